@@ -1,0 +1,68 @@
+"""Runs a command's `main` with absl's flags, plain messages and no tracebacks for bad input."""
+
+import difflib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from absl import flags
+
+from skipflow_tf.errors import SkipFlowError
+
+
+def show_messages() -> None:
+    """Sends the package's notices and warnings to standard error, as plain lines."""
+    logger = logging.getLogger("skipflow_tf")
+    if not logger.handlers:
+        logger.addHandler(logging.StreamHandler(sys.stderr))
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+def launch(main: Callable[[], int | None], flag_values: flags.FlagValues, usage: str) -> NoReturn:
+    """Each command has its own `flag_values`, so that importing two of them cannot clash."""
+    if {"--help", "-h", "--helpshort", "--helpfull"} & set(sys.argv[1:]):
+        print(f"{usage.strip()}\n{_describe(flag_values)}")
+        sys.exit(0)
+    show_messages()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are cleaned up.
+    try:
+        _parse(flag_values)
+        status = main()
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (SkipFlowError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(130)
+    sys.exit(status or 0)
+
+
+def _parse(flag_values: flags.FlagValues) -> None:
+    try:
+        _, *extra = flag_values(sys.argv)
+    except flags.UnrecognizedFlagError as error:
+        close = difflib.get_close_matches(error.flagname, list(flag_values), n=1)
+        hint = f"Did you mean --{close[0]}?" if close else "See --help."
+        raise SkipFlowError(f"There is no flag --{error.flagname}. {hint}") from None
+    except flags.Error as error:
+        raise SkipFlowError(" ".join(str(error).split())) from None
+    if extra:
+        raise SkipFlowError(f"Unexpected argument {extra[0]!r}. Flags are written --name=value.")
+
+
+def _describe(flag_values: flags.FlagValues) -> str:
+    """The flags in the order of their definition, which groups them by subject."""
+    lines = []
+    for name in flag_values:
+        flag = flag_values[name]
+        default = "" if flag.default in (None, False, [], "") else f" [{flag.default_as_str}]"
+        text = flags.text_wrap(f"{flag.help}{default}", 96, indent=" " * 6)
+        lines.append(f"  --{name}\n{text}")
+    return "\n" + "\n".join(lines)

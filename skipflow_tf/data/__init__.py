@@ -1,0 +1,1 @@
+"""Files -> essays, their scores and their folds."""

@@ -1,0 +1,64 @@
+"""What every reader returns: scored essays, and the folds that divide them."""
+
+import dataclasses
+import hashlib
+import json
+from typing import Literal
+
+import numpy as np
+
+from skipflow_tf.data.scale import ScoreScale
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Essays:
+    """Essays scored on one scale. Every sequence has one entry for each essay."""
+
+    ids: tuple[str, ...]
+    texts: tuple[str, ...]
+    scores: np.ndarray
+    scale: ScoreScale
+    # A second opinion on the same scale as `scores`; NaN where an essay was scored once.
+    second_scores: np.ndarray | None = None
+    groups: dict[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def texts_at(self, rows: np.ndarray) -> list[str]:
+        return [self.texts[row] for row in rows]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Fold:
+    """Rows of an `Essays` to train on, to choose the epoch on, and to test on."""
+
+    train: np.ndarray
+    dev: np.ndarray
+    test: np.ndarray
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Dataset:
+    """All that one run trains on: one prompt's essays, scored for one trait."""
+
+    name: str  # The run's folder under OUTPUT_DIR/MODEL: "prompt_8", "essays", "essays/style".
+    source: Literal["asap", "sample", "own"]
+    essays: Essays
+    folds: tuple[Fold, ...]
+    fold_source: Literal["standard", "seeded", "given"]
+    prompt: str | None = None
+    prompt_column: str | None = None  # The column by which `score` routes essays to this run.
+    trait: str | None = None  # Set when several score columns are trained together.
+    prompt_text: str | None = None
+
+    def checksum(self) -> str:
+        """A digest of the essays, scores, scale and folds, whatever file they came from."""
+        essays, scale = self.essays, self.essays.scale
+        digest = hashlib.sha256()
+        for row in zip(essays.ids, essays.texts, map(float, essays.scores), strict=True):
+            digest.update(json.dumps(row).encode())
+        bounds = [float(bound) for bound in (scale.minimum, scale.maximum, scale.step)]
+        rows = [[f.train.tolist(), f.dev.tolist(), f.test.tolist()] for f in self.folds]
+        digest.update(json.dumps([bounds, scale.labels, rows]).encode())
+        return digest.hexdigest()

@@ -1,0 +1,5 @@
+"""The one exception that the commands print as a line rather than a traceback."""
+
+
+class SkipFlowError(ValueError):
+    """Something the user can put right. The message names the file, the row and the cause."""
