@@ -1,0 +1,1 @@
+"""Arrays of scores to numbers and pages. Nothing here needs TensorFlow."""
