@@ -1,0 +1,41 @@
+"""TensorFlow and Keras, started without their start-up messages.
+
+Set TF_CPP_MIN_LOG_LEVEL=0 to see them, for example to learn why a GPU is not found.
+"""
+
+import contextlib
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+
+__all__ = ["keras", "tf"]
+
+
+@contextlib.contextmanager
+def _standard_error_held_back() -> Iterator[None]:
+    """Some of the messages come from C++ before it reads its log level. They show on failure."""
+    sys.stderr.flush()
+    original = os.dup(2)
+    with tempfile.TemporaryFile() as held:
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        except BaseException:
+            held.seek(0)
+            os.write(original, held.read())
+            raise
+        finally:
+            os.dup2(original, 2)
+            os.close(original)
+
+
+_quiet = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3"
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+
+with _standard_error_held_back() if _quiet else contextlib.nullcontext():
+    import keras
+    import tensorflow as tf
+
+if _quiet:
+    tf.get_logger().setLevel("ERROR")
