@@ -1,0 +1,1 @@
+"""Essays to token ids: the two tokenizers, the vocabulary and word vectors."""

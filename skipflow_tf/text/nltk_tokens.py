@@ -1,0 +1,71 @@
+"""NLTK's tokens, lower-cased, as the paper trains on. Nothing is downloaded."""
+
+import contextlib
+import gzip
+import hashlib
+import json
+import re
+import sys
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import nltk
+from nltk.tokenize import NLTKWordTokenizer, PunktSentenceTokenizer
+
+from skipflow_tf import files
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.text import spelling
+
+RULES_VERSION = 1  # Raise it when `tokenize` or `spelling` changes, to retire cached tokens.
+
+
+def tokenize(text: str) -> list[str]:
+    """What `nltk.word_tokenize` does, but with an untrained Punkt, which needs no data."""
+    words = NLTKWordTokenizer()
+    tokens = []
+    for sentence in PunktSentenceTokenizer().tokenize(spelling.tidy(text)):
+        for pattern, replacement in spelling.TAG_REWRITES:
+            sentence = re.sub(pattern, replacement, sentence)
+        tokens += words.tokenize(sentence)
+    return _split(" ".join(tokens).lower().replace(spelling.TAG_MARK, "@"))
+
+
+def tokenize_all(texts: Iterable[str]) -> list[list[str]]:
+    """The tokens of each text. The same texts, in the same order, come from the cache."""
+    texts = list(texts)
+    path = _cache_path(texts)
+    token_lists = _read_cache(path)
+    if token_lists is None or len(token_lists) != len(texts):
+        token_lists = [tokenize(text) for text in texts]
+        _write_cache(path, token_lists)
+    return token_lists
+
+
+def _split(line: str) -> list[str]:
+    """Interned, a token costs a pointer rather than a string of its own."""
+    return list(map(sys.intern, line.split()))
+
+
+def _cache_path(texts: list[str]) -> Path:
+    digest = hashlib.sha256(f"{nltk.__version__} {RULES_VERSION}".encode())
+    for text in texts:
+        digest.update(json.dumps(text).encode())  # The quotes mark where each text ends.
+    return files.cache_dir() / "tokens" / f"{digest.hexdigest()}.txt.gz"
+
+
+def _read_cache(path: Path) -> list[list[str]] | None:
+    """None if it is missing or damaged, which gzip's checksum reveals."""
+    try:
+        with gzip.open(path, "rt", encoding="utf-8") as lines:
+            return [_split(line) for line in lines]
+    except (OSError, EOFError, zlib.error, UnicodeDecodeError):
+        return None
+
+
+def _write_cache(path: Path, token_lists: list[list[str]]) -> None:
+    """One essay a line. A cache that cannot be written only costs time."""
+    with contextlib.suppress(SkipFlowError, OSError), files.atomic(path) as draft:
+        draft.touch(mode=0o600)  # It holds students' words.
+        with gzip.open(draft, "wt", encoding="utf-8", compresslevel=1) as lines:
+            lines.writelines(" ".join(tokens) + "\n" for tokens in token_lists)

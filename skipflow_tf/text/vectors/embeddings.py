@@ -1,0 +1,86 @@
+"""Turns what `--embeddings` names into a table of the model's width."""
+
+import logging
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.text.vectors import hub, model_folder, vector_file
+from skipflow_tf.text.vocabulary import PADDING, Vocabulary
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
+RANDOM = "random"
+LOW_COVERAGE = 0.5
+
+_MODEL_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_FILE_SUFFIXES = {".txt", ".vec", ".bin", ".w2v", ".csv", ".tsv", ".gz", ".bz2", ".xz", ".zip"}
+
+
+def check_embeddings(source: str) -> None:
+    """Downloads `source` if need be, and raises now if training could not read it."""
+    _pretrained_vectors(source, ["the"])
+
+
+def initial_embeddings(
+    source: str, vocabulary: Vocabulary, dim: int, seed: int
+) -> tuple[np.ndarray, float | None]:
+    """float32 [len(vocabulary), dim], and the share of the words found (None if random).
+
+    The padding row is zero. The rest has standard deviation 1: the source's vectors where it has
+    them, and seeded noise in the rows and columns that it leaves empty.
+    """
+    table = np.random.default_rng(seed).standard_normal((len(vocabulary), dim))
+    found = _pretrained_vectors(source, vocabulary.ids)
+    words = [word for word in vocabulary.ids if word in found]
+    if words:
+        vectors = _standardize(np.array([found[word] for word in words], np.float64), dim)
+        table[[vocabulary.ids[word] for word in words], : vectors.shape[1]] = vectors
+    table /= table[PADDING + 1 :].std() or 1
+    table[PADDING] = 0
+
+    coverage = None if source == RANDOM else len(words) / max(len(vocabulary.ids), 1)
+    if coverage is not None and coverage < LOW_COVERAGE:
+        logger.warning(
+            f"warning: {source} has vectors for only {coverage:.0%} of the vocabulary; the rest "
+            "start at random. Is it in the language of the essays?"
+        )
+    return table.astype(np.float32), coverage
+
+
+def _pretrained_vectors(source: str, words: Collection[str]) -> dict[str, np.ndarray]:
+    if source == RANDOM:
+        return {}
+    if not source.strip():
+        raise SkipFlowError("--embeddings is empty. Give a file, a model's name or `random`.")
+    path = Path(source).expanduser()
+    if path.is_dir():
+        return model_folder.read_vectors(path, words)
+    if path.exists():
+        return vector_file.read_vectors(path, words)
+    if path.suffix.lower() in _FILE_SUFFIXES or not _MODEL_NAME.fullmatch(source):
+        raise SkipFlowError(f"{source}: no such file or folder (--embeddings).")
+    return model_folder.read_vectors(hub.fetch_model(source), words)
+
+
+def _standardize(vectors: np.ndarray, dim: int) -> np.ndarray:
+    """[words, width] -> [words, at most dim], centred, with standard deviation 1."""
+    vectors = vectors - vectors.mean(axis=0)
+    if not vectors.any():  # One word, or all alike: there is nothing to keep.
+        return vectors[:, :0]
+    if vectors.shape[1] > dim:
+        vectors = vectors @ _principal_axes(vectors, dim)
+    return vectors / vectors.std()
+
+
+def _principal_axes(centred: np.ndarray, dim: int) -> np.ndarray:
+    """[width, at most dim], by falling variance. A few words span fewer than `dim` axes."""
+    variances, axes = np.linalg.eigh(centred.T @ centred)
+    axes = axes[:, variances > 1e-10 * variances[-1]][:, ::-1][:, :dim]
+    # An axis's sign is arbitrary, and differs between LAPACK builds.
+    largest = axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])]
+    return axes * np.sign(largest)

@@ -1,0 +1,47 @@
+"""The most frequent tokens of the training essays, numbered."""
+
+import collections
+import dataclasses
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, Self
+
+import numpy as np
+
+from skipflow_tf.errors import SkipFlowError
+
+PADDING = 0
+UNKNOWN = 1
+RESERVED = ("<PAD>", "<UNK>")  # No token looks like these: tokens are lower-case.
+
+
+@dataclasses.dataclass(frozen=True)
+class Vocabulary:
+    """`words[i]` has the id i. The first two entries stand for padding and unknown words."""
+
+    PADDING: ClassVar[int] = PADDING
+    UNKNOWN: ClassVar[int] = UNKNOWN
+
+    words: tuple[str, ...]
+
+    @classmethod
+    def build(cls, token_lists: Iterable[Sequence[str]], size: int = 4000) -> Self:
+        """At most `size` entries, the reserved two included. Ties go by alphabetical order."""
+        if size <= len(RESERVED):
+            raise SkipFlowError(f"A vocabulary needs more than {len(RESERVED)} entries: {size}.")
+        counts = collections.Counter(itertools.chain.from_iterable(token_lists))
+        ranked = sorted(counts.keys() - RESERVED, key=lambda word: (-counts[word], word))
+        return cls((*RESERVED, *ranked)[:size])
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @functools.cached_property
+    def ids(self) -> dict[str, int]:
+        """The id of each real word, without the reserved entries."""
+        return dict(zip(self.words[len(RESERVED) :], itertools.count(len(RESERVED))))
+
+    def encode(self, tokens: Sequence[str]) -> np.ndarray:
+        """int32 [len(tokens)]."""
+        return np.fromiter(map(self.ids.get, tokens, itertools.repeat(UNKNOWN)), np.int32)
