@@ -1,0 +1,94 @@
+"""One cell of a table, as text or as a number."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from skipflow_tf.errors import SkipFlowError
+
+Cell = str | int | float | bool | None
+
+_DECIMAL = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+# Thousands marks that cannot be decimal marks: 1 000, 1'000, 1,000.5, 1.000,5, 1,000,000.
+_GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([ '’.,])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,000: one, or a thousand.
+# How spreadsheets, R, pandas and people write "no number here".
+_MISSING = {"", "-", "--", "—", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "\\n"}
+
+
+def cell_text(cell: Cell) -> str:
+    """The cell as its owner would type it: 7.0 is "7", and an empty cell is ""."""
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
+    return "" if cell is None else str(cell)
+
+
+def is_blank(cell: Cell) -> bool:
+    return not cell_text(cell).strip()
+
+
+def is_missing(cell: Cell) -> bool:
+    """For columns of numbers only: an essay or an id that reads NA is not missing."""
+    return _tidy(cell).lower() in _MISSING
+
+
+def parse_number(cell: Cell) -> float | None:
+    """The finite number in a cell, or None. A lone comma or point is the decimal mark."""
+    text = _tidy(cell)
+    if not _DECIMAL.fullmatch(text):
+        if not (grouped := _GROUPED.fullmatch(text)):
+            return None
+        text = grouped[1].replace(grouped[2], "") + (grouped[3] or "")
+    number = float(text.replace(",", "."))
+    return number if math.isfinite(number) else None
+
+
+def parse_numbers(cells: Sequence[Cell], row_numbers: Sequence[int], where: str) -> list[float]:
+    """A column's numbers, NaN where missing. The other cells decide what 1,000 means."""
+    numbers = []
+    doubtful = []
+    decimal_marks = set()
+    for index, (cell, row) in enumerate(zip(cells, row_numbers, strict=True)):
+        number = parse_number(cell)
+        if number is None and not is_missing(cell):
+            raise SkipFlowError(f"{where}, row {row}: {quoted(cell)} is not a number.")
+        numbers.append(math.nan if number is None else number)
+        if number is not None and isinstance(cell, str):
+            if _EITHER_WAY.fullmatch(text := _tidy(cell)):
+                doubtful.append((index, text[-4]))
+            else:
+                decimal_marks.update(re.findall(r"[.,]", text)[-1:])
+    if not doubtful:
+        return numbers
+
+    skipped = {index for index, _ in doubtful}
+    sure = [abs(n) for i, n in enumerate(numbers) if i not in skipped and not math.isnan(n)]
+    largest = max(sure, default=0)
+    for index, mark in doubtful:
+        small = abs(numbers[index])
+        if mark in decimal_marks or (largest < 100 and (sure or mark == ".")):
+            continue
+        if largest >= 100 and small < 10 and (decimal_marks or numbers[index] * 100 % 1 < 1e-6):
+            numbers[index] = float(round(numbers[index] * 1000))  # 920, 960, 1,000
+        elif mark == ",":
+            raise SkipFlowError(
+                f"{where}, row {row_numbers[index]}: {quoted(cells[index])} could be "
+                f"{numbers[index]:g} or {numbers[index] * 1000:g}. Write it without the comma."
+            )
+    return numbers
+
+
+def quoted(cell: Cell) -> str:
+    """A cell for a one-line message."""
+    text = cell_text(cell)
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def _tidy(cell: Cell) -> str:
+    text = cell_text(cell).strip()
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")

@@ -1,0 +1,179 @@
+"""Reads essays that are files of their own: .txt and .docx, singly or in a folder."""
+
+import collections
+import logging
+import re
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from xml.etree import ElementTree
+
+from skipflow_tf.data.tables.cells import Cell, cell_text, quoted
+from skipflow_tf.data.tables.encoding import open_text
+from skipflow_tf.data.tables.table import Row, Table, list_rows
+from skipflow_tf.errors import SkipFlowError
+
+_ESSAY_SUFFIXES = (".txt", ".docx", ".md")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json")
+_WORD_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+# Formatting, text that tracked changes removed, and a text box's second copy.
+_WORD_SKIPPED = {"pPr", "del", "moveFrom", "Fallback"}
+
+logger = logging.getLogger(__name__)
+
+
+def essay_table(name: str, file: Path, text: str) -> Table:
+    row = Row(1, {"id": file.stem, "file": file.name, "text": text})
+    return Table(name, list(row.cells), lambda: iter([row]))
+
+
+def read_docx(path: Path, name: str) -> str:
+    """The body's paragraphs, tables included, as they read with tracked changes accepted."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            parts = [n for n in archive.namelist() if re.fullmatch(r"word/document\d*\.xml", n)]
+            document = ElementTree.fromstring(archive.read(parts[0]))
+    except (zipfile.BadZipFile, zlib.error, EOFError, SyntaxError, IndexError) as error:
+        raise SkipFlowError(f"{name}: is damaged, locked or not .docx. Save it again.") from error
+    return "".join(_word_text(document)).strip()
+
+
+def read_folder(folder: Path, open_table: Callable[[Path], Table]) -> Table:
+    """One row for each essay, joined to the folder's table of scores if it has one."""
+    paths = sorted(_visible_files(folder), key=_natural_order)
+    essays = [path for path in paths if path.suffix.lower() in _ESSAY_SUFFIXES]
+    if not essays:
+        raise SkipFlowError(
+            f"{folder}: holds no .txt or .docx essays. To read a table, name its file."
+        )
+    # A file is known by its name or its path within the folder, with or without the suffix.
+    files_called = collections.defaultdict(list)
+    for path in essays:
+        for alias in {path.name, path.stem, path.as_posix(), path.with_suffix("").as_posix()}:
+            files_called[_key(alias)].append(path)
+
+    joins = {}
+    for path in paths:
+        if path.suffix.lower() in _TABLE_SUFFIXES:
+            table = open_table(folder / path)
+            is_our_output = {"file", "text", "raw_score"} <= set(table.columns)
+            if not is_our_output and (column := _naming_column(table, files_called)):
+                joins[path] = table, column
+    if len(joins) > 1:
+        raise SkipFlowError(
+            f"{folder}: {' and '.join(map(str, joins))} each list its essays. Keep one."
+        )
+    if unread := sorted(set(paths) - set(essays) - set(joins)):
+        logger.warning(
+            "warning: %s: not read, being neither .txt, .docx nor a table that names them: %s.",
+            folder,
+            ", ".join(map(str, unread[:20])) + (f" ({len(unread)} in all)" if unread[20:] else ""),
+        )
+    if joins:
+        return _joined(folder, essays, files_called, *joins.popitem()[1])
+
+    stems = collections.Counter(path.with_suffix("") for path in essays)
+
+    def read_rows() -> Iterator[Row]:
+        for number, path in enumerate(essays, 1):
+            essay_id = path.with_suffix("") if stems[path.with_suffix("")] == 1 else path
+            text = _read_essay(folder / path)
+            yield Row(number, {"id": essay_id.as_posix(), "file": path.as_posix(), "text": text})
+
+    return Table(str(folder), ["id", "file", "text"], read_rows)
+
+
+def _joined(
+    folder: Path, essays: list[Path], files_called: dict[str, list[Path]], table: Table, column: str
+) -> Table:
+    """The table's rows in its order, then the essays that it does not list."""
+    logger.info("%s: column %r names the essays' files.", table.name, column)
+    file_of: dict[int, Path] = {}
+    unmatched, last = [], 0
+    for last, cells in table:
+        matches = files_called.get(_key(cells[column]), [])
+        if len(matches) > 1:
+            raise SkipFlowError(
+                f"{table.name}, row {last}: {quoted(cells[column])} could be {matches[0]} or "
+                f"{matches[1]}. Write the file's full name."
+            )
+        if matches:
+            file_of[last] = matches[0]
+        else:
+            unmatched.append(last)
+    listed = set(file_of.values())
+    unlisted = [path for path in essays if path not in listed]
+    if unmatched:
+        logger.warning("warning: %s, %s: no such essay file.", table.name, list_rows(unmatched))
+    if unlisted:
+        logger.warning(
+            "warning: %s has no row for %d of the files; they follow from row %d: %s.",
+            *(table.name, len(unlisted), last + 1, ", ".join(map(str, unlisted[:20]))),
+        )
+    added = [name for name in ("id", "file") if name not in map(str.lower, table.columns)]
+    text_column = "text"
+    while text_column in table.columns:
+        text_column = f"file_{text_column}"
+
+    def row_for(number: int, cells: dict[str, Cell], path: Path | None) -> Row:
+        about = {"id": path.with_suffix("").as_posix(), "file": path.as_posix()} if path else {}
+        text = _read_essay(folder / path) if path else None
+        return Row(number, {**cells, **{key: about.get(key) for key in added}, text_column: text})
+
+    def read_rows() -> Iterator[Row]:
+        for number, cells in table:
+            yield row_for(number, cells, file_of.get(number))
+        for number, path in enumerate(unlisted, last + 1):
+            yield row_for(number, {**dict.fromkeys(table.columns), column: path.as_posix()}, path)
+
+    return Table(table.name, [*table.columns, *added, text_column], read_rows)
+
+
+def _naming_column(table: Table, files_called: dict[str, list[Path]]) -> str | None:
+    """The column that names the most files."""
+    named: dict[str, set[str]] = {column: set() for column in table.columns}
+    for row in table:
+        for column, cell in row.cells.items():
+            if (key := _key(cell)) in files_called:
+                named[column].add(key)
+    best = max(named, key=lambda column: len(named[column]))
+    return best if named[best] else None
+
+
+def _key(name: Cell) -> str:
+    """Forgives case, Windows' slashes, macOS's accents, and a spreadsheet's 7 for 007."""
+    text = unicodedata.normalize("NFC", cell_text(name)).strip().replace("\\", "/").casefold()
+    return text.lstrip("0") or "0" if text.isdigit() else text.removeprefix("./")
+
+
+def _read_essay(path: Path) -> str:
+    if path.suffix.lower() == ".docx":
+        return read_docx(path, str(path))
+    return "".join(open_text(path, str(path)).lines()).strip()
+
+
+def _word_text(element: ElementTree.Element) -> Iterator[str]:
+    tag = element.tag.rpartition("}")[2]
+    if tag not in _WORD_SKIPPED:
+        yield (element.text or "") if tag == "t" else _WORD_MARKS.get(tag, "")
+        for child in element:
+            yield from _word_text(child)
+        if tag == "p":
+            yield "\n"
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        relative = path.relative_to(folder)
+        hidden = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")  # ~$ is Word's lock file.
+        if path.is_file() and not any(part.startswith(hidden) for part in relative.parts):
+            yield relative
+
+
+def _natural_order(path: Path) -> str:
+    """essay2 comes before essay10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.as_posix().casefold()) + str(
+        path
+    )

@@ -1,0 +1,125 @@
+"""Opens whatever the user has as a table, by its contents first and its suffix second."""
+
+import atexit
+import itertools
+import logging
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from skipflow_tf.data.tables.delimited import find_layout, read_delimited
+from skipflow_tf.data.tables.documents import essay_table, read_docx, read_folder
+from skipflow_tf.data.tables.encoding import TextFile, open_text
+from skipflow_tf.data.tables.json_rows import read_json_rows
+from skipflow_tf.data.tables.table import Row, Table
+from skipflow_tf.errors import SkipFlowError
+
+_SAVE_AS = "Save it as .xlsx or CSV, or each essay as .docx or .txt."
+_UNREADABLE = {
+    b"\xd0\xcf\x11\xe0": f"is an old (.xls, .doc) or password-protected Office file. {_SAVE_AS}",
+    b"%PDF-": f"is a PDF. {_SAVE_AS}",
+    b"{\\rtf": f"is rich text. {_SAVE_AS}",
+    b"PAR1": "is a Parquet file. Save it as CSV or JSON Lines.",
+    b"\x1f\x8b": "is compressed. Unpack it first.",
+    b"<?xml": f"is XML. {_SAVE_AS}",
+}
+_JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{"\]])')
+
+logger = logging.getLogger(__name__)
+
+
+def open_table(path: str | Path) -> Table:
+    """Opens a table, an essay, a folder of essays, `book.xlsx#Sheet`, or "-" (standard input)."""
+    if str(path) == "-":
+        return _open_file(_spool(sys.stdin.buffer), "standard input", piped=True)
+    name, path, sheet = str(path), Path(path).expanduser(), None
+    try:
+        if not path.exists() and (parts := re.fullmatch(r"(?i)(.+\.xls[xm])#(.+)", str(path))):
+            path, sheet = Path(parts[1]), parts[2]
+        if path.is_dir():
+            return read_folder(path, open_table)
+        if path.is_file():
+            return _open_file(path, name, sheet)
+        with path.open("rb") as pipe:
+            return _open_file(_spool(pipe), name, piped=True)
+    except OSError as error:
+        raise SkipFlowError(f"{name}: cannot be read: {error.strerror or error}.") from error
+
+
+def _open_file(path: Path, name: str, sheet: str | None = None, piped: bool = False) -> Table:
+    with path.open("rb") as binary:
+        start = binary.read(8)
+    if start.startswith(b"PK\x03\x04"):
+        return _open_archive(path, name, sheet)
+    for signature, cause in _UNREADABLE.items():
+        if start.startswith(signature):
+            raise SkipFlowError(f"{name}: {cause}")
+
+    file, suffix = open_text(path, name), path.suffix.lower()
+    opening = "".join(itertools.islice(filter(str.strip, file.chunks()), 2))
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(opening):
+        return read_json_rows(file, name)
+    may_be_essay = suffix in (".txt", ".md")
+    if may_be_essay and not opening:
+        return essay_table(name, path, "")
+    layout = find_layout(file, name)
+    if layout.width > 1:
+        is_table = layout.usual_names > 0 or (layout.separator == "\t" and layout.regularity > 0.9)
+    else:
+        is_table = piped and layout.usual_names > 0
+    if may_be_essay and not is_table:
+        return essay_table(name, path, "".join(file.lines()).strip())
+    if piped and not is_table and layout.width == 1:
+        return _plain_text(file, name)
+    return read_delimited(file, name, layout)
+
+
+def _open_archive(path: Path, name: str, sheet: str | None) -> Table:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            parts = archive.namelist()
+    except zipfile.BadZipFile as error:
+        raise SkipFlowError(f"{name}: is damaged or cut short. Save or copy it again.") from error
+    if "xl/workbook.xml" in parts:
+        from skipflow_tf.data.tables.workbook import read_workbook  # openpyxl is slow to import.
+
+        return read_workbook(path, name, sheet)
+    if any(part.startswith("word/") for part in parts):
+        return essay_table(name, path, read_docx(path, name))
+    if path.suffix.lower() == ".zip":
+        raise SkipFlowError(f"{name}: is a zip archive. Unpack it first.")
+    raise SkipFlowError(f"{name}: is in a format that cannot be read. {_SAVE_AS}")
+
+
+def _plain_text(file: TextFile, name: str) -> Table:
+    """Piped text with no header: an essay a line, unless it has paragraphs or wrapped lines."""
+    start = "".join(itertools.islice(file.lines(), 50)).strip()
+    lines = [line.strip() for line in start.splitlines()]
+    wrapped = any(a[-1:].isalpha() and b[:1].islower() for a, b in itertools.pairwise(lines))
+    if "" in lines or (wrapped and 50 < max(map(len, lines)) <= 100):
+        logger.info("%s has no header, and is read as one essay.", name)
+        row = Row(1, {"text": "".join(file.lines()).strip()})
+        return Table(name, ["text"], lambda: iter([row]))
+    if len(lines) > 1:
+        logger.info("%s has no header, and is read as one essay a line.", name)
+
+    def read_rows() -> Iterator[Row]:
+        for number, line in enumerate(file.lines(), 1):
+            yield Row(number, {"text": line.rstrip("\r\n")})
+
+    return Table(name, ["text"], read_rows)
+
+
+def _spool(stream: BinaryIO) -> Path:
+    """A pipe can be read only once, and the encoding and columns need a pass of their own."""
+    folder = tempfile.mkdtemp(prefix="skipflow_")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    path = Path(folder) / "input"
+    with path.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return path

@@ -1,0 +1,150 @@
+"""Splits delimited text into cells, recovering from stray and unclosed quotes.
+
+The `csv` module and pandas let one unclosed quote swallow the rows after it. Here valid CSV is
+read as RFC 4180 says, and a broken cell is mended within its own row.
+"""
+
+import collections
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+# A quote still open after this many characters of further lines was never going to close.
+LONGEST_MULTILINE_CELL = 50_000_000
+_MOST_LINES_IN_BROKEN_CELL = 200
+_QUOTED_BODY = re.compile(r'[^"]*+(?:""[^"]*+)*+')
+_NUMBER = re.compile(r" *-?\d+([.,]\d+)? *")
+_PADDING = re.compile(" *")
+
+
+class Splitter:
+    """Iterates over the rows' cells. With no `separator`, each row is one cell."""
+
+    def __init__(
+        self,
+        lines: Iterable[str],
+        separator: str | None,
+        width: int | None = None,
+        warn: Callable[[int, str], None] = lambda row, cause: None,
+    ) -> None:
+        self._lines = iter(lines)
+        self._ahead: collections.deque[str] = collections.deque()
+        self._separator = separator or "\n"  # Which never occurs inside a line.
+        self._width = width
+        self._warn = warn
+        self._numeric: list[int] = []  # The columns that held numbers in the last full row.
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        number = 0
+        while (line := self._next_line()) is not None:
+            number += 1
+            taken = [line]
+            cells, broken_at = self._split(taken, may_continue=True)
+            if broken_at is not None or self._swallows_rows(taken):
+                self._ahead.extendleft(reversed(taken[1:]))
+                cells = self._mend(line)
+                self._warn(number, "a quote is stray or never closed; it is kept as text.")
+            if len(cells) == self._width:
+                self._numeric = [i for i, cell in enumerate(cells) if _NUMBER.fullmatch(cell)]
+            yield number, cells
+
+    def _next_line(self) -> str | None:
+        return self._ahead.popleft() if self._ahead else next(self._lines, None)
+
+    def _split(self, taken: list[str], may_continue: bool) -> tuple[list[str], int | None]:
+        """The valid cells, and where a broken one starts. Further lines are added to `taken`."""
+        line, separator = taken[0], self._separator
+        if '"' not in line:
+            line = line.rstrip("\r\n")
+            return (line.split(separator) if line else []), None
+        cells: list[str] = []
+        position, end = 0, len(line.rstrip("\r\n"))
+        while position <= end:
+            start = _skip(_PADDING, line, position)
+            if not line.startswith('"', start):
+                stop = line.find(separator, position, end)
+                stop = end if stop < 0 else stop
+                cells.append(line[position:stop])
+                position = stop + 1
+                continue
+            pieces, size, inside = [], 0, start + 1
+            while (stop := _skip(_QUOTED_BODY, line, inside)) == len(line):
+                pieces.append(line[inside:])
+                following = may_continue and size < LONGEST_MULTILINE_CELL and self._next_line()
+                if not following:
+                    return cells, position
+                taken.append(line := following)
+                size, inside, end = size + len(line), 0, len(line.rstrip("\r\n"))
+            after = _skip(_PADDING, line, stop + 1)
+            if after < end and line[after] != separator:
+                return cells, position
+            cells.append("".join([*pieces, line[inside:stop]]).replace('""', '"'))
+            position = after + 1
+        return cells, None
+
+    def _swallows_rows(self, lines: list[str]) -> bool:
+        """Whether a later stray quote happened to close an unclosed one."""
+        if len(lines) == 1 or len(self._numeric) < 2:
+            return False
+        return all(self._fits(line.rstrip("\r\n").split(self._separator)) for line in lines)
+
+    def _fits(self, cells: list[str]) -> bool:
+        return len(cells) == self._width and all(_NUMBER.fullmatch(cells[i]) for i in self._numeric)
+
+    def _mend(self, line: str) -> list[str]:
+        """Counts cells in from both ends of the row; what lies between is the broken one."""
+        before, start = self._split([line], may_continue=False)
+        if self._width is None or start is None or len(before) >= self._width:
+            return before + line[start:].rstrip("\r\n").split(self._separator)
+        remaining = self._width - len(before) - 1
+        taken = [line[start:]]
+        text, after = self._split_from_right(taken[0], remaining)
+        on_its_own = [*before, _unwrap(text), *after]
+        if self._fits(on_its_own) and any(column > len(before) for column in self._numeric):
+            return on_its_own
+
+        # An essay in quotes, with line breaks, whose inner quotes were not doubled.
+        while not text.endswith('"') and len(taken) < _MOST_LINES_IN_BROKEN_CELL:
+            if (following := self._next_line()) is None:
+                break
+            taken.append(following)
+            if self._starts_a_row(following):
+                break
+            text, after = self._split_from_right(following, remaining)
+            if text.endswith('"') and len(after) == remaining:
+                return [*before, _unwrap("".join([*taken[:-1], text])), *after]
+            text = ""
+        self._ahead.extendleft(reversed(taken[1:]))
+        return on_its_own
+
+    def _starts_a_row(self, line: str) -> bool:
+        cells, broken_at = self._split([line], may_continue=False)
+        if broken_at is not None:
+            return bool(cells) or self._width == 1
+        return self._fits(cells) and not any(cell.endswith('"') for cell in cells[:-1])
+
+    def _split_from_right(self, line: str, count: int) -> tuple[str, list[str]]:
+        text = line.rstrip("\r\n")
+        cells: list[str] = []
+        while len(cells) < count and self._separator in text:
+            opening = text.rfind(self._separator + '"') if text.endswith('"') else -1
+            if opening >= 0 and _QUOTED_BODY.fullmatch(text, opening + 2, len(text) - 1):
+                text, cell = text[:opening], text[opening + 2 : -1].replace('""', '"')
+            else:
+                text, _, cell = text.rpartition(self._separator)
+            cells.insert(0, cell)
+        return text, cells
+
+
+def _unwrap(text: str) -> str:
+    """Drops the quotes around `"He said "no" twice"`, but not those of `"No," he said, "no"`."""
+    inner = text.strip(" ")[1:-1]
+    first_quote = inner.find('"')
+    opens_speech = first_quote <= 0 or inner[first_quote - 1].isspace()
+    if inner and text.endswith('"') and (opens_speech or inner.count('"') % 2):
+        return inner.replace('""', '"')
+    return text
+
+
+def _skip(pattern: re.Pattern[str], line: str, position: int) -> int:
+    match = pattern.match(line, position)
+    return match.end() if match else position
