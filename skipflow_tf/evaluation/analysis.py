@@ -1,0 +1,147 @@
+"""Every number in a report."""
+
+import dataclasses
+
+import numpy as np
+
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.evaluation import bootstrap, length_baseline, measures
+from skipflow_tf.evaluation.bootstrap import Estimate, Resamples
+from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
+from skipflow_tf.evaluation.measures import Measures
+from skipflow_tf.evaluation.report_data import ReportData
+from skipflow_tf.evaluation.subgroups import Grouping, compare_groups
+
+_NEED_RATERS = {"error_variance", "true_variance", "true_mse", "prmse", "disattenuated_r"}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Analysis:
+    """`estimates[comparison][measure]`, where the comparison with the human scores is one of:
+
+    trimmed, rounded       the system's scores
+    raters                 the second rater's, if any
+    degradation            the system's value minus the raters'
+    length                 the length-only baseline's, if word counts are known
+    lead                   the system's discrete QWK minus the baseline's
+    """
+
+    data: ReportData  # Only the essays that have both scores.
+    trimmed: np.ndarray
+    rows: int
+    no_human: list[str]  # Ids of the rows left out.
+    no_system: list[str]
+    double_scored: int
+    estimates: dict[str, dict[str, Estimate]]
+    fold_qwks: dict[str, float]
+    groupings: list[Grouping]
+
+    @property
+    def off_scale(self) -> int:
+        return int(np.sum(self.trimmed != self.data.raw))
+
+    @property
+    def mean_fold_qwk(self) -> float:
+        """A run's headline figure. It is undefined if any fold's is."""
+        return float(np.mean(list(self.fold_qwks.values())))
+
+
+def analyse(given: ReportData) -> Analysis:
+    has_human, has_system = np.isfinite(given.human), np.isfinite(given.raw)
+    data = given.take(np.flatnonzero(has_human & has_system))
+    if not len(data.ids):
+        raise SkipFlowError(f"{given.title}: no essay has both a human and a system score.")
+    all_trimmed = measures.trim(np.where(has_system, given.raw, np.nan), given.scale)
+    trimmed = all_trimmed[has_human & has_system]
+    double_scored = 0 if data.second is None else int(np.isfinite(data.second).sum())
+    if not double_scored:
+        data = dataclasses.replace(data, second=None)
+    return Analysis(
+        data=data,
+        trimmed=trimmed,
+        rows=len(given.ids),
+        no_human=list(given.take(np.flatnonzero(~has_human)).ids),
+        no_system=list(given.take(np.flatnonzero(has_human & ~has_system)).ids),
+        double_scored=double_scored,
+        estimates=_estimates(data, trimmed, double_scored),
+        fold_qwks=_fold_qwks(data),
+        groupings=[
+            compare_groups(column, names, given.human, all_trimmed, given.scale)
+            for column, names in given.groups.items()
+        ],
+    )
+
+
+def _fold_qwks(data: ReportData) -> dict[str, float]:
+    if data.folds is None:
+        return {}
+    folds = np.asarray(data.folds)
+    return {
+        str(k): quadratic_weighted_kappa(data.human[folds == k], data.raw[folds == k], data.scale)
+        for k in np.unique(folds)
+    }
+
+
+def _estimates(
+    data: ReportData, trimmed: np.ndarray, double_scored: int
+) -> dict[str, dict[str, Estimate]]:
+    systems = {"trimmed": trimmed, "rounded": data.scale.nearest(trimmed)}
+    if data.words is not None and len(trimmed) >= length_baseline.FEWEST_ESSAYS:
+        by_length = length_baseline.length_scores(data.words, data.human, data.folds)
+        systems["length"] = data.scale.nearest(by_length)
+
+    def statistics(essays: Resamples) -> dict[tuple[str, str], np.ndarray]:
+        table = _compare(essays, data, systems)
+        return {(row, name): value for row in table for name, value in table[row].items()}
+
+    estimates: dict[str, dict[str, Estimate]] = {}
+    for (comparison, name), found in bootstrap.estimate(statistics, len(trimmed)).items():
+        needs_raters = comparison in ("raters", "degradation") or name in _NEED_RATERS
+        if not found.defined:
+            found = Estimate(np.nan, why=_why_undefined(comparison, name, data, systems))
+        elif needs_raters and double_scored < bootstrap.FEWEST_FOR_INTERVAL:
+            found = Estimate(found.value)
+        estimates.setdefault(comparison, {})[name] = found
+    return estimates
+
+
+def _compare(
+    essays: Resamples, data: ReportData, systems: dict[str, np.ndarray]
+) -> dict[str, Measures]:
+    human, second, scale = data.human, data.second, data.scale
+    table = {
+        "trimmed": measures.closeness(essays, human, systems["trimmed"]),
+        "rounded": measures.agreement(essays, human, systems["rounded"], scale),
+    }
+    if "length" in systems:
+        table["length"] = measures.agreement(essays, human, systems["length"], scale)
+        table["lead"] = {"qwk": table["rounded"]["qwk"] - table["length"]["qwk"]}
+    if second is not None:
+        raters = table["raters"] = measures.rater_agreement(essays, human, second, scale)
+        system = table["rounded"] | table["trimmed"]  # Unrounded wherever a measure allows it.
+        table["degradation"] = {name: system[name] - raters[name] for name in raters}
+        for version in ("trimmed", "rounded"):
+            table[version] |= measures.true_score(essays, human, second, systems[version])
+            reliability = np.sqrt(np.maximum(raters["r"], 0))
+            table[version]["disattenuated_r"] = bootstrap.ratio(table[version]["r"], reliability)
+    return table
+
+
+def _why_undefined(
+    comparison: str, name: str, data: ReportData, systems: dict[str, np.ndarray]
+) -> str:
+    if len(data.ids) == 1:
+        return "there is only one essay"
+    if np.ptp(data.human) == 0:
+        return "every human score is the same"
+    if name == "prmse":
+        return "the raters differ from each other as much as the essays do"
+    version = "trimmed" if comparison == "degradation" else comparison
+    if name in ("r", "disattenuated_r") and version in systems and np.ptp(systems[version]) == 0:
+        kind = {"trimmed": "system", "rounded": "rounded system", "length": "length-only"}
+        return f"every {kind[version]} score is the same"
+    if data.second is not None and np.isfinite(data.second).sum() == 1:
+        return "only one essay was scored twice"
+    if name == "disattenuated_r":
+        return "the two raters' scores are not positively correlated"
+    return "a rater gave the same score to every double-scored essay"

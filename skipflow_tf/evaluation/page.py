@@ -1,0 +1,92 @@
+"""Writes the report: one HTML file with no scripts, which asks for nothing outside itself."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+import skipflow_tf
+from skipflow_tf import files
+from skipflow_tf.evaluation import bootstrap, charts, subgroups
+from skipflow_tf.evaluation.analysis import Analysis, analyse
+from skipflow_tf.evaluation.report_data import ReportData
+from skipflow_tf.evaluation.verdict import Verdict, judge
+
+__all__ = ["ReportData", "write_report", "write_reports"]
+
+_DISAGREEMENTS = 10
+
+
+def write_report(path: Path, data: ReportData) -> Verdict:
+    return write_reports(path, data.title, [data])[0]
+
+
+def write_reports(path: Path, title: str, prompts: Sequence[ReportData]) -> list[Verdict]:
+    """One page that evaluates each prompt separately, under a table of their verdicts."""
+    parts = [_part(analyse(data)) for data in prompts]
+    template = _environment().get_template("page.html")
+    page = template.render(
+        title=title, parts=parts, synthetic=any(data.synthetic for data in prompts)
+    )
+    # JSON can carry half of a surrogate pair, which UTF-8 cannot.
+    files.write_text(Path(path), page.encode("utf-8", "replace").decode())
+    return [part["verdict"] for part in parts]
+
+
+def _part(analysis: Analysis) -> dict[str, Any]:
+    data = analysis.data
+    scorers = {"Human": data.human, "System": data.scale.nearest(analysis.trimmed)}
+    if data.second is not None:
+        scorers["Second rater"] = data.second[np.isfinite(data.second)]
+    bins = charts.bin_scores(data.scale, np.concatenate(list(scorers.values())))
+    gaps = np.abs(analysis.trimmed - data.human)
+    widest = np.argsort(-gaps, kind="stable")[:_DISAGREEMENTS]
+    return {
+        "analysis": analysis,
+        "verdict": judge(analysis),
+        "resamples": bootstrap.resample_count(len(data.ids)),
+        "scorers": scorers,
+        "bins": bins,
+        "confusion": charts.confusion(bins, data.human, analysis.trimmed),
+        "distribution": charts.distribution(bins, scorers),
+        "loss": charts.learning_curves(data.histories, "loss"),
+        "dev_qwk": charts.learning_curves(data.histories, "dev_qwk"),
+        "disagreements": [row for row in widest if scorers["System"][row] != data.human[row]],
+    }
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("skipflow_tf.evaluation"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "figure": _figure,
+        "commas": "{:,}".format,
+        "cut": _cut,
+        "score_name": charts.score_name,
+    }
+    environment.tests["nan"] = math.isnan
+    environment.globals |= {
+        "area": charts,
+        "dsm_limit": subgroups.DSM_LIMIT,
+        "fewest_for_interval": bootstrap.FEWEST_FOR_INTERVAL,
+        "version": skipflow_tf.__version__,
+    }
+    return environment
+
+
+def _figure(value: float, digits: int = 3, signed: bool = False) -> str:
+    value = round(float(value), digits) + 0.0  # Adding zero turns -0.0 into 0.0.
+    return f"{value:{'+' if signed and value else ''},.{digits}f}".replace("-", "−")
+
+
+def _cut(text: object, length: int = 80) -> str:
+    text = str(text)
+    return text if len(text) <= length else f"{text[: length - 1]}…"

@@ -1,0 +1,53 @@
+"""What a report is made from."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from skipflow_tf.data.scale import ScoreScale
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class ReportData:
+    """One prompt's scores. Every sequence has one entry for each essay; NaN is a missing score."""
+
+    title: str
+    scale: ScoreScale
+    ids: Sequence[str]
+    human: np.ndarray
+    raw: np.ndarray  # The system's scores, unrounded.
+    second: np.ndarray | None = None  # An independent second rating on the same scale.
+    groups: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
+    words: np.ndarray | None = None
+    folds: np.ndarray | None = None  # The fold that held each essay out.
+    texts: Sequence[str] | None = None  # None keeps the students' writing out of the page.
+    # For each fold, a row an epoch: epoch, seconds, loss, dev_qwk.
+    histories: Mapping[int, pd.DataFrame] = dataclasses.field(default_factory=dict)
+    facts: Mapping[str, str] = dataclasses.field(default_factory=dict)  # Model, data, versions.
+    synthetic: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("human", "raw", "second", "words"):
+            if (numbers := getattr(self, name)) is not None:
+                object.__setattr__(self, name, np.asarray(numbers, float))
+        columns = [(name, getattr(self, name)) for name in _PER_ESSAY] + [*self.groups.items()]
+        for name, column in columns:
+            if column is not None and len(column) != len(self.ids):
+                raise ValueError(f"{name} has {len(column)} entries for {len(self.ids)} essays.")
+
+    def take(self, rows: np.ndarray) -> "ReportData":
+        """The essays at these indices."""
+
+        def pick(column: Sequence | np.ndarray | None) -> list | np.ndarray | None:
+            if isinstance(column, np.ndarray):
+                return column[rows]
+            return None if column is None else np.array(column, object)[rows].tolist()
+
+        changes: dict = {name: pick(getattr(self, name)) for name in _PER_ESSAY}
+        changes["groups"] = {name: pick(column) for name, column in self.groups.items()}
+        return dataclasses.replace(self, **changes)
+
+
+_PER_ESSAY = ("ids", "human", "raw", "second", "words", "folds", "texts")
