@@ -32,7 +32,7 @@ REWRITES = (
     (f"([{_UNSPACED}{_PUNCTUATION}])", r" \1 "),
 )
 
-COMBINING_ACCENT = "[\u0300-\u0345\u3099\u309a]"
+COMBINING_ACCENTS = "\u0300-\u0345\u3099\u309a"
 MAX_ACCENTS = 3  # On one letter: Vietnamese has two, polytonic Greek three.
 
 # ASAP's stand-ins for names, such as @CAPS1. While the tokenizers split at "@", a tag's own is
@@ -47,9 +47,9 @@ TAG_REWRITES = (
 def tidy(text: str) -> str:
     """One spelling of what looks the same, with spaces where other scripts leave them out."""
     text = re.sub("[\ud800-\udfff]", "\ufffd", text)  # As the graph reads invalid UTF-8.
-    if re.search(COMBINING_ACCENT, text):
+    if re.search(f"[{COMBINING_ACCENTS}]", text):
         joined = accented_letters()
-        pair = f"(?!{COMBINING_ACCENT}).{COMBINING_ACCENT}"
+        pair = f"[^{COMBINING_ACCENTS}][{COMBINING_ACCENTS}]"
         for _ in range(MAX_ACCENTS):
             text = re.sub(pair, lambda match: joined.get(match[0], match[0]), text)
     for pattern, replacement in REWRITES:
@@ -69,6 +69,6 @@ def accented_letters() -> dict[str, str]:
         for position, accent in enumerate(parts[1:], start=1):
             base = unicodedata.normalize("NFC", parts[:position] + parts[position + 1 :])
             composes = len(base) == 1 and unicodedata.normalize("NFC", base + accent) == letter
-            if composes and re.match(COMBINING_ACCENT, accent):
+            if composes and re.match(f"[{COMBINING_ACCENTS}]", accent):
                 table[base + accent] = letter
     return table

@@ -77,12 +77,12 @@ def _read_heading(
     layouts = [_Layout(_word_pattern(after), between) for after, between in _SEPARATORS]
     promised = stated_width = 0
     for number, line in itertools.islice(lines, _MAX_HEADING_LINES):
-        if header := _COUNT_AND_WIDTH.fullmatch(line.replace('"', "").strip(_PADDING)):
+        if header := _COUNT_AND_WIDTH.fullmatch(line.replace('"', "").rstrip(_PADDING).lstrip()):
             promised, stated_width = int(header[1]), int(header[2])
             continue
         for layout in layouts:
             fields = layout.fields(layout.split(line)[1])
-            if len(fields) > 1 and all(map(_is_number, fields)) and not _numbers_columns(fields):
+            if _is_vector(fields):
                 return layout, stated_width or len(fields), promised, (number, line)
     raise SkipFlowError(
         f"{path}: is not a GloVe or word2vec file: none of its first lines is a word followed by "
@@ -115,9 +115,10 @@ def _is_number(field: str) -> bool:
     return True
 
 
-def _numbers_columns(fields: list[str]) -> bool:
-    """Whether these are column names, as pandas writes them: 0, 1, 2, ..."""
-    return any(fields == [str(start + i) for i in range(len(fields))] for start in (0, 1))
+def _is_vector(fields: list[str]) -> bool:
+    """Mostly numbers, so that a damaged first vector is reported, not passed over as a title."""
+    column_names = [[str(start + i) for i in range(len(fields))] for start in (0, 1)]  # As pandas.
+    return sum(map(_is_number, fields)) > max(1, len(fields) / 2) and fields not in column_names
 
 
 def _decode(word: str) -> str:

@@ -16,7 +16,8 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.text.vectors import text_format
 
 _BINARY_HEADER = re.compile(rb"(\d+) +(\d+) *\r?\n")
-_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x19]")
+# Never in a text file: a control byte, or a byte outside ASCII among the first word's numbers.
+_RAW_FLOATS = re.compile(rb"[\x00-\x08\x0e-\x19]|\A\S+ [^\r\n]*[\x80-\xff]")
 _SAMPLE_BYTES = 4096
 _CHUNK_BYTES = 1 << 20
 
@@ -55,7 +56,7 @@ def _entries(path: Path, stream: IO[bytes], words: set[str]) -> Iterator[tuple[s
     if sample.startswith(b"PK\x03\x04"):
         raise SkipFlowError(f"{path}: is a zip archive. Unzip it, and name one vector file.")
     header = _BINARY_HEADER.match(sample)
-    if header and _CONTROL_BYTE.search(sample):
+    if header and _RAW_FLOATS.search(sample[header.end() :]):
         stream.seek(header.end())
         return _binary_entries(path, stream, words, count=int(header[1]), width=int(header[2]))
     lines = io.TextIOWrapper(stream, "utf-8-sig", errors="surrogateescape")
