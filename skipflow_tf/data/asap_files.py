@@ -147,37 +147,40 @@ def _no_header(path: Path) -> SkipFlowError:
 
 
 def _text_rows(text: str, path: Path) -> Iterator[Row]:
-    lines = enumerate(io.StringIO(text, newline=None), 1)
-    for number, line in itertools.islice(lines, HEAD_ROWS):
+    lines = io.StringIO(text, newline=None).readlines()
+    for number, line in enumerate(lines[:HEAD_ROWS], 1):
         for separator in "\t,;|":
             if names := _header(line.split(separator)):
                 yield number, names
-                yield from _records(lines, separator, names, path)
+                yield from _records(lines, number, separator, names, path)
                 return
     raise _no_header(path)
 
 
 def _records(
-    lines: Iterator[tuple[int, str]], separator: str, names: list[str], path: Path
+    lines: list[str], start: int, separator: str, names: list[str], path: Path
 ) -> Iterator[Row]:
-    """ASAP's own file is not valid CSV, so a line with all its tabs is a row, quotes or not.
+    """Strict CSV where that works; else a line with all its tabs is a row, as in ASAP's own file.
 
-    A CSV parser would let the open quote of essay 10534 swallow the two essays after it.
+    A lenient CSV parser lets the open quote of essay 10534 swallow the two essays after it.
     """
     fewest = 1 + max(map(names.index, REQUIRED_COLUMNS))
-    for number, line in lines:
-        cells = line.removesuffix("\n").split(separator)
-        if separator == "\t" and len(cells) >= fewest and not any(cells[len(names) :]):
-            yield number, [unquote(cell) if cell[:1] == '"' else cell for cell in cells]
-            continue
-        rest = itertools.chain([line], (later for _, later in lines))
+    while start < len(lines):
+        number = start + 1
+        rest = (lines[index] for index in range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, strict=True)
         try:
-            yield number, next(csv.reader(rest, delimiter=separator, strict=True))
+            cells = next(reader)
+            start += reader.line_num
         except csv.Error as error:
-            raise SkipFlowError(
-                f"{path}, row {number}: is cut short or has a stray quote ({error}). "
-                f"Use the original {STEM}.tsv."
-            ) from error
+            cells = list(map(unquote, lines[start].removesuffix("\n").split("\t")))
+            start += 1
+            if len(cells) < fewest:
+                raise SkipFlowError(
+                    f"{path}, row {number}: is cut short or has a stray quote ({error}). "
+                    f"Use the original {STEM}.tsv."
+                ) from error
+        yield number, cells
 
 
 def _workbook_rows(content: bytes, path: Path) -> Iterator[Row]:
