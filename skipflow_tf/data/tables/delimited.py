@@ -2,12 +2,12 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from skipflow_tf.data.tables.cells import is_blank
+from skipflow_tf.data.tables.cells import Cell, is_blank
 from skipflow_tf.data.tables.encoding import TextFile
-from skipflow_tf.data.tables.formulas import unguard
+from skipflow_tf.data.tables.formulas import is_unguarded, unguard
 from skipflow_tf.data.tables.grid import (
     Record,
     count_usual_names,
@@ -47,18 +47,23 @@ def read_delimited(file: TextFile, name: str, layout: Layout) -> Table:
     notices = Notices(name)
     header_number = layout.header[0] if layout.header else 0
     named = extent(layout.header[1]) if layout.header else layout.width
+    used, guarded = named, True
+    for _, cells in itertools.islice(Splitter(_lines(file), layout.separator, layout.width), 1000):
+        used = max(used, extent(cells[: layout.width]))  # A separator that ends lines adds none.
+        guarded = guarded and not any(map(is_unguarded, cells))
+
+    def restore(cells: Sequence[Cell]) -> Sequence[Cell]:
+        """In a file with bare formula signs, an apostrophe before one is the writer's own."""
+        return [unguard(str(cell)) for cell in cells] if guarded else cells
 
     def read_records() -> Iterator[Record]:
         for number, cells in Splitter(_lines(file), layout.separator, layout.width, notices.warn):
             if number > header_number and len(cells) < named and not all(map(is_blank, cells)):
                 notices.warn(number, f"has {len(cells)} of {named} cells; the rest count as empty.")
-            yield number, [unguard(cell) for cell in cells]
+            yield number, restore(cells)
 
-    header = layout.header and (header_number, [unguard(str(c)) for c in layout.header[1]])
-    # A separator at the end of every line makes no column.
-    sample = itertools.islice(Splitter(_lines(file), layout.separator, layout.width), 1000)
-    used = max(extent(cells[: layout.width]) for _, cells in sample)
-    return grid_table(name, read_records, header, max(named, used), empty="")
+    header = layout.header and (header_number, restore(layout.header[1]))
+    return grid_table(name, read_records, header, used, empty="")
 
 
 def _layout(file: TextFile, separator: str | None, name: str) -> Layout:

@@ -19,9 +19,16 @@ _BYTE_ORDER_MARKS = {
 # In order of likelihood. Statistical detectors misjudge English with a few curly quotes, so
 # among these the one that spells a single language best is taken.
 _LATIN = ("cp1252", "mac_roman", "cp1250", "cp1254", "cp850", "iso8859_2", "cp1257")
-_ALPHABETS = ["àâæçéèêëîïôœùûü", "äöüßé", "áéíñóúü¿¡ªº", "áàâãçéêíóôõúªº", "àèéìòù", "åäöæøé", "áðéíóúýþæö", "ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áéíóöőúüű", "ăâîşţ", "čćđšž", "çğıİöşüâ", "ąčęėįšųūž", "āčēģīķļņšūž"]
+_ALPHABETS = (
+    *("àâæçéèêëîïôœùûü", "äöüßé", "áéíñóúü¿¡ªº", "áàâãçéêíóôõúªº", "àèéìòù", "åäöæøé"),
+    *("áðéíóúýþæö", "ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áéíóöőúüű", "ăâîşţ", "čćđšž"),
+    *("çğıİöşüâ", "ąčęėįšųūž", "āčēģīķļņšūž"),
+)
 _PUNCTUATION = "‘’“”„«»–—…•€£°§©®™½\xa0"
-_OTHER_SCRIPTS = ["cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "euc_jp", "gb18030", "big5", "cp949"]
+_OTHER_SCRIPTS = [
+    *("cp1251", "koi8_r", "cp1253", "cp1255", "cp1256", "cp874"),
+    *("cp932", "euc_jp", "gb18030", "big5", "cp949"),
+]
 _UNDECODED = re.compile("[\udc80-\udcff]+")
 _SAMPLE_BYTES = 1 << 16
 

@@ -11,5 +11,9 @@ def guard(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
 
 
+def is_unguarded(text: str) -> bool:
+    return not text.startswith("'") and guard(text) != text
+
+
 def unguard(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

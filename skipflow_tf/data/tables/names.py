@@ -3,21 +3,26 @@
 import re
 import unicodedata
 
-TEXT_WORDS = frozenset(
-    ["text", "essay", "response", "answer", "body", "content", "writing", "composition", "submission", "texte", "texto", "testo", "tekst", "aufsatz", "ensayo", "redaccion", "redacao", "redaction", "reponse", "antwort"]
+
+def word_set(*lines: str) -> frozenset[str]:
+    return frozenset(" ".join(lines).split())
+
+
+TEXT_WORDS = word_set(
+    "text essay response answer body content writing composition submission",
+    "texte texto testo tekst aufsatz ensayo redaccion redacao redaction reponse antwort",
 )
-SCORE_WORDS = frozenset(
-    ["score", "grade", "mark", "marks", "rating", "band", "level", "cefr", "points", "holistic", "overall", "label", "note", "nota", "punkte", "punktzahl", "bewertung", "puntuacion", "calificacion", "voto", "punteggio", "cijfer"]
+SCORE_WORDS = word_set(
+    "score grade mark marks rating band level cefr points holistic overall label",
+    "note nota punkte punktzahl bewertung puntuacion calificacion voto punteggio cijfer",
 )
-ID_WORDS = frozenset(["id", "uid", "uuid", "identifier"])
+ID_WORDS = word_set("id uid uuid identifier")
 
 
 def name_words(name: str) -> list[str]:
     """`EssayID`, `essay_id` and ` Essay Id ` all give essay, id. Accents are dropped."""
-    letters = "".join(
-        c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)
-    )
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", letters).casefold())
+    plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).casefold())
 
 
 def is_usual_name(name: str) -> bool:

@@ -42,7 +42,8 @@ class Splitter:
             if broken_at is not None or self._swallows_rows(taken):
                 self._ahead.extendleft(reversed(taken[1:]))
                 cells = self._mend(line)
-                self._warn(number, "a quote is stray or never closed; it is kept as text.")
+                if any(cell.startswith('"') and cell.count('"') % 2 for cell in cells):
+                    self._warn(number, "a quote opens and never closes; it is kept as text.")
             if len(cells) == self._width:
                 self._numeric = [i for i, cell in enumerate(cells) if _NUMBER.fullmatch(cell)]
             yield number, cells

@@ -1,0 +1,183 @@
+"""Finds the text, id and score columns of a user's table."""
+
+import difflib
+import logging
+import statistics
+from collections.abc import Collection, Sequence
+
+from skipflow_tf.data.labels import is_known_label
+from skipflow_tf.data.tables import Table, cell_text, parse_number
+from skipflow_tf.data.tables.cells import is_missing
+from skipflow_tf.data.tables.names import (
+    ID_WORDS,
+    SCORE_WORDS,
+    TEXT_WORDS,
+    is_id_name,
+    name_words,
+    word_set,
+)
+from skipflow_tf.errors import SkipFlowError
+
+_SAMPLE_ROWS = 200
+_SHORTEST_PROSE = 30  # Characters in a column's median cell.
+_NOT_THE_ESSAY = word_set(
+    "prompt question task topic title source passage assignment instructions",
+    "feedback comment comments notes remarks rationale file filename path url",
+)
+_NOT_AN_ESSAY_ID = word_set("prompt question task topic set item rater marker school class")
+_NOT_A_SCORE = word_set(
+    "prompt question task topic set item fold split age year class school group",
+    "words word length count number no nr index row max maximum",
+)
+# Names that settle it when several columns hold scores.
+_THE_SCORE = word_set("score finalscore humanscore resolvedscore domain1score overall holistic")
+
+logger = logging.getLogger(__name__)
+
+
+def require_column(table: Table, name: str, flag: str) -> str:
+    """The column that `name` means, whatever its case, spaces and underscores."""
+    if name in table.columns:
+        return name
+    same_letters = [column for column in table.columns if column.casefold() == name.casefold()]
+    matches = same_letters or [column for column in table.columns if _key(column) == _key(name)]
+    if len(matches) == 1:
+        return matches[0]
+    by_key = {_key(column): column for column in table.columns}
+    close = matches or [by_key[key] for key in difflib.get_close_matches(_key(name), by_key, n=2)]
+    if close:
+        hint = f"Did you mean {' or '.join(map(repr, close))}?"
+    else:
+        hint = f"Its columns are {_listed(table.columns)}."
+    raise SkipFlowError(f"{table.name}: has no column {name!r} for --{flag.lstrip('-')}. {hint}")
+
+
+def find_text_column(table: Table, given: str | None) -> str:
+    if given:
+        return require_column(table, given, "text_column")
+    if len(table.columns) == 1:
+        return table.columns[0]
+    sample = _sample(table)
+    files = [column for column, cells in sample.items() if _mostly(list(map(_is_file, cells)))]
+    possible = [column for column in sample if column not in files and not is_id_name(column)]
+    prose = [column for column in possible if _is_prose(sample[column])]
+    unrelated = [c for c in possible if _NOT_THE_ESSAY & set(name_words(c)) and c != "file_text"]
+    named = [
+        column
+        for column in possible
+        if TEXT_WORDS & set(name_words(column))
+        and column not in unrelated
+        and not _mostly([parse_number(cell) is not None for cell in sample[column]])
+    ]
+    for candidates in (
+        [column for column in named if column in prose],
+        [column for column in prose if column not in unrelated],
+        named,
+        # A form's export heads the essays with the question.
+        [column for column in prose if len(name_words(column)) > 3],
+    ):
+        if candidates:
+            return _only(table, candidates, "the essays", "text_column")
+    if files:
+        raise SkipFlowError(
+            f"{table.name}: has file names in {files[0]!r}, but no essays. "
+            "Put it in the folder with those files, and give the folder."
+        )
+    return _only(table, [], "the essays", "text_column")
+
+
+def find_id_column(table: Table, given: str | None) -> str | None:
+    """None where no column is clearly the id; rows then go by their numbers."""
+    if given:
+        return require_column(table, given, "id_column")
+    words = {column: set(name_words(column)) for column in table.columns}
+    ids = [c for c in table.columns if is_id_name(c) and not words[c] & _NOT_AN_ESSAY_ID]
+    of_essays = [column for column in ids if words[column] <= ID_WORDS | TEXT_WORDS]
+    candidates = [column for column in ids if words[column] <= ID_WORDS] or of_essays or ids
+    if len(candidates) > 1:
+        sample = _sample(table)
+        distinct = [c for c in candidates if len(set(sample[c])) == len(sample[c]) > 0]
+        if len(distinct) != 1:
+            logger.info(
+                "%s: the ids could be in %s. Row numbers are used; --id_column chooses.",
+                *(table.name, _listed(candidates)),
+            )
+            return None
+        candidates = distinct
+    return _only(table, candidates, "the ids", "id_column") if candidates else None
+
+
+def find_score_column(table: Table, given: str | None, taken: Collection[str | None] = ()) -> str:
+    """`taken` are the columns that have another use."""
+    if given:
+        return require_column(table, given, "score_column")
+    sample = {
+        column: [cell for cell in cells if not is_missing(cell)]
+        for column, cells in _sample(table).items()
+        if column not in taken and not is_id_name(column) and not _is_prose(cells)
+    }
+    scored = [
+        column
+        for column, cells in sample.items()
+        if _mostly([parse_number(cell) is not None or is_known_label(cell) for cell in cells])
+    ]
+    possible = [
+        column
+        for column in sample
+        if not _NOT_A_SCORE & set(name_words(column)) and _key(column) != "gradelevel"
+    ]
+    named = [column for column in possible if SCORE_WORDS & set(name_words(column))]
+    # A column of numbers that never repeat is a count or an index.
+    repeating = [c for c in possible if c in scored and len(set(sample[c])) < len(sample[c])]
+    for candidates in (
+        [column for column in named if _key(column) in _THE_SCORE],
+        [column for column in named if column in scored],
+        [column for column in named if sample[column]],
+        repeating,
+    ):
+        if candidates:
+            return _only(table, candidates, "the scores", "score_column")
+    return _only(table, [], "the scores", "score_column")
+
+
+def _only(table: Table, candidates: list[str], role: str, flag: str) -> str:
+    if len(candidates) == 1:
+        logger.info("%s: %s are in column %r.", table.name, role, candidates[0])
+        return candidates[0]
+    if candidates:
+        cause = f"{role} could be in {_listed(candidates)}"
+    else:
+        cause = f"cannot tell which column holds {role}. Its columns are {_listed(table.columns)}"
+    raise SkipFlowError(f"{table.name}: {cause}. Choose with --{flag}.")
+
+
+def _sample(table: Table) -> dict[str, list[str]]:
+    """Each column's cells in the first rows, less the blank ones."""
+    rows = table.head(_SAMPLE_ROWS)
+    return {
+        column: [text for row in rows if (text := cell_text(row.cells[column])[:2000].strip())]
+        for column in table.columns
+    }
+
+
+def _is_prose(cells: list[str]) -> bool:
+    """Long cells with words in them: not addresses or hashes. Some scripts have no spaces."""
+    has_words = _mostly([" " in cell or not cell.isascii() for cell in cells])
+    return has_words and statistics.median(map(len, cells)) >= _SHORTEST_PROSE
+
+
+def _is_file(cell: str) -> bool:
+    return len(cell) < 260 and cell.lower().endswith((".txt", ".docx"))
+
+
+def _mostly(flags: list[bool]) -> bool:
+    return sum(flags) > len(flags) / 2
+
+
+def _key(name: str) -> str:
+    return "".join(name_words(name)) or name
+
+
+def _listed(columns: Sequence[str]) -> str:
+    more = f" and {len(columns) - 30} more" if len(columns) > 30 else ""
+    return ", ".join(repr(column[:60]) for column in columns[:30]) + more

@@ -1,0 +1,247 @@
+"""A user's own scored essays, as one dataset for each prompt and trait."""
+
+import collections
+import dataclasses
+import itertools
+import logging
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from skipflow_tf.data.columns import (
+    find_id_column,
+    find_score_column,
+    find_text_column,
+    require_column,
+)
+from skipflow_tf.data.essays import Dataset, Essays, Fold
+from skipflow_tf.data.own_folds import given_folds, linked_groups
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.scores import parse_scale, read_scores
+from skipflow_tf.data.seeded_folds import seeded_folds
+from skipflow_tf.data.tables import Row, Table, cell_text, is_blank, open_table
+from skipflow_tf.data.tables.cells import quoted
+from skipflow_tf.data.tables.table import list_rows
+from skipflow_tf.errors import SkipFlowError
+
+FEWEST_ESSAYS = 20  # Four in each of five test sets: enough to run, though not to trust.
+
+logger = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class OwnData:
+    """How to read a user's table. The text, score and id columns are inferred if not given."""
+
+    text_column: str | None = None
+    score_columns: tuple[str, ...] = ()
+    id_column: str | None = None
+    prompt_column: str | None = None
+    second_rater_column: tuple[str, ...] = ()  # One for each score column.
+    group_columns: tuple[str, ...] = ()
+    writer_column: str | None = None
+    split_column: str | None = None
+    scale: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for field in ("score_columns", "second_rater_column", "group_columns"):
+            names = getattr(self, field) or ()  # Flags and JSON give a name, a list or None.
+            object.__setattr__(self, field, (names,) if isinstance(names, str) else tuple(names))
+        seconds, firsts = len(self.second_rater_column), len(self.score_columns) or 1
+        if seconds not in (0, firsts):
+            raise SkipFlowError(
+                f"--second_rater_column needs one name for each score column: {firsts}, "
+                f"not {seconds}."
+            )
+        if self.scale:
+            parse_scale(self.scale)
+
+
+def load_own(path: str | Path, options: OwnData) -> list[Dataset]:
+    table = open_table(path)
+    if not table.head(1):
+        raise SkipFlowError(f"{table.name}: has a header but no essays.")
+    options = _with_real_columns(table, options)
+    rows = _rows_with_text(table, options)
+    by_prompt = _by_prompt(rows, options.prompt_column, table.name)
+    stem = "essays" if str(path) == "-" else Path(path).resolve().stem
+    folders = _folder_names(stem if p is None else f"prompt_{p}" for p in by_prompt)
+    traits = options.score_columns
+    seconds = options.second_rater_column or (None,) * len(traits)
+
+    datasets = []
+    for folder, (prompt, rows) in zip(folders, by_prompt.items(), strict=True):
+        source = table.name if prompt is None else f"{table.name}, prompt {quoted(prompt)}"
+        for trait, second, subfolder in zip(traits, seconds, _folder_names(traits), strict=True):
+            essays, scored = _essays(rows, trait, second, options, source)
+            datasets.append(
+                Dataset(
+                    name=f"{folder}/{subfolder}" if len(traits) > 1 else folder,
+                    source="own",
+                    essays=essays,
+                    folds=_folds(essays, scored, options, source),
+                    fold_source="given" if options.split_column else "seeded",
+                    prompt=prompt,
+                    prompt_column=options.prompt_column,
+                    trait=trait if len(traits) > 1 else None,
+                )
+            )
+    return datasets
+
+
+def _with_real_columns(table: Table, given: OwnData) -> OwnData:
+    """The options with each column as the table spells it, inferred if need be."""
+
+    def optional(flag: str) -> str | None:
+        name = getattr(given, flag)
+        return require_column(table, name, flag) if name else None
+
+    prompt, writer, split = map(optional, ("prompt_column", "writer_column", "split_column"))
+    seconds = [require_column(table, c, "second_rater_column") for c in given.second_rater_column]
+    groups = [require_column(table, name, "group_columns") for name in given.group_columns]
+    text = find_text_column(table, given.text_column)
+    # A student id that names the writer, or a group, does not also name the essay.
+    free = [c for c in table.columns if given.id_column or c not in (prompt, writer, *groups)]
+    essay_id = find_id_column(dataclasses.replace(table, columns=free), given.id_column)
+    taken = (text, essay_id, prompt, writer, split, *seconds, *groups)
+    scores = [find_score_column(table, name, taken) for name in given.score_columns or (None,)]
+    if repeated := [c for c, n in collections.Counter([text, *scores, *seconds]).items() if n > 1]:
+        raise SkipFlowError(f"{table.name}: column {repeated[0]!r} is given for two purposes.")
+    return dataclasses.replace(
+        given,
+        text_column=text,
+        score_columns=tuple(scores),
+        id_column=essay_id,
+        prompt_column=prompt,
+        second_rater_column=tuple(seconds),
+        group_columns=tuple(groups),
+        writer_column=writer,
+        split_column=split,
+    )
+
+
+def _rows_with_text(table: Table, options: OwnData) -> list[Row]:
+    rows, blank = [], []
+    for row in table:
+        if is_blank(row.cells[str(options.text_column)]):
+            blank.append(row.number)
+        else:
+            rows.append(row)
+    if not rows:
+        raise SkipFlowError(f"{table.name}: column {options.text_column!r} holds no text.")
+    if blank:
+        logger.warning("warning: %s, %s: left out, with no text.", table.name, list_rows(blank))
+    return rows
+
+
+def _by_prompt(rows: list[Row], column: str | None, name: str) -> dict[str | None, list[Row]]:
+    if column is None:
+        return {None: rows}
+    rows_of: dict[str | None, list[Row]] = collections.defaultdict(list)
+    for prompt, row in zip(_texts(rows, column), rows, strict=True):
+        rows_of[prompt].append(row)
+    if blank := [row.number for row in rows_of.get("", [])]:
+        raise SkipFlowError(f"{name}, {list_rows(blank)}: {column!r} is empty. Fill in the prompt.")
+    return rows_of
+
+
+def _essays(
+    rows: list[Row], column: str, second_column: str | None, options: OwnData, source: str
+) -> tuple[Essays, list[Row]]:
+    """The essays that have a score in `column`, and their rows."""
+    where = f"{source}, column {column!r}"
+    given = parse_scale(options.scale) if options.scale else None
+    numbers = [row.number for row in rows]
+    scores, scale = read_scores([row.cells[column] for row in rows], numbers, where, given)
+    second = None
+    if second_column:
+        scores, second, scale = _both_raters(rows, column, second_column, given, scale, source)
+
+    kept = ~np.isnan(scores)
+    if unscored := list(itertools.compress(numbers, ~kept)):
+        logger.warning("warning: %s, %s: left out, with no score.", where, list_rows(unscored))
+    rows, scores = list(itertools.compress(rows, kept)), scores[kept]
+    ids = _ids(rows, options.id_column, source)
+    if len(rows) < FEWEST_ESSAYS:
+        raise SkipFlowError(
+            f"{where}: too few scored essays ({len(rows)}). Training needs at least "
+            f"{FEWEST_ESSAYS}, and a few hundred to be of use."
+        )
+    if scores.min() == scores.max():
+        raise SkipFlowError(f"{where}: every essay has the same score; two must differ.")
+    inferred = "" if given else " (inferred; --scale sets it)"
+    logger.info("%s: %s essays, scored %s%s.", where, f"{len(rows):,}", scale, inferred)
+    essays = Essays(
+        ids=ids,
+        texts=tuple(cell_text(row.cells[str(options.text_column)]) for row in rows),
+        scores=scores,
+        scale=scale,
+        second_scores=None if second is None else second[kept],
+        groups={group: _texts(rows, group) for group in options.group_columns},
+    )
+    return essays, rows
+
+
+def _both_raters(
+    rows: list[Row], first: str, second: str, given: ScoreScale | None, own: ScoreScale, source: str
+) -> tuple[np.ndarray, np.ndarray, ScoreScale]:
+    """One scale holds both raters, since only the second may have given the top score."""
+    where = f"{source}, column {second!r}"
+    cells = [row.cells[column] for column in (first, second) for row in rows]
+    scores, scale = read_scores(cells, [row.number for row in rows] * 2, where, given)
+    if scale != own:
+        logger.warning(
+            "warning: %s: widens the scale from %s to %s. Both raters must use the same one.",
+            *(where, own, scale),
+        )
+    return scores[: len(rows)], scores[len(rows) :], scale
+
+
+def _ids(rows: list[Row], column: str | None, source: str) -> tuple[str, ...]:
+    if column is None:
+        return tuple(str(row.number) for row in rows)
+    rows_of = collections.defaultdict(list)
+    for essay_id, row in zip(_texts(rows, column), rows, strict=True):
+        rows_of[essay_id].append(row.number)
+    if blank := rows_of.pop("", None):
+        logger.warning("warning: %s, %s: no id, so named by row.", source, list_rows(blank))
+    if repeats := [f"{quoted(key)} ({list_rows(at)})" for key, at in rows_of.items() if at[1:]]:
+        more = f" and {len(repeats) - 5:,} more" if repeats[5:] else ""
+        raise SkipFlowError(
+            f"{source}: duplicate ids in column {column!r}: {', '.join(repeats[:5])}{more}. "
+            "Make them distinct or, if they name writers, pass the column as --writer_column."
+        )
+    return tuple(cell_text(row.cells[column]).strip() or f"row {row.number}" for row in rows)
+
+
+def _folds(essays: Essays, rows: list[Row], options: OwnData, source: str) -> tuple[Fold, ...]:
+    writers = _texts(rows, options.writer_column) if options.writer_column else None
+    groups = linked_groups(essays.texts, writers)
+    if options.split_column:
+        cells, numbers = _texts(rows, options.split_column), np.array([r.number for r in rows])
+        where = f"{source}, column {options.split_column!r}"
+        return given_folds(cells, numbers, essays.scores, groups, options.seed, where)
+    try:
+        return seeded_folds(essays.scores, options.seed, groups.tolist())
+    except SkipFlowError as error:
+        cause = "Copies of one text, and one writer's essays, form a group."
+        raise SkipFlowError(f"{source}: {error} {cause}") from error
+
+
+def _texts(rows: Sequence[Row], column: str) -> tuple[str, ...]:
+    return tuple(cell_text(row.cells[column]).strip() for row in rows)
+
+
+def _folder_names(names: Iterable[str]) -> list[str]:
+    """Safe on any system, and distinct even where case does not count."""
+    chosen: dict[str, str] = {}
+    for name in names:
+        folder = stem = re.sub(r"[^\w.-]+", "_", name)[:60].strip("._") or "unnamed"
+        copies = itertools.count(2)
+        while folder.casefold() in chosen:
+            folder = f"{stem}_{next(copies)}"
+        chosen[folder.casefold()] = folder
+    return list(chosen.values())

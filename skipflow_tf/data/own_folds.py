@@ -1,0 +1,97 @@
+"""Folds for a user's essays: what must stay together, and the user's own split."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from skipflow_tf.data.essays import Fold
+from skipflow_tf.data.seeded_folds import seeded_folds
+from skipflow_tf.data.tables import parse_number
+from skipflow_tf.data.tables.cells import quoted
+from skipflow_tf.data.tables.table import list_rows
+from skipflow_tf.errors import SkipFlowError
+
+_PART_CALLED = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing", "holdout"), "test"),
+}
+_MOST_FOLDS = 20
+
+logger = logging.getLogger(__name__)
+
+
+def linked_groups(texts: Sequence[str], writers: Sequence[str] | None) -> np.ndarray:
+    """A number for each essay, shared by those that a chain of equal texts or writers links."""
+    parent = list(range(len(texts)))
+
+    def root(index: int) -> int:
+        while parent[index] != index:
+            parent[index] = parent[parent[index]]
+            index = parent[index]
+        return index
+
+    for keys in (texts, writers or ()):
+        first_with: dict[str, int] = {}
+        for index, key in enumerate(keys):
+            # Case and spacing are lost in tokenizing, so they do not make a new essay.
+            if key := "".join(key.casefold().split()):
+                parent[root(index)] = root(first_with.setdefault(key, index))
+    return np.array([root(index) for index in range(len(texts))])
+
+
+def given_folds(
+    cells: Sequence[str],
+    rows: np.ndarray,
+    scores: np.ndarray,
+    groups: np.ndarray,
+    seed: int,
+    where: str,
+) -> tuple[Fold, ...]:
+    """One fold from train, dev and test; or, from fold numbers, one that tests on each."""
+    numbers = [parse_number(cell.lower().removeprefix("fold").lstrip("_")) for cell in cells]
+    numbered = numbers.count(None) < len(cells) / 2
+    parts = np.array(numbers if numbered else [_PART_CALLED.get(c.lower()) for c in cells], object)
+    if unknown := [index for index, part in enumerate(parts) if part is None]:
+        expected = "a fold number" if numbered else "train, dev or test"
+        raise SkipFlowError(
+            f"{where}, {list_rows(rows[unknown].tolist())}: {quoted(cells[unknown[0]])} is not "
+            f"{expected}."
+        )
+    _warn_of_leaks(parts, groups, rows, where)
+
+    def fold(test: object, dev: object) -> Fold:
+        train, held = np.flatnonzero((parts != test) & (parts != dev)), np.flatnonzero(parts == dev)
+        if not len(held):
+            if len(set(groups[train])) < 5:
+                raise SkipFlowError(f"{where}: too few training essays to take a dev set from.")
+            held = train[seeded_folds(scores[train], seed, groups[train].tolist())[0].test]
+        return Fold(np.setdiff1d(train, held), held, np.flatnonzero(parts == test))
+
+    present = sorted(set(parts))
+    if numbered and not 2 <= len(present) <= _MOST_FOLDS:
+        raise SkipFlowError(f"{where}: needs 2 to {_MOST_FOLDS} fold numbers, not {len(present)}.")
+    if not numbered and (absent := [part for part in ("train", "test") if part not in present]):
+        raise SkipFlowError(f"{where}: no scored essay is marked {absent[0]}.")
+    if len(present) == 2:
+        logger.info("%s: a fifth of the training essays serve as the dev set.", where)
+    if not numbered:
+        return (fold("test", "dev"),)
+    if present != list(range(len(present))):
+        values = ", ".join(f"{number:g}" for number in present)
+        logger.info("%s: %s are folds 0 to %d of the run.", where, values, len(present) - 1)
+    return tuple(
+        fold(test, present[k - 1] if len(present) > 2 else None) for k, test in enumerate(present)
+    )
+
+
+def _warn_of_leaks(parts: np.ndarray, groups: np.ndarray, rows: np.ndarray, where: str) -> None:
+    part_of = dict(zip(groups.tolist(), parts, strict=True))
+    crossing = [g for g, part in zip(groups.tolist(), parts, strict=True) if part_of[g] != part]
+    if crossing:
+        logger.warning(
+            "warning: %s, %s: the same text or writer is on both sides of the split, "
+            "which flatters the results.",
+            *(where, list_rows(rows[np.isin(groups, crossing)].tolist())),
+        )

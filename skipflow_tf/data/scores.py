@@ -1,0 +1,168 @@
+"""Reads a column of scores onto a scale, given or inferred."""
+
+import collections
+import logging
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from skipflow_tf.data.labels import is_known_label, label_key, order_labels
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.tables import Cell, parse_number, parse_numbers
+from skipflow_tf.data.tables.cells import is_missing, quoted
+from skipflow_tf.data.tables.table import list_rows
+from skipflow_tf.errors import SkipFlowError
+
+MOST_POINTS = 2001  # Agreement is counted in a table of points x points.
+_GRAIN = 10**6  # Steps are found in whole millionths, where division is exact.
+_EXAMPLES = "--scale=0:60, --scale=1:6:0.5 or, lowest first, --scale=A1,A2,B1,B2"
+
+logger = logging.getLogger(__name__)
+
+
+def parse_scale(text: str) -> ScoreScale:
+    """MIN:MAX, MIN:MAX:STEP (which may be a fraction such as 1/3), or labels, lowest first."""
+    bounds = [_fraction(part) for part in text.split(":")]
+    if len(bounds) in (2, 3) and all(map(math.isfinite, bounds)):
+        scale = ScoreScale(bounds[0], bounds[1], bounds[2] if len(bounds) == 3 else 1.0)
+    else:
+        labels = [label.strip() for label in text.split(",")]
+        if ":" in text or len(labels) < 2 or not all(labels):
+            raise SkipFlowError(f"--scale={text} is not a scale. Write {_EXAMPLES}.")
+        if len(set(map(label_key, labels))) < len(labels):
+            raise SkipFlowError(f"--scale={text} lists a label twice.")
+        numbers = np.array([_fraction(label) for label in labels])
+        steps = np.round(np.diff(numbers), 9)
+        if steps[0] > 0 and (steps == steps[0]).all():  # 1,2,3,4 means 1:4, not ranks from 0.
+            scale = ScoreScale(float(numbers[0]), float(numbers[-1]), float(steps[0]))
+        else:
+            scale = ScoreScale(0, len(labels) - 1, labels=tuple(labels))
+    if scale.size > MOST_POINTS:
+        raise SkipFlowError(f"--scale={text} has more than {MOST_POINTS:,} points.")
+    return scale
+
+
+def read_scores(
+    cells: Sequence[Cell], row_numbers: Sequence[int], where: str, scale: ScoreScale | None
+) -> tuple[np.ndarray, ScoreScale]:
+    """The scores (ranks, for labels), with NaN for the unscored, and their scale."""
+    rows = np.asarray(row_numbers, int)
+    if scale is None:
+        present = [cell for cell in cells if not is_missing(cell)]
+        if not present:
+            raise SkipFlowError(f"{where}: has no scores.")
+        if sum(parse_number(cell) is None for cell in present) > len(present) / 2:
+            scale = _infer_labels(cells, rows, where)
+    if scale is not None and scale.labels:
+        rank_of = {label_key(label): rank for rank, label in enumerate(scale.labels)}
+        scores = np.array([rank_of.get(label_key(cell), math.nan) for cell in cells], float)
+        off = np.isnan(scores) & ~np.array([is_missing(cell) for cell in cells], bool)
+    else:
+        scores = np.array(parse_numbers(cells, row_numbers, where), float)
+        scale = scale or _infer_steps(scores, rows, where)
+        # The tolerance lets 1.33 stand for four thirds.
+        off = np.abs(scores - scale.nearest(scores)) > min(0.004, scale.step / 50)
+    if off.any():
+        raise SkipFlowError(
+            f"{where}, {list_rows(rows[off].tolist())}: {_some(cells, off)} is off the scale of "
+            f"{scale}. Correct it, clear the cell or change --scale."
+        )
+    return scale.nearest(scores), scale
+
+
+def _infer_labels(cells: Sequence[Cell], rows: np.ndarray, where: str) -> ScoreScale:
+    counts = collections.Counter(label_key(cell) for cell in cells if not is_missing(cell))
+    if len(counts) == 1:
+        raise SkipFlowError(f"{where}: every score is {next(iter(counts))!r}; two must differ.")
+    if labels := order_labels(counts.keys()):
+        return ScoreScale(0, len(labels) - 1, labels=labels)
+    unknown = {key for key in counts if not is_known_label(key)}
+    if 0 < sum(counts[key] for key in unknown) <= counts.total() / 10:
+        stray = np.array([label_key(cell) in unknown for cell in cells])
+        raise SkipFlowError(
+            f"{where}, {list_rows(rows[stray].tolist())}: {_some(cells, stray)} is not a level "
+            "like the others. Correct it, or list the labels, lowest first, with --scale=A,B,C."
+        )
+    seen = ", ".join(quoted(key) for key, _ in counts.most_common(12))
+    raise SkipFlowError(
+        f"{where}: the order of {seen} is not known. List them, lowest first, with --scale=A,B,C."
+    )
+
+
+def _infer_steps(scores: np.ndarray, rows: np.ndarray, where: str) -> ScoreScale:
+    """The coarsest evenly spaced scale that holds every score, unless a few strays decide it."""
+    present = scores[~np.isnan(scores)]
+    values, counts = np.unique(np.round(np.clip(present, -1e12, 1e12), 6), return_counts=True)
+    if len(values) == 1:
+        raise SkipFlowError(f"{where}: every score is {values[0]:g}; two must differ.")
+    units = np.rint(values * _GRAIN).astype(np.int64)
+    step = int(np.gcd.reduce(np.diff(units))) / _GRAIN
+    low, high = float(values[0]), float(values[-1])
+
+    def rows_with(chosen: np.ndarray) -> str:
+        found = np.isin(np.round(np.clip(scores, -1e12, 1e12), 6), chosen)
+        return f"{where}, {list_rows(rows[found].tolist())}"
+
+    for stray, cause in (
+        (_far_out(values, present, step), "lies far from the other scores"),
+        (_between_steps(units, counts), "falls between the steps of the other scores"),
+    ):
+        if stray.any():
+            raise SkipFlowError(
+                f"{rows_with(values[stray])}: {_some(values.tolist(), stray)} {cause}, which run "
+                f"from {values[~stray][0]:g} to {values[~stray][-1]:g}. Correct it, clear the "
+                f"cell or, if it is right, pass --scale={low:g}:{high:g}:{step:g}."
+            )
+    if (high - low) / step >= MOST_POINTS:
+        raise SkipFlowError(
+            f"{where}: the scores, {low:g} to {high:g}, lie on no evenly spaced scale of up to "
+            f"{MOST_POINTS:,} points. Round them, or give the scale, as in --scale=1:6:1/3."
+        )
+
+    gaps = np.diff(values)
+    widest = int(gaps.argmax())
+    looks_like_a_code = low < 0 <= values[1] and widest == 0 and gaps[0] > 1.5 * step
+    if looks_like_a_code or gaps[widest] > max(2.5 * step, (high - low) / 3):
+        below = counts[: widest + 1].sum() < counts[widest + 1 :].sum()
+        apart = values[: widest + 1] if below else values[widest + 1 :]
+        logger.warning(
+            "warning: %s: no score lies between %g and %g. Check these, or pass --scale.",
+            *(rows_with(apart), values[widest], values[widest + 1]),
+        )
+    return ScoreScale(low, high, step)
+
+
+def _far_out(values: np.ndarray, scores: np.ndarray, step: float) -> np.ndarray:
+    """Codes and slips, such as 99 or -9 among 1 to 6. A low score down to 0 may well be real."""
+    low, high = np.quantile(scores, [0.25, 0.75], method="nearest")
+    low = min(low, values[values >= 0].min(initial=math.inf))
+    for value in sorted(values.tolist(), key=lambda value: max(low - value, value - high)):
+        if max(low - value, value - high) <= max(2 * (high - low), 4 * step):
+            low, high = min(low, value), max(high, value)
+    return (values < low) | (values > high)
+
+
+def _between_steps(units: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The rare values, such as 3.3 among 1 to 6, without which the steps would be wider."""
+    commonest = np.lexsort((units % _GRAIN != 0, -counts))
+    offsets = units - units[commonest[0]]
+    for step in np.unique(np.gcd.accumulate(offsets[commonest])[1:])[::-1]:
+        stray = offsets % step != 0
+        are_few = counts[stray].sum() <= max(1, counts.sum() // 100)
+        # Whole numbers can look evenly spaced by chance when there are only a few.
+        is_telling = (~stray).sum() > 3 or (units[stray] % _GRAIN != 0).all()
+        if are_few and is_telling:
+            return stray
+    return np.zeros(len(units), bool)
+
+
+def _some(cells: Sequence[Cell], chosen: np.ndarray) -> str:
+    distinct = list(dict.fromkeys(quoted(cells[index]) for index in np.flatnonzero(chosen)))
+    return " or ".join(distinct[:3])
+
+
+def _fraction(text: str) -> float:
+    numerator, slash, denominator = text.partition("/")
+    top, bottom = parse_number(numerator), parse_number(denominator) if slash else 1.0
+    return top / bottom if top is not None and bottom else math.nan
