@@ -28,6 +28,7 @@ class Analysis:
 
     data: ReportData  # Only the essays that have both scores.
     trimmed: np.ndarray
+    rounded: np.ndarray
     rows: int
     no_human: list[str]  # Ids of the rows left out.
     no_system: list[str]
@@ -53,18 +54,20 @@ def analyse(given: ReportData) -> Analysis:
         raise SkipFlowError(f"{given.title}: no essay has both a human and a system score.")
     all_trimmed = measures.trim(np.where(has_system, given.raw, np.nan), given.scale)
     trimmed = all_trimmed[has_human & has_system]
+    rounded = measures.round_scores(trimmed, data.scale)
     double_scored = 0 if data.second is None else int(np.isfinite(data.second).sum())
     if not double_scored:
         data = dataclasses.replace(data, second=None)
     return Analysis(
         data=data,
         trimmed=trimmed,
+        rounded=rounded,
         rows=len(given.ids),
         no_human=list(given.take(np.flatnonzero(~has_human)).ids),
         no_system=list(given.take(np.flatnonzero(has_human & ~has_system)).ids),
         double_scored=double_scored,
-        estimates=_estimates(data, trimmed, double_scored),
-        fold_qwks=_fold_qwks(data),
+        estimates=_estimates(data, trimmed, rounded, double_scored),
+        fold_qwks=_fold_qwks(data, rounded),
         groupings=[
             compare_groups(column, names, given.human, all_trimmed, given.scale)
             for column, names in given.groups.items()
@@ -72,20 +75,20 @@ def analyse(given: ReportData) -> Analysis:
     )
 
 
-def _fold_qwks(data: ReportData) -> dict[str, float]:
+def _fold_qwks(data: ReportData, rounded: np.ndarray) -> dict[str, float]:
     if data.folds is None:
         return {}
     folds = np.asarray(data.folds)
     return {
-        str(k): quadratic_weighted_kappa(data.human[folds == k], data.raw[folds == k], data.scale)
+        str(k): quadratic_weighted_kappa(data.human[folds == k], rounded[folds == k], data.scale)
         for k in np.unique(folds)
     }
 
 
 def _estimates(
-    data: ReportData, trimmed: np.ndarray, double_scored: int
+    data: ReportData, trimmed: np.ndarray, rounded: np.ndarray, double_scored: int
 ) -> dict[str, dict[str, Estimate]]:
-    systems = {"trimmed": trimmed, "rounded": data.scale.nearest(trimmed)}
+    systems = {"trimmed": trimmed, "rounded": rounded}
     if data.words is not None and len(trimmed) >= length_baseline.FEWEST_ESSAYS:
         by_length = length_baseline.length_scores(data.words, data.human, data.folds)
         systems["length"] = data.scale.nearest(by_length)

@@ -45,7 +45,9 @@ def score_name(score: float, scale: ScoreScale) -> str:
 def bin_scores(scale: ScoreScale, scores: np.ndarray) -> Bins:
     ranks = scale.ranks(scores)
     first, last = (0, scale.size - 1) if scale.size <= _MOST_BINS else (ranks.min(), ranks.max())
-    width = math.ceil((last - first + 1) / _MOST_BINS)
+    widths = (multiple * 10**power for power in range(20) for multiple in (1, 2, 5))
+    width = next(width for width in widths if last // width - first // width < _MOST_BINS)
+    first -= first % width
     points, labels = scale.points, []
     for start in range(first, last + 1, width):
         ends = points[[start, min(start + width - 1, last)]]

@@ -18,6 +18,13 @@ def trim(scores: np.ndarray, scale: ScoreScale) -> np.ndarray:
     return np.clip(scores, scale.minimum - margin, scale.maximum + margin)
 
 
+def round_scores(scores: np.ndarray, scale: ScoreScale) -> np.ndarray:
+    """Halves go to the even score, as in RSMTool, even if the scale starts at an odd one."""
+    if scale.minimum % scale.step == 0:
+        scores = np.rint(scores / scale.step) * scale.step
+    return scale.nearest(scores)
+
+
 def closeness(essays: Resamples, human: np.ndarray, system: np.ndarray) -> Measures:
     """The measures that take any numbers. On rounded scores this QWK is the discrete one."""
     var_h, var_m = essays.cov(human, human), essays.cov(system, system)

@@ -1,5 +1,6 @@
 """Writes the report: one HTML file with no scripts, which asks for nothing outside itself."""
 
+import functools
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,7 +39,7 @@ def write_reports(path: Path, title: str, prompts: Sequence[ReportData]) -> list
 
 def _part(analysis: Analysis) -> dict[str, Any]:
     data = analysis.data
-    scorers = {"Human": data.human, "System": data.scale.nearest(analysis.trimmed)}
+    scorers = {"Human": data.human, "System": analysis.rounded}
     if data.second is not None:
         scorers["Second rater"] = data.second[np.isfinite(data.second)]
     bins = charts.bin_scores(data.scale, np.concatenate(list(scorers.values())))
@@ -50,14 +51,15 @@ def _part(analysis: Analysis) -> dict[str, Any]:
         "resamples": bootstrap.resample_count(len(data.ids)),
         "scorers": scorers,
         "bins": bins,
-        "confusion": charts.confusion(bins, data.human, analysis.trimmed),
+        "confusion": charts.confusion(bins, data.human, analysis.rounded),
         "distribution": charts.distribution(bins, scorers),
         "loss": charts.learning_curves(data.histories, "loss"),
         "dev_qwk": charts.learning_curves(data.histories, "dev_qwk"),
-        "disagreements": [row for row in widest if scorers["System"][row] != data.human[row]],
+        "disagreements": [row for row in widest if analysis.rounded[row] != data.human[row]],
     }
 
 
+@functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("skipflow_tf.evaluation"),

@@ -43,7 +43,7 @@ class ReportData:
         def pick(column: Sequence | np.ndarray | None) -> list | np.ndarray | None:
             if isinstance(column, np.ndarray):
                 return column[rows]
-            return None if column is None else np.array(column, object)[rows].tolist()
+            return None if column is None else [column[row] for row in rows]
 
         changes: dict = {name: pick(getattr(self, name)) for name in _PER_ESSAY}
         changes["groups"] = {name: pick(column) for name, column in self.groups.items()}

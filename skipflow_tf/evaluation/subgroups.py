@@ -11,7 +11,7 @@ from skipflow_tf.evaluation import bootstrap
 from skipflow_tf.evaluation.bootstrap import Estimate, Resamples
 from skipflow_tf.evaluation.fairness import Regression, fairness_regressions
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.evaluation.measures import subgroup_differences
+from skipflow_tf.evaluation.measures import round_scores, subgroup_differences
 
 DSM_LIMIT = 0.10
 MOST_SHOWN = 30
@@ -35,7 +35,7 @@ class Subgroup:
 
 @dataclasses.dataclass(frozen=True)
 class Grouping:
-    """One column's groups. All are judged; those over the limit, then the largest, are shown."""
+    """One column's groups. All are judged, though only those that matter most are shown."""
 
     column: str
     count: int
@@ -55,12 +55,14 @@ def compare_groups(
     left_out = labels[~scored].value_counts()
     codes, groups = pd.factorize(labels[scored], sort=True)
     human, system = human[scored], system[scored]
+    rounded = round_scores(system, scale)
 
     whole, sizes = Resamples(np.ones((1, len(codes)))), np.bincount(codes)
     dsm = subgroup_differences(whole, human, system, codes)[0]
-    rounded_dsm = subgroup_differences(whole, human, scale.nearest(system), codes)[0]
+    rounded_dsm = subgroup_differences(whole, human, rounded, codes)[0]
     beyond = np.abs(dsm) > DSM_LIMIT
-    chosen = np.sort(np.lexsort((-sizes, ~beyond))[:MOST_SHOWN])
+    priority = np.where(beyond, sizes, np.abs(dsm))
+    chosen = np.sort(np.argsort(-priority, kind="stable")[:MOST_SHOWN])
 
     # The groups that are not shown share one code, which keeps resampling cheap.
     shown_codes = np.full(len(groups), len(chosen))
@@ -85,7 +87,7 @@ def compare_groups(
                 left_out=int(left_out.get(groups[code], 0)),
                 human_mean=float(human[members].mean()),
                 system_mean=float(system[members].mean()),
-                qwk=quadratic_weighted_kappa(human[members], system[members], scale),
+                qwk=quadratic_weighted_kappa(human[members], rounded[members], scale),
                 dsm=estimate,
                 rounded_dsm=float(rounded_dsm[code]),
             )

@@ -77,8 +77,8 @@ def _checks(analysis: Analysis) -> list[Check]:
         checks += [
             _check(question, measure, failure, degradation[name], low=-_MOST_DEGRADATION)
             for name, question, measure in [
-                ("qwk", "Does it agree about as well as a second rater?", "QWK degradation"),
-                ("r", "Does it correlate about as well?", "r degradation"),
+                ("qwk", "Is it about as good as a second rater?", "QWK degradation"),
+                ("r", "And by correlation?", "r degradation"),
             ]
         ]
     return checks + [_group_check(grouping) for grouping in analysis.groupings]
@@ -107,9 +107,9 @@ def _group_check(grouping: Grouping) -> Check:
     )
     column = _short(grouping.column)
     check = _check(
-        f"Does it treat every group of “{column}” alike?",
-        "DSM" if grouping.why else f"DSM of “{_short(worst.name)}”, N = {worst.essays:,}",
-        f"departs from the humans for {grouping.beyond_limit:,} of the "
+        f"Is it even-handed across “{column}”?",
+        "DSM" if grouping.why else f"DSM of “{_short(worst.name)}” (N={worst.essays:,})",
+        f"is harsher or kinder than the humans to {grouping.beyond_limit:,} of the "
         f"{grouping.count:,} groups of “{column}”",
         worst.dsm,
         -DSM_LIMIT,

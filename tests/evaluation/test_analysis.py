@@ -68,7 +68,7 @@ def test_measures_equal_rsmtool(version):
     analysis = analyse(rsmtool_essays(version))
     found, trim, rounded = analysis.estimates, f"{version}_trim", f"{version}_trim_round"
     assert analysis.trimmed == pytest.approx(EXPECTED["processed_scores"][trim])
-    assert SCALE.nearest(analysis.trimmed).tolist() == EXPECTED["processed_scores"][rounded]
+    assert analysis.rounded.tolist() == EXPECTED["processed_scores"][rounded]
     for table in ("human_system", "true_score"):
         assert_as_rsmtool(found["trimmed"], EXPECTED[table][trim])
         assert_as_rsmtool(found["rounded"], EXPECTED[table][rounded])
@@ -102,6 +102,11 @@ def test_trimming_and_adjacent_agreement_go_by_the_step(scale):
     assert found["trimmed"]["rmse"].value == pytest.approx(
         scale.step * expected["trimmed"]["rmse"].value
     )
+
+
+def test_halves_round_to_the_even_score_on_a_scale_that_starts_at_one():
+    analysis = analyse(scored([1, 2, 3, 4], [0.5, 1.5, 2.5, 3.5], ScoreScale(1, 6)))
+    assert analysis.rounded.tolist() == [1, 2, 2, 4]
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5), st.integers(1, 3)), max_size=20))
@@ -215,7 +220,7 @@ def test_each_fault_misses_its_own_threshold():
     assert missed(raw=noisy(noise=1.3)[1], second=human) == ["QWK degradation", "r degradation"]
     assert missed(groups={"g": names}) == []
     harsh = raw - 0.6 * (names == "few")
-    assert missed(raw=harsh, groups={"g": names}) == ["DSM of “few”, N = 100"]
+    assert missed(raw=harsh, groups={"g": names}) == ["DSM of “few” (N=100)"]
 
 
 def test_what_cannot_be_computed_is_not_a_pass():
