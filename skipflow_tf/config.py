@@ -1,0 +1,204 @@
+"""Everything that decides a result, validated before any data is read."""
+
+import dataclasses
+import difflib
+import math
+from collections.abc import Callable
+from typing import Any
+
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.variants import VARIANTS, Variant
+
+DEFAULT_EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
+
+# What each recipe changes in the defaults of `Config`.
+RECIPES: dict[str, dict[str, Any]] = {
+    "tuned": {},
+    "paper": {
+        "learning_rate": 0.001,
+        "batch_size": 64,
+        "final_rate": 1.0,
+        "average_epochs": 0.0,
+        "word_dropout": 0.0,
+    },
+}
+
+# The values among which the paper chose.
+PAPER_GRID: dict[str, tuple[float, ...]] = {
+    "learning_rate": (0.01, 0.001, 0.0001),
+    "batch_size": (64, 128, 256),
+    "slices": (2, 4, 6, 8),
+    "delta": (20, 50, 100),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Rule:
+    """The values that a setting may take."""
+
+    text: str
+    holds: Callable[[Any], bool]
+
+    def check(self, name: str, value: Any) -> None:
+        if not self.holds(value):
+            raise SkipFlowError(f"--{name} must be {self.text}, not {value!r}.")
+
+
+def _one_of(*choices: str) -> Rule:
+    return Rule(" or ".join(choices), lambda value: value in choices)
+
+
+def _between(low: int, high: int) -> Rule:
+    return Rule(f"from {low} to {high:,}", lambda value: low <= value <= high)
+
+
+_POSITIVE = Rule("above 0", lambda value: 0 < value < math.inf)
+_NOT_NEGATIVE = Rule("0 or more", lambda value: 0 <= value < math.inf)
+_RATE = Rule("at least 0 and below 1", lambda value: 0 <= value < 1)
+
+
+def _setting(
+    default: Any, rule: Rule, text: str, used_by: Callable[[Variant], Any] = lambda v: v.neural
+) -> Any:
+    metadata = {"rule": rule, "help": text, "used_by": used_by}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def _skipflow(variant: Variant) -> bool:
+    return variant.similarity is not None
+
+
+@dataclasses.dataclass(frozen=True)
+class Config:
+    """A model and its settings. `Config.create` applies the model's and the recipe's defaults."""
+
+    model: str = "skipflow_tensor"
+
+    vocabulary_size: int = _setting(
+        4000, _between(3, 1_000_000), "Entries in the vocabulary, with padding and unknown."
+    )
+    embeddings: str = _setting(
+        DEFAULT_EMBEDDINGS,
+        Rule("a name, a file or random", bool),
+        "Initial word vectors: a Hugging Face model, a GloVe or word2vec file, or random.",
+    )
+    embedding_dim: int = _setting(50, _between(1, 4096), "Size of a word vector.")
+    embedding_scale: float = _setting(
+        1.0, _POSITIVE, "Standard deviation of the initial word vectors."
+    )
+
+    units: int = _setting(50, _between(1, 4096), "Size d of a state, or number of filters.")
+    filter_width: int = _setting(
+        3, _between(1, 100), "Tokens under a CNN filter.", lambda v: v.convolution
+    )
+    attention_width: int = _setting(
+        10, _between(1, 100), "Outputs that ATT-LSTM attends to.", lambda v: v.cell == "att_lstm"
+    )
+    pooling: str = _setting(
+        "padded",
+        _one_of("padded", "tokens"),
+        "Divide the sum of states by the padded length L, or by the essay's own tokens.",
+        lambda v: v.neural and v.summary == "mean",
+    )
+    delta: int = _setting(50, _POSITIVE, "Relevance width δ: tokens between a pair.", _skipflow)
+    start: int = _setting(3, _NOT_NEGATIVE, "Position i of the first pair.", _skipflow)
+    slices: int = _setting(
+        4, _between(1, 256), "Slices k of the tensor.", lambda v: v.similarity == "tensor"
+    )
+    hidden_units: int = _setting(50, _between(1, 4096), "Size of the hidden layer.", _skipflow)
+    hidden_activation: str = _setting(
+        "relu", _one_of("relu", "tanh"), "Activation of the hidden layer.", _skipflow
+    )
+
+    word_dropout: float = _setting(0.0, _RATE, "Dropout of whole tokens.")
+    embedding_dropout: float = _setting(0.6, _RATE, "Dropout on the embedded tokens.")
+    pooled_dropout: float = _setting(0.3, _RATE, "Dropout on the essay vector.")
+    learning_rate: float = _setting(0.003, _POSITIVE, "Adam's learning rate.")
+    final_rate: float = _setting(
+        1.0, _between(0, 1), "Share of the learning rate left after a cosine decay; 1 is no decay."
+    )
+    batch_size: int = _setting(64, _POSITIVE, "Essays in a step, over all replicas.")
+    clip_norm: float = _setting(1.0, _POSITIVE, "Limit on the global norm of the gradient.")
+    average_epochs: float = _setting(
+        0.6, _NOT_NEGATIVE, "Memory, in epochs, of the moving average of the weights; 0 is none."
+    )
+    epochs: int = _setting(50, _POSITIVE, "Most passes over the training essays.")
+    patience: int = _setting(
+        0, _NOT_NEGATIVE, "Stop after this many epochs without a better dev QWK; 0 never stops."
+    )
+    ensemble: int = _setting(1, _between(1, 100), "Average this many models, one for each seed.")
+    seed: int = _setting(
+        0, _between(0, 2**31 - 1), "Seed of the weights, batches and dropout.", lambda v: True
+    )
+
+    def __post_init__(self) -> None:
+        variant_of(self.model)
+        for name, field in SETTINGS.items():
+            value, rule, kind = getattr(self, name), field.metadata["rule"], type(field.default)
+            if kind is float and type(value) is int:
+                object.__setattr__(self, name, value := float(value))
+            if not isinstance(value, kind) or isinstance(value, bool):
+                noun = {int: "a whole number", float: "a number", str: "text"}[kind]
+                raise SkipFlowError(f"--{name} must be {noun}, not {value!r}.")
+            rule.check(name, value)
+
+    @classmethod
+    def create(cls, model: str = model, recipe: str = "tuned", **settings: Any) -> "Config":
+        """`settings` override the recipe. One that `model` would ignore is an error."""
+        used = settings_of(model)
+        if recipe not in RECIPES:
+            raise SkipFlowError(f"--recipe must be {' or '.join(RECIPES)}, not {recipe!r}.")
+        for name in settings:
+            if name not in SETTINGS:
+                raise SkipFlowError(f"There is no setting {name!r}.")
+            if name not in used:
+                raise SkipFlowError(f"--{name} has no effect on --model={model}; leave it out.")
+        defaults = {"units": VARIANTS[model].units, **RECIPES[recipe]}
+        return cls(model, **{**{k: v for k, v in defaults.items() if k in used}, **settings})
+
+    @property
+    def variant(self) -> Variant:
+        return VARIANTS[self.model]
+
+    def settings(self) -> dict[str, Any]:
+        """The settings that the model uses: `Config.create(model, **these)` is this config."""
+        return {name: getattr(self, name) for name in settings_of(self.model)}
+
+
+SETTINGS = {field.name: field for field in dataclasses.fields(Config) if field.metadata}
+
+
+@dataclasses.dataclass(frozen=True)
+class Hardware:
+    """Where training runs. With dropout off, this changes a result by rounding error only."""
+
+    strategy: str = "auto"  # or single, mirrored, multi_worker
+    replicas: int | None = None
+    recurrent: str = "auto"  # or packed, keras
+    threads: int = 1
+
+    def __post_init__(self) -> None:
+        rules = {
+            "strategy": _one_of("auto", "single", "mirrored", "multi_worker"),
+            "replicas": _between(1, 64),
+            "recurrent": _one_of("auto", "packed", "keras"),
+            "threads": _between(1, 1024),
+        }
+        for name, rule in rules.items():
+            if (value := getattr(self, name)) is not None:
+                rule.check(name, value)
+        if self.replicas and self.strategy not in ("auto", "mirrored"):
+            raise SkipFlowError(f"--replicas has no effect on --strategy={self.strategy}.")
+
+
+def variant_of(model: str) -> Variant:
+    if model not in VARIANTS:
+        close = difflib.get_close_matches(model, VARIANTS, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(VARIANTS)}."
+        raise SkipFlowError(f"There is no model {model!r}. {hint}")
+    return VARIANTS[model]
+
+
+def settings_of(model: str) -> list[str]:
+    variant = variant_of(model)
+    return [name for name, field in SETTINGS.items() if field.metadata["used_by"](variant)]

@@ -1,0 +1,42 @@
+"""What the layers share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from skipflow_tf.backend import keras, tf
+
+Shape = tuple[int | None, ...]
+Tensors = Sequence[tf.Tensor]
+
+serializable = keras.saving.register_keras_serializable(package="skipflow_tf")
+
+
+class SequenceReader(keras.layers.Layer):
+    """A layer that reads padded states [batch, time, dim] and leaves no time axis to mask.
+
+    It learns where each sequence ends from `lengths` [batch], or else from a Keras mask.
+    """
+
+    def compute_mask(self, inputs: Any, previous_mask: Any = None) -> None:
+        return None
+
+
+def real_steps(states: tf.Tensor, lengths: tf.Tensor | None, mask: tf.Tensor | None) -> tf.Tensor:
+    """[batch, time]: true where a state belongs to its sequence rather than to the padding."""
+    if lengths is not None:
+        return tf.sequence_mask(lengths, tf.shape(states)[1])
+    if mask is not None:
+        return tf.cast(mask, tf.bool)
+    return tf.ones(tf.shape(states)[:2], tf.bool)
+
+
+def weighted_sum(weights: tf.Tensor, states: tf.Tensor) -> tf.Tensor:
+    """[batch, time], [batch, time, dim] -> [batch, dim], with no temporary of the states' size."""
+    return tf.squeeze(tf.matmul(weights[:, None, :], states), 1)
+
+
+def shared_width(a_shape: Shape, b_shape: Shape) -> int:
+    width = a_shape[-1]
+    if width is None or width != b_shape[-1]:
+        raise ValueError(f"The last axes must be known and equal; got {a_shape} and {b_shape}.")
+    return width

@@ -1,0 +1,87 @@
+"""A batch without its padding.
+
+Rows are sorted by length, longest first, and time is cut into blocks of `BLOCK` steps. A block
+keeps only the rows that reach into it, as [BLOCK, rows]. The packed batch is all the blocks,
+flattened and joined, so layers that act on each token alone (Embedding, Dropout) take it as it is.
+
+    lengths 5, 2, 3 and BLOCK = 2:    block 0     block 1    block 2
+                                      a0 c0 b0    a2 c2      a4
+                                      a1 c1 b1    a3 ·       ·
+
+A slot marked · hangs over its row's end. What is computed there is never read.
+"""
+
+import os
+from typing import NamedTuple
+
+from skipflow_tf.backend import keras, tf
+from skipflow_tf.layers.base import Shape, serializable
+
+BLOCK = int(os.environ.get("BLOCK", 16))
+
+
+def rows_per_block(lengths: tf.Tensor) -> tf.Tensor:
+    """[blocks]: how many rows reach into each block."""
+    starts = tf.range(0, tf.maximum(tf.reduce_max(lengths), 0), BLOCK)
+    return tf.math.count_nonzero(lengths > starts[:, None], axis=1, dtype=tf.int32)
+
+
+class _Slots(NamedTuple):
+    """Where each slot of the packed batch comes from. Every field is [slots]."""
+
+    row: tf.Tensor
+    step: tf.Tensor
+    real: tf.Tensor
+
+
+def _slots(lengths: tf.Tensor) -> _Slots:
+    live = tf.sequence_mask(tf.repeat(rows_per_block(lengths), BLOCK), tf.size(lengths))
+    step, rank = tf.unstack(tf.cast(tf.where(live), tf.int32), num=2, axis=1)
+    row = tf.gather(tf.argsort(lengths, direction="DESCENDING", stable=True), rank)
+    return _Slots(row, step, step < tf.gather(lengths, row))
+
+
+@serializable
+class Pack(keras.layers.Layer):
+    """Right-padded [batch, time, ...] and lengths [batch] -> packed [slots, ...]."""
+
+    def call(self, padded: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        slots = _slots(lengths)
+        step = tf.where(slots.real, slots.step, 0)
+        return tf.gather_nd(padded, tf.stack([slots.row, step], axis=1))
+
+    def compute_output_spec(
+        self, padded: keras.KerasTensor, lengths: keras.KerasTensor
+    ) -> keras.KerasTensor:
+        return keras.KerasTensor((None, *padded.shape[2:]), padded.dtype)
+
+
+@serializable
+class Unpack(keras.layers.Layer):
+    """Packed [slots, dim] and lengths [batch] -> [batch, longest, dim], zero past each end."""
+
+    def call(self, packed: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        slots = _slots(lengths)
+        batch, width = tf.size(lengths), tf.maximum(tf.reduce_max(lengths), 1)
+        target = tf.where(slots.real, slots.row * width + slots.step, -1)  # -1 is dropped.
+        padded = tf.math.unsorted_segment_sum(packed, target, batch * width)
+        return tf.reshape(padded, [batch, width, packed.shape[-1]])
+
+    def compute_output_shape(self, packed_shape: Shape, lengths_shape: Shape) -> Shape:
+        return lengths_shape[0], None, packed_shape[-1]
+
+
+@serializable
+class ReversePacked(keras.layers.Layer):
+    """Reverses each sequence of a packed batch, so that it starts at its last real token."""
+
+    def call(self, packed: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        slots = _slots(lengths)
+        mirrored = tf.where(slots.real, tf.gather(lengths, slots.row) - 1 - slots.step, slots.step)
+        # A row has the same rank in every step, so only the step's first slot changes.
+        first_slot = tf.cumsum(tf.repeat(rows_per_block(lengths), BLOCK), exclusive=True)
+        rank = tf.range(tf.size(slots.step)) - tf.gather(first_slot, slots.step)
+        return tf.gather_nd(packed, (tf.gather(first_slot, mirrored) + rank)[:, None])
+
+    def compute_output_shape(self, packed_shape: Shape) -> Shape:
+        return packed_shape

@@ -1,0 +1,55 @@
+from typing import Any
+
+from skipflow_tf.backend import tf
+from skipflow_tf.layers.base import SequenceReader, Shape, real_steps, serializable
+
+
+@serializable
+class SkipFlowPairs(SequenceReader):
+    """The pairs (hᵢ, hᵢ₊δ), (hᵢ₊δ, hᵢ₊₂δ), ... [batch, time, dim] -> two of [batch, pairs, dim].
+
+    Positions run from `start` in steps of `delta` while below `max_length` L, and each is paired
+    with (position + δ) mod L. A state past its sequence's end is zero, so the batch may be
+    narrower or wider than L.
+    """
+
+    def __init__(self, delta: int, max_length: int, start: int = 3, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if delta < 1 or not 0 <= start < max_length:
+            raise ValueError(
+                f"Need delta >= 1 and 0 <= start < max_length; got {delta=}, {start=}, "
+                f"{max_length=}."
+            )
+        self.delta = delta
+        self.max_length = max_length
+        self.start = start
+
+    @property
+    def positions(self) -> tuple[list[int], list[int]]:
+        """Where the first and the second member of each pair lie, counted from 0."""
+        first = list(range(self.start, self.max_length, self.delta))
+        return first, [(position + self.delta) % self.max_length for position in first]
+
+    def call(
+        self, states: tf.Tensor, lengths: tf.Tensor | None = None, mask: tf.Tensor | None = None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        first, second = self.positions
+        positions = tf.constant(first + second)
+        batch, width, dim = tf.shape(states)[0], tf.shape(states)[1], states.shape[-1]
+
+        # tf.gather past the batch's width raises on a CPU, so those positions are zeroed instead.
+        inside = tf.minimum(positions, width - 1)
+        real = tf.gather(real_steps(states, lengths, mask), inside, axis=1) & (positions < width)
+        # On flattened rows, because the gradient of a gather on axis 1 transposes all the states.
+        rows = tf.range(batch)[:, None] * width + inside  # [batch, 2 * pairs]
+        picked = tf.gather(tf.reshape(states, [-1, dim]), rows)
+        a, b = tf.split(tf.where(real[..., None], picked, tf.zeros([], picked.dtype)), 2, axis=1)
+        return a, b
+
+    def compute_output_shape(self, states_shape: Shape) -> tuple[Shape, Shape]:
+        shape = (states_shape[0], len(self.positions[0]), states_shape[2])
+        return shape, shape
+
+    def get_config(self) -> dict[str, Any]:
+        settings = {"delta": self.delta, "max_length": self.max_length, "start": self.start}
+        return {**super().get_config(), **settings}

@@ -1,0 +1,1 @@
+"""Config -> a functional Keras model, by one builder; and the EASE baseline."""

@@ -1,0 +1,78 @@
+"""One builder for every neural row of `variants.VARIANTS`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skipflow_tf import layers
+from skipflow_tf.backend import keras
+from skipflow_tf.config import Config
+from skipflow_tf.models.encoders import RecurrentPath, Tensor, encode
+
+
+def build_model(
+    config: Config,
+    vocabulary_size: int,
+    max_length: int,
+    mean_score: float = 0.5,
+    path: RecurrentPath = "packed",
+) -> keras.Model:
+    """Token ids [batch, time], padded on the right with 0 -> scores in [0, 1], [batch, 1].
+
+    `max_length` is the paper's L, and `mean_score` the mean training score in [0, 1].
+    """
+    tokens = keras.Input((None,), dtype="int32", name="tokens")
+    lengths = layers.TokenLengths()(tokens)
+    states = encode(tokens, lengths, config, vocabulary_size, path)  # Eq. 1
+
+    features = _summarise(states, lengths, config, max_length)
+    features = keras.layers.Dropout(config.pooled_dropout)(features)
+    if config.variant.similarity:
+        coherence = _coherence(states, lengths, config, max_length)  # Eq. 2
+        hidden = keras.layers.Dense(config.hidden_units, config.hidden_activation, name="hidden")
+        features = hidden(keras.layers.Concatenate()([features, coherence]))  # Eq. 3
+
+    mean = float(np.clip(mean_score, 0.01, 0.99))
+    bias = keras.initializers.Constant(float(np.log(mean / (1 - mean))))
+    score = keras.layers.Dense(1, "sigmoid", bias_initializer=bias, name="score")(features)  # Eq. 4
+    return keras.Model(tokens, score, name=config.model)
+
+
+def _summarise(states: Tensor, lengths: Tensor, config: Config, max_length: int) -> Tensor:
+    if config.variant.summary == "last":
+        return layers.LastState()(states, lengths)
+    if config.variant.summary == "attention":
+        return layers.AttentionPooling(name="attention")(states, lengths)
+    return layers.MeanOverTime(max_length if config.pooling == "padded" else None)(states, lengths)
+
+
+def _coherence(states: Tensor, lengths: Tensor, config: Config, max_length: int) -> Tensor:
+    at_least_one_pair = max(max_length, config.start + 1)
+    a, b = layers.SkipFlowPairs(config.delta, at_least_one_pair, config.start)(states, lengths)
+    if config.variant.similarity == "tensor":
+        return layers.NeuralTensorLayer(config.slices, name="coherence")(a, b)
+    return layers.BilinearLayer(name="coherence")(a, b)
+
+
+def weights_of(model: keras.Model) -> list[keras.Variable]:
+    """The trainable weights, in an order that is the same on both recurrent paths."""
+    by_name = sorted(model.layers, key=lambda layer: layer.name)
+    return [weight for layer in by_name for weight in layer.trainable_weights]
+
+
+def assign_weights(model: keras.Model, values: Sequence) -> None:
+    for weight, value in zip(weights_of(model), values, strict=True):
+        weight.assign(value)
+
+
+def mean_of(models: Sequence[keras.Model]) -> keras.Model:
+    """An ensemble: the mean of the models' scores."""
+    if len(models) == 1:
+        return models[0]
+    tokens = keras.Input((None,), dtype="int32", name="tokens")
+    members = [
+        keras.Model(model.input, model.output, name=f"member_{number}")
+        for number, model in enumerate(models)
+    ]
+    mean = keras.layers.Average()([member(tokens) for member in members])
+    return keras.Model(tokens, mean, name=models[0].name)

@@ -1,0 +1,79 @@
+"""Token ids [batch, time] -> states [batch, time, units], by either of two paths.
+
+The paths hold the same weights, in layers of the same names, and compute the same states:
+- "packed" skips the padding, and is the fast one on a CPU;
+- "keras" is the stock layers, which choose cuDNN on a GPU.
+"""
+
+from typing import Literal
+
+from skipflow_tf import layers
+from skipflow_tf.backend import keras
+from skipflow_tf.config import Config
+
+RecurrentPath = Literal["packed", "keras"]
+Tensor = keras.KerasTensor
+
+
+def encode(
+    tokens: Tensor, lengths: Tensor, config: Config, vocabulary_size: int, path: RecurrentPath
+) -> Tensor:
+    """States past an essay's end are left unspecified: their readers take `lengths`."""
+    variant = config.variant
+    embed_packed = path == "packed" and not variant.convolution
+    x = layers.Pack()(tokens, lengths) if embed_packed else tokens
+    x = keras.layers.Embedding(vocabulary_size, config.embedding_dim, name="embedding")(x)
+    x = _dropout(x, config, path)
+    if variant.convolution:
+        x = layers.ZeroPastEnd()(x, lengths)  # The last filters reach past the end.
+        x = keras.layers.Conv1D(
+            config.units, config.filter_width, padding="same", name="convolution"
+        )(x)
+    if variant.cell is None:
+        return x
+    if path == "keras":
+        return _stock_recurrence(x, lengths, config)
+    return _packed_recurrence(x if embed_packed else layers.Pack()(x, lengths), lengths, config)
+
+
+def _dropout(x: Tensor, config: Config, path: RecurrentPath) -> Tensor:
+    if config.word_dropout:
+        whole_tokens = (*[None] * (len(x.shape) - 1), 1)
+        x = keras.layers.Dropout(config.word_dropout, noise_shape=whole_tokens)(x)
+    dropout = layers.ByteDropout if path == "packed" else keras.layers.Dropout
+    return dropout(config.embedding_dropout)(x)
+
+
+def _packed_recurrence(x: Tensor, lengths: Tensor, config: Config) -> Tensor:
+    def layer(name: str) -> keras.layers.Layer:
+        if config.variant.cell == "att_lstm":
+            return layers.PackedAttentionLSTM(config.units, config.attention_width, name=name)
+        kinds = {"rnn": layers.PackedRNN, "gru": layers.PackedGRU, "lstm": layers.PackedLSTM}
+        return kinds[str(config.variant.cell)](config.units, name=name)
+
+    for depth in range(config.variant.depth):
+        states = layer(f"forward_{depth}")(x, lengths)
+        if config.variant.bidirectional:
+            backward = layer(f"backward_{depth}")(layers.ReversePacked()(x, lengths), lengths)
+            states = keras.layers.Concatenate()([states, layers.ReversePacked()(backward, lengths)])
+        x = states
+    return layers.Unpack()(x, lengths)
+
+
+def _stock_recurrence(x: Tensor, lengths: Tensor, config: Config) -> Tensor:
+    """No mask is passed: padding comes after every state that is read, so it changes none."""
+
+    def layer(name: str) -> keras.layers.Layer:
+        if config.variant.cell == "att_lstm":
+            cell = layers.AttentionLSTMCell(config.units, config.attention_width)
+            return keras.layers.RNN(cell, return_sequences=True, name=name)
+        kinds = {"rnn": keras.layers.SimpleRNN, "gru": keras.layers.GRU, "lstm": keras.layers.LSTM}
+        return kinds[str(config.variant.cell)](config.units, return_sequences=True, name=name)
+
+    for depth in range(config.variant.depth):
+        states = layer(f"forward_{depth}")(x)
+        if config.variant.bidirectional:
+            backward = layer(f"backward_{depth}")(layers.ReversePadded()(x, lengths))
+            states = keras.layers.Concatenate()([states, layers.ReversePadded()(backward, lengths)])
+        x = states
+    return x

@@ -1,0 +1,113 @@
+"""Trains one network, and keeps the epoch with the best dev QWK."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from skipflow_tf.backend import keras, tf
+from skipflow_tf.config import Config
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
+from skipflow_tf.models.builder import assign_weights, build_model
+from skipflow_tf.models.encoders import RecurrentPath
+from skipflow_tf.training.batches import Examples
+from skipflow_tf.training.step import TOKENS, Trainer
+from skipflow_tf.training.strategies import Placement
+
+DEV_BATCH = 128
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Task:
+    """What a network learns from. It holds no test essay."""
+
+    train: Examples
+    dev: Examples
+    scale: ScoreScale
+    embeddings: np.ndarray  # [vocabulary, dim], with standard deviation 1.
+
+    def new_model(self, config: Config, path: RecurrentPath) -> keras.Model:
+        max_length = max(map(len, self.train.tokens))
+        mean_score = float(self.train.targets.mean())
+        model = build_model(config, len(self.embeddings), max_length, mean_score, path)
+        model.get_layer("embedding").set_weights([self.embeddings * config.embedding_scale])
+        return model
+
+
+@dataclasses.dataclass(frozen=True)
+class Epoch:
+    epoch: int  # Counted from 1.
+    seconds: float  # Training and the dev pass.
+    loss: float
+    dev_qwk: float
+    dev_loss: float
+
+    @property
+    def merit(self) -> tuple[float, float]:
+        """Early on, every rounded score can be the same; the dev loss breaks such ties."""
+        return -1.0 if math.isnan(self.dev_qwk) else self.dev_qwk, -self.dev_loss
+
+
+def fit(
+    config: Config, task: Task, placement: Placement, on_epoch: Callable[[Epoch], None]
+) -> tuple[keras.Model, Epoch]:
+    """The best epoch, and its model. That is on the packed path, which runs on any device."""
+    best, best_weights = None, []
+    for epoch, weights, _ in train_epochs(config, task, placement):
+        on_epoch(epoch)
+        if best is None or epoch.merit > best.merit:
+            best, best_weights = epoch, weights
+        if config.patience and epoch.epoch - best.epoch >= config.patience:
+            break
+    assert best is not None
+    with tf.device("CPU"):
+        model = task.new_model(config, "packed")
+    assign_weights(model, best_weights)
+    return model, best
+
+
+def train_epochs(
+    config: Config, task: Task, placement: Placement
+) -> Iterator[tuple[Epoch, list[np.ndarray], np.ndarray]]:
+    """After each epoch: its figures, the averaged weights, and their dev scores in [0, 1]."""
+    keras.utils.set_random_seed(config.seed)
+    rng = np.random.default_rng(config.seed)
+    with placement.strategy.scope():
+        model = task.new_model(config, placement.path)
+    steps = math.ceil(len(task.train) / config.batch_size)
+    trainer = Trainer(model, config, steps, placement.strategy)
+    averaged = task.new_model(config, placement.path)
+    predict = tf.function(lambda tokens: averaged(tokens)[:, 0], [TOKENS], autograph=False)
+
+    for number in range(1, config.epochs + 1):
+        started, total_loss = time.perf_counter(), 0.0
+        for tokens, targets in task.train.shuffled(config.batch_size, rng):
+            total_loss += _finite(trainer.step(tokens, targets), number) * len(targets)
+
+        assign_weights(averaged, weights := trainer.averaged_weights())
+        scores = np.empty(len(task.dev))
+        for rows in task.dev.by_length(DEV_BATCH):
+            scores[rows] = predict(task.dev.padded(rows))
+        scores = placement.from_chief(scores)  # So that all workers stop at the same epoch.
+        dev_loss = _finite(float(np.mean((scores - task.dev.targets) ** 2)), number)
+        human, system = task.scale.from_unit(task.dev.targets), task.scale.from_unit(scores)
+        dev_qwk = quadratic_weighted_kappa(human, system, task.scale)
+        seconds = time.perf_counter() - started
+        yield (
+            Epoch(number, seconds, total_loss / len(task.train), dev_qwk, dev_loss),
+            weights,
+            scores,
+        )
+
+
+def _finite(loss: float, epoch: int) -> float:
+    if not math.isfinite(loss):
+        raise SkipFlowError(
+            f"The loss became {loss} in epoch {epoch}. "
+            "Try a lower --learning_rate or --embedding_scale."
+        )
+    return loss

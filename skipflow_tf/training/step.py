@@ -1,0 +1,75 @@
+"""One step of Adam on the mean squared error, the same on one replica or many.
+
+`Model.fit` is not: it weights an uneven batch wrongly and clips before the all-reduce.
+"""
+
+import numpy as np
+
+from skipflow_tf.backend import keras, tf
+from skipflow_tf.config import Config
+from skipflow_tf.models.builder import weights_of
+
+TOKENS = tf.TensorSpec([None, None], tf.int32)
+TARGETS = tf.TensorSpec([None], tf.float32)
+
+
+class Trainer:
+    """Trains `model`, which was built in `strategy`'s scope, and averages its weights."""
+
+    def __init__(
+        self,
+        model: keras.Model,
+        config: Config,
+        steps_per_epoch: int,
+        strategy: tf.distribute.Strategy,
+    ) -> None:
+        self._model, self._strategy, self._clip_norm = model, strategy, config.clip_norm
+        self._weights = weights_of(model)
+        self._memory = max(config.average_epochs * steps_per_epoch, 1.0)  # In steps.
+        rate = keras.optimizers.schedules.CosineDecay(
+            config.learning_rate, config.epochs * steps_per_epoch, alpha=config.final_rate
+        )
+        with strategy.scope():
+            self._optimizer = keras.optimizers.Adam(rate)
+            self._optimizer.build(self._weights)
+            self._averages = [tf.Variable(w.numpy(), trainable=False) for w in self._weights]
+        self._step = tf.function(self._all_replicas, [TOKENS, TARGETS], autograph=False)
+
+    def step(self, tokens: np.ndarray, targets: np.ndarray) -> float:
+        """Trains on one batch and returns its loss. Every worker passes the whole batch."""
+        return float(self._step(tokens, targets))
+
+    def averaged_weights(self) -> list[np.ndarray]:
+        """In the order of `weights_of`. With no averaging, the weights themselves."""
+        return [average.numpy() for average in self._averages]
+
+    def _all_replicas(self, tokens: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        losses = self._strategy.run(self._one_replica, (tokens, targets))
+        self._update_averages()
+        return self._strategy.experimental_local_results(losses)[0]
+
+    def _one_replica(self, tokens: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        context = tf.distribute.get_replica_context()
+        batch, replicas = tf.size(targets), context.num_replicas_in_sync
+        # A replica left without a row repeats one at weight 0, since cuDNN takes no empty batch.
+        rows = tf.range(context.replica_id_in_sync_group, tf.maximum(batch, replicas), replicas)
+        share = tf.cast(rows < batch, tf.float32) / tf.cast(batch, tf.float32)
+        rows = tf.minimum(rows, batch - 1)
+
+        with tf.GradientTape() as tape:
+            scores = self._model(tf.gather(tokens, rows), training=True)[:, 0]
+            loss = tf.reduce_sum(share * tf.square(scores - tf.gather(targets, rows)))  # Eq. 5
+        # Dense, because a sparse gradient's repeated rows would give the wrong norm.
+        gradients = map(tf.convert_to_tensor, tape.gradient(loss, self._weights))
+        loss, *gradients = context.all_reduce("SUM", [loss, *gradients])
+        gradients, _ = tf.clip_by_global_norm(gradients, self._clip_norm)
+        # The optimizer sums over the replicas once more.
+        self._optimizer.apply([gradient / replicas for gradient in gradients], self._weights)
+        return loss
+
+    def _update_averages(self) -> None:
+        """An exponential average, corrected like Adam's so that the initial weights leave it."""
+        decay = 1 - 1 / self._memory
+        share = (1 - decay) / (1 - decay ** tf.cast(self._optimizer.iterations, tf.float32))
+        for average, weight in zip(self._averages, self._weights, strict=True):
+            average.assign((1 - share) * average + share * weight.value)
