@@ -16,13 +16,13 @@ _MAX_HEADING_LINES = 20
 _COUNT_AND_WIDTH = re.compile(r"(\d+)[ \t,;]+(\d+)")
 _PADDING = " \t\n,;"
 
-# What follows the word, and what parts the numbers. The first that fits the first vector is taken.
+# What follows the word, and what parts the numbers. The one that finds most numbers is taken.
 _SEPARATORS = (
     ("\t", "\t"),
     (" \t", " "),  # GloVe, word2vec, fastText.
     (";", ";"),
-    (" \t", ","),  # Taghipour and Ng.
     (",", ","),
+    (" \t", ","),  # Taghipour and Ng.
 )
 
 
@@ -39,7 +39,7 @@ class _Layout:
         word = match["bare"] if match["quoted"] is None else match["quoted"].replace('""', '"')
         if not word.isascii():
             word = _decode(word)
-        return word, line[match.end() :]
+        return word.strip(" "), line[match.end() :]
 
     def fields(self, rest: str) -> list[str]:
         rest = rest.rstrip(_PADDING).replace('"', "")
@@ -58,8 +58,8 @@ def entries(path: Path, stream: IO[str], words: set[str]) -> Iterator[tuple[str,
     for number, line in itertools.chain([first], lines):
         count += 1
         word, rest = layout.split(line)
-        # An unfinished line is how a download that was cut short ends.
-        if word.lower() in words or not line.endswith("\n"):
+        # The first line shows a wrong layout, and an unfinished one a download cut short.
+        if word.lower() in words or count == 1 or not line.endswith("\n"):
             vector = _parse(layout.fields(rest), width, f"{path}: line {number:,} ({word[:40]!r})")
             if vector is not None and word.lower() in words:
                 yield word, vector
@@ -80,10 +80,10 @@ def _read_heading(
         if header := _COUNT_AND_WIDTH.fullmatch(line.replace('"', "").rstrip(_PADDING).lstrip()):
             promised, stated_width = int(header[1]), int(header[2])
             continue
-        for layout in layouts:
-            fields = layout.fields(layout.split(line)[1])
-            if _is_vector(fields):
-                return layout, stated_width or len(fields), promised, (number, line)
+        readings = [(layout, layout.fields(layout.split(line)[1])) for layout in layouts]
+        layout, fields = max(readings, key=lambda reading: sum(map(_is_number, reading[1])))
+        if _is_vector(fields):
+            return layout, stated_width or len(fields), promised, (number, line)
     raise SkipFlowError(
         f"{path}: is not a GloVe or word2vec file: none of its first lines is a word followed by "
         "numbers."
