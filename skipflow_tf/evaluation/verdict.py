@@ -32,6 +32,7 @@ class Verdict:
     status: Status
     headline: str
     summary: str
+    figures: str  # The main ones, as a line for the terminal.
     cautions: list[str]
     checks: list[Check]
 
@@ -52,7 +53,21 @@ def judge(analysis: Analysis) -> Verdict:
     else:
         headline = f"Meets all {judged} thresholds checked"
         summary = "The system agrees with the human scores as closely as testing programmes ask."
-    return Verdict(status, headline, summary, _cautions(analysis, checks), checks)
+    return Verdict(
+        status, headline, summary, _figures(analysis), _cautions(analysis, checks), checks
+    )
+
+
+def _figures(analysis: Analysis) -> str:
+    rounded, trimmed = analysis.estimates["rounded"], analysis.estimates["trimmed"]
+    shown = {"discrete QWK": rounded["qwk"], "r": trimmed["r"], "SMD": trimmed["smd"]}
+    if len(analysis.fold_qwks) > 1:
+        shown["mean discrete QWK of the folds"] = Estimate(analysis.mean_fold_qwk)
+    figures = [
+        f"{name} {found.value:.3f}" if found.defined else f"{name} undefined"
+        for name, found in shown.items()
+    ]
+    return f"N = {len(analysis.data.ids):,}: {', '.join(figures)}."
 
 
 def _checks(analysis: Analysis) -> list[Check]:

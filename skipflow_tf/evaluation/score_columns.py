@@ -1,0 +1,145 @@
+"""Works out which column is which in a table of human and system scores."""
+
+import dataclasses
+import logging
+
+from skipflow_tf.data.columns import find_id_column, find_text_column, require_column
+from skipflow_tf.data.labels import is_known_label
+from skipflow_tf.data.tables import Table, parse_number
+from skipflow_tf.data.tables.cells import is_missing
+from skipflow_tf.data.tables.names import SCORE_WORDS, is_id_name, name_words, word_set
+from skipflow_tf.errors import SkipFlowError
+
+_SYSTEM_WORDS = word_set(
+    "system sys machine model engine auto automated automatic computer",
+    "predicted prediction pred ai aes llm gpt",
+)
+_HUMAN_WORDS = word_set(
+    "human rater marker grader teacher examiner expert manual",
+    "gold true truth actual reference resolved h sc",
+)
+_NOT_A_SCORE = word_set("confidence probability version name time seconds date count")
+_PROMPT_NAMES = word_set("prompt promptid promptname essayset task taskid")
+_WORD_COUNT_NAMES = word_set("words wordcount nwords numwords")
+_ADDED_BY_SCORING = word_set("score raw_score label low high advisories needs_review")
+
+logger = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Columns:
+    """Column names. Given to `find_columns`, None means "infer it" and "" means "use none"."""
+
+    human: str | None = None
+    system: str | None = None
+    second_rater: str | None = None
+    text: str | None = None
+    id: str | None = None
+    prompt: str | None = None
+    words: str | None = None
+    groups: tuple[str, ...] = ()
+
+
+def _is_scored_by_us(table: Table) -> bool:
+    return {"score", "raw_score"} <= set(table.columns)
+
+
+def is_run_predictions(table: Table) -> bool:
+    columns = set(table.columns)
+    is_held_out = {"essay_id", "fold", "human_score"} <= columns and "advisories" not in columns
+    return _is_scored_by_us(table) and is_held_out
+
+
+def find_columns(table: Table, given: Columns) -> Columns:
+    """Spells the given columns as the table does, and infers the others where that is clear."""
+
+    def named(role: str) -> str | None:
+        name = getattr(given, role)
+        return require_column(table, name, f"{role}_column") if name else None
+
+    human, system, second = named("human"), named("system"), named("second_rater")
+    prompt, text, essay_id = named("prompt"), named("text"), named("id")
+    groups = tuple(require_column(table, name, "group_columns") for name in given.groups)
+    taken = {human, system, second, prompt, text, essay_id, *groups}
+    if _is_scored_by_us(table):
+        system = system or "raw_score"
+        taken |= _ADDED_BY_SCORING
+    free = [column for column in table.columns if column not in taken]
+
+    human, system, likely_second = _score_columns(table, free, human, system)
+    second = likely_second if given.second_rater is None else second
+    if len({human, system, second}) < 3:
+        repeated = human if human in (system, second) else system
+        raise SkipFlowError(f"{table.name}: column {repeated!r} is given for two purposes.")
+    logger.info(
+        "%s: the human scores are in column %r, and the system's in %r.", table.name, human, system
+    )
+    if second:
+        logger.info("%s: the second rater's are in column %r.", table.name, second)
+
+    free = [column for column in free if column not in (human, system, second)]
+    if given.prompt is None and (prompt := _one_called(free, _PROMPT_NAMES)):
+        logger.info("%s: each prompt in column %r is evaluated separately.", table.name, prompt)
+        free.remove(prompt)
+    if given.id is None:
+        essay_id = find_id_column(dataclasses.replace(table, columns=free), None)
+    if given.text is None and not is_run_predictions(table):
+        text = _text_column(table, free, human)
+    words = _one_called(free, _WORD_COUNT_NAMES)
+    return Columns(human, system, second, text, essay_id, prompt, words, groups)
+
+
+def _score_columns(
+    table: Table, free: list[str], human: str | None, system: str | None
+) -> tuple[str, str, str | None]:
+    """The human's column, the system's, and a second rater's if the names make that plain."""
+    head = table.head(200)
+    words = {column: set(name_words(column)) for column in table.columns}
+
+    def holds_scores(column: str) -> bool:
+        cells = [row.cells[column] for row in head if not is_missing(row.cells[column])]
+        scores = sum(parse_number(cell) is not None or is_known_label(cell) for cell in cells)
+        says_so = words[column] & SCORE_WORDS or words[column] <= _HUMAN_WORDS | _SYSTEM_WORDS
+        return bool(says_so) or scores >= len(cells) / 2
+
+    free = [c for c in free if not (is_id_name(c) or words[c] & _NOT_A_SCORE) and holds_scores(c)]
+    systems = [column for column in free if words[column] & _SYSTEM_WORDS]
+    people = [c for c in free if c not in systems and words[c] & (_HUMAN_WORDS | SCORE_WORDS)]
+    seconds = [column for column in people if words[column] & {"2", "second"}]
+    firsts = [column for column in people if column not in seconds]
+    raters = [column for column in firsts if words[column] & _HUMAN_WORDS]
+    if not human:
+        ours: list[str] = [column for column in ("human_score", "input_score") if column in firsts]
+        plain = [column for column in firsts if words[column] == {"score"}] if systems else []
+        human = _only(table, ours[:1] or raters or plain or firsts, "human")
+    if not system:
+        unclaimed = [column for column in firsts if column != human and column not in raters]
+        system = _only(table, systems or unclaimed, "system")
+    # "rater 2" is a second opinion on "rater 1", but is part of a resolved score.
+    is_first = bool(words[human] & {"1", "first"})
+    seconds = [c for c in seconds if "second" in words[c] or is_first]
+    return human, system, seconds[0] if len(seconds) == 1 else None
+
+
+def _only(table: Table, candidates: list[str], role: str) -> str:
+    if len(candidates) == 1:
+        return candidates[0]
+    listed = ", ".join(repr(column[:60]) for column in (candidates or table.columns)[:30])
+    cause = f"cannot tell which column holds the {role} scores. Its columns are {listed}"
+    if candidates:
+        cause = f"the {role} scores could be in {listed}"
+    raise SkipFlowError(f"{table.name}: {cause}. Choose with --{role}_column.")
+
+
+def _one_called(columns: list[str], names: frozenset[str]) -> str | None:
+    found = [column for column in columns if "".join(name_words(column)) in names]
+    return found[0] if found else None
+
+
+def _text_column(table: Table, free: list[str], human: str) -> str | None:
+    try:  # With `human` beside it, a lone free column is not simply taken for the essays.
+        text = find_text_column(dataclasses.replace(table, columns=[*free, human]), None)
+    except SkipFlowError:
+        logger.info("%s: no column is clearly the essays; --text_column names one.", table.name)
+        return None
+    return None if text == human else text

@@ -1,0 +1,152 @@
+import dataclasses
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.scores import parse_scale
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.evaluation.score_columns import Columns
+from skipflow_tf.evaluation.score_table import read_score_table
+
+ESSAY = "Computers help people to learn about faraway places."
+PREDICTIONS = """essay_id,fold,human_score,score,raw_score,words,second_score,label,school
+007,0,1,1,1.2,80,2,A2,North
+1E5,1,2,2,1.8,120,,B1,South
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_text(text, scale=None, **columns):
+        path = tmp_path / "scores.csv"
+        path.write_text(text, encoding="utf-8")
+        return read_score_table(path, Columns(**columns), scale and parse_scale(scale))[1]
+
+    return read_text
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "human,system",
+        "Teacher Mark,AI Mark",
+        "score,prediction",
+        "human_score,score",
+        "y_true,y_pred",
+        "sc1,engineScore",
+    ],
+)
+def test_usual_names_are_inferred(read, header):
+    (data,) = read(f"id,{header}\na,1,1.4\nb,2,2.5\nc,3,2.9\n")
+    assert (data.ids, data.human.tolist()) == (["a", "b", "c"], [1, 2, 3])
+    assert data.raw.tolist() == [1.4, 2.5, 2.9]
+    assert (data.scale, data.second, data.texts) == (ScoreScale(1, 3), None, None)
+
+
+def test_a_second_rater_is_inferred_beside_a_first_but_not_beside_a_resolved_score(read):
+    (data,) = read("id,rater1,rater2,model\na,1,2,1.1\nb,2,3,2.2\n")
+    assert data.second.tolist() == [2, 3] and data.scale == ScoreScale(1, 3)
+    (data,) = read("id,human_score,rater1,rater2,model\na,3,1,2,3.1\nb,4,2,2,4.2\n")
+    assert data.human.tolist() == [3, 4] and data.second is None
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "message"),
+    [
+        ("id,human,model_a,model_b\na,1,1,1\n", {}, "'model_a', 'model_b'. Choose with --system"),
+        ("id,x,y\na,1,1\n", {}, "Its columns are 'id', 'x', 'y'. Choose with --human_column"),
+        ("id,x,y\na,1,1\n", {"human": "x", "system": "X"}, "'x' is given for two purposes"),
+        ("id,human,system\n", {}, "no scores"),
+        ("id,human,system\na,1,\nb,,2\n", {}, "no row has a score in both"),
+        ("id,human,system\na,1,1\nb,2,2\nc,2,oops\n", {}, "'system', row 4: 'oops' is not"),
+        ("id,human,system\na,1,1\nb,7,2\n", {"scale": "1:6"}, "'human', row 3: '7' is off"),
+        ("id,human,system\na,A2,1\nb,B1,2\n", {}, "holds labels, but 'system' holds numbers"),
+        ("prompt,human,system\n" + "".join(f"{p},1,1\n" for p in range(101)), {}, "over 100"),
+    ],
+    ids=range(9),
+)
+def test_what_is_unclear_is_refused_with_its_cause(read, text, columns, message):
+    with pytest.raises(SkipFlowError, match=message):
+        read(text, **columns)
+
+
+def test_a_spreadsheet_reads_like_a_clean_file(read, tmp_path):
+    (typed,) = read("\ufeffSpring trial;;\n\nID;Human;System\r\n007;1,5;1,25\r\n\r\n1E5;2;2,5\r\n")
+    frame = pd.DataFrame({"ID": ["007", "1E5"], "Human": [1.5, 2], "System": [1.25, 2.5]})
+    frame.to_excel(tmp_path / "scores.xlsx", index=False)
+    (saved,) = read_score_table(tmp_path / "scores.xlsx", Columns())[1]
+    for data in (typed, saved):
+        assert data.ids == ["007", "1E5"] and data.scale == ScoreScale(1.5, 2, 0.5)
+        assert (data.human.tolist(), data.raw.tolist()) == ([1.5, 2], [1.25, 2.5])
+
+
+def test_an_inferred_scale_takes_in_the_points_that_only_the_system_gave(read, caplog):
+    assert read("id,human,system\na,2,1\nb,3,3\nc,4,6\nd,4,99\n")[0].scale == ScoreScale(1, 6)
+    assert "row 5: the system's score is trimmed to fit 1 to 6" in caplog.text
+
+
+def test_one_human_score_throughout_is_still_read(read):
+    assert read("id,human,system\na,3,2.5\nb,3,3.2\n")[0].human.tolist() == [3, 3]
+
+
+def test_another_engines_labels_or_ranks(read):
+    (data,) = read("id,human,system\na,B1,a2\nb,B2,C1\n")
+    assert data.scale.labels == ("A2", "B1", "B2", "C1")
+    assert (data.human.tolist(), data.raw.tolist()) == ([1, 2], [0, 3])
+    (data,) = read("id,human,system\na,ok,0.8\nb,top,2.2\n", scale="weak,ok,top")
+    assert (data.human.tolist(), data.raw.tolist()) == ([1, 2], [0.8, 2.2])
+
+
+def test_the_output_of_score_keeps_and_reports_unscored_rows(read, caplog):
+    (data,) = read(
+        "id,essay,input_score,score,raw_score,low,high,advisories,needs_review\n"
+        f"a,{ESSAY},2,1,1.2,1,2,,false\na,{ESSAY},3,3,3.4,2,4,,false\n"
+        f"c,,2,,,,,blank,true\nd,{ESSAY},,3,2.9,2,4,,false\n"
+    )
+    np.testing.assert_equal(data.human, [2, 3, 2, np.nan])
+    np.testing.assert_equal(data.raw, [1.2, 3.4, np.nan, 2.9])
+    assert (data.texts[0], data.words.tolist()) == (ESSAY, [8, 8, 0, 8])
+    assert data.scale == ScoreScale(1, 3)
+    assert "row 4: left out, with no system score" in caplog.text
+    assert "row 5: left out, with no human score" in caplog.text
+    assert "rows 2, 3: ids repeat" in caplog.text
+
+
+@pytest.mark.parametrize(("low", "high", "top"), [("B1", "B2", "C1"), ("meh", "neat", "neat")])
+def test_the_ranks_that_score_wrote_are_matched_to_their_labels(read, low, high, top):
+    (data,) = read(f"id,level,score,raw_score,label\na,{low},2,2.2,{low}\nb,{top},3,2.9,{high}\n")
+    assert data.scale.labels[:2] == (low, high)
+    assert data.human[0] == 0 and data.raw == pytest.approx([0.2, 0.9])
+
+
+def test_each_prompt_has_its_own_scale_unless_they_are_pooled(read):
+    text = "essay_set,human,system\n1,0,0.1\n2,10,10.2\n1,1,0.7\n2,11,10.9\n3,,4\n"
+    first, second = read(text)
+    assert (first.scale, second.scale) == (ScoreScale(0, 1), ScoreScale(10, 11))
+    assert (second.title, second.ids) == ("essay_set: 2", ["row 3", "row 5"])
+    assert "'3' (row 6)" in first.facts.values()
+    assert len(read(text, prompt="", scale="0:11")) == 1
+
+
+def test_a_runs_folder_gives_the_scale_groups_and_histories(tmp_path):
+    scale = ScoreScale(0, 3, labels=("A1", "A2", "B1", "B2"))
+    config = {
+        "scale": dataclasses.asdict(scale),
+        "data": {"groups": ["school"], "source": "sample"},
+    }
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "predictions.csv").write_text(PREDICTIONS)
+    (tmp_path / "fold_1").mkdir()
+    (tmp_path / "fold_1/history.csv").write_text("epoch,seconds,loss,dev_qwk\n1,2.5,0.25,\n")
+    (data,) = read_score_table(tmp_path, Columns())[1]
+    assert (data.scale, data.synthetic, data.ids) == (scale, True, ["007", "1E5"])
+    assert (data.human.tolist(), data.raw.tolist(), data.second[0]) == ([1, 2], [1.2, 1.8], 2)
+    assert (data.groups, data.words.tolist()) == ({"school": ["North", "South"]}, [80, 120])
+    assert data.folds.tolist() == ["0", "1"] and data.histories[1]["loss"].tolist() == [0.25]
+
+    (tmp_path / "config.json").write_text("[]")
+    with pytest.raises(SkipFlowError, match="config.json: is damaged"):
+        read_score_table(tmp_path / "predictions.csv", Columns())
