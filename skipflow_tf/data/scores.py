@@ -1,6 +1,7 @@
 """Reads a column of scores onto a scale, given or inferred."""
 
 import collections
+import itertools
 import logging
 import math
 from collections.abc import Sequence
@@ -158,7 +159,7 @@ def _between_steps(units: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def _some(cells: Sequence[Cell], chosen: np.ndarray) -> str:
-    distinct = list(dict.fromkeys(quoted(cells[index]) for index in np.flatnonzero(chosen)))
+    distinct = list(dict.fromkeys(map(quoted, itertools.compress(cells, chosen))))
     return " or ".join(distinct[:3])
 
 

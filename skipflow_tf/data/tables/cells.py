@@ -68,12 +68,12 @@ def parse_numbers(cells: Sequence[Cell], row_numbers: Sequence[int], where: str)
     sure = [abs(n) for i, n in enumerate(numbers) if i not in skipped and not math.isnan(n)]
     largest = max(sure, default=0)
     for index, mark in doubtful:
-        small = abs(numbers[index])
-        if mark in decimal_marks or (largest < 100 and (sure or mark == ".")):
+        if mark in decimal_marks:
             continue
-        if largest >= 100 and small < 10 and (decimal_marks or numbers[index] * 100 % 1 < 1e-6):
-            numbers[index] = float(round(numbers[index] * 1000))  # 920, 960, 1,000
-        elif mark == ",":
+        # The other mark is the decimal one, or the neighbours are such as 920 and 960.
+        if decimal_marks or abs(numbers[index]) * 1000 <= 3 * largest:
+            numbers[index] = float(round(numbers[index] * 1000))
+        elif mark == "," and not (sure and largest < 100):
             raise SkipFlowError(
                 f"{where}, row {row_numbers[index]}: {quoted(cells[index])} could be "
                 f"{numbers[index]:g} or {numbers[index] * 1000:g}. Write it without the comma."

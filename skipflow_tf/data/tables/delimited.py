@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from skipflow_tf.data.tables.cells import Cell, is_blank
+from skipflow_tf.data.tables.cells import Cell, is_blank, parse_number
 from skipflow_tf.data.tables.encoding import TextFile
 from skipflow_tf.data.tables.formulas import is_unguarded, unguard
 from skipflow_tf.data.tables.grid import (
@@ -31,6 +31,7 @@ class Layout(NamedTuple):
     width: int
     usual_names: int  # How many of the header's names are such as `essay` or `score`.
     regularity: float  # The share of the first rows that are `width` cells wide.
+    has_numbers: bool  # Whether the first or last column holds a number in every row.
 
 
 def find_layout(file: TextFile, name: str) -> Layout:
@@ -77,7 +78,9 @@ def _layout(file: TextFile, separator: str | None, name: str) -> Layout:
     number, cells = header or sample[0]
     widths = [len(row) for row_number, row in sample if row_number >= number]
     names = count_usual_names(cells) if header else 0
-    return Layout(separator, header, len(cells), names, widths.count(len(cells)) / len(widths))
+    regularity = widths.count(len(cells)) / len(widths)
+    has_numbers = any(all(parse_number(r[end]) is not None for _, r in sample) for end in (0, -1))
+    return Layout(separator, header, len(cells), names, regularity, has_numbers)
 
 
 def _is_table(layout: Layout, single: Layout) -> bool:
@@ -85,7 +88,7 @@ def _is_table(layout: Layout, single: Layout) -> bool:
     if layout.width == 1:
         return False
     if layout.header is None:
-        return single.header is None and layout.regularity == 1 and layout.separator == "\t"
+        return layout.regularity == 1 and layout.has_numbers
     number, names = layout.header
     under_a_name = single.header is not None and single.usual_names and single.header[0] < number
     if under_a_name:

@@ -54,11 +54,12 @@ class TextFile:
     def _read(self, limit: int) -> Iterator[str]:
         errors = "surrogateescape" if self.stray_encoding else "replace"
         with self.path.open(encoding=self.encoding, errors=errors, newline="") as file:
-            while line := file.readline(limit):
+            line = file.readline(limit).lstrip("\ufeff")
+            while line:
                 if self.stray_encoding:
                     line = _UNDECODED.sub(self._decode_stray, line)
-                if line := line.lstrip("\ufeff"):  # Joined files have a BOM each.
-                    yield line
+                yield line
+                line = file.readline(limit)
 
     def _decode_stray(self, match: re.Match[str]) -> str:
         return _bytes_of(match[0]).decode(self.stray_encoding or "utf-8", "replace")

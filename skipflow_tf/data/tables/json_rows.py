@@ -12,7 +12,7 @@ from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.errors import SkipFlowError
 
 _DECODER = json.JSONDecoder(strict=False)  # Allows a raw tab inside an essay.
-_BETWEEN_VALUES = re.compile(r"[\s,]*")
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")  # Files joined end to end have a BOM each.
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # Left by cutting a string inside an emoji.
 
 

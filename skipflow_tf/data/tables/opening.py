@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from skipflow_tf.data.tables.delimited import find_layout, read_delimited
+from skipflow_tf.data.tables.delimited import Layout, find_layout, read_delimited
 from skipflow_tf.data.tables.documents import essay_table, read_docx, read_folder
 from skipflow_tf.data.tables.encoding import TextFile, open_text
 from skipflow_tf.data.tables.json_rows import read_json_rows
@@ -28,7 +28,7 @@ _UNREADABLE = {
     b"\x1f\x8b": "is compressed. Unpack it first.",
     b"<?xml": f"is XML. {_SAVE_AS}",
 }
-_JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{"\]])')
+_JSON_START = re.compile(r'\s*(\{\s*"|\[\s*\{)')
 
 logger = logging.getLogger(__name__)
 
@@ -68,15 +68,24 @@ def _open_file(path: Path, name: str, sheet: str | None = None, piped: bool = Fa
     if may_be_essay and not opening:
         return essay_table(name, path, "")
     layout = find_layout(file, name)
-    if layout.width > 1:
-        is_table = layout.usual_names > 0 or (layout.separator == "\t" and layout.regularity > 0.9)
-    else:
-        is_table = piped and layout.usual_names > 0
-    if may_be_essay and not is_table:
+    if may_be_essay and not _is_named_table(layout):  # Excel saves "Unicode text" as .txt.
         return essay_table(name, path, "".join(file.lines()).strip())
-    if piped and not is_table and layout.width == 1:
+    if piped and not _is_piped_table(layout):
         return _plain_text(file, name)
     return read_delimited(file, name, layout)
+
+
+def _is_named_table(layout: Layout) -> bool:
+    """Stricter than for a .csv file, since an essay's title may well hold the word `essay`."""
+    is_tabbed = layout.separator == "\t" and layout.regularity > 0.9
+    return layout.width > 1 and layout.usual_names >= (1 if is_tabbed else 2)
+
+
+def _is_piped_table(layout: Layout) -> bool:
+    if layout.width > 1:
+        return _is_named_table(layout) or layout.regularity > 0.9
+    number, (name, *_) = layout.header or (0, [""])
+    return number == 1 and layout.usual_names == 1 and " " not in str(name).strip()
 
 
 def _open_archive(path: Path, name: str, sheet: str | None) -> Table:

@@ -86,7 +86,11 @@ class Splitter:
         """Whether a later stray quote happened to close an unclosed one."""
         if len(lines) == 1 or len(self._numeric) < 2:
             return False
-        return all(self._fits(line.rstrip("\r\n").split(self._separator)) for line in lines)
+        if not all(self._fits(line.rstrip("\r\n").split(self._separator)) for line in lines[1:]):
+            return False
+        before, start = self._split(lines[:1], may_continue=False)
+        text, after = self._split_from_right(lines[0][start:], (self._width or 0) - len(before) - 1)
+        return self._fits([*before, text, *after])
 
     def _fits(self, cells: list[str]) -> bool:
         return len(cells) == self._width and all(_NUMBER.fullmatch(cells[i]) for i in self._numeric)

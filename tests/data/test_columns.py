@@ -1,0 +1,67 @@
+import pytest
+
+from skipflow_tf.data.columns import (
+    find_id_column,
+    find_score_column,
+    find_text_column,
+    require_column,
+)
+from skipflow_tf.data.tables import Row, Table
+from skipflow_tf.errors import SkipFlowError
+
+PROSE = [f"Essay {n} argues at some length that computers help people." for n in range(4)]
+SERIAL, SCORES = ["1", "2", "3", "4"], ["3", "4", "3", ""]
+
+
+def table(**columns):
+    cells = zip(*columns.values(), strict=True)
+    rows = [Row(n, dict(zip(columns, row, strict=True))) for n, row in enumerate(cells, 2)]
+    return Table("f.csv", list(columns), lambda: iter(rows))
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"essay_id": SERIAL, "essay_set": SCORES, "FullText": PROSE}, "FullText"),
+        ({"prompt_text": PROSE, "Q7": PROSE, "feedback": PROSE}, "Q7"),
+        ({"id": SERIAL, "essay": ["NA", "None", "", "ok"]}, "essay"),
+        ({"essay": ["a.txt"] * 4, "text": PROSE}, "text"),
+    ],
+)
+def test_text_column(columns, expected, caplog):
+    caplog.set_level("INFO", "skipflow_tf")
+    assert find_text_column(table(**columns), None) == expected
+    assert f"the essays are in column {expected!r}" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"grade": SCORES, "Score": SCORES}, "Score"),
+        ({"id": SERIAL, "age": SCORES, "Punkte": SCORES}, "Punkte"),
+        ({"n": SERIAL, "result": ["A1", "B2", "A1", "C1"]}, "result"),
+    ],
+)
+def test_score_column(columns, expected):
+    assert find_score_column(table(essay=PROSE, **columns), None) == expected
+
+
+def test_id_column():
+    assert find_id_column(table(student_id=SERIAL, EssayID=SERIAL), None) == "EssayID"
+    assert find_id_column(table(prompt_id=SERIAL, valid=SERIAL), None) is None
+
+
+def test_doubt_lists_the_candidates_and_the_flag():
+    with pytest.raises(SkipFlowError, match="'draft', 'final'. Choose with --text_column"):
+        find_text_column(table(draft=PROSE, final=PROSE), None)
+    with pytest.raises(SkipFlowError, match="'style', 'ideas'. Choose with --score_column"):
+        find_score_column(table(essay=PROSE, style=SCORES, ideas=SCORES), None)
+    with pytest.raises(SkipFlowError, match="give the folder"):
+        find_text_column(table(essay=["a.docx"] * 4, score=SCORES), None)
+
+
+def test_require_column_forgives_and_suggests():
+    scores = table(**{"Final Score": SCORES, "a+": SCORES})
+    assert require_column(scores, " final_score", "--score_column") == "Final Score"
+    with pytest.raises(SkipFlowError, match="for --score_column. Did you mean 'Final Score'"):
+        require_column(scores, "finl score", "score_column")

@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+
+from skipflow_tf.data.own import OwnData, load_own
+from skipflow_tf.data.own_folds import linked_groups
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.tables import table_writer
+from skipflow_tf.errors import SkipFlowError
+
+COUNT = 60
+
+
+def cycle(*values):
+    return [values[index % len(values)] for index in range(COUNT)]
+
+
+@pytest.fixture
+def columns():
+    return {
+        "id": [f"{n:03}" for n in range(COUNT)],
+        "essay": [f"Essay {n} says that computers help people to learn." for n in range(COUNT)],
+        "score": cycle(1, 2, 3, 4),
+    }
+
+
+@pytest.fixture
+def load(tmp_path, columns):
+    def load(**options):
+        with table_writer(path := tmp_path / "Term 1.csv", list(columns)) as writer:
+            for row in zip(*columns.values(), strict=True):
+                writer.write(row)
+        return load_own(path, OwnData(**options))
+
+    return load
+
+
+def test_defaults_and_rows_left_out(load, columns, caplog):
+    columns["score"][0], columns["essay"][1], columns["essay"][2] = None, " ", "NA"
+    (dataset,) = load()
+    essays = dataset.essays
+    assert (dataset.name, dataset.source, dataset.fold_source) == ("Term_1", "own", "seeded")
+    assert (essays.ids[0], essays.texts[0], essays.scores[0]) == ("002", "NA", 3)
+    assert essays.scale == ScoreScale(1, 4)
+    assert sorted(np.concatenate([fold.test for fold in dataset.folds])) == list(range(58))
+    assert "row 2: left out, with no score" in caplog.text
+    assert "row 3: left out, with no text" in caplog.text
+    assert load()[0].checksum() == dataset.checksum() != load(seed=1)[0].checksum()
+
+
+def test_prompts_and_traits(load, columns):
+    columns |= {"task": ["../a"] * 30 + ["../A"] * 30, "use/style": cycle("A1", "A2", "B1")}
+    columns["id"] = columns["id"][:30] * 2  # Each student answers both prompts.
+    datasets = load(prompt_column="Task", score_columns=("score", "use/style"))
+    assert [(d.name, d.prompt, d.trait, d.essays.scale.size) for d in datasets] == [
+        ("prompt_.._a/score", "../a", "score", 4),
+        ("prompt_.._a/use_style", "../a", "use/style", 3),
+        ("prompt_.._A_2/score", "../A", "score", 4),
+        ("prompt_.._A_2/use_style", "../A", "use/style", 3),
+    ]
+    assert datasets[0].prompt_column == "task"
+
+
+def test_second_rater_and_groups(load, columns):
+    columns |= {"score2": cycle(5, None), "l1": cycle("es", "zh", "")}
+    essays = load(second_rater_column="score2", group_columns=["l1"])[0].essays
+    np.testing.assert_array_equal(essays.second_scores[:2], [5, np.nan])
+    assert (essays.scale, essays.groups["l1"][:3]) == (ScoreScale(1, 5), ("es", "zh", ""))
+
+
+def test_copies_and_writers_link_transitively():
+    groups = linked_groups(["a", "b", " B", "c", "d", "e"], ["x", "x", "y", "y", "", ""])
+    assert len(set(groups[:4])) == 1
+    assert len(set(groups)) == 3
+
+
+def test_linked_essays_share_a_fold(load, columns):
+    del columns["id"]
+    columns["student_id"] = [f"s{n // 3}" for n in range(COUNT)]
+    columns["essay"][3] = columns["essay"][0].upper()
+    (dataset,) = load(writer_column="student_id")
+    assert dataset.essays.ids[:2] == ("2", "3")
+    assert sorted(int((fold.test < 6).sum()) for fold in dataset.folds) == [0, 0, 0, 0, 6]
+    assert all(set(np.bincount(fold.test // 3)) <= {0, 3} for fold in dataset.folds)
+
+
+def test_a_split_without_dev_and_with_a_leak(load, columns, caplog):
+    columns["part"] = ["Train"] * 50 + ["test"] * 10
+    columns["essay"][59] = columns["essay"][0]
+    (fold,) = load(split_column="part")[0].folds
+    assert (fold.test.tolist(), len(fold.dev)) == (list(range(50, 60)), 10)
+    assert sorted([*fold.train, *fold.dev]) == list(range(50))
+    assert "rows 2, 61: the same text or writer" in caplog.text
+
+
+@pytest.mark.parametrize("parts", [("test", "train", "val"), (1, 2, 3)])
+def test_given_splits(load, columns, parts):
+    columns["part"] = cycle(*parts)
+    folds = load(split_column="part")[0].folds
+    assert len(folds) == (3 if 1 in parts else 1)
+    for start, rows in enumerate([folds[0].test, folds[0].train, folds[0].dev]):
+        assert rows.tolist() == list(range(start, COUNT, 3))
+
+
+@pytest.mark.parametrize(
+    ("changed", "options", "message"),
+    [
+        ({"id": [0, *range(59)]}, {}, r"duplicate ids in column 'id': '0' \(rows 2, 3\)"),
+        ({"score": [1, 2] + [None] * 58}, {}, r"too few scored essays \(2\)"),
+        ({"score": cycle(3)}, {"scale": "1:6"}, "same score"),
+        ({"score": [9] + cycle(1, 2)[1:]}, {"scale": "1:6"}, "row 2: '9' is off the scale"),
+        ({"by": cycle("a", "b")}, {"writer_column": "by"}, "one writer's essays"),
+        ({"p": [""] + ["a"] * 59}, {"prompt_column": "p"}, "row 2: 'p' is empty"),
+        ({"s": ["x"] + ["train"] * 59}, {"split_column": "s"}, "row 2: 'x' is not train"),
+        ({"s": cycle("train", "dev")}, {"split_column": "s"}, "no scored essay is marked test"),
+        ({}, {"second_rater_column": ("a", "b")}, "one name for each score column"),
+    ],
+)
+def test_errors(load, columns, changed, options, message):
+    columns |= changed
+    with pytest.raises(SkipFlowError, match=message):
+        load(**options)

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.scores import parse_scale, read_scores
+from skipflow_tf.errors import SkipFlowError
+
+ONE_TO_SIX = list("123456") * 5
+
+
+def read(cells, scale=None):
+    return read_scores(cells, range(2, len(cells) + 2), "f", scale and parse_scale(scale))
+
+
+@pytest.mark.parametrize(
+    ("text", "scale"),
+    [
+        ("0:60", ScoreScale(0, 60)),
+        ("1:6:0,5", ScoreScale(1, 6, 0.5)),
+        ("-2:2", ScoreScale(-2, 2)),
+        ("1:6:1/3", ScoreScale(1, 6, 1 / 3)),
+        ("1,2,3", ScoreScale(1, 3)),
+        ("A1, A2,B1", ScoreScale(0, 2, labels=("A1", "A2", "B1"))),
+    ],
+)
+def test_parse_scale(text, scale):
+    assert parse_scale(text) == scale
+
+
+@pytest.mark.parametrize("text", ["6", "1-6", "6:1", "1:6:0", "1:6:2", "a:b", "A,a", "0:1e9"])
+def test_bad_scales(text):
+    with pytest.raises(SkipFlowError):
+        parse_scale(text)
+
+
+@given(st.integers(-5, 5), st.integers(2, 30), st.sampled_from([0.1, 0.25, 0.5, 1, 40]))
+def test_any_even_scale_is_inferred(first, size, step):
+    points = [round((first + rank) * step, 6) for rank in range(size)]
+    scores, scale = read([str(point).replace(".", ",") for point in points] * 3 + ["N/A"])
+    assert scale == ScoreScale(points[0], points[-1], step)
+    np.testing.assert_array_equal(scores, points * 3 + [np.nan])
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels", "ranks"),
+    [
+        (["b2", "A2 ", ""], ("A2", "B1", "B2"), [2, 0, np.nan]),
+        (["A", "F", "C"], ("F", "D", "C", "B", "A"), [4, 0, 2]),
+        (["B+", "A", "B"], ("B", "B+", "A-", "A"), [1, 3, 0]),
+        (["High", "low", "Medium"], ("low", "medium", "high"), [2, 0, 1]),
+    ],
+)
+def test_known_labels(cells, labels, ranks):
+    scores, scale = read(cells)
+    assert scale.labels == labels
+    np.testing.assert_array_equal(scores, ranks)
+
+
+def test_given_scales():
+    assert read(["None", "lots"], "none,some,lots")[0].tolist() == [0, 2]
+    assert read(["1.33", 2], "1:6:1/3")[0] == pytest.approx([4 / 3, 2])
+
+
+@pytest.mark.parametrize(
+    ("cells", "scale", "message"),
+    [
+        ([*ONE_TO_SIX, "99", "999"], None, "rows 32, 33: '99' or '999' lies far"),
+        ([*ONE_TO_SIX, "-99"], None, "row 32: '-99' lies far"),
+        ([*ONE_TO_SIX, "3.3"], None, "row 32: '3.3' falls between"),
+        ([*range(0, 1001, 40), 130], None, "row 28: '130' falls between"),
+        ([*ONE_TO_SIX, "absent"], None, "row 32: 'absent' is not a number"),
+        (["A1", "B1"] * 9 + ["B7"], None, "row 20: 'B7' is not a level"),
+        (["red", "blue"], None, "lowest first, with --scale"),
+        (["3", "3.0"], None, "every score is 3"),
+        (["", None], None, "has no scores"),
+        (["1", "7", "2.5"], "1:6", "rows 3, 4: '7' or '2.5' is off the scale of 1 to 6"),
+        (["A1", "C2"], "A1,A2", "row 3: 'C2' is off the scale"),
+    ],
+)
+def test_strays_are_errors_by_row(cells, scale, message):
+    with pytest.raises(SkipFlowError, match=message):
+        read(cells, scale)
+
+
+@pytest.mark.parametrize("stray", ["9", "11", "-1", "-9"])
+def test_a_nearer_stray_is_pointed_out(stray, caplog):
+    read([*ONE_TO_SIX, stray])
+    assert "row 32: no score lies between" in caplog.text
+
+
+def test_a_real_zero_is_no_error():
+    assert read([0, *range(70, 91)])[1] == ScoreScale(0, 90)
