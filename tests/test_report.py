@@ -28,7 +28,7 @@ def test_each_prompt_gets_its_own_verdict_without_tensorflow_or_students_text(tm
         python=["-X", "importtime"],
     )
     assert done.returncode == 0, done.stderr
-    fair, lenient = done.stdout.split("unit: lenient")
+    fair, lenient = done.stdout.split("Prompt: lenient")
     assert "discrete QWK 1.000" in fair and "there is only one group" in fair
     # With var H = 1.25 and every score one too high, QWK = 2.5 / (2.5 + 1).
     assert "discrete QWK 0.714" in lenient and "scores too high on average" in lenient

@@ -6,18 +6,21 @@ FEWEST_ESSAYS = 10
 
 
 def length_scores(words: np.ndarray, human: np.ndarray, folds: np.ndarray | None) -> np.ndarray:
-    """Scores each fold by a line in sqrt(words) that is fitted on the other folds.
+    """Scores each fold by a parabola in sqrt(words) that is fitted on the other folds.
 
-    The line gives the training essays the mean and spread of their human scores. Least squares
-    would shrink the spread, which lowers QWK and would flatter the system beside it.
+    The fit is stretched to the spread of the training essays' human scores. Least squares
+    shrinks that spread, which lowers QWK and would flatter the system beside it.
     """
     if folds is None or len(np.unique(folds)) < 2:
         folds = np.random.default_rng(0).permutation(len(human)) % 5
     length = np.sqrt(words)
     scores = np.empty(len(human))
     for fold in np.unique(folds):
-        held_out = np.asarray(folds) == fold
-        x, y = length[~held_out], human[~held_out]
-        slope = np.sign((x - x.mean()) @ (y - y.mean())) * y.std() / x.std() if np.ptp(x) else 0
-        scores[held_out] = y.mean() + slope * (length[held_out] - x.mean())
+        train = np.asarray(folds) != fold
+        # A parabola is not to be trusted beyond the lengths that it was fitted on.
+        powers = np.vander(np.clip(length, length[train].min(), length[train].max()), 3)
+        fitted = powers @ np.linalg.lstsq(powers[train], human[train])[0]
+        mean, sd, fitted_sd = human[train].mean(), human[train].std(), fitted[train].std()
+        stretch = sd / fitted_sd if fitted_sd > 1e-9 * sd else 0
+        scores[~train] = mean + stretch * (fitted[~train] - mean)
     return scores

@@ -54,7 +54,7 @@ def read_score_table(
         texts = rows.texts(columns.text) if columns.text else None
         prompts.append(
             ReportData(
-                title=f"{columns.prompt}: {prompt}" if columns.prompt else title,
+                title=f"Prompt: {prompt}" if columns.prompt else title,
                 scale=scores.scale,
                 ids=_ids(rows, columns.id),
                 human=scores.human,

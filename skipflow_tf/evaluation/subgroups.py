@@ -1,6 +1,7 @@
 """Whether the system treats each group of students as the humans do."""
 
 import dataclasses
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -43,6 +44,7 @@ class Grouping:
     shown: list[Subgroup]
     regressions: dict[str, Regression]
     why: str  # Set if DSM is undefined.
+    respelt: dict[str, str]  # Other spellings, and the group that each was counted in.
 
 
 def compare_groups(
@@ -50,8 +52,7 @@ def compare_groups(
 ) -> Grouping:
     """`system` is trimmed. Rows that lack either score are only counted."""
     scored = np.isfinite(human) & np.isfinite(system)
-    labels = pd.Series(list(names), dtype=object).fillna("").map(str).str.strip()
-    labels = labels.replace("", "(not given)")
+    labels, respelt = _one_spelling_each(names)
     left_out = labels[~scored].value_counts()
     codes, groups = pd.factorize(labels[scored], sort=True)
     human, system = human[scored], system[scored]
@@ -93,7 +94,19 @@ def compare_groups(
             )
         )
     regressions = fairness_regressions(human, system, codes)
-    return Grouping(column, len(groups), int(beyond.sum()), shown, regressions, why)
+    return Grouping(column, len(groups), int(beyond.sum()), shown, regressions, why, respelt)
+
+
+def _one_spelling_each(names: Sequence[str]) -> tuple[pd.Series, dict[str, str]]:
+    """`North`, `north` and `North.` are one group, which goes by its commonest spelling."""
+    labels = pd.Series(list(names), dtype=object).fillna("").map(str).str.strip()
+    labels = labels.replace("", "(not given)")
+    usual: dict[str, str] = {}
+    spelling = {}
+    for label in labels.value_counts().index:
+        key = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        spelling[label] = usual.setdefault(key, label)
+    return labels.map(spelling), {old: new for old, new in spelling.items() if old != new}
 
 
 def _why_undefined(groups: int, human: np.ndarray, system: np.ndarray) -> str:

@@ -64,7 +64,7 @@ def _figures(analysis: Analysis) -> str:
     if len(analysis.fold_qwks) > 1:
         shown["mean discrete QWK of the folds"] = Estimate(analysis.mean_fold_qwk)
     figures = [
-        f"{name} {found.value:.3f}" if found.defined else f"{name} undefined"
+        f"{name} {found.value:z.3f}" if found.defined else f"{name} undefined"
         for name, found in shown.items()
     ]
     return f"N = {len(analysis.data.ids):,}: {', '.join(figures)}."
@@ -72,6 +72,9 @@ def _figures(analysis: Analysis) -> str:
 
 def _checks(analysis: Analysis) -> list[Check]:
     trimmed, rounded = analysis.estimates["trimmed"], analysis.estimates["rounded"]
+    if analysis.data.human.min() == analysis.data.human.max():
+        # QWK is then 0 for any system, which says nothing about this one.
+        trimmed = trimmed | {"qwk": Estimate(math.nan, why=trimmed["r"].why)}
     topics = [
         ("qwk", "Does it agree with the human scores?", "Continuous QWK"),
         ("r", "Does it rise and fall with them?", "Pearson r"),

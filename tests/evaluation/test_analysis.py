@@ -162,6 +162,7 @@ def test_the_length_baseline_never_sees_the_scores_that_it_predicts():
     human, folds = noisy(100)[0], np.arange(100) % 5
     words = (10 + 2 * human) ** 2
     assert length_scores(words, human, folds) == pytest.approx(human)
+    assert length_scores(np.full(100, 7), human, folds)[0] == pytest.approx(human[folds > 0].mean())
     changed = np.where(folds == 0, 0, human)
     assert length_scores(words, changed, folds)[folds == 0] == pytest.approx(human[folds == 0])
 
@@ -223,8 +224,16 @@ def test_each_fault_misses_its_own_threshold():
     assert missed(raw=harsh, groups={"g": names}) == ["DSM of “few” (N=100)"]
 
 
-def test_what_cannot_be_computed_is_not_a_pass():
-    verdict = judge(analyse(scored([2] * 20, [2] * 20)))
+def test_spellings_of_a_group_are_one_group():
+    names = ["Süd", "Süd", "süd ", "Su\u0308d.", "Ｓüd", "Sud"]
+    grouping = analyse(scored(*noisy(6), groups={"g": names})).groupings[0]
+    assert [(group.name, group.essays) for group in grouping.shown] == [("Sud", 1), ("Süd", 5)]
+    assert grouping.respelt["süd"] == "Süd"
+
+
+@pytest.mark.parametrize("raw", [[2] * 20, [2, 2.4] * 10])
+def test_what_cannot_be_computed_is_neither_a_pass_nor_a_failure(raw):
+    verdict = judge(analyse(scored([2] * 20, raw)))
     assert verdict.status == "unknown" and "every human score is the same" in verdict.summary
 
 

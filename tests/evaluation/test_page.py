@@ -126,7 +126,7 @@ def test_in_a_browser_markup_stays_text_and_nothing_is_requested(tmp_path):
         title=MARKUP,
         ids=[MARKUP] * 120,
         texts=[MARKUP + "\ud83d" + "x" * 300] * 120,
-        groups={MARKUP: [MARKUP, "other"] * 60},
+        groups={MARKUP: [MARKUP, "other", MARKUP.upper()] * 40},
         facts={MARKUP: MARKUP},
     )
     render(tmp_path, data)

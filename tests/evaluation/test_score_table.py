@@ -126,7 +126,7 @@ def test_each_prompt_has_its_own_scale_unless_they_are_pooled(read):
     text = "essay_set,human,system\n1,0,0.1\n2,10,10.2\n1,1,0.7\n2,11,10.9\n3,,4\n"
     first, second = read(text)
     assert (first.scale, second.scale) == (ScoreScale(0, 1), ScoreScale(10, 11))
-    assert (second.title, second.ids) == ("essay_set: 2", ["row 3", "row 5"])
+    assert (second.title, second.ids) == ("Prompt: 2", ["row 3", "row 5"])
     assert "'3' (row 6)" in first.facts.values()
     assert len(read(text, prompt="", scale="0:11")) == 1
 
