@@ -93,8 +93,9 @@ def _infer_labels(cells: Sequence[Cell], rows: np.ndarray, where: str) -> ScoreS
 
 def _infer_steps(scores: np.ndarray, rows: np.ndarray, where: str) -> ScoreScale:
     """The coarsest evenly spaced scale that holds every score, unless a few strays decide it."""
+    scores = np.round(np.clip(scores, -1e12, 1e12), 6)  # So that millionths fit in an int64.
     present = scores[~np.isnan(scores)]
-    values, counts = np.unique(np.round(np.clip(present, -1e12, 1e12), 6), return_counts=True)
+    values, counts = np.unique(present, return_counts=True)
     if len(values) == 1:
         raise SkipFlowError(f"{where}: every score is {values[0]:g}; two must differ.")
     units = np.rint(values * _GRAIN).astype(np.int64)
@@ -102,8 +103,7 @@ def _infer_steps(scores: np.ndarray, rows: np.ndarray, where: str) -> ScoreScale
     low, high = float(values[0]), float(values[-1])
 
     def rows_with(chosen: np.ndarray) -> str:
-        found = np.isin(np.round(np.clip(scores, -1e12, 1e12), 6), chosen)
-        return f"{where}, {list_rows(rows[found].tolist())}"
+        return f"{where}, {list_rows(rows[np.isin(scores, chosen)].tolist())}"
 
     for stray, cause in (
         (_far_out(values, present, step), "lies far from the other scores"),

@@ -67,13 +67,15 @@ def parse_numbers(cells: Sequence[Cell], row_numbers: Sequence[int], where: str)
     skipped = {index for index, _ in doubtful}
     sure = [abs(n) for i, n in enumerate(numbers) if i not in skipped and not math.isnan(n)]
     largest = max(sure, default=0)
+    # Text among a sheet's real numbers was not typed as they were, so they are no guide to it.
+    among_small = sure and largest < 100 and all(isinstance(cell, str | None) for cell in cells)
     for index, mark in doubtful:
         if mark in decimal_marks:
             continue
         # The other mark is the decimal one, or the neighbours are such as 920 and 960.
         if decimal_marks or abs(numbers[index]) * 1000 <= 3 * largest:
             numbers[index] = float(round(numbers[index] * 1000))
-        elif mark == "," and not (sure and largest < 100):
+        elif mark == "," and not among_small:
             raise SkipFlowError(
                 f"{where}, row {row_numbers[index]}: {quoted(cells[index])} could be "
                 f"{numbers[index]:g} or {numbers[index] * 1000:g}. Write it without the comma."

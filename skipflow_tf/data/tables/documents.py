@@ -79,7 +79,7 @@ def read_folder(folder: Path, open_table: Callable[[Path], Table]) -> Table:
     def read_rows() -> Iterator[Row]:
         for number, path in enumerate(essays, 1):
             essay_id = path.with_suffix("") if stems[path.with_suffix("")] == 1 else path
-            text = _read_essay(folder / path)
+            text = read_document(folder / path)
             yield Row(number, {"id": essay_id.as_posix(), "file": path.as_posix(), "text": text})
 
     return Table(str(folder), ["id", "file", "text"], read_rows)
@@ -119,7 +119,7 @@ def _joined(
 
     def row_for(number: int, cells: dict[str, Cell], path: Path | None) -> Row:
         about = {"id": path.with_suffix("").as_posix(), "file": path.as_posix()} if path else {}
-        text = _read_essay(folder / path) if path else None
+        text = read_document(folder / path) if path else None
         return Row(number, {**cells, **{key: about.get(key) for key in added}, text_column: text})
 
     def read_rows() -> Iterator[Row]:
@@ -148,7 +148,7 @@ def _key(name: Cell) -> str:
     return text.lstrip("0") or "0" if text.isdigit() else text.removeprefix("./")
 
 
-def _read_essay(path: Path) -> str:
+def read_document(path: Path) -> str:
     if path.suffix.lower() == ".docx":
         return read_docx(path, str(path))
     return "".join(open_text(path, str(path)).lines()).strip()

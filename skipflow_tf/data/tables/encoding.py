@@ -72,10 +72,12 @@ def open_text(path: Path, name: str) -> TextFile:
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if start.startswith(mark):
             return TextFile(path, encoding)
+    marked_utf8 = start.startswith(codecs.BOM_UTF8)
     even_zeros, odd_zeros = start[::2].count(0), start[1::2].count(0)
-    if abs(even_zeros - odd_zeros) > len(start) / 20:
+    if not marked_utf8 and abs(even_zeros - odd_zeros) > len(start) / 20:
         return TextFile(path, "utf-16-be" if even_zeros > odd_zeros else "utf-16-le")
-    if len(re.findall(rb"[\x00-\x08\x0e-\x19]", start)) > max(4, len(start) / 20):
+    controls = len(re.findall(rb"[\x00-\x08\x0e-\x19]", start))
+    if not marked_utf8 and controls > max(4, len(start) / 20):
         raise SkipFlowError(f"{name}: is not a text file. Save it as CSV, .xlsx or JSON Lines.")
 
     sample = bytearray()
@@ -101,7 +103,7 @@ def open_text(path: Path, name: str) -> TextFile:
             name,
             encoding,
         )
-    if utf8_lines * 10 >= other_lines or start.startswith(codecs.BOM_UTF8):
+    if utf8_lines * 10 >= other_lines or marked_utf8:
         return TextFile(path, "utf-8", stray_encoding=encoding)
     return TextFile(path, encoding)
 

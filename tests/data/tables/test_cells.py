@@ -48,5 +48,7 @@ def test_the_column_decides_what_a_mark_means(cells, last):
 def test_doubt_and_words_are_errors_by_row():
     with pytest.raises(SkipFlowError, match="f, row 2: '1,200' could be 1.2 or 1200"):
         parse_numbers(["1,200", "1,400"], [2, 3], "f")
+    with pytest.raises(SkipFlowError, match="f, row 3: '1,000' could be 1 or 1000"):
+        parse_numbers([3.5, "1,000"], [2, 3], "f")
     with pytest.raises(SkipFlowError, match="f, row 4: 'absent' is not a number"):
         parse_numbers(["1", "n/a", "absent"], [2, 3, 4], "f")
