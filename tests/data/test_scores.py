@@ -72,7 +72,7 @@ def test_given_scales():
         ([*range(0, 1001, 40), 130], None, "row 28: '130' falls between"),
         ([*ONE_TO_SIX, "absent"], None, "row 32: 'absent' is not a number"),
         (["A1", "B1"] * 9 + ["B7"], None, "row 20: 'B7' is not a level"),
-        (["-1e300", "-1e300", "-1e300", "1e300"], None, "lies far|no evenly spaced"),
+        (["-1e300", "-1e300", "-1e300", "1e300"], None, "'1e300' is off the scale"),
         (["red", "blue"], None, "lowest first, with --scale"),
         (["3", "3.0"], None, "every score is 3"),
         (["", None], None, "has no scores"),
