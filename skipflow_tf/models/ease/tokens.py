@@ -54,6 +54,11 @@ class Tokens:
     def lengths(self) -> np.ndarray:
         return np.bincount(self.owners, minlength=self.essays)
 
+    def select(self, wanted: np.ndarray) -> "Tokens":
+        """The essays that the mask `wanted` picks."""
+        kept, renumbered = wanted[self.owners], np.cumsum(wanted) - 1
+        return Tokens(self.words, self.ids[kept], renumbered[self.owners[kept]], int(wanted.sum()))
+
     def total(self, measure: Callable[[str], float]) -> np.ndarray:
         """For each essay, the sum of `measure` over its tokens."""
         values = np.array([measure(word) for word in self.words], dtype=float)

@@ -1,0 +1,1 @@
+"""Raw text -> scores: the exported graph, loading it, and the advisories."""
