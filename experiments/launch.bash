@@ -1,0 +1,17 @@
+# Sourced by the scripts beside it. `launch NAME ARGS...` runs skipflow_tf.sweep.commands.NAME from
+# this checkout, with $SKIPFLOW_PYTHON, else the checkout's .venv, else python3.
+launch() {
+  local root python
+  root=$(CDPATH= cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
+  python=$root/.venv/bin/python
+  [[ -x $python ]] || python=python3
+  python=${SKIPFLOW_PYTHON:-$python}
+  if ! "$python" -c 'import sys, absl; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    echo "error: $python lacks the project's packages. Run 'make test' in $root to install" \
+      "them, or set SKIPFLOW_PYTHON." >&2
+    exit 1
+  fi
+  # The working directory stays the caller's, but is kept off the path: it may be another checkout.
+  export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH} PYTHONSAFEPATH=1
+  exec "$python" -m "skipflow_tf.sweep.commands.$1" "${@:2}"
+}

@@ -1,0 +1,1 @@
+"""Many cells, each one model on one prompt and fold: plan, run, record, tabulate."""

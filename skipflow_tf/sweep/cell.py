@@ -1,0 +1,61 @@
+"""What a worker does with one cell."""
+
+import functools
+import subprocess
+import threading
+from pathlib import Path
+from typing import Any
+
+import skipflow_tf
+from skipflow_tf.config import Config, Hardware
+from skipflow_tf.data.essays import Dataset
+
+_HARDWARE = Hardware(strategy="single")
+_one_at_a_time = threading.Lock()  # Keras's seed is global, and a Dask worker may have threads.
+
+
+def train_cell(config: Config, dataset: Dataset, fold: int, score_test: bool) -> dict[str, Any]:
+    """The columns of a record that are measured."""
+    from skipflow_tf.training.fold import run_fold
+
+    commit = commit_of(Path(skipflow_tf.__file__).parent)
+    with _one_at_a_time:
+        finished = run_fold(config, dataset, fold, _HARDWARE, score_test=score_test)
+    result, on_gpu, embedding_parameters = finished.result, False, 0
+    if config.variant.neural:
+        from skipflow_tf.training.strategies import place
+
+        on_gpu = place(_HARDWARE).on_gpu
+        embedding_parameters = _embedding_parameters(finished.trained.engine)
+    return {
+        "dev_qwk": round(float(result.dev_qwk), 6),
+        "test_qwk": None if result.test_qwk is None else round(float(result.test_qwk), 6),
+        "epochs": result.epochs,
+        "best_epoch": " ".join(map(str, result.best_epochs)),
+        "seconds": round(result.seconds, 1),
+        "epoch_seconds": None if result.epoch_seconds is None else round(result.epoch_seconds, 4),
+        "parameters": int(result.parameters),
+        "embedding_parameters": embedding_parameters,
+        "device": "gpu" if on_gpu else "cpu",
+        "commit": commit,
+    }
+
+
+def _embedding_parameters(engine: Any) -> int:
+    weights = engine.members[0].model.weights
+    return sum(weight.numpy().size for weight in weights if weight.name == "embeddings")
+
+
+@functools.cache
+def commit_of(package: Path) -> str:
+    """The checkout's commit, with "-dirty" if `package` differs from it; else the version."""
+
+    def git(*arguments: str) -> str:
+        command = ["git", "--no-optional-locks", "-C", str(package), *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+    try:
+        git("ls-files", "--error-unmatch", "__init__.py")  # Not installed inside another project.
+        return git("rev-parse", "HEAD") + ("-dirty" if git("status", "--porcelain", ".") else "")
+    except (OSError, subprocess.CalledProcessError):
+        return f"v{skipflow_tf.__version__}"

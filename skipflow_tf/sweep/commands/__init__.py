@@ -1,0 +1,1 @@
+"""The commands behind the scripts in experiments/, one for each table or figure."""

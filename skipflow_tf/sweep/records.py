@@ -1,0 +1,171 @@
+"""A results file: one row for each finished cell."""
+
+import csv
+import dataclasses
+import io
+import json
+import logging
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from skipflow_tf import files
+from skipflow_tf.data.tables import Row, cell_text, open_table, parse_number
+from skipflow_tf.errors import SkipFlowError
+
+logger = logging.getLogger(__name__)
+
+Key = tuple[Any, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    model: str
+    prompt: int
+    fold: int
+    dev_qwk: float
+    test_qwk: float | None  # None in a search.
+    epochs: int
+    best_epoch: str  # One number for each member of an ensemble, with spaces. Empty for EASE.
+    seconds: float
+    epoch_seconds: float | None
+    parameters: int
+    embedding_parameters: int  # The part of `parameters` that is word vectors.
+    seed: int
+    settings: dict[str, Any]
+    data_source: str
+    fold_source: str
+    data_checksum: str
+    prompt_checksum: str  # Of the task's text. Only EASE reads it.
+    device: str
+    commit: str
+    notes: dict[str, str] = dataclasses.field(default_factory=dict)  # Columns that a user added.
+    row: int = dataclasses.field(default=0, compare=False)
+
+    def key(self, varied: Sequence[str] = ()) -> Key:
+        return key_of(self.model, self.prompt, self.fold, self.settings, varied)
+
+
+def key_of(
+    model: str, prompt: int, fold: int, settings: Mapping[str, Any], varied: Sequence[str]
+) -> Key:
+    """What tells two cells apart, in an experiment that varies the settings `varied`."""
+    return (model, prompt, fold, *(settings.get(name) for name in varied))
+
+
+def _number(text: str) -> float:
+    if (number := parse_number(text)) is None:
+        raise ValueError("a number")
+    return number
+
+
+def _whole(text: str) -> int:
+    grouped = re.fullmatch(r"[1-9]\d{0,2}([,.]\d{3})+", text)  # 220,251 as a spreadsheet shows it.
+    number = parse_number(re.sub(r"[,.]", "", text) if grouped else text)
+    if number is None or number < 0 or not number.is_integer():
+        raise ValueError("a whole number")
+    return int(number)
+
+
+def _kappa(text: str) -> float:
+    if not -1 <= (number := _number(text)) <= 1:
+        raise ValueError("from -1 to 1")
+    return number
+
+
+def _settings(text: str) -> dict[str, Any]:
+    try:
+        settings = json.loads(text)
+    except ValueError:
+        settings = None
+    if not isinstance(settings, dict) or any(isinstance(v, list | dict) for v in settings.values()):
+        raise ValueError("a JSON object of settings")
+    return settings
+
+
+def _name(text: str) -> str:
+    if not text:
+        raise ValueError("a name")
+    return text.lower()
+
+
+def _optional(parse: Callable[[str], float]) -> Callable[[str], float | None]:
+    return lambda text: parse(text) if text else None
+
+
+_COLUMNS: dict[str, Callable[[str], Any]] = {
+    "model": _name,
+    "prompt": _whole,
+    "fold": _whole,
+    "dev_qwk": _kappa,
+    "test_qwk": _optional(_kappa),
+    "epochs": _whole,
+    "best_epoch": lambda text: " ".join(str(_whole(epoch)) for epoch in text.split()),
+    "seconds": _number,
+    "epoch_seconds": _optional(_number),
+    "parameters": _whole,
+    "embedding_parameters": _whole,
+    "seed": _whole,
+    "settings": _settings,
+    "data_source": _name,
+    "fold_source": _name,
+    "data_checksum": _name,
+    "prompt_checksum": str.lower,
+    "device": _name,
+    "commit": _name,
+}
+
+
+def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
+    """The cells in `path`, which may have been saved by a spreadsheet. No file is no cells."""
+    content = path.read_bytes() if path.exists() else b""
+    if content.strip() in (b"", ",".join(_COLUMNS).encode()):
+        return []
+    table = open_table(path)
+    names = {column: re.sub(r"[ -]", "_", column.strip().lower()) for column in table.columns}
+    if absent := [name for name in _COLUMNS if name not in names.values()]:
+        raise SkipFlowError(f"{path}: is not a sweep's results: it has no column {absent[0]}.")
+
+    records: dict[Key, Record] = {}
+    rows = [row for row in table if any(cell_text(cell).strip() for cell in row.cells.values())]
+    for row in rows:
+        texts = {names[column]: cell_text(cell).strip() for column, cell in row.cells.items()}
+        if row is rows[-1] and not content.endswith(b"\n") and not texts["commit"]:
+            logger.warning(f"warning: {path}, row {row.number}: is cut short, and is left out.")
+            continue
+        record = _parse(path, row, texts, [c for c in names if names[c] not in _COLUMNS])
+        first = records.setdefault(record.key(varied), record)
+        if first is not record:
+            raise SkipFlowError(
+                f"{path}, row {row.number}: has the model, prompt and fold of row {first.row}. "
+                "Delete one of them, unless the file is another experiment's."
+            )
+    return list(records.values())
+
+
+def _parse(path: Path, row: Row, texts: dict[str, str], added: list[str]) -> Record:
+    values = {}
+    for name, parse in _COLUMNS.items():
+        try:
+            values[name] = parse(texts[name])
+        except ValueError as error:
+            raise SkipFlowError(
+                f"{path}, row {row.number}: {name} must be {error}, not {texts[name][:40]!r}. "
+                "Correct it, or delete the row to train that cell again."
+            ) from None
+    notes = {column: text for column in added if (text := cell_text(row.cells[column]))}
+    return Record(**values, notes=notes, row=row.number)
+
+
+def write_records(path: Path, records: Sequence[Record]) -> None:
+    """Replaces the file in one step, so neither a reader nor a kill ever sees half a row."""
+    added = dict.fromkeys(column for record in records for column in record.notes)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, [*_COLUMNS, *added], lineterminator="\n")
+    writer.writeheader()
+    for record in records:
+        row = {name: getattr(record, name) for name in _COLUMNS}
+        row["settings"] = json.dumps(record.settings, separators=(",", ":"))
+        writer.writerow(row | record.notes)
+    files.write_text(path.resolve(), text.getvalue())

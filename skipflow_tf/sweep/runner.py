@@ -1,0 +1,108 @@
+"""Trains the cells that a results file lacks, and records each as it finishes."""
+
+import concurrent.futures
+import functools
+import logging
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any, Protocol
+
+from skipflow_tf.config import Config
+from skipflow_tf.data.essays import Dataset
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.sweep.cell import train_cell
+from skipflow_tf.sweep.ledger import Ledger
+from skipflow_tf.sweep.plan import Cell, Plan
+from skipflow_tf.sweep.records import Record
+
+logger = logging.getLogger(__name__)
+
+Train = Callable[[Config, Dataset, int, bool], dict[str, Any]]
+_POLL_SECONDS = 1.0
+
+
+class Workers(Protocol):
+    def capacity(self) -> int: ...
+
+    def submit(self, task: Callable) -> Future: ...
+
+
+def run_sweep(
+    plan: Plan, ledger: Ledger, workers: Workers, train: Train = train_cell
+) -> dict[Cell, str]:
+    """Returns the cells that failed, each with its cause. Running again retries them."""
+    keys = [cell.key for cell in plan.cells]
+    failures = {}
+    for cell, future in _finished(plan, ledger, workers, train):
+        try:
+            record = _record(plan, cell, future.result())
+        except Exception as error:  # Whatever stops one cell must not stop the rest.
+            failures[cell] = _cause(error)
+            logger.warning(f"warning: {cell} failed: {failures[cell]}")
+        else:
+            ledger.add(record)
+            done = len(ledger.records().keys() & keys)
+            logger.info(f"[{done}/{len(keys)}] {cell}: {_summary(record)}")
+        ledger.release(cell)
+    return failures
+
+
+def _finished(
+    plan: Plan, ledger: Ledger, workers: Workers, train: Train
+) -> Iterator[tuple[Cell, Future]]:
+    waiting = {cell.key: cell for cell in plan.cells}
+    running: dict[Future, Cell] = {}
+    said_waiting = False
+    while True:
+        for key in waiting.keys() & ledger.records().keys():
+            del waiting[key]
+        if not (waiting or running):
+            return
+        capacity = workers.capacity()
+        for key, cell in list(waiting.items()):
+            if len(running) >= capacity:
+                break
+            if ledger.claim(cell):
+                arguments = cell.config, plan.datasets[cell.prompt], cell.fold, plan.score_test
+                running[workers.submit(functools.partial(train, *arguments))] = waiting.pop(key)
+        if not running:
+            if not said_waiting:
+                logger.info(f"Waiting for cells that another sweep is training into {ledger.path}.")
+            said_waiting = True
+            time.sleep(_POLL_SECONDS)
+            continue
+        done, _ = concurrent.futures.wait(running, _POLL_SECONDS, "FIRST_COMPLETED")
+        for future in done:
+            yield running.pop(future), future
+
+
+def _record(plan: Plan, cell: Cell, measured: dict[str, Any]) -> Record:
+    for name in ("dev_qwk", "test_qwk"):
+        if measured[name] is not None and not -1 <= measured[name] <= 1:
+            raise SkipFlowError(f"its {name} is undefined.")
+    config = cell.config
+    columns = measured | plan.data_of(config, cell.prompt)
+    return Record(
+        config.model,
+        cell.prompt,
+        cell.fold,
+        seed=config.seed,
+        settings=config.settings(),
+        **columns,
+    )
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, BrokenProcessPool):
+        return "its process was killed, perhaps for want of memory. Try fewer --jobs."
+    text = " ".join(str(error).split())
+    return text if isinstance(error, SkipFlowError) else f"{type(error).__name__}: {text}"
+
+
+def _summary(record: Record) -> str:
+    test = "" if record.test_qwk is None else f", test {record.test_qwk:.3f}"
+    epochs = f"{record.epochs} epochs, " if record.epochs else ""
+    synthetic = " (synthetic)" if record.data_source == "sample" else ""
+    return f"dev QWK {record.dev_qwk:.3f}{test}{synthetic}; {epochs}{record.seconds:.0f} s"

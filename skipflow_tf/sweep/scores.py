@@ -1,0 +1,116 @@
+"""Means of recorded cells. One that lacks a cell is missing, never a mean of fewer."""
+
+import collections
+import dataclasses
+import statistics
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from skipflow_tf.sweep.experiment import FOLDS, PROMPTS
+from skipflow_tf.sweep.records import Record
+from skipflow_tf.sweep.sheet import MISSING, fixed
+
+SYNTHETIC = "Ours are on synthetic essays, and say nothing about real ones."
+
+
+@dataclasses.dataclass(frozen=True)
+class Score:
+    by_fold: tuple[float, ...]
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.by_fold)
+
+    @property
+    def spread(self) -> float | None:
+        """The standard deviation over folds."""
+        return statistics.stdev(self.by_fold) if len(self.by_fold) > 1 else None
+
+
+def with_spread(score: Score | None) -> str:
+    if score is None:
+        return MISSING
+    return fixed(score.mean) + ("" if score.spread is None else f" ± {fixed(score.spread)}")
+
+
+def mean_of(score: Score | None) -> float | None:
+    return None if score is None else score.mean
+
+
+def gain(score: Score | None, reference: float | None) -> float | None:
+    return None if score is None or reference is None else score.mean - reference
+
+
+class Scores:
+    """The cells of some prompts and folds."""
+
+    def __init__(
+        self,
+        records: Iterable[Record],
+        prompts: Sequence[int] = PROMPTS,
+        folds: Sequence[int] = FOLDS,
+    ) -> None:
+        self.prompts, self.folds = sorted(prompts), sorted(folds)
+        self.records = [r for r in records if r.prompt in prompts and r.fold in folds]
+        self._by_place = collections.defaultdict(list)
+        for record in self.records:
+            self._by_place[record.model, record.prompt, record.fold].append(record)
+
+    def find(self, model: str, prompt: int, fold: int, **settings: Any) -> Record | None:
+        candidates = self._by_place.get((model, prompt, fold), [])
+        return next((r for r in candidates if settings.items() <= r.settings.items()), None)
+
+    def test_qwk(
+        self, model: str, prompts: Sequence[int] = PROMPTS, **settings: Any
+    ) -> Score | None:
+        """For each fold, the mean over `prompts`."""
+        by_fold = []
+        for fold in self.folds:
+            records = [self.find(model, prompt, fold, **settings) for prompt in prompts]
+            values = [r.test_qwk for r in records if r and r.test_qwk is not None]
+            if len(values) < len(prompts):
+                return None
+            by_fold.append(statistics.fmean(values))
+        return Score(tuple(by_fold))
+
+    @property
+    def warning(self) -> str:
+        return SYNTHETIC if any(r.data_source == "sample" for r in self.records) else ""
+
+    @property
+    def fold_text(self) -> str:
+        if tuple(self.folds) == FOLDS:
+            return "mean ± standard deviation over the five folds"
+        if len(self.folds) == 1:
+            return f"fold {self.folds[0]} only"
+        return f"mean ± standard deviation over folds {', '.join(map(str, self.folds))} only"
+
+    def conditions(self, varied: Sequence[str] = ()) -> list[str]:
+        """The stopping rule, and whatever else the cells do not have in common."""
+        notes = []
+        rules = {
+            (r.settings["epochs"], r.settings.get("patience"))
+            for r in self.records
+            if "epochs" in r.settings
+        }
+        if len(rules) == 1:
+            epochs, patience = rules.pop()
+            stop = f", stopping after {patience} without a better dev QWK" if patience else ""
+            notes.append(f"Networks train for {'up to ' * bool(patience)}{epochs} epochs{stop}.")
+        if exceptions := self._exceptions({"units", *varied}):
+            notes.append(f"Settings that differ from the other cells': {'; '.join(exceptions)}.")
+        if any(r.data_source == "asap" and r.fold_source != "standard" for r in self.records):
+            notes.append("The folds are not the paper's.")
+        return notes
+
+    def _exceptions(self, expected: set[str]) -> list[str]:
+        counts: dict[str, collections.Counter] = collections.defaultdict(collections.Counter)
+        for record in self.records:
+            for name in record.settings.keys() - expected:
+                counts[name][record.settings[name]] += 1
+        exceptions = []
+        for name in sorted(counts):
+            for value, _ in counts[name].most_common()[1:]:
+                models = sorted({r.model for r in self.records if r.settings.get(name) == value})
+                exceptions.append(f"{name}={value} in {', '.join(models)}")
+        return exceptions

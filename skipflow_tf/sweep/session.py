@@ -1,0 +1,80 @@
+"""A sweep from start to end: what is left to do, on which workers, and how it went."""
+
+import contextlib
+import logging
+from pathlib import Path
+
+from skipflow_tf.sweep.dask_workers import dask_workers
+from skipflow_tf.sweep.estimate import duration, estimate
+from skipflow_tf.sweep.experiment import CHECKOUT, COMMITTED, TABLE2
+from skipflow_tf.sweep.ledger import Ledger
+from skipflow_tf.sweep.local_workers import devices_for, local_workers, usable_gpus
+from skipflow_tf.sweep.plan import Cell, Plan
+from skipflow_tf.sweep.records import read_records
+from skipflow_tf.sweep.runner import Workers, run_sweep
+from skipflow_tf.training.preflight import check_inputs
+
+logger = logging.getLogger(__name__)
+
+
+def complete(
+    plan: Plan, path: Path, jobs: int | None = None, scheduler: str | None = None
+) -> dict[Cell, str]:
+    """Trains the cells that `path` lacks. Returns those that failed, with their causes."""
+    ledger = Ledger(path, plan)
+    if not (cells := _unrecorded(plan, ledger)):
+        logger.info(f"All {len(plan.cells)} cells are already in {path}.")
+        return {}
+    if not scheduler:
+        check_inputs([(cell.config, plan.datasets[cell.prompt]) for cell in cells])
+    with _workers(jobs, scheduler) as workers:
+        logger.info(_outlook(plan, ledger, _estimates(plan, ledger, cells), workers.capacity()))
+        failures = run_sweep(plan, ledger, workers)
+    if failures:
+        lines = "".join(f"\n  {cell}: {cause}" for cell, cause in failures.items())
+        logger.error(
+            f"error: {len(failures)} of {len(cells)} cells failed. Run again to retry.{lines}"
+        )
+    return failures
+
+
+def preview(plan: Plan, path: Path, jobs: int | None = None, scheduler: str | None = None) -> str:
+    """The cells that `complete` would train, in order, with their times. Writes nothing."""
+    ledger = Ledger(path, plan)
+    cells = _unrecorded(plan, ledger)
+    estimates = _estimates(plan, ledger, cells)
+    lines = [
+        f"{cell}: {duration(seconds)}{'' if timed else ' (rough)'}"
+        for cell, (seconds, timed) in zip(cells, estimates, strict=True)
+    ]
+    with _workers(jobs, scheduler) as workers:
+        return "\n".join([*lines, _outlook(plan, ledger, estimates, workers.capacity())])
+
+
+def _workers(jobs: int | None, scheduler: str | None) -> contextlib.AbstractContextManager[Workers]:
+    return dask_workers(scheduler) if scheduler else local_workers(devices_for(jobs, usable_gpus()))
+
+
+def _unrecorded(plan: Plan, ledger: Ledger) -> list[Cell]:
+    recorded = ledger.records()
+    return [cell for cell in plan.cells if cell.key not in recorded]
+
+
+def _estimates(plan: Plan, ledger: Ledger, cells: list[Cell]) -> list[tuple[float, bool]]:
+    """A model's cells in this file were timed here, so they come before the committed ones."""
+    own = list(ledger.records().values())
+    models = {record.model for record in own}
+    committed = read_records(CHECKOUT / COMMITTED / f"{TABLE2.name}.csv")
+    return estimate(plan, cells, own + [r for r in committed if r.model not in models])
+
+
+def _outlook(plan: Plan, ledger: Ledger, estimates: list[tuple[float, bool]], workers: int) -> str:
+    left, timed = len(estimates), sum(timed for _, timed in estimates)
+    counts = f"{left} of {len(plan.cells)} cells to train, into {ledger.path}."
+    if not left:
+        return counts
+    seconds = [seconds for seconds, _ in estimates]
+    total = duration(max(sum(seconds) / workers, *seconds))
+    bases = [f"recorded times for {timed}"] * bool(timed)
+    bases += [f"rough relative costs on a CPU for {left - timed}"] * (timed < left)
+    return f"{counts} About {total}, {workers} at a time, from {' and '.join(bases)}."

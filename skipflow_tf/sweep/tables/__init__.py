@@ -1,0 +1,1 @@
+"""Each table of the paper, from recorded cells."""

@@ -1,0 +1,72 @@
+"""Table 2: every model's test QWK on every prompt, beside the paper's."""
+
+from collections.abc import Sequence
+
+from skipflow_tf import paper
+from skipflow_tf.sweep.experiment import FOLDS, PROMPTS
+from skipflow_tf.sweep.scores import Score, Scores, gain, mean_of, with_spread
+from skipflow_tf.sweep.sheet import Sheet, fixed, signed
+from skipflow_tf.variants import TABLE_2, VARIANTS
+
+HEADLINE = ("skipflow_tensor", "skipflow_bilinear", "lstm_mean", "ease_blrr", "ease_svr")
+_PLAIN_HEADER = ("model", "prompt", "folds", "mean", "sd", "paper", "difference")
+
+
+def table2(scores: Scores, models: Sequence[str] = TABLE_2) -> Sheet:
+    rows, plain = [], []
+    folds = " ".join(map(str, scores.folds))
+    for model in models:
+        figures = _figures(scores, model)
+        rows.append([VARIANTS[model].label, "ours", *(with_spread(s) for s, _ in figures.values())])
+        if model in paper.TABLE_2:
+            rows.append(["", "paper", *(_beside(*pair) for pair in figures.values())])
+        for column, (ours, published) in figures.items():
+            values = mean_of(ours), ours and ours.spread, published, gain(ours, published)
+            plain.append([model, column.lower(), folds, *(fixed(value, 6) for value in values)])
+    notes = [f"Test QWK by prompt, {scores.fold_text}. In brackets, ours minus the paper's."]
+    if not _has_every_prompt(scores):
+        notes.append("An average needs all eight prompts.")
+    header = ["Model", "Source", *_figures(scores, models[0])]
+    notes += scores.conditions()
+    return Sheet(header, rows, notes, 2, scores.warning, Sheet(_PLAIN_HEADER, plain))
+
+
+def headline(scores: Scores) -> Sheet:
+    rows = []
+    for model in HEADLINE:
+        ours, published = scores.test_qwk(model), paper.TABLE_2_AVERAGES[model]
+        figures = with_spread(ours), fixed(published), signed(gain(ours, published))
+        rows.append([VARIANTS[model].label, *figures])
+    notes = [f"Test QWK on ASAP, averaged over the eight prompts: {scores.fold_text}."]
+    return Sheet(["Model", "Ours", "Paper", "Difference"], rows, notes, warning=scores.warning)
+
+
+def recipes(default: Scores, paper_recipe: Scores, model: str = "skipflow_tensor") -> Sheet:
+    """Defaults are chosen on fold 0's dev essays, which are fold 4's test essays."""
+    rows = []
+    for label, scores in {"Ours, default": default, "Ours, `--recipe=paper`": paper_recipe}.items():
+        figures = [ours for ours, _ in _figures(scores, model).values()]
+        figures.append(Scores(scores.records, folds=FOLDS[:4]).test_qwk(model))
+        rows.append([label, *(fixed(mean_of(score)) for score in figures)])
+    published = [figure for _, figure in _figures(default, model).values()]
+    rows.append(["The paper", *map(fixed, published), "–"])
+    header = ["Prompt", *map(str, PROMPTS), "Mean", "Without fold 4"]
+    notes = [f"Test QWK of {VARIANTS[model].label}, mean over the five folds."]
+    return Sheet(header, rows, notes, warning=default.warning or paper_recipe.warning)
+
+
+def _has_every_prompt(scores: Scores) -> bool:
+    return tuple(scores.prompts) == PROMPTS
+
+
+def _figures(scores: Scores, model: str) -> dict[str, tuple[Score | None, float | None]]:
+    """Ours and the paper's, for each column."""
+    published = paper.TABLE_2.get(model, {})
+    figures = {str(p): (scores.test_qwk(model, [p]), published.get(p)) for p in scores.prompts}
+    if _has_every_prompt(scores):
+        figures["Average"] = scores.test_qwk(model), paper.TABLE_2_AVERAGES.get(model)
+    return figures
+
+
+def _beside(ours: Score | None, published: float | None) -> str:
+    return fixed(published) + (f" ({signed(gain(ours, published))})" if ours else "")
