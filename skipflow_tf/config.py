@@ -154,6 +154,8 @@ class Config:
             if name not in used:
                 raise SkipFlowError(f"--{name} has no effect on --model={model}; leave it out.")
         defaults = {"units": VARIANTS[model].units, **RECIPES[recipe]}
+        if settings.get("embeddings") == "random":
+            defaults["embedding_scale"] = 0.1  # Noise is better started small.
         return cls(model, **{**{k: v for k, v in defaults.items() if k in used}, **settings})
 
     @property

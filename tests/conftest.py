@@ -14,6 +14,8 @@ def pytest_configure(config):
         cache = tempfile.TemporaryDirectory(prefix="skipflow_cache_")
         config.add_cleanup(cache.cleanup)
         os.environ["SKIPFLOW_CACHE"] = cache.name
+        # No test may fetch the standard folds from their real address.
+        os.environ["SKIPFLOW_FOLDS_URL"] = Path(cache.name, "nowhere").as_uri()
 
 
 def pytest_runtest_setup(item):

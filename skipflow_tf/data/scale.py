@@ -52,6 +52,10 @@ class ScoreScale:
         scores = np.asarray(scores, float)
         return np.where(np.isnan(scores), np.nan, self.points[self.ranks(np.nan_to_num(scores))])
 
+    def labels_of(self, scores: np.ndarray) -> list[str | None]:
+        """Each score's label, or None where the score is missing."""
+        return [None if np.isnan(score) else self.labels[self.ranks(score)] for score in scores]
+
     def __str__(self) -> str:
         if self.labels:
             return " < ".join(self.labels)

@@ -11,13 +11,12 @@ flattened and joined, so layers that act on each token alone (Embedding, Dropout
 A slot marked · hangs over its row's end. What is computed there is never read.
 """
 
-import os
 from typing import NamedTuple
 
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.layers.base import Shape, serializable
 
-BLOCK = int(os.environ.get("BLOCK", 16))
+BLOCK = 16
 
 
 def rows_per_block(lengths: tf.Tensor) -> tf.Tensor:

@@ -15,6 +15,7 @@ from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.models.builder import assign_weights, build_model
 from skipflow_tf.models.encoders import RecurrentPath
 from skipflow_tf.training.batches import Examples
+from skipflow_tf.training.history import Epoch
 from skipflow_tf.training.step import TOKENS, Trainer
 from skipflow_tf.training.strategies import Placement
 
@@ -38,36 +39,28 @@ class Task:
         return model
 
 
-@dataclasses.dataclass(frozen=True)
-class Epoch:
-    epoch: int  # Counted from 1.
-    seconds: float  # Training and the dev pass.
-    loss: float
-    dev_qwk: float
-    dev_loss: float
-
-    @property
-    def merit(self) -> tuple[float, float]:
-        """Early on, every rounded score can be the same; the dev loss breaks such ties."""
-        return -1.0 if math.isnan(self.dev_qwk) else self.dev_qwk, -self.dev_loss
+@dataclasses.dataclass(frozen=True, eq=False)
+class Fit:
+    model: keras.Model  # On the packed path, which runs on any device.
+    best: Epoch
+    dev_scores: np.ndarray  # In [0, 1].
+    history: list[Epoch]
 
 
-def fit(
-    config: Config, task: Task, placement: Placement, on_epoch: Callable[[Epoch], None]
-) -> tuple[keras.Model, Epoch]:
-    """The best epoch, and its model. That is on the packed path, which runs on any device."""
-    best, best_weights = None, []
-    for epoch, weights, _ in train_epochs(config, task, placement):
+def fit(config: Config, task: Task, placement: Placement, on_epoch: Callable[[Epoch], None]) -> Fit:
+    history: list[Epoch] = []
+    for epoch, weights, scores in train_epochs(config, task, placement):
+        history.append(epoch)
         on_epoch(epoch)
-        if best is None or epoch.merit > best.merit:
-            best, best_weights = epoch, weights
+        best = max(history, key=lambda epoch: epoch.merit)
+        if best is epoch:
+            best_weights, best_scores = weights, scores
         if config.patience and epoch.epoch - best.epoch >= config.patience:
             break
-    assert best is not None
     with tf.device("CPU"):
         model = task.new_model(config, "packed")
     assign_weights(model, best_weights)
-    return model, best
+    return Fit(model, best, best_scores, history)
 
 
 def train_epochs(
@@ -96,12 +89,8 @@ def train_epochs(
         dev_loss = _finite(float(np.mean((scores - task.dev.targets) ** 2)), number)
         human, system = task.scale.from_unit(task.dev.targets), task.scale.from_unit(scores)
         dev_qwk = quadratic_weighted_kappa(human, system, task.scale)
-        seconds = time.perf_counter() - started
-        yield (
-            Epoch(number, seconds, total_loss / len(task.train), dev_qwk, dev_loss),
-            weights,
-            scores,
-        )
+        seconds, loss = time.perf_counter() - started, total_loss / len(task.train)
+        yield Epoch(number, seconds, loss, dev_qwk, dev_loss, config.seed), weights, scores
 
 
 def _finite(loss: float, epoch: int) -> float:

@@ -1,11 +1,13 @@
 """Where training runs: one device, mirrored replicas, or several workers."""
 
+import contextlib
 import dataclasses
 import functools
 import json
 import os
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skipflow_tf.backend import tf
 from skipflow_tf.config import Hardware
@@ -26,11 +28,11 @@ class Placement:
         devices = f"{replicas} {'GPU' if self.on_gpu else 'CPU'} replica{'s' * (replicas > 1)}"
         return f"{self.name} strategy, {devices}, {self.path} recurrent layers"
 
-    def from_chief(self, values: np.ndarray) -> np.ndarray:
+    def from_chief(self, values: ArrayLike) -> np.ndarray:
         """The chief's `values`, on every worker. Each passes an array of the same shape."""
         if self.name != "multi_worker":
-            return values
-        return _from_first_replica(self.strategy, tf.constant(values, tf.float64)).numpy()
+            return np.asarray(values)
+        return _from_first_replica(self.strategy, tf.constant(np.asarray(values, float))).numpy()
 
 
 @tf.function(autograph=False, reduce_retracing=True)
@@ -53,15 +55,11 @@ def place(hardware: Hardware) -> Placement:
     if hardware.recurrent == "keras" or (hardware.recurrent == "auto" and gpus):
         path = "keras"
 
-    try:
+    with contextlib.suppress(RuntimeError):  # A program that already uses TensorFlow has chosen.
         for gpu in gpus:
             tf.config.experimental.set_memory_growth(gpu, True)
         if not gpus:
             _configure_cpu(hardware)
-    except RuntimeError as error:
-        raise SkipFlowError(
-            f"The devices cannot be set up once TensorFlow is in use: {error}."
-        ) from error
 
     if name == "multi_worker":
         is_chief = _is_chief(os.environ.get("TF_CONFIG"))
@@ -71,7 +69,8 @@ def place(hardware: Hardware) -> Placement:
         return Placement(path=path, on_gpu=bool(gpus))
     devices = tf.config.list_logical_devices("GPU" if gpus else "CPU")
     if (hardware.replicas or 0) > len(devices):
-        raise SkipFlowError(f"--replicas={hardware.replicas}, but there are {len(devices)} GPUs.")
+        kind = "GPUs" if gpus else "CPU devices, fixed when TensorFlow started"
+        raise SkipFlowError(f"--replicas={hardware.replicas}, but there are {len(devices)} {kind}.")
     strategy = tf.distribute.MirroredStrategy(devices[: hardware.replicas])
     return Placement(strategy, path, name, bool(gpus))
 

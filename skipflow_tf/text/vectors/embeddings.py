@@ -13,7 +13,6 @@ from skipflow_tf.text.vocabulary import PADDING, Vocabulary
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
 RANDOM = "random"
 LOW_COVERAGE = 0.5
 

@@ -1,0 +1,56 @@
+"""The flags that `run` and the sweeps share: a model's settings, and where it trains."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from absl import flags
+
+from skipflow_tf.config import RECIPES, SETTINGS, Config
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.settings_file import Choices, read_settings
+
+SAMPLE = "sample"
+
+
+def define_settings(flag_values: flags.FlagValues) -> None:
+    """One flag for each setting of `Config`. Unset, it takes the model's and the recipe's value."""
+    flags.DEFINE_enum(
+        "recipe",
+        "tuned",
+        list(RECIPES),
+        "paper keeps to the paper's grid, with no weight averaging.",
+        flag_values=flag_values,
+    )
+    flags.DEFINE_string(
+        "settings",
+        None,
+        "A file of settings for each fold, from a search.",
+        flag_values=flag_values,
+    )
+    define = {int: flags.DEFINE_integer, float: flags.DEFINE_float, str: flags.DEFINE_string}
+    for name in SETTINGS:
+        default = getattr(Config, name)
+        text = f"{SETTINGS[name].metadata['help']} [{default}]"
+        define[type(default)](name, None, text, flag_values=flag_values)  # type: ignore[operator]
+
+
+def choices_from(flag_values: flags.FlagValues) -> Choices:
+    given = {name: value for name in SETTINGS if (value := flag_values[name].value) is not None}
+    path = flag_values.settings
+    return Choices(
+        flag_values.recipe, given, read_settings(Path(path).expanduser()) if path else {}
+    )
+
+
+def whole_numbers(flag: str, values: Sequence[str]) -> list[int]:
+    """`--folds=0,2` or `--folds=0-4`, without repeats."""
+    numbers: list[int] = []
+    for value in values:
+        first, _, last = value.strip().partition("-")
+        last = last or first
+        if not (first.isdecimal() and last.isdecimal() and int(first) <= int(last) < 1000):
+            raise SkipFlowError(f"--{flag} takes numbers such as 1,2 or 1-4, not {value!r}.")
+        numbers += range(int(first), int(last) + 1)
+    if not numbers:
+        raise SkipFlowError(f"--{flag} is empty.")
+    return list(dict.fromkeys(numbers))

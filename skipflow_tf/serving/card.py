@@ -1,0 +1,72 @@
+"""What a scorer knows besides its weights: its scale, its limits and its uncertainty."""
+
+import dataclasses
+import math
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from skipflow_tf import files
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.errors import SkipFlowError
+
+FORMAT_VERSION = 1  # Of a run's folder and everything in it.
+MAX_CHARACTERS = 100_000  # About 18,000 words. A longer text is flagged and not scored.
+COVERAGE = 0.9
+
+EXTRAS = "assets.extra"  # Where TensorFlow lets a SavedModel carry other files.
+CARD_FILE = f"{EXTRAS}/scorer.json"
+CHECKS_FILE = f"{EXTRAS}/advisories.json"
+
+
+@dataclasses.dataclass(frozen=True)
+class Card:
+    model: str
+    engine: Literal["saved_model", "ease"]  # Also the name of the scorer's folder.
+    scale: ScoreScale
+    synthetic: bool
+    fewest_words: int
+    most_words: int
+    margin: float  # 90% of held-out human scores were within this of the raw score.
+    most_spread: float | None  # Between the folds' raw scores. None for a single model.
+
+    def write(self, folder: Path) -> None:
+        card = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
+        files.write_json(folder / CARD_FILE, card)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Card":
+        stored = read_versioned(folder / CARD_FILE)
+        del stored["format_version"]
+        try:
+            card = cls(**{**stored, "scale": ScoreScale(**stored["scale"])})
+            float(card.fewest_words + card.most_words + card.margin + (card.most_spread or 0))
+        except (KeyError, TypeError, SkipFlowError) as error:
+            raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: {error}") from error
+        return card
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    stored = files.read_json(path)
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if not isinstance(version, int):
+        raise SkipFlowError(f"{path}: is damaged, or not skipflow_tf's: it has no format_version.")
+    if version > FORMAT_VERSION:
+        raise SkipFlowError(
+            f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade skipflow_tf."
+        )
+    return stored
+
+
+def length_limits(words: np.ndarray) -> tuple[int, int]:
+    """The fewest and the most words of an ordinary essay, from the training essays' counts."""
+    return int(np.percentile(words, 0.5, method="lower")), int(1.5 * np.percentile(words, 99))
+
+
+def margin_of(human: np.ndarray, raw: np.ndarray) -> float:
+    """The split-conformal quantile of the absolute residuals of held-out essays."""
+    residuals = np.sort(np.abs(human - raw)[~np.isnan(raw)])
+    rank = min(math.ceil(COVERAGE * (len(residuals) + 1)), len(residuals))
+    return float(residuals[rank - 1])

@@ -1,0 +1,25 @@
+"""What a scorer needs from a model of any kind."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from skipflow_tf.serving.card import Card
+
+
+class Readings(NamedTuple):
+    """One value for each essay."""
+
+    raw_score: np.ndarray  # The members' mean. NaN for a blank or oversized essay.
+    spread: np.ndarray  # The standard deviation of the members' raw scores.
+    words: np.ndarray  # Tokens, punctuation included. 0 for a blank or oversized essay.
+
+
+class Engine(Protocol):
+    def read(self, texts: Sequence[str]) -> Readings: ...
+
+
+class TrainedEngine(Engine, Protocol):
+    def export(self, folder: Path, card: Card) -> None: ...

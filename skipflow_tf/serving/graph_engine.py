@@ -1,0 +1,121 @@
+"""The one path from raw text to a score. The test set, `score` and the SavedModel all take it."""
+
+import contextlib
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from skipflow_tf.backend import tf
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.serving.card import MAX_CHARACTERS, Card
+from skipflow_tf.serving.engine import Readings
+from skipflow_tf.serving.network import Network
+from skipflow_tf.text import graph_tokens
+
+Outputs = dict[str, tf.Tensor]
+TEXT = tf.TensorSpec([None], tf.string, name="text")
+ESSAYS_A_CALL = 512
+
+
+class GraphEngine:
+    """The mean of one or more networks, ready to score or to export."""
+
+    def __init__(self, members: Sequence[Network], scale: ScoreScale) -> None:
+        self.members = members
+        self._scale = scale
+        self._read = tf.function(self._read_in_graph, [TEXT], autograph=False)
+
+    def read(self, texts: Sequence[str]) -> Readings:
+        return _call(self._read, texts)
+
+    def export(self, folder: Path, card: Card) -> None:
+        def serve(text: tf.Tensor) -> Outputs:
+            readings = self._read(text)
+            return {**readings, **_judge(readings, _oversized(text), card)}
+
+        module = tf.Module()
+        module.resources = [member.resources() for member in self.members]
+        module.serve = tf.function(serve, [TEXT], autograph=False)
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        with _no_absl_messages():
+            tf.saved_model.save(module, str(folder), module.serve, options)
+
+    def _read_in_graph(self, text: tf.Tensor) -> Outputs:
+        text = tf.where(_oversized(text), "", text)
+        tokens = graph_tokens.tokenize(text)
+        has_words = tf.strings.regex_full_match(text, r"\C*?[\pL\pN]\C*")
+        fractions = tf.stack([member(tokens) for member in self.members])  # [members, batch]
+        low, high = self._scale.minimum, self._scale.maximum
+        scores = tf.where(has_words, low + (high - low) * fractions, np.nan)
+        return {
+            "raw_score": tf.reduce_mean(scores, axis=0),
+            "spread": tf.math.reduce_std(scores, axis=0),
+            "words": tf.where(has_words, tf.cast(tokens.row_lengths(), tf.int32), 0),
+        }
+
+
+class SavedEngine:
+    """An exported `GraphEngine`."""
+
+    def __init__(self, folder: Path) -> None:
+        try:
+            with _no_absl_messages():
+                self._module = tf.saved_model.load(str(folder))
+            self._serve = self._module.signatures["serving_default"]
+        except Exception as error:  # TensorFlow and protobuf raise a dozen kinds.
+            cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+            raise SkipFlowError(f"{folder}: the SavedModel is damaged: {cause}") from error
+
+    def read(self, texts: Sequence[str]) -> Readings:
+        return _call(self._serve, texts)
+
+
+def _call(function: Callable[..., Outputs], texts: Sequence[str]) -> Readings:
+    outputs = []
+    for start in range(0, max(len(texts), 1), ESSAYS_A_CALL):
+        # An oversized text is not read, so only enough of it to show its size is copied.
+        batch = texts[start : start + ESSAYS_A_CALL]
+        encoded = [text[: MAX_CHARACTERS + 1].encode(errors="replace") for text in batch]
+        outputs.append(function(text=tf.constant(encoded, tf.string)))
+    return Readings(
+        *(np.concatenate([part[name] for part in outputs]) for name in Readings._fields)
+    )
+
+
+def _oversized(text: tf.Tensor) -> tf.Tensor:
+    too_many_bytes = tf.strings.length(text) > 4 * MAX_CHARACTERS  # Even if it is not UTF-8.
+    return too_many_bytes | (tf.strings.length(text, unit="UTF8_CHAR") > MAX_CHARACTERS)
+
+
+def _judge(readings: Outputs, oversized: tf.Tensor, card: Card) -> Outputs:
+    """`scorer.judge`, in the graph."""
+    scale, words = card.scale, readings["words"]
+    steps = (tf.cast(readings["raw_score"], tf.float64) - scale.minimum) / scale.step
+    nearest, margin = tf.round(steps), card.margin / scale.step
+
+    def point(rank: tf.Tensor) -> tf.Tensor:
+        score = scale.minimum + scale.step * tf.clip_by_value(rank, 0, scale.size - 1)
+        return tf.where(words > 0, tf.cast(score, tf.float32), np.nan)
+
+    return {
+        "score": point(nearest),
+        "low": point(tf.minimum(nearest, tf.math.ceil(steps - margin))),
+        "high": point(tf.maximum(nearest, tf.floor(steps + margin))),
+        "blank": tf.equal(words, 0) & ~oversized,
+        "too_short": (words > 0) & (words < card.fewest_words),
+        "too_long": oversized | (words > card.most_words),
+    }
+
+
+@contextlib.contextmanager
+def _no_absl_messages() -> Iterator[None]:
+    """Saving and loading remark on gradients, which a scorer has no use for."""
+    logger = logging.getLogger("absl")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled

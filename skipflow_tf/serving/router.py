@@ -1,0 +1,76 @@
+"""Several runs as one scorer: a model for each prompt, each trait, or both."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from skipflow_tf.data.tables import Cell, cell_text
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.serving.scorer import Scorer, as_texts
+
+Route = tuple[str | None, str | None]  # Prompt, trait.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Router:
+    scorers: Mapping[Route, Callable[[], Scorer]]  # Each is loaded when an essay first needs it.
+    prompt_column: str | None
+    labelled: frozenset[str | None]  # The traits that some prompt scores with labels.
+    synthetic: bool
+
+    @functools.cached_property
+    def traits(self) -> list[str | None]:
+        return list(dict.fromkeys(trait for _, trait in self.scorers))
+
+    def score(
+        self, texts: Iterable[str | None], prompts: Iterable[Cell] | None = None
+    ) -> pd.DataFrame:
+        """As `Scorer.score`, by the model of each essay's prompt.
+
+        With traits, each has its own columns (`style_score`, ...), and `advisories` and
+        `needs_review` cover them all. An essay whose prompt has no model is left unscored, with
+        the advisory `unknown_prompt`.
+        """
+        index = texts.index if isinstance(texts, pd.Series) else None
+        essays = as_texts(texts)
+        rows_by_prompt = self._rows_by_prompt(prompts, len(essays))
+        advisories: list[dict[str, None]] = [{} for _ in essays]  # Ordered sets.
+        columns = {}
+        for trait in self.traits:
+            own = {name: np.full(len(essays), np.nan) for name in _NUMBERS}
+            if trait in self.labelled:
+                own["label"] = np.full(len(essays), None)
+            for prompt, rows in rows_by_prompt.items():
+                notes = ["unknown_prompt"] * len(rows)
+                if load := self.scorers.get((prompt, trait)):
+                    scored = load().score([essays[row] for row in rows])
+                    notes = list(scored["advisories"])
+                    for name in own.keys() & set(scored.columns):
+                        own[name][rows] = scored[name]
+                for row, note in zip(rows, notes, strict=True):
+                    advisories[row] |= dict.fromkeys(filter(None, note.split(";")))
+            columns |= {f"{trait}_{name}" if trait else name: cells for name, cells in own.items()}
+
+        table = pd.DataFrame(columns, index=index)
+        table["advisories"] = [";".join(notes) for notes in advisories]
+        table["needs_review"] = np.array([bool(notes) for notes in advisories], bool)
+        return table
+
+    def _rows_by_prompt(
+        self, prompts: Iterable[Cell] | None, count: int
+    ) -> dict[str | None, list[int]]:
+        if self.prompt_column is None:
+            return {None: list(range(count))}
+        names = [] if prompts is None else [cell_text(prompt).strip() for prompt in prompts]
+        if len(names) != count:
+            raise SkipFlowError("There is a model for each prompt: give each essay's in `prompts`.")
+        rows: dict[str | None, list[int]] = {}
+        for row, name in enumerate(names):
+            rows.setdefault(name, []).append(row)
+        return rows
+
+
+_NUMBERS = ("score", "raw_score", "low", "high")

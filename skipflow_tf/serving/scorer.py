@@ -1,0 +1,97 @@
+"""A trained model as its users meet it: essays in, a table of scores and advisories out."""
+
+import concurrent.futures
+import dataclasses
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from skipflow_tf import files
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.serving.advisories import TextChecks
+from skipflow_tf.serving.card import CHECKS_FILE, MAX_CHARACTERS, Card
+from skipflow_tf.serving.engine import Engine, Readings, TrainedEngine
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Scorer:
+    engine: Engine
+    card: Card
+    checks: TextChecks
+
+    @property
+    def synthetic(self) -> bool:
+        return self.card.synthetic
+
+    def score(self, texts: Iterable[str | None]) -> pd.DataFrame:
+        """One row for each essay: score, raw_score, low, high, advisories, needs_review.
+
+        With ordered labels the numbers are ranks, and `label` follows them. A blank or oversized
+        essay has NaN for its scores. A Series keeps its index.
+        """
+        index = texts.index if isinstance(texts, pd.Series) else None
+        essays = as_texts(texts)
+        oversized = np.array([len(text) > MAX_CHARACTERS for text in essays], bool)
+        essays = ["" if over else text for text, over in zip(essays, oversized, strict=True)]
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
+            reading = pool.submit(self.engine.read, essays)
+            text_flags = self.checks.check(essays)
+            readings = reading.result()
+
+        judged = judge(readings, oversized, self.card)
+        flags = {name: judged[name] for name in ("blank", "too_short", "too_long")}
+        flags |= {name: raised & (readings.words > 0) for name, raised in text_flags.items()}
+        if self.card.most_spread is not None:
+            flags["low_confidence"] = readings.spread > self.card.most_spread
+        names, raised = np.array(list(flags)), np.stack(list(flags.values()), axis=1)
+
+        columns = {name: judged[name] for name in ("score", "raw_score", "low", "high")}
+        table = pd.DataFrame(columns, index=index)
+        table["advisories"] = [";".join(names[row]) for row in raised]
+        table["needs_review"] = raised.any(axis=1)
+        if self.card.scale.labels:
+            table["label"] = self.card.scale.labels_of(judged["score"])
+        return table
+
+
+def judge(readings: Readings, oversized: np.ndarray, card: Card) -> dict[str, np.ndarray]:
+    """The score, its interval, and the advisories that follow from an essay's length."""
+    scale, words, raw = card.scale, readings.words, readings.raw_score.astype(float)
+    steps = (raw - scale.minimum) / scale.step
+    nearest, margin = np.rint(steps), card.margin / scale.step
+
+    def point(rank: np.ndarray) -> np.ndarray:
+        return scale.nearest(scale.minimum + scale.step * rank)
+
+    return {
+        "score": point(nearest),
+        "raw_score": raw,
+        # The points of the scale within the margin, and always the score itself.
+        "low": point(np.minimum(nearest, np.ceil(steps - margin))),
+        "high": point(np.maximum(nearest, np.floor(steps + margin))),
+        "blank": (words == 0) & ~oversized,
+        "too_short": (words > 0) & (words < card.fewest_words),
+        "too_long": oversized | (words > card.most_words),
+    }
+
+
+def as_texts(texts: Iterable[str | None]) -> list[str]:
+    """A lone string is one essay, and a missing value is a blank one."""
+    if isinstance(texts, pd.DataFrame):
+        raise SkipFlowError("Pass the column of essays, not the whole DataFrame.")
+    essays = []
+    for number, text in enumerate([texts] if isinstance(texts, str) else texts):
+        if not isinstance(text, str) and pd.isna(text) is not True:
+            raise SkipFlowError(f"Essay {number} is {type(text).__name__}, not text.")
+        essays.append(text if isinstance(text, str) else "")
+    return essays
+
+
+def export(parent: Path, engine: TrainedEngine, card: Card, checks: TextChecks) -> None:
+    """Writes `parent/saved_model` or `parent/ease`: all that scoring needs, in one folder."""
+    with files.atomic(parent / card.engine) as folder:
+        engine.export(folder, card)
+        card.write(folder)
+        files.write_json(folder / CHECKS_FILE, checks.to_json())

@@ -1,0 +1,90 @@
+"""Scores a file of any size: one output row for each input row, a batch at a time."""
+
+import collections
+import dataclasses
+import logging
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tqdm import tqdm
+
+from skipflow_tf.data.columns import find_text_column, require_column
+from skipflow_tf.data.tables import Row, Table, cell_text, table_writer
+from skipflow_tf.serving.router import Router
+from skipflow_tf.serving.scorer import Scorer
+
+logger = logging.getLogger(__name__)
+
+MOST_ROWS = 1024
+MOST_CHARACTERS = 4_000_000
+
+
+@dataclasses.dataclass
+class Tally:
+    essays: int = 0
+    for_review: int = 0
+    advisories: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
+
+
+def score_table(
+    scorer: Scorer | Router,
+    table: Table,
+    output: str | Path,
+    text_column: str | None = None,
+    prompt_column: str | None = None,
+) -> Tally:
+    text_column = find_text_column(table, text_column)
+    if isinstance(scorer, Router) and scorer.prompt_column:
+        prompt_column = require_column(
+            table, prompt_column or scorer.prompt_column, "prompt_column"
+        )
+
+    added = list(scorer.score([]).columns)
+    tally = Tally()
+    with (
+        table_writer(output, [*_carried_names(table.columns, added), *added]) as writer,
+        tqdm(unit=" essays", delay=5, leave=False, disable=None) as progress,
+    ):
+        for rows in _batches(table, text_column):
+            texts = [cell_text(row.cells[text_column]) for row in rows]
+            if isinstance(scorer, Router) and prompt_column:
+                scored = scorer.score(texts, [row.cells[prompt_column] for row in rows])
+            else:
+                scored = scorer.score(texts)
+            results = zip(*(scored[name].tolist() for name in added), strict=True)
+            for row, result in zip(rows, results, strict=True):
+                writer.write([*row.cells.values(), *map(_tidy, result)])
+            tally.essays += len(rows)
+            tally.for_review += int(scored["needs_review"].sum())
+            tally.advisories.update(filter(None, ";".join(scored["advisories"]).split(";")))
+            progress.update(len(rows))
+    return tally
+
+
+def _carried_names(columns: list[str], added: list[str]) -> list[str]:
+    """An input column that has the name of an added one gets the prefix `input_`."""
+    taken, names = {*columns, *added}, []
+    for name in columns:
+        if name in added:
+            while name in taken:
+                name = f"input_{name}"
+            taken.add(name)
+        names.append(name)
+    return names
+
+
+def _batches(rows: Iterable[Row], text_column: str) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    characters = 0
+    for row in rows:
+        batch.append(row)
+        characters += len(cell_text(row.cells[text_column]))
+        if len(batch) == MOST_ROWS or characters >= MOST_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def _tidy(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value

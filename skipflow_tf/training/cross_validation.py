@@ -1,0 +1,156 @@
+"""Trains the folds that runs still lack, side by side where that is faster."""
+
+import concurrent.futures
+import contextlib
+import dataclasses
+import functools
+import logging
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+from skipflow_tf.config import Hardware
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.training import workers
+from skipflow_tf.training.fold import FoldResult, run_fold
+from skipflow_tf.training.fold_files import write_fold
+from skipflow_tf.training.history import Epoch
+from skipflow_tf.training.preflight import check_inputs
+from skipflow_tf.training.progress import Progress
+from skipflow_tf.training.run_folder import Run
+from skipflow_tf.training.summary import summarise
+
+logger = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class RunOptions:
+    """How to carry a run out. None of it changes a fold's result."""
+
+    folds: Sequence[int] | None = None  # By default, all.
+    hardware: Hardware = Hardware()
+    jobs: int | None = None  # By default, one for each core.
+    overwrite: bool = False
+    tensorboard: bool = False
+    hide_text: bool = False
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Job:
+    run: Run
+    fold: int
+    options: RunOptions
+    writes: bool = True
+
+    @property
+    def name(self) -> str:
+        return f"{self.run.dataset.name} fold {self.fold}"
+
+
+def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
+    """Brings each run's folder up to date. Returns False on a worker that is not the chief.
+
+    With more than one job this starts processes, so a script needs `if __name__ == "__main__"`.
+    """
+    wanted = [_Job(run, fold, options) for run in runs for fold in _folds_of(run, options)]
+    if not options.overwrite and options.hardware.strategy != "multi_worker":
+        for run in runs:
+            run.check()
+    placement = None
+    if runs[0].configs[0].variant.neural:
+        from skipflow_tf.training.strategies import place
+
+        placement = place(options.hardware)
+    in_turn = placement is not None and (placement.name != "single" or placement.on_gpu)
+    if in_turn and (options.jobs or 1) > 1:
+        raise SkipFlowError(f"--jobs has no effect with the {placement}: folds run in turn.")
+    is_chief = placement is None or placement.is_chief
+
+    with contextlib.ExitStack() as claims:
+        new = [job for job in wanted if options.overwrite or _is_missing(job)]
+        check_inputs([(job.run.configs[job.fold], job.run.dataset) for job in new])
+        for run in runs if is_chief else ():
+            claims.enter_context(run.claimed(options.overwrite))
+        missing = [_is_missing(job) for job in wanted]
+        if placement is not None:
+            missing = list(placement.from_chief(missing))
+        jobs = [
+            dataclasses.replace(job, writes=is_chief)
+            for job, is_missing in zip(wanted, missing, strict=True)
+            if is_missing
+        ]
+        if len(jobs) < len(wanted):
+            logger.info(f"Keeping {len(wanted) - len(jobs)} of {len(wanted)} folds, already done.")
+        if jobs:
+            cores = max(workers.available_cores() // options.hardware.threads, 1)
+            processes = 1 if in_turn else min(options.jobs or cores, len(jobs))
+            where = f"{placement}, " if placement else ""
+            logger.info(f"Using the {where}{processes} fold{'s' * (processes > 1)} at a time.")
+            _train_all(jobs, processes)
+        for run in runs if is_chief else ():
+            if options.hide_text or not run.is_summarised():
+                summarise(run, options.hide_text)
+    return is_chief
+
+
+def _folds_of(run: Run, options: RunOptions) -> Sequence[int]:
+    available = range(len(run.dataset.folds))
+    for fold in options.folds or ():
+        if fold not in available:
+            raise SkipFlowError(f"There is no fold {fold}: the folds are 0 to {available[-1]}.")
+    return sorted(set(options.folds or available))
+
+
+def _is_missing(job: _Job) -> bool:
+    return job.fold not in job.run.finished_folds()
+
+
+def _train_all(jobs: Sequence[_Job], processes: int) -> None:
+    def most_epochs(job: _Job) -> int:
+        config = job.run.configs[job.fold]
+        return config.epochs * config.ensemble if config.variant.neural else 1
+
+    with contextlib.closing(Progress({job.name: most_epochs(job) for job in jobs})) as progress:
+        for job, result in _results(jobs, processes, progress.epoch_done):
+            label = " (synthetic data)" if job.run.dataset.source == "sample" else ""
+            message = f"{job.name}: dev QWK {result.dev_qwk:.3f}, {result.seconds:.0f} s{label}"
+            progress.fold_done(job.name, message)
+
+
+def _results(
+    jobs: Sequence[_Job], processes: int, on_epoch: Callable[[Hashable], None]
+) -> Iterator[tuple[_Job, FoldResult]]:
+    if processes == 1:
+        yield from ((job, _train(job, on_epoch)) for job in jobs)
+        return
+    with workers.worker_pool(processes, on_epoch) as pool:
+        futures = {pool.submit(_train, job, workers.tell_parent): job for job in jobs}
+        try:
+            for future in concurrent.futures.as_completed(futures):
+                yield futures[future], future.result()
+        except concurrent.futures.BrokenExecutor:
+            raise SkipFlowError(
+                "A training process was killed, perhaps for lack of memory. Finished folds are "
+                "kept: run the command again, with fewer --jobs."
+            ) from None
+
+
+def _train(job: _Job, on_epoch: Callable[[Hashable], None]) -> FoldResult:
+    run, config = job.run, job.run.configs[job.fold]
+    listeners: list[Callable[[Epoch], None]] = [lambda epoch: on_epoch(job.name)]
+    if job.options.tensorboard and job.writes:
+        from skipflow_tf.training.tensorboard_log import TensorBoardLog
+
+        listeners.append(TensorBoardLog(run.folder / "tensorboard" / f"fold_{job.fold}").add)
+
+    tell_all = functools.partial(_tell, listeners)
+    try:
+        finished = run_fold(config, run.dataset, job.fold, job.options.hardware, tell_all)
+    except SkipFlowError as error:
+        raise SkipFlowError(f"{job.name}: {error}") from error
+    if job.writes:
+        write_fold(run.fold_folder(job.fold), finished, config, run.dataset, job.fold)
+    return finished.result
+
+
+def _tell(listeners: Sequence[Callable[[Epoch], None]], epoch: Epoch) -> None:
+    for listener in listeners:
+        listener(epoch)

@@ -1,0 +1,40 @@
+"""Fits EASE on one fold, and joins the folds' models."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from skipflow_tf.config import Config, Hardware
+from skipflow_tf.data.essays import Dataset, Fold
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.models.ease.model import Ease
+from skipflow_tf.serving.ease_engine import EaseEngine, count_words
+from skipflow_tf.serving.engine import TrainedEngine
+from skipflow_tf.training.history import Epoch
+from skipflow_tf.training.trained import Trained
+
+
+def train(
+    config: Config,
+    dataset: Dataset,
+    fold: Fold,
+    hardware: Hardware,
+    on_epoch: Callable[[Epoch], None],
+) -> Trained:
+    essays = dataset.essays
+    train_texts, dev_texts = essays.texts_at(fold.train), essays.texts_at(fold.dev)
+    assert config.variant.regressor is not None
+    model = Ease.fit(
+        config.variant.regressor,
+        train_texts,
+        essays.scores[fold.train],
+        dev_texts,
+        essays.scores[fold.dev],
+        essays.scale,
+        dataset.prompt_text,
+    )
+    dev_scores = model.predict(dev_texts)
+    return Trained(EaseEngine([model]), dev_scores, count_words(train_texts), model.parameters)
+
+
+def join(fold_folders: Sequence[Path], scale: ScoreScale) -> TrainedEngine:
+    return EaseEngine([EaseEngine.load(folder / "ease").members[0] for folder in fold_folders])

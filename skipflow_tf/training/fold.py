@@ -1,0 +1,78 @@
+"""One fold: train on its training essays, choose on its dev essays, score its test essays once."""
+
+import dataclasses
+import importlib
+import time
+from collections.abc import Callable
+from types import ModuleType
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from skipflow_tf.config import Config, Hardware
+from skipflow_tf.data.essays import Dataset, Essays
+from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
+from skipflow_tf.serving.engine import Readings
+from skipflow_tf.training.history import Epoch
+from skipflow_tf.training.trained import Trained
+
+
+@dataclasses.dataclass(frozen=True)
+class FoldResult:
+    dev_qwk: float
+    test_qwk: float | None  # None if the test essays were not scored.
+    epochs: int  # Over all members of an ensemble. 0 for EASE.
+    best_epochs: list[int]  # One for each member.
+    epoch_seconds: float | None  # The median.
+    seconds: float
+    parameters: int
+    coverage: float | None  # The share of the vocabulary that had pretrained vectors.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class FinishedFold:
+    trained: Trained
+    test: Readings | None
+    result: FoldResult
+
+
+def run_fold(
+    config: Config,
+    dataset: Dataset,
+    fold: int,
+    hardware: Hardware | None = None,
+    on_epoch: Callable[[Epoch], None] = lambda epoch: None,
+    score_test: bool = True,
+) -> FinishedFold:
+    """Trains in this process, and writes nothing."""
+    started, hardware = time.perf_counter(), hardware or Hardware()
+    essays, rows = dataset.essays, dataset.folds[fold]
+    train = trainer_of(config).train
+    with threadpool_limits(hardware.threads):
+        trained = train(config, dataset, rows, hardware, on_epoch)
+        test = trained.engine.read(essays.texts_at(rows.test)) if score_test else None
+
+    seconds = [epoch.seconds for epoch in trained.history]
+    result = FoldResult(
+        dev_qwk=qwk_of(essays, rows.dev, trained.dev_scores),
+        test_qwk=None if test is None else qwk_of(essays, rows.test, test.raw_score),
+        epochs=len(seconds),
+        best_epochs=trained.best_epochs,
+        epoch_seconds=float(np.median(seconds)) if seconds else None,
+        seconds=time.perf_counter() - started,
+        parameters=trained.parameters,
+        coverage=trained.coverage,
+    )
+    return FinishedFold(trained, test, result)
+
+
+def trainer_of(config: Config) -> ModuleType:
+    """The module with this kind of model's `train` and `join`. EASE's needs no TensorFlow."""
+    kind = "neural" if config.variant.neural else "ease"
+    return importlib.import_module(f"skipflow_tf.training.{kind}")
+
+
+def qwk_of(essays: Essays, rows: np.ndarray, raw: np.ndarray) -> float:
+    """Over the essays that got a score, which a blank one does not."""
+    scored = ~np.isnan(raw)
+    return quadratic_weighted_kappa(essays.scores[rows][scored], raw[scored], essays.scale)

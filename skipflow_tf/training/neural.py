@@ -1,0 +1,53 @@
+"""Trains a neural model on one fold, and joins the folds' models."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from skipflow_tf.backend import keras
+from skipflow_tf.config import Config, Hardware
+from skipflow_tf.data.essays import Dataset, Fold
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.models.builder import mean_of, weights_of
+from skipflow_tf.serving.engine import TrainedEngine
+from skipflow_tf.serving.graph_engine import GraphEngine
+from skipflow_tf.serving.network import Network
+from skipflow_tf.training.fit import fit
+from skipflow_tf.training.history import Epoch
+from skipflow_tf.training.strategies import place
+from skipflow_tf.training.task import prepare
+from skipflow_tf.training.trained import Trained
+
+
+def train(
+    config: Config,
+    dataset: Dataset,
+    fold: Fold,
+    hardware: Hardware,
+    on_epoch: Callable[[Epoch], None],
+) -> Trained:
+    placement, scale = place(hardware), dataset.essays.scale
+    keras.backend.clear_session()  # A worker trains many folds.
+    fits = []
+    for seed in range(config.seed, config.seed + config.ensemble):
+        member = dataclasses.replace(config, seed=seed % 2**31)
+        task, vocabulary, coverage = prepare(member, dataset.essays, fold)
+        fits.append(fit(member, task, placement, on_epoch))
+
+    network = Network(mean_of([each.model for each in fits]), vocabulary)
+    return Trained(
+        engine=GraphEngine([network], scale),
+        dev_scores=scale.from_unit(np.mean([each.dev_scores for each in fits], axis=0)),
+        train_words=np.array([len(essay) for essay in task.train.tokens]),
+        parameters=sum(weight.numpy().size for weight in weights_of(network.model)),
+        history=[epoch for each in fits for epoch in each.history],
+        best_epochs=[each.best.epoch for each in fits],
+        coverage=coverage,
+        save=network.save,
+    )
+
+
+def join(fold_folders: Sequence[Path], scale: ScoreScale) -> TrainedEngine:
+    return GraphEngine([Network.load(folder) for folder in fold_folders], scale)

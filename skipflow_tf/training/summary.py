@@ -1,0 +1,121 @@
+"""Joins a run's finished folds: its predictions, its scorer, its report and its metrics."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skipflow_tf import files
+from skipflow_tf.data.tables import table_writer
+from skipflow_tf.evaluation.page import write_report
+from skipflow_tf.evaluation.report_data import ReportData
+from skipflow_tf.serving import scorer
+from skipflow_tf.serving.advisories import TextChecks
+from skipflow_tf.serving.card import margin_of
+from skipflow_tf.training.fold import trainer_of
+from skipflow_tf.training.fold_files import card_of
+from skipflow_tf.training.run_folder import Run, versions
+
+SPREAD_SAMPLE = 1000  # Essays on which the usual disagreement between the folds is measured.
+SPREAD_PERCENTILE = 98
+
+
+def summarise(run: Run, hide_text: bool) -> None:
+    folds = run.finished_folds()
+    held_out = pd.concat(
+        pd.read_csv(run.fold_folder(fold) / "test_scores.csv", float_precision="round_trip").assign(
+            fold=fold
+        )
+        for fold in folds
+    ).sort_values("row")
+    _export_mean(run, folds, held_out)
+    _write_predictions(run, held_out)
+    write_report(run.folder / "report.html", _report_data(run, folds, held_out, hide_text))
+    files.write_json(run.folder / "metrics.json", _metrics(run, folds))
+
+
+def _export_mean(run: Run, folds: list[int], held_out: pd.DataFrame) -> None:
+    essays, config = run.dataset.essays, run.configs[0]
+    engine = trainer_of(config).join([run.fold_folder(fold) for fold in folds], essays.scale)
+    shuffled = np.random.default_rng(0).permutation(len(essays))
+    sample = engine.read(essays.texts_at(shuffled[:SPREAD_SAMPLE]))
+    spread = float(np.nanpercentile(sample.spread, SPREAD_PERCENTILE)) if len(folds) > 1 else None
+    margin = margin_of(essays.scores[held_out["row"]], held_out["raw_score"].to_numpy())
+    card = card_of(config, run.dataset, sample.words, margin, spread)
+    check_on, fit_on = np.split(shuffled, [len(essays) // 4])
+    checks = TextChecks.fit(
+        essays.texts_at(fit_on), essays.texts_at(check_on), run.dataset.prompt_text
+    )
+    scorer.export(run.folder, engine, card, checks)
+
+
+def _write_predictions(run: Run, held_out: pd.DataFrame) -> None:
+    essays, rows = run.dataset.essays, held_out["row"].to_numpy()
+    scores = essays.scale.nearest(held_out["raw_score"])
+    columns: dict[str, Any] = {
+        "essay_id": [essays.ids[row] for row in rows],
+        "fold": held_out["fold"].tolist(),
+        "human_score": essays.scores[rows].tolist(),
+        "score": scores.tolist(),
+        "raw_score": held_out["raw_score"].tolist(),
+        "words": held_out["words"].tolist(),
+    }
+    if essays.scale.labels:
+        columns["label"] = essays.scale.labels_of(scores)
+    if essays.second_scores is not None:
+        columns["second_score"] = essays.second_scores[rows].tolist()
+    for name, members in essays.groups.items():
+        columns[f"input_{name}" if name in columns else name] = [members[row] for row in rows]
+    with table_writer(run.folder / "predictions.csv", list(columns)) as writer:
+        for cells in zip(*columns.values(), strict=True):
+            writer.write(cells)
+
+
+def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: bool) -> ReportData:
+    dataset, essays, rows = run.dataset, run.dataset.essays, held_out["row"].to_numpy()
+    histories = {
+        fold: _first_member(pd.read_csv(path))
+        for fold in folds
+        if (path := run.fold_folder(fold) / "history.csv").exists()
+    }
+    config = run.configs[0]
+    return ReportData(
+        title=f"{config.model} on {dataset.name}",
+        scale=essays.scale,
+        ids=[essays.ids[row] for row in rows],
+        human=essays.scores[rows],
+        raw=held_out["raw_score"].to_numpy(),
+        second=None if essays.second_scores is None else essays.second_scores[rows],
+        groups={name: [members[row] for row in rows] for name, members in essays.groups.items()},
+        words=held_out["words"].to_numpy(),
+        folds=held_out["fold"].to_numpy(),
+        texts=None if hide_text else essays.texts_at(rows),
+        histories=histories,
+        facts={
+            "Model": config.variant.label,
+            "Settings": ", ".join(f"{name}={value}" for name, value in config.settings().items()),
+            "Folds": f"{len(folds)} of {len(dataset.folds)}, {dataset.fold_source}",
+            "Data checksum": dataset.checksum()[:16],
+            "Trained with": ", ".join(f"{name} {number}" for name, number in versions().items()),
+        },
+        synthetic=dataset.source == "sample",
+    )
+
+
+def _first_member(history: pd.DataFrame) -> pd.DataFrame:
+    return history[history["seed"] == history["seed"].iloc[0]]
+
+
+def _metrics(run: Run, folds: list[int]) -> dict[str, Any]:
+    results = [files.read_json(run.fold_folder(fold) / "result.json") for fold in folds]
+
+    def mean(name: str) -> float | None:
+        values = [result[name] for result in results]
+        return None if None in values else float(np.mean(values))
+
+    return {
+        "qwk": mean("test_qwk"),
+        "dev_qwk": mean("dev_qwk"),
+        "synthetic": run.dataset.source == "sample",
+        "folds": results,
+    }
