@@ -15,6 +15,7 @@ class SequenceReader(keras.layers.Layer):
     """A layer that reads padded states [batch, time, dim] and leaves no time axis to mask.
 
     It learns where each sequence ends from `lengths` [batch], or else from a Keras mask.
+    Prefer `lengths`: Keras's recurrent layers can drop a mask with only a warning.
     """
 
     def compute_mask(self, inputs: Any, previous_mask: Any = None) -> None:

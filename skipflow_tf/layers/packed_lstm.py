@@ -1,6 +1,7 @@
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.layers.base import Tensors, serializable
 from skipflow_tf.layers.packed_recurrence import PackedRecurrence
+from skipflow_tf.layers.packing import BLOCK
 
 
 @serializable
@@ -19,8 +20,23 @@ class PackedLSTM(PackedRecurrence):
     def run_block(
         self, x: tf.Tensor, state: Tensors, weights: Tensors
     ) -> tuple[tf.Tensor, Tensors]:
-        h, c = fused_lstm(x, *state, *weights)
-        return h, [h[-1], c[-1]]
+        (h, c), (kernel, bias) = state, weights
+        no_peephole = tf.zeros([self.units], x.dtype)
+        # Not BlockLSTMV2, which has Keras's gate order but a wrong registered gradient.
+        block = tf.raw_ops.BlockLSTM(
+            seq_len_max=tf.constant(BLOCK, tf.int64),
+            x=x,
+            cs_prev=c,
+            h_prev=h,
+            w=kernel,
+            b=bias,
+            wci=no_peephole,
+            wcf=no_peephole,
+            wco=no_peephole,
+            forget_bias=0.0,
+            cell_clip=-1.0,
+        )
+        return block.h, [block.h[-1], block.cs[-1]]
 
 
 def fused_weights(kernel: tf.Tensor, recurrent_kernel: tf.Tensor, bias: tf.Tensor) -> Tensors:
@@ -31,25 +47,3 @@ def fused_weights(kernel: tf.Tensor, recurrent_kernel: tf.Tensor, bias: tf.Tenso
         return tf.concat([i, g, f, o], axis=-1)
 
     return [reordered(tf.concat([kernel, recurrent_kernel], 0)), reordered(bias)]
-
-
-def fused_lstm(
-    x: tf.Tensor, h: tf.Tensor, c: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """x: [steps, rows, dim] -> every step's h and c, [steps, rows, units]."""
-    no_peephole = tf.zeros([h.shape[-1]], x.dtype)
-    # Not BlockLSTMV2, which has Keras's gate order but a wrong registered gradient.
-    block = tf.raw_ops.BlockLSTM(
-        seq_len_max=tf.constant(x.shape[0], tf.int64),
-        x=x,
-        cs_prev=c,
-        h_prev=h,
-        w=kernel,
-        b=bias,
-        wci=no_peephole,
-        wcf=no_peephole,
-        wco=no_peephole,
-        forget_bias=0.0,
-        cell_clip=-1.0,
-    )
-    return block.h, block.cs

@@ -1,0 +1,148 @@
+"""What every neural model has to do."""
+
+import dataclasses
+import functools
+
+import numpy as np
+import pytest
+from tensorflow.core.protobuf import saved_model_pb2
+
+from skipflow_tf.backend import keras, tf
+from skipflow_tf.config import Config, settings_of
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.models.builder import assign_weights, build_model, mean_of, weights_of
+from skipflow_tf.serving.card import Card
+from skipflow_tf.serving.graph_engine import GraphEngine, SavedEngine
+from skipflow_tf.serving.network import Network
+from skipflow_tf.text.vocabulary import RESERVED, Vocabulary
+from skipflow_tf.training.batches import Examples
+from skipflow_tf.training.step import TOKENS, Trainer
+from skipflow_tf.variants import VARIANTS
+
+NEURAL = [name for name, variant in VARIANTS.items() if variant.neural]
+VOCABULARY = Vocabulary((*RESERVED, *"abcdefghij"))
+MAX_LENGTH = 30
+SCALE = ScoreScale(0, 1)
+
+_rng = np.random.default_rng(0)
+ESSAYS = [_rng.integers(2, len(VOCABULARY), n).astype(np.int32) for n in (20, 2, 41, 9)]
+TEXTS = [" ".join(VOCABULARY.words[i] for i in essay) for essay in ESSAYS]
+BATCH = Examples(ESSAYS, np.zeros(4)).padded(np.arange(4))
+
+
+def config_of(name):
+    small = {"embedding_dropout": 0.1, "word_dropout": 0.1, "pooled_dropout": 0.0, "delta": 7}
+    return Config.create(name, **{k: v for k, v in small.items() if k in settings_of(name)})
+
+
+def new_model(name, path="packed"):
+    keras.utils.set_random_seed(0)
+    model = build_model(config_of(name), len(VOCABULARY), MAX_LENGTH, path=path)
+    embedding = model.get_layer("embedding")
+    embedding.set_weights([embedding.get_weights()[0] * 20])  # So that essays' scores differ.
+    return model
+
+
+def close(actual, expected):
+    np.testing.assert_allclose(np.ravel(actual), np.ravel(expected), atol=1e-5)
+
+
+def parameter_formula(name):
+    variant, e, pairs = VARIANTS[name], 50, len(range(3, MAX_LENGTH, 7))
+    d, count = variant.units, len(VOCABULARY) * e
+    if variant.convolution:
+        count += 3 * e * d + d
+    # Every layer that is stacked on another has d = e.
+    cell = {
+        None: 0,
+        "rnn": d * (e + d + 1),
+        "gru": 3 * d * (e + d + 2),
+        "lstm": 4 * d * (e + d + 1),
+        "att_lstm": 20_200 + 17_700,
+    }[variant.cell]
+    directions = 1 + variant.bidirectional
+    count += cell * variant.depth * directions
+    if variant.summary == "attention":
+        count += d * d + d
+    if variant.similarity is None:
+        return count + d * directions + 1
+    similarity = {"bilinear": d * d, "tensor": 4 * (d * d + 2 * d + 2)}[variant.similarity]
+    return count + similarity + (d + pairs + 1) * 50 + 50 + 1
+
+
+@pytest.mark.parametrize("name", NEURAL)
+def test_contract(name, tmp_path):
+    """One test a model, since tracing it is most of the cost."""
+    model = new_model(name)
+    predict = tf.function(model, [TOKENS], autograph=False)
+    scores = predict(BATCH).numpy()
+    assert np.ptp(scores) > 1e-3
+    assert sum(weight.numpy().size for weight in weights_of(model)) == parameter_formula(name)
+
+    # Batch-mates, order and padding change nothing.
+    close([predict(essay[None]) for essay in ESSAYS], scores)
+    close(predict(np.pad(BATCH, [(0, 0), (0, 25)])[::-1]), scores[::-1])
+
+    # The stock Keras layers, which a GPU takes, give the same from the same weights.
+    stock = new_model(name, "keras")
+    assign_weights(stock, weights_of(model))
+    close(stock(BATCH), scores)
+
+    Network(model, VOCABULARY).save(tmp_path)
+    restored = Network.load(tmp_path)
+    close(restored.model(BATCH), scores)
+
+    card = Card(name, "saved_model", SCALE, False, 1, 100, 0.1, None)
+    GraphEngine([restored], SCALE).export(tmp_path / "export", card)
+    close(SavedEngine(tmp_path / "export").read(TEXTS).raw_score, scores)
+    assert not [op for op in ops_in(tmp_path / "export") if "Cudnn" in op or "PyFunc" in op]
+
+    before = [weight.numpy() for weight in weights_of(model)]
+    trainer = Trainer(model, config_of(name), 1, tf.distribute.get_strategy())
+    trainer.step(BATCH, np.array([0.1, 0.9, 0.8, 0.3], np.float32))
+    for weight, old in zip(weights_of(model), before, strict=True):
+        assert np.abs(weight.numpy() - old).max() > 1e-4, weight.path
+
+
+def ops_in(folder):
+    saved = saved_model_pb2.SavedModel.FromString((folder / "saved_model.pb").read_bytes())
+    graph = saved.meta_graphs[0].graph_def
+    nodes = [*graph.node, *(node for f in graph.library.function for node in f.node_def)]
+    ops = {node.op for node in nodes}
+    assert "Sigmoid" in ops  # So the search does reach the model.
+    return ops
+
+
+def test_the_backward_lstm_starts_at_the_last_real_token():
+    model = new_model("bilstm")
+    unpack = next(layer for layer in model.layers if layer.name.startswith("unpack"))
+    states = keras.Model(model.input, unpack.output)(BATCH)
+
+    reference = keras.layers.Bidirectional(keras.layers.LSTM(50, return_sequences=True))
+    embedded = model.get_layer("embedding")(ESSAYS[0][None])
+    reference(embedded)
+    directions = [model.get_layer(name).get_weights() for name in ("forward_0", "backward_0")]
+    reference.set_weights([*directions[0], *directions[1]])
+    close(states[0, : len(ESSAYS[0])], reference(embedded))
+
+
+def test_an_untrained_model_starts_near_the_mean_score():
+    model = build_model(Config.create("lstm_mean"), len(VOCABULARY), MAX_LENGTH, mean_score=0.8)
+    np.testing.assert_allclose(model(BATCH), 0.8, atol=0.02)
+
+
+def test_pooling_over_tokens_hides_the_length():
+    def scores(pooling):
+        config = dataclasses.replace(Config.create("cnn", filter_width=1), pooling=pooling)
+        model = build_model(config, len(VOCABULARY), MAX_LENGTH)
+        return [float(model(np.full((1, n), 5))[0, 0]) for n in (5, 25)]
+
+    assert np.ptp(scores("tokens")) < 1e-6 < np.ptp(scores("padded"))
+
+
+def test_an_ensemble_is_the_mean_and_survives_saving(tmp_path):
+    build = functools.partial(build_model, config_of("skipflow_tensor"), len(VOCABULARY), 30)
+    members = [build(0.3), build(0.6)]
+    mean_of(members).save(tmp_path / "model.keras")
+    expected = (members[0](BATCH) + members[1](BATCH)) / 2
+    close(keras.saving.load_model(tmp_path / "model.keras")(BATCH), expected)
