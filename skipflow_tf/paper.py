@@ -28,3 +28,39 @@ _TABLE_2 = {
 TABLE_2 = {model: dict(enumerate(row[:8], 1)) for model, row in _TABLE_2.items()}
 # Those of lstm_last and ml_lstm_2 are not the means of their rows, which are .381 and .680.
 TABLE_2_AVERAGES = {model: row[8] for model, row in _TABLE_2.items()}
+
+# Table 1: essays, average length in words, lowest score, highest score.
+TABLE_1 = {
+    1: (1783, 350, 2, 12),
+    2: (1800, 350, 1, 6),
+    3: (1726, 150, 0, 3),
+    4: (1772, 150, 0, 3),
+    5: (1805, 150, 0, 4),
+    6: (1800, 150, 0, 4),
+    7: (1569, 250, 0, 30),
+    8: (723, 650, 0, 60),
+}
+
+# Table 3: average QWK. The paper quotes all but the last from Taghipour and Ng (2016).
+TABLE_3 = {
+    "LSTM w/o MOT": 0.540,
+    "LSTM + Attention": 0.731,
+    "CNN + LSTM": 0.708,
+    "BiLSTM": 0.699,
+    "LSTM (d=300)": 0.746,
+    "10 × CNN ensemble": 0.726,
+    "10 × LSTM ensemble": 0.756,
+    "20 × LSTM + CNN ensemble": 0.761,
+    "SkipFlow LSTM (Tensor)": 0.764,
+}
+
+# Table 4, on prompt 1: seconds an epoch on a GTX 1060, and thousands of parameters.
+TABLE_4 = {
+    "lstm_mean": (8, 13),
+    "lstm_300": (12, 450),
+    "bilstm": (18, 13),
+    "ml_lstm_4": (27, 50),
+    "att_lstm": (20, 15),
+    "skipflow_bilinear": (9, 18),
+    "skipflow_tensor": (10, 25),
+}
