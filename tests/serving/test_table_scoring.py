@@ -1,0 +1,74 @@
+import csv
+import json
+
+import openpyxl
+import pytest
+
+import skipflow_tf
+from skipflow_tf.data.sample import load_sample
+from skipflow_tf.data.tables import open_table
+from skipflow_tf.serving import table_scoring
+from skipflow_tf.serving.table_scoring import score_table
+
+ESSAYS = load_sample([1])[0].essays.texts
+ROWS = [
+    ["007", ESSAYS[0], "-3.5"],
+    ["1E5", "", "4"],
+    ["a3", '=HYPERLINK("x")\nA second line', ""],
+    ["a4", "NA", "2"],
+    ["a5", ESSAYS[1], "7"],
+]
+
+
+@pytest.fixture(scope="module")
+def scorer(sample_run):
+    return skipflow_tf.load(sample_run / "fold_0")
+
+
+@pytest.fixture
+def table(tmp_path):
+    with (tmp_path / "in.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([["id", "essay", "score"], *ROWS])
+    return open_table(tmp_path / "in.csv")
+
+
+def test_each_row_comes_out_in_order_with_its_columns(scorer, table, tmp_path, monkeypatch):
+    monkeypatch.setattr(table_scoring, "MOST_ROWS", 2)
+    tally = score_table(scorer, table, tmp_path / "out.jsonl")
+    rows = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
+    assert list(rows[0])[:4] == ["id", "essay", "input_score", "score"]
+    assert [row["id"] for row in rows] == [row[0] for row in ROWS]
+    expected = scorer.score([row[1] for row in ROWS])["raw_score"].fillna(-1)
+    assert [row["raw_score"] or -1 for row in rows] == pytest.approx(expected.tolist(), abs=1e-4)
+    assert (rows[1]["score"], rows[1]["advisories"], rows[1]["needs_review"]) == (
+        None,
+        "blank",
+        True,
+    )
+    assert (tally.essays, tally.advisories["blank"], tally.advisories["too_short"]) == (5, 1, 2)
+
+
+def test_in_a_spreadsheet_text_stays_text_and_numbers_stay_numbers(scorer, table, tmp_path):
+    score_table(scorer, table, tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert (sheet["A2"].value, sheet["A3"].value, sheet["C2"].value) == ("007", "1E5", -3.5)
+    assert (sheet["B4"].data_type, sheet["D2"].data_type) == ("s", "n")
+
+
+def test_scores_can_be_scored_again(scorer, table, tmp_path):
+    score_table(scorer, table, tmp_path / "once.csv")
+    score_table(scorer, open_table(tmp_path / "once.csv"), tmp_path / "twice.csv")
+    columns = open_table(tmp_path / "twice.csv").columns
+    assert len(set(columns)) == len(columns) == 15
+
+
+def test_the_command_reads_standard_input(command, sample_run):
+    lines = "".join(json.dumps({"id": n, "text": ESSAYS[n]}) + "\n" for n in range(3))
+    done = command("score", f"--model_dir={sample_run}", input=lines)
+    assert [row["id"] for row in csv.DictReader(done.stdout.splitlines())] == ["0", "1", "2"]
+    assert "synthetic" in done.stderr and "Scored 3 essays" in done.stderr
+
+
+def test_the_command_will_not_overwrite_its_input(command, sample_run, table):
+    flags = [f"--model_dir={sample_run}", f"--input={table.name}", f"--output={table.name}"]
+    assert "is the input" in command("score", *flags, status=1).stderr

@@ -1,0 +1,63 @@
+"""A team's own table, from `run` to `score`."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import skipflow_tf
+from skipflow_tf.data.sample import load_sample
+
+LEVELS = np.array(["A1", "A2", "B1", "B2"])
+CYRILLIC = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопярстувшжыз")
+
+
+def test_prompts_and_traits_train_in_one_command_and_score_routes(command, tmp_path):
+    tables = []
+    for task, dataset in zip(("cycling", "2"), load_sample([3, 4]), strict=True):
+        texts, scores = dataset.essays.texts[:80], dataset.essays.scores[:80]
+        columns = {"task": task, "answer": texts, "content": scores / 2}
+        tables.append(pd.DataFrame({**columns, "level": LEVELS[scores.astype(int)]}))
+    table = pd.concat(tables, ignore_index=True)
+    table.to_csv(tmp_path / "marks.csv", sep=";", decimal=",", index=False)
+    flags = ["--prompt_column=task", "--score_column=content,level", "--folds=0", "--jobs=1"]
+    command("run", "--data=marks.csv", "--model=ease_blrr", *flags, cwd=tmp_path)
+
+    new = pd.DataFrame({"Task": [2, "cycling", "other"], "answer": table["answer"][[90, 5, 6]]})
+    new.to_excel(tmp_path / "new.xlsx", index=False)
+    flags = ["--model_dir=runs/ease_blrr", "--input=new.xlsx", "--output=scores.csv"]
+    command("score", *flags, cwd=tmp_path)
+    scored = pd.read_csv(tmp_path / "scores.csv")
+
+    for row, prompt in enumerate(["prompt_2", "prompt_cycling"]):
+        folder = tmp_path / "runs/ease_blrr" / prompt
+        content = skipflow_tf.load(folder / "content").score([scored["answer"][row]])
+        assert scored["content_raw_score"][row] == pytest.approx(content["raw_score"][0])
+        assert scored["content_score"][row] in (0, 0.5, 1, 1.5)
+        assert scored["level_label"][row] == LEVELS[int(scored["level_score"][row])]
+    assert scored["advisories"][2] == "unknown_prompt" and np.isnan(scored["content_score"][2])
+
+
+def test_essays_in_another_script_train_on_a_wide_negative_scale(command, tmp_path):
+    essays = load_sample([1])[0].essays
+    texts = [text.lower().translate(CYRILLIC) for text in essays.texts]
+    table = pd.DataFrame({"текст": texts, "балл": 40 * essays.scores - 200})
+    table.to_csv(tmp_path / "сочинения.csv", index=False, encoding="utf-16")
+    flags = ["--embeddings=random", "--folds=0", "--epochs=15", "--hide_text"]
+    command("run", "--data=сочинения.csv", *flags, cwd=tmp_path)
+
+    run = tmp_path / "runs/skipflow_tensor/сочинения"
+    assert json.loads((run / "metrics.json").read_text())["qwk"] > 0.65
+    assert set(pd.read_csv(run / "predictions.csv")["score"] % 40) == {0}
+    page = (run / "report.html").read_text()
+    assert not any(text[:40] in page for text in texts)
+
+
+def test_an_essay_past_the_limit_is_refused_before_training(command, tmp_path):
+    essays = load_sample([3])[0].essays
+    table = pd.DataFrame({"id": essays.ids, "essay": essays.texts, "score": essays.scores})
+    table.loc[7, "essay"] = "word " * 30_000
+    table.to_csv(tmp_path / "essays.csv", index=False)
+    done = command("run", "--data=essays.csv", "--model=ease_blrr", status=1, cwd=tmp_path)
+    assert f"essay {essays.ids[7]}: has 1" in done.stderr and not (tmp_path / "runs").exists()

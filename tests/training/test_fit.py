@@ -1,0 +1,94 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+from skipflow_tf.backend import keras, tf
+from skipflow_tf.config import Config
+from skipflow_tf.data.sample import load_sample
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.builder import build_model, weights_of
+from skipflow_tf.training.fit import fit
+from skipflow_tf.training.fold import run_fold
+from skipflow_tf.training.step import Trainer
+from skipflow_tf.training.strategies import Placement
+from skipflow_tf.training.task import prepare
+
+(DATASET,) = load_sample([1])
+NO_DROPOUT = {"embedding_dropout": 0.0, "pooled_dropout": 0.0, "word_dropout": 0.0}
+
+
+def config_with(**settings):
+    return Config.create("cnn", embeddings="random", **settings)
+
+
+def fitted(config, change=lambda task: task):
+    task = change(prepare(config, DATASET.essays, DATASET.folds[0])[0])
+    return task, fit(config, task, Placement(), lambda epoch: None)
+
+
+def test_a_step_is_adam_on_the_mean_squared_error_with_the_dense_norm_clipped():
+    config = config_with(**NO_DROPOUT, clip_norm=0.001, final_rate=1.0, average_epochs=2.0)
+    tokens, targets = np.array([[2, 2, 2, 3], [4, 2, 0, 0]], np.int32), np.float32([0.9, 0.7])
+    model = build_model(config, 5, 4)
+    reference = keras.models.clone_model(model)
+    reference.set_weights(model.get_weights())
+    trainer = Trainer(model, config, 2, tf.distribute.get_strategy())
+    adam, seen = keras.optimizers.Adam(config.learning_rate), []
+
+    for _ in range(3):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean((reference(tokens)[:, 0] - targets) ** 2)
+        gradients = [tf.convert_to_tensor(g) for g in tape.gradient(loss, weights_of(reference))]
+        norm = np.sqrt(sum(np.square(gradient).sum() for gradient in gradients))
+        assert norm > config.clip_norm
+        adam.apply([g * config.clip_norm / norm for g in gradients], weights_of(reference))
+        seen.append([weight.numpy() for weight in weights_of(reference)])
+        assert trainer.step(tokens, targets) == pytest.approx(float(loss), abs=1e-6)
+
+    decay = 1 - 1 / 4  # Two epochs of two steps.
+    for index, weight in enumerate(weights_of(model)):
+        np.testing.assert_allclose(weight, seen[-1][index], atol=1e-5)
+        average = np.average([step[index] for step in seen], axis=0, weights=[decay**2, decay, 1])
+        np.testing.assert_allclose(trainer.averaged_weights()[index], average, atol=1e-5)
+
+
+def test_the_model_kept_is_the_best_epochs_and_patience_stops_after_it():
+    task, result = fitted(config_with(epochs=60, patience=3, learning_rate=0.03))
+    assert result.best.dev_qwk == max(epoch.dev_qwk for epoch in result.history)
+    assert len(result.history) == result.best.epoch + 3 < 60
+    scores = result.model(task.dev.padded(np.arange(len(task.dev))))[:, 0]
+    assert np.mean((scores - task.dev.targets) ** 2) == pytest.approx(result.best.dev_loss, 1e-4)
+
+
+def test_a_loss_that_is_not_finite_stops_training():
+    def broken(task):
+        return dataclasses.replace(task, embeddings=task.embeddings * np.inf)
+
+    with pytest.raises(SkipFlowError, match="loss became nan in epoch 1"):
+        fitted(config_with(epochs=2), broken)
+
+
+def test_test_essays_have_no_part_in_training():
+    test = DATASET.folds[0].test
+    texts, scores = list(DATASET.essays.texts), DATASET.essays.scores.copy()
+    scores[test] = scores[test][::-1]
+    for row in test:
+        texts[row] = "zebra " * 900
+    essays = dataclasses.replace(DATASET.essays, texts=tuple(texts), scores=scores)
+    changed = dataclasses.replace(DATASET, essays=essays)
+
+    first, second = (
+        run_fold(config_with(epochs=2), d, 0, score_test=False) for d in (DATASET, changed)
+    )
+    np.testing.assert_array_equal(first.trained.dev_scores, second.trained.dev_scores)
+    assert first.result.test_qwk is None
+
+
+def test_an_ensemble_is_the_mean_of_its_seeds():
+    def raw(**settings):
+        return run_fold(config_with(epochs=2, **settings), DATASET, 0).test.raw_score
+
+    first, second = raw(seed=5), raw(seed=6)
+    assert np.abs(first - second).max() > 1e-3
+    np.testing.assert_allclose(raw(seed=5, ensemble=2), (first + second) / 2, atol=1e-4)

@@ -1,0 +1,117 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from skipflow_tf.backend import tf
+from skipflow_tf.config import Hardware
+from skipflow_tf.training import strategies
+
+STEPS = Path(__file__).with_name("replica_steps.py")
+NO_GPU = {"CUDA_VISIBLE_DEVICES": "-1"}
+TINY_RUN = ["--data=sample", "--prompt=3", "--folds=0", "--epochs=2", "--model=lstm_mean"]
+NO_DROPOUT = ["--embedding_dropout=0", "--pooled_dropout=0", "--word_dropout=0"]
+
+
+def steps(output, strategy, replicas=0, recurrent="packed", env=NO_GPU):
+    arguments = [sys.executable, STEPS, strategy, str(replicas), recurrent, output]
+    subprocess.run(arguments, check=True, env={**os.environ, **env}, timeout=300)
+    return np.load(output)
+
+
+def two_workers(arguments_of):
+    """Runs two real processes on loopback, and returns what each printed."""
+    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
+        cluster = {"worker": [f"127.0.0.1:{server.getsockname()[1]}" for server in (a, b)]}
+    workers = []
+    try:
+        for index in range(2):
+            config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
+            env = {**os.environ, **NO_GPU, "TF_CONFIG": config}
+            arguments = [sys.executable, *arguments_of(index)]
+            workers.append(subprocess.Popen(arguments, env=env, stdout=subprocess.PIPE, text=True))
+        printed = [worker.communicate(timeout=400)[0] for worker in workers]
+    finally:
+        for worker in workers:
+            worker.kill()
+    assert [worker.returncode for worker in workers] == [0, 0]
+    return printed
+
+
+def assert_same_training(actual, expected, tolerance=1e-5):
+    np.testing.assert_allclose(actual["losses"], expected["losses"], atol=tolerance)
+    np.testing.assert_allclose(actual["weights"], expected["weights"], atol=tolerance)
+
+
+@pytest.fixture(scope="module")
+def one_replica(tmp_path_factory):
+    return steps(tmp_path_factory.mktemp("single") / "out.npz", "single")
+
+
+@pytest.mark.parametrize("recurrent", ["packed", "keras"])
+def test_two_replicas_give_the_weights_of_one(one_replica, recurrent, tmp_path):
+    mirrored = steps(tmp_path / "out.npz", "mirrored", 2, recurrent)
+    assert mirrored["replicas"] == 2
+    assert_same_training(mirrored, one_replica)
+
+
+def test_two_workers_give_the_weights_of_one(one_replica, tmp_path):
+    two_workers(lambda i: [STEPS, "multi_worker", "0", "packed", tmp_path / f"{i}.npz"])
+    for index in range(2):
+        worker = np.load(tmp_path / f"{index}.npz")
+        assert worker["replicas"] == 2
+        assert_same_training(worker, one_replica)
+
+
+def test_a_run_is_the_same_mirrored_or_on_two_workers_and_only_the_chief_writes(command, tmp_path):
+    flags = [*TINY_RUN, *NO_DROPOUT]
+    mirrored = ["--strategy=mirrored", "--replicas=2", "--recurrent=keras"]
+    done = command("run", *flags, *mirrored, f"--output_dir={tmp_path}/mirrored", env=NO_GPU)
+    assert "mirrored strategy, 2 CPU replicas, keras recurrent layers" in done.stderr
+
+    worker = ["-m", "skipflow_tf.run", *flags, "--strategy=multi_worker"]
+    chief, other = two_workers(lambda i: [*worker, f"--output_dir={tmp_path}/worker_{i}"])
+    assert "test QWK" in chief
+    assert not other and not (tmp_path / "worker_1").exists()
+
+    by_workers, by_replicas = (
+        pd.read_csv(tmp_path / name / "lstm_mean/prompt_3/predictions.csv")["raw_score"]
+        for name in ("worker_0", "mirrored")
+    )
+    np.testing.assert_allclose(by_workers, by_replicas, atol=1e-4)
+
+
+def test_dropout_works_on_replicas(command, tmp_path):
+    command("run", *TINY_RUN, "--replicas=2", f"--output_dir={tmp_path}", env=NO_GPU)
+    history = pd.read_csv(tmp_path / "lstm_mean/prompt_3/fold_0/history.csv")
+    assert history["loss"].between(0, 1, inclusive="neither").tolist() == [True, True]
+
+
+def test_multi_worker_needs_tf_config(command, tmp_path):
+    flags = [*TINY_RUN, "--strategy=multi_worker", f"--output_dir={tmp_path}"]
+    assert "needs TF_CONFIG" in command("run", *flags, status=1, env={"TF_CONFIG": "{}"}).stderr
+
+
+def test_auto_mirrors_all_gpus_with_memory_growth(monkeypatch):
+    gpus, growing, mirrored = ["gpu0", "gpu1"], [], []
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: gpus)
+    monkeypatch.setattr(tf.config, "list_logical_devices", {"GPU": gpus}.get)
+    monkeypatch.setattr(tf.config.experimental, "set_memory_growth", lambda *a: growing.append(a))
+    monkeypatch.setattr(tf.distribute, "MirroredStrategy", mirrored.extend)
+    placement = strategies.place.__wrapped__(Hardware())
+    assert (placement.name, placement.path, mirrored) == ("mirrored", "keras", gpus)
+    assert growing == [("gpu0", True), ("gpu1", True)]
+
+
+@pytest.mark.gpu
+def test_gpus_train_as_a_cpu_does(one_replica, tmp_path):
+    if not tf.config.list_physical_devices("GPU"):
+        pytest.skip("needs a GPU")
+    on_gpus = steps(tmp_path / "out.npz", "auto", 0, "auto", {"NVIDIA_TF32_OVERRIDE": "0"})
+    assert_same_training(on_gpus, one_replica, tolerance=1e-4)
