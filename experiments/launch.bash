@@ -12,6 +12,6 @@ launch() {
     exit 1
   fi
   # The working directory stays the caller's, but is kept off the path: it may be another checkout.
-  export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH} PYTHONSAFEPATH=1
+  export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH} PYTHONSAFEPATH=1 PYTHONUTF8=1
   exec "$python" -m "skipflow_tf.sweep.commands.$1" "${@:2}"
 }

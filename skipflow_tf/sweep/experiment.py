@@ -1,10 +1,12 @@
 """The paper's experiments, as plain data."""
 
 import dataclasses
-from collections.abc import Mapping
+import itertools
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from skipflow_tf import paper
 from skipflow_tf.config import PAPER_GRID, Config, settings_of
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.variants import TABLE_2
@@ -14,6 +16,8 @@ FOLDS = (0, 1, 2, 3, 4)
 
 CHECKOUT = Path(__file__).parents[2]
 COMMITTED = Path("experiments/results")  # In the checkout. Only --results ever writes there.
+
+Grid = Mapping[str, Sequence[Any]]
 
 
 class Arm(NamedTuple):
@@ -26,17 +30,48 @@ class Arm(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Experiment:
     name: str  # Of its results file.
-    models: tuple[str, ...] = ()  # The default of --models, if the command has that flag.
+    models: tuple[str, ...]
     prompts: tuple[int, ...] = PROMPTS
     folds: tuple[int, ...] = FOLDS
-    varied: tuple[str, ...] = ()  # The settings in which two arms of one model may differ.
+    sample_folds: tuple[int, ...] = (0,)
+    varied: tuple[str, ...] = ()  # The settings in which two cells of one model and fold differ.
     defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     score_test: bool = True
     jobs: int | None = None
 
+    @property
+    def grid(self) -> Grid:
+        return {name: PAPER_GRID[name] for name in self.varied if name in PAPER_GRID}
+
+
+_SKIPFLOW = ("skipflow_tensor",)
 
 TABLE2 = Experiment("table2", TABLE_2)
-SEARCH = Experiment("search", ("skipflow_tensor",), varied=tuple(PAPER_GRID), score_test=False)
+TABLE3 = Experiment("table3", ("cnn_lstm", "lstm_attention"), varied=("ensemble",))
+# Timed one at a time. The median of five epochs leaves out the first, which traces the graph.
+TABLE4 = Experiment(
+    "table4", tuple(paper.TABLE_4), (1,), (0,), defaults={"epochs": 5, "patience": 0}, jobs=1
+)
+FIGURE2 = Experiment(
+    "figure2", _SKIPFLOW, sample_folds=(0, 1), varied=("slices",), defaults={"delta": 100}
+)
+FIGURE3 = Experiment(
+    "figure3", _SKIPFLOW, sample_folds=(0, 1), varied=("delta",), defaults={"slices": 4}
+)
+SEARCH = Experiment("search", _SKIPFLOW, varied=tuple(PAPER_GRID), score_test=False)
+# Its cells are Table 2's.
+SIGNIFICANCE = Experiment("table2", (*_SKIPFLOW, "skipflow_bilinear"), sample_folds=(0, 1, 2))
+BASELINE = "lstm_300"
+
+
+def arms_of(models: Sequence[str], grid: Grid) -> list[Arm]:
+    """Each model at every point of the grid, along the settings that it uses."""
+    arms = []
+    for model in models:
+        names = [name for name in grid if name in settings_of(model)]
+        for point in itertools.product(*(grid[name] for name in names)):
+            arms.append(Arm(model, dict(zip(names, point, strict=True))))
+    return arms
 
 
 def config_of(arm: Arm, choices: Choices, prompt: int, fold: int) -> Config:

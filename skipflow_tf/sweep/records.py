@@ -90,12 +90,27 @@ def _name(text: str) -> str:
     return text.lower()
 
 
+def _model(text: str) -> str:
+    if not re.fullmatch(r"\w+", text, re.ASCII):
+        raise ValueError("a name such as lstm_mean")
+    return text.lower()
+
+
+def _one_of(*names: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in names:
+            raise ValueError(" or ".join(names))
+        return text.lower()
+
+    return parse
+
+
 def _optional(parse: Callable[[str], float]) -> Callable[[str], float | None]:
     return lambda text: parse(text) if text else None
 
 
 _COLUMNS: dict[str, Callable[[str], Any]] = {
-    "model": _name,
+    "model": _model,
     "prompt": _whole,
     "fold": _whole,
     "dev_qwk": _kappa,
@@ -108,8 +123,8 @@ _COLUMNS: dict[str, Callable[[str], Any]] = {
     "embedding_parameters": _whole,
     "seed": _whole,
     "settings": _settings,
-    "data_source": _name,
-    "fold_source": _name,
+    "data_source": _one_of("asap", "sample"),
+    "fold_source": _one_of("standard", "given", "seeded"),
     "data_checksum": _name,
     "prompt_checksum": str.lower,
     "device": _name,
@@ -129,9 +144,10 @@ def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
 
     records: dict[Key, Record] = {}
     rows = [row for row in table if any(cell_text(cell).strip() for cell in row.cells.values())]
+    unfinished_line = content.rpartition(b"\n")[2]
     for row in rows:
         texts = {names[column]: cell_text(cell).strip() for column, cell in row.cells.items()}
-        if row is rows[-1] and not content.endswith(b"\n") and not texts["commit"]:
+        if row is rows[-1] and _is_cut_short(unfinished_line, texts):
             logger.warning(f"warning: {path}, row {row.number}: is cut short, and is left out.")
             continue
         record = _parse(path, row, texts, [c for c in names if names[c] not in _COLUMNS])
@@ -142,6 +158,13 @@ def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
                 "Delete one of them, unless the file is another experiment's."
             )
     return list(records.values())
+
+
+def _is_cut_short(line: bytes, texts: dict[str, str]) -> bool:
+    """As a copy made onto a full disk is. An open quote can shift settings into the last column."""
+    return bool(line) and (
+        line.count(b'"') % 2 == 1 or not texts["commit"] or '"' in texts["commit"]
+    )
 
 
 def _parse(path: Path, row: Row, texts: dict[str, str], added: list[str]) -> Record:

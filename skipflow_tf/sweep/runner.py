@@ -83,7 +83,7 @@ def _record(plan: Plan, cell: Cell, measured: dict[str, Any]) -> Record:
         if measured[name] is not None and not -1 <= measured[name] <= 1:
             raise SkipFlowError(f"its {name} is undefined.")
     config = cell.config
-    columns = measured | plan.data_of(config, cell.prompt)
+    columns: dict[str, Any] = measured | plan.data_of(config, cell.prompt)
     return Record(
         config.model,
         cell.prompt,

@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.sweep.experiment import FOLDS, PROMPTS
 from skipflow_tf.sweep.records import Record
 from skipflow_tf.sweep.sheet import MISSING, fixed
@@ -37,6 +38,14 @@ def mean_of(score: Score | None) -> float | None:
     return None if score is None else score.mean
 
 
+def spread_of(score: Score | None) -> float | None:
+    return None if score is None else score.spread
+
+
+def naming(noun: str, numbers: Sequence[int]) -> str:
+    return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+
+
 def gain(score: Score | None, reference: float | None) -> float | None:
     return None if score is None or reference is None else score.mean - reference
 
@@ -53,7 +62,15 @@ class Scores:
         self.prompts, self.folds = sorted(prompts), sorted(folds)
         self.records = [r for r in records if r.prompt in prompts and r.fold in folds]
         self._by_place = collections.defaultdict(list)
+        firsts: dict[int, Record] = {}
         for record in self.records:
+            first = firsts.setdefault(record.prompt, record)
+            if first.data_checksum != record.data_checksum:
+                raise SkipFlowError(
+                    f"Prompt {record.prompt} has other essays or folds for {record.model} (row "
+                    f"{record.row}) than for {first.model} (row {first.row}). Use cells from one "
+                    "set of data."
+                )
             self._by_place[record.model, record.prompt, record.fold].append(record)
 
     def find(self, model: str, prompt: int, fold: int, **settings: Any) -> Record | None:
@@ -73,6 +90,15 @@ class Scores:
             by_fold.append(statistics.fmean(values))
         return Score(tuple(by_fold))
 
+    def columns(self) -> dict[str, Sequence[int]]:
+        """Each prompt alone and, only if there are all eight, their average."""
+        alone = {str(prompt): [prompt] for prompt in self.prompts}
+        return {**alone, **({"Average": self.prompts} if self.has_every_prompt else {})}
+
+    @property
+    def has_every_prompt(self) -> bool:
+        return tuple(self.prompts) == PROMPTS
+
     @property
     def warning(self) -> str:
         return SYNTHETIC if any(r.data_source == "sample" for r in self.records) else ""
@@ -83,7 +109,7 @@ class Scores:
             return "mean ± standard deviation over the five folds"
         if len(self.folds) == 1:
             return f"fold {self.folds[0]} only"
-        return f"mean ± standard deviation over folds {', '.join(map(str, self.folds))} only"
+        return f"mean ± standard deviation over {naming('fold', self.folds)} only"
 
     def conditions(self, varied: Sequence[str] = ()) -> list[str]:
         """The stopping rule, and whatever else the cells do not have in common."""

@@ -8,20 +8,23 @@ Run the same command again to resume.
 """
 
 from skipflow_tf.commands.launch import launch
-from skipflow_tf.sweep.commands.sweep import define_flags, models_from, sweep
-from skipflow_tf.sweep.experiment import TABLE2, Arm
+from skipflow_tf.sweep.commands.sweep import sweep
+from skipflow_tf.sweep.commands.sweep_flags import arms_from, define_flags, output_folder
+from skipflow_tf.sweep.experiment import TABLE2
+from skipflow_tf.sweep.plots import against_paper, save_plot
+from skipflow_tf.sweep.tables.table2 import table2
 
 FLAGS = define_flags(TABLE2)
 
 
 def main() -> int:
-    models = models_from(FLAGS)
-    if not (outcome := sweep(FLAGS, TABLE2, [Arm(model) for model in models])):
+    arms = arms_from(FLAGS, TABLE2)
+    if not (outcome := sweep(FLAGS, TABLE2, arms)):
         return 0
-
-    from skipflow_tf.sweep.tables.table2 import table2
-
+    models = [arm.model for arm in arms]
     print(table2(outcome.scores, models).render(FLAGS.format))
+    if outcome.scores.has_every_prompt:
+        save_plot(against_paper(outcome.scores, models), output_folder(FLAGS) / "table2.png")
     return outcome.status
 
 

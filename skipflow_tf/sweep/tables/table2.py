@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from skipflow_tf import paper
 from skipflow_tf.sweep.experiment import FOLDS, PROMPTS
-from skipflow_tf.sweep.scores import Score, Scores, gain, mean_of, with_spread
+from skipflow_tf.sweep.scores import Score, Scores, gain, mean_of, spread_of, with_spread
 from skipflow_tf.sweep.sheet import Sheet, fixed, signed
 from skipflow_tf.variants import TABLE_2, VARIANTS
 
@@ -21,24 +21,28 @@ def table2(scores: Scores, models: Sequence[str] = TABLE_2) -> Sheet:
         if model in paper.TABLE_2:
             rows.append(["", "paper", *(_beside(*pair) for pair in figures.values())])
         for column, (ours, published) in figures.items():
-            values = mean_of(ours), ours and ours.spread, published, gain(ours, published)
+            values = mean_of(ours), spread_of(ours), published, gain(ours, published)
             plain.append([model, column.lower(), folds, *(fixed(value, 6) for value in values)])
     notes = [f"Test QWK by prompt, {scores.fold_text}. In brackets, ours minus the paper's."]
-    if not _has_every_prompt(scores):
+    if not scores.has_every_prompt:
         notes.append("An average needs all eight prompts.")
-    header = ["Model", "Source", *_figures(scores, models[0])]
+    header = ["Model", "Source", *scores.columns()]
     notes += scores.conditions()
     return Sheet(header, rows, notes, 2, scores.warning, Sheet(_PLAIN_HEADER, plain))
 
 
-def headline(scores: Scores) -> Sheet:
+def averages(scores: Scores, models: Sequence[str]) -> Sheet:
     rows = []
-    for model in HEADLINE:
-        ours, published = scores.test_qwk(model), paper.TABLE_2_AVERAGES[model]
+    for model in models:
+        ours, published = scores.test_qwk(model), paper.TABLE_2_AVERAGES.get(model)
         figures = with_spread(ours), fixed(published), signed(gain(ours, published))
         rows.append([VARIANTS[model].label, *figures])
     notes = [f"Test QWK on ASAP, averaged over the eight prompts: {scores.fold_text}."]
     return Sheet(["Model", "Ours", "Paper", "Difference"], rows, notes, warning=scores.warning)
+
+
+def headline(scores: Scores) -> Sheet:
+    return averages(scores, HEADLINE)
 
 
 def recipes(default: Scores, paper_recipe: Scores, model: str = "skipflow_tensor") -> Sheet:
@@ -49,23 +53,22 @@ def recipes(default: Scores, paper_recipe: Scores, model: str = "skipflow_tensor
         figures.append(Scores(scores.records, folds=FOLDS[:4]).test_qwk(model))
         rows.append([label, *(fixed(mean_of(score)) for score in figures)])
     published = [figure for _, figure in _figures(default, model).values()]
-    rows.append(["The paper", *map(fixed, published), "–"])
+    rows.append(["The paper", *map(fixed, published), ""])
     header = ["Prompt", *map(str, PROMPTS), "Mean", "Without fold 4"]
     notes = [f"Test QWK of {VARIANTS[model].label}, mean over the five folds."]
     return Sheet(header, rows, notes, warning=default.warning or paper_recipe.warning)
 
 
-def _has_every_prompt(scores: Scores) -> bool:
-    return tuple(scores.prompts) == PROMPTS
-
-
 def _figures(scores: Scores, model: str) -> dict[str, tuple[Score | None, float | None]]:
     """Ours and the paper's, for each column."""
-    published = paper.TABLE_2.get(model, {})
-    figures = {str(p): (scores.test_qwk(model, [p]), published.get(p)) for p in scores.prompts}
-    if _has_every_prompt(scores):
-        figures["Average"] = scores.test_qwk(model), paper.TABLE_2_AVERAGES.get(model)
-    return figures
+    published = {str(prompt): qwk for prompt, qwk in paper.TABLE_2.get(model, {}).items()}
+    return {
+        name: (
+            scores.test_qwk(model, prompts),
+            published.get(name, paper.TABLE_2_AVERAGES.get(model)),
+        )
+        for name, prompts in scores.columns().items()
+    }
 
 
 def _beside(ours: Score | None, published: float | None) -> str:

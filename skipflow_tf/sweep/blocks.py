@@ -1,0 +1,68 @@
+"""The tables and plots of the docs, by name. To add one, add a line to `BLOCKS` or `PLOTS`."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from skipflow_tf.sweep.experiment import (
+    BASELINE,
+    FIGURE2,
+    FIGURE3,
+    FOLDS,
+    SIGNIFICANCE,
+    TABLE3,
+    TABLE4,
+    Experiment,
+    arms_of,
+)
+from skipflow_tf.sweep.plots import Plot, against_paper, effect_plot
+from skipflow_tf.sweep.records import read_records
+from skipflow_tf.sweep.scores import Scores
+from skipflow_tf.sweep.sheet import Sheet
+from skipflow_tf.sweep.tables.effect import Effect
+from skipflow_tf.sweep.tables.significance import significance
+from skipflow_tf.sweep.tables.table1 import read_figures, table1
+from skipflow_tf.sweep.tables.table2 import headline, recipes, table2
+from skipflow_tf.sweep.tables.table3 import table3
+from skipflow_tf.sweep.tables.table4 import table4
+
+# Each takes the folder of results.
+BLOCKS: dict[str, Callable[[Path], Sheet]] = {
+    "table1": lambda folder: table1(read_figures(folder / "table1.csv")),
+    "table2": lambda folder: table2(_scores(folder)),
+    "table2_fold0": lambda folder: table2(_scores(folder, folds=[0])),
+    "table3": lambda folder: table3(
+        Scores(_scores(folder, "table3", TABLE3.varied).records + _scores(folder).records)
+    ),
+    "table4": lambda folder: table4(_scores(folder, "table4"), TABLE4.models),
+    "figure2": lambda folder: _effect(folder, FIGURE2).sheet(),
+    "figure3": lambda folder: _effect(folder, FIGURE3).sheet(),
+    "significance": lambda folder: significance(_scores(folder), SIGNIFICANCE.models, BASELINE),
+    "headline": lambda folder: headline(_scores(folder)),
+    "recipes": lambda folder: recipes(_scores(folder), _scores(folder, "table2_paper_recipe")),
+}
+
+# Each becomes docs/figures/NAME.png.
+PLOTS: dict[str, Callable[[Path], Plot]] = {
+    "table2": lambda folder: against_paper(_scores(folder)),
+    "figure2": lambda folder: effect_plot(_effect(folder, FIGURE2)),
+    "figure3": lambda folder: effect_plot(_effect(folder, FIGURE3)),
+}
+
+
+def _scores(
+    folder: Path, name: str = "table2", varied: Sequence[str] = (), folds: Sequence[int] = FOLDS
+) -> Scores:
+    return Scores(read_records(folder / f"{name}.csv", varied), folds=folds)
+
+
+def _effect(folder: Path, experiment: Experiment) -> Effect:
+    """On the folds that are complete, which the figure names; while none is, on those begun."""
+    records = read_records(folder / f"{experiment.name}.csv", experiment.varied)
+    arms = arms_of(experiment.models, experiment.grid)
+    begun = sorted({record.fold for record in records})
+    complete = [
+        fold
+        for fold in begun
+        if all(Scores(records, folds=[fold]).test_qwk(a.model, **a.settings) for a in arms)
+    ]
+    return Effect(Scores(records, folds=complete or begun or FOLDS), experiment, arms)

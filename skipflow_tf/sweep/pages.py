@@ -1,0 +1,63 @@
+"""Keeps the tables and plots of a checkout's docs equal to its recorded cells."""
+
+import re
+from pathlib import Path
+
+from skipflow_tf import files
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.sweep.blocks import BLOCKS, PLOTS
+from skipflow_tf.sweep.experiment import COMMITTED
+from skipflow_tf.sweep.plots import Plot, is_saved_at, write_plot
+
+_MARKER = re.compile(r"<!-- (BEGIN|END) (\S+) -->\s*")
+
+
+def out_of_date(root: Path) -> list[Path]:
+    pages = [page for page in _pages(root) if _text(page) != _rebuilt(page, root)]
+    return pages + [path for path, plot in _plots(root).items() if not is_saved_at(plot, path)]
+
+
+def rebuild(root: Path) -> None:
+    for page in _pages(root):
+        if (text := _rebuilt(page, root)) != _text(page):
+            files.write_text(page, text)
+    for path, plot in _plots(root).items():
+        write_plot(plot, path)
+
+
+def _pages(root: Path) -> list[Path]:
+    return [*root.glob("README.md"), *sorted(root.glob("docs/*.md"))]
+
+
+def _plots(root: Path) -> dict[Path, Plot]:
+    return {
+        root / f"docs/figures/{name}.png": plot(root / COMMITTED) for name, plot in PLOTS.items()
+    }
+
+
+def _text(page: Path) -> str:
+    return page.read_text(encoding="utf-8")
+
+
+def _rebuilt(page: Path, root: Path) -> str:
+    """The page, with all between `<!-- BEGIN name -->` and `<!-- END name -->` made anew."""
+    lines, opened = [], None
+    for number, line in enumerate(_text(page).splitlines(keepends=True), 1):
+        if not (marker := _MARKER.fullmatch(line)):
+            lines += [line] * (opened is None)
+            continue
+        kind, name = marker.groups()
+        if name not in BLOCKS:
+            raise SkipFlowError(
+                f"{page}, line {number}: there is no block {name!r}, only {', '.join(BLOCKS)}."
+            )
+        if opened != (name if kind == "END" else None):
+            expected = f"END {opened}" if opened else f"BEGIN {name}"
+            raise SkipFlowError(f"{page}, line {number}: needs <!-- {expected} --> before it.")
+        if kind == "END":
+            lines.append(f"\n{BLOCKS[name](root / COMMITTED).render()}\n\n")
+        lines.append(line)
+        opened = name if kind == "BEGIN" else None
+    if opened:
+        raise SkipFlowError(f"{page}: ends without <!-- END {opened} -->.")
+    return "".join(lines)

@@ -1,0 +1,111 @@
+"""Table 1: the essays of each prompt, and how well their two raters agree."""
+
+import csv
+import dataclasses
+import io
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from skipflow_tf import files, paper
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.tables import cell_text, open_table, parse_number
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
+from skipflow_tf.sweep.scores import SYNTHETIC
+from skipflow_tf.sweep.sheet import MISSING, Sheet, fixed
+
+
+@dataclasses.dataclass(frozen=True)
+class PromptFigures:
+    data_source: str
+    prompt: float
+    essays: float
+    mean_words: float
+    lowest_score: float
+    highest_score: float
+    rater_qwk: float | None
+
+
+_SOURCE, *_NUMBERS = (field.name for field in dataclasses.fields(PromptFigures))
+
+
+def measure(table: pd.DataFrame, source: str) -> list[PromptFigures]:
+    """`table` has the columns of `read_asap`."""
+    return [
+        PromptFigures(
+            source,
+            int(prompt),
+            len(rows),
+            round(sum(len(essay.split()) for essay in rows["essay"]) / len(rows), 2),
+            int(rows["domain1_score"].min()),
+            int(rows["domain1_score"].max()),
+            _rater_qwk(rows[["rater1_domain1", "rater2_domain1"]].dropna()),
+        )
+        for prompt, rows in table.groupby("essay_set")
+    ]
+
+
+def _rater_qwk(ratings: pd.DataFrame) -> float | None:
+    """On the raters' own scale: in prompts 1, 7 and 8 the essay's score is their sum."""
+    both = ratings.to_numpy(float)
+    if not both.size or both.min() == both.max():
+        return None
+    scale = ScoreScale(math.floor(both.min()), math.ceil(both.max()))
+    return round(quadratic_weighted_kappa(both[:, 0], both[:, 1], scale), 6)
+
+
+def write_figures(path: Path, figures: Sequence[PromptFigures]) -> None:
+    if (old := read_figures(path)) and old[0].data_source != figures[0].data_source:
+        raise SkipFlowError(f"{path}: has {old[0].data_source} figures. Name another --results.")
+    text = io.StringIO()
+    rows = [[_SOURCE, *_NUMBERS], *map(dataclasses.astuple, figures)]
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    files.write_text(path, text.getvalue())
+
+
+def read_figures(path: Path) -> list[PromptFigures]:
+    if not path.exists() or not path.stat().st_size:
+        return []
+    table = open_table(path)
+    if absent := [name for name in (_SOURCE, *_NUMBERS) if name not in table.columns]:
+        raise SkipFlowError(f"{path}: is not Table 1's figures: it has no column {absent[0]}.")
+    figures = []
+    for row in table:
+        numbers = []
+        for name in _NUMBERS[:-1]:
+            if (number := parse_number(row.cells[name])) is None:
+                raise SkipFlowError(f"{path}, row {row.number}: {name} is not a number.")
+            numbers.append(number)
+        prompt, essays, words, lowest, highest = numbers
+        source, qwk = cell_text(row.cells[_SOURCE]), parse_number(row.cells["rater_qwk"])
+        figures.append(PromptFigures(source, prompt, essays, words, lowest, highest, qwk))
+    return figures
+
+
+def table1(figures: Sequence[PromptFigures]) -> Sheet:
+    by_prompt, rows = {each.prompt: each for each in figures}, []
+    for prompt, (essays, words, lowest, highest) in paper.TABLE_1.items():
+        row = [
+            MISSING,
+            str(essays),
+            MISSING,
+            str(words),
+            MISSING,
+            f"{lowest} to {highest}",
+            MISSING,
+        ]
+        if ours := by_prompt.get(prompt):
+            given = f"{ours.lowest_score:g} to {ours.highest_score:g}"
+            row[::2] = f"{ours.essays:g}", fixed(ours.mean_words, 0), given, fixed(ours.rater_qwk)
+        rows.append([str(prompt), *row])
+    kappas = [each.rater_qwk for each in figures if each.rater_qwk is not None]
+    whole = len(kappas) == len(paper.TABLE_1)
+    rows.append(["Average", *[""] * 6, fixed(sum(kappas) / len(kappas) if whole else None)])
+    header = ["Prompt", "Essays", "Essays (paper)", "Mean words", "Length (paper)"]
+    header += ["Scores given", "Scale (paper)", "Raters' QWK"]
+    notes = ["Words are split at white space. The QWK is between the first and the second rater."]
+    synthetic = any(each.data_source == "sample" for each in figures)
+    return Sheet(header, rows, notes, warning=SYNTHETIC * synthetic)

@@ -1,0 +1,36 @@
+"""Table 4: seconds for an epoch, and the number of parameters, on prompt 1."""
+
+from collections.abc import Sequence
+
+from skipflow_tf import paper
+from skipflow_tf.sweep.experiment import TABLE4
+from skipflow_tf.sweep.scores import Scores
+from skipflow_tf.sweep.sheet import MISSING, Sheet, fixed
+from skipflow_tf.variants import VARIANTS
+
+_DEVICES = {"cpu": "one CPU core", "gpu": "one GPU"}
+
+
+def table4(scores: Scores, models: Sequence[str]) -> Sheet:
+    rows = []
+    for model in models:
+        seconds = own = total = MISSING
+        if record := scores.find(model, TABLE4.prompts[0], TABLE4.folds[0]):
+            seconds = fixed(record.epoch_seconds, 2)
+            own, total = (
+                str(record.parameters - record.embedding_parameters),
+                str(record.parameters),
+            )
+        published = paper.TABLE_4.get(model)
+        their_seconds, their_size = (
+            (str(published[0]), f"{published[1]}K") if published else ("", "")
+        )
+        rows.append([VARIANTS[model].label, seconds, their_seconds, own, their_size, total])
+    header = ["Model", "Seconds", "Seconds (paper)", "Parameters", "Parameters (paper)"]
+    devices = " or ".join(sorted({_DEVICES.get(r.device, r.device) for r in scores.records}))
+    notes = [
+        f"Prompt 1, fold 0. Seconds are the median epoch with its dev pass{devices and ', on '}"
+        f"{devices}; the paper's are on a machine with GTX 1060 GPUs.",
+        "Parameters leave out the word vectors, except in the last column.",
+    ]
+    return Sheet([*header, "With word vectors"], rows, notes, warning=scores.warning)

@@ -1,0 +1,59 @@
+import pytest
+
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.sweep import pages
+from skipflow_tf.sweep.blocks import BLOCKS
+from skipflow_tf.sweep.experiment import CHECKOUT, COMMITTED
+from skipflow_tf.sweep.records import write_records
+
+
+def test_the_docs_agree_with_the_committed_cells():
+    assert pages.out_of_date(CHECKOUT) == [], "Run experiments/rebuild.sh."
+
+
+def test_a_changed_cell_makes_its_page_and_plot_stale(tmp_path, made_up):
+    readme, cells = tmp_path / "README.md", tmp_path / COMMITTED / "table2.csv"
+    readme.write_text("Before\n<!-- BEGIN headline -->\nold\n<!-- END headline -->\nAfter\n")
+    write_records(cells, made_up("lstm_mean", lambda *_: 0.7))
+    pages.rebuild(tmp_path)
+    text = readme.read_text(encoding="utf-8")
+    assert text.startswith("Before\n<!-- BEGIN headline -->\n\n| Model")
+    assert text.endswith("\n\n<!-- END headline -->\nAfter\n")
+    assert "0.700 ± 0.000 | 0.646 |     +0.054" in text
+    assert pages.out_of_date(tmp_path) == []
+
+    write_records(cells, made_up("lstm_mean", lambda *_: 0.71))
+    assert pages.out_of_date(tmp_path) == [readme, tmp_path / "docs/figures/table2.png"]
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+def test_every_block_copes_without_cells(tmp_path, name):
+    assert "missing" in BLOCKS[name](tmp_path).render()
+
+
+def test_a_figure_uses_the_folds_that_are_complete(tmp_path, made_up):
+    records = made_up("skipflow_tensor", lambda *_: 0.1, [1], slices=4, delta=20)
+    for delta in (20, 50, 100):
+        records += made_up(
+            "skipflow_tensor", lambda *_, d=delta: d / 200, [0], slices=4, delta=delta
+        )
+    write_records(tmp_path / "figure3.csv", records)
+    sheet = BLOCKS["figure3"](tmp_path)
+    assert sheet.rows[-1] == ["Average", "0.100", "0.250", "0.500"]
+    assert "at k=4, fold 0 only" in sheet.render()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("<!-- BEGIN table9 -->\n", "line 1: there is no block 'table9'"),
+        ("<!-- BEGIN table1 -->\nMy words.\n", "ends without <!-- END table1 -->"),
+        ("<!-- BEGIN table1 -->\n<!-- BEGIN table2 -->\n", "line 2: needs <!-- END table1 -->"),
+        ("<!-- END table1 -->\n", "line 1: needs <!-- BEGIN table1 -->"),
+    ],
+)
+def test_a_bad_marker_costs_no_text(tmp_path, text, message):
+    (tmp_path / "README.md").write_text(text)
+    with pytest.raises(SkipFlowError, match=message):
+        pages.rebuild(tmp_path)
+    assert (tmp_path / "README.md").read_text() == text

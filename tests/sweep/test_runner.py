@@ -1,0 +1,104 @@
+import collections
+import functools
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import skipflow_tf
+from skipflow_tf.sweep import local_workers as local
+from skipflow_tf.sweep import runner
+from skipflow_tf.sweep.cell import commit_of
+from skipflow_tf.sweep.dask_workers import dask_workers
+from skipflow_tf.sweep.ledger import Ledger
+from skipflow_tf.sweep.records import read_records
+from skipflow_tf.sweep.runner import run_sweep
+
+
+def test_resuming_adds_rows_and_changes_none(plan_of, fill, results):
+    fill(plan_of("cnn", folds=[3]))
+    before = results.read_text()
+    assert [record.fold for record in fill(plan_of("cnn"))] == [3, 0, 1, 2, 4]
+    assert results.read_text().startswith(before)
+
+
+def test_failed_and_killed_cells_do_not_stop_the_rest(plan_of, results, stand_ins, fill):
+    plan = plan_of("cnn")
+    with local.local_workers([None, None]) as workers:
+        failures = run_sweep(plan, Ledger(results, plan), workers, stand_ins.misbehave)
+    causes = {cell.fold: cause for cell, cause in failures.items()}
+    assert causes.pop(2).startswith("its process was killed")
+    assert causes == {1: "RuntimeError: out of luck", 3: "its dev_qwk is undefined."}
+    assert sorted(record.fold for record in read_records(results)) == [0, 4]
+    assert len(fill(plan)) == 5
+
+
+def test_two_sweeps_at_once_train_each_cell_once(
+    plan_of, results, stand_ins, in_process, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(runner, "_POLL_SECONDS", 0.02)
+    plan, train = plan_of("cnn", "bilstm"), functools.partial(stand_ins.leave_a_trace, tmp_path)
+
+    def sweep(_):
+        return run_sweep(plan, Ledger(results, plan), in_process, train), len(read_records(results))
+
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(sweep, range(2))) == [({}, 10), ({}, 10)]
+
+
+def test_each_worker_keeps_its_gpu_when_replaced(plan_of, results, stand_ins, monkeypatch):
+    monkeypatch.setattr(local, "CELLS_PER_PROCESS", 2)
+    plan = plan_of("cnn")
+    with local.local_workers(["3", "5"]) as workers:
+        assert not run_sweep(plan, Ledger(results, plan), workers, stand_ins.identify)
+    seen = collections.Counter(tuple(record.device.split()) for record in read_records(results))
+    assert {(gpu, tensorflow) for _, gpu, tensorflow in seen} == {("3", "false"), ("5", "false")}
+    assert len({process for process, _, _ in seen}) == len(seen)
+    assert max(seen.values()) == 2
+
+
+def test_devices():
+    assert local.gpu_names(2, None) == ["0", "1"]
+    assert local.gpu_names(2, "3, GPU-8f2, -1") == ["3", "GPU-8f2"]
+    assert local.gpu_names(0, "") == []
+    assert local.devices_for(None, ["3", "5"]) == ["3", "5"]
+    assert local.devices_for(3, ["3", "5"]) == ["3", "5", "3"]
+    assert local.devices_for(2, []) == [None, None]
+
+
+def test_a_dask_cluster_is_sent_its_essays(plan_of, results, stand_ins, datasets, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    plan = plan_of("cnn", prompts=[1, 2], folds=[0, 1, 2])
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        local_directory=tmp_path,
+    )
+    with cluster, dask_workers(cluster.scheduler_address) as workers:
+        failures = run_sweep(plan, Ledger(results, plan), workers, stand_ins.fail_on_fold_1)
+    assert [cell.fold for cell in failures] == [1, 1]
+    records = read_records(results)
+    assert sorted((r.prompt, r.fold) for r in records) == [(1, 0), (1, 2), (2, 0), (2, 2)]
+    assert all(record.commit == datasets[record.prompt].checksum() for record in records)
+
+
+def test_only_changes_to_the_package_mark_the_commit(tmp_path):
+    def git(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        return subprocess.check_output(["git", *identity, *arguments], cwd=tmp_path, text=True)
+
+    commit, package = commit_of.__wrapped__, tmp_path / "package"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    git("init", "-q")
+    assert commit(package) == f"v{skipflow_tf.__version__}"
+    git("add", ".")
+    git("commit", "-qm", "Start")
+    (tmp_path / "results.csv").touch()
+    head = git("rev-parse", "HEAD").strip()
+    assert commit(package) == head
+    (package / "new.py").touch()
+    assert commit(package) == f"{head}-dirty"

@@ -1,0 +1,83 @@
+"""The real scripts, with real training, from another directory."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from skipflow_tf.config import Config
+from skipflow_tf.sweep.experiment import CHECKOUT
+from skipflow_tf.sweep.records import read_records
+from skipflow_tf.training.fold import run_fold
+
+SCRIPTS = CHECKOUT / "experiments"
+
+
+@pytest.fixture
+def start(tmp_path):
+    """The working directory holds a decoy package, which must not be the one imported."""
+    (tmp_path / "skipflow_tf").mkdir()
+    (tmp_path / "skipflow_tf/__init__.py").write_text("raise SystemExit('the wrong package')")
+
+    def launch(name, *arguments, **environment):
+        return subprocess.Popen(
+            [SCRIPTS / f"{name}.sh", *arguments],
+            cwd=tmp_path,
+            env={**os.environ, "SKIPFLOW_PYTHON": sys.executable, **environment},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    return launch
+
+
+def test_killed_and_resumed(start, results, datasets):
+    flags = (
+        "--data=sample",
+        "--models=ease_blrr",
+        "--folds=0,1",
+        "--jobs=1",
+        "--results=results.csv",
+    )
+    with start("table2", *flags) as first:
+        assert any(line.startswith("[1/2]") for line in first.stderr)
+        first.kill()
+        first.communicate(timeout=60)  # Returns only when the worker has let go of the pipes too.
+    before = results.read_text()
+    assert len(read_records(results)) == 1
+
+    with start("table2", *flags) as second:
+        out, err = second.communicate()
+    assert second.returncode == 0, err
+    assert "1 of 2 cells to train" in err
+    assert results.read_text().startswith(before)
+    records = read_records(results)
+    direct = run_fold(Config.create("ease_blrr"), datasets[1], 1).result
+    assert records[1].test_qwk == pytest.approx(direct.test_qwk, abs=1e-6)
+    assert f"{(records[0].test_qwk + records[1].test_qwk) / 2:.3f} ± " in out
+
+
+def test_a_network_trains_in_a_worker(start, tmp_path):
+    with start("table4", "--data=sample", "--models=cnn", "--epochs=2") as process:
+        _, err = process.communicate()
+    assert process.returncode == 0, err
+    (record,) = read_records(tmp_path / "runs/experiments_synthetic/table4.csv")
+    assert record.epochs == 2
+    assert record.parameters - record.embedding_parameters == 3 * 50 * 50 + 50 + 50 + 1
+
+
+@pytest.mark.parametrize("call", ["rebuild --check", "table2 --help"])
+def test_rebuilding_and_help_need_no_tensorflow(start, call):
+    with start(*call.split(), PYTHONPROFILEIMPORTTIME="1") as process:
+        _, err = process.communicate()
+    assert "skipflow_tf.sweep.records" in err
+    assert "Traceback" not in err
+    assert " tensorflow" not in err
+
+
+def test_every_script_has_help(start):
+    for name in ("table1", "table3", "figure2", "figure3", "search", "significance"):
+        with start(name, "--help") as process:
+            assert f"experiments/{name}.sh" in process.communicate()[0]
