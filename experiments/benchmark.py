@@ -1,0 +1,60 @@
+"""Times this package against stock Keras and PyTorch on prompt 1. Run it on an idle machine.
+
+python experiments/benchmark.py [--parts=epoch,folds,models,scoring,stream] [--results=FOLDER]
+
+epoch    a training epoch of skipflow_tensor. PyTorch needs: pip install ".[benchmark]"
+folds    five folds, from starting the processes to the last dev pass
+models   training steps of every recurrent model
+scoring  essays scored in a second, from raw text
+stream   time and memory of the `score` command on 10,000 and 100,000 essays
+"""
+
+from pathlib import Path
+
+from absl import flags
+
+from skipflow_tf import files
+from skipflow_tf.commands.launch import launch
+from skipflow_tf.errors import SkipFlowError
+
+PARTS = ["epoch", "folds", "models", "scoring", "stream"]
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_list("parts", PARTS, "What to time.", flag_values=FLAGS)
+flags.DEFINE_string("data", None, "ASAP, or sample. [$ASAP_DIR, else data/asap]", flag_values=FLAGS)
+flags.DEFINE_string("results", None, "Also writes benchmark_PART.csv here.", flag_values=FLAGS)
+flags.DEFINE_integer("epochs", 15, "Epochs of each fold.", lower_bound=1, flag_values=FLAGS)
+
+
+def main() -> None:
+    from benchmarks import scoring, training
+    from skipflow_tf.data import asap
+    from skipflow_tf.data.sample import load_sample
+    from skipflow_tf.text.nltk_tokens import tokenize_all
+
+    if unknown := set(FLAGS.parts) - set(PARTS):
+        raise SkipFlowError(f"There is no part {min(unknown)!r}. Choose from {', '.join(PARTS)}.")
+    if FLAGS.data == "sample":
+        print("These timings are on synthetic essays, which are shorter than ASAP's.\n")
+        (dataset,) = load_sample([1])
+    else:
+        (dataset,) = asap.load_asap(FLAGS.data or asap.default_path(), [1])
+    tokenize_all(dataset.essays.texts)  # Cached now, so that no contender pays for it.
+
+    parts = {
+        "epoch": lambda: training.epoch(dataset),
+        "folds": lambda: training.folds(dataset, FLAGS.epochs),
+        "models": lambda: training.models(dataset),
+        "scoring": lambda: scoring.throughput(dataset),
+        "stream": lambda: scoring.stream(dataset),
+    }
+    for name in FLAGS.parts:
+        sheet = parts[name]()
+        print(sheet.render(), end="\n\n", flush=True)
+        if FLAGS.results:
+            path = Path(FLAGS.results) / f"benchmark_{name}.csv"
+            files.write_text(path, sheet.render("csv") + "\n")
+
+
+if __name__ == "__main__":
+    launch(main, FLAGS, __doc__)

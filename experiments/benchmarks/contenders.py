@@ -1,0 +1,96 @@
+"""The same model and batches, in each implementation. Each runs in a process of its own."""
+
+import dataclasses
+import math
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from skipflow_tf.config import Config, Hardware
+from skipflow_tf.data.essays import Dataset
+from skipflow_tf.training.workers import worker_pool
+
+OURS, STOCK = "skipflow_tf", "Stock Keras, padded to L"
+TORCH_PADDED, TORCH_PACKED = "PyTorch, padded to the batch's longest", "PyTorch, packed"
+
+
+def config_of(model: str = Config.model, **settings: Any) -> Config:
+    """The defaults, but for the word vectors, whose values take no time."""
+    return Config.create(model, embeddings="random", embedding_scale=1.0, **settings)
+
+
+def in_new_process(function: Callable, *arguments: Any) -> Any:
+    """Thread counts are fixed once in a process, and its peak memory never falls."""
+    with worker_pool(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def peak_megabytes(usage: resource.struct_rusage | None = None) -> float:
+    peak = (usage or resource.getrusage(resource.RUSAGE_SELF)).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def set_up(contender: str, threads: int, config: Config, dataset: Dataset, fold: int = 0) -> tuple:
+    """The task, with its batches padded as the contender takes them, and the devices."""
+    from skipflow_tf.training.strategies import place
+    from skipflow_tf.training.task import prepare
+
+    placement = place(
+        Hardware("single", None, "keras" if contender == STOCK else "packed", threads)
+    )
+    task, *_ = prepare(config, dataset.essays, dataset.folds[fold])
+    if contender == STOCK:
+        width = max(map(len, task.train.tokens))
+        train, dev = (dataclasses.replace(part, min_width=width) for part in (task.train, task.dev))
+        task = dataclasses.replace(task, train=train, dev=dev)
+    return task, placement
+
+
+def time_epoch(
+    contender: str, threads: int, model: str, dataset: Dataset, steps: int | None, repeats: int
+) -> tuple[float, float]:
+    """The median seconds of an epoch's steps, scaled up from the first `steps`; and peak memory."""
+    config = config_of(model)
+    task, placement = set_up(contender, threads, config, dataset)
+    batches = list(task.train.shuffled(config.batch_size, np.random.default_rng(0)))
+    step: Callable[[np.ndarray, np.ndarray], float]
+    if contender in (OURS, STOCK):
+        from skipflow_tf.training.step import Trainer
+
+        network = task.new_model(config, placement.path)
+        step = Trainer(network, config, len(batches), placement.strategy).step
+    else:
+        from benchmarks.pytorch import training_step
+
+        step = training_step(config, task, contender == TORCH_PACKED, threads)
+
+    timed, seconds = batches[:steps], []
+    step(*batches[0])  # Tracing is not timed.
+    for _ in range(repeats):
+        started = time.perf_counter()
+        losses = [step(*batch) for batch in timed]
+        seconds.append(time.perf_counter() - started)
+        assert all(map(math.isfinite, losses))
+    essays = sum(len(targets) for _, targets in timed)
+    return statistics.median(seconds) * len(task.train) / essays, peak_megabytes()
+
+
+def time_models(
+    contender: str, threads: int, models: Sequence[str], dataset: Dataset, steps: int
+) -> list[float]:
+    return [time_epoch(contender, threads, model, dataset, steps, 1)[0] for model in models]
+
+
+def train_fold(contender: str, threads: int, dataset: Dataset, fold: int, epochs: int) -> float:
+    """Trains with a dev pass after each epoch, and returns the peak memory."""
+    from skipflow_tf.training.fit import fit
+
+    config = config_of(epochs=epochs, patience=0)
+    task, placement = set_up(contender, threads, config, dataset, fold)
+    fit(config, task, placement, lambda epoch: None)
+    return peak_megabytes()

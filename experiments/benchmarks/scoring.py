@@ -1,0 +1,103 @@
+"""Scoring speed, from raw text, through one fold's skipflow_tensor."""
+
+import atexit
+import functools
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+import skipflow_tf
+from benchmarks import contenders
+from benchmarks.contenders import OURS, STOCK, in_new_process
+from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.tables import table_writer
+from skipflow_tf.sweep.sheet import Sheet
+from skipflow_tf.training.workers import available_cores, worker_pool
+
+STOCK_BATCH = 256
+
+
+def throughput(dataset: Dataset) -> Sheet:
+    """Once warm. Stock Keras gets a process for each core, since NLTK holds the GIL."""
+    texts, cores = dataset.essays.texts, available_cores()
+    ours = in_new_process(_our_rate, _trained_fold(dataset), texts * 3)
+    with worker_pool(cores) as pool:
+        stock = sum(pool.map(_stock_rate, [dataset] * cores))
+    rows = [
+        [f"{OURS}, with intervals and advisories", f"{ours:.0f}", "1.00"],
+        [f"NLTK and {STOCK[0].lower()}{STOCK[1:]}", f"{stock:.0f}", f"{ours / stock:.2f}"],
+    ]
+    return Sheet(["Scoring", "Essays a second", "Time against ours"], rows)
+
+
+def stream(dataset: Dataset) -> Sheet:
+    fold, rows = _trained_fold(dataset), []
+    source, output = fold.parent / "essays.csv", fold.parent / "scores.csv"
+    for count in (10_000, 100_000):
+        with table_writer(source, ["id", "essay"]) as writer:
+            for number, text in zip(range(count), itertools.cycle(dataset.essays.texts)):
+                writer.write([number, text])
+        flags = [f"--model_dir={fold}", f"--input={source}", f"--output={output}"]
+        started = time.perf_counter()
+        process = subprocess.Popen([sys.executable, "-m", "skipflow_tf.score", *flags])
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, memory = time.perf_counter() - started, contenders.peak_megabytes(usage)
+        assert status == 0
+        rows.append([f"{count:,}", f"{seconds:.1f}", f"{count / seconds:.0f}", f"{memory:.0f}"])
+    return Sheet(
+        ["Essays, CSV to CSV", "Seconds, with start-up", "Essays a second", "Peak MB"], rows
+    )
+
+
+@functools.cache
+def _trained_fold(dataset: Dataset) -> Path:
+    scratch = tempfile.TemporaryDirectory()
+    atexit.register(scratch.cleanup)
+    in_new_process(_train_briefly, dataset, Path(scratch.name) / "fold_0")
+    return Path(scratch.name) / "fold_0"
+
+
+def _train_briefly(dataset: Dataset, folder: Path) -> None:
+    from skipflow_tf.training.fold import run_fold
+    from skipflow_tf.training.fold_files import write_fold
+
+    config = contenders.config_of(epochs=1)
+    write_fold(folder, run_fold(config, dataset, 0), config, dataset, 0)
+
+
+def _our_rate(fold: Path, texts: Sequence[str]) -> float:
+    return _rate(skipflow_tf.load(fold).score, texts)
+
+
+def _stock_rate(dataset: Dataset) -> float:
+    from skipflow_tf.text.nltk_tokens import tokenize
+    from skipflow_tf.training.batches import Examples
+    from skipflow_tf.training.task import prepare
+
+    config = contenders.config_of()
+    task, _ = contenders.set_up(STOCK, 1, config, dataset)
+    _, vocabulary, _ = prepare(config, dataset.essays, dataset.folds[0])
+    model = task.new_model(config, "keras")
+    model.compile(jit_compile=False)
+
+    def score(texts: Sequence[str]) -> None:
+        ids = [vocabulary.encode(tokenize(text)) for text in texts]
+        padded = Examples(ids, np.zeros(len(ids)), task.train.min_width).padded(np.arange(len(ids)))
+        model.predict(padded, STOCK_BATCH, verbose=0)
+
+    return _rate(score, dataset.essays.texts)
+
+
+def _rate(score: Callable[[Sequence[str]], object], texts: Sequence[str]) -> float:
+    for warm_up in (texts[:STOCK_BATCH], texts[:10]):  # Keras traces anew for a second shape.
+        score(warm_up)
+    started = time.perf_counter()
+    score(texts)
+    return len(texts) / (time.perf_counter() - started)
