@@ -27,7 +27,7 @@ def describe(run: Run) -> str:
 
 
 def _figures(row: dict[str, Any], dev: str, test: str) -> str:
-    dev, test = ("n/a" if row[name] is None else f"{row[name]:.3f}" for name in (dev, test))
+    dev, test = ("n/a" if row[name] is None else f"{row[name]:z.3f}" for name in (dev, test))
     return f"{dev:>7}  {test:>8}"
 
 

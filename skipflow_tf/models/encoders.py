@@ -5,14 +5,14 @@ The paths hold the same weights, in layers of the same names, and compute the sa
 - "keras" is the stock layers, which choose cuDNN on a GPU.
 """
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from skipflow_tf import layers
 from skipflow_tf.backend import keras
 from skipflow_tf.config import Config
 
 RecurrentPath = Literal["packed", "keras"]
-Tensor = keras.KerasTensor
+Tensor: TypeAlias = keras.KerasTensor
 
 
 def encode(

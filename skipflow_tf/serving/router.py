@@ -38,7 +38,7 @@ class Router:
         essays = as_texts(texts)
         rows_by_prompt = self._rows_by_prompt(prompts, len(essays))
         advisories: list[dict[str, None]] = [{} for _ in essays]  # Ordered sets.
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for trait in self.traits:
             own = {name: np.full(len(essays), np.nan) for name in _NUMBERS}
             if trait in self.labelled:

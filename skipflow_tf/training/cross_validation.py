@@ -111,7 +111,7 @@ def _train_all(jobs: Sequence[_Job], processes: int) -> None:
     with contextlib.closing(Progress({job.name: most_epochs(job) for job in jobs})) as progress:
         for job, result in _results(jobs, processes, progress.epoch_done):
             label = " (synthetic data)" if job.run.dataset.source == "sample" else ""
-            message = f"{job.name}: dev QWK {result.dev_qwk:.3f}, {result.seconds:.0f} s{label}"
+            message = f"{job.name}: dev QWK {result.dev_qwk:z.3f}, {result.seconds:.0f} s{label}"
             progress.fold_done(job.name, message)
 
 

@@ -12,7 +12,7 @@ from skipflow_tf.config import Config
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.models.builder import assign_weights, build_model
+from skipflow_tf.models.builder import assign_weights, build_model, weights_of
 from skipflow_tf.models.encoders import RecurrentPath
 from skipflow_tf.training.batches import Examples
 from skipflow_tf.training.history import Epoch
@@ -69,8 +69,10 @@ def train_epochs(
     """After each epoch: its figures, the averaged weights, and their dev scores in [0, 1]."""
     keras.utils.set_random_seed(config.seed)
     rng = np.random.default_rng(config.seed)
+    initial = task.new_model(config, "packed")  # So that a seed starts both paths alike.
     with placement.strategy.scope():
         model = task.new_model(config, placement.path)
+    assign_weights(model, [weight.numpy() for weight in weights_of(initial)])
     steps = math.ceil(len(task.train) / config.batch_size)
     trainer = Trainer(model, config, steps, placement.strategy)
     averaged = task.new_model(config, placement.path)
