@@ -7,7 +7,7 @@ launch() {
   [[ -x $python ]] || python=python3
   python=${SKIPFLOW_PYTHON:-$python}
   if ! "$python" -c 'import sys, absl; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-    echo "error: $python lacks the project's packages. Run 'make test' in $root to install" \
+    echo "error: $python lacks the project's packages. Run 'make install' in $root to install" \
       "them, or set SKIPFLOW_PYTHON." >&2
     exit 1
   fi

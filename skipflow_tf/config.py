@@ -14,13 +14,7 @@ DEFAULT_EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
 # What each recipe changes in the defaults of `Config`.
 RECIPES: dict[str, dict[str, Any]] = {
     "tuned": {},
-    "paper": {
-        "learning_rate": 0.001,
-        "batch_size": 64,
-        "final_rate": 1.0,
-        "average_epochs": 0.0,
-        "word_dropout": 0.0,
-    },
+    "paper": {"learning_rate": 0.001, "batch_size": 64, "average_epochs": 0.0, "patience": 0},
 }
 
 # The values among which the paper chose.
@@ -84,7 +78,7 @@ class Config:
     )
     embedding_dim: int = _setting(50, _between(1, 4096), "Size of a word vector.")
     embedding_scale: float = _setting(
-        1.0, _POSITIVE, "Standard deviation of the initial word vectors."
+        0.5, _POSITIVE, "Standard deviation of the initial word vectors; 0.1 if they are random."
     )
 
     units: int = _setting(50, _between(1, 4096), "Size d of a state, or number of filters.")
@@ -100,7 +94,7 @@ class Config:
         "Divide the sum of states by the padded length L, or by the essay's own tokens.",
         lambda v: v.neural and v.summary == "mean",
     )
-    delta: int = _setting(50, _POSITIVE, "Relevance width δ: tokens between a pair.", _skipflow)
+    delta: int = _setting(20, _POSITIVE, "Relevance width δ: tokens between a pair.", _skipflow)
     start: int = _setting(3, _NOT_NEGATIVE, "Position i of the first pair.", _skipflow)
     slices: int = _setting(
         4, _between(1, 256), "Slices k of the tensor.", lambda v: v.similarity == "tensor"
@@ -110,21 +104,18 @@ class Config:
         "relu", _one_of("relu", "tanh"), "Activation of the hidden layer.", _skipflow
     )
 
-    word_dropout: float = _setting(0.0, _RATE, "Dropout of whole tokens.")
-    embedding_dropout: float = _setting(0.6, _RATE, "Dropout on the embedded tokens.")
+    word_dropout: float = _setting(0.35, _RATE, "Dropout of whole tokens.")
+    embedding_dropout: float = _setting(0.5, _RATE, "Dropout on the embedded tokens.")
     pooled_dropout: float = _setting(0.3, _RATE, "Dropout on the essay vector.")
     learning_rate: float = _setting(0.003, _POSITIVE, "Adam's learning rate.")
-    final_rate: float = _setting(
-        1.0, _between(0, 1), "Share of the learning rate left after a cosine decay; 1 is no decay."
-    )
-    batch_size: int = _setting(64, _POSITIVE, "Essays in a step, over all replicas.")
+    batch_size: int = _setting(32, _POSITIVE, "Essays in a step, over all replicas.")
     clip_norm: float = _setting(1.0, _POSITIVE, "Limit on the global norm of the gradient.")
     average_epochs: float = _setting(
-        0.6, _NOT_NEGATIVE, "Memory, in epochs, of the moving average of the weights; 0 is none."
+        2.0, _NOT_NEGATIVE, "Memory, in epochs, of the moving average of the weights; 0 is none."
     )
     epochs: int = _setting(50, _POSITIVE, "Most passes over the training essays.")
     patience: int = _setting(
-        0, _NOT_NEGATIVE, "Stop after this many epochs without a better dev QWK; 0 never stops."
+        12, _NOT_NEGATIVE, "Stop after this many epochs without a better dev QWK; 0 never stops."
     )
     ensemble: int = _setting(1, _between(1, 100), "Average this many models, one for each seed.")
     seed: int = _setting(

@@ -24,14 +24,15 @@ def show_messages() -> None:
 
 def launch(main: Callable[[], int | None], flag_values: flags.FlagValues, usage: str) -> NoReturn:
     """Each command has its own `flag_values`, so that importing two of them cannot clash."""
-    if {"--help", "-h", "--helpshort", "--helpfull"} & set(sys.argv[1:]):
-        print(f"{usage.strip()}\n{_describe(flag_values)}")
-        sys.exit(0)
     show_messages()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are cleaned up.
     try:
-        _parse(flag_values)
-        status = main()
+        status = None
+        if {"--help", "-h", "--helpshort", "--helpfull"} & set(sys.argv[1:]):
+            print(f"{usage.strip()}\n{_describe(flag_values)}")
+        else:
+            _parse(flag_values)
+            status = main()
         sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -26,11 +26,8 @@ class Trainer:
         self._model, self._strategy, self._clip_norm = model, strategy, config.clip_norm
         self._weights = weights_of(model)
         self._memory = max(config.average_epochs * steps_per_epoch, 1.0)  # In steps.
-        rate = keras.optimizers.schedules.CosineDecay(
-            config.learning_rate, config.epochs * steps_per_epoch, alpha=config.final_rate
-        )
         with strategy.scope():
-            self._optimizer = keras.optimizers.Adam(rate)
+            self._optimizer = keras.optimizers.Adam(config.learning_rate)
             self._optimizer.build(self._weights)
             self._averages = [tf.Variable(w.numpy(), trainable=False) for w in self._weights]
         self._step = tf.function(self._all_replicas, [TOKENS, TARGETS], autograph=False)

@@ -11,7 +11,7 @@ from skipflow_tf.data.sample import load_sample
 from skipflow_tf.models.ease import selection, words
 from skipflow_tf.models.ease.features import Features
 from skipflow_tf.models.ease.speller import Speller
-from skipflow_tf.models.ease.tokens import Tokens
+from skipflow_tf.text.token_batch import Tokens
 
 ESSAYS = st.lists(st.lists(st.sampled_from(["a", "bb", "cc", "d'e"]), max_size=8), max_size=5)
 

@@ -28,7 +28,7 @@ def fitted(config, change=lambda task: task):
 
 
 def test_a_step_is_adam_on_the_mean_squared_error_with_the_dense_norm_clipped():
-    config = config_with(**NO_DROPOUT, clip_norm=0.001, final_rate=1.0, average_epochs=2.0)
+    config = config_with(**NO_DROPOUT, clip_norm=0.001, average_epochs=2.0)
     tokens, targets = np.array([[2, 2, 2, 3], [4, 2, 0, 0]], np.int32), np.float32([0.9, 0.7])
     model = build_model(config, 5, 4)
     reference = keras.models.clone_model(model)

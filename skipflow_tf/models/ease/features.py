@@ -10,7 +10,7 @@ import numpy as np
 from skipflow_tf.models.ease import words
 from skipflow_tf.models.ease.selection import choose_ngrams, good_essays
 from skipflow_tf.models.ease.speller import Speller
-from skipflow_tf.models.ease.tokens import Tokens
+from skipflow_tf.text.token_batch import Tokens
 
 MIN_GOOD_ESSAYS = 2  # A tag n-gram in this many good training essays is taken as grammatical.
 _BAG_WORD = re.compile(r"\w\w+")  # The default tokens of scikit-learn's CountVectorizer.

@@ -5,7 +5,7 @@ import heapq
 import numpy as np
 from scipy.special import gammaln
 
-from skipflow_tf.models.ease.tokens import Ngrams
+from skipflow_tf.text.token_batch import Ngrams
 
 CANDIDATES = 750
 CHOSEN = 201

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skipflow_tf.models.ease.tokens import Tokens
 from skipflow_tf.models.ease.words import MAX_LETTERS, in_lexicon
+from skipflow_tf.text.token_batch import Tokens
 
 MIN_ESSAYS = 3  # A word in this many training essays is taken as spelled right.
 MIN_LETTERS = 4  # Shorter words are one edit from too many others.

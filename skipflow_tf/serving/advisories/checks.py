@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.ease.tokens import Tokens
-from skipflow_tf.serving.language import Language
-from skipflow_tf.serving.topic import TopicNorms, TopicWords
-from skipflow_tf.serving.wording import copied_share, repeated_share, tokenize, words_of
+from skipflow_tf.serving.advisories.language import Language
+from skipflow_tf.serving.advisories.topic import TopicNorms, TopicWords
+from skipflow_tf.serving.advisories.wording import copied_share, repeated_share, tokenize, words_of
+from skipflow_tf.text.token_batch import Tokens
 
 ADVISORIES = ("repeated_text", "copied_prompt", "off_topic", "gibberish")
 FLAG_RATE = 0.015  # The share of real essays that the advisories may flag between them.

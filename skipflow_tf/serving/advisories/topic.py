@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skipflow_tf.models.ease.tokens import Tokens
-from skipflow_tf.serving.language import MIN_ESSAYS
+from skipflow_tf.serving.advisories.language import MIN_ESSAYS
+from skipflow_tf.text.token_batch import Tokens
 
 STEM_LETTERS = 4  # Crude, but it suits many languages, and survives most misspellings.
 RARE = 1e-5  # Added to rates, as the rate of a stem never seen.

@@ -5,7 +5,7 @@ import functools
 
 import numpy as np
 
-from skipflow_tf.models.ease.tokens import Tokens
+from skipflow_tf.text.token_batch import Tokens
 
 MIN_ESSAYS = 2  # A word that only one student wrote is not kept.
 COMMON_WORDS = 300  # Word order is judged on these; all others count as one word.

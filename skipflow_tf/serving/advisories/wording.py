@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.models.ease.tokens import Tokens
 from skipflow_tf.text.spelling import tidy
+from skipflow_tf.text.token_batch import Tokens
 
 REPEAT_SIZE = 4
 COPY_SIZE = 5
