@@ -1,27 +1,30 @@
-"""How often the advisories fire on real essays, and on essays that a person should see.
+"""How often the advisories fire and the intervals hold, on fold 0's test essays of ASAP.
 
-Usage: python experiments/advisories.py [--data=PATH]
-
-Fits the text advisories on fold 0's training essays, and checks its dev essays.
+python -m skipflow_tf.run --prompt=all --folds=0 --output_dir=runs/fold_0
+python experiments/advisories.py --runs=runs/fold_0/skipflow_tensor [--results=FOLDER]
 """
 
 import random
 import string
-import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from absl import flags
 
+import skipflow_tf
+from skipflow_tf import files
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.data import asap
 from skipflow_tf.data.essays import Dataset
-from skipflow_tf.serving.advisories import TextChecks
+from skipflow_tf.sweep.sheet import Sheet
 
 FLAGS = flags.FlagValues()
+flags.DEFINE_string("runs", None, "Holds prompt_N/fold_0.", flag_values=FLAGS, required=True)
 flags.DEFINE_string("data", None, "ASAP. By default $ASAP_DIR, else data/asap.", flag_values=FLAGS)
+flags.DEFINE_string("results", None, "Also writes advisories.csv here.", flag_values=FLAGS)
 
 Part = Literal["train", "dev", "test"]
 
@@ -68,24 +71,33 @@ def texts_of(dataset: Dataset, part: Part) -> list[str]:
     return dataset.essays.texts_at(getattr(dataset.folds[0], part))
 
 
-def measure_text_checks(dataset: Dataset, others: Sequence[Dataset]) -> dict[str, float]:
-    train = texts_of(dataset, "train")
-    cut = len(train) * 4 // 5  # The dev essays are measured, so they must set no threshold.
-    checks = TextChecks.fit(train[:cut], train[cut:], dataset.prompt_text)
-
-    def flagged(texts: list[str]) -> np.ndarray:
-        return np.any(list(checks.check(texts).values()), axis=0)
-
-    rates = measure(dataset, others, flagged, "dev")
-    started = time.process_time()
-    checks.check(train)
-    return {**rates, "essays_per_cpu_second": round(len(train) / (time.process_time() - started))}
+def measure_scorer(folder: Path, dataset: Dataset, others: Sequence[Dataset]) -> dict[str, float]:
+    scorer = skipflow_tf.load(folder)
+    scored = scorer.score(texts_of(dataset, "test"))
+    human = dataset.essays.scores[dataset.folds[0].test]
+    covered = (scored["low"] <= human) & (human <= scored["high"])
+    rates = measure(dataset, others, lambda texts: scorer.score(texts)["needs_review"].to_numpy())
+    return {**rates, "interval_coverage": covered.mean()}
 
 
 def main() -> None:
     datasets = asap.load_asap(FLAGS.data or asap.default_path(), range(1, 9))
-    rows = {d.name: measure_text_checks(d, [o for o in datasets if o is not d]) for d in datasets}
-    print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
+    rates = pd.DataFrame(
+        measure_scorer(
+            Path(FLAGS.runs) / dataset.name / "fold_0",
+            dataset,
+            [other for other in datasets if other is not dataset],
+        )
+        for dataset in datasets
+    )
+    rows = [
+        [name.replace("_", " ").capitalize(), *(f"{100 * x:.1f}" for x in (*column, column.mean()))]
+        for name, column in rates.items()
+    ]
+    sheet = Sheet(["Per cent, by prompt", *(str(d.prompt) for d in datasets), "Mean"], rows)
+    print(sheet.render())
+    if FLAGS.results:
+        files.write_text(Path(FLAGS.results) / "advisories.csv", sheet.render("csv") + "\n")
 
 
 if __name__ == "__main__":

@@ -61,3 +61,19 @@ def test_an_essay_past_the_limit_is_refused_before_training(command, tmp_path):
     table.to_csv(tmp_path / "essays.csv", index=False)
     done = command("run", "--data=essays.csv", "--model=ease_blrr", status=1, cwd=tmp_path)
     assert f"essay {essays.ids[7]}: has 1" in done.stderr and not (tmp_path / "runs").exists()
+
+
+def test_new_groups_reach_the_report_of_a_finished_run_without_training(command, tmp_path):
+    essays = load_sample([3])[0].essays
+    columns = {"essay": essays.texts, "score": essays.scores, "style": essays.scores}
+    pd.DataFrame({**columns, "region": ["Upland", "Coast"] * 150}).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    flags, run = ["--data=a.csv", "--model=ease_blrr", "--folds=0"], tmp_path / "runs/ease_blrr/a"
+    command("run", *flags, cwd=tmp_path)
+    assert "Upland" not in (run / "report.html").read_text()
+    assert "Keeping 1 of 1" in command("run", *flags, "--group_columns=region", cwd=tmp_path).stderr
+    assert "Upland" in (run / "report.html").read_text()
+
+    traits = command("run", *flags, "--score_column=score,style", status=1, cwd=tmp_path)
+    assert "holds a run on other score columns" in traits.stderr

@@ -1,5 +1,7 @@
 """The tables and plots of the docs, by name. To add one, add a line to `BLOCKS` or `PLOTS`."""
 
+import csv
+import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -17,13 +19,27 @@ from skipflow_tf.sweep.experiment import (
 from skipflow_tf.sweep.plots import Plot, against_paper, effect_plot
 from skipflow_tf.sweep.records import read_records
 from skipflow_tf.sweep.scores import Scores
-from skipflow_tf.sweep.sheet import Sheet
+from skipflow_tf.sweep.sheet import MISSING, Sheet
 from skipflow_tf.sweep.tables.effect import Effect
 from skipflow_tf.sweep.tables.significance import significance
 from skipflow_tf.sweep.tables.table1 import read_figures, table1
 from skipflow_tf.sweep.tables.table2 import headline, recipes, table2
 from skipflow_tf.sweep.tables.table3 import table3
 from skipflow_tf.sweep.tables.table4 import table4
+
+
+def _as_stored(name: str, folder: Path) -> Sheet:
+    """A table that its script wrote ready to print."""
+    if not (path := folder / f"{name}.csv").exists():
+        return Sheet([name], [[MISSING]])
+    header, *rows = csv.reader(path.read_text(encoding="utf-8").splitlines())
+    return Sheet(header, rows)
+
+
+_STORED = (
+    "advisories",
+    *(f"benchmark_{part}" for part in ("epoch", "folds", "models", "scoring", "stream")),
+)
 
 # Each takes the folder of results.
 BLOCKS: dict[str, Callable[[Path], Sheet]] = {
@@ -39,6 +55,7 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "significance": lambda folder: significance(_scores(folder), SIGNIFICANCE.models, BASELINE),
     "headline": lambda folder: headline(_scores(folder)),
     "recipes": lambda folder: recipes(_scores(folder), _scores(folder, "table2_paper_recipe")),
+    **{name: functools.partial(_as_stored, name) for name in _STORED},
 }
 
 # Each becomes docs/figures/NAME.png.

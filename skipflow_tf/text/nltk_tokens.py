@@ -12,6 +12,7 @@ from pathlib import Path
 
 import nltk
 from nltk.tokenize import NLTKWordTokenizer, PunktSentenceTokenizer
+from tqdm import tqdm
 
 from skipflow_tf import files
 from skipflow_tf.errors import SkipFlowError
@@ -37,7 +38,8 @@ def tokenize_all(texts: Iterable[str]) -> list[list[str]]:
     path = _cache_path(texts)
     token_lists = _read_cache(path)
     if token_lists is None or len(token_lists) != len(texts):
-        token_lists = [tokenize(text) for text in texts]
+        progress = tqdm(texts, "Tokenizing", unit=" essays", delay=5, leave=False, disable=None)
+        token_lists = [tokenize(text) for text in progress]
         _write_cache(path, token_lists)
     return token_lists
 

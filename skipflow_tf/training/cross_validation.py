@@ -86,8 +86,7 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
             logger.info(f"Using the {where}{processes} fold{'s' * (processes > 1)} at a time.")
             _train_all(jobs, processes)
         for run in runs if is_chief else ():
-            if options.hide_text or not run.is_summarised():
-                summarise(run, options.hide_text)
+            summarise(run, options.hide_text)
     return is_chief
 
 

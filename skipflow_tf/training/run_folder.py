@@ -45,6 +45,7 @@ class Run:
     @contextlib.contextmanager
     def claimed(self, overwrite: bool) -> Iterator[None]:
         """Locks the folder, and makes sure that what it holds belongs to this run."""
+        self._check_nesting()
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             lock = filelock.FileLock(self.folder / ".lock").acquire(blocking=False)
@@ -71,6 +72,16 @@ class Run:
             raise SkipFlowError(
                 f"{self.folder}: holds a run made with {what}. "
                 "Choose another --output_dir, or replace it with --overwrite."
+            )
+
+    def _check_nesting(self) -> None:
+        """`load` could not tell which is meant: a run, or the runs of its traits inside it."""
+        nested = self.folder.glob("*/config.json")
+        if self.dataset.trait:
+            nested = self.folder.parent.glob("config.json")
+        if other := next(nested, None):
+            raise SkipFlowError(
+                f"{other.parent}: holds a run on other score columns. Choose another --output_dir."
             )
 
     def describe(self) -> dict[str, Any]:

@@ -1,11 +1,14 @@
 """Joins a run's finished folds: its predictions, its scorer, its report and its metrics."""
 
+import hashlib
+import json
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skipflow_tf import files
+from skipflow_tf.data.essays import Essays
 from skipflow_tf.data.tables import table_writer
 from skipflow_tf.evaluation.page import write_report
 from skipflow_tf.evaluation.report_data import ReportData
@@ -21,17 +24,30 @@ SPREAD_PERCENTILE = 98
 
 
 def summarise(run: Run, hide_text: bool) -> None:
-    folds = run.finished_folds()
-    held_out = pd.concat(
-        pd.read_csv(run.fold_folder(fold) / "test_scores.csv", float_precision="round_trip").assign(
-            fold=fold
-        )
-        for fold in folds
-    ).sort_values("row")
-    _export_mean(run, folds, held_out)
+    """Writes what is out of date: all after a new fold, the report after new groups or raters."""
+    folds, has_new_folds = run.finished_folds(), not run.is_summarised()
+    config = files.read_json(run.folder / "config.json")
+    report = {"hide_text": hide_text, "checksum": _raters_and_groups_checksum(run.dataset.essays)}
+    if not has_new_folds and config.get("report") == report:
+        return
+    held_out = pd.concat(_test_scores(run, fold) for fold in folds).sort_values("row")
+    if has_new_folds:
+        _export_mean(run, folds, held_out)
     _write_predictions(run, held_out)
     write_report(run.folder / "report.html", _report_data(run, folds, held_out, hide_text))
+    config["data"]["groups"] = list(run.dataset.essays.groups)
+    files.write_json(run.folder / "config.json", {**config, "report": report})
     files.write_json(run.folder / "metrics.json", _metrics(run, folds))
+
+
+def _raters_and_groups_checksum(essays: Essays) -> str:
+    second = None if essays.second_scores is None else essays.second_scores.tolist()
+    return hashlib.sha256(json.dumps([second, essays.groups]).encode()).hexdigest()
+
+
+def _test_scores(run: Run, fold: int) -> pd.DataFrame:
+    path = run.fold_folder(fold) / "test_scores.csv"
+    return pd.read_csv(path, float_precision="round_trip").assign(fold=fold)
 
 
 def _export_mean(run: Run, folds: list[int], held_out: pd.DataFrame) -> None:

@@ -1,0 +1,45 @@
+"""The benchmark's contenders compute the same thing. Nothing here is timed."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+from skipflow_tf.config import Config
+from skipflow_tf.data.sample import load_sample
+from skipflow_tf.training.task import prepare
+
+
+def test_the_pytorch_model_gives_our_scores_from_our_weights():
+    torch = pytest.importorskip("torch", reason="needs the benchmark extra")
+    from experiments.benchmarks.pytorch import SkipFlow
+
+    (dataset,) = load_sample([1])
+    config = Config.create(embeddings="random", embedding_scale=1.0)
+    config = dataclasses.replace(
+        config, word_dropout=0.0, embedding_dropout=0.0, pooled_dropout=0.0
+    )
+    task, *_ = prepare(config, dataset.essays, dataset.folds[0])
+    ours, tokens = task.new_model(config, "packed"), task.train.padded(np.arange(5))
+    kernel, recurrent, bias = ours.get_layer("forward_0").get_weights()
+    m, v, v_bias, u = ours.get_layer("coherence").get_weights()
+    weights = {
+        "embedding.weight": task.embeddings,
+        "lstm.weight_ih_l0": kernel.T,
+        "lstm.weight_hh_l0": recurrent.T,
+        "lstm.bias_ih_l0": bias,
+        "lstm.bias_hh_l0": 0 * bias,
+        "m.weight": np.hstack(m).T,
+        "v.weight": v.T,
+        "v.bias": v_bias,
+        "u.weight": u.T,
+    }
+    for name in ("hidden", "score"):
+        kernel, bias = ours.get_layer(name).get_weights()
+        weights |= {f"{name}.weight": kernel.T, f"{name}.bias": bias}
+
+    for packed in (False, True):
+        theirs = SkipFlow(config, task, packed)
+        theirs.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+        scores = theirs(torch.from_numpy(tokens)).detach()
+        np.testing.assert_allclose(scores, ours(tokens)[:, 0], atol=1e-5)
