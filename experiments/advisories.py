@@ -15,7 +15,6 @@ import pandas as pd
 from absl import flags
 
 import skipflow_tf
-from skipflow_tf import files
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.data import asap
 from skipflow_tf.data.essays import Dataset
@@ -95,9 +94,7 @@ def main() -> None:
         for name, column in rates.items()
     ]
     sheet = Sheet(["Per cent, by prompt", *(str(d.prompt) for d in datasets), "Mean"], rows)
-    print(sheet.render())
-    if FLAGS.results:
-        files.write_text(Path(FLAGS.results) / "advisories.csv", sheet.render("csv") + "\n")
+    sheet.show(FLAGS.results, "advisories")
 
 
 if __name__ == "__main__":

@@ -9,11 +9,8 @@ scoring  essays scored in a second, from raw text
 stream   time and memory of the `score` command on 10,000 and 100,000 essays
 """
 
-from pathlib import Path
-
 from absl import flags
 
-from skipflow_tf import files
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
 
@@ -49,11 +46,7 @@ def main() -> None:
         "stream": lambda: scoring.stream(dataset),
     }
     for name in FLAGS.parts:
-        sheet = parts[name]()
-        print(sheet.render(), end="\n\n", flush=True)
-        if FLAGS.results:
-            path = Path(FLAGS.results) / f"benchmark_{name}.csv"
-            files.write_text(path, sheet.render("csv") + "\n")
+        parts[name]().show(FLAGS.results, f"benchmark_{name}")
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ def _as_stored(name: str, folder: Path) -> Sheet:
 
 _STORED = (
     "advisories",
+    "ease_grid",
     *(f"benchmark_{part}" for part in ("epoch", "folds", "models", "scoring", "stream")),
 )
 

@@ -4,6 +4,9 @@ import csv
 import dataclasses
 import io
 from collections.abc import Sequence
+from pathlib import Path
+
+from skipflow_tf import files
 
 MISSING = "missing"
 FORMATS = ("markdown", "csv", "latex")
@@ -27,6 +30,12 @@ class Sheet:
 
     def render(self, form: str = "markdown") -> str:
         return {"markdown": self._markdown, "csv": self._csv, "latex": self._latex}[form]()
+
+    def show(self, folder: str | None, name: str) -> None:
+        """Prints the table and, given a folder of results, stores it there for the docs."""
+        print(self.render(), end="\n\n", flush=True)
+        if folder:
+            files.write_text(Path(folder) / f"{name}.csv", self.render("csv") + "\n")
 
     def _markdown(self) -> str:
         rows = [[text.replace("|", r"\|") for text in row] for row in (self.header, *self.rows)]

@@ -82,8 +82,8 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
         if jobs:
             cores = max(workers.available_cores() // options.hardware.threads, 1)
             processes = 1 if in_turn else min(options.jobs or cores, len(jobs))
-            where = f"{placement}, " if placement else ""
-            logger.info(f"Using the {where}{processes} fold{'s' * (processes > 1)} at a time.")
+            how = f"Using the {placement}," if placement else "Fitting"
+            logger.info(f"{how} {processes} fold{'s' * (processes > 1)} at a time.")
             _train_all(jobs, processes)
         for run in runs if is_chief else ():
             summarise(run, options.hide_text)

@@ -47,11 +47,11 @@ def fit_svr(
     rows: np.ndarray, targets: np.ndarray, merit: Callable[[SupportVectors], float]
 ) -> SupportVectors:
     """The machine of greatest `merit` on the grid; the smoothest, if several tie."""
-    machines = (machine for gamma in SVR_GAMMAS for machine in _machines(rows, targets, gamma))
+    machines = (machine for gamma in SVR_GAMMAS for machine in machines_at(rows, targets, gamma))
     return max(machines, key=merit)
 
 
-def _machines(rows: np.ndarray, targets: np.ndarray, gamma: float) -> list[SupportVectors]:
+def machines_at(rows: np.ndarray, targets: np.ndarray, gamma: float) -> list[SupportVectors]:
     # One matrix product gives the kernel many times sooner than libsvm's own loop does.
     kernel, machines = _rbf_kernel(rows, rows, gamma), []
     for cost in SVR_COSTS:

@@ -1,0 +1,49 @@
+"""How much EASE (SVR) owes to its two settings: QWK at each, on fold 0's dev essays.
+
+python experiments/ease_grid.py [--data=PATH] [--results=FOLDER]
+"""
+
+import collections
+
+import numpy as np
+from absl import flags
+
+from skipflow_tf.commands.launch import launch
+from skipflow_tf.data import asap
+from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
+from skipflow_tf.models.ease.features import Features
+from skipflow_tf.models.ease.regressors import SVR_COSTS, SVR_GAMMAS, machines_at
+from skipflow_tf.sweep.sheet import Sheet, fixed
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("data", None, "ASAP. By default $ASAP_DIR, else data/asap.", flag_values=FLAGS)
+flags.DEFINE_string("results", None, "Also writes ease_grid.csv here.", flag_values=FLAGS)
+
+
+def main() -> None:
+    kappas = collections.defaultdict(list)
+    for dataset in asap.load_asap(FLAGS.data or asap.default_path(), range(1, 9)):
+        essays, fold, scale = dataset.essays, dataset.folds[0], dataset.essays.scale
+        scores = essays.scores[fold.train]
+        features, rows = Features.fit(essays.texts_at(fold.train), scores, dataset.prompt_text)
+        dev_rows = features.transform(essays.texts_at(fold.dev))
+        for gamma in SVR_GAMMAS:
+            machines = machines_at(rows, 2 * scale.to_unit(scores) - 1, gamma)
+            for cost, machine in zip(SVR_COSTS, machines, strict=True):
+                raw = scale.from_unit((machine.predict(dev_rows) + 1) / 2)
+                kappas[cost, gamma].append(
+                    quadratic_weighted_kappa(essays.scores[fold.dev], raw, scale)
+                )
+
+    sheet = Sheet(
+        ["Dev QWK, mean of 8 prompts", *(f"γ = {gamma:g}" for gamma in SVR_GAMMAS)],
+        [
+            [f"C = {cost:g}", *(fixed(float(np.mean(kappas[cost, g]))) for g in SVR_GAMMAS)]
+            for cost in SVR_COSTS
+        ],
+    )
+    sheet.show(FLAGS.results, "ease_grid")
+
+
+if __name__ == "__main__":
+    launch(main, FLAGS, __doc__)

@@ -1,0 +1,39 @@
+"""Runs stored by earlier releases still open, and give the scores that they recorded.
+
+Each archive holds tiny one-fold runs on the synthetic sample, and five of its test essays.
+Never rewrite one: a new format gets a new archive.
+"""
+
+import json
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import skipflow_tf
+from skipflow_tf.config import Config
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.serving.card import FORMAT_VERSION
+from skipflow_tf.serving.graph_engine import GraphEngine
+from skipflow_tf.serving.network import Network
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("model", ["skipflow_tensor", "ease_blrr"])
+def test_a_stored_run_opens_whole(version, model, tmp_path):
+    with tarfile.open(Path(__file__).with_name(f"format_{version}.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    run, essays = tmp_path / model / "prompt_3", json.loads((tmp_path / "essays.json").read_text())
+    predictions = pd.read_csv(run / "predictions.csv", dtype={"essay_id": str})
+    recorded = predictions.set_index("essay_id").loc[list(essays), "raw_score"]
+    config, texts = json.loads((run / "config.json").read_text()), list(essays.values())
+    assert Config.create(model, **config["settings"]).model == config["model"]
+
+    for folder in (run, run / "fold_0"):
+        scored = skipflow_tf.load(folder).score(texts)
+        np.testing.assert_allclose(scored["raw_score"], recorded, atol=1e-4)
+    if model != "ease_blrr":
+        from_keras = GraphEngine([Network.load(run / "fold_0")], ScoreScale(**config["scale"]))
+        np.testing.assert_allclose(from_keras.read(texts).raw_score, recorded, atol=1e-4)
