@@ -5,7 +5,6 @@ python experiments/advisories.py --runs=runs/fold_0/skipflow_tensor [--results=F
 """
 
 import random
-import string
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
@@ -19,6 +18,7 @@ from skipflow_tf.commands.launch import launch
 from skipflow_tf.data import asap
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.sweep.sheet import Sheet
+from skipflow_tf.text.edits import double, random_letters, shuffle_words
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("runs", None, "Holds prompt_N/fold_0.", flag_values=FLAGS, required=True)
@@ -26,21 +26,6 @@ flags.DEFINE_string("data", None, "ASAP. By default $ASAP_DIR, else data/asap.",
 flags.DEFINE_string("results", None, "Also writes advisories.csv here.", flag_values=FLAGS)
 
 Part = Literal["train", "dev", "test"]
-
-
-def double(text: str) -> str:
-    return f"{text} {text}"
-
-
-def random_letters(text: str, dice: random.Random) -> str:
-    """Keeps the essay's length, spaces and punctuation, so that only its words give it away."""
-    return "".join(dice.choice(string.ascii_lowercase) if c.isalpha() else c for c in text)
-
-
-def shuffle_words(text: str, dice: random.Random) -> str:
-    words = text.split()
-    dice.shuffle(words)
-    return " ".join(words)
 
 
 def measure(

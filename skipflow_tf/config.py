@@ -3,7 +3,7 @@
 import dataclasses
 import difflib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from skipflow_tf.errors import SkipFlowError
@@ -16,6 +16,9 @@ RECIPES: dict[str, dict[str, Any]] = {
     "tuned": {},
     "paper": {"learning_rate": 0.001, "batch_size": 64, "average_epochs": 0.0, "patience": 0},
 }
+
+# A new setting goes here too, so that stored runs and cells that lack it still resume.
+_BEFORE_IT_HAD_A_FLAG = {"pairs": "padded"}
 
 # The values among which the paper chose.
 PAPER_GRID: dict[str, tuple[float, ...]] = {
@@ -95,6 +98,12 @@ class Config:
         lambda v: v.neural and v.summary == "mean",
     )
     delta: int = _setting(20, _POSITIVE, "Relevance width δ: tokens between a pair.", _skipflow)
+    pairs: str = _setting(
+        "padded",
+        _one_of("padded", "tokens", "none"),
+        "Wrap the pairs at the padded length L, or at the essay's own tokens; or leave them out.",
+        _skipflow,
+    )
     start: int = _setting(3, _NOT_NEGATIVE, "Position i of the first pair.", _skipflow)
     slices: int = _setting(
         4, _between(1, 256), "Slices k of the tensor.", lambda v: v.similarity == "tensor"
@@ -144,6 +153,9 @@ class Config:
                 raise SkipFlowError(f"There is no setting {name!r}.")
             if name not in used:
                 raise SkipFlowError(f"--{name} has no effect on --model={model}; leave it out.")
+            unused = settings.get("pairs") == "none" and name in ("delta", "start", "slices")
+            if unused and settings[name] != getattr(cls, name):
+                raise SkipFlowError(f"--{name} has no effect with --pairs=none; leave it out.")
         defaults = {"units": VARIANTS[model].units, **RECIPES[recipe]}
         if settings.get("embeddings") == "random":
             defaults["embedding_scale"] = 0.1  # Noise is better started small.
@@ -190,6 +202,12 @@ def variant_of(model: str) -> Variant:
         hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(VARIANTS)}."
         raise SkipFlowError(f"There is no model {model!r}. {hint}")
     return VARIANTS[model]
+
+
+def with_added_settings(model: str, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored settings, completed with the values that held before each newer one had a flag."""
+    used = settings_of(model)
+    return {**{k: v for k, v in _BEFORE_IT_HAD_A_FLAG.items() if k in used}, **stored}
 
 
 def settings_of(model: str) -> list[str]:

@@ -3,14 +3,22 @@
 python -m skipflow_tf.score --model_dir=runs/skipflow_tensor/prompt_8 --input=essays.xlsx
 """
 
+import contextlib
 import logging
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from absl import flags
 
 import skipflow_tf
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
+
+if TYPE_CHECKING:
+    from skipflow_tf.data.tables import Table
+    from skipflow_tf.serving.router import Router
+    from skipflow_tf.serving.scorer import Scorer
 
 logger = logging.getLogger("skipflow_tf.score")
 
@@ -20,10 +28,20 @@ for name, default, meaning in [
     ("input", "-", "A table, a .txt or .docx essay, or a folder of them. - is standard input."),
     ("output", "-", "A .csv, .tsv, .xlsx or .jsonl file. - is CSV on standard output."),
     ("text_column", None, "The essays. Inferred where clear."),
-    ("id_column", None, "The essays' ids. Like every column, it is carried through."),
+    (
+        "id_column",
+        None,
+        "The essays' ids. Like every column it is carried through; --explain shows it.",
+    ),
     ("prompt_column", None, "Chooses each essay's model. By default, the column used in training."),
 ]:
     flags.DEFINE_string(name, default, meaning, flag_values=FLAGS)
+flags.DEFINE_bool(
+    "explain",
+    False,
+    "Also writes OUTPUT_explained.html: what each sentence does to a SkipFlow model's score.",
+    flag_values=FLAGS,
+)
 
 
 def main() -> None:
@@ -43,13 +61,40 @@ def main() -> None:
     if scorer.synthetic:
         logger.warning("warning: this model learnt from the synthetic sample, not real essays.")
 
-    tally = score_table(scorer, table, FLAGS.output, FLAGS.text_column, FLAGS.prompt_column)
+    with _explaining(scorer, table) if FLAGS.explain else contextlib.nullcontext() as on_essay:
+        columns = FLAGS.text_column, FLAGS.prompt_column
+        tally = score_table(scorer, table, FLAGS.output, *columns, on_essay)
     reasons = ", ".join(f"{name} {count:,}" for name, count in tally.advisories.most_common())
     logger.info(
         f"Scored {tally.essays:,} essay{'s' * (tally.essays != 1)}"
         f"{'' if FLAGS.output == '-' else f' into {FLAGS.output}'}; "
         f"{tally.for_review:,} for review{f' ({reasons})' if reasons else ''}."
     )
+
+
+@contextlib.contextmanager
+def _explaining(scorer: "Scorer | Router", table: "Table") -> Iterator[Callable]:
+    from skipflow_tf.data.columns import find_id_column
+    from skipflow_tf.data.tables import Row, cell_text
+    from skipflow_tf.serving.explanation_pages import ExplanationPages
+    from skipflow_tf.serving.scorer import Scorer
+
+    if not isinstance(scorer, Scorer):
+        raise SkipFlowError(f"{FLAGS.model_dir}: holds several runs, and --explain takes one.")
+    output = Path("scores" if FLAGS.output == "-" else FLAGS.output).expanduser()
+    stem = output.with_name(f"{output.stem}_explained")
+    pages = ExplanationPages(scorer, Path(FLAGS.model_dir).expanduser(), stem)
+    id_column = find_id_column(table, FLAGS.id_column)
+
+    def explain(row: Row, text: str, scored: dict) -> None:
+        name = cell_text(row.cells[id_column]) if id_column else ""
+        pages.add(name or f"Row {row.number}", text, scored)
+
+    yield explain
+    pages.flush()
+    if pages.written:
+        more = f" and {len(pages.written) - 1} more" if len(pages.written) > 1 else ""
+        logger.info(f"Explained in {pages.written[0]}{more}.")
 
 
 def _check_paths() -> None:

@@ -32,6 +32,7 @@ def test_the_paper_recipe_keeps_to_the_grid_and_averages_nothing():
         ("lstm_last", {"pooling": "tokens"}),
         ("gru_mean", {"filter_width": 5}),
         ("ease_svr", {"epochs": 5}),
+        ("skipflow_tensor", {"slices": 2, "pairs": "none"}),
     ],
 )
 def test_a_setting_that_the_model_ignores_is_an_error(model, setting):

@@ -16,7 +16,7 @@ from skipflow_tf.evaluation.analysis import Analysis, analyse
 from skipflow_tf.evaluation.report_data import ReportData
 from skipflow_tf.evaluation.verdict import Verdict, judge
 
-__all__ = ["ReportData", "write_report", "write_reports"]
+__all__ = ["ReportData", "write_page", "write_report", "write_reports"]
 
 _DISAGREEMENTS = 10
 
@@ -28,13 +28,15 @@ def write_report(path: Path, data: ReportData) -> Verdict:
 def write_reports(path: Path, title: str, prompts: Sequence[ReportData]) -> list[Verdict]:
     """One page that evaluates each prompt separately, under a table of their verdicts."""
     parts = [_part(analyse(data)) for data in prompts]
-    template = _environment().get_template("page.html")
-    page = template.render(
-        title=title, parts=parts, synthetic=any(data.synthetic for data in prompts)
-    )
-    # JSON can carry half of a surrogate pair, which UTF-8 cannot.
-    files.write_text(Path(path), page.encode("utf-8", "replace").decode())
+    synthetic = any(data.synthetic for data in prompts)
+    write_page(Path(path), "page.html", title=title, parts=parts, synthetic=synthetic)
     return [part["verdict"] for part in parts]
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    page = _environment().get_template(template).render(values)
+    # JSON can carry half of a surrogate pair, which UTF-8 cannot.
+    files.write_text(path, page.encode("utf-8", "replace").decode())
 
 
 def _part(analysis: Analysis) -> dict[str, Any]:

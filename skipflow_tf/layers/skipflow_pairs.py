@@ -11,9 +11,19 @@ class SkipFlowPairs(SequenceReader):
     Positions run from `start` in steps of `delta` while below `max_length` L, and each is paired
     with (position + δ) mod L. A state past its sequence's end is zero, so the batch may be
     narrower or wider than L.
+
+    Those zeros reveal a sequence's length. With `wrap_at_own_length` there are as many pairs, but
+    positions are taken mod the sequence's own length, so that every state is a real one.
     """
 
-    def __init__(self, delta: int, max_length: int, start: int = 3, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        delta: int,
+        max_length: int,
+        start: int = 3,
+        wrap_at_own_length: bool = False,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         if delta < 1 or not 0 <= start < max_length:
             raise ValueError(
@@ -23,6 +33,7 @@ class SkipFlowPairs(SequenceReader):
         self.delta = delta
         self.max_length = max_length
         self.start = start
+        self.wrap_at_own_length = wrap_at_own_length
 
     @property
     def positions(self) -> tuple[list[int], list[int]]:
@@ -33,13 +44,19 @@ class SkipFlowPairs(SequenceReader):
     def call(
         self, states: tf.Tensor, lengths: tf.Tensor | None = None, mask: tf.Tensor | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        first, second = self.positions
-        positions = tf.constant(first + second)
         batch, width, dim = tf.shape(states)[0], tf.shape(states)[1], states.shape[-1]
+        real = real_steps(states, lengths, mask)
+        first, second = self.positions
+        if self.wrap_at_own_length:
+            unwrapped = tf.constant(first + [position + self.delta for position in first])
+            own = tf.math.count_nonzero(real, axis=1, keepdims=True, dtype=tf.int32)
+            positions = unwrapped % tf.maximum(own, 1)  # [batch, 2 * pairs]
+        else:
+            positions = tf.tile([first + second], [batch, 1])
 
         # tf.gather past the batch's width raises on a CPU, so those positions are zeroed instead.
         inside = tf.minimum(positions, width - 1)
-        real = tf.gather(real_steps(states, lengths, mask), inside, axis=1) & (positions < width)
+        real = tf.gather(real, inside, batch_dims=1) & (positions < width)
         # On flattened rows, because the gradient of a gather on axis 1 transposes all the states.
         rows = tf.range(batch)[:, None] * width + inside  # [batch, 2 * pairs]
         picked = tf.gather(tf.reshape(states, [-1, dim]), rows)
@@ -51,5 +68,5 @@ class SkipFlowPairs(SequenceReader):
         return shape, shape
 
     def get_config(self) -> dict[str, Any]:
-        settings = {"delta": self.delta, "max_length": self.max_length, "start": self.start}
-        return {**super().get_config(), **settings}
+        settings = ("delta", "max_length", "start", "wrap_at_own_length")
+        return {**super().get_config(), **{name: getattr(self, name) for name in settings}}

@@ -28,9 +28,11 @@ def build_model(
     features = _summarise(states, lengths, config, max_length)
     features = keras.layers.Dropout(config.pooled_dropout)(features)
     if config.variant.similarity:
-        coherence = _coherence(states, lengths, config, max_length)  # Eq. 2
+        if config.pairs != "none":
+            coherence = _coherence(states, lengths, config, max_length)  # Eq. 2
+            features = keras.layers.Concatenate()([features, coherence])
         hidden = keras.layers.Dense(config.hidden_units, config.hidden_activation, name="hidden")
-        features = hidden(keras.layers.Concatenate()([features, coherence]))  # Eq. 3
+        features = hidden(features)  # Eq. 3
 
     mean = float(np.clip(mean_score, 0.01, 0.99))
     bias = keras.initializers.Constant(float(np.log(mean / (1 - mean))))
@@ -48,7 +50,9 @@ def _summarise(states: Tensor, lengths: Tensor, config: Config, max_length: int)
 
 def _coherence(states: Tensor, lengths: Tensor, config: Config, max_length: int) -> Tensor:
     at_least_one_pair = max(max_length, config.start + 1)
-    a, b = layers.SkipFlowPairs(config.delta, at_least_one_pair, config.start)(states, lengths)
+    own_length = config.pairs == "tokens"
+    pairs = layers.SkipFlowPairs(config.delta, at_least_one_pair, config.start, own_length)
+    a, b = pairs(states, lengths)
     if config.variant.similarity == "tensor":
         return layers.NeuralTensorLayer(config.slices, name="coherence")(a, b)
     return layers.BilinearLayer(name="coherence")(a, b)

@@ -3,8 +3,9 @@
 import collections
 import dataclasses
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -32,7 +33,9 @@ def score_table(
     output: str | Path,
     text_column: str | None = None,
     prompt_column: str | None = None,
+    on_essay: Callable[[Row, str, dict[str, Any]], None] | None = None,
 ) -> Tally:
+    """`on_essay` is given each row, its text and its scores."""
     text_column = find_text_column(table, text_column)
     if isinstance(scorer, Router) and scorer.prompt_column:
         prompt_column = require_column(
@@ -52,12 +55,14 @@ def score_table(
             else:
                 scored = scorer.score(texts)
             results = zip(*(scored[name].tolist() for name in added), strict=True)
-            for row, result in zip(rows, results, strict=True):
+            for row, text, result in zip(rows, texts, results, strict=True):
                 writer.write([*row.cells.values(), *map(_tidy, result)])
+                if on_essay:
+                    on_essay(row, text, dict(zip(added, result, strict=True)))
+                progress.update()
             tally.essays += len(rows)
             tally.for_review += int(scored["needs_review"].sum())
             tally.advisories.update(filter(None, ";".join(scored["advisories"]).split(";")))
-            progress.update(len(rows))
     return tally
 
 

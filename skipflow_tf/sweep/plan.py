@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from skipflow_tf.config import Config
+from skipflow_tf.config import Config, with_added_settings
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings_file import Choices
@@ -116,7 +116,7 @@ class Plan:
         varied = {name: record.settings[name] for name in self.varied if name in record.settings}
         arm = Arm(arm.model, {**arm.settings, **varied})
         config = config_of(arm, self.choices, record.prompt, record.fold)
-        wanted, had = config.settings(), record.settings
+        wanted, had = config.settings(), with_added_settings(record.model, record.settings)
         differences = [
             f"{name}={had.get(name, 'unset')}, not {wanted.get(name, 'unset')}"
             for name in wanted | had

@@ -14,7 +14,7 @@ import filelock
 
 import skipflow_tf
 from skipflow_tf import files
-from skipflow_tf.config import Config
+from skipflow_tf.config import Config, with_added_settings
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving.card import FORMAT_VERSION, read_versioned
@@ -66,9 +66,9 @@ class Run:
             return
         stored, wanted = read_versioned(self.folder / "config.json"), self.describe()
         before, now = _deciding(stored), _deciding(wanted)
-        if changed := [name for name in now if before.get(name, now[name]) != now[name]]:
+        if changed := [name for name in now if before.get(name) != now[name]]:
             name = changed[0]
-            what = f"--{name}={before[name]}" if name in wanted["settings"] else f"other {name}"
+            what = f"--{name}={before.get(name)}" if name in wanted["settings"] else f"other {name}"
             raise SkipFlowError(
                 f"{self.folder}: holds a run made with {what}. "
                 "Choose another --output_dir, or replace it with --overwrite."
@@ -125,7 +125,7 @@ def _deciding(description: dict[str, Any]) -> dict[str, Any]:
     data = description.get("data", {})
     return {
         "essays, scores or folds": data.get("checksum"),
-        **description.get("settings", {}),
+        **with_added_settings(description.get("model", ""), description.get("settings", {})),
         "settings for some folds": description.get("fold_settings"),
         "prompt text": data.get("prompt_text_checksum"),
     }

@@ -71,6 +71,14 @@ def test_pairs_do_not_depend_on_the_batch_width(max_length):
     close(b, [[state(row, (i + 4) % max_length) for i in starts] for row in range(4)])
 
 
+def test_pairs_can_wrap_at_each_sequences_own_length():
+    a, b = layers.SkipFlowPairs(4, 13, wrap_at_own_length=True)(STATES, LENGTHS)
+    for row in (0, 1, 3):
+        close(a[row], STATES[row, np.array([3, 7, 11]) % LENGTHS[row]])
+        close(b[row], STATES[row, np.array([7, 11, 15]) % LENGTHS[row]])
+    close(a[2], 0)
+
+
 def test_pairs_need_a_position_below_the_length():
     with pytest.raises(ValueError, match="start < max_length"):
         layers.SkipFlowPairs(delta=2, max_length=3)

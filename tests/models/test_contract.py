@@ -1,6 +1,5 @@
 """What every neural model has to do."""
 
-import dataclasses
 import functools
 
 import numpy as np
@@ -131,13 +130,17 @@ def test_an_untrained_model_starts_near_the_mean_score():
     np.testing.assert_allclose(model(BATCH), 0.8, atol=0.02)
 
 
-def test_pooling_over_tokens_hides_the_length():
-    def scores(pooling):
-        config = dataclasses.replace(Config.create("cnn", filter_width=1), pooling=pooling)
+@pytest.mark.parametrize("pairs", ["tokens", "none"])
+def test_only_the_padded_mean_and_the_padded_pairs_reveal_the_length(pairs):
+    def scores(pooling, pairs):
+        config = Config.create("skipflow_cnn_tensor", filter_width=1, pooling=pooling, pairs=pairs)
+        keras.utils.set_random_seed(0)
         model = build_model(config, len(VOCABULARY), MAX_LENGTH)
         return [float(model(np.full((1, n), 5))[0, 0]) for n in (5, 25)]
 
-    assert np.ptp(scores("tokens")) < 1e-6 < np.ptp(scores("padded"))
+    assert np.ptp(scores("tokens", pairs)) < 1e-6
+    assert np.ptp(scores("padded", pairs)) > 1e-6
+    assert np.ptp(scores("tokens", "padded")) > 1e-6
 
 
 def test_an_ensemble_is_the_mean_and_survives_saving(tmp_path):

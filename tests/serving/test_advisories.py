@@ -7,13 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiments.advisories import double, measure, random_letters, shuffle_words, texts_of
+from experiments.advisories import measure, texts_of
 from skipflow_tf.data.asap import load_asap
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.advisories import checks as advisories
 from skipflow_tf.serving.advisories.wording import copied_share, repeated_share, tokenize, words_of
+from skipflow_tf.text.edits import double, random_letters, shuffle_words
 
 SPANISH = "Ayer fuimos al mercado con mi abuela y compramos frutas, pan y flores para la cena."
 ODD_TEXTS = ["\x00", "\ud800", "😀", "你好。", "word", "y" * 100_000, "a " * 50_000, "é" * 50_000]

@@ -1,4 +1,4 @@
-"""Runs stored by earlier releases still open, and give the scores that they recorded.
+"""Runs stored by earlier releases still open and resume, and give the scores that they recorded.
 
 Each archive holds tiny one-fold runs on the synthetic sample, and five of its test essays.
 Never rewrite one: a new format gets a new archive.
@@ -14,10 +14,12 @@ import pytest
 
 import skipflow_tf
 from skipflow_tf.config import Config
+from skipflow_tf.data.sample import load_sample
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.serving.card import FORMAT_VERSION
 from skipflow_tf.serving.graph_engine import GraphEngine
 from skipflow_tf.serving.network import Network
+from skipflow_tf.training.run_folder import Run
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
@@ -29,7 +31,7 @@ def test_a_stored_run_opens_whole(version, model, tmp_path):
     predictions = pd.read_csv(run / "predictions.csv", dtype={"essay_id": str})
     recorded = predictions.set_index("essay_id").loc[list(essays), "raw_score"]
     config, texts = json.loads((run / "config.json").read_text()), list(essays.values())
-    assert Config.create(model, **config["settings"]).model == config["model"]
+    Run(run, load_sample([3])[0], (Config.create(model, **config["settings"]),) * 5).check()
 
     for folder in (run, run / "fold_0"):
         scored = skipflow_tf.load(folder).score(texts)

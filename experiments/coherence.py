@@ -1,0 +1,166 @@
+"""Does SkipFlow measure coherence? Takes its parts away, and spoils the essays that it scores.
+
+python experiments/coherence.py [--folds=0,1] [--data=PATH|sample] [--results=FOLDER]
+
+Run it again to resume.
+"""
+
+import concurrent.futures
+import hashlib
+import json
+import logging
+import random
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from absl import flags
+
+from skipflow_tf import files
+from skipflow_tf.commands.launch import launch
+from skipflow_tf.commands.training_flags import SAMPLE, whole_numbers
+from skipflow_tf.config import Config
+from skipflow_tf.data import asap
+from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.sample import load_sample
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
+from skipflow_tf.sweep.scores import SYNTHETIC
+from skipflow_tf.sweep.sheet import Sheet, fixed
+from skipflow_tf.text import edits
+from skipflow_tf.training.fold import run_fold
+from skipflow_tf.training.preflight import check_inputs
+from skipflow_tf.training.workers import available_cores, worker_pool
+
+logger = logging.getLogger("skipflow_tf.coherence")
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("data", None, "ASAP, or sample. [$ASAP_DIR, else data/asap]", flag_values=FLAGS)
+flags.DEFINE_list("prompts", "1-8", "Prompts to train.", flag_values=FLAGS)
+flags.DEFINE_list("folds", "0", "Folds to train.", flag_values=FLAGS)
+flags.DEFINE_integer("epochs", Config.epochs, "Most epochs.", flag_values=FLAGS)
+flags.DEFINE_string("output_dir", "runs/coherence", "Keeps each model's scores.", flag_values=FLAGS)
+flags.DEFINE_string("results", None, "Also writes coherence_*.csv here.", flag_values=FLAGS)
+
+# (Pooling, pairs). The first is the paper's model.
+ARMS = [
+    ("padded", "padded"),
+    ("padded", "none"),
+    ("tokens", "padded"),
+    ("tokens", "tokens"),
+    ("tokens", "none"),
+]
+EDITED_ARMS = {"As in the paper": ARMS[0], "With length hidden": ARMS[3]}
+
+# Each takes an essay, the dice, and an essay from another prompt.
+EDITS: dict[str, Callable[[str, random.Random, str], str]] = {
+    "Sentences shuffled": lambda text, dice, other: edits.shuffle_sentences(text, dice),
+    "Words shuffled": lambda text, dice, other: edits.shuffle_words(text, dice),
+    "Half from another prompt": lambda text, dice, other: edits.swap_half(text, other),
+    "Doubled": lambda text, dice, other: edits.double(text),
+    "Filler added": lambda text, dice, other: edits.add_filler(text, dice),
+}
+RESAMPLES = 1000
+
+Scores = dict[tuple[str, str], list[pd.DataFrame]]  # For each arm, a table a prompt and fold.
+
+
+def score_cell(config: Config, dataset: Dataset, fold: int, others: list[str], path: Path) -> None:
+    """Trains, and keeps the test essays' raw scores: as written, and after each edit."""
+    finished, rows = run_fold(config, dataset, fold), dataset.folds[fold].test
+    assert finished.test is not None
+    columns = {"human": dataset.essays.scores[rows], "raw": finished.test.raw_score}
+    edited = (config.pooling, config.pairs) in EDITED_ARMS.values()
+    for name, edit in EDITS.items() if edited else ():
+        dice = random.Random(0)
+        texts = [edit(text, dice, dice.choice(others)) for text in dataset.essays.texts_at(rows)]
+        columns[name] = finished.trained.engine.read(texts).raw_score
+    files.write_text(path, pd.DataFrame(columns).to_csv(index=False))
+
+
+def score_all(everything: list[Dataset], cells: list[tuple[Dataset, int]]) -> Scores:
+    common = {"epochs": FLAGS.epochs} | ({"embeddings": "random"} if FLAGS.data == SAMPLE else {})
+    paths: dict[tuple[str, str], list[Path]] = {arm: [] for arm in ARMS}
+    missing = []
+    for (pooling, pairs), own in paths.items():
+        config = Config.create(pooling=pooling, pairs=pairs, **common)
+        for dataset, fold in cells:
+            key = json.dumps([config.settings(), dataset.checksum(), fold]).encode()
+            own.append(Path(FLAGS.output_dir) / f"{hashlib.sha256(key).hexdigest()[:16]}.csv")
+            if not own[-1].exists():
+                others = [d.essays.texts[:100] for d in everything if d is not dataset]
+                missing.append((config, dataset, fold, [t for ts in others for t in ts], own[-1]))
+
+    check_inputs([(config, dataset) for config, dataset, *_ in missing])
+    with worker_pool(available_cores()) as pool:
+        futures = [pool.submit(score_cell, *cell) for cell in missing]
+        for done, future in enumerate(concurrent.futures.as_completed(futures), 1):
+            future.result()
+            logger.info(f"Trained {done} of {len(futures)} models.")
+    return {arm: [pd.read_csv(path) for path in own] for arm, own in paths.items()}
+
+
+def resampled(tables: Sequence[pd.DataFrame], measure: Callable[[int, dict], float]) -> np.ndarray:
+    """The mean of `measure` over the cells: first as they are, then on resamples of their essays.
+
+    Every call draws the same essays, so differences between its results are paired.
+    """
+    rng, by_cell = np.random.default_rng(0), []
+    for cell, table in enumerate(tables):
+        columns, count = {name: table[name].to_numpy() for name in table}, len(table)
+        draws = [np.arange(count), *rng.integers(count, size=(RESAMPLES, count))]
+        by_cell.append([measure(cell, {k: v[rows] for k, v in columns.items()}) for rows in draws])
+    return np.mean(by_cell, axis=0)
+
+
+def with_interval(values: np.ndarray, digits: int = 3) -> str:
+    low, high = np.percentile(values[1:], [2.5, 97.5])
+    return f"{fixed(values[0], digits)} ({fixed(low, digits)} to {fixed(high, digits)})"
+
+
+def pairs_table(scores: Scores, datasets: Sequence[Dataset]) -> list[list[str]]:
+    def qwk(cell: int, essays: dict) -> float:
+        return quadratic_weighted_kappa(essays["human"], essays["raw"], datasets[cell].essays.scale)
+
+    kappas = {arm: resampled(tables, qwk) for arm, tables in scores.items()}
+    rows = [["`--pooling`", "`--pairs`", "Test QWK", "Gain from the pairs"]]
+    for (pooling, pairs), values in kappas.items():
+        gain = "" if pairs == "none" else with_interval(values - kappas[pooling, "none"])
+        rows.append([pooling, pairs, with_interval(values), gain])
+    return rows
+
+
+def edits_table(scores: Scores) -> list[list[str]]:
+    def effects(tables: list[pd.DataFrame], edit: str) -> list[str]:
+        spreads = [table["human"].std() for table in tables]
+        change = resampled(tables, lambda cell, e: np.mean(e[edit] - e["raw"]) / spreads[cell])
+        lowered = resampled(tables, lambda cell, e: 100 * np.mean(e[edit] < e["raw"] - 1e-4))
+        return [with_interval(change, 2), with_interval(lowered, 0)]
+
+    rows = [["Model", "Edit", "Change in score, in SDs", "Essays lowered, %"]]
+    for model, arm in EDITED_ARMS.items():
+        rows += [[model, edit, *effects(scores[arm], edit)] for edit in EDITS]
+    return rows
+
+
+def main() -> None:
+    prompts, folds = whole_numbers("prompts", FLAGS.prompts), whole_numbers("folds", FLAGS.folds)
+    asap.check_prompts(prompts)
+    if max(folds) > 4:
+        raise SkipFlowError(f"There is no fold {max(folds)}: the folds are 0 to 4.")
+    if FLAGS.data == SAMPLE:
+        everything = load_sample(range(1, 9))
+    else:
+        everything = asap.load_asap(FLAGS.data or asap.default_path(), range(1, 9))
+    cells = [(everything[prompt - 1], fold) for prompt in prompts for fold in folds]
+    scores = score_all(everything, cells)
+
+    tables = {"pairs": pairs_table(scores, [d for d, _ in cells]), "edits": edits_table(scores)}
+    for name, (header, *rows) in tables.items():
+        sheet = Sheet(header, rows, warning=SYNTHETIC * (FLAGS.data == SAMPLE))
+        sheet.show(FLAGS.results, f"coherence_{name}")
+
+
+if __name__ == "__main__":
+    launch(main, FLAGS, __doc__)

@@ -1,0 +1,54 @@
+"""Ways to spoil an essay, for finding out what a scorer notices."""
+
+import itertools
+import random
+import string
+
+from skipflow_tf.text.sentences import sentences
+
+_FILLER = (
+    "There are many things that could be said about this.",
+    "It is something that people have thought about for a long time.",
+    "Some people would agree, and others would not.",
+    "In any case, it is good to keep all of this in mind.",
+    "That is just the way that things sometimes are.",
+    "Everyone has their own point of view on it.",
+    "This is another thing that is worth thinking about.",
+    "All in all, it depends on how you look at it.",
+)
+
+
+def double(text: str) -> str:
+    return f"{text} {text}"
+
+
+def random_letters(text: str, dice: random.Random) -> str:
+    """Keeps the essay's length, spaces and punctuation, so that only its words give it away."""
+    return "".join(dice.choice(string.ascii_lowercase) if c.isalpha() else c for c in text)
+
+
+def shuffle_words(text: str, dice: random.Random) -> str:
+    words = text.split()
+    return " ".join(dice.sample(words, len(words)))
+
+
+def shuffle_sentences(text: str, dice: random.Random) -> str:
+    parts = [sentence.strip() for sentence in sentences(text)]
+    return " ".join(dice.sample(parts, len(parts)))
+
+
+def swap_half(text: str, other: str) -> str:
+    """Replaces the second half with as many of `other`'s words, repeated if it has too few."""
+    words = text.split()
+    kept = len(words) // 2
+    borrowed = itertools.islice(itertools.cycle(other.split()), len(words) - kept)
+    return " ".join([*words[:kept], *borrowed])
+
+
+def add_filler(text: str, dice: random.Random) -> str:
+    """Makes the essay at least half as long again, with sentences that say nothing."""
+    parts, wanted = [text], len(text.split()) / 2
+    while wanted > 0:
+        parts.append(dice.choice(_FILLER))
+        wanted -= len(parts[-1].split())
+    return " ".join(parts)

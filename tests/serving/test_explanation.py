@@ -1,0 +1,74 @@
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import skipflow_tf
+from skipflow_tf.data.sample import load_sample
+from skipflow_tf.serving import explanation_pages
+from skipflow_tf.serving.explanation import MOST_PASSAGES, Explainer
+
+(DATASET,) = load_sample([1])
+HELD_OUT = DATASET.essays.texts_at(DATASET.folds[0].test)
+
+
+@pytest.fixture(scope="module")
+def scorer(sample_run):
+    return skipflow_tf.load(sample_run / "fold_0")
+
+
+@pytest.fixture(scope="module")
+def explainer(scorer, sample_run):
+    return Explainer(scorer, sample_run / "fold_0")
+
+
+def test_removing_the_top_sentences_moves_the_score_more_than_random_ones(scorer, explainer):
+    dice, top, chance = random.Random(0), [], []
+    for text in HELD_OUT:
+        passages = explainer.passages(text)
+        assert "".join(passage.text for passage in passages) == text
+        ranked = sorted(passages, key=lambda passage: -passage.effect)
+        for texts, removed in ((top, ranked[:2]), (chance, dice.sample(passages, 2))):
+            texts.append("".join(passage.text for passage in passages if passage not in removed))
+    whole, top, chance = (scorer.score(texts)["raw_score"] for texts in (HELD_OUT, top, chance))
+    assert (whole - top).mean() > 1.5 * (whole - chance).abs().mean()
+
+
+def test_the_pairs_shown_lie_within_the_essay(explainer):
+    tokens = sum(passage.tokens for passage in explainer.passages(HELD_OUT[0]))
+    pairs = explainer.pairs(HELD_OUT[0])
+    assert [pair.first for pair in pairs] == list(range(3, tokens - 20, 20))
+    assert np.ptp([pair.value for pair in pairs]) > 0
+    assert explainer.pairs("Too short.") == []
+
+
+def test_a_long_essays_sentences_are_grouped(explainer):
+    assert len(explainer.passages("It is so. " * 10 * MOST_PASSAGES)) == MOST_PASSAGES
+
+
+def test_pages_hold_a_limited_number_of_essays(scorer, sample_run, tmp_path, monkeypatch):
+    monkeypatch.setattr(explanation_pages, "ESSAYS_A_PAGE", 2)
+    pages = explanation_pages.ExplanationPages(scorer, sample_run, tmp_path / "page")
+    for text, scored in zip(HELD_OUT, scorer.score(HELD_OUT[:3]).to_dict("records"), strict=False):
+        pages.add("An essay", text, scored)
+    pages.flush()
+    counts = {path.name: path.read_text().count("<section>") for path in tmp_path.iterdir()}
+    assert counts == {"page.html": 2, "page_2.html": 1}
+
+
+def test_a_saved_model_alone_cannot_be_explained(scorer, sample_run):
+    with pytest.raises(skipflow_tf.SkipFlowError, match="needs the folder of a SkipFlow run"):
+        Explainer(scorer, sample_run / "saved_model")
+
+
+def test_the_command_writes_a_page_in_which_text_stays_text(command, sample_run, tmp_path):
+    essays = [HELD_OUT[0], "<script>alert(1)</script> Hello.", ""]
+    pd.DataFrame({"id": ["<b>", "2", "3"], "essay": essays}).to_csv(
+        tmp_path / "in.csv", index=False
+    )
+    flags = [f"--model_dir={sample_run}", "--input=in.csv", "--output=out.csv", "--explain"]
+    command("score", *flags, cwd=tmp_path)
+    page = (tmp_path / "out_explained.html").read_text()
+    assert "&lt;script&gt;" in page and "<script" not in page and "<b>" not in page
+    assert 'class="pair"' in page and "no score" in page

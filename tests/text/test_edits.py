@@ -1,0 +1,32 @@
+import random
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skipflow_tf.text import edits
+from skipflow_tf.text.sentences import sentences
+
+ESSAY = "One is first. Two comes next!  Is three third?\nFour is last."
+
+
+@given(st.text() | st.text("ab. !?\n\"'"))
+def test_sentences_join_up_to_the_text(text):
+    assert "".join(sentences(text)) == text
+
+
+def test_shuffles_change_only_the_order():
+    shuffled = edits.shuffle_sentences(ESSAY, random.Random(1))
+    before, after = ([part.strip() for part in sentences(text)] for text in (ESSAY, shuffled))
+    assert len(before) == 4 and before != after and sorted(before) == sorted(after)
+    words = edits.shuffle_words(ESSAY, random.Random(1)).split()
+    assert words != ESSAY.split() and sorted(words) == sorted(ESSAY.split())
+
+
+def test_swapping_half_keeps_the_length():
+    assert edits.swap_half("a b c d e", "x y") == "a b x y x"
+
+
+def test_filler_adds_half_as_much_again():
+    padded = edits.add_filler(ESSAY * 9, random.Random(0))
+    assert padded.startswith(ESSAY * 9)
+    assert 1.5 <= len(padded.split()) / len((ESSAY * 9).split()) < 1.65
