@@ -43,7 +43,7 @@ for name, text in {
 for name, text in {
     "replicas": "Devices to mirror: GPUs, or else logical CPUs. [all GPUs]",
     "jobs": "Folds to train at once on a CPU. [one for each core]",
-    "threads": "CPU threads for each fold. More may change the last digits. [1]",
+    "threads": "CPU threads for each fold. [1]",
 }.items():
     flags.DEFINE_integer(name, None, text, lower_bound=1, flag_values=FLAGS)
 

@@ -3,10 +3,9 @@
 import dataclasses
 import math
 import resource
-import statistics
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -51,10 +50,10 @@ def set_up(contender: str, threads: int, config: Config, dataset: Dataset, fold:
     return task, placement
 
 
-def time_epoch(
-    contender: str, threads: int, model: str, dataset: Dataset, steps: int | None, repeats: int
-) -> tuple[float, float]:
-    """The median seconds of an epoch's steps, scaled up from the first `steps`; and peak memory."""
+_loaded: dict[str, Any] = {}  # In a worker, between `load_model` and each `time_epoch`.
+
+
+def load_model(contender: str, threads: int, model: str, dataset: Dataset) -> None:
     config = config_of(model)
     task, placement = set_up(contender, threads, config, dataset)
     batches = list(task.train.shuffled(config.batch_size, np.random.default_rng(0)))
@@ -68,22 +67,17 @@ def time_epoch(
         from benchmarks.pytorch import training_step
 
         step = training_step(config, task, contender == TORCH_PACKED, threads)
-
-    timed, seconds = batches[:steps], []
     step(*batches[0])  # Tracing is not timed.
-    for _ in range(repeats):
-        started = time.perf_counter()
-        losses = [step(*batch) for batch in timed]
-        seconds.append(time.perf_counter() - started)
-        assert all(map(math.isfinite, losses))
-    essays = sum(len(targets) for _, targets in timed)
-    return statistics.median(seconds) * len(task.train) / essays, peak_megabytes()
+    _loaded.update(step=step, batches=batches, essays=len(task.train))
 
 
-def time_models(
-    contender: str, threads: int, models: Sequence[str], dataset: Dataset, steps: int
-) -> list[float]:
-    return [time_epoch(contender, threads, model, dataset, steps, 1)[0] for model in models]
+def time_epoch(steps: int | None) -> float:
+    """The seconds of an epoch's steps, or as scaled up from the first `steps` of them."""
+    batches, started = _loaded["batches"][:steps], time.perf_counter()
+    losses = [_loaded["step"](*batch) for batch in batches]
+    seconds = time.perf_counter() - started
+    assert all(map(math.isfinite, losses))
+    return seconds * _loaded["essays"] / sum(len(targets) for _, targets in batches)
 
 
 def train_fold(contender: str, threads: int, dataset: Dataset, fold: int, epochs: int) -> float:

@@ -1,12 +1,17 @@
 """Training speed. Each contender is credited with the better of one thread and one a core."""
 
+import collections
+import contextlib
 import functools
 import importlib.util
+import itertools
 import math
+import statistics
 import time
+from collections.abc import Iterator
 
 from benchmarks import contenders
-from benchmarks.contenders import OURS, STOCK, TORCH_PACKED, TORCH_PADDED, in_new_process
+from benchmarks.contenders import OURS, STOCK, TORCH_PACKED, TORCH_PADDED
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.sweep.sheet import Sheet
 from skipflow_tf.training.workers import available_cores, worker_pool
@@ -14,36 +19,54 @@ from skipflow_tf.variants import VARIANTS
 
 CORES = available_cores()
 THREADS = sorted({1, CORES})
-FEW_STEPS = 6  # Where whole epochs would take too long.
+FEW_STEPS = 3  # Where whole epochs would take too long.
+ROUNDS = 3
+
+Timings = dict[str, list[float]]  # A contender's seconds an epoch, for each of `THREADS`.
 
 
-def epoch(dataset: Dataset) -> Sheet:
-    peers = [STOCK, *[TORCH_PADDED, TORCH_PACKED] * bool(importlib.util.find_spec("torch"))]
-    timings = {name: _epochs(name, dataset) for name in (OURS, *peers)}
-    ours = min(seconds for seconds, _ in timings[OURS])
-    rows = [
-        [name, *(f"{seconds:.2f}" for seconds, _ in runs), f"{min(runs)[0] / ours:.2f}"]
-        for name, runs in timings.items()
-    ]
-    columns = [f"Seconds, {threads} thread{'s' * (threads > 1)}" for threads in THREADS]
-    return Sheet(["One epoch", *columns, "Best, against ours"], rows)
+def _race(steps: dict[str, int | None], models: list[str], dataset: Dataset) -> Iterator[Timings]:
+    """For each model, medians over rounds. Contenders take turns, so a slow spell hits them all."""
+    with contextlib.ExitStack() as stack:
+        entrants = itertools.product(steps, THREADS)
+        pools = {entrant: stack.enter_context(worker_pool(1)) for entrant in entrants}
+        for model in models:
+            for loading in [
+                pool.submit(contenders.load_model, *entrant, model, dataset)
+                for entrant, pool in pools.items()
+            ]:
+                loading.result()
+            seconds = collections.defaultdict(list)
+            for _, ((name, threads), pool) in itertools.product(range(ROUNDS), pools.items()):
+                timing = pool.submit(contenders.time_epoch, steps[name])
+                seconds[name, threads].append(timing.result())
+            yield {name: [statistics.median(seconds[name, t]) for t in THREADS] for name in steps}
 
 
 @functools.cache
-def _epochs(contender: str, dataset: Dataset) -> list[tuple[float, float]]:
-    steps, repeats = (FEW_STEPS, 1) if contender == TORCH_PACKED else (None, 3)
-    model = contenders.config_of().model
-    return [
-        in_new_process(contenders.time_epoch, contender, threads, model, dataset, steps, repeats)
-        for threads in THREADS
+def _epochs(dataset: Dataset) -> Timings:
+    steps: dict[str, int | None] = {OURS: None, STOCK: None}
+    if importlib.util.find_spec("torch"):
+        steps |= {TORCH_PADDED: None, TORCH_PACKED: FEW_STEPS}
+    (timings,) = _race(steps, [contenders.config_of().model], dataset)
+    return timings
+
+
+def epoch(dataset: Dataset) -> Sheet:
+    timings = _epochs(dataset)
+    rows = [
+        [name, *(f"{each:.2f}" for each in (*seconds, min(seconds) / min(timings[OURS])))]
+        for name, seconds in timings.items()
     ]
+    columns = [f"Seconds, {threads} thread{'s' * (threads > 1)}" for threads in THREADS]
+    return Sheet(["One epoch", *columns, "Best, against ours"], rows)
 
 
 def folds(dataset: Dataset, epochs: int) -> Sheet:
     count, measured = len(dataset.folds), []
     for name in (OURS, STOCK):
         # The epoch timings tell which is better: a process for each core, or one that has them all.
-        one_thread, all_threads = _epochs(name, dataset)[0][0], _epochs(name, dataset)[-1][0]
+        one_thread, all_threads = _epochs(dataset)[name][0], _epochs(dataset)[name][-1]
         side_by_side = math.ceil(count / CORES) * one_thread <= count * all_threads
         processes, threads = (min(CORES, count), 1) if side_by_side or name == OURS else (1, CORES)
         started = time.perf_counter()
@@ -63,17 +86,9 @@ def folds(dataset: Dataset, epochs: int) -> Sheet:
 
 
 def models(dataset: Dataset) -> Sheet:
-    names = [name for name, variant in VARIANTS.items() if variant.cell]
-
-    def best(contender: str) -> list[float]:
-        runs = [
-            in_new_process(contenders.time_models, contender, threads, names, dataset, FEW_STEPS)
-            for threads in THREADS
-        ]
-        return [min(seconds) for seconds in zip(*runs, strict=True)]
-
-    rows = [
-        [name, f"{ours:.2f}", f"{stock:.2f}", f"{stock / ours:.2f}"]
-        for name, ours, stock in zip(names, best(OURS), best(STOCK), strict=True)
-    ]
+    names, rows = [name for name, variant in VARIANTS.items() if variant.cell], []
+    race = _race({OURS: FEW_STEPS, STOCK: FEW_STEPS}, names, dataset)
+    for name, timings in zip(names, race, strict=True):
+        ours, stock = min(timings[OURS]), min(timings[STOCK])
+        rows.append([name, f"{ours:.2f}", f"{stock:.2f}", f"{stock / ours:.2f}"])
     return Sheet(["Model", "Seconds an epoch", "Stock Keras", "Times faster"], rows)

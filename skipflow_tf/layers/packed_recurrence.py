@@ -61,7 +61,7 @@ class PackedRecurrence(keras.layers.Layer):
             advance,
             (0, zeros, blocks_of(self.units)),
             shape_invariants=(tf.TensorShape([]), shrinking, tf.TensorShape(None)),
-            parallel_iterations=1,
+            parallel_iterations=4,  # A second thread can take a block's weight gradients.
         )
         return tf.reshape(outputs.concat(), [-1, self.units])
 

@@ -59,7 +59,7 @@ def place(hardware: Hardware) -> Placement:
         for gpu in gpus:
             tf.config.experimental.set_memory_growth(gpu, True)
         if not gpus:
-            _configure_cpu(hardware)
+            _configure_cpu(hardware, path)
 
     if name == "multi_worker":
         is_chief = _is_chief(os.environ.get("TF_CONFIG"))
@@ -75,9 +75,10 @@ def place(hardware: Hardware) -> Placement:
     return Placement(strategy, path, name, bool(gpus))
 
 
-def _configure_cpu(hardware: Hardware) -> None:
-    # A fixed number of threads also fixes the order of sums, so a seed gives one result.
-    tf.config.threading.set_intra_op_parallelism_threads(hardware.threads)
+def _configure_cpu(hardware: Hardware, path: RecurrentPath) -> None:
+    # The packed path's ops are too small to split, so its threads each take whole ops. That also
+    # fixes the order of sums, so a seed gives one result.
+    tf.config.threading.set_intra_op_parallelism_threads(hardware.threads if path == "keras" else 1)
     if hardware.replicas:
         logical = [tf.config.LogicalDeviceConfiguration()] * hardware.replicas
         cpu = tf.config.list_physical_devices("CPU")[0]
