@@ -1,6 +1,6 @@
 """How often the advisories fire and the intervals hold, on fold 0's test essays of ASAP.
 
-python -m skipflow_tf.run --prompt=all --folds=0 --output_dir=runs/fold_0
+python -m skipflow_tf.run --prompt=all --folds=0 --epochs=10 --output_dir=runs/fold_0
 python experiments/advisories.py --runs=runs/fold_0/skipflow_tensor [--results=FOLDER]
 """
 

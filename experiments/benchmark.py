@@ -20,7 +20,7 @@ FLAGS = flags.FlagValues()
 flags.DEFINE_list("parts", PARTS, "What to time.", flag_values=FLAGS)
 flags.DEFINE_string("data", None, "ASAP, or sample. [$ASAP_DIR, else data/asap]", flag_values=FLAGS)
 flags.DEFINE_string("results", None, "Also writes benchmark_PART.csv here.", flag_values=FLAGS)
-flags.DEFINE_integer("epochs", 15, "Epochs of each fold.", lower_bound=1, flag_values=FLAGS)
+flags.DEFINE_integer("epochs", 10, "Epochs of each fold.", lower_bound=1, flag_values=FLAGS)
 
 
 def main() -> None:

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import functools
 import importlib.util
 import itertools
 import math
@@ -43,17 +42,11 @@ def _race(steps: dict[str, int | None], models: list[str], dataset: Dataset) -> 
             yield {name: [statistics.median(seconds[name, t]) for t in THREADS] for name in steps}
 
 
-@functools.cache
-def _epochs(dataset: Dataset) -> Timings:
+def epoch(dataset: Dataset) -> Sheet:
     steps: dict[str, int | None] = {OURS: None, STOCK: None}
     if importlib.util.find_spec("torch"):
         steps |= {TORCH_PADDED: None, TORCH_PACKED: FEW_STEPS}
     (timings,) = _race(steps, [contenders.config_of().model], dataset)
-    return timings
-
-
-def epoch(dataset: Dataset) -> Sheet:
-    timings = _epochs(dataset)
     rows = [
         [name, *(f"{each:.2f}" for each in (*seconds, min(seconds) / min(timings[OURS])))]
         for name, seconds in timings.items()
@@ -64,9 +57,10 @@ def epoch(dataset: Dataset) -> Sheet:
 
 def folds(dataset: Dataset, epochs: int) -> Sheet:
     count, measured = len(dataset.folds), []
+    (timings,) = _race({OURS: FEW_STEPS, STOCK: FEW_STEPS}, [contenders.config_of().model], dataset)
     for name in (OURS, STOCK):
-        # The epoch timings tell which is better: a process for each core, or one that has them all.
-        one_thread, all_threads = _epochs(dataset)[name][0], _epochs(dataset)[name][-1]
+        # Those timings tell which is better: a process for each core, or one that has them all.
+        one_thread, all_threads = timings[name][0], timings[name][-1]
         side_by_side = math.ceil(count / CORES) * one_thread <= count * all_threads
         processes, threads = (min(CORES, count), 1) if side_by_side or name == OURS else (1, CORES)
         started = time.perf_counter()

@@ -38,8 +38,6 @@ def _as_stored(name: str, folder: Path) -> Sheet:
 
 _STORED = (
     "advisories",
-    "coherence_edits",
-    "coherence_pairs",
     "ease_grid",
     *(f"benchmark_{part}" for part in ("epoch", "folds", "models", "scoring", "stream")),
 )
