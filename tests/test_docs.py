@@ -64,7 +64,8 @@ def test_the_layer_examples_build_a_model():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    for link in re.findall(r'(?:\]\(|src=")(?!http)([^)"\s]+)[)"]', page.read_text()):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+    for link in re.findall(r'(?:\]\(|src=")(?!http)([^)"\s]+)[)"]', prose):
         path, _, anchor = link.partition("#")
         target = page.parent / path if path else page
         assert target.exists(), link

@@ -63,7 +63,7 @@ def test_the_model_kept_is_the_best_epochs_and_patience_stops_after_it():
 
 def test_a_loss_that_is_not_finite_stops_training():
     def broken(task):
-        return dataclasses.replace(task, embeddings=task.embeddings * np.inf)
+        return dataclasses.replace(task, embeddings=task.embeddings + np.inf)
 
     with pytest.raises(SkipFlowError, match="loss became nan in epoch 1"):
         fitted(config_with(epochs=2), broken)
