@@ -33,6 +33,8 @@ class Progress:
         )
 
     def epoch_done(self, fold: Hashable) -> None:
+        if not self._bar.n:
+            self._bar.unpause()  # Starting up and tracing would inflate the time left.
         if self._left[fold]:
             self._left[fold] -= 1
             self._bar.update()
