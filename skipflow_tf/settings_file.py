@@ -41,7 +41,10 @@ def read_settings(path: Path) -> FoldSettings:
     if not isinstance(stored, dict) or not isinstance(stored.get("folds"), list):
         raise SkipFlowError(f'{path}: is not a settings file: it has no list of "folds".')
     if (version := stored.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise SkipFlowError(f"{path}: has format {version!r}. Upgrade skipflow_tf.")
+        raise SkipFlowError(
+            f"{path}: has format {version!r}, and this release reads the number {FORMAT_VERSION}. "
+            "Upgrade skipflow_tf if it is newer."
+        )
     by_fold = {}
     for number, entry in enumerate(stored["folds"], 1):
         try:
