@@ -10,6 +10,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.variants import VARIANTS, Variant
 
 DEFAULT_EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
+NO_ENCODER = "none"
 
 # What each recipe changes in the defaults of `Config`.
 RECIPES: dict[str, dict[str, Any]] = {
@@ -63,6 +64,10 @@ def _setting(
 
 def _skipflow(variant: Variant) -> bool:
     return variant.similarity is not None
+
+
+def _plus(variant: Variant) -> bool:
+    return variant.blended
 
 
 @dataclasses.dataclass(frozen=True)
@@ -129,6 +134,22 @@ class Config:
     ensemble: int = _setting(1, _between(1, 100), "Average this many models, one for each seed.")
     seed: int = _setting(
         0, _between(0, 2**31 - 1), "Seed of the weights, batches and dropout.", lambda v: True
+    )
+
+    encoder: str = _setting(
+        NO_ENCODER,
+        Rule("a name, a folder or none", bool),
+        "A frozen BERT-style model that adds features. It makes scoring far slower.",
+        _plus,
+    )
+    ridge_essays: str = _setting(
+        "train_and_dev",
+        _one_of("train_and_dev", "train"),
+        "The essays that the ridge model is fitted on.",
+        _plus,
+    )
+    guard_strength: float = _setting(
+        1.0, _NOT_NEGATIVE, "Scales the penalties for shuffled or padded text; 0 is none.", _plus
     )
 
     def __post_init__(self) -> None:

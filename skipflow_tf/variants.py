@@ -9,7 +9,7 @@ Cell = Literal["rnn", "gru", "lstm", "att_lstm"]
 @dataclasses.dataclass(frozen=True)
 class Variant:
     label: str  # As the paper prints it.
-    table: Literal[2, 3] = 2  # The first table of the paper that has it.
+    table: Literal[2, 3] | None = 2  # The first table of the paper that has it.
     convolution: bool = False
     cell: Cell | None = None
     depth: int = 1
@@ -18,6 +18,7 @@ class Variant:
     summary: Literal["mean", "last", "attention"] = "mean"
     similarity: Literal["tensor", "bilinear"] | None = None  # Set for SkipFlow.
     regressor: Literal["svr", "blrr"] | None = None  # Set for EASE.
+    blended: bool = False  # With a ridge model and guards, for skipflow_plus.
 
     @property
     def neural(self) -> bool:
@@ -51,6 +52,9 @@ VARIANTS = {
     "skipflow_tensor": Variant("SkipFlow LSTM (Tensor)", cell="lstm", similarity="tensor"),
     "cnn_lstm": Variant("CNN + LSTM", table=3, convolution=True, cell="lstm"),
     "lstm_attention": Variant("LSTM + Attention", table=3, cell="lstm", summary="attention"),
+    "skipflow_plus": Variant(
+        "SkipFlow Plus", table=None, cell="lstm", similarity="tensor", blended=True
+    ),
 }
 
 TABLE_2 = tuple(name for name, variant in VARIANTS.items() if variant.table == 2)

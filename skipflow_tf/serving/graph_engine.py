@@ -4,6 +4,7 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving.card import MAX_CHARACTERS, Card
 from skipflow_tf.serving.engine import Readings
-from skipflow_tf.serving.network import Network
 from skipflow_tf.text import graph_tokens
 
 Outputs = dict[str, tf.Tensor]
@@ -21,9 +21,9 @@ ESSAYS_A_CALL = 512
 
 
 class GraphEngine:
-    """The mean of one or more networks, ready to score or to export."""
+    """The mean of one or more `Network`s, ready to score or to export."""
 
-    def __init__(self, members: Sequence[Network], scale: ScoreScale) -> None:
+    def __init__(self, members: Sequence[Any], scale: ScoreScale) -> None:
         self.members = members
         self._scale = scale
         self._read = tf.function(self._read_in_graph, [TEXT], autograph=False)
@@ -37,17 +37,24 @@ class GraphEngine:
             return {**readings, **_judge(readings, _oversized(text), card)}
 
         module = tf.Module()
-        module.resources = [member.resources() for member in self.members]
+        module.resources = self._resources()
         module.serve = tf.function(serve, [TEXT], autograph=False)
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
         with _no_absl_messages():
             tf.saved_model.save(module, str(folder), module.serve, options)
 
+    def _resources(self) -> list:
+        return [member.resources() for member in self.members]
+
+    def _fractions(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> list[tf.Tensor]:
+        """Each member's scores, in [0, 1]."""
+        return [member(tokens) for member in self.members]
+
     def _read_in_graph(self, text: tf.Tensor) -> Outputs:
         text = tf.where(_oversized(text), "", text)
         tokens = graph_tokens.tokenize(text)
         has_words = tf.strings.regex_full_match(text, r"\C*?[\pL\pN]\C*")
-        fractions = tf.stack([member(tokens) for member in self.members])  # [members, batch]
+        fractions = tf.stack(self._fractions(text, tokens))  # [members, batch]
         low, high = self._scale.minimum, self._scale.maximum
         scores = tf.where(has_words, low + (high - low) * fractions, np.nan)
         return {

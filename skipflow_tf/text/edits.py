@@ -3,6 +3,7 @@
 import itertools
 import random
 import string
+from collections.abc import Iterator
 
 from skipflow_tf.text.sentences import sentences
 
@@ -46,9 +47,14 @@ def swap_half(text: str, other: str) -> str:
 
 
 def add_filler(text: str, dice: random.Random) -> str:
-    """Makes the essay at least half as long again, with sentences that say nothing."""
-    parts, wanted = [text], len(text.split()) / 2
+    """Pads the essay with a few sentences that say nothing, over and over."""
+    return pad(text, (dice.choice(_FILLER) for _ in itertools.count()))
+
+
+def pad(text: str, padding: Iterator[str], share: float = 0.5) -> str:
+    """Adds sentences from `padding` until the essay is longer by `share` of its words."""
+    parts, wanted = [text], len(text.split()) * share
     while wanted > 0:
-        parts.append(dice.choice(_FILLER))
+        parts.append(next(padding))
         wanted -= len(parts[-1].split())
     return " ".join(parts)

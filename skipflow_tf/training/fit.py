@@ -16,7 +16,7 @@ from skipflow_tf.models.builder import assign_weights, build_model, weights_of
 from skipflow_tf.models.encoders import RecurrentPath
 from skipflow_tf.training.batches import Examples
 from skipflow_tf.training.history import Epoch
-from skipflow_tf.training.step import TOKENS, Trainer
+from skipflow_tf.training.step import TOKENS, Trainer, squared_error
 from skipflow_tf.training.strategies import Placement
 
 DEV_BATCH = 128
@@ -30,6 +30,7 @@ class Task:
     dev: Examples
     scale: ScoreScale
     embeddings: np.ndarray  # [vocabulary, dim], with standard deviation 1.
+    loss: Callable[[tf.Tensor, tf.Tensor], tf.Tensor] = squared_error
 
     def new_model(self, config: Config, path: RecurrentPath) -> keras.Model:
         max_length = max(map(len, self.train.tokens))
@@ -74,7 +75,7 @@ def train_epochs(
         model = task.new_model(config, placement.path)
     assign_weights(model, [weight.numpy() for weight in weights_of(initial)])
     steps = math.ceil(len(task.train) / config.batch_size)
-    trainer = Trainer(model, config, steps, placement.strategy)
+    trainer = Trainer(model, config, steps, placement.strategy, task.loss)
     averaged = task.new_model(config, placement.path)
     predict = tf.function(lambda tokens: averaged(tokens)[:, 0], [TOKENS], autograph=False)
 

@@ -68,7 +68,8 @@ def run_fold(
 
 def trainer_of(config: Config) -> ModuleType:
     """The module with this kind of model's `train` and `join`. EASE's needs no TensorFlow."""
-    kind = "neural" if config.variant.neural else "ease"
+    variant = config.variant
+    kind = "plus" if variant.blended else "neural" if variant.neural else "ease"
     return importlib.import_module(f"skipflow_tf.training.{kind}")
 
 

@@ -3,6 +3,8 @@
 `Model.fit` is not: it weights an uneven batch wrongly and clips before the all-reduce.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from skipflow_tf.backend import keras, tf
@@ -11,6 +13,10 @@ from skipflow_tf.models.builder import weights_of
 
 TOKENS = tf.TensorSpec([None, None], tf.int32)
 TARGETS = tf.TensorSpec([None], tf.float32)
+
+
+def squared_error(scores: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+    return tf.square(scores - targets)  # Eq. 5
 
 
 class Trainer:
@@ -22,7 +28,10 @@ class Trainer:
         config: Config,
         steps_per_epoch: int,
         strategy: tf.distribute.Strategy,
+        loss: Callable[[tf.Tensor, tf.Tensor], tf.Tensor] = squared_error,
     ) -> None:
+        """`loss` takes a replica's scores and targets, and gives a value for each essay."""
+        self._loss = loss
         self._model, self._strategy, self._clip_norm = model, strategy, config.clip_norm
         self._weights = weights_of(model)
         self._memory = max(config.average_epochs * steps_per_epoch, 1.0)  # In steps.
@@ -55,7 +64,7 @@ class Trainer:
 
         with tf.GradientTape() as tape:
             scores = self._model(tf.gather(tokens, rows), training=True)[:, 0]
-            loss = tf.reduce_sum(share * tf.square(scores - tf.gather(targets, rows)))  # Eq. 5
+            loss = tf.reduce_sum(share * self._loss(scores, tf.gather(targets, rows)))
         # Dense, because a sparse gradient's repeated rows would give the wrong norm.
         gradients = map(tf.convert_to_tensor, tape.gradient(loss, self._weights))
         loss, *gradients = context.all_reduce("SUM", [loss, *gradients])

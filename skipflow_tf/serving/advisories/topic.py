@@ -8,12 +8,11 @@ general English, and a share d of the training essays have it.
 import collections
 import dataclasses
 import functools
-import importlib.metadata
-from pathlib import Path
 
 import numpy as np
 
 from skipflow_tf.serving.advisories.language import MIN_ESSAYS
+from skipflow_tf.text.english import word_counts
 from skipflow_tf.text.token_batch import Tokens
 
 STEM_LETTERS = 4  # Crude, but it suits many languages, and survives most misspellings.
@@ -98,13 +97,8 @@ def _stems(tokens: Tokens) -> Tokens:
 
 @functools.cache
 def _english_rates() -> dict[str, float]:
-    """From the word counts of TextBlob's speller, read directly: importing it takes seconds."""
-    package = importlib.metadata.distribution("textblob")
-    file = Path(str(package.locate_file("textblob/en/en-spelling.txt")))
     counts = collections.Counter[str]()
-    for line in file.read_text(encoding="utf-8").splitlines():
-        if not line.startswith(";"):
-            word, count = line.split()
-            counts[word[:STEM_LETTERS]] += int(count)
+    for word, count in word_counts().items():
+        counts[word[:STEM_LETTERS]] += count
     total = counts.total()
     return {stem: count / total for stem, count in counts.items()}

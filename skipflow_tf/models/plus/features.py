@@ -1,0 +1,95 @@
+"""All that `skipflow_plus` reads from a batch of essays. No fold's training changes any of it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from skipflow_tf.backend import tf
+from skipflow_tf.models.plus import ngrams
+from skipflow_tf.models.plus.ngrams import Counts
+from skipflow_tf.models.plus.surface import Lexicon, surface_features
+from skipflow_tf.text import graph_tokens
+
+ESSAYS_A_CALL = 512
+REPEAT_SIZE = 4
+
+_SENTENCE_END = r"[.?!。！？؟۔।።]"
+
+
+class Features(NamedTuple):
+    """For the ridge model, with a row for each essay."""
+
+    words: Counts  # 1- and 2-grams.
+    characters: Counts  # 3- and 4-grams.
+    size: tf.Tensor
+    style: tf.Tensor
+    encoded: tf.Tensor | None = None  # By a frozen transformer, if there is one.
+
+
+class Structure(NamedTuple):
+    """For the guards."""
+
+    bigrams: Counts  # A row for each essay.
+    repeated: tf.Tensor  # The share of each essay's 4-grams that repeat an earlier one.
+    sentences: Counts  # A row for each sentence: its words and its opening.
+    sentence_lengths: tf.RaggedTensor  # [batch, (sentences)]
+
+
+def features_of(text: tf.Tensor, tokens: tf.RaggedTensor, lexicon: Lexicon) -> Features:
+    words, lengths = ngrams.word_ngrams(tokens, [1, 2]), split_sentences(tokens).row_lengths(axis=2)
+    size, style = surface_features(text, tokens, lengths, words, lexicon)
+    return Features(words, ngrams.character_ngrams(tokens), size, style)
+
+
+def structure_of(tokens: tf.RaggedTensor) -> Structure:
+    nested = split_sentences(tokens)
+    sentences = nested.values
+    opening = tf.strings.reduce_join(sentences[:, :2], axis=1, separator=" ")
+    marked = tf.RaggedTensor.from_tensor(tf.stack(["^ " + opening], axis=1))
+    terms = tf.concat([sentences, tf.strings.join(["^", sentences[:, :1]]), marked], axis=1)
+
+    runs = ngrams.word_ngrams(tokens, REPEAT_SIZE)
+    repeated = tf.math.divide_no_nan(runs.row_sums(runs.counts - 1), runs.row_sums(runs.counts))
+    return Structure(
+        ngrams.word_ngrams(tokens, 2),
+        repeated,
+        Counts.of(ngrams.hashed(terms)),
+        nested.row_lengths(axis=2),
+    )
+
+
+def split_sentences(tokens: tf.RaggedTensor) -> tf.RaggedTensor:
+    """string [batch, (tokens)] -> [batch, (sentences), (tokens)]. Each ends at its last stop."""
+    flat, essays = tokens.flat_values, tokens.value_rowids()
+    stop = tf.strings.regex_full_match(flat, _SENTENCE_END)
+    after_stop = tf.concat([[False], stop], 0)[:-1]
+    new_essay = tf.not_equal(essays, tf.concat([tf.constant([-1], tf.int64), essays], 0)[:-1])
+    starts = tf.where(new_essay | (after_stop & ~stop))[:, 0]
+    sentences = tf.RaggedTensor.from_row_starts(flat, starts, validate=False)
+    owners = tf.gather(essays, starts)
+    return tf.RaggedTensor.from_value_rowids(sentences, owners, tokens.nrows(), validate=False)
+
+
+class Reader:
+    """Runs the same graphs outside a scorer, so that training sees what serving will."""
+
+    def __init__(self) -> None:
+        self.lexicon = Lexicon()
+        self._features = _traced(lambda text, tokens: features_of(text, tokens, self.lexicon))
+        self._structure = _traced(lambda _, tokens: structure_of(tokens))
+
+    def features(self, texts: Sequence[str]) -> list[Features]:
+        """One for each `ESSAYS_A_CALL` essays."""
+        starts = range(0, len(texts), ESSAYS_A_CALL)
+        return [self._features(as_tensor(texts[at : at + ESSAYS_A_CALL])) for at in starts]
+
+    def structure(self, texts: Sequence[str]) -> Structure:
+        return self._structure(as_tensor(texts))
+
+
+def as_tensor(texts: Sequence[str]) -> tf.Tensor:
+    return tf.constant([text.encode(errors="replace") for text in texts], tf.string)
+
+
+def _traced(function: Callable[[tf.Tensor, tf.RaggedTensor], NamedTuple]) -> Callable:
+    text = tf.TensorSpec([None], tf.string)
+    return tf.function(lambda t: function(t, graph_tokens.tokenize(t)), [text], autograph=False)

@@ -1,0 +1,58 @@
+"""Penalties for shuffling, repeating and padding an essay.
+
+Each guard is a measure of suspicion, learnt from the training essays and edited copies of them.
+Its penalty is zero up to a threshold that most real essays stay under, and then rises.
+"""
+
+from skipflow_tf.backend import tf
+from skipflow_tf.models.plus.arrays import Arrays
+from skipflow_tf.models.plus.features import Structure
+from skipflow_tf.models.plus.ngrams import Counts
+
+GUARDS = ("word_order", "sentence_order", "repetition", "filler")
+FEW_TOKENS = 10.0  # Added to an essay's length, so that a few words prove nothing.
+
+
+class Guards(Arrays):
+    def suspicions(self, essays: Structure) -> tf.Tensor:
+        """[batch, GUARDS]: higher for an essay that is more like that guard's edited ones."""
+        bigrams, lengths = essays.bigrams, tf.cast(essays.sentence_lengths, tf.float32)
+        tokens = tf.reduce_sum(lengths, 1) + FEW_TOKENS
+        odds = bigrams.row_sums(bigrams.counts * tf.gather(self["bigram_odds"], bigrams.buckets))
+
+        terms = sentence_terms(essays.sentences)
+        weights = tf.gather(self["sentence_weights"], terms.buckets)
+        predicted = terms.row_sums(terms.counts[:, None] * weights)  # [sentences, 3 places + 1]
+        # `places` sums to zero over an essay, so a shuffled one has an expected agreement of zero.
+        agreement = tf.reduce_sum(predicted[:, :-1] * places(lengths), 1)
+        sentences = tf.cast(tf.maximum(lengths.row_lengths(), 1), tf.float32)
+        order = tf.reduce_sum(lengths.with_flat_values(agreement), 1) / sentences
+
+        is_filler = tf.sigmoid(predicted[:, -1] + self["filler_bias"])
+        filler = tf.reduce_sum(lengths.with_flat_values(lengths.flat_values * is_filler), 1)
+        return tf.stack([-odds / tokens, -order, essays.repeated, filler / tokens], axis=1)
+
+    def penalty(self, essays: Structure) -> tf.Tensor:
+        """[batch], as a fraction of the scale."""
+        rise = tf.nn.relu(self.suspicions(essays) - self["thresholds"]) * self["slopes"]
+        return tf.reduce_sum(tf.minimum(rise, self["limits"]), 1)
+
+
+def sentence_terms(sentences: Counts) -> Counts:
+    """Which terms each sentence has, as a vector of length 1."""
+    terms = sentences.row_sums(tf.ones_like(sentences.counts))
+    return sentences._replace(counts=tf.gather(tf.math.rsqrt(terms), sentences.rows))
+
+
+def places(sentences: tf.RaggedTensor) -> tf.Tensor:
+    """[sentences, 3]: how late each is, and whether first or last, standardised in its essay."""
+    essay = sentences.value_rowids()
+    n = tf.cast(tf.gather(sentences.row_lengths(), essay), tf.float32)
+    i = tf.range(tf.size(essay, tf.int64)) - tf.gather(sentences.row_starts(), essay)
+    i = tf.cast(i, tf.float32)
+    late = tf.math.divide_no_nan(i - (n - 1) / 2, tf.sqrt((n**2 - 1) / 12))
+    first, last = (
+        tf.math.divide_no_nan(n * tf.cast(tf.equal(i, end), tf.float32) - 1, tf.sqrt(n - 1))
+        for end in (0.0, n - 1)
+    )
+    return tf.stack([late, first, last], axis=1)

@@ -1,0 +1,113 @@
+"""Ridge regression on blocks of features, with a penalty for each block that the data chooses.
+
+It is a Gaussian process with the kernel K = Σ vₖ XₖXₖᵀ + v₀ I. The variances v maximise the
+evidence, so no essays are spent on a search, and leave-one-out predictions have a closed form.
+"""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+Matrix = np.ndarray | sparse.csr_array
+
+MOST_ESSAYS = 2000  # In one cubic solve. More are fitted in parts and averaged, in linear time.
+ITERATIONS = 8
+PRIOR_ESSAYS = 2.0  # The weight of the variances' starting values, which steadies small fits.
+OUTLIER = 1.5  # An essay counts for less once its residual passes this many deviations.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Ridge:
+    weights: dict[str, np.ndarray]
+    intercept: float
+    held_out: np.ndarray  # Each training essay's prediction, with its own score left out.
+
+    def predict(self, blocks: Mapping[str, Matrix]) -> np.ndarray:
+        return _predict(self.weights, self.intercept, blocks)
+
+
+def fit_ridge(blocks: Mapping[str, Matrix], targets: np.ndarray) -> Ridge:
+    count = math.ceil(len(targets) / MOST_ESSAYS)
+    parts = np.array_split(np.random.default_rng(0).permutation(len(targets)), count)
+    weights = {name: np.zeros(block.shape[1]) for name, block in blocks.items()}
+    intercept, leaving_out = 0.0, np.zeros(len(targets))
+    for rows in parts:
+        own = {name: block[rows] for name, block in blocks.items()}
+        part = _fit_exactly(own, targets[rows])
+        for name in weights:
+            weights[name] += part.weights[name] / count
+        intercept += part.intercept / count
+        leaving_out[rows] = (part.held_out - part.predict(own)) / count
+    return Ridge(weights, intercept, _predict(weights, intercept, blocks) + leaving_out)
+
+
+def _predict(
+    weights: Mapping[str, np.ndarray], intercept: float, blocks: Mapping[str, Matrix]
+) -> np.ndarray:
+    return intercept + np.sum([blocks[name] @ values for name, values in weights.items()], axis=0)
+
+
+def _fit_exactly(blocks: Mapping[str, Matrix], targets: np.ndarray) -> Ridge:
+    mean, deviation = targets.mean(), targets.std() or 1.0
+    y = (targets - mean) / deviation
+    kernels = np.stack([_centred_gram(block) for block in blocks.values()])
+    sizes = np.maximum(np.trace(kernels, axis1=1, axis2=2) / len(y), 1e-6)
+    kernels /= sizes[:, None, None]
+    variances, noise = _variances(kernels, y)
+
+    signal = np.tensordot(variances, kernels, 1) + 1  # The 1 is the intercept's variance.
+    residuals = np.abs(solve(signal, np.full(len(y), noise), y)[1])
+    usual = OUTLIER * math.sqrt(np.mean(residuals**2)) or 1.0
+    alpha, residuals = solve(signal, noise * np.maximum(residuals / usual, 1), y)  # As in Huber's.
+
+    shares = deviation * variances / sizes
+    weights = {
+        name: share * (block.T @ (alpha - alpha.mean()))
+        for (name, block), share in zip(blocks.items(), shares, strict=True)
+    }
+    intercept = mean + deviation * alpha.sum() - _predict(weights, 0, blocks).mean()
+    return Ridge(weights, float(intercept), targets - deviation * residuals)
+
+
+def solve(signal: np.ndarray, noise: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """α = K⁻¹y, and the leave-one-out residuals αᵢ / (K⁻¹)ᵢᵢ."""
+    inverse = _inverse(signal + np.diag(noise))
+    alpha = inverse @ y
+    return alpha, alpha / inverse.diagonal()
+
+
+def _variances(kernels: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
+    """MacKay's fixed point, vₖ <- vₖ αᵀKₖα / tr(K⁻¹Kₖ), where the noise's Kₖ is I."""
+    start = v = np.array([*[0.4 / len(kernels)] * len(kernels), 0.25])
+    flat = kernels.reshape(len(kernels), -1)
+    for _ in range(ITERATIONS):
+        inverse = _inverse(np.tensordot(v[:-1], kernels, 1) + 1 + v[-1] * np.eye(len(y)))
+        alpha = inverse @ y
+        fitted = v * np.append(kernels @ alpha @ alpha, alpha @ alpha)
+        freedom = v * np.append(flat @ inverse.ravel(), inverse.trace())
+        v = (v * fitted + PRIOR_ESSAYS * start) / (freedom + PRIOR_ESSAYS)
+    return v[:-1], float(v[-1])
+
+
+def _centred_gram(block: Matrix) -> np.ndarray:
+    block = block.astype(float)
+    if isinstance(block, np.ndarray):
+        gram = block @ block.T
+    else:  # The few columns that many essays share would take most of a sparse product's time.
+        common = np.bincount(block.indices, minlength=block.shape[1]) > block.shape[0] / 20
+        dense, rest = block[:, common].toarray(), block[:, ~common]
+        gram = dense @ dense.T + (rest @ rest.T).toarray()
+    means = gram.mean(axis=0)
+    return gram - means - means[:, None] + means.mean()
+
+
+def _inverse(positive_definite: np.ndarray) -> np.ndarray:
+    factor, failed = lapack.dpotrf(positive_definite, lower=True)
+    if failed:
+        raise np.linalg.LinAlgError("The kernel is not positive definite.")
+    lower = lapack.dpotri(factor, lower=True)[0]
+    return lower + np.tril(lower, -1).T

@@ -1,0 +1,91 @@
+"""`skipflow_plus` inside the graph: SkipFlow and a ridge model, blended, calibrated and guarded."""
+
+import dataclasses
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from skipflow_tf import files
+from skipflow_tf.backend import keras, tf
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.plus.arrays import Arrays
+from skipflow_tf.models.plus.basis import Basis
+from skipflow_tf.models.plus.encoder import Encoder
+from skipflow_tf.models.plus.features import Features, Structure, features_of, structure_of
+from skipflow_tf.models.plus.guards import Guards
+from skipflow_tf.models.plus.ngrams import Counts
+from skipflow_tf.models.plus.surface import Lexicon
+from skipflow_tf.serving.graph_engine import GraphEngine
+from skipflow_tf.serving.network import Network
+
+FILE = "plus.npz"
+_PARTS = {"basis": Basis, "blend": Arrays, "guards": Guards}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Blend:
+    """One fold's model."""
+
+    network: Network
+    basis: Basis
+    blend: Arrays  # The weights of the network and of each of the basis's blocks; the intercept.
+    guards: Guards
+
+    @property
+    def model(self) -> keras.Model:
+        return self.network.model
+
+    def resources(self) -> list:
+        return [*self.network.resources(), self.basis, self.blend, self.guards]
+
+    def __call__(self, tokens: tf.RaggedTensor, features: Features, shape: Structure) -> tf.Tensor:
+        """-> float32 [batch], in [0, 1]."""
+        score = self.blend["intercept"] + self.blend["network"] * self.network(tokens)
+        for name, block in self.basis.blocks(features).items():
+            if isinstance(block, Counts):
+                score += block.row_sums(block.counts * tf.gather(self.blend[name], block.buckets))
+            else:
+                score += tf.reduce_sum(block * self.blend[name], 1)
+        # Capped first, so that an essay from beyond the top of the scale pays its penalty too.
+        return tf.maximum(tf.minimum(score, 1.0) - self.guards.penalty(shape), 0.0)
+
+    def save(self, folder: Path) -> None:
+        self.network.save(folder)
+        parts = {part: getattr(self, part).numpy() for part in _PARTS}
+        arrays = {f"{part}/{k}": v for part, named in parts.items() for k, v in named.items()}
+        with files.atomic(folder / FILE) as draft:
+            np.savez_compressed(draft, **arrays)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Blend":
+        parts: dict[str, dict[str, np.ndarray]] = {part: {} for part in _PARTS}
+        try:
+            with np.load(folder / FILE, allow_pickle=False) as stored:
+                for key, array in stored.items():
+                    part, name = key.split("/")
+                    parts[part][name] = array
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise SkipFlowError(f"{folder / FILE}: is missing or damaged.") from error
+        return cls(Network.load(folder), *(kind(parts[part]) for part, kind in _PARTS.items()))
+
+
+class PlusEngine(GraphEngine):
+    """The members share one reading of the text."""
+
+    def __init__(
+        self, members: Sequence[Blend], scale: ScoreScale, lexicon: Lexicon, encoder: Encoder | None
+    ) -> None:
+        super().__init__(members, scale)
+        self._lexicon, self._encoder = lexicon, encoder
+
+    def _resources(self) -> list:
+        return [*super()._resources(), self._lexicon, self._encoder]
+
+    def _fractions(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> list[tf.Tensor]:
+        features, structure = features_of(text, tokens, self._lexicon), structure_of(tokens)
+        if self._encoder is not None:
+            features = features._replace(encoded=self._encoder(text))
+        return [member(tokens, features, structure) for member in self.members]

@@ -1,0 +1,88 @@
+"""BERT's uncased word pieces from core TensorFlow ops. `tokenizers` is the reference."""
+
+import unicodedata
+from collections.abc import Mapping
+
+from skipflow_tf.backend import tf
+from skipflow_tf.text import spelling
+
+MOST_LETTERS = 100  # A longer word is unknown, as in BERT.
+
+_REWRITES = (
+    (r"@([A-Z]+)[0-9]+", r"\1"),  # ASAP's @PERSON2 reads as "person".
+    *spelling.REWRITES,
+    (r"[\p{Mn}\p{Cf}\x{FFFD}]", ""),
+    (r"[\pP!-/:-@\[-`{-~]", r" \0 "),
+)
+
+
+class WordPieces(tf.Module):
+    def __init__(self, vocabulary: Mapping[str, int]) -> None:
+        super().__init__()
+        self._unknown = vocabulary["[UNK]"]
+        self._longest = max(len(piece.removeprefix("##")) for piece in vocabulary)
+        self._ids = _table(vocabulary, -1)
+        plain = {code: _without_accents(chr(code)) for code in range(0xC0, 0x2000)}
+        self._plain = _table({code: ord(p) for code, p in plain.items() if len(p) == 1}, -1)
+
+    def __call__(self, text: tf.Tensor) -> tf.RaggedTensor:
+        """string [batch] -> int32 [batch, (pieces)]"""
+        text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8")
+        for pattern, replacement in _REWRITES:
+            text = tf.strings.regex_replace(text, pattern, replacement)
+        words = tf.strings.split(tf.strings.lower(text, encoding="utf-8"))
+        distinct, which = tf.unique(words.flat_values)
+
+        letters = tf.strings.unicode_decode(distinct, "UTF-8")
+        plain = self._plain.lookup(letters.flat_values)
+        letters = letters.with_flat_values(tf.where(plain < 0, letters.flat_values, plain))
+        spelled = self._spell(tf.strings.unicode_encode(letters, "UTF-8"))
+        return words.with_flat_values(tf.gather(spelled, which)).merge_dims(1, 2)
+
+    def _spell(self, words: tf.Tensor) -> tf.RaggedTensor:
+        """Takes the longest piece off the front of every unfinished word, until none is left."""
+        sizes = tf.range(1, self._longest + 1)
+
+        def take(rows: tf.Tensor, rest: tf.Tensor, owners: tf.Tensor, ids: tf.Tensor) -> tuple:
+            shape = [tf.size(rest), self._longest]
+            fronts = tf.strings.substr(
+                tf.broadcast_to(rest[:, None], shape),
+                tf.zeros(shape, tf.int32),
+                tf.broadcast_to(sizes, shape),
+                unit="UTF8_CHAR",
+            )
+            found = self._ids.lookup(tf.where(tf.size(ids) > 0, "##", "") + fronts)
+            size = tf.reduce_max(tf.where(found >= 0, sizes, 1), 1)
+            piece = tf.gather(found, size - 1, batch_dims=1)  # -1 if none fits.
+            more = (piece >= 0) & (size < tf.strings.length(rest, unit="UTF8_CHAR"))
+            size = size[more]
+            rest = tf.strings.substr(rest[more], size, -tf.ones_like(size), unit="UTF8_CHAR")
+            return rows[more], rest, tf.concat([owners, rows], 0), tf.concat([ids, piece], 0)
+
+        too_long = tf.strings.length(words, unit="UTF8_CHAR") > MOST_LETTERS
+        count, nothing = tf.size(words), tf.zeros([0], tf.int32)
+        start = (tf.range(count), tf.where(too_long, " ", words), nothing, nothing)
+        _, _, owners, ids = tf.while_loop(
+            lambda rows, *_: tf.size(rows) > 0, take, start, (tf.TensorShape([None]),) * 4
+        )
+        # A word with any part that cannot be spelled is one unknown piece.
+        failed = tf.gather(tf.math.unsorted_segment_min(ids, owners, count) < 0, owners)
+        kept = ~failed | (ids < 0)
+        ids, owners = tf.where(failed, self._unknown, ids)[kept], owners[kept]
+        order = tf.argsort(owners, stable=True)
+        return tf.RaggedTensor.from_value_rowids(
+            tf.gather(ids, order),
+            tf.cast(tf.gather(owners, order), tf.int64),
+            tf.cast(count, tf.int64),
+            validate=False,
+        )
+
+
+def _table(entries: Mapping, default: int) -> tf.lookup.StaticHashTable:
+    keys, values = tf.constant(list(entries)), tf.constant(list(entries.values()))
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)
+
+
+def _without_accents(letter: str) -> str:
+    parts = unicodedata.normalize("NFD", letter)
+    return "".join(part for part in parts if unicodedata.category(part) != "Mn")
