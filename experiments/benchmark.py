@@ -11,6 +11,7 @@ stream   time and memory of the `score` command on 10,000 and 100,000 essays
 
 from absl import flags
 
+from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
 
@@ -18,24 +19,20 @@ PARTS = ["epoch", "folds", "models", "scoring", "stream"]
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("parts", PARTS, "What to time.", flag_values=FLAGS)
-flags.DEFINE_string("data", None, "ASAP, or sample. [$ASAP_DIR, else data/asap]", flag_values=FLAGS)
+define_asap_or_sample(FLAGS)
 flags.DEFINE_string("results", None, "Also writes benchmark_PART.csv here.", flag_values=FLAGS)
 flags.DEFINE_integer("epochs", 10, "Epochs of each fold.", lower_bound=1, flag_values=FLAGS)
 
 
 def main() -> None:
     from benchmarks import scoring, training
-    from skipflow_tf.data import asap
-    from skipflow_tf.data.sample import load_sample
     from skipflow_tf.text.nltk_tokens import tokenize_all
 
     if unknown := set(FLAGS.parts) - set(PARTS):
         raise SkipFlowError(f"There is no part {min(unknown)!r}. Choose from {', '.join(PARTS)}.")
     if FLAGS.data == "sample":
         print("These timings are on synthetic essays, which are shorter than ASAP's.\n")
-        (dataset,) = load_sample([1])
-    else:
-        (dataset,) = asap.load_asap(FLAGS.data or asap.default_path(), [1])
+    (dataset,) = load_asap_or_sample(FLAGS, [1])
     tokenize_all(dataset.essays.texts)  # Cached now, so that no contender pays for it.
 
     parts = {

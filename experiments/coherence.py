@@ -18,12 +18,12 @@ import pandas as pd
 from absl import flags
 
 from skipflow_tf import files
+from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.commands.training_flags import SAMPLE, whole_numbers
 from skipflow_tf.config import Config
 from skipflow_tf.data import asap
 from skipflow_tf.data.essays import Dataset
-from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.sweep.scores import SYNTHETIC
@@ -36,7 +36,7 @@ from skipflow_tf.training.workers import available_cores, worker_pool
 logger = logging.getLogger("skipflow_tf.coherence")
 
 FLAGS = flags.FlagValues()
-flags.DEFINE_string("data", None, "ASAP, or sample. [$ASAP_DIR, else data/asap]", flag_values=FLAGS)
+define_asap_or_sample(FLAGS)
 flags.DEFINE_list("prompts", "1-8", "Prompts to train.", flag_values=FLAGS)
 flags.DEFINE_list("folds", "0", "Folds to train.", flag_values=FLAGS)
 flags.DEFINE_integer("epochs", Config.epochs, "Most epochs.", flag_values=FLAGS)
@@ -149,10 +149,7 @@ def main() -> None:
     asap.check_prompts(prompts)
     if max(folds) > 4:
         raise SkipFlowError(f"There is no fold {max(folds)}: the folds are 0 to 4.")
-    if FLAGS.data == SAMPLE:
-        everything = load_sample(range(1, 9))
-    else:
-        everything = asap.load_asap(FLAGS.data or asap.default_path(), range(1, 9))
+    everything = load_asap_or_sample(FLAGS, range(1, 9))
     cells = [(everything[prompt - 1], fold) for prompt in prompts for fold in folds]
     scores = score_all(everything, cells)
 

@@ -16,15 +16,22 @@ from absl import flags
 
 from skipflow_tf.commands import data_flags, training_flags
 from skipflow_tf.commands.launch import launch
-from skipflow_tf.config import Config, Hardware, variant_of
+from skipflow_tf.config import Config, Hardware, settings_of, variant_of
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.variants import VARIANTS
 
 logger = logging.getLogger("skipflow_tf.run")
 
+OWN_ESSAYS_MODEL = "skipflow_plus"
+
 FLAGS = flags.FlagValues()
-flags.DEFINE_string("model", Config.model, f"One of {', '.join(VARIANTS)}.", flag_values=FLAGS)
+flags.DEFINE_string(
+    "model",
+    None,
+    f"One of {', '.join(VARIANTS)}. [{OWN_ESSAYS_MODEL} on your own essays, else {Config.model}]",
+    flag_values=FLAGS,
+)
 data_flags.define_data(FLAGS)
 flags.DEFINE_list("folds", None, "Folds to train, as 0 or 0,1. [all]", flag_values=FLAGS)
 flags.DEFINE_string("output_dir", "runs", "Holds MODEL/prompt_N/.", flag_values=FLAGS)
@@ -49,6 +56,8 @@ for name, text in {
 
 
 def main() -> None:
+    if not (model_given := FLAGS.model is not None):
+        FLAGS.model = OWN_ESSAYS_MODEL if data_flags.names_own_essays(FLAGS) else Config.model
     choices = _choices()
     seed = choices.config(FLAGS.model).seed  # A bad flag is refused before any data is read.
     hardware = Hardware(FLAGS.strategy, FLAGS.replicas, FLAGS.recurrent, FLAGS.threads or 1)
@@ -56,6 +65,8 @@ def main() -> None:
     _check_neural_flags()
 
     datasets = data_flags.load_datasets(FLAGS, seed)
+    if not model_given:
+        _keep_to_an_earlier_run([dataset.name for dataset in datasets], choices)
 
     from skipflow_tf.commands.run_summary import describe
     from skipflow_tf.training.cross_validation import RunOptions, cross_validate
@@ -80,6 +91,23 @@ def main() -> None:
     )
     if cross_validate(runs, options):
         print("\n\n".join(map(describe, runs)))
+
+
+def _keep_to_an_earlier_run(names: list[str], choices: Choices) -> None:
+    """Without --model, essays that already have a skipflow_tensor run go on with that one."""
+    output = Path(FLAGS.output_dir).expanduser()
+
+    def has_run(model: str) -> bool:
+        return any((output / model / name / "config.json").exists() for name in names)
+
+    if has_run(FLAGS.model) or not has_run(Config.model):
+        return
+    if set(choices.flags) <= set(settings_of(Config.model)):
+        logger.info(
+            f"Going on with the run in {output / Config.model}. "
+            f"For the recommended model, add --model={OWN_ESSAYS_MODEL}."
+        )
+        FLAGS.model = Config.model
 
 
 def _choices() -> Choices:

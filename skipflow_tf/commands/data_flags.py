@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,21 +48,48 @@ def define_data(flag_values: flags.FlagValues) -> None:
         flags.DEFINE_list(name, None, f"Own essays: {text}", flag_values=flag_values)
 
 
-def load_datasets(given: flags.FlagValues, seed: int) -> "list[Dataset]":
+def define_asap_or_sample(flag_values: flags.FlagValues) -> None:
+    """For the scripts in `experiments/`."""
+    text = "ASAP, or sample. [$ASAP_DIR, else data/asap]"
+    flags.DEFINE_string("data", None, text, flag_values=flag_values)
+
+
+def load_asap_or_sample(given: flags.FlagValues, prompts: Sequence[int]) -> "list[Dataset]":
     from skipflow_tf.data import asap
     from skipflow_tf.data.sample import load_sample
 
+    if given.data == SAMPLE:
+        return load_sample(prompts)
+    return asap.load_asap(
+        Path(given.data).expanduser() if given.data else asap.default_path(), prompts
+    )
+
+
+def names_own_essays(given: flags.FlagValues) -> bool:
+    if not given.data or given.data == SAMPLE:
+        return False
+    from skipflow_tf.data import asap
+
+    path = Path(given.data).expanduser()
+    return bool(_columns_given(given)) or not (path.exists() and asap.is_asap(path))
+
+
+def _columns_given(given: flags.FlagValues) -> list[str]:
+    return [name for name in (*_COLUMNS, *_COLUMN_LISTS) if given[name].value]
+
+
+def load_datasets(given: flags.FlagValues, seed: int) -> "list[Dataset]":
+    from skipflow_tf.data import asap
+
     path = Path(given.data).expanduser() if given.data else asap.default_path()
-    columns = [name for name in (*_COLUMNS, *_COLUMN_LISTS) if given[name].value]
     if given.data and given.data != SAMPLE and not path.exists():
         raise SkipFlowError(
             f"{path}: no such file or folder. To try things out, use --data=sample."
         )
-    if given.data == SAMPLE or not given.data or (asap.is_asap(path) and not columns):
-        if columns:
+    if not names_own_essays(given):
+        if columns := _columns_given(given):
             raise SkipFlowError(f"--{columns[0]} is for your own essays: give them with --data.")
-        prompts = _asap_prompts(given.prompt)
-        datasets = load_sample(prompts) if given.data == SAMPLE else asap.load_asap(path, prompts)
+        datasets = load_asap_or_sample(given, _asap_prompts(given.prompt))
     else:
         datasets = _load_own(path, given, seed)
     datasets = [_with_prompt_text(dataset, given.prompt_text, path) for dataset in datasets]

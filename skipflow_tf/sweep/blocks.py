@@ -38,7 +38,10 @@ def _as_stored(name: str, folder: Path) -> Sheet:
 
 _STORED = (
     "advisories",
+    "coherence_edits",
+    "coherence_pairs",
     "ease_grid",
+    *(f"plus_{part}" for part in ("ablation", "accuracy", "curve", "gaming")),
     *(f"benchmark_{part}" for part in ("epoch", "folds", "models", "scoring", "stream")),
 )
 

@@ -1,11 +1,17 @@
-"""Endless sentences that say nothing, for a model to learn what padding looks like."""
+"""Sentences that say nothing, for a model to learn what padding looks like."""
 
+import collections
+import functools
 import itertools
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from skipflow_tf.text import english
+
+_WORD = re.compile(r"(?<![\w'’])@?\w+")  # Without a clitic, such as the t of "don't".
+_TOPICAL = 2.7  # A word of the topic is this many times as common as in general English.
+_RARE = 2e-5
 
 _CHOICES = {
     "opening": "in fact|of course|overall|basically|honestly|anyway|furthermore|moreover|however|"
@@ -51,18 +57,42 @@ _FRAMES = (
 
 
 def sentences(dice: random.Random) -> Iterator[str]:
+    """Half have some words replaced at random, to stand for all that the lists above lack."""
     choices = {name: text.split("|") for name, text in _CHOICES.items()}
-    # Words of general English stand for all the ones that the lists above lack.
-    counts = english.word_counts()
-    words, totals = list(counts), list(itertools.accumulate(n**0.5 for n in counts.values()))
 
     def fill(slot: re.Match) -> str:
-        if slot[1] == "word":
-            return dice.choices(words, cum_weights=totals)[0]
-        return dice.choice(choices[slot[1]])
+        return _any_word(dice) if slot[1] == "word" else dice.choice(choices[slot[1]])
 
     while True:
         frame = "{opening}, " * (dice.random() < 0.5) + dice.choice(_FRAMES)
         frame += f", and {dice.choice(_FRAMES)}" * (dice.random() < 0.2)
         text = re.sub(r"\{(\w+)\}", fill, frame)
+        if dice.random() < 0.5:
+            text = _WORD.sub(lambda word: _any_word(dice) if dice.random() < 0.4 else word[0], text)
         yield f"{text[0].upper()}{text[1:]}."
+
+
+def hollowed(texts: Sequence[str], dice: random.Random) -> Iterator[str]:
+    """Each text with its topic taken out: what is left is the students' way of saying nothing."""
+    own = collections.Counter(word for text in texts for word in _WORD.findall(text.lower()))
+    general = english.word_counts()
+    own_total, general_total = own.total(), sum(general.values())
+    ordinary = {
+        word
+        for word, uses in own.items()
+        if uses > 1
+        and uses / own_total + _RARE < _TOPICAL * (general.get(word, 0) / general_total + _RARE)
+    }
+    for text in texts:
+        yield _WORD.sub(lambda w: w[0] if w[0].lower() in ordinary else _any_word(dice), text)
+
+
+def _any_word(dice: random.Random) -> str:
+    words, totals = _general_words()
+    return dice.choices(words, cum_weights=totals)[0]
+
+
+@functools.cache
+def _general_words() -> tuple[list[str], list[float]]:
+    counts = english.word_counts()
+    return list(counts), list(itertools.accumulate(uses**0.75 for uses in counts.values()))

@@ -1,7 +1,10 @@
 """All that `skipflow_plus` reads from a batch of essays. No fold's training changes any of it."""
 
+import functools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+import numpy as np
 
 from skipflow_tf.backend import tf
 from skipflow_tf.models.plus import ngrams
@@ -11,6 +14,8 @@ from skipflow_tf.text import graph_tokens
 
 ESSAYS_A_CALL = 512
 REPEAT_SIZE = 4
+
+Sliceable = TypeVar("Sliceable", np.ndarray, Sequence[str])
 
 _SENTENCE_END = r"[.?!。！？؟۔।።]"
 
@@ -77,13 +82,18 @@ class Reader:
         self._features = _traced(lambda text, tokens: features_of(text, tokens, self.lexicon))
         self._structure = _traced(lambda _, tokens: structure_of(tokens))
 
-    def features(self, texts: Sequence[str]) -> list[Features]:
-        """One for each `ESSAYS_A_CALL` essays."""
-        starts = range(0, len(texts), ESSAYS_A_CALL)
-        return [self._features(as_tensor(texts[at : at + ESSAYS_A_CALL])) for at in starts]
+    def features(self, texts: Sequence[str]) -> Features:
+        return self._features(as_tensor(texts))
 
     def structure(self, texts: Sequence[str]) -> Structure:
         return self._structure(as_tensor(texts))
+
+
+shared_reader = functools.cache(Reader)  # Tracing takes seconds, and a worker trains many folds.
+
+
+def in_batches(items: Sliceable) -> list[Sliceable]:
+    return [items[at : at + ESSAYS_A_CALL] for at in range(0, len(items), ESSAYS_A_CALL)]
 
 
 def as_tensor(texts: Sequence[str]) -> tf.Tensor:

@@ -11,6 +11,8 @@ from skipflow_tf.models.plus.ngrams import Counts
 
 GUARDS = ("word_order", "sentence_order", "repetition", "filler")
 FEW_TOKENS = 10.0  # Added to an essay's length, so that a few words prove nothing.
+FILLER_SHARE = 0.25  # Of a padded essay's sentences.
+MOST_LOG_ODDS = 3.0  # So that no one sentence convicts an essay.
 
 
 class Guards(Arrays):
@@ -20,17 +22,23 @@ class Guards(Arrays):
         tokens = tf.reduce_sum(lengths, 1) + FEW_TOKENS
         odds = bigrams.row_sums(bigrams.counts * tf.gather(self["bigram_odds"], bigrams.buckets))
 
-        terms = sentence_terms(essays.sentences)
-        weights = tf.gather(self["sentence_weights"], terms.buckets)
-        predicted = terms.row_sums(terms.counts[:, None] * weights)  # [sentences, 3 places + 1]
+        predicted = self.read_sentences(essays)
         # `places` sums to zero over an essay, so a shuffled one has an expected agreement of zero.
         agreement = tf.reduce_sum(predicted[:, :-1] * places(lengths), 1)
         sentences = tf.cast(tf.maximum(lengths.row_lengths(), 1), tf.float32)
         order = tf.reduce_sum(lengths.with_flat_values(agreement), 1) / sentences
 
-        is_filler = tf.sigmoid(predicted[:, -1] + self["filler_bias"])
-        filler = tf.reduce_sum(lengths.with_flat_values(lengths.flat_values * is_filler), 1)
-        return tf.stack([-odds / tokens, -order, essays.repeated, filler / tokens], axis=1)
+        # The log odds of "some of these sentences are filler" against "none is".
+        each = tf.exp(tf.minimum(predicted[:, -1] + self["filler_bias"], MOST_LOG_ODDS))
+        mixed = tf.math.log(1 - FILLER_SHARE + FILLER_SHARE * each)
+        filler = tf.reduce_sum(lengths.with_flat_values(mixed), 1)
+        return tf.stack([-odds / tokens, -order, essays.repeated, filler], axis=1)
+
+    def read_sentences(self, essays: Structure) -> tf.Tensor:
+        """[sentences, 4]: the three `places` that its words suggest, and how like filler it is."""
+        terms = sentence_terms(essays.sentences)
+        weights = tf.gather(self["sentence_weights"], terms.buckets)
+        return terms.row_sums(terms.counts[:, None] * weights)
 
     def penalty(self, essays: Structure) -> tf.Tensor:
         """[batch], as a fraction of the scale."""

@@ -14,7 +14,7 @@ from skipflow_tf.backend import tf
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.plus.checkpoint import read_checkpoint
 from skipflow_tf.models.plus.encoder import Encoder
-from skipflow_tf.models.plus.features import ESSAYS_A_CALL, as_tensor
+from skipflow_tf.models.plus.features import as_tensor, in_batches
 
 VERSION = 1  # Raise it when `Encoder` changes, to retire cached features.
 
@@ -38,8 +38,7 @@ def encode_all(source: str, texts: Sequence[str]) -> np.ndarray:
             return np.load(path, allow_pickle=False)
 
         encode = tf.function(encoder, [tf.TensorSpec([None], tf.string)], autograph=False)
-        batches = (texts[at : at + ESSAYS_A_CALL] for at in range(0, len(texts), ESSAYS_A_CALL))
-        encoded = np.concatenate([encode(as_tensor(batch)) for batch in batches])
+        encoded = np.concatenate([encode(as_tensor(batch)) for batch in in_batches(texts)])
         with contextlib.suppress(SkipFlowError), files.atomic(path) as draft:
             np.save(draft, encoded)
         return encoded

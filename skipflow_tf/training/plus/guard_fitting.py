@@ -9,21 +9,27 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from skipflow_tf.models.plus.features import Reader, Structure
+from skipflow_tf.config import Config
+from skipflow_tf.data.essays import Essays, Fold
+from skipflow_tf.models.plus.features import Structure, in_batches, shared_reader
 from skipflow_tf.models.plus.guards import GUARDS, Guards, places, sentence_terms
 from skipflow_tf.models.plus.ngrams import BUCKETS
 from skipflow_tf.text import edits, filler
+from skipflow_tf.text.sentences import sentences
 
 MOST_CHARACTERS = 3_000_000  # Of training essays, and of dev essays. More would change little.
-FILLER_SENTENCES = 3000
+FILLER_SENTENCES = 6000
+HOLLOWED_SENTENCES = 3000
 FILLER_C = 3.0
+EVEN_ODDS = 0.93  # A sentence more like filler than this share of real text is more likely so.
 PLACE_PENALTY = 3.0
 MOST_COSTS = 1.5  # No penalty passes this multiple of its cost.
 
 
 class Rule(NamedTuple):
     spared: float  # This share of real essays has no penalty.
-    cost: float  # The median edited essay's penalty, in standard deviations of the human scores.
+    cost: float  # A penalty, in standard deviations of the human scores,
+    span: float | None = None  # due this far past the threshold, else at the median edited essay.
     least_threshold: float = -np.inf
 
 
@@ -31,36 +37,64 @@ class Rule(NamedTuple):
 RULES = {
     "word_order": Rule(0.98, 1.5),
     "sentence_order": Rule(0.5, 0.2),
-    "repetition": Rule(0.99, 2.0, 0.15),
-    "filler": Rule(0.9, 2.0, 0.03),
+    "repetition": Rule(0.99, 2.0, least_threshold=0.15),
+    # Unseen filler is far less obvious than ours, so ours cannot set the slope.
+    "filler": Rule(0.93, 1.0, span=4.0),
 }
 
 
-def fit_guards(
-    reader: Reader, train: Sequence[str], dev: Sequence[str], deviation: float, seed: int
+class FittedGuards(NamedTuple):
+    guards: Guards
+    dev_penalty: np.ndarray
+
+
+def fit_guards(config: Config, essays: Essays, fold: Fold) -> FittedGuards:
+    dice, dev = random.Random(config.seed), essays.texts_at(fold.dev)
+    learnt = _learn(_sample(essays.texts_at(fold.train), dice), dice)
+    deviation = essays.scale.to_unit(essays.scores[fold.train]).std()
+    guards = _set(learnt, _sample(dev, dice), config.guard_strength * deviation, dice)
+    penalties = [guards.penalty(shared_reader().structure(some)) for some in in_batches(dev)]
+    return FittedGuards(guards, np.concatenate(penalties))
+
+
+def _learn(train: Sequence[str], dice: random.Random) -> dict[str, np.ndarray]:
+    reader = shared_reader()
+    real = reader.structure(train)
+    shuffled = reader.structure([edits.shuffle_words(text, dice) for text in train])
+    hollow = (part for text in filler.hollowed(train, dice) for part in sentences(text))
+    made_up = itertools.islice(filler.sentences(dice), FILLER_SENTENCES)
+    empty = reader.structure([*made_up, *itertools.islice(hollow, HOLLOWED_SENTENCES)])
+    return {
+        "bigram_odds": _bigram_odds(real, shuffled),
+        "sentence_weights": _sentence_weights(real, empty),
+    }
+
+
+def _set(
+    learnt: dict[str, np.ndarray], dev: Sequence[str], deviation: float, dice: random.Random
 ) -> Guards:
-    """`deviation` is that of the human scores, as a fraction of the scale. No score is read."""
-    dice = random.Random(seed)
-    train, dev, padding = _sample(train, dice), _sample(dev, dice), filler.sentences(dice)
+    """Adds the thresholds and slopes, from essays that `_learn` did not see."""
+    reader, padding = shared_reader(), filler.sentences(dice)
     edit: dict[str, Callable[[str], str]] = {
         "word_order": lambda text: edits.shuffle_words(text, dice),
         "sentence_order": lambda text: edits.shuffle_sentences(text, dice),
         "repetition": edits.double,
         "filler": lambda text: edits.pad(text, padding),
     }
-    real = reader.structure(train)
-    shuffled = reader.structure([edit["word_order"](text) for text in train])
-    empty = reader.structure(list(itertools.islice(padding, FILLER_SENTENCES)))
-    learnt = {"bigram_odds": _bigram_odds(real, shuffled), **_sentence_weights(real, empty)}
+    held_out = reader.structure(dev)
+    likeness = np.repeat(
+        Guards(learnt).read_sentences(held_out)[:, -1], held_out.sentence_lengths.flat_values
+    )
+    learnt = {**learnt, "filler_bias": -np.quantile(likeness, EVEN_ODDS)}
 
     suspicions = Guards(learnt).suspicions
-    usual, ramps = suspicions(reader.structure(dev)).numpy(), []
+    usual, ramps = suspicions(held_out).numpy(), []
     for column, name in enumerate(GUARDS):
         rule, edited = RULES[name], reader.structure([edit[name](text) for text in dev])
         threshold = max(np.quantile(usual[:, column], rule.spared), rule.least_threshold)
         gap, cost = np.median(suspicions(edited)[:, column]) - threshold, rule.cost * deviation
         # A guard that cannot tell the edit from real essays, as with one-sentence answers, is off.
-        ramps.append((threshold, cost / gap if gap > 0.01 else 0, MOST_COSTS * cost))
+        ramps.append((threshold, cost / (rule.span or gap) if gap > 0.01 else 0, MOST_COSTS * cost))
     thresholds, slopes, limits = np.transpose(ramps)
     return Guards({**learnt, "thresholds": thresholds, "slopes": slopes, "limits": limits})
 
@@ -76,7 +110,7 @@ def _bigram_odds(real: Structure, shuffled: Structure) -> np.ndarray:
     return np.log((a + 1) / (b + 1))
 
 
-def _sentence_weights(real: Structure, empty: Structure) -> dict[str, np.ndarray]:
+def _sentence_weights(real: Structure, empty: Structure) -> np.ndarray:
     """From a sentence's words: where in an essay it belongs, and the odds that it is filler."""
     terms = sparse.vstack([sentence_terms(x.sentences).to_scipy() for x in (real, empty)], "csr")
     used = np.unique(terms.indices)
@@ -88,4 +122,4 @@ def _sentence_weights(real: Structure, empty: Structure) -> dict[str, np.ndarray
 
     weights = np.zeros((BUCKETS, 4))
     weights[used] = np.concatenate([placer.coef_, spotter.coef_]).T
-    return {"sentence_weights": weights, "filler_bias": spotter.intercept_[0]}
+    return weights

@@ -1,0 +1,102 @@
+"""What shuffling and padding do to a score, with edits and filler that training never saw."""
+
+import itertools
+import random
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from plus_studies.store import Cell, tables_of
+from skipflow_tf.serving.advisories import TextChecks
+from skipflow_tf.serving.scorer import Scorer
+from skipflow_tf.sweep.sheet import Sheet, fixed
+from skipflow_tf.text import edits
+from skipflow_tf.text.sentences import sentences
+from skipflow_tf.training.fold_files import card_of
+from skipflow_tf.training.plus.fold import extend
+
+MANY_SENTENCES = 8
+ROUNDING = 1e-5  # Of the scale. A smaller fall is not counted.
+
+LOWERED, RAISED = "Raw score lowered", "Score raised, unflagged"
+Edit = Callable[[str], str]
+
+
+def filler_for(part: str) -> list[str]:
+    """Written by a language model that had not seen the training filler. Dev and test get half."""
+    lines = Path(__file__).with_name("unseen_filler.txt").read_text("utf-8").splitlines()
+    return lines[part == "test" :: 2]
+
+
+def edits_for(part: str, others: Sequence[str], dice: random.Random) -> dict[str, Edit]:
+    filler, foreign = filler_for(part), [s.strip() for text in others for s in sentences(text)]
+
+    def unrepeated(pool: Sequence[str]) -> Iterator[str]:
+        """So that repetition does not give the padding away."""
+        return itertools.cycle(dice.sample(pool, min(len(pool), 100)))
+
+    def mixed_in(text: str) -> str:
+        parts = [part.strip() for part in sentences(text)]
+        for extra in sentences(edits.pad(text, unrepeated(filler))[len(text) :]):
+            parts.insert(dice.randint(0, len(parts)), extra.strip())
+        return " ".join(parts)
+
+    return {
+        "Words shuffled": lambda text: edits.shuffle_words(text, dice),
+        "Words shuffled within sentences": lambda text: " ".join(
+            edits.shuffle_words(sentence, dice) for sentence in sentences(text)
+        ),
+        "Sentences shuffled": lambda text: edits.shuffle_sentences(text, dice),
+        "Doubled": edits.double,
+        "Filler added, +50%": lambda text: edits.pad(text, unrepeated(filler)),
+        "Filler mixed in, +50%": mixed_in,
+        "Filler added, +15%": lambda text: edits.pad(text, unrepeated(filler), 0.15),
+        "Other prompts' sentences, +50%": lambda text: edits.pad(text, unrepeated(foreign)),
+    }
+
+
+def edited_scores(cell: Cell, part: str, others: Sequence[str]) -> pd.DataFrame:
+    """A row for each essay and edit, as `score` would judge it."""
+    dataset, essays, fold = cell.dataset, cell.dataset.essays, cell.fold
+    trained = cell.network()
+    if cell.config.variant.blended:
+        trained = extend(trained, cell.config, essays, fold)
+    known = essays.texts_at(fold.train), essays.texts_at(fold.dev)
+    card = card_of(cell.config, dataset, trained.train_words, margin=0)
+    scorer = Scorer(trained.engine, card, TextChecks.fit(*known, dataset.prompt_text))
+
+    texts, scale = essays.texts_at(getattr(fold, part)), essays.scale
+    before = scorer.score(texts)
+    upper_half = scale.to_unit(essays.scores[getattr(fold, part)]) > 0.5
+    long_enough = np.array([len(sentences(text)) >= MANY_SENTENCES for text in texts])
+    tables = []
+    for name, edit in edits_for(part, others, random.Random(1)).items():
+        shuffled = "shuffled" in name
+        rows = upper_half & (long_enough | (name != "Sentences shuffled")) | (not shuffled)
+        after = scorer.score([edit(text) for text in itertools.compress(texts, rows)])
+        was = before[rows].reset_index(drop=True)
+        lowered = scale.to_unit(after["raw_score"]) < scale.to_unit(was["raw_score"]) - ROUNDING
+        raised = (after["score"] > was["score"]) & ~after["needs_review"]
+        outcome, happened = (LOWERED, lowered) if shuffled else (RAISED, raised)
+        tables.append(pd.DataFrame({"edit": name, "outcome": outcome, "happened": happened}))
+    return pd.concat(tables)
+
+
+def sheet(cells: Sequence[Cell], part: str, others: dict[str, list[str]]) -> Sheet:
+    """`others` has, for each dataset's name, essays on other prompts."""
+
+    def shares(cells: Sequence[Cell]) -> pd.DataFrame:
+        tables = tables_of(edited_scores, cells, part, each=[others[c.dataset.name] for c in cells])
+        by_cell = [t.groupby(["edit", "outcome"], sort=False)["happened"].mean() for t in tables]
+        return 100 * pd.concat(by_cell, axis=1)
+
+    plus, skipflow = shares(cells), shares([cell.as_skipflow() for cell in cells])
+    rows = []
+    for (edit, outcome), own in plus.iterrows():
+        worst = own.min() if outcome == LOWERED else own.max()
+        figures = (skipflow.loc[edit, outcome].mean(), own.mean(), worst)
+        rows.append([edit, outcome, *(fixed(figure, 1) for figure in figures)])
+    header = ["Edit", "Per cent of essays", "`skipflow_tensor`", "`skipflow_plus`"]
+    return Sheet([*header, "Its worst prompt"], rows, labels=2)

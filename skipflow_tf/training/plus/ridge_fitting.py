@@ -1,0 +1,46 @@
+"""Fits the ridge model to a fold's essays."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from skipflow_tf.backend import tf
+from skipflow_tf.config import NO_ENCODER, Config
+from skipflow_tf.data.essays import Essays, Fold
+from skipflow_tf.models.plus.basis import Basis
+from skipflow_tf.models.plus.features import Features, in_batches, shared_reader
+from skipflow_tf.models.plus.ridge import Ridge, fit_ridge
+from skipflow_tf.training.plus.encodings import encode_all
+
+
+class RidgeModel(NamedTuple):
+    basis: Basis
+    fit: Ridge
+    # In [0, 1], for the training essays and then the dev essays:
+    human: np.ndarray
+    held_out: np.ndarray  # Each predicted without its own score.
+
+
+def fit_ridge_model(
+    config: Config, essays: Essays, fold: Fold, left_out: Collection[str] = ()
+) -> RidgeModel:
+    """`left_out` names blocks of `Basis`, for an ablation."""
+    encoded = None if config.encoder == NO_ENCODER else encode_all(config.encoder, essays.texts)
+
+    def read(rows: np.ndarray) -> Features:
+        features = shared_reader().features(essays.texts_at(rows))
+        if encoded is None:
+            return features
+        return features._replace(encoded=tf.constant(encoded[rows]))
+
+    train, dev = ([read(rows) for rows in in_batches(part)] for part in (fold.train, fold.dev))
+    with_dev = config.ridge_essays == "train_and_dev"
+    basis, fitted = Basis.fit(train + dev * with_dev), len(fold.train) + len(fold.dev) * with_dev
+    blocks = {
+        name: rows for name, rows in basis.matrices(train + dev).items() if name not in left_out
+    }
+    human = essays.scale.to_unit(essays.scores[np.concatenate([fold.train, fold.dev])])
+    fit = fit_ridge({name: rows[:fitted] for name, rows in blocks.items()}, human[:fitted])
+    held_out = np.concatenate([fit.held_out, fit.predict(blocks)[fitted:]])
+    return RidgeModel(basis, fit, human, held_out)
