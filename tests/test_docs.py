@@ -47,7 +47,7 @@ def test_the_guide_runs_from_top_to_bottom(tmp_path):
     scores = pd.read_excel(tmp_path / "scores.xlsx", dtype={"id": str})
     assert scores["id"].tolist() == table["id"][200:].tolist()
     assert np.corrcoef(scores["input_score"], scores["raw_score"])[0, 1] > 0.7
-    assert "PRMSE" in (tmp_path / "runs/skipflow_tensor/essays/report.html").read_text()
+    assert "PRMSE" in (tmp_path / "runs/skipflow_plus/essays/report.html").read_text()
     shared = (tmp_path / "next_term.html").read_text()
     assert table["school"][200] in shared
     assert not any(text[:40] in shared for text in table["essay"])

@@ -47,11 +47,21 @@ def test_essays_in_another_script_train_on_a_wide_negative_scale(command, tmp_pa
     flags = ["--embeddings=random", "--folds=0", "--epochs=15", "--hide_text"]
     command("run", "--data=сочинения.csv", *flags, cwd=tmp_path)
 
-    run = tmp_path / "runs/skipflow_tensor/сочинения"
+    run = tmp_path / "runs/skipflow_plus/сочинения"
     assert json.loads((run / "metrics.json").read_text())["qwk"] > 0.65
     assert set(pd.read_csv(run / "predictions.csv")["score"] % 40) == {0}
     page = (run / "report.html").read_text()
     assert not any(text[:40] in page for text in texts)
+
+
+def test_without_a_model_an_earlier_skipflow_tensor_run_is_kept_to(command, tmp_path):
+    essays = load_sample([3])[0].essays
+    pd.DataFrame({"essay": essays.texts, "score": essays.scores})[:60].to_csv(tmp_path / "a.csv")
+    flags = ["--data=a.csv", "--embeddings=random", "--folds=0", "--epochs=1"]
+    command("run", *flags, "--model=skipflow_tensor", cwd=tmp_path)
+    said = command("run", *flags, cwd=tmp_path).stderr
+    assert "Keeping 1 of 1" in said and "add --model=skipflow_plus" in said
+    assert not (tmp_path / "runs/skipflow_plus").exists()
 
 
 def test_an_essay_past_the_limit_is_refused_before_training(command, tmp_path):

@@ -80,7 +80,7 @@ def folds(dataset: Dataset, epochs: int) -> Sheet:
 
 
 def models(dataset: Dataset) -> Sheet:
-    names, rows = [name for name, variant in VARIANTS.items() if variant.cell], []
+    names, rows = [name for name, variant in VARIANTS.items() if variant.cell and variant.table], []
     race = _race({OURS: FEW_STEPS, STOCK: FEW_STEPS}, names, dataset)
     for name, timings in zip(names, race, strict=True):
         ours, stock = min(timings[OURS]), min(timings[STOCK])

@@ -17,13 +17,25 @@ DEFAULT = "`skipflow_plus`"
 SEEDS = 3
 
 
-def networks(cell: Cell, ideas: Sequence[str]) -> pd.DataFrame:
-    """The dev scores, in [0, 1], of each seed and of each idea."""
-    essays, config = cell.dataset.essays, cell.config
-    seeds = (cell.changed(seed=config.seed + n, ensemble=1).network() for n in range(SEEDS))
-    columns = {f"seed {n}": essays.scale.to_unit(each.dev_scores) for n, each in enumerate(seeds)}
-    columns |= {idea: dev_scores(idea, config, essays, cell.fold) for idea in ideas}
-    return pd.DataFrame(columns)
+def usual_network(cell: Cell) -> pd.DataFrame:
+    return pd.DataFrame({"dev": cell.dataset.essays.scale.to_unit(cell.network().dev_scores)})
+
+
+def changed_network(cell: Cell, idea: str) -> pd.DataFrame:
+    return pd.DataFrame({"dev": dev_scores(idea, cell.config, cell.dataset.essays, cell.fold)})
+
+
+def networks(cells: Sequence[Cell]) -> list[pd.DataFrame]:
+    """For each cell the dev scores, in [0, 1], of each seed and of each idea."""
+    columns = {
+        f"seed {seed}": tables_of(usual_network, [cell.changed(seed=seed) for cell in cells])
+        for seed in range(SEEDS)
+    }
+    columns |= {idea: tables_of(changed_network, cells, idea) for idea in IDEAS}
+    return [
+        pd.DataFrame({name: tables[number]["dev"] for name, tables in columns.items()})
+        for number in range(len(cells))
+    ]
 
 
 def ridges(cell: Cell, encoder: str | None) -> pd.DataFrame:
@@ -77,7 +89,7 @@ def variations(nets: pd.DataFrame, ridge: pd.DataFrame, penalty: np.ndarray) -> 
 
 
 def sheet(cells: Sequence[Cell], encoder: str | None) -> Sheet:
-    stored = tables_of(networks, cells, list(IDEAS)), tables_of(ridges, cells, encoder)
+    stored = networks(cells), tables_of(ridges, cells, encoder)
     kappas, correlations = [], []
     for cell, nets, ridge, paid in zip(cells, *stored, tables_of(penalties, cells), strict=True):
         essays = cell.dataset.essays

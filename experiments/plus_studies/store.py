@@ -74,8 +74,11 @@ def tables_of(
         own = (*arguments, *each[number : number + 1])
         path = cell.path(study.__name__, settings_of(cell.config.model), own)
         jobs.append((cell, own, path.with_suffix(".csv")))
+    longest_first = sorted(jobs, key=lambda job: -sum(map(len, job[0].dataset.essays.texts)))
     with worker_pool(available_cores()) as pool:
-        futures = [pool.submit(_store, study, *job) for job in jobs if not job[-1].exists()]
+        futures = [
+            pool.submit(_store, study, *job) for job in longest_first if not job[-1].exists()
+        ]
         for done, future in enumerate(concurrent.futures.as_completed(futures), 1):
             future.result()
             logger.info(f"{study.__name__}: {done} of {len(futures)} cells.")

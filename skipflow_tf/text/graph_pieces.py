@@ -54,9 +54,9 @@ class WordPieces(tf.Module):
             found = self._ids.lookup(tf.where(tf.size(ids) > 0, "##", "") + fronts)
             size = tf.reduce_max(tf.where(found >= 0, sizes, 1), 1)
             piece = tf.gather(found, size - 1, batch_dims=1)  # -1 if none fits.
-            more = (piece >= 0) & (size < tf.strings.length(rest, unit="UTF8_CHAR"))
-            size = size[more]
-            rest = tf.strings.substr(rest[more], size, -tf.ones_like(size), unit="UTF8_CHAR")
+            left = tf.strings.length(rest, unit="UTF8_CHAR") - size
+            more = (piece >= 0) & (left > 0)
+            rest = tf.strings.substr(rest[more], size[more], left[more], unit="UTF8_CHAR")
             return rows[more], rest, tf.concat([owners, rows], 0), tf.concat([ids, piece], 0)
 
         too_long = tf.strings.length(words, unit="UTF8_CHAR") > MOST_LETTERS

@@ -18,7 +18,7 @@ from skipflow_tf.training.batches import Examples
 from skipflow_tf.training.step import TOKENS, Trainer
 from skipflow_tf.variants import VARIANTS
 
-NEURAL = [name for name, variant in VARIANTS.items() if variant.neural]
+NEURAL = [name for name, variant in VARIANTS.items() if variant.neural and not variant.blended]
 VOCABULARY = Vocabulary((*RESERVED, *"abcdefghij"))
 MAX_LENGTH = 30
 SCALE = ScoreScale(0, 1)

@@ -42,8 +42,8 @@ def read_checkpoint(source: str) -> Checkpoint:
     config, tokenizer = files.read_json(folder / CONFIG), files.read_json(folder / TOKENIZER)
     try:
         uncased = (tokenizer.get("normalizer") or {}).get("lowercase")
-        kind = (config["model_type"], config["hidden_act"], tokenizer["model"].get("type"))
-        if not uncased or kind not in (("bert", "gelu", "WordPiece"), ("bert", "gelu", None)):
+        is_bert = (config.get("model_type"), config.get("hidden_act")) == ("bert", "gelu")
+        if not (is_bert and uncased and tokenizer["model"].get("type", "WordPiece") == "WordPiece"):
             raise SkipFlowError(
                 f"{source}: --encoder takes an uncased BERT model with word pieces, such as "
                 "sentence-transformers/all-MiniLM-L6-v2."

@@ -1,0 +1,149 @@
+import dataclasses
+import itertools
+import json
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import skipflow_tf
+from skipflow_tf.config import Config, Hardware
+from skipflow_tf.data.essays import Fold
+from skipflow_tf.data.sample import load_sample
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.serving.plus_engine import Blend
+from skipflow_tf.text import edits
+from skipflow_tf.training import neural, plus
+from skipflow_tf.training.fold import qwk_of
+from skipflow_tf.training.plus.blending import USUAL_SHARE, fit_mix, network_share
+from skipflow_tf.training.plus.fold import extend
+
+(DATASET,) = load_sample([1])
+ESSAYS, FOLD = DATASET.essays, DATASET.folds[0]
+HELD_OUT = ESSAYS.texts_at(FOLD.test)
+CONFIG = Config.create("skipflow_plus", embeddings="random", epochs=4)
+
+
+@pytest.fixture(scope="module")
+def skipflow():
+    return neural.train(CONFIG, DATASET, FOLD, Hardware(), lambda epoch: None)
+
+
+@pytest.fixture(scope="module")
+def trained(skipflow):
+    return extend(skipflow, CONFIG, ESSAYS, FOLD)
+
+
+def raw(trained, texts):
+    return trained.engine.read(texts).raw_score
+
+
+def test_it_beats_its_own_network(skipflow, trained):
+    ours, alone = (qwk_of(ESSAYS, FOLD.test, raw(each, HELD_OUT)) for each in (trained, skipflow))
+    assert ours > max(alone, 0.75)
+
+
+def test_a_score_does_not_depend_on_its_batch_mates(trained):
+    odd = ["", "?!", "one", "word " * 15_000, "日本語。", HELD_OUT[3]]
+    mixed = raw(trained, odd)
+    assert np.isnan(mixed[:2]).all() and np.isnan(raw(trained, [""])).all()
+    assert ((mixed[2:] >= 2) & (mixed[2:] <= 12)).all()
+    assert mixed[-1] == pytest.approx(raw(trained, HELD_OUT)[3], abs=1e-4)
+
+
+def test_the_graph_gives_the_dev_scores_that_training_worked_out(skipflow):
+    config = dataclasses.replace(CONFIG, ridge_essays="train")
+    trained = extend(skipflow, config, ESSAYS, FOLD)
+    np.testing.assert_allclose(
+        raw(trained, ESSAYS.texts_at(FOLD.dev)), trained.dev_scores, atol=1e-3
+    )
+
+
+def test_test_essays_change_nothing(skipflow, trained):
+    texts, scores = list(ESSAYS.texts), ESSAYS.scores.copy()
+    for row in FOLD.test:
+        texts[row], scores[row] = "Something else.", 2
+    changed = dataclasses.replace(ESSAYS, texts=tuple(texts), scores=scores)
+    again = extend(skipflow, CONFIG, changed, FOLD)
+    np.testing.assert_array_equal(raw(again, HELD_OUT), raw(trained, HELD_OUT))
+
+
+def test_edits_do_not_pay_unless_the_guards_are_off(skipflow, trained):
+    dice, before = random.Random(0), raw(trained, HELD_OUT)
+    upper = before > np.median(before)
+
+    def change(model, edit):
+        return raw(model, [edit(text) for text in HELD_OUT]) - raw(model, HELD_OUT)
+
+    def pad(text):
+        return edits.add_filler(text, dice)
+
+    assert np.mean(change(trained, lambda t: edits.shuffle_words(t, dice))[upper] < 0) >= 0.95
+    assert np.mean(change(trained, lambda t: edits.shuffle_sentences(t, dice))[upper] < 0) >= 0.8
+    assert np.mean(change(trained, edits.double) > 0) <= 0.05
+    assert np.mean(change(trained, pad) > 0) <= 0.05
+    unguarded = extend(skipflow, dataclasses.replace(CONFIG, guard_strength=0.0), ESSAYS, FOLD)
+    assert np.mean(change(unguarded, pad) > 0) > 0.3
+
+
+def test_a_few_one_word_answers_still_train():
+    texts, scores = zip(
+        *itertools.islice(itertools.cycle([("yes", 12), ("no", 2)]), 20), strict=True
+    )
+    essays = dataclasses.replace(ESSAYS, ids=ESSAYS.ids[:20], texts=texts, scores=np.array(scores))
+    fold = Fold(np.arange(12), np.arange(12, 16), np.arange(16, 20))
+    dataset = dataclasses.replace(DATASET, essays=essays)
+    trained = plus.train(CONFIG, dataset, fold, Hardware(), lambda epoch: None)
+    assert raw(trained, ["yes", "no"]) == pytest.approx([12, 2], abs=1)
+
+
+def test_a_damaged_file_is_named(trained, tmp_path):
+    trained.save(tmp_path)
+    (tmp_path / "plus.npz").write_bytes((tmp_path / "plus.npz").read_bytes()[:5000])
+    with pytest.raises(SkipFlowError, match=r"plus\.npz: is missing or damaged"):
+        Blend.load(tmp_path)
+
+
+def test_the_mix_has_the_scores_mean_and_deviation():
+    rng = np.random.default_rng(0)
+    human = rng.normal(0.5, 0.1, 4000)
+    ridge, network = (0.3 + 0.5 * human + rng.normal(0, 0.04, 4000) for _ in range(2))
+    dev, none = slice(3000, None), np.zeros(1000)
+    scores = fit_mix(network[dev], none, ridge, human).scores(network[dev], ridge[dev], none)
+    assert (scores.mean(), scores.std()) == pytest.approx((0.5, 0.1), abs=0.006)
+
+
+def test_the_networks_share_follows_the_evidence():
+    rng = np.random.default_rng(0)
+    human, noise = rng.normal(size=(2, 2000))
+    assert network_share(human, human + noise, human) > 0.95
+    assert network_share(noise, human + 0.1 * noise[::-1], human) < 0.05
+    few = human[:4]
+    assert network_share(few, few + noise[:4], few) == pytest.approx(USUAL_SHARE, abs=0.05)
+
+
+def test_a_run_with_an_encoder_serves_with_tensorflow_alone(command, tiny_bert, tmp_path):
+    flags = ["--model=skipflow_plus", "--data=sample", "--prompt=3", "--folds=0,1", "--epochs=2"]
+    command("run", *flags, f"--encoder={tiny_bert}", "--jobs=1", cwd=tmp_path)
+    run, (dataset,) = tmp_path / "runs/skipflow_plus/prompt_3", load_sample([3])
+    texts = dataset.essays.texts_at(dataset.folds[0].test[:5])
+    by_fold = [skipflow_tf.load(run / f"fold_{k}").score(texts)["raw_score"] for k in (0, 1)]
+    recorded = pd.read_csv(run / "fold_0/test_scores.csv")["raw_score"][:5]
+    np.testing.assert_allclose(by_fold[0], recorded, atol=1e-4)
+
+    script = (
+        "import json, sys, tensorflow as tf; model = tf.saved_model.load(sys.argv[1]); "
+        "out = model.signatures['serving_default'](text=tf.constant(json.load(sys.stdin))); "
+        "assert 'skipflow_tf' not in sys.modules; print(out['raw_score'].numpy().tolist())"
+    )
+    arguments = [sys.executable, "-c", script, run / "saved_model"]
+    served = subprocess.check_output(arguments, input=json.dumps(texts), text=True)
+    np.testing.assert_allclose(json.loads(served), np.mean(by_fold, axis=0), atol=1e-4)
+
+    (tmp_path / "essay.txt").write_text(texts[0])
+    flags = [f"--model_dir={run}", "--input=essay.txt", "--output=out.csv", "--explain"]
+    command("score", *flags, cwd=tmp_path)
+    assert 'class="pair"' in (tmp_path / "out_explained.html").read_text()
