@@ -1,12 +1,13 @@
 """Times this package against stock Keras and PyTorch on prompt 1. Run it on an idle machine.
 
-python experiments/benchmark.py [--parts=epoch,folds,models,scoring,stream] [--results=FOLDER]
+python experiments/benchmark.py [--parts=epoch,folds,...] [--results=FOLDER]
 
 epoch    a training epoch of skipflow_tensor. PyTorch needs: pip install ".[benchmark]"
 folds    five folds, from starting the processes to the last dev pass
 models   training steps of every recurrent model
 scoring  essays scored in a second, from raw text
 stream   time and memory of the `score` command on 10,000 and 100,000 essays
+plus     a whole run of skipflow_plus, and its scoring against skipflow_tensor's
 """
 
 from absl import flags
@@ -15,7 +16,7 @@ from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
 
-PARTS = ["epoch", "folds", "models", "scoring", "stream"]
+PARTS = ["epoch", "folds", "models", "scoring", "stream", "plus"]
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("parts", PARTS, "What to time.", flag_values=FLAGS)
@@ -25,7 +26,7 @@ flags.DEFINE_integer("epochs", 10, "Epochs of each fold.", lower_bound=1, flag_v
 
 
 def main() -> None:
-    from benchmarks import scoring, training
+    from benchmarks import plus, scoring, training
     from skipflow_tf.text.nltk_tokens import tokenize_all
 
     if unknown := set(FLAGS.parts) - set(PARTS):
@@ -36,14 +37,16 @@ def main() -> None:
     tokenize_all(dataset.essays.texts)  # Cached now, so that no contender pays for it.
 
     parts = {
-        "epoch": lambda: training.epoch(dataset),
-        "folds": lambda: training.folds(dataset, FLAGS.epochs),
-        "models": lambda: training.models(dataset),
-        "scoring": lambda: scoring.throughput(dataset),
-        "stream": lambda: scoring.stream(dataset),
+        "epoch": lambda: {"epoch": training.epoch(dataset)},
+        "folds": lambda: {"folds": training.folds(dataset, FLAGS.epochs)},
+        "models": lambda: {"models": training.models(dataset)},
+        "scoring": lambda: {"scoring": scoring.throughput(dataset)},
+        "stream": lambda: {"stream": scoring.stream(dataset)},
+        "plus": lambda: plus.costs(dataset, FLAGS.data),
     }
-    for name in FLAGS.parts:
-        parts[name]().show(FLAGS.results, f"benchmark_{name}")
+    for part in FLAGS.parts:
+        for name, sheet in parts[part]().items():
+            sheet.show(FLAGS.results, f"benchmark_{name}")
 
 
 if __name__ == "__main__":

@@ -5,10 +5,6 @@ python experiments/coherence.py [--folds=0,1] [--data=PATH|sample] [--results=FO
 Run it again to resume.
 """
 
-import concurrent.futures
-import hashlib
-import json
-import logging
 import random
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -17,7 +13,6 @@ import numpy as np
 import pandas as pd
 from absl import flags
 
-from skipflow_tf import files
 from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.commands.training_flags import SAMPLE, whole_numbers
@@ -29,18 +24,15 @@ from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.sweep.scores import SYNTHETIC
 from skipflow_tf.sweep.sheet import Sheet, fixed
 from skipflow_tf.text import edits
-from skipflow_tf.training.fold import run_fold
 from skipflow_tf.training.preflight import check_inputs
-from skipflow_tf.training.workers import available_cores, worker_pool
-
-logger = logging.getLogger("skipflow_tf.coherence")
+from studies.store import Cell, tables_of
 
 FLAGS = flags.FlagValues()
 define_asap_or_sample(FLAGS)
 flags.DEFINE_list("prompts", "1-8", "Prompts to train.", flag_values=FLAGS)
 flags.DEFINE_list("folds", "0", "Folds to train.", flag_values=FLAGS)
 flags.DEFINE_integer("epochs", Config.epochs, "Most epochs.", flag_values=FLAGS)
-flags.DEFINE_string("output_dir", "runs/coherence", "Keeps each model's scores.", flag_values=FLAGS)
+flags.DEFINE_string("output_dir", "runs/studies", "Keeps networks and scores.", flag_values=FLAGS)
 flags.DEFINE_string("results", None, "Also writes coherence_*.csv here.", flag_values=FLAGS)
 
 # (Pooling, pairs). The first is the paper's model.
@@ -66,39 +58,33 @@ RESAMPLES = 1000
 Scores = dict[tuple[str, str], list[pd.DataFrame]]  # For each arm, a table a prompt and fold.
 
 
-def score_cell(config: Config, dataset: Dataset, fold: int, others: list[str], path: Path) -> None:
-    """Trains, and keeps the test essays' raw scores: as written, and after each edit."""
-    finished, rows = run_fold(config, dataset, fold), dataset.folds[fold].test
-    assert finished.test is not None
-    columns = {"human": dataset.essays.scores[rows], "raw": finished.test.raw_score}
-    edited = (config.pooling, config.pairs) in EDITED_ARMS.values()
+def spoilt_scores(cell: Cell, others: list[str]) -> pd.DataFrame:
+    """The test essays' raw scores: as written, and after each edit."""
+    engine, essays, rows = cell.network().engine, cell.dataset.essays, cell.fold.test
+    columns = {"human": essays.scores[rows], "raw": engine.read(essays.texts_at(rows)).raw_score}
+    edited = (cell.config.pooling, cell.config.pairs) in EDITED_ARMS.values()
     for name, edit in EDITS.items() if edited else ():
         dice = random.Random(0)
-        texts = [edit(text, dice, dice.choice(others)) for text in dataset.essays.texts_at(rows)]
-        columns[name] = finished.trained.engine.read(texts).raw_score
-    files.write_text(path, pd.DataFrame(columns).to_csv(index=False))
+        texts = [edit(text, dice, dice.choice(others)) for text in essays.texts_at(rows)]
+        columns[name] = engine.read(texts).raw_score
+    return pd.DataFrame(columns)
 
 
-def score_all(everything: list[Dataset], cells: list[tuple[Dataset, int]]) -> Scores:
-    common = {"epochs": FLAGS.epochs} | ({"embeddings": "random"} if FLAGS.data == SAMPLE else {})
-    paths: dict[tuple[str, str], list[Path]] = {arm: [] for arm in ARMS}
-    missing = []
-    for (pooling, pairs), own in paths.items():
-        config = Config.create(pooling=pooling, pairs=pairs, **common)
-        for dataset, fold in cells:
-            key = json.dumps([config.settings(), dataset.checksum(), fold]).encode()
-            own.append(Path(FLAGS.output_dir) / f"{hashlib.sha256(key).hexdigest()[:16]}.csv")
-            if not own[-1].exists():
-                others = [d.essays.texts[:100] for d in everything if d is not dataset]
-                missing.append((config, dataset, fold, [t for ts in others for t in ts], own[-1]))
-
-    check_inputs([(config, dataset) for config, dataset, *_ in missing])
-    with worker_pool(available_cores()) as pool:
-        futures = [pool.submit(score_cell, *cell) for cell in missing]
-        for done, future in enumerate(concurrent.futures.as_completed(futures), 1):
-            future.result()
-            logger.info(f"Trained {done} of {len(futures)} models.")
-    return {arm: [pd.read_csv(path) for path in own] for arm, own in paths.items()}
+def score_all(everything: list[Dataset], places: list[tuple[Dataset, int]]) -> Scores:
+    offline = {"embeddings": "random"} if FLAGS.data == SAMPLE else {}
+    config = Config.create("skipflow_tensor", "tuned", epochs=FLAGS.epochs, **offline)
+    check_inputs([(config, dataset) for dataset, _ in places])
+    cells = [Cell(config, each, each.folds[k], Path(FLAGS.output_dir)) for each, k in places]
+    others = [
+        [text for other in everything if other is not own for text in other.essays.texts[:100]]
+        for own, _ in places
+    ]
+    return {
+        (pooling, pairs): tables_of(
+            spoilt_scores, [c.changed(pooling=pooling, pairs=pairs) for c in cells], each=others
+        )
+        for pooling, pairs in ARMS
+    }
 
 
 def resampled(tables: Sequence[pd.DataFrame], measure: Callable[[int, dict], float]) -> np.ndarray:

@@ -29,7 +29,7 @@ flags.DEFINE_list("prompts", "1-8", "Prompts to train.", flag_values=FLAGS)
 flags.DEFINE_list("sizes", "100,200,400", "Training essays, for the curve.", flag_values=FLAGS)
 flags.DEFINE_integer("epochs", Config.epochs, "Most epochs.", flag_values=FLAGS)
 flags.DEFINE_string("encoder", DEFAULT_EMBEDDINGS, "For its rows, or none.", flag_values=FLAGS)
-flags.DEFINE_string("output_dir", "runs/plus", "Keeps networks and scores.", flag_values=FLAGS)
+flags.DEFINE_string("output_dir", "runs/studies", "Keeps networks and scores.", flag_values=FLAGS)
 flags.DEFINE_string("results", None, "Also writes plus_PART.csv here.", flag_values=FLAGS)
 
 
@@ -40,11 +40,11 @@ def main() -> None:
     datasets = load_asap_or_sample(FLAGS, whole_numbers("prompts", FLAGS.prompts))
     everything = load_asap_or_sample(FLAGS, range(1, 9))
 
-    from plus_studies import ablation, accuracy, gaming
-    from plus_studies.store import Cell
     from skipflow_tf.sweep.scores import SYNTHETIC
     from skipflow_tf.sweep.sheet import Sheet
     from skipflow_tf.training.preflight import check_inputs
+    from studies import ablation, accuracy, gaming
+    from studies.store import Cell
 
     offline = {"embeddings": "random"} if synthetic else {}
     config = Config.create("skipflow_plus", "tuned", epochs=FLAGS.epochs, **offline)

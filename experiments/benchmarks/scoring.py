@@ -16,6 +16,7 @@ import numpy as np
 import skipflow_tf
 from benchmarks import contenders
 from benchmarks.contenders import OURS, STOCK, in_new_process
+from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.data.tables import table_writer
 from skipflow_tf.sweep.sheet import Sheet
@@ -27,7 +28,7 @@ STOCK_BATCH = 256
 def throughput(dataset: Dataset) -> Sheet:
     """Once warm. Stock Keras gets a process for each core, since NLTK holds the GIL."""
     texts, cores = dataset.essays.texts, available_cores()
-    ours = in_new_process(_our_rate, _trained_fold(dataset), texts * 3)
+    ours = in_new_process(our_rate, _trained_fold(dataset), texts * 3)
     with worker_pool(cores) as pool:
         stock = sum(pool.map(_stock_rate, [dataset] * cores))
     rows = [
@@ -60,19 +61,20 @@ def stream(dataset: Dataset) -> Sheet:
 def _trained_fold(dataset: Dataset) -> Path:
     scratch = tempfile.TemporaryDirectory()
     atexit.register(scratch.cleanup)
-    in_new_process(_train_briefly, dataset, Path(scratch.name) / "fold_0")
+    in_new_process(
+        train_briefly, contenders.config_of(epochs=1), dataset, Path(scratch.name) / "fold_0"
+    )
     return Path(scratch.name) / "fold_0"
 
 
-def _train_briefly(dataset: Dataset, folder: Path) -> None:
+def train_briefly(config: Config, dataset: Dataset, folder: Path) -> None:
     from skipflow_tf.training.fold import run_fold
     from skipflow_tf.training.fold_files import write_fold
 
-    config = contenders.config_of(epochs=1)
     write_fold(folder, run_fold(config, dataset, 0), config, dataset, 0)
 
 
-def _our_rate(fold: Path, texts: Sequence[str]) -> float:
+def our_rate(fold: Path, texts: Sequence[str]) -> float:
     return _rate(skipflow_tf.load(fold).score, texts)
 
 

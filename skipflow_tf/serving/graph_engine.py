@@ -18,6 +18,7 @@ from skipflow_tf.text import graph_tokens
 Outputs = dict[str, tf.Tensor]
 TEXT = tf.TensorSpec([None], tf.string, name="text")
 ESSAYS_A_CALL = 512
+BYTES_A_CALL = 2_000_000  # Bounds the memory that very long essays take.
 
 
 class GraphEngine:
@@ -81,15 +82,24 @@ class SavedEngine:
 
 
 def _call(function: Callable[..., Outputs], texts: Sequence[str]) -> Readings:
-    outputs = []
-    for start in range(0, max(len(texts), 1), ESSAYS_A_CALL):
-        # An oversized text is not read, so only enough of it to show its size is copied.
-        batch = texts[start : start + ESSAYS_A_CALL]
-        encoded = [text[: MAX_CHARACTERS + 1].encode(errors="replace") for text in batch]
-        outputs.append(function(text=tf.constant(encoded, tf.string)))
+    outputs = [function(text=tf.constant(batch, tf.string)) for batch in _batches(texts)]
     return Readings(
         *(np.concatenate([part[name] for part in outputs]) for name in Readings._fields)
     )
+
+
+def _batches(texts: Sequence[str]) -> Iterator[list[bytes]]:
+    """At least one, even if it is empty."""
+    batch: list[bytes] = []
+    size = 0
+    for text in texts:
+        if len(batch) == ESSAYS_A_CALL or size > BYTES_A_CALL:
+            yield batch
+            batch, size = [], 0
+        # An oversized text is not read, so only enough of it to show its size is copied.
+        batch.append(text[: MAX_CHARACTERS + 1].encode(errors="replace"))
+        size += len(batch[-1])
+    yield batch
 
 
 def _oversized(text: tf.Tensor) -> tf.Tensor:

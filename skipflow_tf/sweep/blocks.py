@@ -43,6 +43,8 @@ _STORED = (
     "ease_grid",
     *(f"plus_{part}" for part in ("ablation", "accuracy", "curve", "gaming")),
     *(f"benchmark_{part}" for part in ("epoch", "folds", "models", "scoring", "stream")),
+    "benchmark_plus_run",
+    "benchmark_plus_scoring",
 )
 
 # Each takes the folder of results.

@@ -22,7 +22,7 @@ from skipflow_tf.training.strategies import place
 from skipflow_tf.training.trained import Trained
 from skipflow_tf.training.workers import available_cores, worker_pool
 
-logger = logging.getLogger("skipflow_tf.plus")
+logger = logging.getLogger("skipflow_tf.studies")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Cell:
         return self.folder / kind / hashlib.sha256(key.encode()).hexdigest()[:16]
 
     def network(self) -> Trained:
-        """The SkipFlow that `skipflow_plus` trains first."""
+        """The config's SkipFlow, which for `skipflow_plus` is only its first part."""
         folder = self.path("networks", settings_of("skipflow_tensor"))
         if not folder.exists():
             new = neural.train(self.config, self.dataset, self.fold, Hardware("single"), _ignore)

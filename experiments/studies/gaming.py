@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from plus_studies.store import Cell, tables_of
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.sweep.sheet import Sheet, fixed
@@ -16,6 +15,7 @@ from skipflow_tf.text import edits
 from skipflow_tf.text.sentences import sentences
 from skipflow_tf.training.fold_files import card_of
 from skipflow_tf.training.plus.fold import extend
+from studies.store import Cell, tables_of
 
 MANY_SENTENCES = 8
 ROUNDING = 1e-5  # Of the scale. A smaller fall is not counted.

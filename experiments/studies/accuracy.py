@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from plus_studies.store import Cell, tables_of
 from skipflow_tf.data.essays import Fold
 from skipflow_tf.models.plus.guards import Guards
 from skipflow_tf.sweep.sheet import Sheet, fixed, signed
@@ -15,6 +14,7 @@ from skipflow_tf.training.plus.fold import combine
 from skipflow_tf.training.plus.guard_fitting import FittedGuards, fit_guards
 from skipflow_tf.training.plus.ridge_fitting import fit_ridge_model
 from skipflow_tf.training.trained import Trained
+from studies.store import Cell, tables_of
 
 DEFAULT, SKIPFLOW = "`skipflow_plus`", "`skipflow_tensor`"
 

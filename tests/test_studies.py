@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from plus_studies import ablation, accuracy, gaming, ideas
-from plus_studies.store import Cell
 from skipflow_tf.config import Config
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.text import filler
+from studies import ablation, accuracy, gaming, ideas
+from studies.store import Cell
 
 (DATASET,) = load_sample([3])
 CONFIG = Config.create("skipflow_plus", embeddings="random", epochs=1)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from plus_studies.ideas import IDEAS, dev_scores
-from plus_studies.store import Cell, tables_of
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.sweep.sheet import Sheet, fixed, signed
 from skipflow_tf.training.plus.blending import fit_mix, network_share
 from skipflow_tf.training.plus.guard_fitting import fit_guards
 from skipflow_tf.training.plus.ridge_fitting import fit_ridge_model
+from studies.ideas import IDEAS, dev_scores
+from studies.store import Cell, tables_of
 
 DEFAULT = "`skipflow_plus`"
 SEEDS = 3
