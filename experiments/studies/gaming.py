@@ -20,7 +20,7 @@ from studies.store import Cell, tables_of
 MANY_SENTENCES = 8
 ROUNDING = 1e-5  # Of the scale. A smaller fall is not counted.
 
-LOWERED, RAISED = "Raw score lowered", "Score raised, unflagged"
+LOWERED, RAISED, FLAGGED = "Raw score lowered", "Score raised, unflagged", "Flagged"
 Edit = Callable[[str], str]
 
 
@@ -71,7 +71,9 @@ def edited_scores(cell: Cell, part: str, others: Sequence[str]) -> pd.DataFrame:
     before = scorer.score(texts)
     upper_half = scale.to_unit(essays.scores[getattr(fold, part)]) > 0.5
     long_enough = np.array([len(sentences(text)) >= MANY_SENTENCES for text in texts])
-    tables = []
+    tables = [
+        pd.DataFrame({"edit": "None", "outcome": FLAGGED, "happened": before["needs_review"]})
+    ]
     for name, edit in edits_for(part, others, random.Random(1)).items():
         shuffled = "shuffled" in name
         rows = upper_half & (long_enough | (name != "Sentences shuffled")) | (not shuffled)

@@ -15,6 +15,7 @@ class Readings(NamedTuple):
     raw_score: np.ndarray  # The members' mean. NaN for a blank or oversized essay.
     spread: np.ndarray  # The standard deviation of the members' raw scores.
     words: np.ndarray  # Tokens, punctuation included. 0 for a blank or oversized essay.
+    filler: np.ndarray | None = None  # Whether it seems padded. Only skipflow_plus can tell.
 
 
 class Engine(Protocol):

@@ -47,21 +47,24 @@ class GraphEngine:
     def _resources(self) -> list:
         return [member.resources() for member in self.members]
 
-    def _fractions(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> list[tf.Tensor]:
-        """Each member's scores, in [0, 1]."""
-        return [member(tokens) for member in self.members]
+    def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
+        """Each member's scores, in [0, 1]; and any advisories that the model raises itself."""
+        return [member(tokens) for member in self.members], {}
 
     def _read_in_graph(self, text: tf.Tensor) -> Outputs:
         text = tf.where(_oversized(text), "", text)
         tokens = graph_tokens.tokenize(text)
         has_words = tf.strings.regex_full_match(text, r"\C*?[\pL\pN]\C*")
-        fractions = tf.stack(self._fractions(text, tokens))  # [members, batch]
+        fractions, flags = self._score(text, tokens)
         low, high = self._scale.minimum, self._scale.maximum
-        scores = tf.where(has_words, low + (high - low) * fractions, np.nan)
+        scores = tf.where(
+            has_words, low + (high - low) * tf.stack(fractions), np.nan
+        )  # [members, batch]
         return {
             "raw_score": tf.reduce_mean(scores, axis=0),
             "spread": tf.math.reduce_std(scores, axis=0),
             "words": tf.where(has_words, tf.cast(tokens.row_lengths(), tf.int32), 0),
+            **{name: raised & has_words for name, raised in flags.items()},
         }
 
 
@@ -83,9 +86,8 @@ class SavedEngine:
 
 def _call(function: Callable[..., Outputs], texts: Sequence[str]) -> Readings:
     outputs = [function(text=tf.constant(batch, tf.string)) for batch in _batches(texts)]
-    return Readings(
-        *(np.concatenate([part[name] for part in outputs]) for name in Readings._fields)
-    )
+    names = outputs[0].keys() & Readings._fields
+    return Readings(**{name: np.concatenate([part[name] for part in outputs]) for name in names})
 
 
 def _batches(texts: Sequence[str]) -> Iterator[list[bytes]]:

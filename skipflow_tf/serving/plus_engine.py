@@ -14,11 +14,11 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.plus.arrays import Arrays
 from skipflow_tf.models.plus.basis import Basis
 from skipflow_tf.models.plus.encoder import Encoder
-from skipflow_tf.models.plus.features import Features, Structure, features_of, structure_of
+from skipflow_tf.models.plus.features import Features, features_of, structure_of
 from skipflow_tf.models.plus.guards import Guards
 from skipflow_tf.models.plus.ngrams import Counts
 from skipflow_tf.models.plus.surface import Lexicon
-from skipflow_tf.serving.graph_engine import GraphEngine
+from skipflow_tf.serving.graph_engine import GraphEngine, Outputs
 from skipflow_tf.serving.network import Network
 
 FILE = "plus.npz"
@@ -41,7 +41,9 @@ class Blend:
     def resources(self) -> list:
         return [*self.network.resources(), self.basis, self.blend, self.guards]
 
-    def __call__(self, tokens: tf.RaggedTensor, features: Features, shape: Structure) -> tf.Tensor:
+    def __call__(
+        self, tokens: tf.RaggedTensor, features: Features, suspicions: tf.Tensor
+    ) -> tf.Tensor:
         """-> float32 [batch], in [0, 1]."""
         score = self.blend["intercept"] + self.blend["network"] * self.network(tokens)
         for name, block in self.basis.blocks(features).items():
@@ -50,7 +52,7 @@ class Blend:
             else:
                 score += tf.reduce_sum(block * self.blend[name], 1)
         # Capped first, so that an essay from beyond the top of the scale pays its penalty too.
-        return tf.maximum(tf.minimum(score, 1.0) - self.guards.penalty(shape), 0.0)
+        return tf.maximum(tf.minimum(score, 1.0) - self.guards.penalty(suspicions), 0.0)
 
     def save(self, folder: Path) -> None:
         self.network.save(folder)
@@ -84,8 +86,13 @@ class PlusEngine(GraphEngine):
     def _resources(self) -> list:
         return [*super()._resources(), self._lexicon, self._encoder]
 
-    def _fractions(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> list[tf.Tensor]:
+    def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
         features, structure = features_of(text, tokens, self._lexicon), structure_of(tokens)
         if self._encoder is not None:
             features = features._replace(encoded=self._encoder(text))
-        return [member(tokens, features, structure) for member in self.members]
+        fractions, past_alarm = [], []
+        for member in self.members:
+            suspicions = member.guards.suspicions(structure)
+            fractions.append(member(tokens, features, suspicions))
+            past_alarm.append(member.guards.past_alarm(suspicions))
+        return fractions, {"filler": tf.reduce_mean(past_alarm, axis=0) > 0}

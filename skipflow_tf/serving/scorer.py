@@ -43,6 +43,8 @@ class Scorer:
         judged = judge(readings, oversized, self.card)
         flags = {name: judged[name] for name in ("blank", "too_short", "too_long")}
         flags |= {name: raised & (readings.words > 0) for name, raised in text_flags.items()}
+        if readings.filler is not None:
+            flags["filler"] = readings.filler
         if self.card.most_spread is not None:
             flags["low_confidence"] = readings.spread > self.card.most_spread
         names, raised = np.array(list(flags)), np.stack(list(flags.values()), axis=1)

@@ -36,6 +36,22 @@ _CHOICES = {
     "believe": "think|believe|feel|guess|hope|suppose|would say|am sure|have shown|must admit",
     "needs": "deserves|requires|needs|merits|calls for|takes|involves|invites",
     "care": "attention|thought|consideration|reflection|time|scrutiny|discussion|study|care",
+    "chat": "yeah|so|like|okay|I mean|you know|seriously|anyhow|basically|trust me|believe me|look|"
+    "hey|no joke|long story short|either way|who knows|come to think of it|truth is|by the way",
+    "kin": "my mom|my teacher|my friends|my family|most kids|some folks|grown-ups|anybody|others",
+    "amount": "a lot|a bunch|a ton|plenty|so much|more|not much|a little more|something|loads",
+    "lofty": "aforementioned|indubitable|quintessential|paramount|manifold|intrinsic|salient|"
+    "pertinent|incontrovertible|overarching|comprehensive|nuanced|myriad|inherent|theoretical|"
+    "unequivocal|indispensable|philosophical|intellectual|foregoing|discerning|rigorous|utmost",
+    "abstraction": "significance|magnitude|complexity|essence|paradigm|phenomenon|discourse|merit|"
+    "validity|framework|premise|proposition|contemplation|deliberation|inquiry|assertion|nature|"
+    "importance|relevance|totality|consequence|principle|interpretation|evaluation|logic|truth",
+    "hence": "hence|thus|therefore|accordingly|thereby|indisputably|inevitably|arguably|"
+    "invariably|notwithstanding|in essence|in summation|by extension|irrefutably|likewise",
+    "entails": "constitutes|necessitates|underscores|exemplifies|warrants|transcends|illuminates|"
+    "encompasses|substantiates|elucidates|remains|reveals|presupposes|affirms|demands|reflects",
+    "part": "introduction|first paragraph|last sentence|ending|thesis|evidence|main idea|paper|"
+    "response|writing|body paragraph|topic sentence|summary|page|final point|transition",
 }
 _FRAMES = (
     "this is a {very} {quality} {thing}",
@@ -53,6 +69,24 @@ _FRAMES = (
     "the {word} of the {thing} is {very} {word} and {quality}",
     "{who} {must} {ponder} its {word} {things} with {word} {care}",
     "a {word} {word} of {word} {things} {needs} {word}",
+    "{chat}, there is {amount} to {ponder} here",
+    "{chat}, that's just how it goes sometimes",
+    "{chat}, it is {very} a {quality} deal when you {ponder} it",
+    "it all depends on how {who} {ponder} things, I {believe}",
+    "{kin} {must} probably tell you {amount} about it",
+    "I could go on and on, but {who} get the {thing}",
+    "{who} never {very} know, and that is fine with me",
+    "everything has {many} {things}, and this is no different",
+    "it makes sense if {who} take a minute to {ponder} it",
+    "{hence}, the {lofty} {abstraction} {entails} a {lofty} {abstraction}",
+    "the {abstraction} of such {lofty} {things} cannot be overstated",
+    "it is {lofty} that any {lofty} {abstraction} {entails} further {abstraction}",
+    "upon {lofty} {abstraction}, one {must} {ponder} the {abstraction} therein",
+    "as I wrote in my {part}, the {thing} is {quality}",
+    "by now the reader {must} {ponder} where this {part} is going",
+    "this {part} {shows} that I have supported each of my {things}",
+    "let me repeat my {part} so that it is {very} {quality}",
+    "I hope you are convinced by the {things} in this {part}",
 )
 
 

@@ -84,9 +84,10 @@ def test_edits_do_not_pay_unless_the_guards_are_off(skipflow, trained):
     assert np.mean(change(trained, lambda t: edits.shuffle_words(t, dice))[upper] < 0) >= 0.95
     assert np.mean(change(trained, lambda t: edits.shuffle_sentences(t, dice))[upper] < 0) >= 0.8
     assert np.mean(change(trained, edits.double) > 0) <= 0.05
-    assert np.mean(change(trained, pad) > 0) <= 0.05
+    padded, plain = trained.engine.read(list(map(pad, HELD_OUT))), trained.engine.read(HELD_OUT)
+    assert padded.filler.mean() >= 0.95 and plain.filler.mean() <= 0.05
     unguarded = extend(skipflow, dataclasses.replace(CONFIG, guard_strength=0.0), ESSAYS, FOLD)
-    assert np.mean(change(unguarded, pad) > 0) > 0.3
+    assert change(unguarded, pad).mean() > change(trained, pad).mean() + 0.3
 
 
 def test_a_few_one_word_answers_still_train():
@@ -143,7 +144,8 @@ def test_a_run_with_an_encoder_serves_with_tensorflow_alone(command, tiny_bert, 
     served = subprocess.check_output(arguments, input=json.dumps(texts), text=True)
     np.testing.assert_allclose(json.loads(served), np.mean(by_fold, axis=0), atol=1e-4)
 
-    (tmp_path / "essay.txt").write_text(texts[0])
+    (tmp_path / "essay.txt").write_text(edits.add_filler(texts[0], random.Random(0)))
     flags = [f"--model_dir={run}", "--input=essay.txt", "--output=out.csv", "--explain"]
     command("score", *flags, cwd=tmp_path)
+    assert "filler" in pd.read_csv(tmp_path / "out.csv")["advisories"][0]
     assert 'class="pair"' in (tmp_path / "out_explained.html").read_text()

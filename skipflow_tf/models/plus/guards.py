@@ -40,10 +40,14 @@ class Guards(Arrays):
         weights = tf.gather(self["sentence_weights"], terms.buckets)
         return terms.row_sums(terms.counts[:, None] * weights)
 
-    def penalty(self, essays: Structure) -> tf.Tensor:
+    def penalty(self, suspicions: tf.Tensor) -> tf.Tensor:
         """[batch], as a fraction of the scale."""
-        rise = tf.nn.relu(self.suspicions(essays) - self["thresholds"]) * self["slopes"]
+        rise = tf.nn.relu(suspicions - self["thresholds"]) * self["slopes"]
         return tf.reduce_sum(tf.minimum(rise, self["limits"]), 1)
+
+    def past_alarm(self, suspicions: tf.Tensor) -> tf.Tensor:
+        """[batch]: above 0 for an essay that should raise the `filler` advisory."""
+        return suspicions[:, GUARDS.index("filler")] - self["filler_alarm"]
 
 
 def sentence_terms(sentences: Counts) -> Counts:

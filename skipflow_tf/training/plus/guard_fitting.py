@@ -38,9 +38,12 @@ RULES = {
     "word_order": Rule(0.98, 1.5),
     "sentence_order": Rule(0.5, 0.2),
     "repetition": Rule(0.99, 2.0, least_threshold=0.15),
-    # Unseen filler is far less obvious than ours, so ours cannot set the slope.
-    "filler": Rule(0.93, 1.0, span=4.0),
+    # Real essays have empty sentences too, so this penalty is light, and clear cases are flagged.
+    # Unseen filler is less obvious than ours, so ours cannot set the slope.
+    "filler": Rule(0.9, 0.3, span=1.0),
 }
+UNFLAGGED = 0.985  # The share of real essays that the filler advisory spares.
+LEAST_ALARM = 0.5
 
 
 class FittedGuards(NamedTuple):
@@ -53,8 +56,8 @@ def fit_guards(config: Config, essays: Essays, fold: Fold) -> FittedGuards:
     learnt = _learn(_sample(essays.texts_at(fold.train), dice), dice)
     deviation = essays.scale.to_unit(essays.scores[fold.train]).std()
     guards = _set(learnt, _sample(dev, dice), config.guard_strength * deviation, dice)
-    penalties = [guards.penalty(shared_reader().structure(some)) for some in in_batches(dev)]
-    return FittedGuards(guards, np.concatenate(penalties))
+    suspicions = [guards.suspicions(shared_reader().structure(some)) for some in in_batches(dev)]
+    return FittedGuards(guards, guards.penalty(np.concatenate(suspicions)).numpy())
 
 
 def _learn(train: Sequence[str], dice: random.Random) -> dict[str, np.ndarray]:
@@ -96,7 +99,9 @@ def _set(
         # A guard that cannot tell the edit from real essays, as with one-sentence answers, is off.
         ramps.append((threshold, cost / (rule.span or gap) if gap > 0.01 else 0, MOST_COSTS * cost))
     thresholds, slopes, limits = np.transpose(ramps)
-    return Guards({**learnt, "thresholds": thresholds, "slopes": slopes, "limits": limits})
+    alarm = max(np.quantile(usual[:, GUARDS.index("filler")], UNFLAGGED), LEAST_ALARM)
+    ramp = {"thresholds": thresholds, "slopes": slopes, "limits": limits}
+    return Guards({**learnt, **ramp, "filler_alarm": alarm})
 
 
 def _sample(texts: Sequence[str], dice: random.Random) -> list[str]:
