@@ -11,6 +11,7 @@ import dataclasses
 import importlib.util
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from absl import flags
 
@@ -20,6 +21,9 @@ from skipflow_tf.config import Config, Hardware, settings_of, variant_of
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.variants import VARIANTS
+
+if TYPE_CHECKING:
+    from skipflow_tf.data.essays import Dataset
 
 logger = logging.getLogger("skipflow_tf.run")
 
@@ -56,17 +60,18 @@ for name, text in {
 
 
 def main() -> None:
-    if not (model_given := FLAGS.model is not None):
-        FLAGS.model = OWN_ESSAYS_MODEL if data_flags.names_own_essays(FLAGS) else Config.model
-    choices = _choices()
-    seed = choices.config(FLAGS.model).seed  # A bad flag is refused before any data is read.
+    if (model := FLAGS.model) is None:
+        model = OWN_ESSAYS_MODEL if data_flags.names_own_essays(FLAGS) else Config.model
+    choices = _choices(model)
+    seed = choices.config(model).seed  # A bad flag is refused before any data is read.
     hardware = Hardware(FLAGS.strategy, FLAGS.replicas, FLAGS.recurrent, FLAGS.threads or 1)
     folds = None if FLAGS.folds is None else training_flags.whole_numbers("folds", FLAGS.folds)
-    _check_neural_flags()
+    _check_neural_flags(model)
 
     datasets = data_flags.load_datasets(FLAGS, seed)
-    if not model_given:
-        _keep_to_an_earlier_run([dataset.name for dataset in datasets], choices)
+    if FLAGS.model is None and _continues_a_skipflow_tensor_run(model, datasets, choices):
+        logger.info(f"Going on with the {Config.model} run. For a better one, add --model={model}.")
+        model = Config.model
 
     from skipflow_tf.commands.run_summary import describe
     from skipflow_tf.training.cross_validation import RunOptions, cross_validate
@@ -74,16 +79,14 @@ def main() -> None:
 
     runs = [
         Run(
-            Path(FLAGS.output_dir).expanduser() / FLAGS.model / dataset.name,
+            Path(FLAGS.output_dir).expanduser() / model / dataset.name,
             dataset,
-            tuple(
-                choices.config(FLAGS.model, dataset.prompt, k) for k in range(len(dataset.folds))
-            ),
+            tuple(choices.config(model, dataset.prompt, k) for k in range(len(dataset.folds))),
         )
         for dataset in datasets
     ]
     if FLAGS.settings and not any(
-        (FLAGS.model, d.prompt) == key[:2] for d in datasets for key in choices.by_fold
+        (model, d.prompt) == key[:2] for d in datasets for key in choices.by_fold
     ):
         raise SkipFlowError(f"{FLAGS.settings}: has no settings for this model and prompt.")
     options = RunOptions(
@@ -93,37 +96,31 @@ def main() -> None:
         print("\n\n".join(map(describe, runs)))
 
 
-def _keep_to_an_earlier_run(names: list[str], choices: Choices) -> None:
-    """Without --model, essays that already have a skipflow_tensor run go on with that one."""
+def _continues_a_skipflow_tensor_run(
+    default: str, datasets: "list[Dataset]", choices: Choices
+) -> bool:
+    """So that a command that made one still resumes it, and still writes to the same folder."""
     output = Path(FLAGS.output_dir).expanduser()
 
     def has_run(model: str) -> bool:
-        return any((output / model / name / "config.json").exists() for name in names)
+        return any((output / model / each.name / "config.json").exists() for each in datasets)
 
-    if has_run(FLAGS.model) or not has_run(Config.model):
-        return
-    if set(choices.flags) <= set(settings_of(Config.model)):
-        logger.info(
-            f"Going on with the run in {output / Config.model}. "
-            f"For the recommended model, add --model={OWN_ESSAYS_MODEL}."
-        )
-        FLAGS.model = Config.model
+    flags_fit = set(choices.flags) <= set(settings_of(Config.model))
+    return flags_fit and has_run(Config.model) and not has_run(default)
 
 
-def _choices() -> Choices:
+def _choices(model: str) -> Choices:
     choices = training_flags.choices_from(FLAGS)
-    if FLAGS.data == training_flags.SAMPLE and variant_of(FLAGS.model).neural:
+    if FLAGS.data == training_flags.SAMPLE and variant_of(model).neural:
         return dataclasses.replace(choices, flags={"embeddings": "random", **choices.flags})
     return choices
 
 
-def _check_neural_flags() -> None:
-    if not variant_of(FLAGS.model).neural:
+def _check_neural_flags(model: str) -> None:
+    if not variant_of(model).neural:
         for name in ("recipe", "tensorboard", "strategy", "recurrent", "replicas"):
             if FLAGS[name].value != FLAGS[name].default:
-                raise SkipFlowError(
-                    f"--{name} has no effect on --model={FLAGS.model}; leave it out."
-                )
+                raise SkipFlowError(f"--{name} has no effect on --model={model}; leave it out.")
     if FLAGS.tensorboard and not importlib.util.find_spec("tensorboard"):
         raise SkipFlowError('--tensorboard needs an extra: pip install ".[tensorboard]".')
 

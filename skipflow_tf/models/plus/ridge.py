@@ -7,12 +7,13 @@ evidence, so no essays are spent on a search, and leave-one-out predictions have
 import dataclasses
 import math
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 MOST_ESSAYS = 2000  # In one cubic solve. More are fitted in parts and averaged, in linear time.
 ITERATIONS = 8
