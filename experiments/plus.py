@@ -28,7 +28,7 @@ flags.DEFINE_list("parts", PARTS, "What to measure.", flag_values=FLAGS)
 flags.DEFINE_list("prompts", "1-8", "Prompts to train.", flag_values=FLAGS)
 flags.DEFINE_list("sizes", "100,200,400", "Training essays, for the curve.", flag_values=FLAGS)
 flags.DEFINE_integer("epochs", Config.epochs, "Most epochs.", flag_values=FLAGS)
-flags.DEFINE_string("encoder", DEFAULT_EMBEDDINGS, "For its rows, or none.", flag_values=FLAGS)
+flags.DEFINE_string("encoder", DEFAULT_EMBEDDINGS, "For the ablation, or none.", flag_values=FLAGS)
 flags.DEFINE_string("output_dir", "runs/studies", "Keeps networks and scores.", flag_values=FLAGS)
 flags.DEFINE_string("results", None, "Also writes plus_PART.csv here.", flag_values=FLAGS)
 
@@ -62,7 +62,7 @@ def main() -> None:
 
     parts = {
         "ablation": lambda: ablation.sheet(cells(), encoder),
-        "accuracy": lambda: accuracy.options(cells(range(5)), encoder),
+        "accuracy": lambda: accuracy.options(cells(range(5))),
         "gaming": lambda: edited("test"),
         "gaming_dev": lambda: edited("dev"),
         "curve": lambda: accuracy.curve(cells(), sizes),

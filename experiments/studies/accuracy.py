@@ -46,16 +46,17 @@ def kappas(cells: Sequence[Cell], with_options: bool) -> pd.DataFrame:
     return pd.DataFrame(rows).groupby(np.array([cell.dataset.prompt for cell in cells])).mean()
 
 
-def options(cells: Sequence[Cell], encoder: str | None) -> Sheet:
+def options(cells: Sequence[Cell]) -> Sheet:
     table = kappas(cells, with_options=True)
-    if encoder:
-        encoded = [cell.changed(encoder=encoder) for cell in cells]
-        table.insert(1, "`--encoder`", kappas(encoded, with_options=False)[DEFAULT])
+    # Fold 4's test essays are fold 0's dev essays, on which the design was chosen.
+    untouched = [cell for cell in cells if cell.fold is not cell.dataset.folds[4]]
+    without = kappas(untouched, with_options=True).mean()
+    default = table[DEFAULT].mean()
     rows = [
-        [name, *map(fixed, qwk), fixed(qwk.mean()), signed(qwk.mean() - table[DEFAULT].mean())]
+        [name, *map(fixed, [*qwk, qwk.mean(), without[name]]), signed(qwk.mean() - default, 4)]
         for name, qwk in table.items()
     ]
-    return Sheet(["Test QWK, by prompt", *table.index, "Mean", "Change"], rows)
+    return Sheet(["Test QWK, by prompt", *table.index, "Mean", "Without fold 4", "Change"], rows)
 
 
 def with_fewer_essays(cell: Cell, training_essays: int) -> Cell:

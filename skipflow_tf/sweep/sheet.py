@@ -76,5 +76,5 @@ def fixed(value: float | None, digits: int = 3) -> str:
     return MISSING if value is None else f"{value:z.{digits}f}".replace("-", "−")
 
 
-def signed(value: float | None) -> str:
-    return MISSING if value is None else f"{value:+z.3f}".replace("-", "−")
+def signed(value: float | None, digits: int = 3) -> str:
+    return MISSING if value is None else f"{value:+z.{digits}f}".replace("-", "−")
