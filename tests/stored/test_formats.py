@@ -1,6 +1,6 @@
 """Runs stored by earlier releases still open and resume, and give the scores that they recorded.
 
-Each archive holds tiny one-fold runs on the synthetic sample, and five of its test essays.
+Each archive holds tiny one-fold runs on the synthetic sample, and a few of its test essays.
 Never rewrite one: a new format gets a new archive.
 """
 
@@ -19,6 +19,7 @@ from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.serving.card import FORMAT_VERSION
 from skipflow_tf.serving.graph_engine import GraphEngine
 from skipflow_tf.serving.network import Network
+from skipflow_tf.training import plus
 from skipflow_tf.training.run_folder import Run
 
 
@@ -39,3 +40,12 @@ def test_a_stored_run_opens_whole(version, model, tmp_path):
     if model != "ease_blrr":
         from_keras = GraphEngine([Network.load(run / "fold_0")], ScoreScale(**config["scale"]))
         np.testing.assert_allclose(from_keras.read(texts).raw_score, recorded, atol=1e-4)
+
+
+def test_a_stored_fold_of_skipflow_plus_still_joins_its_run(tmp_path):
+    """Its weights mean nothing if a feature's definition, order or hash has changed."""
+    with tarfile.open(Path(__file__).with_name("format_1_plus.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    recorded = json.loads((tmp_path / "scores.json").read_text())
+    found = plus.join([tmp_path], ScoreScale(0, 3)).read(list(recorded)).raw_score
+    np.testing.assert_allclose(found, list(recorded.values()), atol=1e-3)
