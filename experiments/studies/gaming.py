@@ -72,7 +72,7 @@ def edited_scores(cell: Cell, part: str, others: Sequence[str]) -> pd.DataFrame:
     upper_half = scale.to_unit(essays.scores[getattr(fold, part)]) > 0.5
     long_enough = np.array([len(sentences(text)) >= MANY_SENTENCES for text in texts])
     tables = [
-        pd.DataFrame({"edit": "None", "outcome": FLAGGED, "happened": before["needs_review"]})
+        pd.DataFrame({"edit": "No edit", "outcome": FLAGGED, "happened": before["needs_review"]})
     ]
     for name, edit in edits_for(part, others, random.Random(1)).items():
         shuffled = "shuffled" in name
