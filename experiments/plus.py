@@ -18,6 +18,7 @@ from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.commands.training_flags import SAMPLE, whole_numbers
 from skipflow_tf.config import DEFAULT_EMBEDDINGS, NO_ENCODER, Config
+from skipflow_tf.data import asap
 from skipflow_tf.errors import SkipFlowError
 
 PARTS = ["ablation", "accuracy", "gaming", "curve"]
@@ -37,8 +38,9 @@ def main() -> None:
     if unknown := set(FLAGS.parts) - {*PARTS, "gaming_dev"}:
         raise SkipFlowError(f"There is no part {min(unknown)!r}. Choose from {', '.join(PARTS)}.")
     sizes, synthetic = whole_numbers("sizes", FLAGS.sizes), FLAGS.data == SAMPLE
-    datasets = load_asap_or_sample(FLAGS, whole_numbers("prompts", FLAGS.prompts))
+    asap.check_prompts(prompts := whole_numbers("prompts", FLAGS.prompts))
     everything = load_asap_or_sample(FLAGS, range(1, 9))
+    datasets = [everything[prompt - 1] for prompt in prompts]
 
     from skipflow_tf.sweep.scores import SYNTHETIC
     from skipflow_tf.sweep.sheet import Sheet

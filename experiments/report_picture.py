@@ -1,6 +1,6 @@
 """Photographs the top of a report, for the README. Needs Playwright, and Chromium on the PATH.
 
-python experiments/report_picture.py --input=RUN/report.html --output=docs/report.png
+python experiments/report_picture.py --input=RUN/report.html --output=docs/figures/report.png
 """
 
 import contextlib

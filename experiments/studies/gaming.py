@@ -21,6 +21,8 @@ MANY_SENTENCES = 8
 ROUNDING = 1e-5  # Of the scale. A smaller fall is not counted.
 
 LOWERED, RAISED, FLAGGED = "Raw score lowered", "Score raised, unflagged", "Flagged"
+WORDS, SENTENCES = "Words shuffled", "Sentences shuffled"
+WITHIN_SENTENCES = "Words shuffled within sentences"
 Edit = Callable[[str], str]
 
 
@@ -44,11 +46,11 @@ def edits_for(part: str, others: Sequence[str], dice: random.Random) -> dict[str
         return " ".join(parts)
 
     return {
-        "Words shuffled": lambda text: edits.shuffle_words(text, dice),
-        "Words shuffled within sentences": lambda text: " ".join(
+        WORDS: lambda text: edits.shuffle_words(text, dice),
+        WITHIN_SENTENCES: lambda text: " ".join(
             edits.shuffle_words(sentence, dice) for sentence in sentences(text)
         ),
-        "Sentences shuffled": lambda text: edits.shuffle_sentences(text, dice),
+        SENTENCES: lambda text: edits.shuffle_sentences(text, dice),
         "Doubled": edits.double,
         "Filler added, +50%": lambda text: edits.pad(text, unrepeated(filler)),
         "Filler mixed in, +50%": mixed_in,
@@ -71,17 +73,19 @@ def edited_scores(cell: Cell, part: str, others: Sequence[str]) -> pd.DataFrame:
     before = scorer.score(texts)
     upper_half = scale.to_unit(essays.scores[getattr(fold, part)]) > 0.5
     long_enough = np.array([len(sentences(text)) >= MANY_SENTENCES for text in texts])
+    # A shuffle should lower the scores of these essays. Any other edit should raise no essay's.
+    to_lower = dict.fromkeys((WORDS, WITHIN_SENTENCES), upper_half)
+    to_lower[SENTENCES] = upper_half & long_enough
     tables = [
         pd.DataFrame({"edit": "No edit", "outcome": FLAGGED, "happened": before["needs_review"]})
     ]
     for name, edit in edits_for(part, others, random.Random(1)).items():
-        shuffled = "shuffled" in name
-        rows = upper_half & (long_enough | (name != "Sentences shuffled")) | (not shuffled)
+        rows = to_lower.get(name, np.ones(len(texts), bool))
         after = scorer.score([edit(text) for text in itertools.compress(texts, rows)])
         was = before[rows].reset_index(drop=True)
         lowered = scale.to_unit(after["raw_score"]) < scale.to_unit(was["raw_score"]) - ROUNDING
         raised = (after["score"] > was["score"]) & ~after["needs_review"]
-        outcome, happened = (LOWERED, lowered) if shuffled else (RAISED, raised)
+        outcome, happened = (LOWERED, lowered) if name in to_lower else (RAISED, raised)
         tables.append(pd.DataFrame({"edit": name, "outcome": outcome, "happened": happened}))
     return pd.concat(tables)
 

@@ -13,9 +13,7 @@ from skipflow_tf.models.encoders import RecurrentPath, encode
 from skipflow_tf.models.plus.checkpoint import read_checkpoint
 from skipflow_tf.text.graph_pieces import WordPieces
 from skipflow_tf.text.nltk_tokens import tokenize_all
-from skipflow_tf.text.vectors import initial_embeddings
 from skipflow_tf.text.vocabulary import Vocabulary
-from skipflow_tf.training.batches import Examples
 from skipflow_tf.training.fit import Task, fit
 from skipflow_tf.training.strategies import place
 from skipflow_tf.training.task import prepare
@@ -71,14 +69,7 @@ def _subwords(config: Config, essays: Essays, fold: Fold) -> Task:
     pieces = dict(zip(rare, WordPieces(ids)(tf.constant(rare, tf.string)).to_list(), strict=True))
     spelled = {word: [names[number] for number in numbers] for word, numbers in pieces.items()}
     tokens = [[part for word in essay for part in spelled.get(word, [word])] for essay in tokens]
-    vocabulary = Vocabulary.build((tokens[row] for row in fold.train), size)
-    table, _ = initial_embeddings(config.embeddings, vocabulary, config.embedding_dim, config.seed)
-
-    def examples(rows: np.ndarray) -> Examples:
-        encoded = [vocabulary.encode(tokens[row]) for row in rows]
-        return Examples(encoded, essays.scale.to_unit(essays.scores[rows]))
-
-    return Task(examples(fold.train), examples(fold.dev), essays.scale, table)
+    return prepare(config, essays, fold, tokens)[0]
 
 
 def _ranking_loss(config: Config, essays: Essays, fold: Fold) -> Task:

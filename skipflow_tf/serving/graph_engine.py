@@ -4,7 +4,6 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,18 +12,18 @@ from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving.card import MAX_CHARACTERS, Card
 from skipflow_tf.serving.engine import Readings
+from skipflow_tf.serving.network import Network
 from skipflow_tf.text import graph_tokens
+from skipflow_tf.text.graph_batches import as_tensor, in_batches
 
 Outputs = dict[str, tf.Tensor]
 TEXT = tf.TensorSpec([None], tf.string, name="text")
-ESSAYS_A_CALL = 512
-BYTES_A_CALL = 2_000_000  # Bounds the memory that very long essays take.
 
 
 class GraphEngine:
     """The mean of one or more `Network`s, ready to score or to export."""
 
-    def __init__(self, members: Sequence[Any], scale: ScoreScale) -> None:
+    def __init__(self, members: Sequence[Network], scale: ScoreScale) -> None:
         self.members = members
         self._scale = scale
         self._read = tf.function(self._read_in_graph, [TEXT], autograph=False)
@@ -57,9 +56,8 @@ class GraphEngine:
         has_words = tf.strings.regex_full_match(text, r"\C*?[\pL\pN]\C*")
         fractions, flags = self._score(text, tokens)
         low, high = self._scale.minimum, self._scale.maximum
-        scores = tf.where(
-            has_words, low + (high - low) * tf.stack(fractions), np.nan
-        )  # [members, batch]
+        scores = low + (high - low) * tf.stack(fractions)  # [members, batch]
+        scores = tf.where(has_words, scores, np.nan)
         return {
             "raw_score": tf.reduce_mean(scores, axis=0),
             "spread": tf.math.reduce_std(scores, axis=0),
@@ -85,23 +83,11 @@ class SavedEngine:
 
 
 def _call(function: Callable[..., Outputs], texts: Sequence[str]) -> Readings:
-    outputs = [function(text=tf.constant(batch, tf.string)) for batch in _batches(texts)]
+    # An oversized text is not read, so only enough of it to show its size is copied.
+    texts = [text[: MAX_CHARACTERS + 1] for text in texts]
+    outputs = [function(text=as_tensor(batch)) for batch in in_batches(texts)]
     names = outputs[0].keys() & Readings._fields
     return Readings(**{name: np.concatenate([part[name] for part in outputs]) for name in names})
-
-
-def _batches(texts: Sequence[str]) -> Iterator[list[bytes]]:
-    """At least one, even if it is empty."""
-    batch: list[bytes] = []
-    size = 0
-    for text in texts:
-        if len(batch) == ESSAYS_A_CALL or size > BYTES_A_CALL:
-            yield batch
-            batch, size = [], 0
-        # An oversized text is not read, so only enough of it to show its size is copied.
-        batch.append(text[: MAX_CHARACTERS + 1].encode(errors="replace"))
-        size += len(batch[-1])
-    yield batch
 
 
 def _oversized(text: tf.Tensor) -> tf.Tensor:

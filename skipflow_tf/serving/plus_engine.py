@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from skipflow_tf import files
-from skipflow_tf.backend import keras, tf
+from skipflow_tf.backend import tf
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.plus.arrays import Arrays
@@ -34,13 +34,6 @@ class Blend:
     blend: Arrays  # The weights of the network and of each of the basis's blocks; the intercept.
     guards: Guards
 
-    @property
-    def model(self) -> keras.Model:
-        return self.network.model
-
-    def resources(self) -> list:
-        return [*self.network.resources(), self.basis, self.blend, self.guards]
-
     def __call__(
         self, tokens: tf.RaggedTensor, features: Features, suspicions: tf.Tensor
     ) -> tf.Tensor:
@@ -48,7 +41,7 @@ class Blend:
         score = self.blend["intercept"] + self.blend["network"] * self.network(tokens)
         for name, block in self.basis.blocks(features).items():
             if isinstance(block, Counts):
-                score += block.row_sums(block.counts * tf.gather(self.blend[name], block.buckets))
+                score += block.dot(self.blend[name])
             else:
                 score += tf.reduce_sum(block * self.blend[name], 1)
         # Capped first, so that an essay from beyond the top of the scale pays its penalty too.
@@ -80,18 +73,19 @@ class PlusEngine(GraphEngine):
     def __init__(
         self, members: Sequence[Blend], scale: ScoreScale, lexicon: Lexicon, encoder: Encoder | None
     ) -> None:
-        super().__init__(members, scale)
-        self._lexicon, self._encoder = lexicon, encoder
+        super().__init__([member.network for member in members], scale)
+        self._blends, self._lexicon, self._encoder = members, lexicon, encoder
 
     def _resources(self) -> list:
-        return [*super()._resources(), self._lexicon, self._encoder]
+        fitted = [[each.basis, each.blend, each.guards] for each in self._blends]
+        return [*super()._resources(), *fitted, self._lexicon, self._encoder]
 
     def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
         features, structure = features_of(text, tokens, self._lexicon), structure_of(tokens)
         if self._encoder is not None:
             features = features._replace(encoded=self._encoder(text))
         fractions, past_alarm = [], []
-        for member in self.members:
+        for member in self._blends:
             suspicions = member.guards.suspicions(structure)
             fractions.append(member(tokens, features, suspicions))
             past_alarm.append(member.guards.past_alarm(suspicions))

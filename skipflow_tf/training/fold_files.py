@@ -20,12 +20,8 @@ from skipflow_tf.training.fold import FinishedFold
 def write_fold(
     folder: Path, finished: FinishedFold, config: Config, dataset: Dataset, fold: int
 ) -> None:
-    essays, rows, trained, test = (
-        dataset.essays,
-        dataset.folds[fold],
-        finished.trained,
-        finished.test,
-    )
+    essays, rows = dataset.essays, dataset.folds[fold]
+    trained, test = finished.trained, finished.test
     assert test is not None
     margin = margin_of(essays.scores[rows.dev], trained.dev_scores)
     card = card_of(config, dataset, trained.train_words, margin)

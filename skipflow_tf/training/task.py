@@ -1,5 +1,7 @@
 """A fold's training and dev essays -> what a network learns from."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from skipflow_tf.config import Config
@@ -11,9 +13,15 @@ from skipflow_tf.training.batches import Examples
 from skipflow_tf.training.fit import Task
 
 
-def prepare(config: Config, essays: Essays, fold: Fold) -> tuple[Task, Vocabulary, float | None]:
-    """Also returns the vocabulary, and the share of it that has pretrained vectors."""
-    tokens = tokenize_all(essays.texts)
+def prepare(
+    config: Config, essays: Essays, fold: Fold, tokens: Sequence[Sequence[str]] | None = None
+) -> tuple[Task, Vocabulary, float | None]:
+    """Also returns the vocabulary, and the share of it that has pretrained vectors.
+
+    `tokens`, for every essay, replace NLTK's.
+    """
+    if tokens is None:
+        tokens = tokenize_all(essays.texts)
     vocabulary = Vocabulary.build((tokens[row] for row in fold.train), config.vocabulary_size)
     embeddings, coverage = initial_embeddings(
         config.embeddings, vocabulary, config.embedding_dim, config.seed

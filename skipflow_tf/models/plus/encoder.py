@@ -7,6 +7,7 @@ import numpy as np
 from skipflow_tf.backend import tf
 from skipflow_tf.models.plus.checkpoint import Checkpoint
 from skipflow_tf.text.graph_pieces import WordPieces
+from skipflow_tf.text.graph_sentences import opens_sentence
 
 LONGEST_PASSAGE = 62  # Pieces. Each sentence is encoded alone, and a longer one in parts.
 PIECES_A_STEP = 2048
@@ -54,10 +55,8 @@ class Encoder(tf.Module):
     def _passages(self, pieces: tf.RaggedTensor) -> tuple[tf.RaggedTensor, tf.Tensor]:
         """[batch, (pieces)] -> [passages, (pieces)], and the essay that each comes from."""
         flat, essays = pieces.flat_values, pieces.value_rowids()
-        stop = tf.reduce_any(flat[:, None] == self._stops, 1)
+        opens = opens_sentence(pieces, tf.reduce_any(flat[:, None] == self._stops, 1))
         position = tf.range(tf.size(flat, tf.int64))
-        opens = position == tf.gather(pieces.row_starts(), essays)
-        opens |= tf.concat([[False], stop], 0)[:-1] & ~stop
         sentence_start = tf.gather(tf.where(opens)[:, 0], tf.cumsum(tf.cast(opens, tf.int32)) - 1)
         starts = tf.where((position - sentence_start) % LONGEST_PASSAGE == 0)[:, 0]
         passages = tf.RaggedTensor.from_row_starts(flat, starts, validate=False)

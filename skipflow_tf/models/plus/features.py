@@ -2,22 +2,17 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
-
-import numpy as np
+from typing import NamedTuple
 
 from skipflow_tf.backend import tf
 from skipflow_tf.models.plus import ngrams
 from skipflow_tf.models.plus.ngrams import Counts
 from skipflow_tf.models.plus.surface import Lexicon, surface_features
 from skipflow_tf.text import graph_tokens
+from skipflow_tf.text.graph_batches import as_tensor
+from skipflow_tf.text.graph_sentences import split_sentences
 
-ESSAYS_A_CALL = 512
 REPEAT_SIZE = 4
-
-Sliceable = TypeVar("Sliceable", np.ndarray, Sequence[str])
-
-_SENTENCE_END = r"[.?!。！？؟۔।።]"
 
 
 class Features(NamedTuple):
@@ -62,18 +57,6 @@ def structure_of(tokens: tf.RaggedTensor) -> Structure:
     )
 
 
-def split_sentences(tokens: tf.RaggedTensor) -> tf.RaggedTensor:
-    """string [batch, (tokens)] -> [batch, (sentences), (tokens)]. Each ends at its last stop."""
-    flat, essays = tokens.flat_values, tokens.value_rowids()
-    stop = tf.strings.regex_full_match(flat, _SENTENCE_END)
-    after_stop = tf.concat([[False], stop], 0)[:-1]
-    new_essay = tf.not_equal(essays, tf.concat([tf.constant([-1], tf.int64), essays], 0)[:-1])
-    starts = tf.where(new_essay | (after_stop & ~stop))[:, 0]
-    sentences = tf.RaggedTensor.from_row_starts(flat, starts, validate=False)
-    owners = tf.gather(essays, starts)
-    return tf.RaggedTensor.from_value_rowids(sentences, owners, tokens.nrows(), validate=False)
-
-
 class Reader:
     """Runs the same graphs outside a scorer, so that training sees what serving will."""
 
@@ -90,14 +73,6 @@ class Reader:
 
 
 shared_reader = functools.cache(Reader)  # Tracing takes seconds, and a worker trains many folds.
-
-
-def in_batches(items: Sliceable) -> list[Sliceable]:
-    return [items[at : at + ESSAYS_A_CALL] for at in range(0, len(items), ESSAYS_A_CALL)]
-
-
-def as_tensor(texts: Sequence[str]) -> tf.Tensor:
-    return tf.constant([text.encode(errors="replace") for text in texts], tf.string)
 
 
 def _traced(function: Callable[[tf.Tensor, tf.RaggedTensor], NamedTuple]) -> Callable:

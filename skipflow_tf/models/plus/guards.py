@@ -18,9 +18,9 @@ MOST_LOG_ODDS = 3.0  # So that no one sentence convicts an essay.
 class Guards(Arrays):
     def suspicions(self, essays: Structure) -> tf.Tensor:
         """[batch, GUARDS]: higher for an essay that is more like that guard's edited ones."""
-        bigrams, lengths = essays.bigrams, tf.cast(essays.sentence_lengths, tf.float32)
+        lengths = tf.cast(essays.sentence_lengths, tf.float32)
         tokens = tf.reduce_sum(lengths, 1) + FEW_TOKENS
-        odds = bigrams.row_sums(bigrams.counts * tf.gather(self["bigram_odds"], bigrams.buckets))
+        odds = essays.bigrams.dot(self["bigram_odds"])
 
         predicted = self.read_sentences(essays)
         # `places` sums to zero over an essay, so a shuffled one has an expected agreement of zero.
@@ -36,9 +36,7 @@ class Guards(Arrays):
 
     def read_sentences(self, essays: Structure) -> tf.Tensor:
         """[sentences, 4]: the three `places` that its words suggest, and how like filler it is."""
-        terms = sentence_terms(essays.sentences)
-        weights = tf.gather(self["sentence_weights"], terms.buckets)
-        return terms.row_sums(terms.counts[:, None] * weights)
+        return sentence_terms(essays.sentences).dot(self["sentence_weights"])
 
     def penalty(self, suspicions: tf.Tensor) -> tf.Tensor:
         """[batch], as a fraction of the scale."""

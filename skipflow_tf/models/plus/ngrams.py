@@ -29,6 +29,11 @@ class Counts(NamedTuple):
         """[entries, ...] -> [height, ...]"""
         return tf.math.unsorted_segment_sum(values, self.rows, self.height)
 
+    def dot(self, weights: tf.Tensor) -> tf.Tensor:
+        """[BUCKETS] -> [height], or [BUCKETS, n] -> [height, n]"""
+        counts = self.counts if weights.shape.rank == 1 else self.counts[:, None]
+        return self.row_sums(counts * tf.gather(weights, self.buckets))
+
     def to_scipy(self) -> sparse.csr_array:
         where = (np.asarray(self.rows, np.int32), np.asarray(self.buckets, np.int32))
         return sparse.csr_array((np.asarray(self.counts), where), (int(self.height), BUCKETS))

@@ -11,10 +11,11 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Essays, Fold
-from skipflow_tf.models.plus.features import Structure, in_batches, shared_reader
+from skipflow_tf.models.plus.features import Structure, shared_reader
 from skipflow_tf.models.plus.guards import GUARDS, Guards, places, sentence_terms
 from skipflow_tf.models.plus.ngrams import BUCKETS
 from skipflow_tf.text import edits, filler
+from skipflow_tf.text.graph_batches import in_batches
 from skipflow_tf.text.sentences import sentences
 
 MOST_CHARACTERS = 3_000_000  # Of training essays, and of dev essays. More would change little.

@@ -9,8 +9,9 @@ from skipflow_tf.backend import tf
 from skipflow_tf.config import NO_ENCODER, Config
 from skipflow_tf.data.essays import Essays, Fold
 from skipflow_tf.models.plus.basis import Basis
-from skipflow_tf.models.plus.features import Features, in_batches, shared_reader
+from skipflow_tf.models.plus.features import Features, shared_reader
 from skipflow_tf.models.plus.ridge import Ridge, fit_ridge
+from skipflow_tf.text.graph_batches import batch_slices
 from skipflow_tf.training.plus.encodings import encode_all
 
 
@@ -34,7 +35,10 @@ def fit_ridge_model(
             return features
         return features._replace(encoded=tf.constant(encoded[rows]))
 
-    train, dev = ([read(rows) for rows in in_batches(part)] for part in (fold.train, fold.dev))
+    train, dev = (
+        [read(rows[some]) for some in batch_slices(essays.texts_at(rows))]
+        for rows in (fold.train, fold.dev)
+    )
     with_dev = config.ridge_essays == "train_and_dev"
     basis, fitted = Basis.fit(train + dev * with_dev), len(fold.train) + len(fold.dev) * with_dev
     blocks = {
