@@ -30,15 +30,21 @@ def read_run_folder(folder: Path) -> RunFolder:
             f"{path}: is damaged, or is not a run's config ({error!r}). "
             "Copy the predictions to another folder to report on them alone."
         ) from error
+    return RunFolder(scale, groups, synthetic, read_histories(folder))
+
+
+def read_histories(folder: Path) -> dict[int, pd.DataFrame]:
+    """Each fold's epochs. Of an ensemble, only its first member's, so that they make one curve."""
     histories = {
         int(number): _read_history(history)
         for history in folder.glob("fold_*/history.csv")
         if (number := history.parent.name.removeprefix("fold_")).isdecimal()
     }
-    return RunFolder(scale, groups, synthetic, dict(sorted(histories.items())))
+    return dict(sorted(histories.items()))
 
 
 def _read_history(path: Path) -> pd.DataFrame:
     table = open_table(path)
     rows = [[parse_number(cell) for cell in row.cells.values()] for row in table]
-    return pd.DataFrame(rows, columns=table.columns, dtype=float)
+    history = pd.DataFrame(rows, columns=table.columns, dtype=float)
+    return history[history["seed"] == history["seed"][0]] if rows and "seed" in history else history

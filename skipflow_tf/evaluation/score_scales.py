@@ -113,9 +113,9 @@ def _with_labels(
     if system == "raw_score" and rows.has("score", "label"):
         scale = given or _scored_labels(rows, raters) or rows.scores([*raters, "label"], None)[1]
         # Its ranks are on the model's scale, which may start at a label that nobody here has.
-        return scale, rows.scores(["label"], scale)[0] + rows.numbers(system) - rows.numbers(
-            "score"
-        )
+        ranks = rows.scores(["label"], scale)[0]
+        return scale, ranks + rows.numbers(system) - rows.numbers("score")
+
     known = {label_key(label) for label in given.labels} if given else set()
     present = {label_key(cell) for cell in rows.cells(system) if not is_missing(cell)}
     if present <= known or not rows.mostly_numbers(system):

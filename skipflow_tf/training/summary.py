@@ -12,6 +12,7 @@ from skipflow_tf.data.essays import Essays
 from skipflow_tf.data.tables import table_writer
 from skipflow_tf.evaluation.page import write_report
 from skipflow_tf.evaluation.report_data import ReportData
+from skipflow_tf.evaluation.run_folder import read_histories
 from skipflow_tf.serving import scorer
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.card import margin_of
@@ -89,11 +90,6 @@ def _write_predictions(run: Run, held_out: pd.DataFrame) -> None:
 
 def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: bool) -> ReportData:
     dataset, essays, rows = run.dataset, run.dataset.essays, held_out["row"].to_numpy()
-    histories = {
-        fold: _first_member(pd.read_csv(path))
-        for fold in folds
-        if (path := run.fold_folder(fold) / "history.csv").exists()
-    }
     config = run.configs[0]
     return ReportData(
         title=f"{config.model} on {dataset.name}",
@@ -106,7 +102,7 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: 
         words=held_out["words"].to_numpy(),
         folds=held_out["fold"].to_numpy(),
         texts=None if hide_text else essays.texts_at(rows),
-        histories=histories,
+        histories=read_histories(run.folder),
         facts={
             "Model": config.variant.label,
             "Settings": ", ".join(f"{name}={value}" for name, value in config.settings().items()),
@@ -116,10 +112,6 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: 
         },
         synthetic=dataset.source == "sample",
     )
-
-
-def _first_member(history: pd.DataFrame) -> pd.DataFrame:
-    return history[history["seed"] == history["seed"].iloc[0]]
 
 
 def _metrics(run: Run, folds: list[int]) -> dict[str, Any]:

@@ -147,6 +147,10 @@ def test_a_runs_folder_gives_the_scale_groups_and_histories(tmp_path):
     assert (data.groups, data.words.tolist()) == ({"school": ["North", "South"]}, [80, 120])
     assert data.folds.tolist() == ["0", "1"] and data.histories[1]["loss"].tolist() == [0.25]
 
+    # An ensemble's members follow one another in the file, and would make the curve double back.
+    (tmp_path / "fold_1/history.csv").write_text("epoch,loss,seed\n1,0.5,7\n2,0.4,7\n1,0.3,8\n")
+    assert read_score_table(tmp_path, Columns())[1][0].histories[1]["epoch"].tolist() == [1, 2]
+
     (tmp_path / "config.json").write_text("[]")
     with pytest.raises(SkipFlowError, match="config.json: is damaged"):
         read_score_table(tmp_path / "predictions.csv", Columns())

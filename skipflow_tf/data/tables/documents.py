@@ -174,6 +174,5 @@ def _visible_files(folder: Path) -> Iterator[Path]:
 
 def _natural_order(path: Path) -> str:
     """essay2 comes before essay10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.as_posix().casefold()) + str(
-        path
-    )
+    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.as_posix().casefold())
+    return padded + str(path)
