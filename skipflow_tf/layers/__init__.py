@@ -4,6 +4,7 @@ from skipflow_tf.layers.attention_lstm import AttentionLSTMCell
 from skipflow_tf.layers.attention_pooling import AttentionPooling
 from skipflow_tf.layers.bilinear import BilinearLayer
 from skipflow_tf.layers.byte_dropout import ByteDropout
+from skipflow_tf.layers.joining import JoinRows, SplitRows, ZeroGaps
 from skipflow_tf.layers.last_state import LastState
 from skipflow_tf.layers.lengths import ReversePadded, TokenLengths, ZeroPastEnd
 from skipflow_tf.layers.mean_over_time import MeanOverTime
@@ -20,6 +21,7 @@ __all__ = [
     "AttentionPooling",
     "BilinearLayer",
     "ByteDropout",
+    "JoinRows",
     "LastState",
     "MeanOverTime",
     "NeuralTensorLayer",
@@ -31,7 +33,9 @@ __all__ = [
     "ReversePacked",
     "ReversePadded",
     "SkipFlowPairs",
+    "SplitRows",
     "TokenLengths",
     "Unpack",
+    "ZeroGaps",
     "ZeroPastEnd",
 ]

@@ -36,6 +36,16 @@ def weighted_sum(weights: tf.Tensor, states: tf.Tensor) -> tf.Tensor:
     return tf.squeeze(tf.matmul(weights[:, None, :], states), 1)
 
 
+def to_rows(
+    states: tf.Tensor, lengths: tf.Tensor, row: tf.Tensor, step: tf.Tensor, real: tf.Tensor
+) -> tf.Tensor:
+    """[slots, dim] -> [batch, longest, dim]: each real slot at its row and step, and zeros."""
+    batch, width = tf.size(lengths), tf.maximum(tf.reduce_max(lengths), 1)
+    target = tf.where(real, row * width + step, -1)  # -1 is dropped.
+    padded = tf.math.unsorted_segment_sum(states, target, batch * width)
+    return tf.reshape(padded, [batch, width, states.shape[-1]])
+
+
 def shared_width(a_shape: Shape, b_shape: Shape) -> int:
     width = a_shape[-1]
     if width is None or width != b_shape[-1]:

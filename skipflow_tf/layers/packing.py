@@ -14,7 +14,7 @@ A slot marked · hangs over its row's end. What is computed there is never read.
 from typing import NamedTuple
 
 from skipflow_tf.backend import keras, tf
-from skipflow_tf.layers.base import Shape, serializable
+from skipflow_tf.layers.base import Shape, serializable, to_rows
 
 BLOCK = 16
 
@@ -60,11 +60,7 @@ class Unpack(keras.layers.Layer):
     """Packed [slots, dim] and lengths [batch] -> [batch, longest, dim], zero past each end."""
 
     def call(self, packed: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-        slots = _slots(lengths)
-        batch, width = tf.size(lengths), tf.maximum(tf.reduce_max(lengths), 1)
-        target = tf.where(slots.real, slots.row * width + slots.step, -1)  # -1 is dropped.
-        padded = tf.math.unsorted_segment_sum(packed, target, batch * width)
-        return tf.reshape(padded, [batch, width, packed.shape[-1]])
+        return to_rows(packed, lengths, *_slots(lengths))
 
     def compute_output_shape(self, packed_shape: Shape, lengths_shape: Shape) -> Shape:
         return lengths_shape[0], None, packed_shape[-1]

@@ -20,20 +20,27 @@ def encode(
 ) -> Tensor:
     """States past an essay's end are left unspecified: their readers take `lengths`."""
     variant = config.variant
-    embed_packed = path == "packed" and not variant.convolution
-    x = layers.Pack()(tokens, lengths) if embed_packed else tokens
-    x = keras.layers.Embedding(vocabulary_size, config.embedding_dim, name="embedding")(x)
-    x = _dropout(x, config, path)
-    if variant.convolution:
-        x = layers.ZeroPastEnd()(x, lengths)  # The last filters reach past the end.
-        x = keras.layers.Conv1D(
-            config.units, config.filter_width, padding="same", name="convolution"
-        )(x)
-    if variant.cell is None:
-        return x
+
+    def embed(ids: Tensor) -> Tensor:
+        x = keras.layers.Embedding(vocabulary_size, config.embedding_dim, name="embedding")(ids)
+        return _dropout(x, config, path)
+
+    def convolve(x: Tensor) -> Tensor:
+        size = config.units, config.filter_width
+        return keras.layers.Conv1D(*size, padding="same", name="convolution")(x)
+
     if path == "keras":
-        return _stock_recurrence(x, lengths, config)
-    return _packed_recurrence(x if embed_packed else layers.Pack()(x, lengths), lengths, config)
+        x = embed(tokens)
+        if variant.convolution:
+            x = convolve(layers.ZeroPastEnd()(x, lengths))  # The last filters reach past the end.
+        return _stock_recurrence(x, lengths, config) if variant.cell else x
+
+    if not variant.convolution:
+        return _packed_recurrence(embed(layers.Pack()(tokens, lengths)), lengths, config)
+    gap = max(config.filter_width // 2, 1)
+    x = layers.ZeroGaps(gap)(embed(layers.JoinRows(gap)(tokens, lengths)), lengths)
+    x = layers.SplitRows(gap)(convolve(x), lengths)
+    return _packed_recurrence(layers.Pack()(x, lengths), lengths, config) if variant.cell else x
 
 
 def _dropout(x: Tensor, config: Config, path: RecurrentPath) -> Tensor:

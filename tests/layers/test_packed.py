@@ -61,6 +61,25 @@ def test_outputs_and_gradients_equal_stock_keras(name):
         assert not gradient.numpy().any()
 
 
+@pytest.mark.parametrize("width", [1, 2, 3, 6])
+def test_a_convolution_on_joined_rows_equals_one_on_padded_rows(width):
+    lengths = tf.constant([2, 0, 9, 1, 4])
+    tokens = np.random.default_rng(0).integers(1, 7, (5, 9)) * tf.sequence_mask(lengths).numpy()
+    embed, convolve = keras.layers.Embedding(7, 4), keras.layers.Conv1D(6, width, padding="same")
+    gap = max(width // 2, 1)
+    with tf.GradientTape(persistent=True) as tape:
+        joined = layers.ZeroGaps(gap)(embed(layers.JoinRows(gap)(tokens, lengths)), lengths)
+        ours = layers.SplitRows(gap)(convolve(joined), lengths)
+        stock = layers.ZeroPastEnd()(
+            convolve(layers.ZeroPastEnd()(embed(tokens), lengths)), lengths
+        )
+    assert joined.shape == (1, 16 + 5 * gap, 4)
+    np.testing.assert_allclose(ours, stock, atol=1e-6)
+    for weight in (*embed.weights, *convolve.weights):
+        actual, expected = (tf.convert_to_tensor(tape.gradient(y, weight)) for y in (ours, stock))
+        np.testing.assert_allclose(actual, expected, atol=1e-5)
+
+
 @given(st.lists(st.integers(0, 3 * BLOCK), min_size=1, max_size=6))
 def test_packing_loses_nothing_and_reverses_each_row_alone(lengths):
     n = tf.constant(lengths)
