@@ -12,11 +12,15 @@ from filelock import FileLock
 from hypothesis import settings
 from safetensors.numpy import save_file
 
+from skipflow_tf.garbage import collect_garbage_less_often
+from tests.warm_start import Program
+
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
 
 def pytest_configure(config):
+    collect_garbage_less_often()
     if not hasattr(config, "workerinput"):  # Parallel workers share their parent's cache.
         cache = tempfile.TemporaryDirectory(prefix="skipflow_cache_")
         config.add_cleanup(cache.cleanup)
@@ -37,17 +41,21 @@ def asap_dir():
 
 @pytest.fixture(scope="session")
 def command():
-    """Runs `python -m skipflow_tf.NAME ...` as a user would, and checks its exit status."""
+    """Runs `python -m skipflow_tf.NAME ...` in another process, and checks its exit status.
 
-    def run(name, *arguments, status=0, env=None, **options):
-        done = subprocess.run(
-            [sys.executable, "-m", f"skipflow_tf.{name}", *map(str, arguments)],
-            capture_output=True,
-            text=True,
-            env={**os.environ, **(env or {})},
-            timeout=600,
-            **options,
-        )
+    With `cold` that is a new interpreter, for tests of starting up and of standard input.
+    """
+
+    def run(name, *arguments, status=0, env=None, cold=False, **options):
+        arguments = ["-m", f"skipflow_tf.{name}", *map(str, arguments)]
+        if cold:
+            options |= {"capture_output": True, "text": True, "timeout": 600}
+            done = subprocess.run(
+                [sys.executable, *arguments], env=os.environ | (env or {}), **options
+            )
+        else:
+            with Program(*arguments, env=env, **options) as program:
+                done = program.wait()
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         return done
@@ -63,7 +71,7 @@ def sample_run(command, tmp_path_factory):
     with FileLock(f"{output}.lock"):
         if not output.exists():
             flags = ["--data=sample", "--prompt=1", "--folds=0,1", "--epochs=15", "--jobs=2"]
-            done = command("run", *flags, "--tensorboard", f"--output_dir={output}")
+            done = command("run", *flags, "--tensorboard", f"--output_dir={output}", cold=True)
             (output / "stdout.txt").write_text(done.stdout)
             (output / "stderr.txt").write_text(done.stderr)
     return output / "skipflow_tensor" / "prompt_1"

@@ -38,7 +38,7 @@ def test_the_guide_runs_from_top_to_bottom(tmp_path):
     (tmp_path / "task.txt").write_text(dataset.prompt_text)
 
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    brief_and_offline = "skipflow_tf.run --embeddings=random --epochs=15 --folds=0,1"
+    brief_and_offline = "skipflow_tf.run --embeddings=random --epochs=15 --folds=0"
     for language, code in code_blocks("docs/guide.md"):
         interpreter = "bash" if language == "sh" else sys.executable
         code = code.replace("skipflow_tf.run", brief_and_offline)

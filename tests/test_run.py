@@ -1,9 +1,6 @@
 """The `run` command, as a user meets it."""
 
 import json
-import signal
-import subprocess
-import sys
 import time
 
 import numpy as np
@@ -13,6 +10,7 @@ from sklearn.metrics import cohen_kappa_score
 
 import skipflow_tf
 from skipflow_tf.data.sample import load_sample
+from tests.warm_start import Program
 
 SAMPLE_RUN = ["--data=sample", "--prompt=1", "--folds=0,1", "--epochs=15"]  # As in conftest.
 EASE_RUN = ["--data=sample", "--prompt=3", "--model=ease_blrr"]
@@ -46,11 +44,10 @@ def test_the_output_is_labelled_synthetic_and_free_of_tensorflows_noise(sample_r
 def test_a_killed_run_resumes_and_gives_the_same_predictions(sample_run, command, tmp_path):
     flags = [*SAMPLE_RUN, "--jobs=1", f"--output_dir={tmp_path}"]
     folder = tmp_path / "skipflow_tensor/prompt_1"
-    with subprocess.Popen([sys.executable, "-m", "skipflow_tf.run", *flags]) as process:
+    with Program("-m", "skipflow_tf.run", *flags) as program:  # Killed as the block ends.
         while not (folder / "fold_0").exists():
-            assert process.poll() is None
+            assert program.process.is_alive()
             time.sleep(0.05)
-        process.send_signal(signal.SIGKILL)
     written = (folder / "fold_0/model.keras").stat().st_mtime_ns
     with pytest.raises(skipflow_tf.SkipFlowError, match="not finished"):
         skipflow_tf.load(folder)
@@ -126,7 +123,7 @@ def test_missing_asap_is_explained_and_nothing_is_substituted(command, tmp_path)
 
 @pytest.mark.parametrize("name", ["run", "score", "report"])
 def test_help_imports_nothing_heavy(command, name):
-    done = command(name, "--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    done = command(name, "--help", env={"PYTHONPROFILEIMPORTTIME": "1"}, cold=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "absl" in imported and not imported & {"tensorflow", "pandas", "nltk", "sklearn"}
     assert "--output" in done.stdout

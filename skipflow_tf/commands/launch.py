@@ -11,6 +11,7 @@ from typing import NoReturn
 from absl import flags
 
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.garbage import collect_garbage_less_often
 
 
 def show_messages() -> None:
@@ -25,6 +26,7 @@ def show_messages() -> None:
 def launch(main: Callable[[], int | None], flag_values: flags.FlagValues, usage: str) -> NoReturn:
     """Each command has its own `flag_values`, so that importing two of them cannot clash."""
     show_messages()
+    collect_garbage_less_often()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are cleaned up.
     try:
         status = None

@@ -11,6 +11,8 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from skipflow_tf.garbage import collect_garbage_less_often
+
 _to_parent: Any = None  # The queue, in a worker.
 
 
@@ -56,6 +58,7 @@ class _Forward(logging.handlers.QueueHandler):
 def _start_worker(queue: Any) -> None:
     global _to_parent
     _to_parent = queue
+    collect_garbage_less_often()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     logger = logging.getLogger("skipflow_tf")
     logger.handlers, logger.propagate = [_Forward(queue)], False

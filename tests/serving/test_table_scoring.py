@@ -64,7 +64,7 @@ def test_scores_can_be_scored_again(scorer, table, tmp_path):
 
 def test_the_command_reads_standard_input(command, sample_run):
     lines = "".join(json.dumps({"id": n, "text": ESSAYS[n]}) + "\n" for n in range(3))
-    done = command("score", f"--model_dir={sample_run}", input=lines)
+    done = command("score", f"--model_dir={sample_run}", input=lines, cold=True)
     assert [row["id"] for row in csv.DictReader(done.stdout.splitlines())] == ["0", "1", "2"]
     assert "synthetic" in done.stderr and "Scored 3 essays" in done.stderr
 

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import skipflow_tf
 from skipflow_tf.config import Config, Hardware
 from skipflow_tf.data.essays import Fold
 from skipflow_tf.data.sample import load_sample
@@ -37,6 +36,11 @@ def trained(skipflow):
     return extend(skipflow, CONFIG, ESSAYS, FOLD)
 
 
+@pytest.fixture(scope="module")
+def without_dev(skipflow):
+    return extend(skipflow, dataclasses.replace(CONFIG, ridge_essays="train"), ESSAYS, FOLD)
+
+
 def raw(trained, texts):
     return trained.engine.read(texts).raw_score
 
@@ -54,12 +58,9 @@ def test_a_score_does_not_depend_on_its_batch_mates(trained):
     assert mixed[-1] == pytest.approx(raw(trained, HELD_OUT)[3], abs=1e-4)
 
 
-def test_the_graph_gives_the_dev_scores_that_training_worked_out(skipflow):
-    config = dataclasses.replace(CONFIG, ridge_essays="train")
-    trained = extend(skipflow, config, ESSAYS, FOLD)
-    np.testing.assert_allclose(
-        raw(trained, ESSAYS.texts_at(FOLD.dev)), trained.dev_scores, atol=1e-3
-    )
+def test_the_graph_gives_the_dev_scores_that_training_worked_out(without_dev):
+    found = raw(without_dev, ESSAYS.texts_at(FOLD.dev))
+    np.testing.assert_allclose(found, without_dev.dev_scores, atol=1e-3)
 
 
 def test_test_essays_change_nothing(skipflow, trained):
@@ -101,6 +102,15 @@ def test_a_few_one_word_answers_still_train():
     assert raw(trained, ["yes", "no"]) == pytest.approx([12, 2], abs=1)
 
 
+def test_joined_folds_give_the_mean_of_their_scores(trained, without_dev, tmp_path):
+    for name, each in {"a": trained, "b": without_dev}.items():
+        each.save(tmp_path / name)
+    joined = plus.join([tmp_path / "a", tmp_path / "b"], ESSAYS.scale).read(HELD_OUT)
+    first, second = raw(trained, HELD_OUT), raw(without_dev, HELD_OUT)
+    assert np.abs(first - second).max() > 0.01
+    np.testing.assert_allclose(joined.raw_score, (first + second) / 2, atol=1e-4)
+
+
 def test_a_damaged_file_is_named(trained, tmp_path):
     trained.save(tmp_path)
     (tmp_path / "plus.npz").write_bytes((tmp_path / "plus.npz").read_bytes()[:5000])
@@ -127,13 +137,11 @@ def test_the_networks_share_follows_the_evidence():
 
 
 def test_a_run_with_an_encoder_serves_with_tensorflow_alone(command, tiny_bert, tmp_path):
-    flags = ["--model=skipflow_plus", "--data=sample", "--prompt=3", "--folds=0,1", "--epochs=2"]
-    command("run", *flags, f"--encoder={tiny_bert}", "--jobs=1", cwd=tmp_path)
+    flags = ["--model=skipflow_plus", "--data=sample", "--prompt=3", "--folds=0", "--epochs=2"]
+    command("run", *flags, f"--encoder={tiny_bert}", cwd=tmp_path)
     run, (dataset,) = tmp_path / "runs/skipflow_plus/prompt_3", load_sample([3])
     texts = dataset.essays.texts_at(dataset.folds[0].test[:5])
-    by_fold = [skipflow_tf.load(run / f"fold_{k}").score(texts)["raw_score"] for k in (0, 1)]
     recorded = pd.read_csv(run / "fold_0/test_scores.csv")["raw_score"][:5]
-    np.testing.assert_allclose(by_fold[0], recorded, atol=1e-4)
 
     script = (
         "import json, sys, tensorflow as tf; model = tf.saved_model.load(sys.argv[1]); "
@@ -142,7 +150,7 @@ def test_a_run_with_an_encoder_serves_with_tensorflow_alone(command, tiny_bert, 
     )
     arguments = [sys.executable, "-c", script, run / "saved_model"]
     served = subprocess.check_output(arguments, input=json.dumps(texts), text=True)
-    np.testing.assert_allclose(json.loads(served), np.mean(by_fold, axis=0), atol=1e-4)
+    np.testing.assert_allclose(json.loads(served), recorded, atol=1e-4)
 
     (tmp_path / "essay.txt").write_text(edits.add_filler(texts[0], random.Random(0)))
     flags = [f"--model_dir={run}", "--input=essay.txt", "--output=out.csv", "--explain"]

@@ -1,8 +1,5 @@
 import json
-import os
 import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +9,7 @@ import pytest
 from skipflow_tf.backend import tf
 from skipflow_tf.config import Hardware
 from skipflow_tf.training import strategies
+from tests.warm_start import Program
 
 STEPS = Path(__file__).with_name("replica_steps.py")
 NO_GPU = {"CUDA_VISIBLE_DEVICES": "-1"}
@@ -20,8 +18,9 @@ NO_DROPOUT = ["--embedding_dropout=0", "--pooled_dropout=0", "--word_dropout=0"]
 
 
 def steps(output, strategy, replicas=0, recurrent="packed", env=NO_GPU):
-    arguments = [sys.executable, STEPS, strategy, str(replicas), recurrent, output]
-    subprocess.run(arguments, check=True, env={**os.environ, **env}, timeout=300)
+    with Program(STEPS, strategy, replicas, recurrent, output, env=env) as program:
+        done = program.wait()
+    assert done.returncode == 0, done.stderr
     return np.load(output)
 
 
@@ -29,19 +28,15 @@ def two_workers(arguments_of):
     """Runs two real processes on loopback, and returns what each printed."""
     with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
         cluster = {"worker": [f"127.0.0.1:{server.getsockname()[1]}" for server in (a, b)]}
-    workers = []
-    try:
-        for index in range(2):
-            config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
-            env = {**os.environ, **NO_GPU, "TF_CONFIG": config}
-            arguments = [sys.executable, *arguments_of(index)]
-            workers.append(subprocess.Popen(arguments, env=env, stdout=subprocess.PIPE, text=True))
-        printed = [worker.communicate(timeout=400)[0] for worker in workers]
-    finally:
-        for worker in workers:
-            worker.kill()
-    assert [worker.returncode for worker in workers] == [0, 0]
-    return printed
+
+    def start(index):
+        config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
+        return Program(*arguments_of(index), env={**NO_GPU, "TF_CONFIG": config})
+
+    with start(0) as chief, start(1) as other:
+        done = [chief.wait(), other.wait()]
+    assert [worker.returncode for worker in done] == [0, 0], done
+    return [worker.stdout for worker in done]
 
 
 def assert_same_training(actual, expected, tolerance=1e-5):
@@ -88,8 +83,8 @@ def test_a_run_is_the_same_mirrored_or_on_two_workers_and_only_the_chief_writes(
 
 
 def test_dropout_works_on_replicas(command, tmp_path):
-    command("run", *TINY_RUN, "--replicas=2", f"--output_dir={tmp_path}", env=NO_GPU)
-    history = pd.read_csv(tmp_path / "lstm_mean/prompt_3/fold_0/history.csv")
+    command("run", *TINY_RUN, "--model=cnn", "--replicas=2", f"--output_dir={tmp_path}", env=NO_GPU)
+    history = pd.read_csv(tmp_path / "cnn/prompt_3/fold_0/history.csv")
     assert history["loss"].between(0, 1, inclusive="neither").tolist() == [True, True]
 
 
