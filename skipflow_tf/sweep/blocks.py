@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -20,12 +21,16 @@ from skipflow_tf.sweep.plots import Plot, against_paper, effect_plot
 from skipflow_tf.sweep.records import read_records
 from skipflow_tf.sweep.scores import Scores
 from skipflow_tf.sweep.sheet import MISSING, Sheet
+from skipflow_tf.sweep.tables.claims import claims
 from skipflow_tf.sweep.tables.effect import Effect
 from skipflow_tf.sweep.tables.significance import significance
 from skipflow_tf.sweep.tables.table1 import read_figures, table1
-from skipflow_tf.sweep.tables.table2 import headline, recipes, table2
+from skipflow_tf.sweep.tables.table2 import averages_so_far, headline, recipes, table2
 from skipflow_tf.sweep.tables.table3 import table3
 from skipflow_tf.sweep.tables.table4 import table4
+
+_FIGURE = re.compile(r"[+−]?\d")
+_HYPHEN_AS_MINUS = re.compile(r"(?<![\w-])-(?=\d)")
 
 
 def _as_stored(name: str, folder: Path) -> Sheet:
@@ -33,7 +38,9 @@ def _as_stored(name: str, folder: Path) -> Sheet:
     if not (path := folder / f"{name}.csv").exists():
         return Sheet([name], [[MISSING]])
     header, *rows = csv.reader(path.read_text(encoding="utf-8").splitlines())
-    return Sheet(header, rows)
+    rows = [[_HYPHEN_AS_MINUS.sub("−", text) for text in row] for row in rows]
+    figures = [i for row in rows for i, text in enumerate(row) if i and _FIGURE.match(text)]
+    return Sheet(header, rows, labels=min(figures, default=1))
 
 
 _STORED = (
@@ -51,6 +58,8 @@ _STORED = (
 BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "table1": lambda folder: table1(read_figures(folder / "table1.csv")),
     "table2": lambda folder: table2(_scores(folder)),
+    "averages": lambda folder: averages_so_far(_scores(folder)),
+    "claims": lambda folder: claims(_scores(folder)),
     "table2_fold0": lambda folder: table2(_scores(folder, folds=[0])),
     "table3": lambda folder: table3(
         Scores(_scores(folder, "table3", TABLE3.varied).records + _scores(folder).records)

@@ -38,6 +38,7 @@ class Experiment:
     defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     score_test: bool = True
     jobs: int | None = None
+    borrows_from: tuple[str, ...] = ()  # Experiments that have some of the same cells.
 
     @property
     def grid(self) -> Grid:
@@ -53,10 +54,20 @@ TABLE4 = Experiment(
     "table4", tuple(paper.TABLE_4), (1,), (0,), defaults={"epochs": 5, "patience": 0}, jobs=1
 )
 FIGURE2 = Experiment(
-    "figure2", _SKIPFLOW, sample_folds=(0, 1), varied=("slices",), defaults={"delta": 100}
+    "figure2",
+    _SKIPFLOW,
+    sample_folds=(0, 1),
+    varied=("slices",),
+    defaults={"delta": 100},
+    borrows_from=("table2", "figure3"),
 )
 FIGURE3 = Experiment(
-    "figure3", _SKIPFLOW, sample_folds=(0, 1), varied=("delta",), defaults={"slices": 4}
+    "figure3",
+    _SKIPFLOW,
+    sample_folds=(0, 1),
+    varied=("delta",),
+    defaults={"slices": 4},
+    borrows_from=("table2", "figure2"),
 )
 SEARCH = Experiment("search", _SKIPFLOW, varied=tuple(PAPER_GRID), score_test=False)
 # Its cells are Table 2's.

@@ -51,6 +51,7 @@ class Plan:
     choices: Choices = dataclasses.field(default_factory=Choices)
     varied: tuple[str, ...] = ()  # The settings in which two arms of one model may differ.
     score_test: bool = True
+    on_offer: Sequence[Record] = ()  # Other experiments' cells.
 
     @functools.cached_property
     def cells(self) -> list[Cell]:
@@ -69,6 +70,15 @@ class Plan:
             return 1 if cell.fold == 0 else 2, order[model]
 
         return sorted(cells, key=turn)
+
+    def borrowable(self) -> dict[Key, Record]:
+        """The cells on offer that have the settings and the data of one of ours."""
+        keys = {cell.key for cell in self.cells}
+        return {
+            key: record
+            for record in self.on_offer
+            if (key := record.key(self.varied)) in keys and not self._differences(record)
+        }
 
     def data_of(self, config: Config, prompt: int) -> dict[str, str]:
         """The columns of a record that say what it was trained on."""

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from skipflow_tf import files, paper
-from skipflow_tf.sweep.scores import Score, Scores
+from skipflow_tf.sweep.scores import Score, Scores, naming
 from skipflow_tf.sweep.sheet import MISSING
 from skipflow_tf.sweep.tables.effect import Effect
-from skipflow_tf.sweep.tables.table2 import averages
+from skipflow_tf.sweep.tables.table2 import averages_so_far
 from skipflow_tf.variants import TABLE_2, VARIANTS
 
 logger = logging.getLogger(__name__)
@@ -32,16 +32,20 @@ def against_paper(scores: Scores, models: Sequence[str] = TABLE_2) -> Plot:
 
     def draw(figure: Any) -> None:
         axes, rows = figure.subplots(), range(len(models))
-        ours = [scores.test_qwk(model) for model in models]
+        own = [scores.on_complete_folds(model) for model in models]
+        ours = [each.test_qwk(model) for each, model in zip(own, models, strict=True)]
         means, spreads = _bars(ours)
         published = [paper.TABLE_2_AVERAGES.get(model, math.nan) for model in models]
         axes.hlines(rows, published, means, color="#bbbbbb", linewidth=1)
         axes.plot(published, rows, "D", color=_PAPER, markersize=5, label="The paper")
         axes.errorbar(means, rows, xerr=spreads, fmt="o", color=_OURS, capsize=2, label="Ours")
-        labels = [
-            VARIANTS[model].label + ("" if score else f" [{MISSING}]")
-            for model, score in zip(models, ours, strict=True)
-        ]
+        labels = [VARIANTS[model].label for model in models]
+        for row, each in enumerate(own):
+            if not ours[row]:
+                labels[row] += f" [{MISSING}]"
+            elif each.folds != scores.folds:
+                labels[row] += f" [{naming('fold', each.folds)} only]"
+                axes.plot(means[row], row, "o", color="white", markersize=3.5, zorder=3)
         axes.set(yticks=rows, yticklabels=labels, ylim=(-0.7, len(models) - 0.3))
         axes.set_xlabel("Test QWK, averaged over the eight prompts")
         axes.legend(loc="upper left")
@@ -49,7 +53,7 @@ def against_paper(scores: Scores, models: Sequence[str] = TABLE_2) -> Plot:
 
     title = f"Table 2: ours against the paper's\nOurs: {scores.fold_text}\n{scores.warning}"
     size = 7.5, 1.6 + 0.25 * len(models)
-    return Plot(draw, size, title.strip(), averages(scores, models).render("csv"))
+    return Plot(draw, size, title.strip(), averages_so_far(scores, models).render("csv"))
 
 
 def effect_plot(effect: Effect) -> Plot:

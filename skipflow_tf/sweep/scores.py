@@ -90,6 +90,15 @@ class Scores:
             by_fold.append(statistics.fmean(values))
         return Score(tuple(by_fold))
 
+    def on_complete_folds(self, *models: str) -> "Scores":
+        """On the folds in which every one of `models` has all the prompts, if there are any."""
+        complete = [
+            fold
+            for fold in self.folds
+            if all(self.find(model, prompt, fold) for model in models for prompt in self.prompts)
+        ]
+        return Scores(self.records, self.prompts, complete or self.folds)
+
     def columns(self) -> dict[str, Sequence[int]]:
         """Each prompt alone and, only if there are all eight, their average."""
         alone = {str(prompt): [prompt] for prompt in self.prompts}
@@ -102,6 +111,10 @@ class Scores:
     @property
     def warning(self) -> str:
         return SYNTHETIC if any(r.data_source == "sample" for r in self.records) else ""
+
+    @property
+    def fold_list(self) -> str:
+        return "all five" if tuple(self.folds) == FOLDS else ", ".join(map(str, self.folds))
 
     @property
     def fold_text(self) -> str:

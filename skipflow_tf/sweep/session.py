@@ -22,6 +22,10 @@ def complete(
 ) -> dict[Cell, str]:
     """Trains the cells that `path` lacks. Returns those that failed, with their causes."""
     ledger = Ledger(path, plan)
+    if borrowed := [r for key, r in plan.borrowable().items() if key not in ledger.records()]:
+        for record in borrowed:
+            ledger.add(record)
+        logger.info(f"Copied {len(borrowed)} cells that other experiments have already trained.")
     if not (cells := _unrecorded(plan, ledger)):
         logger.info(f"All {len(plan.cells)} cells are already in {path}.")
         return {}
@@ -56,7 +60,7 @@ def _workers(jobs: int | None, scheduler: str | None) -> contextlib.AbstractCont
 
 
 def _unrecorded(plan: Plan, ledger: Ledger) -> list[Cell]:
-    recorded = ledger.records()
+    recorded = ledger.records() | plan.borrowable()
     return [cell for cell in plan.cells if cell.key not in recorded]
 
 

@@ -97,6 +97,20 @@ def test_figures(command, name, setting, means):
     assert (OUTPUT / f"{name}.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_figure_borrows_only_the_cells_that_have_its_settings_and_data(command):
+    command("table2", SAMPLE, "--models=skipflow_tensor", "--folds=0,1")  # At δ=20 and k=4.
+    assert "8 of 8 cells to train" in command("figure2", SAMPLE).err  # At δ=100.
+    assert "6 of 6 cells" in command("figure3", SAMPLE, "--dry_run", "--seed=1").out
+    assert "6 of 6 cells" in command("figure3", SAMPLE, "--dry_run", "--prompts=2").out
+    assert "2 of 6 cells" in command("figure3", SAMPLE, "--dry_run").out
+    assert not (OUTPUT / "figure3.csv").exists()
+
+    run = command("figure3", SAMPLE, "--format=csv")
+    assert "Copied 4 cells" in run.err and "2 of 6 cells to train" in run.err
+    assert [float(row["mean"]) for row in rows_of(run)] == [0.526, 0.529, 0.534]
+    assert "Copied" not in command("figure3", SAMPLE).err
+
+
 def test_table3_reads_table2s_cells(command):
     command("table2", SAMPLE, "--models=bilstm")
     rows = rows_of(command("table3", SAMPLE, "--format=csv", "--ensembles"))

@@ -31,6 +31,14 @@ def test_every_block_copes_without_cells(tmp_path, name):
     assert "missing" in BLOCKS[name](tmp_path).render()
 
 
+def test_a_stored_table_gets_its_minus_signs_and_its_words_flush_left(tmp_path):
+    (tmp_path / "plus_gaming.csv").write_text("a,b,c\n100,3-grams --x,-0.1 (-0.2 to 0.0)\n")
+    sheet = BLOCKS["plus_gaming"](tmp_path)
+    assert sheet.rows == [["100", "3-grams --x", "−0.1 (−0.2 to 0.0)"]]
+    (tmp_path / "plus_gaming.csv").write_text("a,b,c\n100,Doubled,-0.1\n")
+    assert BLOCKS["plus_gaming"](tmp_path).labels == 2
+
+
 def test_a_figure_uses_the_folds_that_are_complete(tmp_path, made_up):
     records = made_up("skipflow_tensor", lambda *_: 0.1, [1], slices=4, delta=20)
     for delta in (20, 50, 100):

@@ -9,8 +9,9 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.sweep.experiment import CHECKOUT, COMMITTED
 from skipflow_tf.sweep.scores import Scores
 from skipflow_tf.sweep.tables import table1
+from skipflow_tf.sweep.tables.claims import claims
 from skipflow_tf.sweep.tables.significance import significance
-from skipflow_tf.sweep.tables.table2 import recipes, table2
+from skipflow_tf.sweep.tables.table2 import averages_so_far, recipes, table2
 from skipflow_tf.sweep.tables.table3 import table3
 
 MODEL = "skipflow_tensor"
@@ -74,6 +75,24 @@ def test_significance_pairs_the_folds(made_up):
     rows = significance(Scores(records), [MODEL, "cnn"], "lstm_300").rows
     assert rows[8][1:] == ["Average", "+0.030", "−0.002", "+0.062", "2.60", "0.060"]
     assert rows[9][2:] == ["missing"] * 5
+
+
+def test_a_claim_compares_two_models_on_the_folds_that_both_have_whole(made_up):
+    records = made_up(MODEL, qwk) + made_up("lstm_300", lambda *_: 0.735)
+    records += made_up("lstm_mean", lambda *_: 0.7, folds=[0, 1])[1:]  # Fold 0 lacks a prompt.
+    rows = {row[1].replace("`", ""): row[2:] for row in claims(Scores(records)).rows}
+    assert rows[f"{MODEL} − lstm_300"] == ["+0.049", "+0.030", "−0.002 to +0.062", "all five"]
+    assert rows[f"{MODEL} − lstm_mean"] == ["+0.118", "+0.055", "", "1"]
+    assert rows["lstm_mean − lstm_last"] == ["+0.179", "missing", "", ""]
+
+
+def test_an_unfinished_row_names_its_folds(made_up):
+    scores = Scores(made_up(MODEL, qwk) + made_up("cnn", qwk, folds=[0, 2]))
+    assert [row[1:] for row in averages_so_far(scores, [MODEL, "cnn", "bilstm"]).rows] == [
+        ["0.765 ± 0.016", "0.764", "+0.001", "all five"],
+        ["0.755 ± 0.014", "0.708", "+0.047", "0, 2"],
+        ["missing", "0.667", "missing", ""],
+    ]
 
 
 def test_table1_by_hand(tmp_path):

@@ -15,7 +15,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.sweep.commands import sweep_flags
 from skipflow_tf.sweep.experiment import Arm, Experiment, config_of
-from skipflow_tf.sweep.records import read_records
+from skipflow_tf.sweep.records import Record, read_records
 from skipflow_tf.sweep.scores import Scores, naming
 
 if TYPE_CHECKING:
@@ -62,7 +62,8 @@ def sweep(given: flags.FlagValues, experiment: Experiment, arms: Sequence[Arm]) 
                 "to be quick; --prompts, --folds and --epochs change them."
             )
         datasets = _datasets(given, prompts)
-        plan = Plan(arms, datasets, folds, choices, experiment.varied, experiment.score_test)
+        varied, on_offer = experiment.varied, _on_offer(experiment, path)
+        plan = Plan(arms, datasets, folds, choices, varied, experiment.score_test, on_offer)
         jobs = given.jobs or experiment.jobs
         if given.dry_run:
             print(session.preview(plan, path, jobs, given.scheduler))
@@ -97,6 +98,12 @@ def _check(
             raise SkipFlowError(f"{given.settings}: has none of these models, prompts and folds.")
         if covered < len(places):
             logger.info(f"{given.settings} covers {covered} of {len(places)} cells.")
+
+
+def _on_offer(experiment: Experiment, path: Path) -> list[Record]:
+    """The cells in the results files of kindred experiments, beside this one's."""
+    paths = [path.with_name(f"{name}.csv") for name in experiment.borrows_from]
+    return [record for other in paths for record in read_records(other, list(SETTINGS))]
 
 
 def _datasets(given: flags.FlagValues, prompts: Sequence[int]) -> "dict[int, Dataset]":

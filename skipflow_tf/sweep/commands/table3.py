@@ -38,11 +38,8 @@ def main() -> int:
     if not (outcome := sweep(FLAGS, TABLE3, arms)):
         return 0
     own = outcome.scores
-    print(
-        table3(Scores(own.records + read_records(path), own.prompts, own.folds)).render(
-            FLAGS.format
-        )
-    )
+    scores = Scores(own.records + read_records(path), own.prompts, own.folds)
+    print(table3(scores).render(FLAGS.format))
     return outcome.status
 
 

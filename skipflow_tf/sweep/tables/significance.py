@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from skipflow_tf.evaluation.significance import corrected_t_test
+from skipflow_tf.evaluation.significance import Comparison, corrected_t_test
 from skipflow_tf.sweep.scores import Score, Scores, naming
 from skipflow_tf.sweep.sheet import MISSING, Sheet, fixed, signed
 from skipflow_tf.variants import VARIANTS
@@ -28,9 +28,13 @@ def significance(scores: Scores, models: Sequence[str], baseline: str) -> Sheet:
     return Sheet(header, rows, notes, 2, scores.warning)
 
 
-def _compare(ours: Score, theirs: Score) -> list[str]:
+def paired_test(ours: Score, theirs: Score) -> Comparison:
     differences = [a - b for a, b in zip(ours.by_fold, theirs.by_fold, strict=True)]
-    test = corrected_t_test(differences, TEST_TO_TRAIN)
+    return corrected_t_test(differences, TEST_TO_TRAIN)
+
+
+def _compare(ours: Score, theirs: Score) -> list[str]:
+    test = paired_test(ours, theirs)
     if math.isnan(test.t):
         return [signed(test.difference), *["no spread"] * 4]
     p = "<0.001" if test.p < 0.001 else fixed(test.p)

@@ -88,15 +88,8 @@ def read_figures(path: Path) -> list[PromptFigures]:
 def table1(figures: Sequence[PromptFigures]) -> Sheet:
     by_prompt, rows = {each.prompt: each for each in figures}, []
     for prompt, (essays, words, lowest, highest) in paper.TABLE_1.items():
-        row = [
-            MISSING,
-            str(essays),
-            MISSING,
-            str(words),
-            MISSING,
-            f"{lowest} to {highest}",
-            MISSING,
-        ]
+        scale = f"{lowest} to {highest}"
+        row = [MISSING, str(essays), MISSING, str(words), MISSING, scale, MISSING]
         if ours := by_prompt.get(prompt):
             given = f"{ours.lowest_score:g} to {ours.highest_score:g}"
             row[::2] = f"{ours.essays:g}", fixed(ours.mean_words, 0), given, fixed(ours.rater_qwk)

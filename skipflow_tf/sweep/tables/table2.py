@@ -32,13 +32,24 @@ def table2(scores: Scores, models: Sequence[str] = TABLE_2) -> Sheet:
 
 
 def averages(scores: Scores, models: Sequence[str]) -> Sheet:
-    rows = []
-    for model in models:
-        ours, published = scores.test_qwk(model), paper.TABLE_2_AVERAGES.get(model)
-        figures = with_spread(ours), fixed(published), signed(gain(ours, published))
-        rows.append([VARIANTS[model].label, *figures])
+    rows = [[VARIANTS[model].label, *_average(scores, model)] for model in models]
     notes = [f"Test QWK on ASAP, averaged over the eight prompts: {scores.fold_text}."]
     return Sheet(["Model", "Ours", "Paper", "Difference"], rows, notes, warning=scores.warning)
+
+
+def averages_so_far(scores: Scores, models: Sequence[str] = TABLE_2) -> Sheet:
+    """Each model on the folds that it has, which its row names."""
+    rows = []
+    for model in models:
+        own = scores.on_complete_folds(model)
+        folds = own.fold_list if own.test_qwk(model) else ""
+        rows.append([VARIANTS[model].label, *_average(own, model), folds])
+    notes = [
+        "Test QWK, averaged over the eight prompts: mean ± standard deviation over the folds",
+        "named. The paper's are over all five.",
+    ]
+    header = ["Model", "Ours", "Paper", "Difference", "Folds"]
+    return Sheet(header, rows, notes, warning=scores.warning)
 
 
 def headline(scores: Scores) -> Sheet:
@@ -57,6 +68,11 @@ def recipes(default: Scores, paper_recipe: Scores, model: str = "skipflow_tensor
     header = ["Prompt", *map(str, PROMPTS), "Mean", "Without fold 4"]
     notes = [f"Test QWK of {VARIANTS[model].label}, mean over the five folds."]
     return Sheet(header, rows, notes, warning=default.warning or paper_recipe.warning)
+
+
+def _average(scores: Scores, model: str) -> list[str]:
+    ours, published = scores.test_qwk(model), paper.TABLE_2_AVERAGES.get(model)
+    return [with_spread(ours), fixed(published), signed(gain(ours, published))]
 
 
 def _figures(scores: Scores, model: str) -> dict[str, tuple[Score | None, float | None]]:

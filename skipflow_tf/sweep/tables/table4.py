@@ -17,10 +17,8 @@ def table4(scores: Scores, models: Sequence[str]) -> Sheet:
         seconds = own = total = MISSING
         if record := scores.find(model, TABLE4.prompts[0], TABLE4.folds[0]):
             seconds = fixed(record.epoch_seconds, 2)
-            own, total = (
-                str(record.parameters - record.embedding_parameters),
-                str(record.parameters),
-            )
+            own = str(record.parameters - record.embedding_parameters)
+            total = str(record.parameters)
         published = paper.TABLE_4.get(model)
         their_seconds, their_size = (
             (str(published[0]), f"{published[1]}K") if published else ("", "")

@@ -1,0 +1,51 @@
+"""The differences between Table 2's rows on which the paper's claims rest."""
+
+import math
+
+from skipflow_tf import paper
+from skipflow_tf.sweep.scores import Scores
+from skipflow_tf.sweep.sheet import MISSING, Sheet, signed
+from skipflow_tf.sweep.tables.significance import paired_test
+
+# For each claim, a model and the one that it is compared with.
+CLAIMS = {
+    "Mean pooling beats last": [
+        ("lstm_mean", "lstm_last"),
+        ("gru_mean", "gru_last"),
+        ("rnn_mean", "rnn_last"),
+    ],
+    "Depth helps": [(f"ml_lstm_{depth}", "lstm_mean") for depth in (2, 3, 4)],
+    "Tensor beats bilinear": [
+        ("skipflow_tensor", "skipflow_bilinear"),
+        ("skipflow_cnn_tensor", "skipflow_cnn_bilinear"),
+    ],
+    "SkipFlow beats the LSTM": [("skipflow_tensor", "lstm_mean"), ("skipflow_tensor", "lstm_300")],
+    "SkipFlow beats EASE": [("skipflow_tensor", "ease_blrr"), ("skipflow_tensor", "ease_svr")],
+    "It does not help a CNN": [("skipflow_cnn_tensor", "cnn"), ("skipflow_cnn_bilinear", "cnn")],
+}
+
+
+def claims(scores: Scores) -> Sheet:
+    rows = []
+    for claim, pairs in CLAIMS.items():
+        for model, other in pairs:
+            label = claim if (model, other) == pairs[0] else ""
+            published = paper.TABLE_2_AVERAGES[model] - paper.TABLE_2_AVERAGES[other]
+            measured = _measured(scores.on_complete_folds(model, other), model, other)
+            rows.append([label, f"`{model}` − `{other}`", signed(published), *measured])
+    notes = [
+        "Differences in test QWK, averaged over the eight prompts, on the folds that both models",
+        "have. An interval is the corrected resampled t-test's, and needs two folds.",
+    ]
+    header = ["Claim", "Difference", "Paper", "Ours", "95% interval", "Folds"]
+    return Sheet(header, rows, notes, 2, scores.warning)
+
+
+def _measured(scores: Scores, model: str, other: str) -> list[str]:
+    ours, theirs = scores.test_qwk(model), scores.test_qwk(other)
+    if not (ours and theirs):
+        return [MISSING, "", ""]
+    interval = ""
+    if len(scores.folds) > 1 and not math.isnan((test := paired_test(ours, theirs)).t):
+        interval = f"{signed(test.low)} to {signed(test.high)}"
+    return [signed(ours.mean - theirs.mean), interval, scores.fold_list]
