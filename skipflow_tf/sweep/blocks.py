@@ -11,6 +11,7 @@ from skipflow_tf.sweep.experiment import (
     FIGURE2,
     FIGURE3,
     FOLDS,
+    SEARCH,
     SIGNIFICANCE,
     TABLE3,
     TABLE4,
@@ -23,6 +24,7 @@ from skipflow_tf.sweep.scores import Scores
 from skipflow_tf.sweep.sheet import MISSING, Sheet
 from skipflow_tf.sweep.tables.claims import claims
 from skipflow_tf.sweep.tables.effect import Effect
+from skipflow_tf.sweep.tables.learning_rates import learning_rates
 from skipflow_tf.sweep.tables.significance import significance
 from skipflow_tf.sweep.tables.table1 import read_figures, table1
 from skipflow_tf.sweep.tables.table2 import averages_so_far, headline, recipes, table2
@@ -70,6 +72,9 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "significance": lambda folder: significance(_scores(folder), SIGNIFICANCE.models, BASELINE),
     "headline": lambda folder: headline(_scores(folder)),
     "recipes": lambda folder: recipes(_scores(folder), _scores(folder, "table2_paper_recipe")),
+    "learning_rates": lambda folder: learning_rates(
+        _scores(folder, "learning_rate", SEARCH.varied), BASELINE
+    ),
     **{name: functools.partial(_as_stored, name) for name in _STORED},
 }
 

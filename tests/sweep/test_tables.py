@@ -10,6 +10,7 @@ from skipflow_tf.sweep.experiment import CHECKOUT, COMMITTED
 from skipflow_tf.sweep.scores import Scores
 from skipflow_tf.sweep.tables import table1
 from skipflow_tf.sweep.tables.claims import claims
+from skipflow_tf.sweep.tables.learning_rates import learning_rates
 from skipflow_tf.sweep.tables.significance import significance
 from skipflow_tf.sweep.tables.table2 import averages_so_far, recipes, table2
 from skipflow_tf.sweep.tables.table3 import table3
@@ -87,11 +88,24 @@ def test_a_claim_compares_two_models_on_the_folds_that_both_have_whole(made_up):
 
 
 def test_an_unfinished_row_names_its_folds(made_up):
-    scores = Scores(made_up(MODEL, qwk) + made_up("cnn", qwk, folds=[0, 2]))
+    stopped_early, *others = made_up("cnn", qwk, folds=[0, 2])
+    scores = Scores([*made_up(MODEL, qwk), dataclasses.replace(stopped_early, epochs=49), *others])
     assert [row[1:] for row in averages_so_far(scores, [MODEL, "cnn", "bilstm"]).rows] == [
-        ["0.765 ± 0.016", "0.764", "+0.001", "all five"],
-        ["0.755 ± 0.014", "0.708", "+0.047", "0, 2"],
-        ["missing", "0.667", "missing", ""],
+        ["0.765 ± 0.016", "0.764", "+0.001", "all five", "40 of 40"],
+        ["0.755 ± 0.014", "0.708", "+0.047", "0, 2", "15 of 16"],
+        ["missing", "0.667", "missing", "", ""],
+    ]
+
+
+def test_learning_rates_are_compared_on_fold_0s_dev_essays(made_up):
+    records = [
+        dataclasses.replace(record, dev_qwk=rate + record.prompt / 10 + record.fold / 100)
+        for rate in (0.01, 0.001)
+        for record in made_up("lstm_300", qwk, learning_rate=rate)
+    ]
+    assert learning_rates(Scores(records[1:], prompts=[1, 2]), "lstm_300").rows == [
+        ["0.001", "0.101", "0.201", "0.151"],
+        ["0.01", "missing", "0.210", "missing"],
     ]
 
 

@@ -42,13 +42,13 @@ def averages_so_far(scores: Scores, models: Sequence[str] = TABLE_2) -> Sheet:
     rows = []
     for model in models:
         own = scores.on_complete_folds(model)
-        folds = own.fold_list if own.test_qwk(model) else ""
-        rows.append([VARIANTS[model].label, *_average(own, model), folds])
+        extent = [own.fold_list, _at_the_limit(own, model)] if own.test_qwk(model) else ["", ""]
+        rows.append([VARIANTS[model].label, *_average(own, model), *extent])
     notes = [
         "Test QWK, averaged over the eight prompts: mean ± standard deviation over the folds",
-        "named. The paper's are over all five.",
+        "named. The paper's are over all five. A cell at the limit ran every epoch allowed.",
     ]
-    header = ["Model", "Ours", "Paper", "Difference", "Folds"]
+    header = ["Model", "Ours", "Paper", "Difference", "Folds", "Cells at the limit"]
     return Sheet(header, rows, notes, warning=scores.warning)
 
 
@@ -73,6 +73,13 @@ def recipes(default: Scores, paper_recipe: Scores, model: str = "skipflow_tensor
 def _average(scores: Scores, model: str) -> list[str]:
     ours, published = scores.test_qwk(model), paper.TABLE_2_AVERAGES.get(model)
     return [with_spread(ours), fixed(published), signed(gain(ours, published))]
+
+
+def _at_the_limit(scores: Scores, model: str) -> str:
+    """The cells that early stopping did not end, and that more epochs might have improved."""
+    cells = [r for r in scores.records if r.model == model and "epochs" in r.settings]
+    count = sum(cell.epochs >= cell.settings["epochs"] for cell in cells)
+    return f"{count} of {len(cells)}" if cells else ""
 
 
 def _figures(scores: Scores, model: str) -> dict[str, tuple[Score | None, float | None]]:
