@@ -3,7 +3,7 @@
 import statistics
 
 from skipflow_tf.sweep.scores import Scores
-from skipflow_tf.sweep.sheet import Sheet, fixed
+from skipflow_tf.sweep.sheet import MISSING, Sheet, fixed
 from skipflow_tf.variants import VARIANTS
 
 
@@ -19,4 +19,4 @@ def learning_rates(scores: Scores, model: str, fold: int = 0) -> Sheet:
         rows.append([str(rate), *figures, fixed(mean)])
     header = ["Learning rate", *(f"Prompt {prompt}" for prompt in prompts), "Mean"]
     notes = [f"Dev QWK of {VARIANTS[model].label} on fold {fold}."]
-    return Sheet(header, rows, notes, warning=scores.warning)
+    return Sheet(header, rows or [[MISSING, ""]], notes, warning=scores.warning)
