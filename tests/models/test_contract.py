@@ -125,6 +125,25 @@ def test_the_backward_lstm_starts_at_the_last_real_token():
     close(states[0, : len(ESSAYS[0])], reference(embedded))
 
 
+def test_four_stacked_lstms_have_the_stock_gradients_on_long_essays():
+    essays = [np.random.default_rng(n).integers(2, len(VOCABULARY), n) for n in (300, 7, 130)]
+    batch = Examples([essay.astype(np.int32) for essay in essays], np.zeros(3)).padded(np.arange(3))
+
+    def gradients(model):
+        @tf.function(autograph=False)
+        def of_scores():
+            with tf.GradientTape() as tape:
+                scores = model(batch)
+            return [tf.convert_to_tensor(g) for g in tape.gradient(scores, weights_of(model))]
+
+        return of_scores()
+
+    packed, stock = new_model("ml_lstm_4"), new_model("ml_lstm_4", "keras")
+    assign_weights(stock, weights_of(packed))
+    for ours, theirs in zip(gradients(packed), gradients(stock), strict=True):
+        assert np.linalg.norm(ours - theirs) < 1e-4 * np.linalg.norm(theirs)
+
+
 def test_an_untrained_model_starts_near_the_mean_score():
     model = build_model(Config.create("lstm_mean"), len(VOCABULARY), MAX_LENGTH, mean_score=0.8)
     np.testing.assert_allclose(model(BATCH), 0.8, atol=0.02)
