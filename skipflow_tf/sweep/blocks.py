@@ -23,6 +23,7 @@ from skipflow_tf.sweep.records import read_records
 from skipflow_tf.sweep.scores import Scores
 from skipflow_tf.sweep.sheet import MISSING, Sheet
 from skipflow_tf.sweep.tables.claims import claims
+from skipflow_tf.sweep.tables.early_stopping import early_stopping
 from skipflow_tf.sweep.tables.effect import Effect
 from skipflow_tf.sweep.tables.learning_rates import learning_rates
 from skipflow_tf.sweep.tables.significance import significance
@@ -75,6 +76,7 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "learning_rates": lambda folder: learning_rates(
         _scores(folder, "learning_rate", SEARCH.varied), BASELINE
     ),
+    "early_stopping": lambda folder: early_stopping(_scores(folder), _scores(folder, "patience")),
     **{name: functools.partial(_as_stored, name) for name in _STORED},
 }
 

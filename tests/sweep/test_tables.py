@@ -10,6 +10,7 @@ from skipflow_tf.sweep.experiment import CHECKOUT, COMMITTED
 from skipflow_tf.sweep.scores import Scores
 from skipflow_tf.sweep.tables import table1
 from skipflow_tf.sweep.tables.claims import claims
+from skipflow_tf.sweep.tables.early_stopping import early_stopping
 from skipflow_tf.sweep.tables.learning_rates import learning_rates
 from skipflow_tf.sweep.tables.significance import significance
 from skipflow_tf.sweep.tables.table2 import averages_so_far, recipes, table2
@@ -106,6 +107,19 @@ def test_learning_rates_are_compared_on_fold_0s_dev_essays(made_up):
     assert learning_rates(Scores(records[1:], prompts=[1, 2]), "lstm_300").rows == [
         ["0.001", "0.101", "0.201", "0.151"],
         ["0.01", "missing", "0.210", "missing"],
+    ]
+
+
+def test_a_cell_without_early_stopping_stands_beside_the_same_cell_with_it(made_up):
+    def cell(prompt, dev_qwk, best_epoch):
+        record = Scores(made_up("gru_mean", qwk)).find("gru_mean", prompt, 0)
+        return dataclasses.replace(record, dev_qwk=dev_qwk, best_epoch=best_epoch)
+
+    stopped = Scores([cell(1, 0.6, 12), cell(2, 0.5, 9)])
+    unstopped = Scores([cell(8, 0.55, 30), cell(1, 0.7, 48)])
+    assert early_stopping(stopped, unstopped).rows == [
+        ["GRU (Mean)", "1", "0", "0.600", "12", "0.700", "48"],
+        ["GRU (Mean)", "8", "0", "missing", "", "0.550", "30"],
     ]
 
 
