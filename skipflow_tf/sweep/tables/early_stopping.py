@@ -13,5 +13,5 @@ def early_stopping(stopped: Scores, unstopped: Scores) -> Sheet:
             row += [fixed(cell.dev_qwk), str(cell.best_epoch)] if cell else [MISSING, ""]
         rows.append(row)
     header = ["Model", "Prompt", "Fold", "With the rule", "Best epoch", "Without", "Best epoch"]
-    notes = ["Dev QWK. More epochs to choose from can only raise it, so small gains mean little."]
+    notes = ["Dev QWK. More epochs give it more chances to peak, so small gains mean little."]
     return Sheet(header, rows or [[MISSING, *[""] * 6]], notes, warning=unstopped.warning)
