@@ -1,6 +1,7 @@
 """Trains one network, and keeps the epoch with the best dev QWK."""
 
 import dataclasses
+import logging
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -19,7 +20,13 @@ from skipflow_tf.training.history import Epoch
 from skipflow_tf.training.step import TOKENS, Trainer, squared_error
 from skipflow_tf.training.strategies import Placement
 
+logger = logging.getLogger(__name__)
+
 DEV_BATCH = 128
+
+
+class Diverged(SkipFlowError):
+    """The loss is no longer a finite number."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -50,14 +57,19 @@ class Fit:
 
 def fit(config: Config, task: Task, placement: Placement, on_epoch: Callable[[Epoch], None]) -> Fit:
     history: list[Epoch] = []
-    for epoch, weights, scores in train_epochs(config, task, placement):
-        history.append(epoch)
-        on_epoch(epoch)
-        best = max(history, key=lambda epoch: epoch.merit)
-        if best is epoch:
-            best_weights, best_scores = weights, scores
-        if config.patience and epoch.epoch - best.epoch >= config.patience:
-            break
+    try:
+        for epoch, weights, scores in train_epochs(config, task, placement):
+            history.append(epoch)
+            on_epoch(epoch)
+            best = max(history, key=lambda epoch: epoch.merit)
+            if best is epoch:
+                best_weights, best_scores = weights, scores
+            if config.patience and epoch.epoch - best.epoch >= config.patience:
+                break
+    except Diverged as error:
+        if not history:
+            raise
+        logger.warning(f"warning: training stopped early and kept epoch {best.epoch}. {error}")
     with tf.device("CPU"):
         model = task.new_model(config, "packed")
     assign_weights(model, best_weights)
@@ -98,7 +110,7 @@ def train_epochs(
 
 def _finite(loss: float, epoch: int) -> float:
     if not math.isfinite(loss):
-        raise SkipFlowError(
+        raise Diverged(
             f"The loss became {loss} in epoch {epoch}. "
             "Try a lower --learning_rate or --embedding_scale."
         )

@@ -10,7 +10,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.builder import build_model, weights_of
 from skipflow_tf.training.fit import fit
 from skipflow_tf.training.fold import run_fold
-from skipflow_tf.training.step import Trainer
+from skipflow_tf.training.step import Trainer, squared_error
 from skipflow_tf.training.strategies import Placement
 from skipflow_tf.training.task import prepare
 
@@ -61,12 +61,27 @@ def test_the_model_kept_is_the_best_epochs_and_patience_stops_after_it():
     assert np.mean((scores - task.dev.targets) ** 2) == pytest.approx(result.best.dev_loss, 1e-4)
 
 
-def test_a_loss_that_is_not_finite_stops_training():
+def test_a_loss_that_is_not_finite_in_the_first_epoch_is_an_error():
     def broken(task):
         return dataclasses.replace(task, embeddings=task.embeddings + np.inf)
 
     with pytest.raises(SkipFlowError, match="loss became nan in epoch 1"):
         fitted(config_with(epochs=2), broken)
+
+
+def test_a_loss_that_overflows_later_keeps_the_best_epoch_so_far(caplog):
+    task, result = fitted(config_with(epochs=2))
+    poison, history = tf.Variable(1.0), []
+    task = dataclasses.replace(task, loss=lambda *pair: poison * squared_error(*pair))
+
+    def on_epoch(epoch):
+        history.append(epoch)
+        poison.assign(np.nan if len(history) == 2 else 1.0)
+
+    stopped = fit(config_with(epochs=9), task, Placement(), on_epoch)
+    assert len(stopped.history) == 2
+    np.testing.assert_equal(stopped.model.get_weights(), result.model.get_weights())
+    assert f"kept epoch {result.best.epoch}. The loss became nan in epoch 3" in caplog.text
 
 
 def test_test_essays_have_no_part_in_training():
