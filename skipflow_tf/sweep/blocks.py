@@ -76,6 +76,7 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "learning_rates": lambda folder: learning_rates(
         _scores(folder, "learning_rate", SEARCH.varied), BASELINE
     ),
+    "att_lstm_rates": lambda folder: _rates_beside_table2(folder, "att_lstm"),
     "early_stopping": lambda folder: early_stopping(_scores(folder), _scores(folder, "patience")),
     **{name: functools.partial(_as_stored, name) for name in _STORED},
 }
@@ -92,6 +93,13 @@ def _scores(
     folder: Path, name: str = "table2", varied: Sequence[str] = (), folds: Sequence[int] = FOLDS
 ) -> Scores:
     return Scores(read_records(folder / f"{name}.csv", varied), folds=folds)
+
+
+def _rates_beside_table2(folder: Path, model: str) -> Sheet:
+    """The rates that were searched, and Table 2's own on the same prompts."""
+    searched = _scores(folder, "learning_rate", SEARCH.varied).records
+    prompts = sorted({record.prompt for record in searched if record.model == model})
+    return learning_rates(Scores(searched + _scores(folder).records, prompts), model)
 
 
 def _effect(folder: Path, experiment: Experiment) -> Effect:
