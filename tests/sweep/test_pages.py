@@ -42,7 +42,8 @@ def test_a_stored_table_gets_its_minus_signs_and_its_words_flush_left(tmp_path):
 def test_a_searched_rate_stands_beside_table_2s_on_the_prompts_searched(tmp_path, made_up):
     searched = made_up("att_lstm", lambda *_: 0.6, [0], learning_rate=0.001)
     write_records(tmp_path / "learning_rate.csv", [r for r in searched if r.prompt in (2, 7)])
-    write_records(tmp_path / "table2.csv", made_up("att_lstm", lambda *_: 0.5))
+    shared = made_up("att_lstm", lambda *_: 0.5, learning_rate=0.003)
+    write_records(tmp_path / "table2.csv", shared)
     sheet = BLOCKS["att_lstm_rates"](tmp_path)
     assert sheet.header == ["Learning rate", "Prompt 2", "Prompt 7", "Mean"]
     assert [row[0] for row in sheet.rows] == ["0.001", "0.003"]
