@@ -73,9 +73,7 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "significance": lambda folder: significance(_scores(folder), SIGNIFICANCE.models, BASELINE),
     "headline": lambda folder: headline(_scores(folder)),
     "recipes": lambda folder: recipes(_scores(folder), _scores(folder, "table2_paper_recipe")),
-    "learning_rates": lambda folder: learning_rates(
-        _scores(folder, "learning_rate", SEARCH.varied), BASELINE
-    ),
+    "learning_rates": lambda folder: _rates_beside_table2(folder, BASELINE),
     "att_lstm_rates": lambda folder: _rates_beside_table2(folder, "att_lstm"),
     "early_stopping": lambda folder: early_stopping(_scores(folder), _scores(folder, "patience")),
     **{name: functools.partial(_as_stored, name) for name in _STORED},
