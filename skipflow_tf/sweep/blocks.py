@@ -25,6 +25,7 @@ from skipflow_tf.sweep.sheet import MISSING, Sheet
 from skipflow_tf.sweep.tables.claims import claims
 from skipflow_tf.sweep.tables.early_stopping import early_stopping
 from skipflow_tf.sweep.tables.effect import Effect
+from skipflow_tf.sweep.tables.hidden_length import hidden_length
 from skipflow_tf.sweep.tables.learning_rates import learning_rates
 from skipflow_tf.sweep.tables.significance import significance
 from skipflow_tf.sweep.tables.table1 import read_figures, table1
@@ -76,6 +77,11 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "learning_rates": lambda folder: _rates_beside_table2(folder, BASELINE),
     "att_lstm_rates": lambda folder: _rates_beside_table2(folder, "att_lstm"),
     "early_stopping": lambda folder: early_stopping(_scores(folder), _scores(folder, "patience")),
+    "hidden_length": lambda folder: hidden_length(
+        _scores(folder),
+        _scores(folder, "table2_own_length"),
+        _scores(folder, "table3", TABLE3.varied),
+    ),
     **{name: functools.partial(_as_stored, name) for name in _STORED},
 }
 

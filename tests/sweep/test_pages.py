@@ -50,6 +50,19 @@ def test_a_searched_rate_stands_beside_table_2s_on_the_prompts_searched(tmp_path
     assert "missing" not in sheet.render()
 
 
+def test_each_pooling_is_read_from_its_own_cells(tmp_path, made_up):
+    write_records(tmp_path / "table2.csv", made_up("lstm_mean", lambda *_: 0.7))
+    write_records(tmp_path / "table2_own_length.csv", made_up("lstm_mean", lambda *_: 0.6))
+    write_records(tmp_path / "table3.csv", made_up("lstm_attention", lambda *_: 0.5))
+    sheet = BLOCKS["hidden_length"](tmp_path)
+    assert [(row[1], row[-1]) for row in sheet.rows] == [
+        ("0.700", "0.700"),
+        ("0.600", "0.600"),
+        ("0.500", "0.500"),
+        ("0.583", "0.646"),
+    ]
+
+
 def test_a_figure_uses_the_folds_that_are_complete(tmp_path, made_up):
     records = made_up("skipflow_tensor", lambda *_: 0.1, [1], slices=4, delta=20)
     for delta in (20, 50, 100):
