@@ -84,7 +84,8 @@ def test_binary_file_longer_than_the_buffer(tmp_path):
         ("9 2\n" + as_text(), "has 4 vectors, but its header says 9"),
         (as_binary()[:-5], "breaks off at word 4 of 4"),
         (b"3" + as_binary()[1:], "more than its header's 3"),
-        (gzip.compress(as_text().encode())[:-9], "cannot be read"),
+        # No timestamp: the bytes name the test, and parallel workers must agree on the name.
+        (gzip.compress(as_text().encode(), mtime=0)[:-9], "cannot be read"),
     ],
 )
 def test_damage_is_named(tmp_path, content, message):
