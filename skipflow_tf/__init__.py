@@ -1,9 +1,11 @@
 """SkipFlow (Tay et al., AAAI 2018): an LSTM essay scorer with neural coherence features."""
 
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from skipflow_tf.compat import Finder
 from skipflow_tf.errors import SkipFlowError
 
 if TYPE_CHECKING:
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["SkipFlowError", "load"]
+
+sys.meta_path.insert(0, Finder())
 
 
 def load(folder: str | os.PathLike) -> "Scorer | Router":

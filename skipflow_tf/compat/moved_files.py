@@ -1,0 +1,3 @@
+"""Rows for the table in `moved`."""
+
+MOVED: dict[str, str] = {}
