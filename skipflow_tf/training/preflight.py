@@ -22,9 +22,9 @@ def check_inputs(planned: Sequence[tuple[Config, Dataset]]) -> None:
         from skipflow_tf.text.nltk_tokens import tokenize_all
         from skipflow_tf.text.vectors import check_embeddings
 
+        for source in {config.encoder for config, _ in neural} - {NO_ENCODER}:
+            read_checkpoint(source)  # First: it may be refused with nothing large downloaded.
         for source in {config.embeddings for config, _ in neural}:
             check_embeddings(source)
-        for source in {config.encoder for config, _ in neural} - {NO_ENCODER}:
-            read_checkpoint(source)
         for dataset in dict.fromkeys(dataset for _, dataset in neural):
             tokenize_all(dataset.essays.texts)

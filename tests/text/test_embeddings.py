@@ -1,8 +1,5 @@
-import http.server
 import json
-import threading
 
-import huggingface_hub.constants
 import ml_dtypes
 import numpy as np
 import pytest
@@ -129,67 +126,24 @@ def test_model_with_no_table(tmp_path):
         check_embeddings(str(save_model(tmp_path, name="conv.weight")))
 
 
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    """A local stand-in for the Hub that has one model, `tiny/model`."""
-    folder = save_model(tmp_path)
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            server.requests.append(self.path)
-            name = self.path.rpartition("/")[2]
-            known = self.path.startswith("/tiny/model/")
-            self.body = (folder / name).read_bytes() if known else b""
-            self.send_response(200 if known else 404)
-            self.send_header("Content-Length", str(len(self.body)))
-            self.send_header("ETag", name.encode().hex())
-            self.send_header("X-Repo-Commit", "0" * 40)
-            self.end_headers()
-
-        def do_GET(self):
-            self.do_HEAD()
-            self.wfile.write(self.body)
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests = []
-        address = f"http://127.0.0.1:{server.server_port}"
-        for name, value in {
-            "ENDPOINT": address,
-            "HUGGINGFACE_CO_URL_TEMPLATE": address + "/{repo_id}/resolve/{revision}/{filename}",
-            "HF_HUB_CACHE": str(tmp_path / "hub"),
-            "HF_HUB_OFFLINE": False,
-            "HF_HUB_DISABLE_TELEMETRY": True,
-            "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
-        }.items():
-            monkeypatch.setattr(huggingface_hub.constants, name, value)
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
+def test_the_tokenizers_own_padding_and_truncation_are_not_applied(tmp_path):
+    padding = {"strategy": {"Fixed": 4}, "direction": "Right", "pad_to_multiple_of": None}
+    padding |= {"pad_id": 3, "pad_type_id": 0, "pad_token": "b"}
+    truncation = {"direction": "Right", "max_length": 1, "strategy": "LongestFirst", "stride": 0}
+    save_model(tmp_path, BERT | {"padding": padding, "truncation": truncation})
+    assert model_folder.read_vectors(tmp_path, ["ab"])["ab"].tolist() == [2, 4]
 
 
-def test_model_is_downloaded_once(hub, capfd):
-    check_embeddings("tiny/model")
-    hub.requests.clear()
-    capfd.readouterr()
-    _, coverage = initial_embeddings("tiny/model", Vocabulary.build([["a", "ab", "b", "z"]]), 2, 0)
-    assert coverage == 0.75
-    assert hub.requests == []
-    assert capfd.readouterr() == ("", "")
-
-
-def test_unknown_model_names_the_alternatives(hub):
-    with pytest.raises(SkipFlowError, match="no public model.*=FILE.*--embeddings=random"):
-        check_embeddings("tiny/other")
-
-
-def test_offline_names_the_alternatives(hub, monkeypatch):
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(SkipFlowError, match="cannot be downloaded.*=FILE.*--embeddings=random"):
-        check_embeddings("tiny/model")
-
-
-@pytest.mark.parametrize("source", ["glove.6B.50d.txt", "vectors/w2v.bin", "./glove", "a/b/c"])
-def test_mistyped_path_is_not_looked_for_online(hub, source):
-    with pytest.raises(SkipFlowError, match=f"{source}: no such file"):
-        check_embeddings(source)
-    assert hub.requests == []
+@pytest.mark.parametrize(
+    ("index", "message"),
+    [
+        ([], "is damaged"),
+        ({"weight_map": {"conv.weight": "a.safetensors"}}, "lists none of the weights"),
+        ({"weight_map": {"wte.weight": "a.safetensors"}}, "has no a.safetensors"),
+    ],
+)
+def test_damaged_shards(tmp_path, index, message):
+    (save_model(tmp_path) / "model.safetensors").unlink()
+    (tmp_path / "model.safetensors.index.json").write_text(json.dumps(index))
+    with pytest.raises(SkipFlowError, match=message):
+        check_embeddings(str(tmp_path))

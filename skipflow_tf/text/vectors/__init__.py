@@ -3,6 +3,7 @@
 from skipflow_tf.text.vectors.embeddings import (
     check_embeddings,
     initial_embeddings,
+    revision_of,
 )
 
-__all__ = ["check_embeddings", "initial_embeddings"]
+__all__ = ["check_embeddings", "initial_embeddings", "revision_of"]

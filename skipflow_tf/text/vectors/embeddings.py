@@ -1,7 +1,6 @@
 """Turns what `--embeddings` names into a table of the model's width."""
 
 import logging
-import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -16,13 +15,22 @@ logger = logging.getLogger(__name__)
 RANDOM = "random"
 LOW_COVERAGE = 0.5
 
-_MODEL_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _FILE_SUFFIXES = {".txt", ".vec", ".bin", ".w2v", ".csv", ".tsv", ".gz", ".bz2", ".xz", ".zip"}
 
 
 def check_embeddings(source: str) -> None:
     """Downloads `source` if need be, and raises now if training could not read it."""
     _pretrained_vectors(source, ["the"])
+
+
+def revision_of(source: str) -> str | None:
+    """The commit of a model from the Hub, once fetched; None for a file, a folder or `random`.
+
+    `source` is what `--embeddings` or `--encoder` names. The network is not used.
+    """
+    if source == RANDOM or Path(source).expanduser().exists():
+        return None
+    return hub.cached_commit(source)
 
 
 def initial_embeddings(
@@ -61,7 +69,7 @@ def _pretrained_vectors(source: str, words: Collection[str]) -> dict[str, np.nda
         return model_folder.read_vectors(path, words)
     if path.exists():
         return vector_file.read_vectors(path, words)
-    if path.suffix.lower() in _FILE_SUFFIXES or not _MODEL_NAME.fullmatch(source):
+    if path.suffix.lower() in _FILE_SUFFIXES or not hub.MODEL_NAME.fullmatch(source):
         raise SkipFlowError(f"{source}: no such file or folder (--embeddings).")
     return model_folder.read_vectors(hub.fetch_model(source), words)
 

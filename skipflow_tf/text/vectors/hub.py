@@ -1,17 +1,24 @@
-"""Fetches a model's tokenizer and weights from the Hugging Face Hub, once."""
+"""Fetches files of a model, `name` or `name@revision`, from the Hugging Face Hub, once."""
 
 import logging
-from collections.abc import Sequence
+import re
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import huggingface_hub
+from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.text.vectors.model_folder import TOKENIZER, WEIGHTS
+from skipflow_tf.text.vectors import model_folder
+from skipflow_tf.text.vectors.model_folder import SHARD_INDEX, TOKENIZER, WEIGHTS
 
 logger = logging.getLogger(__name__)
 
-_TIMEOUT_SECONDS = 10
+MODEL_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*(@\w[\w./-]*)?", re.ASCII)
+
+_BUSY = (429, 500, 502, 503, 504)
+_PAUSES_SECONDS = (1, 4, 10)
 
 
 def fetch_model(name: str) -> Path:
@@ -20,40 +27,79 @@ def fetch_model(name: str) -> Path:
         "Use --embeddings=FILE (GloVe or word2vec vectors, or a model's folder) or "
         "--embeddings=random."
     )
-    return _fetch(name, (TOKENIZER, WEIGHTS), "for its word vectors", advice)
+    return _fetch(name, (TOKENIZER, WEIGHTS), model_folder.is_table, advice)
 
 
-def fetch_encoder(name: str, wanted: Sequence[str]) -> Path:
-    return _fetch(name, wanted, "as the encoder", "Give --encoder a model's folder, or none.")
+def fetch_encoder(
+    name: str, wanted: Sequence[str], tensors: Callable[[str], object] = bool
+) -> Path:
+    """If the weights are `wanted` and come in shards, only those with one of `tensors` come."""
+    return _fetch(name, wanted, tensors, "Give --encoder a model's folder, or none.")
 
 
-def _fetch(name: str, wanted: Sequence[str], purpose: str, advice: str) -> Path:
+def cached_commit(source: str) -> str | None:
+    """The commit that `source` is read at, if it has been fetched."""
+    name, _, revision = source.partition("@")
     try:
-        return _cached_folder(name, wanted) or _download(name, wanted, purpose)
+        path = _cached(name, revision or None, TOKENIZER)
+    except ValueError:  # No model can have that name.
+        return None
+    return path.parent.name if path else None
+
+
+def _fetch(
+    source: str, wanted: Sequence[str], tensors: Callable[[str], object], advice: str
+) -> Path:
+    name, _, revision = source.partition("@")
+    try:
+        for file in wanted:
+            choices = (WEIGHTS, SHARD_INDEX) if file == WEIGHTS else (file,)
+            folder = _first_of(name, revision or None, choices).parent
+            revision = folder.name  # The commit, so that all the files are of one version.
+        for shard in model_folder.weight_files(folder, tensors) if WEIGHTS in wanted else ():
+            _first_of(name, revision, (shard,))
     except Exception as error:  # The Hub's client raises its HTTP library's errors too.
-        raise SkipFlowError(f"{name}: is not a file here, and {_cause(error)}. {advice}") from error
+        detail = " ".join(str(_cause(error)).split()).rstrip(".") or type(error).__name__
+        raise SkipFlowError(
+            f"{source}: is not a file here, and cannot be downloaded from Hugging Face: "
+            f"{detail}. {advice}"
+        ) from error
+    return folder
 
 
-def _cached_folder(name: str, wanted: Sequence[str]) -> Path | None:
-    paths = [huggingface_hub.try_to_load_from_cache(name, file) for file in wanted]
-    return Path(str(paths[0])).parent if all(isinstance(path, str) for path in paths) else None
+def _first_of(name: str, revision: str | None, choices: Sequence[str]) -> Path:
+    for file in choices:
+        if path := _cached(name, revision, file):
+            return path
+    for file in choices:
+        try:
+            return _download(name, revision, file)
+        except EntryNotFoundError as error:
+            if isinstance(error, LocalEntryNotFoundError):  # The Hub did not say it is missing.
+                raise
+    raise FileNotFoundError(f"the model has no {' or '.join(choices)}")
 
 
-def _download(name: str, wanted: Sequence[str], purpose: str) -> Path:
-    # Offline, a download retries for half a minute. Asking for the sizes fails at once.
-    urls = [huggingface_hub.hf_hub_url(name, file) for file in wanted]
-    size = sum(
-        huggingface_hub.get_hf_file_metadata(url, timeout=_TIMEOUT_SECONDS).size or 0
-        for url in urls
-    )
-    logger.info(f"Downloading {name} ({size / 1e6:.0f} MB) {purpose}, once.")
-    paths = [huggingface_hub.hf_hub_download(name, file) for file in wanted]
-    return Path(paths[-1]).parent
+def _cached(name: str, revision: str | None, file: str) -> Path | None:
+    path = huggingface_hub.try_to_load_from_cache(name, file, revision=revision)
+    return Path(path) if isinstance(path, str) else None
 
 
-def _cause(error: Exception) -> str:
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if status in (401, 403, 404) or isinstance(error, huggingface_hub.errors.HFValidationError):
-        return f"Hugging Face has no public model of that name with {TOKENIZER} and {WEIGHTS}"
-    detail = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-    return f"it cannot be downloaded from Hugging Face ({detail})"
+def _download(name: str, revision: str | None, file: str) -> Path:
+    """The library retries a busy Hub, but not a 503 on the transfer itself, nor much before 1.2."""
+    logger.info(f"Downloading {file} of {name}, once.")
+    give_up = time.monotonic() + sum(_PAUSES_SECONDS)  # The library's own retries count too.
+    for pause in _PAUSES_SECONDS:
+        try:
+            return Path(huggingface_hub.hf_hub_download(name, file, revision=revision))
+        except OSError as error:
+            status = getattr(getattr(_cause(error), "response", None), "status_code", None)
+            if status not in _BUSY or time.monotonic() > give_up:
+                raise
+            time.sleep(pause)
+    return Path(huggingface_hub.hf_hub_download(name, file, revision=revision))
+
+
+def _cause(error: Exception) -> BaseException:
+    """That a file is not in the cache says less than what kept it from getting there."""
+    return (error.__cause__ or error) if isinstance(error, LocalEntryNotFoundError) else error

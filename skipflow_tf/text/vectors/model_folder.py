@@ -1,8 +1,10 @@
 """Word vectors from a transformer's input table: a word is the mean of its pieces."""
 
 import itertools
-from collections.abc import Collection
+import json
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 import ml_dtypes  # noqa: F401  Teaches NumPy bfloat16, in which many models are saved.
 import numpy as np
@@ -14,6 +16,7 @@ from skipflow_tf.errors import SkipFlowError
 
 TOKENIZER = "tokenizer.json"
 WEIGHTS = "model.safetensors"
+SHARD_INDEX = "model.safetensors.index.json"  # In its place, if the weights are in several files.
 
 # How the table's name ends in BERT and XLM-R, GPT-2, T5, Llama, and ModernBERT.
 _TABLE_NAMES = (
@@ -27,31 +30,52 @@ _TABLE_NAMES = (
 
 def read_vectors(folder: Path, words: Collection[str]) -> dict[str, np.ndarray]:
     """The vectors of those `words` that the model can spell."""
-    for name in (TOKENIZER, WEIGHTS):
+    weights = weight_files(folder, is_table)[0]
+    for name in (TOKENIZER, weights):
         if not (folder / name).is_file():
             raise SkipFlowError(
                 f"{folder}: has no {name}, so it is not a Hugging Face model's folder. "
                 "For GloVe or word2vec vectors, name the file itself."
             )
     pieces = _spell(folder / TOKENIZER, words)
-    rows = _read_rows(folder / WEIGHTS, set(itertools.chain.from_iterable(pieces.values())))
+    rows = _read_rows(folder / weights, set(itertools.chain.from_iterable(pieces.values())))
     return {word: np.mean([rows[i] for i in ids], axis=0) for word, ids in pieces.items()}
+
+
+def is_table(tensor: str) -> bool:
+    return tensor.endswith(_TABLE_NAMES)
+
+
+def weight_files(folder: Path, wanted: Callable[[str], object]) -> list[str]:
+    """The names of the files that hold the tensors whose names are `wanted`."""
+    index = folder / SHARD_INDEX
+    if (folder / WEIGHTS).is_file() or not index.is_file():
+        return [WEIGHTS]
+    try:
+        places = sorted(files.read_json(index)["weight_map"].items())
+        shards = list(dict.fromkeys(str(shard) for tensor, shard in places if wanted(tensor)))
+    except (KeyError, TypeError, AttributeError) as error:
+        raise SkipFlowError(f"{index}: is damaged: it has no weight_map.") from error
+    if not shards:
+        raise SkipFlowError(f"{index}: lists none of the weights that are needed.")
+    return shards
 
 
 def _spell(path: Path, words: Collection[str]) -> dict[str, list[int]]:
     """Each word's piece ids, for the words that have no unknown piece."""
     try:
-        tokenizer = tokenizers.Tokenizer.from_file(str(path)).compile()
+        settings = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
+        tokenizer: Any = tokenizers.Tokenizer.from_str(json.dumps(settings))
+        if hasattr(tokenizer, "compile"):  # From tokenizers 1.0, only a compiled one encodes.
+            tokenizer = tokenizer.compile()
     except Exception as error:  # The library raises no narrower type.
         raise SkipFlowError(f"{path}: cannot be read as a tokenizer: {error}.") from error
-    model = files.read_json(path)["model"]
+    model = settings["model"]
     unknown = model.get("unk_id", tokenizer.token_to_id(model.get("unk_token") or ""))
     pieces = {}
     for word in words:
         # After a space, as in running text: GPT-2 spells " cat" and "cat" differently.
-        ids = tokenizer.encode(
-            f" {word}", add_special_tokens=False, padding=None, truncation=None
-        ).ids
+        ids = tokenizer.encode(f" {word}", add_special_tokens=False).ids
         if ids and unknown not in ids:
             pieces[word] = ids
     return pieces
@@ -61,7 +85,7 @@ def _read_rows(path: Path, ids: set[int]) -> dict[int, np.ndarray]:
     """Row by row, as a multilingual model's whole table takes hundreds of megabytes."""
     try:
         with safetensors.safe_open(path, framework="numpy") as weights:
-            names = [name for name in list(weights.keys()) if name.endswith(_TABLE_NAMES)]
+            names = [name for name in list(weights.keys()) if is_table(name)]
             if not names:
                 raise SkipFlowError(f"{path}: has no word-piece table, such as {_TABLE_NAMES[0]}.")
             table = weights.get_slice(names[0])

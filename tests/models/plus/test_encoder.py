@@ -32,7 +32,8 @@ def pieces(encoder):
 
 @pytest.fixture(scope="module")
 def reference(tiny_bert):
-    tokenizer = tokenizers.Tokenizer.from_file(str(tiny_bert / "tokenizer.json")).compile()
+    tokenizer = tokenizers.Tokenizer.from_file(str(tiny_bert / "tokenizer.json"))
+    tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
     return lambda text: list(tokenizer.encode(text, add_special_tokens=False).ids)
 
 
