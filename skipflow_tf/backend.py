@@ -32,6 +32,7 @@ def _standard_error_held_back() -> Iterator[None]:
 
 _quiet = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3"
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or the first op takes all its memory.
 
 with _standard_error_held_back() if _quiet else contextlib.nullcontext():
     import keras

@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import functools
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -70,9 +71,26 @@ def _plus(variant: Variant) -> bool:
     return variant.blended
 
 
+def _with_dependent_defaults(cls: Any) -> Any:
+    """Two defaults depend on other fields, which a dataclass cannot say."""
+    plain, names = cls.__init__, [field.name for field in dataclasses.fields(cls)]
+
+    @functools.wraps(plain)
+    def initialise(self: Any, *values: Any, **named: Any) -> None:
+        given = dict(zip(names, values, strict=False)) | named
+        defaults: dict[str, Any] = {"units": variant_of(given.get("model", cls.model)).units}
+        if given.get("embeddings") == "random":
+            defaults["embedding_scale"] = 0.1  # Noise is better started small.
+        plain(self, *values, **named, **{k: v for k, v in defaults.items() if k not in given})
+
+    cls.__init__ = initialise
+    return cls
+
+
+@_with_dependent_defaults
 @dataclasses.dataclass(frozen=True)
 class Config:
-    """A model and its settings. `Config.create` applies the model's and the recipe's defaults."""
+    """A model and its settings. `Config.create` also applies a recipe, and refuses idle ones."""
 
     model: str = "skipflow_tensor"
 
@@ -153,7 +171,6 @@ class Config:
     )
 
     def __post_init__(self) -> None:
-        variant_of(self.model)
         for name, field in SETTINGS.items():
             value, rule, kind = getattr(self, name), field.metadata["rule"], type(field.default)
             if kind is float and type(value) is int:
@@ -177,10 +194,7 @@ class Config:
             unused = settings.get("pairs") == "none" and name in ("delta", "start", "slices")
             if unused and settings[name] != getattr(cls, name):
                 raise SkipFlowError(f"--{name} has no effect with --pairs=none; leave it out.")
-        defaults = {"units": VARIANTS[model].units, **RECIPES[recipe]}
-        if settings.get("embeddings") == "random":
-            defaults["embedding_scale"] = 0.1  # Noise is better started small.
-        return cls(model, **{**{k: v for k, v in defaults.items() if k in used}, **settings})
+        return cls(model, **{k: v for k, v in RECIPES[recipe].items() if k in used} | settings)
 
     @property
     def variant(self) -> Variant:

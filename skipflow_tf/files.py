@@ -23,15 +23,19 @@ def cache_dir() -> Path:
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a draft path for a file or folder, which becomes `path` if the block succeeds."""
     draft = path.with_name(f".draft-{uuid.uuid4().hex[:8]}-{path.name}")
+    old = draft.with_name(f"{draft.name}-old")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
         if draft.is_dir() and path.is_dir():
-            shutil.rmtree(path)
+            path.rename(old)  # Deleting it first could leave half of it, and no new one.
         draft.replace(path)
     except OSError as error:
         raise SkipFlowError(f"{path}: cannot be written: {error.strerror or error}.") from error
     finally:
+        if old.exists() and not path.exists():
+            old.rename(path)
+        shutil.rmtree(old, ignore_errors=True)
         if draft.is_dir():
             shutil.rmtree(draft, ignore_errors=True)
         elif draft.exists():
@@ -52,5 +56,5 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise SkipFlowError(f"{path}: cannot be read: {error.strerror or error}.") from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise SkipFlowError(f"{path}: is not valid JSON: {error}.") from error

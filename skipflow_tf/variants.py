@@ -3,7 +3,16 @@
 import dataclasses
 from typing import Literal
 
+from skipflow_tf.errors import SkipFlowError
+
 Cell = Literal["rnn", "gru", "lstm", "att_lstm"]
+
+_CHOICES = {
+    "cell": ("rnn", "gru", "lstm", "att_lstm", None),
+    "summary": ("mean", "last", "attention"),
+    "similarity": ("tensor", "bilinear", None),
+    "regressor": ("svr", "blrr", None),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,6 +28,14 @@ class Variant:
     similarity: Literal["tensor", "bilinear"] | None = None  # Set for SkipFlow.
     regressor: Literal["svr", "blrr"] | None = None  # Set for EASE.
     blended: bool = False  # With a ridge model and guards, for skipflow_plus.
+
+    def __post_init__(self) -> None:
+        for name, allowed in _CHOICES.items():
+            if (value := getattr(self, name)) not in allowed:
+                choices = ", ".join(map(repr, allowed))
+                raise SkipFlowError(f"A Variant's {name} must be one of {choices}, not {value!r}.")
+        if self.depth < 1 or (not self.cell and (self.depth > 1 or self.bidirectional)):
+            raise SkipFlowError("A Variant's depth and bidirectional need a cell, and depth >= 1.")
 
     @property
     def neural(self) -> bool:

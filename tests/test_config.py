@@ -4,7 +4,7 @@ from skipflow_tf.config import PAPER_GRID, Config, Hardware
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.paper import TABLE_2 as PUBLISHED
 from skipflow_tf.settings_file import Choices, read_settings, write_settings
-from skipflow_tf.variants import TABLE_2, VARIANTS
+from skipflow_tf.variants import TABLE_2, VARIANTS, Variant
 
 
 def test_table_2_has_the_papers_21_rows_in_order():
@@ -91,3 +91,23 @@ def test_a_bad_settings_file_names_the_cause(tmp_path, text, cause):
     (tmp_path / "settings.json").write_text(text)
     with pytest.raises(SkipFlowError, match=cause):
         read_settings(tmp_path / "settings.json")
+
+
+@pytest.mark.parametrize("model", VARIANTS)
+def test_a_config_has_its_models_defaults_however_it_is_made(model):
+    assert Config(model) == Config.create(model)
+    assert Config(model).units == VARIANTS[model].units
+    assert Config(model, units=50).units == 50
+
+
+def test_random_vectors_start_small_unless_told_otherwise():
+    assert Config(embeddings="random").embedding_scale == 0.1
+    assert Config("cnn", 100, "random", 50, 0.5).embedding_scale == 0.5
+
+
+@pytest.mark.parametrize(
+    "part", [{"similarity": "cosine"}, {"summary": "max"}, {"cell": "LSTM"}, {"depth": 2}]
+)
+def test_a_variant_that_the_builder_would_misread_is_refused(part):
+    with pytest.raises(SkipFlowError, match=next(iter(part))):
+        Variant("Mine", **part)

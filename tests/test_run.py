@@ -145,3 +145,20 @@ def test_a_fold_of_real_asap_is_shown_beside_the_paper(command, asap_dir, tmp_pa
     assert "the paper: 0.788" in done.stdout
     metrics = json.loads((tmp_path / "runs/skipflow_tensor/prompt_4/metrics.json").read_text())
     assert metrics["qwk"] > 0.6
+
+
+def test_help_prints_on_a_console_that_lacks_greek(command):
+    done = command("run", "--help", env={"PYTHONIOENCODING": "cp1252"}, cold=True, errors="replace")
+    assert "Relevance width" in done.stdout
+
+
+def test_a_flag_that_is_overruled_by_its_twin_is_named(command, tmp_path):
+    done = command("run", "--epochs=2", "--epochs=0", status=1, cwd=tmp_path)
+    assert "--epochs is given more than once" in done.stderr
+
+
+def test_a_run_trains_into_a_folder_whose_name_looks_like_a_pattern(command, tmp_path):
+    flags = ["--data=sample", "--prompt=3", "--model=cnn", "--folds=0", "--epochs=1"]
+    command("run", *flags, "--output_dir=Essays [2026]", cwd=tmp_path)
+    scorer = skipflow_tf.load(tmp_path / "Essays [2026]/cnn/prompt_3")
+    assert scorer.score(["An essay."])["score"].notna().all()

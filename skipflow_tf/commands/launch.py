@@ -1,8 +1,10 @@
 """Runs a command's `main` with absl's flags, plain messages and no tracebacks for bad input."""
 
 import difflib
+import io
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable
@@ -13,14 +15,16 @@ from absl import flags
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.garbage import collect_garbage_less_often
 
+logger = logging.getLogger(__name__)
+
 
 def show_messages() -> None:
     """Sends the package's notices and warnings to standard error, as plain lines."""
-    logger = logging.getLogger("skipflow_tf")
-    if not logger.handlers:
-        logger.addHandler(logging.StreamHandler(sys.stderr))
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
+    package = logging.getLogger("skipflow_tf")
+    if not package.handlers:
+        package.addHandler(logging.StreamHandler(sys.stderr))
+    package.setLevel(logging.INFO)
+    package.propagate = False
 
 
 def launch(main: Callable[[], int | None], flag_values: flags.FlagValues, usage: str) -> NoReturn:
@@ -28,6 +32,8 @@ def launch(main: Callable[[], int | None], flag_values: flags.FlagValues, usage:
     show_messages()
     collect_garbage_less_often()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are cleaned up.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows console may lack δ, or a user's text.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = None
         if {"--help", "-h", "--helpshort", "--helpfull"} & set(sys.argv[1:]):
@@ -41,6 +47,8 @@ def launch(main: Callable[[], int | None], flag_values: flags.FlagValues, usage:
         sys.exit(141)
     except (SkipFlowError, OSError) as error:
         sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit("error: this machine ran out of memory.")
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(130)
@@ -58,6 +66,10 @@ def _parse(flag_values: flags.FlagValues) -> None:
         raise SkipFlowError(" ".join(str(error).split())) from None
     if extra:
         raise SkipFlowError(f"Unexpected argument {extra[0]!r}. Flags are written --name=value.")
+    given = [match[1] for word in sys.argv[1:] if (match := re.match(r"--?(\w+)", word))]
+    for name in dict.fromkeys(name for name in given if given.count(name) > 1):
+        if name in flag_values and not isinstance(flag_values[name], flags.MultiFlag):
+            logger.warning(f"warning: --{name} is given more than once; only the last counts.")
 
 
 def _describe(flag_values: flags.FlagValues) -> str:

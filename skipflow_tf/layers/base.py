@@ -31,6 +31,15 @@ def real_steps(states: tf.Tensor, lengths: tf.Tensor | None, mask: tf.Tensor | N
     return tf.ones(tf.shape(states)[:2], tf.bool)
 
 
+def right_padded_lengths(real: tf.Tensor) -> tf.Tensor:
+    """bool [batch, time] -> lengths [batch]. It fails if padding comes before a real step."""
+    lengths = tf.math.count_nonzero(real, axis=1, dtype=tf.int32)
+    is_right = tf.reduce_all(tf.equal(real, tf.sequence_mask(lengths, tf.shape(real)[1])))
+    advice = "Token ids must be padded on the right: give pad_sequences padding='post'."
+    with tf.control_dependencies([tf.debugging.Assert(is_right, [advice])]):
+        return tf.identity(lengths)
+
+
 def weighted_sum(weights: tf.Tensor, states: tf.Tensor) -> tf.Tensor:
     """[batch, time], [batch, time, dim] -> [batch, dim], with no temporary of the states' size."""
     return tf.squeeze(tf.matmul(weights[:, None, :], states), 1)

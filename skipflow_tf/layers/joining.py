@@ -16,6 +16,7 @@ class _Gapped(keras.layers.Layer):
     def __init__(self, gap: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.gap = gap
+        self.supports_jit = False  # The number of slots depends on the data.
 
     def slots(self, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Each slot's row and step, and whether it holds a token. All are [slots]."""

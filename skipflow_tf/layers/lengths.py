@@ -1,7 +1,7 @@
 """Explicit lengths. Keras layers can drop a mask with only a warning, so the models use none."""
 
 from skipflow_tf.backend import keras, tf
-from skipflow_tf.layers.base import Shape, real_steps, serializable
+from skipflow_tf.layers.base import Shape, real_steps, right_padded_lengths, serializable
 
 
 @serializable
@@ -9,7 +9,7 @@ class TokenLengths(keras.layers.Layer):
     """Token ids [batch, time], padded on the right with 0 -> lengths [batch]."""
 
     def call(self, tokens: tf.Tensor) -> tf.Tensor:
-        return tf.math.count_nonzero(tokens, axis=1, dtype=tf.int32)
+        return right_padded_lengths(tf.not_equal(tokens, 0))
 
     def compute_output_spec(self, tokens: keras.KerasTensor) -> keras.KerasTensor:
         return keras.KerasTensor(tokens.shape[:1], "int32")

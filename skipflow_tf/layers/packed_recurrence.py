@@ -16,6 +16,7 @@ class PackedRecurrence(keras.layers.Layer):
         super().__init__(**kwargs)
         self.units = units
         self.cell = self.make_cell()
+        self.supports_jit = False  # So that `compile` does not choose XLA on a GPU.
 
     def make_cell(self) -> keras.layers.Layer:
         raise NotImplementedError

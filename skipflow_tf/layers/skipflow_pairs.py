@@ -1,7 +1,13 @@
 from typing import Any
 
 from skipflow_tf.backend import tf
-from skipflow_tf.layers.base import SequenceReader, Shape, real_steps, serializable
+from skipflow_tf.layers.base import (
+    SequenceReader,
+    Shape,
+    real_steps,
+    right_padded_lengths,
+    serializable,
+)
 
 
 @serializable
@@ -45,7 +51,9 @@ class SkipFlowPairs(SequenceReader):
         self, states: tf.Tensor, lengths: tf.Tensor | None = None, mask: tf.Tensor | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
         batch, width, dim = tf.shape(states)[0], tf.shape(states)[1], states.shape[-1]
-        real = real_steps(states, lengths, mask)
+        if lengths is None and mask is not None:
+            lengths = right_padded_lengths(tf.cast(mask, tf.bool))
+        real = real_steps(states, lengths, None)
         first, second = self.positions
         if self.wrap_at_own_length:
             unwrapped = tf.constant(first + [position + self.delta for position in first])

@@ -10,6 +10,7 @@ import numpy as np
 from skipflow_tf import files
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.text.lengths import without_outliers
 
 FORMAT_VERSION = 1  # Of a run's folder and everything in it.
 MAX_CHARACTERS = 100_000  # About 18,000 words. A longer text is flagged and not scored.
@@ -62,6 +63,7 @@ def read_versioned(path: Path) -> dict[str, Any]:
 
 def length_limits(words: np.ndarray) -> tuple[int, int]:
     """The fewest and the most words of an ordinary essay, from the training essays' counts."""
+    words = without_outliers(words)
     return int(np.percentile(words, 0.5, method="lower")), int(1.5 * np.percentile(words, 99))
 
 

@@ -2,6 +2,8 @@
 
 import contextlib
 import logging
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from skipflow_tf.text.graph_batches import as_tensor, in_batches
 
 Outputs = dict[str, tf.Tensor]
 TEXT = tf.TensorSpec([None], tf.string, name="text")
+_DEVICE = "CPU:0"  # A GPU rounds its products to TF32, and would give other scores than are served.
 
 
 class GraphEngine:
@@ -40,8 +43,11 @@ class GraphEngine:
         module.resources = self._resources()
         module.serve = tf.function(serve, [TEXT], autograph=False)
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        with _no_absl_messages():
-            tf.saved_model.save(module, str(folder), module.serve, options)
+        try:
+            with _no_absl_messages():
+                tf.saved_model.save(module, str(folder), module.serve, options)
+        except tf.errors.OpError as error:  # As on a full disk.
+            raise OSError(error.message.strip().partition("\n")[0]) from error
 
     def _resources(self) -> list:
         return [member.resources() for member in self.members]
@@ -71,8 +77,8 @@ class SavedEngine:
 
     def __init__(self, folder: Path) -> None:
         try:
-            with _no_absl_messages():
-                self._module = tf.saved_model.load(str(folder))
+            with _no_absl_messages(), _at_a_plain_path(folder) as path, tf.device(_DEVICE):
+                self._module = tf.saved_model.load(path)
             self._serve = self._module.signatures["serving_default"]
         except Exception as error:  # TensorFlow and protobuf raise a dozen kinds.
             cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
@@ -85,7 +91,8 @@ class SavedEngine:
 def _call(function: Callable[..., Outputs], texts: Sequence[str]) -> Readings:
     # An oversized text is not read, so only enough of it to show its size is copied.
     texts = [text[: MAX_CHARACTERS + 1] for text in texts]
-    outputs = [function(text=as_tensor(batch)) for batch in in_batches(texts)]
+    with tf.device(_DEVICE):
+        outputs = [function(text=as_tensor(batch)) for batch in in_batches(texts)]
     names = outputs[0].keys() & Readings._fields
     return Readings(**{name: np.concatenate([part[name] for part in outputs]) for name in names})
 
@@ -113,6 +120,16 @@ def _judge(readings: Outputs, oversized: tf.Tensor, card: Card) -> Outputs:
         "too_short": (words > 0) & (words < card.fewest_words),
         "too_long": oversized | (words > card.most_words),
     }
+
+
+@contextlib.contextmanager
+def _at_a_plain_path(folder: Path) -> Iterator[str]:
+    """TensorFlow reads the path of a model's variables as a pattern, and it cannot be escaped."""
+    if not set("[*?\\") & set(folder.absolute().as_posix()):
+        yield str(folder)
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        yield shutil.copytree(folder, f"{scratch}/model")
 
 
 @contextlib.contextmanager

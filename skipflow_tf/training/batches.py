@@ -7,6 +7,8 @@ import numpy as np
 
 from skipflow_tf.text.vocabulary import PADDING
 
+MOST_PADDED_TOKENS = 2**18  # In a batch for scoring, unless it is a single essay.
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Examples:
@@ -28,13 +30,16 @@ class Examples:
         self, size: int, rng: np.random.Generator
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Batches of similar lengths would be faster, but cost accuracy: length predicts score."""
-        for rows in _cut(rng.permutation(len(self)), size):
+        for rows in np.split(rng.permutation(len(self)), range(size, len(self), size)):
             yield self.padded(rows), self.targets[rows].astype(np.float32)
 
     def by_length(self, size: int) -> list[np.ndarray]:
         """The rows of each batch for scoring, where the order changes nothing."""
-        return _cut(np.argsort([len(essay) for essay in self.tokens], kind="stable"), size)
-
-
-def _cut(rows: np.ndarray, size: int) -> list[np.ndarray]:
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
+        lengths = np.array([len(essay) for essay in self.tokens])
+        batches: list[list[int]] = [[]]
+        for row in np.argsort(lengths, kind="stable"):
+            rows = len(batches[-1])
+            if rows == size or (rows and (rows + 1) * lengths[row] > MOST_PADDED_TOKENS):
+                batches.append([])
+            batches[-1].append(row)
+        return [np.array(rows) for rows in batches if rows]

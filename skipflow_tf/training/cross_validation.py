@@ -67,8 +67,9 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
     with contextlib.ExitStack() as claims:
         new = [job for job in wanted if options.overwrite or _is_missing(job)]
         check_inputs([(job.run.configs[job.fold], job.run.dataset) for job in new])
-        for run in runs if is_chief else ():
-            claims.enter_context(run.claimed(options.overwrite))
+        if is_chief:
+            runs = [claims.enter_context(run.claimed(options.overwrite)) for run in runs]
+            wanted = [_Job(run, fold, options) for run in runs for fold in _folds_of(run, options)]
         missing = [_is_missing(job) for job in wanted]
         if placement is not None:
             missing = list(placement.from_chief(missing))

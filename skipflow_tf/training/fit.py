@@ -15,6 +15,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.models.builder import assign_weights, build_model, weights_of
 from skipflow_tf.models.encoders import RecurrentPath
+from skipflow_tf.text.lengths import without_outliers
 from skipflow_tf.training.batches import Examples
 from skipflow_tf.training.history import Epoch
 from skipflow_tf.training.step import TOKENS, Trainer, squared_error
@@ -40,7 +41,7 @@ class Task:
     loss: Callable[[tf.Tensor, tf.Tensor], tf.Tensor] = squared_error
 
     def new_model(self, config: Config, path: RecurrentPath) -> keras.Model:
-        max_length = max(map(len, self.train.tokens))
+        max_length = int(without_outliers(list(map(len, self.train.tokens))).max())  # L
         mean_score = float(self.train.targets.mean())
         model = build_model(config, len(self.embeddings), max_length, mean_score, path)
         model.get_layer("embedding").set_weights([self.embeddings * config.embedding_scale])

@@ -1,6 +1,7 @@
 """Trains a neural model on one fold, and joins the folds' models."""
 
 import dataclasses
+import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -20,6 +21,10 @@ from skipflow_tf.training.strategies import place
 from skipflow_tf.training.task import prepare
 from skipflow_tf.training.trained import Trained
 
+logger = logging.getLogger(__name__)
+
+LEAST_USEFUL_QWK = 0.1
+
 
 def train(
     config: Config,
@@ -36,6 +41,12 @@ def train(
         task, vocabulary, coverage = prepare(member, dataset.essays, fold)
         fits.append(fit(member, task, placement, on_epoch))
 
+    if not all(each.best.dev_qwk >= LEAST_USEFUL_QWK for each in fits):
+        logger.warning(
+            f"warning: {dataset.name}: a fold's network learnt next to nothing: its dev QWK never "
+            f"reached {LEAST_USEFUL_QWK}. Check the scores, or try more --epochs or another "
+            "--learning_rate."
+        )
     network = Network(mean_of([each.model for each in fits]), vocabulary)
     return Trained(
         engine=GraphEngine([network], scale),

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import pandas as pd
 
 import skipflow_tf
 from skipflow_tf import files
@@ -21,6 +22,8 @@ from skipflow_tf.serving.card import FORMAT_VERSION, read_versioned
 
 # metrics.json is written last and removed first: it marks a finished run.
 _SUMMARY = ("metrics.json", "predictions.csv", "report.html", "saved_model", "ease")
+_REPLACEMENT = ".replacement"  # Where a run grows until it can replace the one that is there.
+_READY = ".ready"  # Its name once it is finished, while its files are moved up.
 _PACKAGES = ("tensorflow", "keras", "numpy", "nltk", "scikit-learn")
 
 
@@ -40,11 +43,17 @@ class Run:
     def is_summarised(self) -> bool:
         if not (path := self.folder / "metrics.json").exists():
             return False
-        return [fold["fold"] for fold in files.read_json(path)["folds"]] == self.finished_folds()
+        try:
+            return [f["fold"] for f in files.read_json(path)["folds"]] == self.finished_folds()
+        except (SkipFlowError, LookupError, TypeError):  # It is made again from the folds.
+            return False
 
     @contextlib.contextmanager
-    def claimed(self, overwrite: bool) -> Iterator[None]:
-        """Locks the folder, and makes sure that what it holds belongs to this run."""
+    def claimed(self, overwrite: bool) -> Iterator["Run"]:
+        """Locks the folder, and yields the run to train into.
+
+        With `overwrite` that is a hidden one, which replaces the old run if the block finishes it.
+        """
         self._check_nesting()
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
@@ -52,17 +61,41 @@ class Run:
         except filelock.Timeout:
             raise SkipFlowError(f"{self.folder}: another run is writing to it.") from None
         with lock:
-            self._remove(*self.folder.glob(".draft-*"))
-            if overwrite:
-                self._remove(*_SUMMARY, *self.folder.glob("fold_*"), "tensorboard")
-            self.check()
-            if not self.finished_folds():
-                files.write_json(self.folder / "config.json", self.describe())
-            yield
+            self._move_ready_run_up()
+            replacing = overwrite and any(self.folder.glob("fold_*"))
+            run = self._replacement() if replacing else self
+            run._remove(*run.folder.glob(".draft-*"))
+            run.check()
+            if not run.finished_folds():
+                run._remove(*_SUMMARY, "tensorboard")
+                files.write_json(run.folder / "config.json", run.describe())
+            yield run
+            if replacing and run.is_summarised():
+                run.folder.rename(self.folder / _READY)
+                self._move_ready_run_up()
+
+    def _replacement(self) -> "Run":
+        """An interrupted attempt with the same settings and essays is resumed."""
+        run = dataclasses.replace(self, folder=self.folder / _REPLACEMENT)
+        try:
+            run.check()
+        except SkipFlowError:
+            self._remove(_REPLACEMENT)
+        return run
+
+    def _move_ready_run_up(self) -> None:
+        """It can be killed at any point and called again: config.json moves first."""
+        ready = self.folder / _READY
+        if (ready / "config.json").exists():
+            self._remove(*_SUMMARY, *self.folder.glob("fold_*"), "tensorboard")
+        order = {"config.json": 0, "metrics.json": 2}
+        for path in sorted(ready.glob("*"), key=lambda path: order.get(path.name, 1)):
+            path.replace(self.folder / path.name)
+        self._remove(_READY)
 
     def check(self) -> None:
-        """Raises if the folder holds folds that were made with other settings or essays."""
-        if not any(self.folder.glob("fold_*")):
+        """Raises if the folder holds folds that are damaged, or have other settings or essays."""
+        if not any(self.folder.glob("fold_*")) or (self.folder / _READY).exists():
             return
         stored, wanted = read_versioned(self.folder / "config.json"), self.describe()
         before, now = _deciding(stored), _deciding(wanted)
@@ -73,10 +106,26 @@ class Run:
                 f"{self.folder}: holds a run made with {what}. "
                 "Choose another --output_dir, or replace it with --overwrite."
             )
+        for fold in self.finished_folds():
+            self._check_fold(fold)
+
+    def _check_fold(self, fold: int) -> None:
+        folder, name = self.fold_folder(fold), "result.json"
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            if {"dev_qwk", "test_qwk"} <= set(files.read_json(folder / name)):
+                path = folder / (name := "test_scores.csv")
+                rows = pd.read_csv(path, usecols=["row", "raw_score", "words"], dtype=float)["row"]
+                is_whole = path.read_bytes().endswith(b"\n")
+                if is_whole and rows.tolist() == self.dataset.folds[fold].test.tolist():
+                    return
+        raise SkipFlowError(
+            f"{folder / name}: is missing, cut short or damaged. Restore it, or delete "
+            f"{folder.name} to train that fold again."
+        )
 
     def _check_nesting(self) -> None:
         """`load` could not tell which is meant: a run, or the runs of its traits inside it."""
-        nested = self.folder.glob("*/config.json")
+        nested = self.folder.glob("[!.]*/config.json")
         if self.dataset.trait:
             nested = self.folder.parent.glob("config.json")
         if other := next(nested, None):

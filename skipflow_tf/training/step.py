@@ -39,6 +39,8 @@ class Trainer:
             self._optimizer = keras.optimizers.Adam(config.learning_rate)
             self._optimizer.build(self._weights)
             self._averages = [tf.Variable(w.numpy(), trainable=False) for w in self._weights]
+        if strategy.num_replicas_in_sync > 1:
+            tf.function(lambda: strategy.run(_seed_replica_apart, (model,)), autograph=False)()
         self._step = tf.function(self._all_replicas, [TOKENS, TARGETS], autograph=False)
 
     def step(self, tokens: np.ndarray, targets: np.ndarray) -> float:
@@ -79,3 +81,11 @@ class Trainer:
         share = (1 - decay) / (1 - decay ** tf.cast(self._optimizer.iterations, tf.float32))
         for average, weight in zip(self._averages, self._weights, strict=True):
             average.assign((1 - share) * average + share * weight.value)
+
+
+def _seed_replica_apart(model: keras.Model) -> None:
+    """Keras gives every replica a copy of a layer's seed, so all would drop the same values."""
+    replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+    for state in model.non_trainable_variables:
+        if state.name == "seed_generator_state":
+            state.assign(state + tf.cast(replica, state.dtype) * [1_000_003, 0])

@@ -1,16 +1,22 @@
 """A fold's training and dev essays -> what a network learns from."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
 
 from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Essays, Fold
+from skipflow_tf.text.lengths import without_outliers
 from skipflow_tf.text.nltk_tokens import tokenize_all
 from skipflow_tf.text.vectors import initial_embeddings
 from skipflow_tf.text.vocabulary import Vocabulary
 from skipflow_tf.training.batches import Examples
 from skipflow_tf.training.fit import Task
+
+logger = logging.getLogger(__name__)
+
+NEVER_CUT = 1000  # Tokens. Even beside short answers, an essay of this many costs little.
 
 
 def prepare(
@@ -22,6 +28,7 @@ def prepare(
     """
     if tokens is None:
         tokens = tokenize_all(essays.texts)
+    tokens = _with_outliers_cut(tokens, essays, fold.train)
     vocabulary = Vocabulary.build((tokens[row] for row in fold.train), config.vocabulary_size)
     embeddings, coverage = initial_embeddings(
         config.embeddings, vocabulary, config.embedding_dim, config.seed
@@ -33,3 +40,19 @@ def prepare(
 
     task = Task(examples(fold.train), examples(fold.dev), essays.scale, embeddings)
     return task, vocabulary, coverage
+
+
+def _with_outliers_cut(
+    tokens: Sequence[Sequence[str]], essays: Essays, train: np.ndarray
+) -> list[Sequence[str]]:
+    """A training batch takes memory for its rows times its longest essay."""
+    most = max(2 * without_outliers([len(tokens[row]) for row in train]).max(), NEVER_CUT)
+    kept = list(tokens)
+    for row in train:
+        if len(tokens[row]) > most:
+            kept[row] = tokens[row][:most]
+            logger.warning(
+                f"warning: essay {essays.ids[row]} has {len(tokens[row]):,} tokens, far more than "
+                "the others, so the network learns from its opening only."
+            )
+    return kept

@@ -9,6 +9,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.config import Config, settings_of
 from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.layers import SkipFlowPairs
 from skipflow_tf.models.builder import assign_weights, build_model, mean_of, weights_of
 from skipflow_tf.serving.card import Card
 from skipflow_tf.serving.graph_engine import GraphEngine, SavedEngine
@@ -168,3 +169,11 @@ def test_an_ensemble_is_the_mean_and_survives_saving(tmp_path):
     mean_of(members).save(tmp_path / "model.keras")
     expected = (members[0](BATCH) + members[1](BATCH)) / 2
     close(keras.saving.load_model(tmp_path / "model.keras")(BATCH), expected)
+
+
+def test_ids_padded_on_the_left_are_refused():
+    model, left = new_model("cnn"), keras.utils.pad_sequences(ESSAYS)
+    pairs, states = SkipFlowPairs(2, 8), tf.ones([*left.shape, 3])
+    for read in (model, tf.function(model), lambda ids: pairs(states, mask=ids > 0)):
+        with pytest.raises(tf.errors.InvalidArgumentError, match="padded on the right"):
+            read(left)

@@ -132,3 +132,9 @@ def test_loading_never_unpickles(sample_run):
         "import skipflow_tf; print(len(skipflow_tf.load(sys.argv[1]).score(['An essay.'])))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, sample_run], text=True) == "1\n"
+
+
+@pytest.mark.parametrize("name", ["Essays [2026]", "what? *", "a\\b"])
+def test_a_path_is_not_read_as_a_pattern(sample_run, fold_0, tmp_path, name):
+    copy = shutil.copytree(sample_run / "fold_0", tmp_path / name)
+    pd.testing.assert_frame_equal(skipflow_tf.load(copy).score(ODD), fold_0.score(ODD))

@@ -5,9 +5,14 @@ import pytest
 
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.config import Config
+from skipflow_tf.data.asap import load_asap
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.layers import MeanOverTime
 from skipflow_tf.models.builder import build_model, weights_of
+from skipflow_tf.serving.card import length_limits
+from skipflow_tf.text.lengths import without_outliers
+from skipflow_tf.text.nltk_tokens import tokenize_all
 from skipflow_tf.training.fit import fit
 from skipflow_tf.training.fold import run_fold
 from skipflow_tf.training.step import Trainer, squared_error
@@ -107,3 +112,46 @@ def test_an_ensemble_is_the_mean_of_its_seeds():
     first, second = raw(seed=5), raw(seed=6)
     assert np.abs(first - second).max() > 1e-3
     np.testing.assert_allclose(raw(seed=5, ensemble=2), (first + second) / 2, atol=1e-4)
+
+
+def with_texts(changed):
+    texts = [changed.get(row, text) for row, text in enumerate(DATASET.essays.texts)]
+    return dataclasses.replace(DATASET.essays, texts=tuple(texts))
+
+
+def test_an_odd_essay_sets_neither_l_nor_the_size_of_a_batch(caplog):
+    fold, config = DATASET.folds[0], config_with()
+    usual = prepare(config, DATASET.essays, fold)[0]
+    shortest = fold.train[np.argmin(list(map(len, usual.train.tokens)))]
+    odd = dict.fromkeys([shortest, fold.dev[0]], "a " + "b " * 49_000)
+    task = prepare(config, with_texts(odd), fold)[0]
+
+    assert padded_length(task) == padded_length(usual) == max(map(len, usual.train.tokens))
+    assert max(map(len, task.train.tokens)) <= max(2 * padded_length(task), 1000)
+    assert f"essay {DATASET.essays.ids[shortest]} has 49,001 tokens" in caplog.text
+    batches = task.dev.by_length(128)
+    assert sorted(np.concatenate(batches)) == list(range(len(task.dev)))
+    assert sum(task.dev.padded(rows).size for rows in batches) < 2 * sum(map(len, task.dev.tokens))
+
+
+def padded_length(task):
+    layers = task.new_model(config_with(), "packed").layers
+    return next(layer.padded_length for layer in layers if isinstance(layer, MeanOverTime))
+
+
+def test_an_odd_essay_does_not_set_what_is_too_long():
+    assert length_limits(np.array([*range(100, 123), 98_000]))[1] < 200
+
+
+@pytest.mark.asap
+@pytest.mark.parametrize("prompt", [3, 4, 7])  # Those whose longest essays stand out most.
+def test_asaps_longest_essays_are_not_outliers(asap_dir, prompt):
+    (dataset,) = load_asap(asap_dir, [prompt])
+    lengths = np.array(list(map(len, tokenize_all(dataset.essays.texts))))
+    for fold in dataset.folds:
+        assert without_outliers(lengths[fold.train]).max() == lengths[fold.train].max()
+
+
+def test_a_network_that_learnt_nothing_is_reported(caplog):
+    run_fold(config_with(epochs=1, learning_rate=1e-9), DATASET, 0, score_test=False)
+    assert "prompt_1: a fold's network learnt next to nothing" in caplog.text

@@ -82,10 +82,16 @@ def test_a_run_is_the_same_mirrored_or_on_two_workers_and_only_the_chief_writes(
     np.testing.assert_allclose(by_workers, by_replicas, atol=1e-4)
 
 
-def test_dropout_works_on_replicas(command, tmp_path):
-    command("run", *TINY_RUN, "--model=cnn", "--replicas=2", f"--output_dir={tmp_path}", env=NO_GPU)
-    history = pd.read_csv(tmp_path / "cnn/prompt_3/fold_0/history.csv")
-    assert history["loss"].between(0, 1, inclusive="neither").tolist() == [True, True]
+def test_replicas_drop_different_values_and_scoring_keeps_to_the_first_cpu(sample_run):
+    with Program(STEPS.with_name("on_two_devices.py"), sample_run, env=NO_GPU) as program:
+        done = program.wait()
+    assert done.returncode == 0, done.stderr
+    seen = json.loads(done.stdout)
+    for scores in seen["dropout"].values():  # [steps, replicas], all of one essay.
+        assert len(set(np.ravel(scores))) == 4
+    assert np.ptp(seen["no dropout"]) == 0
+    assert [device[-5:] for device in seen["devices"]] == ["CPU:0"]
+    assert seen["growth"] == "true"
 
 
 def test_multi_worker_needs_tf_config(command, tmp_path):
