@@ -28,6 +28,7 @@ _COLUMN_LISTS = {
     "score_column": "The human score. Several, with commas, train one model each.",
     "second_rater_column": "An independent second rating, for each score column.",
     "group_columns": "Subgroups for the report to compare.",
+    "unscored": "Codes that mean no score, such as TD,0. Their essays are left out.",
 }
 
 
@@ -115,6 +116,7 @@ def _load_own(path: Path, given: flags.FlagValues, seed: int) -> "list[Dataset]"
         second_rater_column=given.second_rater_column,
         group_columns=given.group_columns,
         seed=seed,
+        unscored=given.unscored,
     )
     datasets = load_own(path, options)
     if given.prompt in (None, ["all"]):

@@ -21,6 +21,8 @@ class Essays:
     # A second opinion on the same scale as `scores`; NaN where an essay was scored once.
     second_scores: np.ndarray | None = None
     groups: dict[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
+    # The table's unused columns with few distinct values: any of them may name the essays' tasks.
+    other_columns: dict[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)

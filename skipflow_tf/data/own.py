@@ -7,6 +7,7 @@ import logging
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,14 +20,21 @@ from skipflow_tf.data.columns import (
 from skipflow_tf.data.essays import Dataset, Essays, Fold
 from skipflow_tf.data.own_folds import given_folds, linked_groups
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.scores import parse_scale, read_scores
+from skipflow_tf.data.scores import (
+    ScaleLike,
+    as_scale,
+    clear_codes,
+    read_scores,
+    warn_of_unrated_zeros,
+)
 from skipflow_tf.data.seeded_folds import seeded_folds
-from skipflow_tf.data.tables import Row, Table, cell_text, is_blank, open_table
+from skipflow_tf.data.tables import Cell, Row, Table, cell_text, is_blank, open_table
 from skipflow_tf.data.tables.cells import quoted
 from skipflow_tf.data.tables.table import list_rows
 from skipflow_tf.errors import SkipFlowError
 
 FEWEST_ESSAYS = 20  # Four in each of five test sets: enough to run, though not to trust.
+_MOST_TASKS = 100
 
 logger = logging.getLogger(__name__)
 
@@ -43,13 +51,13 @@ class OwnData:
     group_columns: tuple[str, ...] = ()
     writer_column: str | None = None
     split_column: str | None = None
-    scale: str | None = None
+    scale: ScaleLike | None = None
     seed: int = 0
+    unscored: tuple[str, ...] = ()  # Codes that mean "no score".
 
     def __post_init__(self) -> None:
-        for field in ("score_columns", "second_rater_column", "group_columns"):
-            names = getattr(self, field) or ()  # Flags and JSON give a name, a list or None.
-            object.__setattr__(self, field, (names,) if isinstance(names, str) else tuple(names))
+        for field in ("score_columns", "second_rater_column", "group_columns", "unscored"):
+            object.__setattr__(self, field, _as_texts(getattr(self, field)))
         seconds, firsts = len(self.second_rater_column), len(self.score_columns) or 1
         if seconds not in (0, firsts):
             raise SkipFlowError(
@@ -57,7 +65,14 @@ class OwnData:
                 f"not {seconds}."
             )
         if self.scale:
-            parse_scale(self.scale)
+            as_scale(self.scale)
+
+
+def _as_texts(given: Any) -> tuple[str, ...]:
+    """Callers give one value, several or None."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = [] if given in (None, "") else [given]
+    return tuple(map(cell_text, given))
 
 
 def load_own(path: str | Path, options: OwnData) -> list[Dataset]:
@@ -153,12 +168,17 @@ def _essays(
 ) -> tuple[Essays, list[Row]]:
     """The essays that have a score in `column`, and their rows."""
     where = f"{source}, column {column!r}"
-    given = parse_scale(options.scale) if options.scale else None
+    given = as_scale(options.scale) if options.scale else None
     numbers = [row.number for row in rows]
-    scores, scale = read_scores([row.cells[column] for row in rows], numbers, where, given)
+    cells = clear_codes((row.cells[column] for row in rows), options.unscored)
+    scores, scale = read_scores(cells, numbers, where, given)
     second = None
     if second_column:
-        scores, second, scale = _both_raters(rows, column, second_column, given, scale, source)
+        where_second = f"{source}, column {second_column!r}"
+        cells += clear_codes((row.cells[second_column] for row in rows), options.unscored)
+        scores, second, scale = _both_raters(cells, numbers, given, scale, where_second)
+        warn_of_unrated_zeros(second, scale, where_second, scores)
+    warn_of_unrated_zeros(scores, scale, where, second)
 
     kept = ~np.isnan(scores)
     if unscored := list(itertools.compress(numbers, ~kept)):
@@ -181,23 +201,30 @@ def _essays(
         scale=scale,
         second_scores=None if second is None else second[kept],
         groups={group: _texts(rows, group) for group in options.group_columns},
+        other_columns=_other_columns(rows, options),
     )
     return essays, rows
 
 
 def _both_raters(
-    rows: list[Row], first: str, second: str, given: ScoreScale | None, own: ScoreScale, source: str
+    cells: list[Cell], numbers: list[int], given: ScoreScale | None, own: ScoreScale, where: str
 ) -> tuple[np.ndarray, np.ndarray, ScoreScale]:
     """One scale holds both raters, since only the second may have given the top score."""
-    where = f"{source}, column {second!r}"
-    cells = [row.cells[column] for column in (first, second) for row in rows]
-    scores, scale = read_scores(cells, [row.number for row in rows] * 2, where, given)
+    scores, scale = read_scores(cells, numbers * 2, where, given)
     if scale != own:
         logger.warning(
             "warning: %s: widens the scale from %s to %s. Both raters must use the same one.",
             *(where, own, scale),
         )
-    return scores[: len(rows)], scores[len(rows) :], scale
+    return scores[: len(numbers)], scores[len(numbers) :], scale
+
+
+def _other_columns(rows: list[Row], options: OwnData) -> dict[str, tuple[str, ...]]:
+    used = {options.text_column, options.id_column, options.writer_column, options.split_column}
+    used |= {*options.score_columns, *options.second_rater_column, *options.group_columns}
+    unused = {column: _texts(rows, column) for column in rows[0].cells if column not in used}
+    most = min(_MOST_TASKS, len(rows) // 4)
+    return {column: values for column, values in unused.items() if 2 <= len(set(values)) <= most}
 
 
 def _ids(rows: list[Row], column: str | None, source: str) -> tuple[str, ...]:

@@ -4,13 +4,15 @@ import collections
 import itertools
 import logging
 import math
-from collections.abc import Sequence
+import numbers
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from skipflow_tf.data.labels import is_known_label, label_key, order_labels
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.tables import Cell, parse_number, parse_numbers
+from skipflow_tf.data.tables import Cell, cell_text, parse_number, parse_numbers
 from skipflow_tf.data.tables.cells import is_missing, quoted
 from skipflow_tf.data.tables.table import list_rows
 from skipflow_tf.errors import SkipFlowError
@@ -18,30 +20,82 @@ from skipflow_tf.errors import SkipFlowError
 MOST_POINTS = 2001  # Agreement is counted in a table of points x points.
 _GRAIN = 10**6  # Steps are found in whole millionths, where division is exact.
 _EXAMPLES = "--scale=0:60, --scale=1:6:0.5 or, lowest first, --scale=A1,A2,B1,B2"
+_FEWEST_ZEROS = 5
+
+ScaleLike = ScoreScale | str | Iterable[float] | Iterable[str]
 
 logger = logging.getLogger(__name__)
+
+
+def as_scale(value: ScaleLike) -> ScoreScale:
+    """From "1:6", "A1,A2", (1, 6), (1, 6, 0.5), or every score or label, lowest first."""
+    if isinstance(value, ScoreScale):
+        return value
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return parse_scale(str(value))
+    parts: list[Any] = list(value)
+    texts = [cell_text(part).strip() for part in parts]
+    if len(parts) in (2, 3) and all(isinstance(part, numbers.Real) for part in parts):
+        bounds = [_fraction(text) for text in texts]
+        if len(bounds) == 2 or bounds[2] - bounds[1] != bounds[1] - bounds[0]:  # Not (0, 1, 2).
+            return parse_scale(":".join(texts))
+    return _listed_scale(texts, ",".join(texts))
 
 
 def parse_scale(text: str) -> ScoreScale:
     """MIN:MAX, MIN:MAX:STEP (which may be a fraction such as 1/3), or labels, lowest first."""
     bounds = [_fraction(part) for part in text.split(":")]
-    if len(bounds) in (2, 3) and all(map(math.isfinite, bounds)):
-        scale = ScoreScale(bounds[0], bounds[1], bounds[2] if len(bounds) == 3 else 1.0)
-    else:
-        labels = [label.strip() for label in text.split(",")]
-        if ":" in text or len(labels) < 2 or not all(labels):
-            raise SkipFlowError(f"--scale={text} is not a scale. Write {_EXAMPLES}.")
-        if len(set(map(label_key, labels))) < len(labels):
-            raise SkipFlowError(f"--scale={text} lists a label twice.")
-        numbers = np.array([_fraction(label) for label in labels])
-        steps = np.round(np.diff(numbers), 9)
-        if steps[0] > 0 and (steps == steps[0]).all():  # 1,2,3,4 means 1:4, not ranks from 0.
-            scale = ScoreScale(float(numbers[0]), float(numbers[-1]), float(steps[0]))
-        else:
-            scale = ScoreScale(0, len(labels) - 1, labels=tuple(labels))
+    if len(bounds) not in (2, 3) or not all(map(math.isfinite, bounds)):
+        return _listed_scale([] if ":" in text else list(map(str.strip, text.split(","))), text)
+    scale = ScoreScale(bounds[0], bounds[1], bounds[2] if len(bounds) == 3 else 1.0)
     if scale.size > MOST_POINTS:
         raise SkipFlowError(f"--scale={text} has more than {MOST_POINTS:,} points.")
     return scale
+
+
+def _listed_scale(labels: list[str], text: str) -> ScoreScale:
+    if not 2 <= len(labels) <= MOST_POINTS or not all(labels):
+        raise SkipFlowError(f"--scale={text} is not a scale. Write {_EXAMPLES}.")
+    if len(set(map(label_key, labels))) < len(labels):
+        raise SkipFlowError(f"--scale={text} lists a label twice.")
+    points = np.array([_fraction(label) for label in labels])
+    steps = np.round(np.diff(points), 9)
+    if steps[0] > 0 and (steps == steps[0]).all():  # 1,2,3,4 means 1:4, not ranks from 0.
+        return ScoreScale(float(points[0]), float(points[-1]), float(steps[0]))
+    return ScoreScale(0, len(labels) - 1, labels=tuple(labels))
+
+
+def clear_codes(cells: Iterable[Cell], codes: Iterable[Cell]) -> list[Cell]:
+    """The cells, with None for each code that means "no score". `td` is `TD`, and `0.0` is `0`."""
+    keys = set(map(label_key, codes))
+    return [None if label_key(cell) in keys else cell for cell in cells] if keys else list(cells)
+
+
+def warn_of_unrated_zeros(
+    scores: np.ndarray, scale: ScoreScale, where: str, other_rater: np.ndarray | None = None
+) -> str | None:
+    """Warns if a column's zeros look like "not rated", and returns the warning's sentences."""
+    zeros, rated = scores == 0, scores > 0
+    if scale.labels or zeros.sum() < _FEWEST_ZEROS or not rated.any() or (scores < 0).any():
+        return None
+    gaps = np.abs(scores - (math.nan if other_rater is None else other_rater))
+    at_zeros, elsewhere = (gaps[rows & ~np.isnan(gaps)] for rows in (zeros, rated))
+    if len(at_zeros) >= _FEWEST_ZEROS and len(elsewhere):
+        # A real zero is about as near to the other rater's score as any other score is.
+        stand_apart = at_zeros.mean() > 2 * elsewhere.mean() + scale.step
+    else:
+        # Real zeros are the tail of the other scores, not a peak with a dip beside it.
+        lowest, middle = scores[rated].min(), np.median(scores[rated])
+        beside = np.isclose(scores, scale.step).sum()
+        stand_apart = middle > lowest and zeros.sum() > 3 * beside + _FEWEST_ZEROS
+    if not stand_apart:
+        return None
+    warning = (
+        f"{where}: its {zeros.sum():,} zeros look like essays that were not rated, but count as "
+        "scores. If 0 means no score, pass --unscored=0."
+    )
+    logger.warning("warning: %s", warning)
+    return warning
 
 
 def read_scores(
@@ -67,7 +121,7 @@ def read_scores(
     if off.any():
         raise SkipFlowError(
             f"{where}, {list_rows(rows[off].tolist())}: {_some(cells, off)} is off the scale of "
-            f"{scale}. Correct it, clear the cell or change --scale."
+            f"{scale}. Correct it, list it in --unscored or change --scale."
         )
     return scale.nearest(scores), scale
 
@@ -112,8 +166,8 @@ def _infer_steps(scores: np.ndarray, rows: np.ndarray, where: str) -> ScoreScale
         if stray.any():
             raise SkipFlowError(
                 f"{rows_with(values[stray])}: {_some(values.tolist(), stray)} {cause}, which run "
-                f"from {values[~stray][0]:g} to {values[~stray][-1]:g}. Correct it, clear the "
-                f"cell or, if it is right, pass --scale={low:g}:{high:g}:{step:g}."
+                f"from {values[~stray][0]:g} to {values[~stray][-1]:g}. Correct it, list it in "
+                f"--unscored or, if it is right, pass --scale={low:g}:{high:g}:{step:g}."
             )
     if (high - low) / step >= MOST_POINTS:
         raise SkipFlowError(
@@ -128,7 +182,8 @@ def _infer_steps(scores: np.ndarray, rows: np.ndarray, where: str) -> ScoreScale
         below = counts[: widest + 1].sum() < counts[widest + 1 :].sum()
         apart = values[: widest + 1] if below else values[widest + 1 :]
         logger.warning(
-            "warning: %s: no score lies between %g and %g. Check these, or pass --scale.",
+            "warning: %s: no score lies between %g and %g. Check these, or pass --scale or "
+            "--unscored.",
             *(rows_with(apart), values[widest], values[widest + 1]),
         )
     return ScoreScale(low, high, step)

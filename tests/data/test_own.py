@@ -119,3 +119,25 @@ def test_errors(load, columns, changed, options, message):
     columns |= changed
     with pytest.raises(SkipFlowError, match=message):
         load(**options)
+
+
+def test_codes_for_no_score(load, columns, caplog):
+    columns["second"] = [n if row % 3 else 0 for row, n in enumerate(columns["score"])]
+    load(second_rater_column="second")
+    assert "column 'second': its 20 zeros look like" in caplog.text
+    columns["score"][:2] = "td", "0.0"
+    with pytest.raises(SkipFlowError, match="'td' is not a number.*--unscored"):
+        load()
+    essays = load(second_rater_column="second", unscored=["TD", 0])[0].essays
+    assert (len(essays), essays.scale) == (58, ScoreScale(1, 4))
+    np.testing.assert_array_equal(essays.second_scores[:3], [3, np.nan, 1])
+
+
+def test_unused_columns_with_few_values_are_kept_outside_the_checksum(load, columns):
+    columns["score"][0] = None
+    (plain,) = load()
+    columns |= {"task": cycle("a", "b"), "l1": cycle("es", "zh"), "term": cycle("spring")}
+    columns["seat"] = [f"seat {n}" for n in range(COUNT)]
+    (dataset,) = load(group_columns="l1")
+    assert dataset.essays.other_columns == {"task": tuple(columns["task"][1:])}
+    assert dataset.checksum() == plain.checksum()

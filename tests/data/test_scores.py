@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.scores import parse_scale, read_scores
+from skipflow_tf.data.scores import as_scale, parse_scale, read_scores, warn_of_unrated_zeros
 from skipflow_tf.errors import SkipFlowError
 
 ONE_TO_SIX = list("123456") * 5
@@ -93,3 +93,39 @@ def test_a_nearer_stray_is_pointed_out(stray, caplog):
 
 def test_a_real_zero_is_no_error():
     assert read([0, *range(70, 91)])[1] == ScoreScale(0, 90)
+
+
+@pytest.mark.parametrize(
+    ("value", "scale"),
+    [
+        *[(v, ScoreScale(1, 6)) for v in ("1:6", (1, 6), np.array([1, 6]), range(1, 7))],
+        ((1, 6, 0.5), ScoreScale(1, 6, 0.5)),
+        ([0, 1, 2], ScoreScale(0, 2)),
+        (["1: weak", "2: fair, good"], ScoreScale(0, 1, labels=("1: weak", "2: fair, good"))),
+        (ScoreScale(2, 12), ScoreScale(2, 12)),
+    ],
+)
+def test_as_scale(value, scale):
+    assert as_scale(value) == scale
+
+
+@pytest.mark.parametrize("value", [6, (6, 1), [], ["A"], (1, np.nan), (0, 10**9)])
+def test_what_is_no_scale(value):
+    with pytest.raises(SkipFlowError):
+        as_scale(value)
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("with_other_rater", [False, True])
+def test_zeros_are_doubted_only_where_they_stand_apart(seed, with_other_rater):
+    rng = np.random.default_rng(seed)
+    skill = rng.normal(2.5, 1.2, 300)
+    first, second = np.clip(np.rint(skill + rng.normal(0, 0.5, (2, 300))), 0, 5)
+
+    def warning(scores, other):
+        return warn_of_unrated_zeros(
+            scores, ScoreScale(0, 6), "f", other if with_other_rater else None
+        )
+
+    assert warning(second, first) is None
+    assert "--unscored=0" in warning(np.where(rng.random(300) < 0.5, 0, second + 1), first + 1)

@@ -54,7 +54,10 @@ def parse_numbers(cells: Sequence[Cell], row_numbers: Sequence[int], where: str)
     for index, (cell, row) in enumerate(zip(cells, row_numbers, strict=True)):
         number = parse_number(cell)
         if number is None and not is_missing(cell):
-            raise SkipFlowError(f"{where}, row {row}: {quoted(cell)} is not a number.")
+            raise SkipFlowError(
+                f"{where}, row {row}: {quoted(cell)} is not a number. "
+                "If it means no score, list it in --unscored."
+            )
         numbers.append(math.nan if number is None else number)
         if number is not None and isinstance(cell, str):
             if _EITHER_WAY.fullmatch(text := _tidy(cell)):
