@@ -18,7 +18,7 @@ from skipflow_tf.errors import SkipFlowError
 
 logger = logging.getLogger(__name__)
 
-COMMIT = "abecd233ccd4788fd307da77a41b4731d31c0fab9"
+COMMIT = "becd233ccd4788fd307da77a41b4731d31c0fab9"
 URL = f"https://raw.githubusercontent.com/nusnlp/nea/{COMMIT}/data"
 TIMEOUT_SECONDS = 5.0
 PARTS = ("train", "dev", "test")

@@ -2,9 +2,11 @@ import functools
 import hashlib
 import http.server
 import logging
+import re
 import shutil
 import socket
 import threading
+import zipfile
 
 import pytest
 
@@ -13,6 +15,7 @@ from skipflow_tf.data.asap import load_asap
 from skipflow_tf.errors import SkipFlowError
 
 IDS = range(101, 121)
+PINNED = dict(asap_folds.CHECKSUMS)
 
 
 def write_folds(folder):
@@ -164,3 +167,26 @@ def test_part_of_a_prompt_gets_seeded_folds(data, caplog):
     write_essays(data, IDS[:10])
     assert load_asap(data, [3])[0].fold_source == "seeded"
     assert "this copy has only a part" in caplog.text
+
+
+def test_the_address_and_the_checksums_have_the_form_of_pins():
+    address = r"https://raw\.githubusercontent\.com/nusnlp/nea/[0-9a-f]{40}/data"
+    assert re.fullmatch(address, asap_folds.URL)
+    assert [len(bytes.fromhex(digest)) for digest in PINNED.values()] == [32] * 15
+
+
+@pytest.mark.asap
+def test_kaggles_zip_alone_leads_to_the_standard_folds(asap_dir, served, tmp_path, monkeypatch):
+    if not asap_folds.has_folds(asap_dir):
+        pytest.skip("the local server needs the fold files in ASAP_DIR")
+    monkeypatch.setattr(asap_folds, "CHECKSUMS", PINNED)
+    for name in PINNED:
+        shutil.copyfile(asap_dir / name, served / name)
+    monkeypatch.setattr(asap, "ESSAY_COUNTS", {8: 723})
+    (folder := tmp_path / "Kaggle [2012]").mkdir()
+    with zipfile.ZipFile(folder / "asap-aes.zip", "w") as archive:
+        archive.write(asap_dir / "training_set_rel3.tsv", "training_set_rel3.tsv")
+    [dataset] = load_asap(folder, [8])
+    assert dataset.fold_source == "standard"
+    tested = set(map(int, (asap_dir / "fold_0/test_ids.txt").read_text().split()))
+    assert set(ids_at(dataset, dataset.folds[0].test)) == tested & set(map(int, dataset.essays.ids))
