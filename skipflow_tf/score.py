@@ -4,6 +4,7 @@ python -m skipflow_tf.score --model_dir=runs/skipflow_tensor/prompt_8 --input=es
 """
 
 import contextlib
+import glob
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,7 +13,9 @@ from typing import TYPE_CHECKING
 from absl import flags
 
 import skipflow_tf
+from skipflow_tf.commands.data_flags import define_encoding, define_paths, paths_in
 from skipflow_tf.commands.launch import launch
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 
 if TYPE_CHECKING:
@@ -23,9 +26,14 @@ if TYPE_CHECKING:
 logger = logging.getLogger("skipflow_tf.score")
 
 FLAGS = flags.FlagValues()
+define_paths(
+    "input",
+    "-",
+    "A table, a .txt or .docx essay, or a folder of them. - is standard input. May be repeated.",
+    FLAGS,
+)
 for name, default, meaning in [
     ("model_dir", None, "A run's folder, one fold's, or a folder of runs by prompt or trait."),
-    ("input", "-", "A table, a .txt or .docx essay, or a folder of them. - is standard input."),
     ("output", "-", "A .csv, .tsv, .xlsx or .jsonl file. - is CSV on standard output."),
     ("text_column", None, "The essays. Inferred where clear."),
     (
@@ -36,6 +44,7 @@ for name, default, meaning in [
     ("prompt_column", None, "Chooses each essay's model. By default, the column used in training."),
 ]:
     flags.DEFINE_string(name, default, meaning, flag_values=FLAGS)
+define_encoding(FLAGS)
 flags.DEFINE_bool(
     "explain",
     False,
@@ -52,7 +61,7 @@ def main() -> None:
     from skipflow_tf.serving.router import Router
     from skipflow_tf.serving.table_scoring import score_table
 
-    table = open_table(FLAGS.input)
+    table = open_table(paths_in(FLAGS.input), FLAGS.encoding)
     if FLAGS.id_column:
         require_column(table, FLAGS.id_column, "id_column")
     scorer = skipflow_tf.load(FLAGS.model_dir)
@@ -81,9 +90,7 @@ def _explaining(scorer: "Scorer | Router", table: "Table") -> Iterator[Callable]
 
     if not isinstance(scorer, Scorer):
         raise SkipFlowError(f"{FLAGS.model_dir}: holds several runs, and --explain takes one.")
-    output = Path("scores" if FLAGS.output == "-" else FLAGS.output).expanduser()
-    stem = output.with_name(f"{output.stem}_explained")
-    pages = ExplanationPages(scorer, Path(FLAGS.model_dir).expanduser(), stem)
+    pages = ExplanationPages(scorer, Path(FLAGS.model_dir).expanduser(), _pages_stem())
     id_column = find_id_column(table, FLAGS.id_column)
 
     def explain(row: Row, text: str, scored: dict) -> None:
@@ -97,12 +104,20 @@ def _explaining(scorer: "Scorer | Router", table: "Table") -> Iterator[Callable]
         logger.info(f"Explained in {pages.written[0]}{more}.")
 
 
+def _pages_stem() -> Path:
+    output = user_path("scores" if FLAGS.output == "-" else FLAGS.output)
+    return output.parent / f"{output.stem}_explained"
+
+
 def _check_paths() -> None:
+    from skipflow_tf.data.tables import check_output
+
     if not FLAGS.model_dir:
         raise SkipFlowError("Give the folder that a run wrote with --model_dir=DIR.")
-    source, output = Path(FLAGS.input).expanduser(), Path(FLAGS.output).expanduser()
-    if source.exists() and output.exists() and source.samefile(output):
-        raise SkipFlowError(f"{output}: is the input, and would be overwritten. Change --output.")
+    stem = _pages_stem()
+    pages = stem.parent.glob(f"{glob.escape(stem.name)}*.html") if FLAGS.explain else []
+    for output in (FLAGS.output, *pages):
+        check_output(output, [*paths_in(FLAGS.input), FLAGS.model_dir])
 
 
 if __name__ == "__main__":

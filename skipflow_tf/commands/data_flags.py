@@ -4,11 +4,12 @@ import dataclasses
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
 from skipflow_tf.commands.training_flags import SAMPLE, whole_numbers
+from skipflow_tf.data.tables.paths import split_sheet, user_path
 from skipflow_tf.errors import SkipFlowError
 
 if TYPE_CHECKING:
@@ -32,14 +33,49 @@ _COLUMN_LISTS = {
 }
 
 
+class _PathsFlag(flags.MultiFlag):
+    """Its value is a path, or a list of paths if the flag is given more than once."""
+
+    def __init__(self, name: str, default: str | None, text: str) -> None:
+        super().__init__(flags.ArgumentParser(), flags.ArgumentSerializer(), name, default, text)
+        self.help = text
+
+    def parse(self, arguments: Any) -> None:
+        self.value = [*paths_in(self.value), arguments] if self.present else arguments
+        self.present += 1
+
+    def _parse(self, arguments: Any) -> Any:
+        return arguments
+
+    def _serialize(self, value: Any) -> str:
+        return super()._serialize(paths_in(value))
+
+
+def paths_in(value: str | Sequence[str] | None) -> list[str]:
+    return list(value) if isinstance(value, list | tuple) else [str(value)] if value else []
+
+
+def define_paths(name: str, default: str | None, text: str, flag_values: flags.FlagValues) -> None:
+    flags.DEFINE_flag(_PathsFlag(name, default, text), flag_values)
+
+
+def define_encoding(flag_values: flags.FlagValues) -> None:
+    text = "The encoding of the text files to read, such as cp1251. Detected if not given."
+    flags.DEFINE_string("encoding", None, text, flag_values=flag_values)
+
+
 def define_data(flag_values: flags.FlagValues) -> None:
-    for name, text in {
-        "data": "ASAP (folder, .tsv, .xlsx or zip), your own essays, or `sample`. "
-        "[$ASAP_DIR, else data/asap]",
-        "prompt_text": "A file with the task, for EASE and the copied-prompt advisory; or a folder "
-        "with PROMPT.txt for each. [prompts/ beside the data]",
-    }.items():
-        flags.DEFINE_string(name, None, text, flag_values=flag_values)
+    text = (
+        "ASAP (folder, .tsv, .xlsx or zip), your own essays, or `sample`. Repeat it to read "
+        "several files of your own as one. [$ASAP_DIR, else data/asap]"
+    )
+    define_paths("data", None, text, flag_values)
+    define_encoding(flag_values)
+    text = (
+        "A file with the task, for EASE and the copied-prompt advisory; or a folder "
+        "with PROMPT.txt for each. [prompts/ beside the data]"
+    )
+    flags.DEFINE_string("prompt_text", None, text, flag_values=flag_values)
     flags.DEFINE_list(
         "prompt", None, "Prompts to train, as 8 or 1,2 or all.", flag_values=flag_values
     )
@@ -59,20 +95,28 @@ def load_asap_or_sample(given: flags.FlagValues, prompts: Sequence[int]) -> "lis
     from skipflow_tf.data import asap
     from skipflow_tf.data.sample import load_sample
 
-    if given.data == SAMPLE:
+    if paths_in(given.data) == [SAMPLE]:
         return load_sample(prompts)
-    return asap.load_asap(
-        Path(given.data).expanduser() if given.data else asap.default_path(), prompts
-    )
+    return asap.load_asap(_paths(given)[0], prompts, getattr(given, "encoding", None))
+
+
+def _paths(given: flags.FlagValues) -> list[Path]:
+    from skipflow_tf.data import asap
+
+    return [user_path(path) for path in paths_in(given.data)] or [asap.default_path()]
 
 
 def names_own_essays(given: flags.FlagValues) -> bool:
-    if not given.data or given.data == SAMPLE:
+    if paths_in(given.data) in ([], [SAMPLE]):
         return False
     from skipflow_tf.data import asap
 
-    path = Path(given.data).expanduser()
-    return bool(_columns_given(given)) or not (path.exists() and asap.is_asap(path))
+    paths = _paths(given)
+    if _columns_given(given) or not any(path.exists() and asap.is_asap(path) for path in paths):
+        return True
+    if len(paths) > 1:
+        raise SkipFlowError("ASAP is read alone: give --data once, or name its --score_column.")
+    return False
 
 
 def _columns_given(given: flags.FlagValues) -> list[str]:
@@ -80,20 +124,19 @@ def _columns_given(given: flags.FlagValues) -> list[str]:
 
 
 def load_datasets(given: flags.FlagValues, seed: int) -> "list[Dataset]":
-    from skipflow_tf.data import asap
-
-    path = Path(given.data).expanduser() if given.data else asap.default_path()
-    if given.data and given.data != SAMPLE and not path.exists():
+    paths = _paths(given)
+    absent = [path for path in paths if not split_sheet(path)[0].exists()]
+    if absent and paths_in(given.data) not in ([], [SAMPLE]):
         raise SkipFlowError(
-            f"{path}: no such file or folder. To try things out, use --data=sample."
+            f"{absent[0]}: no such file or folder. To try things out, use --data=sample."
         )
     if not names_own_essays(given):
         if columns := _columns_given(given):
             raise SkipFlowError(f"--{columns[0]} is for your own essays: give them with --data.")
         datasets = load_asap_or_sample(given, _asap_prompts(given.prompt))
     else:
-        datasets = _load_own(path, given, seed)
-    datasets = [_with_prompt_text(dataset, given.prompt_text, path) for dataset in datasets]
+        datasets = _load_own(paths, given, seed)
+    datasets = [_with_prompt_text(dataset, given.prompt_text, paths[0]) for dataset in datasets]
     if any(dataset.prompt_text is None for dataset in datasets):
         logger.info(
             "No --prompt_text: the copied-prompt advisory and EASE's prompt features are left out."
@@ -105,11 +148,9 @@ def _asap_prompts(values: list[str] | None) -> list[int]:
     return list(range(1, 9)) if values in (None, ["all"]) else whole_numbers("prompt", values or [])
 
 
-def _load_own(path: Path, given: flags.FlagValues, seed: int) -> "list[Dataset]":
+def _load_own(paths: list[Path], given: flags.FlagValues, seed: int) -> "list[Dataset]":
     from skipflow_tf.data.own import OwnData, load_own
 
-    if given.prompt and not given.prompt_column:
-        raise SkipFlowError("With your own essays, --prompt needs --prompt_column.")
     options = OwnData(
         **{name: given[name].value for name in _COLUMNS},
         score_columns=given.score_column,
@@ -117,14 +158,10 @@ def _load_own(path: Path, given: flags.FlagValues, seed: int) -> "list[Dataset]"
         group_columns=given.group_columns,
         seed=seed,
         unscored=given.unscored,
+        prompts=() if given.prompt == ["all"] else given.prompt,
+        encoding=given.encoding,
     )
-    datasets = load_own(path, options)
-    if given.prompt in (None, ["all"]):
-        return datasets
-    known = list(dict.fromkeys(str(dataset.prompt) for dataset in datasets))
-    if unknown := [prompt for prompt in given.prompt if prompt not in known]:
-        raise SkipFlowError(f"{path}: has no prompt {unknown[0]!r}, only {', '.join(known[:20])}.")
-    return [dataset for dataset in datasets if dataset.prompt in given.prompt]
+    return load_own(paths, options)
 
 
 def _with_prompt_text(dataset: "Dataset", flag: str | None, data: Path) -> "Dataset":
@@ -132,7 +169,7 @@ def _with_prompt_text(dataset: "Dataset", flag: str | None, data: Path) -> "Data
 
     if flag is None and dataset.source != "own":
         return dataset
-    path = Path(flag).expanduser() if flag else data.parent / "prompts"
+    path = user_path(flag) if flag else data.parent / "prompts"
     if path.is_dir():
         path = path / f"{dataset.prompt or data.stem}.txt"
     if not path.is_file():

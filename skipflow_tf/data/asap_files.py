@@ -10,6 +10,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
+from skipflow_tf.data.tables.archives import check_unpacked_size
+from skipflow_tf.data.tables.encoding import check_encoding
 from skipflow_tf.errors import SkipFlowError
 
 STEM = "training_set_rel3"
@@ -57,7 +59,7 @@ def holds_table(path: Path) -> bool:
     return True
 
 
-def read_rows(path: Path) -> Iterator[Row]:
+def read_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
     """The header, with its names in lower case, then every row after it."""
     try:
         _check_size(path.stat().st_size, path)
@@ -67,7 +69,9 @@ def read_rows(path: Path) -> Iterator[Row]:
         elif content.startswith(b"\xd0\xcf\x11\xe0"):
             raise SkipFlowError(f"{path}: is in Excel's old format. Use {STEM}.tsv instead.")
         else:
-            yield from _text_rows(_decode(content), path)
+            check_encoding(encoding)
+            text = content.decode(encoding, "replace") if encoding else _decode(content)
+            yield from _text_rows(text, path)
     except OSError as error:
         raise SkipFlowError(f"{path}: cannot be read: {error.strerror or error}.") from error
     except _ARCHIVE_ERRORS as error:
@@ -113,11 +117,11 @@ def _unpack(content: bytes, path: Path) -> bytes:
             return content
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if "xl/workbook.xml" in archive.namelist():
-                _check_size(sum(member.file_size for member in archive.infolist()), path)
+                check_unpacked_size(archive, archive.namelist(), MAX_BYTES, str(path))
                 return content
             if (name := _best_copy(archive.namelist())) is None:
                 break
-            _check_size(archive.getinfo(name).file_size, path)
+            check_unpacked_size(archive, [name], MAX_BYTES, str(path))
             content = archive.read(name)
     raise SkipFlowError(f"{path}: holds no {STEM}.tsv or {STEM}.xlsx.")
 

@@ -28,8 +28,18 @@ from skipflow_tf.data.scores import (
     warn_of_unrated_zeros,
 )
 from skipflow_tf.data.seeded_folds import seeded_folds
-from skipflow_tf.data.tables import Cell, Row, Table, cell_text, is_blank, open_table
+from skipflow_tf.data.tables import (
+    Cell,
+    Row,
+    Source,
+    Table,
+    cell_text,
+    is_blank,
+    open_table,
+    sources_of,
+)
 from skipflow_tf.data.tables.cells import quoted
+from skipflow_tf.data.tables.joining import INPUT_COLUMN
 from skipflow_tf.data.tables.table import list_rows
 from skipflow_tf.errors import SkipFlowError
 
@@ -54,9 +64,17 @@ class OwnData:
     scale: ScaleLike | None = None
     seed: int = 0
     unscored: tuple[str, ...] = ()  # Codes that mean "no score".
+    prompts: tuple[str, ...] = ()  # The values of `prompt_column` to train on. Empty for all.
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
-        for field in ("score_columns", "second_rater_column", "group_columns", "unscored"):
+        for field in (
+            "score_columns",
+            "second_rater_column",
+            "group_columns",
+            "unscored",
+            "prompts",
+        ):
             object.__setattr__(self, field, _as_texts(getattr(self, field)))
         seconds, firsts = len(self.second_rater_column), len(self.score_columns) or 1
         if seconds not in (0, firsts):
@@ -64,7 +82,11 @@ class OwnData:
                 f"--second_rater_column needs one name for each score column: {firsts}, "
                 f"not {seconds}."
             )
-        if self.scale:
+        if self.prompts and not self.prompt_column:
+            raise SkipFlowError("With your own essays, --prompt needs --prompt_column.")
+        if isinstance(self.scale, str) and not self.scale:
+            object.__setattr__(self, "scale", None)
+        if self.scale is not None:
             as_scale(self.scale)
 
 
@@ -75,36 +97,55 @@ def _as_texts(given: Any) -> tuple[str, ...]:
     return tuple(map(cell_text, given))
 
 
-def load_own(path: str | Path, options: OwnData) -> list[Dataset]:
-    table = open_table(path)
+def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]:
+    """A prompt or trait that cannot be trained is left out with a warning, unless all are."""
+    table = open_table(path, options.encoding)
     if not table.head(1):
         raise SkipFlowError(f"{table.name}: has a header but no essays.")
     options = _with_real_columns(table, options)
-    rows = _rows_with_text(table, options)
-    by_prompt = _by_prompt(rows, options.prompt_column, table.name)
-    stem = "essays" if str(path) == "-" else Path(path).resolve().stem
-    folders = _folder_names(stem if p is None else f"prompt_{p}" for p in by_prompt)
+    by_prompt = _by_prompt(_rows_with_text(table, options), options.prompt_column, table.name)
+    if unknown := [prompt for prompt in options.prompts if prompt not in by_prompt]:
+        known = ", ".join(map(str, list(by_prompt)[:20]))
+        raise SkipFlowError(f"{table.name}: has no prompt {unknown[0]!r}, only {known}.")
+    folders = _folder_names(data_name(path) if p is None else f"prompt_{p}" for p in by_prompt)
     traits = options.score_columns
     seconds = options.second_rater_column or (None,) * len(traits)
 
-    datasets = []
+    datasets, faults = [], []
     for folder, (prompt, rows) in zip(folders, by_prompt.items(), strict=True):
+        if options.prompts and prompt not in options.prompts:
+            continue
         source = table.name if prompt is None else f"{table.name}, prompt {quoted(prompt)}"
         for trait, second, subfolder in zip(traits, seconds, _folder_names(traits), strict=True):
-            essays, scored = _essays(rows, trait, second, options, source)
+            try:
+                essays, scored = _essays(rows, trait, second, options, source)
+                folds = _folds(essays, scored, options, source)
+            except SkipFlowError as error:
+                faults.append(error)
+                continue
             datasets.append(
                 Dataset(
                     name=f"{folder}/{subfolder}" if len(traits) > 1 else folder,
                     source="own",
                     essays=essays,
-                    folds=_folds(essays, scored, options, source),
+                    folds=folds,
                     fold_source="given" if options.split_column else "seeded",
                     prompt=prompt,
                     prompt_column=options.prompt_column,
                     trait=trait if len(traits) > 1 else None,
                 )
             )
+    if not datasets:
+        raise faults[0]
+    for fault in faults:
+        logger.warning("warning: %s It gets no model; the rest go on.", fault)
     return datasets
+
+
+def data_name(path: Source | Sequence[Source]) -> str:
+    """What a run on these essays is called: the stems of their files."""
+    stems = ("essays" if str(s) == "-" else Path(s).resolve().stem for s in sources_of(path))
+    return "_".join(stems)
 
 
 def _with_real_columns(table: Table, given: OwnData) -> OwnData:
@@ -158,8 +199,11 @@ def _by_prompt(rows: list[Row], column: str | None, name: str) -> dict[str | Non
     rows_of: dict[str | None, list[Row]] = collections.defaultdict(list)
     for prompt, row in zip(_texts(rows, column), rows, strict=True):
         rows_of[prompt].append(row)
-    if blank := [row.number for row in rows_of.get("", [])]:
-        raise SkipFlowError(f"{name}, {list_rows(blank)}: {column!r} is empty. Fill in the prompt.")
+    blank = [row.number for row in rows_of.pop("", [])]
+    if not rows_of:
+        raise SkipFlowError(f"{name}: column {column!r} is empty. Fill in the prompts.")
+    if blank:
+        logger.warning("warning: %s, %s: left out, with no prompt.", name, list_rows(blank))
     return rows_of
 
 
@@ -168,7 +212,7 @@ def _essays(
 ) -> tuple[Essays, list[Row]]:
     """The essays that have a score in `column`, and their rows."""
     where = f"{source}, column {column!r}"
-    given = as_scale(options.scale) if options.scale else None
+    given = None if options.scale is None else as_scale(options.scale)
     numbers = [row.number for row in rows]
     cells = clear_codes((row.cells[column] for row in rows), options.unscored)
     scores, scale = read_scores(cells, numbers, where, given)
@@ -230,8 +274,12 @@ def _other_columns(rows: list[Row], options: OwnData) -> dict[str, tuple[str, ..
 def _ids(rows: list[Row], column: str | None, source: str) -> tuple[str, ...]:
     if column is None:
         return tuple(str(row.number) for row in rows)
+    ids = _texts(rows, column)
+    if INPUT_COLUMN in rows[0].cells and len(set(ids)) < len(ids):  # Each file may count from 1.
+        logger.info("%s: ids repeat, so each is prefixed with its file.", source)
+        ids = tuple(i and f"{f}:{i}" for f, i in zip(_texts(rows, INPUT_COLUMN), ids, strict=True))
     rows_of = collections.defaultdict(list)
-    for essay_id, row in zip(_texts(rows, column), rows, strict=True):
+    for essay_id, row in zip(ids, rows, strict=True):
         rows_of[essay_id].append(row.number)
     if blank := rows_of.pop("", None):
         logger.warning("warning: %s, %s: no id, so named by row.", source, list_rows(blank))
@@ -241,7 +289,7 @@ def _ids(rows: list[Row], column: str | None, source: str) -> tuple[str, ...]:
             f"{source}: duplicate ids in column {column!r}: {', '.join(repeats[:5])}{more}. "
             "Make them distinct or, if they name writers, pass the column as --writer_column."
         )
-    return tuple(cell_text(row.cells[column]).strip() or f"row {row.number}" for row in rows)
+    return tuple(essay_id or f"row {row.number}" for essay_id, row in zip(ids, rows, strict=True))
 
 
 def _folds(essays: Essays, rows: list[Row], options: OwnData, source: str) -> tuple[Fold, ...]:

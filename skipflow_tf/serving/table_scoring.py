@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from skipflow_tf.data.columns import find_text_column, require_column
 from skipflow_tf.data.tables import Row, Table, cell_text, table_writer
+from skipflow_tf.data.tables.cells import Unreadable
 from skipflow_tf.serving.router import Router
 from skipflow_tf.serving.scorer import Scorer
 
@@ -54,6 +55,8 @@ def score_table(
                 scored = scorer.score(texts, [row.cells[prompt_column] for row in rows])
             else:
                 scored = scorer.score(texts)
+            unreadable = [isinstance(row.cells[text_column], Unreadable) for row in rows]
+            scored.loc[unreadable, "advisories"] = "unreadable"
             results = zip(*(scored[name].tolist() for name in added), strict=True)
             for row, text, result in zip(rows, texts, results, strict=True):
                 writer.write([*row.cells.values(), *map(_tidy, result)])

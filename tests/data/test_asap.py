@@ -215,3 +215,17 @@ def test_real_asap_after_pandas_has_lost_two_essays(asap_dir, tmp_path):
     # In the essays that are wrapped without doubling, pandas has moved a quote for good.
     assert original.essay[copy.essay != original.essay].str.startswith("@").all()
     assert copy.essay.str.replace('"', "").equals(original.essay.str.replace('"', ""))
+
+
+def test_a_fault_in_one_prompt_does_not_stop_another(tmp_path, caplog):
+    file = saved(tmp_path, ORIGINAL.replace(b"\t\t9", b"\t\t13"))
+    assert read_asap(file, [8]).essay_id.tolist() == [2, 3, 4, 5, 6]
+    assert "row 2: the score 13 is off" in caplog.text
+
+
+@pytest.mark.asap
+def test_the_checksums_are_those_of_the_committed_results(asap_dir):
+    cells = pd.read_csv(Path(__file__).parents[2] / "experiments/results/table2.csv")
+    for dataset in load_asap(asap_dir, range(1, 9)):
+        (committed,) = set(cells[cells["prompt"] == int(dataset.prompt)]["data_checksum"])
+        assert len(committed) >= 8 and dataset.checksum().startswith(committed)

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from absl import flags
 
+from skipflow_tf.commands import data_flags
 from skipflow_tf.data.own import OwnData, load_own
 from skipflow_tf.data.own_folds import linked_groups
 from skipflow_tf.data.scale import ScoreScale
@@ -109,7 +111,9 @@ def test_given_splits(load, columns, parts):
         ({"score": cycle(3)}, {"scale": "1:6"}, "same score"),
         ({"score": [9] + cycle(1, 2)[1:]}, {"scale": "1:6"}, "row 2: '9' is off the scale"),
         ({"by": cycle("a", "b")}, {"writer_column": "by"}, "one writer's essays"),
-        ({"p": [""] + ["a"] * 59}, {"prompt_column": "p"}, "row 2: 'p' is empty"),
+        ({"p": cycle("")}, {"prompt_column": "p"}, "'p' is empty"),
+        ({"p": cycle("a")}, {"prompt_column": "p", "prompts": "b"}, "has no prompt 'b', only a"),
+        ({}, {"prompts": "b"}, "--prompt needs --prompt_column"),
         ({"s": ["x"] + ["train"] * 59}, {"split_column": "s"}, "row 2: 'x' is not train"),
         ({"s": cycle("train", "dev")}, {"split_column": "s"}, "no scored essay is marked test"),
         ({}, {"second_rater_column": ("a", "b")}, "one name for each score column"),
@@ -141,3 +145,27 @@ def test_unused_columns_with_few_values_are_kept_outside_the_checksum(load, colu
     (dataset,) = load(group_columns="l1")
     assert dataset.essays.other_columns == {"task": tuple(columns["task"][1:])}
     assert dataset.checksum() == plain.checksum()
+
+
+def test_a_prompt_that_cannot_be_trained_does_not_stop_the_others(load, columns, caplog):
+    columns |= {"task": ["flat"] * 30 + ["good"] * 29 + [""], "score": [2] * 30 + cycle(1, 2)[30:]}
+    assert [d.name for d in load(prompt_column="task", prompts="good")] == ["prompt_good"]
+    assert "'flat'" not in caplog.text
+    assert [len(d.essays) for d in load(prompt_column="task")] == [29]
+    assert "prompt 'flat', column 'score': every score is 2" in caplog.text
+    assert "row 61: left out, with no prompt" in caplog.text
+
+
+def test_repeated_data_flags_are_all_read(load, tmp_path):
+    (alone,) = load()
+    first, second = tmp_path / "Term 1.csv", tmp_path / "~Term [2].csv"
+    second.write_text("Score,ID,Essay\n5,000,Un élève écrit.\n", encoding="cp850")
+    data_flags.define_data(given := flags.FlagValues())
+    given(["run", f"--data={first}", f"--data={second}", "--encoding=cp850"])
+    first.write_bytes(first.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    (both,) = data_flags.load_datasets(given, seed=0)
+    assert (both.name, both.essays.scores[-1]) == ("Term_1__Term_2", 5)
+    assert both.essays.texts == (*alone.essays.texts, "Un élève écrit.")
+    assert both.essays.ids[::60] == (f"{first}:000", f"{second}:000")
+    given.data = str(first)
+    assert data_flags.load_datasets(given, seed=0)[0].checksum() == alone.checksum()

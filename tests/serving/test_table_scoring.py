@@ -72,3 +72,12 @@ def test_the_command_reads_standard_input(command, sample_run):
 def test_the_command_will_not_overwrite_its_input(command, sample_run, table):
     flags = [f"--model_dir={sample_run}", f"--input={table.name}", f"--output={table.name}"]
     assert "is the input" in command("score", *flags, status=1).stderr
+
+
+def test_an_unreadable_file_gets_a_flagged_row(scorer, tmp_path):
+    (tmp_path / "a.txt").write_text(ESSAYS[0])
+    (tmp_path / "b.docx").write_text("Not a Word file.")
+    tally = score_table(scorer, open_table(tmp_path), tmp_path / "out.jsonl")
+    good, bad = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
+    assert (bad["score"], bad["advisories"], bad["needs_review"]) == (None, "unreadable", True)
+    assert good["score"] >= 2 and tally.advisories["unreadable"] == 1

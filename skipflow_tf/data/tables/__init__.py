@@ -1,19 +1,23 @@
 """Users' tables and documents, read and written one row at a time. See docs/files.md."""
 
 from skipflow_tf.data.tables.cells import Cell, cell_text, is_blank, parse_number, parse_numbers
-from skipflow_tf.data.tables.opening import open_table
+from skipflow_tf.data.tables.opening import Source, open_table, sources_of
+from skipflow_tf.data.tables.overwriting import check_output
 from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.data.tables.writing import TableWriter, table_writer
 
 __all__ = [
     "Cell",
     "Row",
+    "Source",
     "Table",
     "TableWriter",
     "cell_text",
+    "check_output",
     "is_blank",
     "open_table",
     "parse_number",
     "parse_numbers",
+    "sources_of",
     "table_writer",
 ]

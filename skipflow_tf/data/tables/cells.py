@@ -17,6 +17,10 @@ _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,000: one, or a thou
 _MISSING = {"", "-", "--", "—", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "\\n"}
 
 
+class Unreadable(str):
+    """The empty text that stands for an essay whose file could not be read."""
+
+
 def cell_text(cell: Cell) -> str:
     """The cell as its owner would type it: 7.0 is "7", and an empty cell is ""."""
     if isinstance(cell, bool):

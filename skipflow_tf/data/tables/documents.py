@@ -5,17 +5,18 @@ import logging
 import re
 import unicodedata
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
-from skipflow_tf.data.tables.cells import Cell, cell_text, quoted
+from skipflow_tf.data.tables.archives import check_unpacked_size, reporting_damage
+from skipflow_tf.data.tables.cells import Cell, Unreadable, cell_text, quoted
 from skipflow_tf.data.tables.encoding import open_text
 from skipflow_tf.data.tables.table import Row, Table, list_rows
 from skipflow_tf.errors import SkipFlowError
 
-_ESSAY_SUFFIXES = (".txt", ".docx", ".md")
+MOST_DOCX_BYTES = 20 * 2**20  # Of the text and its formatting; pictures are never unpacked.
+ESSAY_SUFFIXES = (".txt", ".docx", ".md")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json")
 _WORD_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Formatting, text that tracked changes removed, and a text box's second copy.
@@ -31,19 +32,32 @@ def essay_table(name: str, file: Path, text: str) -> Table:
 
 def read_docx(path: Path, name: str) -> str:
     """The body's paragraphs, tables included, as they read with tracked changes accepted."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            parts = [n for n in archive.namelist() if re.fullmatch(r"word/document\d*\.xml", n)]
-            document = ElementTree.fromstring(archive.read(parts[0]))
-    except (zipfile.BadZipFile, zlib.error, EOFError, SyntaxError, IndexError) as error:
-        raise SkipFlowError(f"{name}: is damaged, locked or not .docx. Save it again.") from error
-    return "".join(_word_text(document)).strip()
+    with reporting_damage(name), zipfile.ZipFile(path) as archive:
+        parts = [n for n in archive.namelist() if re.fullmatch(r"word/document\d*\.xml", n)]
+        if not parts:
+            raise SkipFlowError(f"{name}: is not a Word document. Save it again as .docx.")
+        check_unpacked_size(archive, parts[:1], MOST_DOCX_BYTES, name)
+        return "".join(_word_text(ElementTree.fromstring(archive.read(parts[0])))).strip()
 
 
-def read_folder(folder: Path, open_table: Callable[[Path], Table]) -> Table:
+def is_scored_output(table: Table) -> bool:
+    """Whether `score` wrote the table, which then is no part of the folder that it lies in."""
+    columns = set(table.columns)
+    return {"advisories", "needs_review"} <= columns or {"file", "text", "raw_score"} <= columns
+
+
+def readable_files(folder: Path) -> list[Path]:
+    """The folder's essays and tables, as paths within it."""
+    suffixes = ESSAY_SUFFIXES + _TABLE_SUFFIXES
+    return [path for path in _visible_files(folder) if path.suffix.lower() in suffixes]
+
+
+def read_folder(
+    folder: Path, open_table: Callable[[Path], Table], encoding: str | None = None
+) -> Table:
     """One row for each essay, joined to the folder's table of scores if it has one."""
     paths = sorted(_visible_files(folder), key=_natural_order)
-    essays = [path for path in paths if path.suffix.lower() in _ESSAY_SUFFIXES]
+    essays = [path for path in paths if path.suffix.lower() in ESSAY_SUFFIXES]
     if not essays:
         raise SkipFlowError(
             f"{folder}: holds no .txt or .docx essays. To read a table, name its file."
@@ -57,10 +71,12 @@ def read_folder(folder: Path, open_table: Callable[[Path], Table]) -> Table:
     joins = {}
     for path in paths:
         if path.suffix.lower() in _TABLE_SUFFIXES:
-            table = open_table(folder / path)
-            is_our_output = {"file", "text", "raw_score"} <= set(table.columns)
-            if not is_our_output and (column := _naming_column(table, files_called)):
-                joins[path] = table, column
+            try:
+                table = open_table(folder / path)
+                if not is_scored_output(table) and (column := _naming_column(table, files_called)):
+                    joins[path] = table, column
+            except SkipFlowError as error:
+                logger.warning("warning: %s", error)
     if len(joins) > 1:
         raise SkipFlowError(
             f"{folder}: {' and '.join(map(str, joins))} each list its essays. Keep one."
@@ -71,22 +87,37 @@ def read_folder(folder: Path, open_table: Callable[[Path], Table]) -> Table:
             folder,
             ", ".join(map(str, unread[:20])) + (f" ({len(unread)} in all)" if unread[20:] else ""),
         )
+    unreadable: set[Path] = set()
+
+    def read_essay(path: Path) -> str:
+        if path not in unreadable:
+            try:
+                return read_document(folder / path, encoding)
+            except SkipFlowError as error:
+                logger.warning("warning: %s", error)
+                unreadable.add(path)
+        return Unreadable()
+
     if joins:
-        return _joined(folder, essays, files_called, *joins.popitem()[1])
+        return _joined(read_essay, essays, files_called, *joins.popitem()[1])
 
     stems = collections.Counter(path.with_suffix("") for path in essays)
 
     def read_rows() -> Iterator[Row]:
         for number, path in enumerate(essays, 1):
             essay_id = path.with_suffix("") if stems[path.with_suffix("")] == 1 else path
-            text = read_document(folder / path)
+            text = read_essay(path)
             yield Row(number, {"id": essay_id.as_posix(), "file": path.as_posix(), "text": text})
 
     return Table(str(folder), ["id", "file", "text"], read_rows)
 
 
 def _joined(
-    folder: Path, essays: list[Path], files_called: dict[str, list[Path]], table: Table, column: str
+    read_essay: Callable[[Path], str],
+    essays: list[Path],
+    files_called: dict[str, list[Path]],
+    table: Table,
+    column: str,
 ) -> Table:
     """The table's rows in its order, then the essays that it does not list."""
     logger.info("%s: column %r names the essays' files.", table.name, column)
@@ -119,7 +150,7 @@ def _joined(
 
     def row_for(number: int, cells: dict[str, Cell], path: Path | None) -> Row:
         about = {"id": path.with_suffix("").as_posix(), "file": path.as_posix()} if path else {}
-        text = read_document(folder / path) if path else None
+        text = read_essay(path) if path else None
         return Row(number, {**cells, **{key: about.get(key) for key in added}, text_column: text})
 
     def read_rows() -> Iterator[Row]:
@@ -148,10 +179,13 @@ def _key(name: Cell) -> str:
     return text.lstrip("0") or "0" if text.isdigit() else text.removeprefix("./")
 
 
-def read_document(path: Path) -> str:
-    if path.suffix.lower() == ".docx":
-        return read_docx(path, str(path))
-    return "".join(open_text(path, str(path)).lines()).strip()
+def read_document(path: Path, encoding: str | None = None) -> str:
+    try:
+        if path.suffix.lower() == ".docx":
+            return read_docx(path, str(path))
+        return "".join(open_text(path, str(path), encoding).lines()).strip()
+    except OSError as error:
+        raise SkipFlowError(f"{path}: cannot be read: {error.strerror or error}.") from error
 
 
 def _word_text(element: ElementTree.Element) -> Iterator[str]:

@@ -65,8 +65,25 @@ class TextFile:
         return _bytes_of(match[0]).decode(self.stray_encoding or "utf-8", "replace")
 
 
-def open_text(path: Path, name: str) -> TextFile:
+def check_encoding(encoding: str | None) -> None:
+    try:
+        "".encode(encoding or "utf-8")
+    except (LookupError, ValueError) as error:
+        raise SkipFlowError(
+            f"--encoding={encoding} is not a known encoding, such as utf-8, cp1252 or cp1251."
+        ) from error
+
+
+def open_text(path: Path, name: str, encoding: str | None = None) -> TextFile:
     """Looks at the whole file, since its first accent may come on its last line."""
+    if encoding:
+        try:
+            with path.open(encoding=encoding) as whole:
+                while whole.read(TextFile.CHUNK):
+                    pass
+        except UnicodeError as error:
+            raise SkipFlowError(f"{name}: is not in {encoding}. Change --encoding.") from error
+        return TextFile(path, encoding)
     with path.open("rb") as file:
         start = file.read(4096)
     for mark, encoding in _BYTE_ORDER_MARKS.items():

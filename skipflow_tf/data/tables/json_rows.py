@@ -32,9 +32,11 @@ def read_json_rows(file: TextFile, name: str) -> Table:
 
     def read_rows() -> Iterator[Row]:
         for number, row in read_objects():
-            yield Row(
-                number, {c: _cell(row.get(key)) for c, key in zip(columns, keys, strict=True)}
-            )
+            try:
+                cells = [_cell(row.get(key)) for key in keys]
+            except RecursionError as error:
+                raise SkipFlowError(f"{name}, row {number}: is nested too deeply.") from error
+            yield Row(number, dict(zip(columns, cells, strict=True)))
 
     return Table(name, columns, read_rows)
 

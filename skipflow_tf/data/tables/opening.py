@@ -8,16 +8,22 @@ import shutil
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
+from skipflow_tf.data.tables.archives import ZIP_SIGNATURE, reporting_damage
+from skipflow_tf.data.tables.cells import Unreadable
 from skipflow_tf.data.tables.delimited import Layout, find_layout, read_delimited
-from skipflow_tf.data.tables.documents import essay_table, read_docx, read_folder
-from skipflow_tf.data.tables.encoding import TextFile, open_text
+from skipflow_tf.data.tables.documents import ESSAY_SUFFIXES, essay_table, read_docx, read_folder
+from skipflow_tf.data.tables.encoding import TextFile, check_encoding, open_text
+from skipflow_tf.data.tables.joining import join_tables
 from skipflow_tf.data.tables.json_rows import read_json_rows
+from skipflow_tf.data.tables.paths import split_sheet
 from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.errors import SkipFlowError
+
+Source = str | Path
 
 _SAVE_AS = "Save it as .xlsx or CSV, or each essay as .docx or .txt."
 _UNREADABLE = {
@@ -33,34 +39,64 @@ _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*\{)')
 logger = logging.getLogger(__name__)
 
 
-def open_table(path: str | Path) -> Table:
-    """Opens a table, an essay, a folder of essays, `book.xlsx#Sheet`, or "-" (standard input)."""
-    if str(path) == "-":
-        return _open_file(_spool(sys.stdin.buffer), "standard input", piped=True)
-    name, path, sheet = str(path), Path(path).expanduser(), None
+def open_table(path: Source | Sequence[Source], encoding: str | None = None) -> Table:
+    """Opens a table, an essay, a folder of essays, `book.xlsx#Sheet`, or "-" (standard input).
+
+    Several of these are read as one table. `encoding` is that of text files, else detected.
+    """
+    check_encoding(encoding)
+    sources = sources_of(path)
+    if not sources:
+        raise SkipFlowError("The list of files to read is empty.")
+    if len(sources) == 1:
+        return _open_source(sources[0], encoding)
+    return join_tables([_open_one_of_several(source, encoding) for source in sources])
+
+
+def sources_of(given: Source | Sequence[Source]) -> list[Source]:
+    return list(given) if isinstance(given, list | tuple) else [cast(Source, given)]
+
+
+def _open_one_of_several(source: Source, encoding: str | None) -> Table:
+    """An essay that cannot be read keeps its row, as in a folder."""
     try:
-        if not path.exists() and (parts := re.fullmatch(r"(?i)(.+\.xls[xm])#(.+)", str(path))):
-            path, sheet = Path(parts[1]), parts[2]
+        return _open_source(source, encoding)
+    except SkipFlowError as error:
+        path, _ = split_sheet(str(source))
+        if path.suffix.lower() not in ESSAY_SUFFIXES or not path.is_file():
+            raise
+        logger.warning("warning: %s", error)
+        return essay_table(str(source), path, Unreadable())
+
+
+def _open_source(source: Source, encoding: str | None) -> Table:
+    name = "standard input" if str(source) == "-" else str(source)
+    try:
+        if str(source) == "-":
+            return _open_file(_spool(sys.stdin.buffer), name, encoding, piped=True)
+        path, sheet = split_sheet(source)
         if path.is_dir():
-            return read_folder(path, open_table)
+            return read_folder(path, lambda table: _open_source(table, encoding), encoding)
         if path.is_file():
-            return _open_file(path, name, sheet)
+            return _open_file(path, name, encoding, sheet)
         with path.open("rb") as pipe:
-            return _open_file(_spool(pipe), name, piped=True)
+            return _open_file(_spool(pipe), name, encoding, piped=True)
     except OSError as error:
         raise SkipFlowError(f"{name}: cannot be read: {error.strerror or error}.") from error
 
 
-def _open_file(path: Path, name: str, sheet: str | None = None, piped: bool = False) -> Table:
+def _open_file(
+    path: Path, name: str, encoding: str | None, sheet: str | None = None, piped: bool = False
+) -> Table:
     with path.open("rb") as binary:
         start = binary.read(8)
-    if start.startswith(b"PK\x03\x04"):
+    if start.startswith(ZIP_SIGNATURE):
         return _open_archive(path, name, sheet)
     for signature, cause in _UNREADABLE.items():
         if start.startswith(signature):
             raise SkipFlowError(f"{name}: {cause}")
 
-    file, suffix = open_text(path, name), path.suffix.lower()
+    file, suffix = open_text(path, name, encoding), path.suffix.lower()
     opening = "".join(itertools.islice(filter(str.strip, file.chunks()), 2))
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(opening):
         return read_json_rows(file, name)
@@ -89,11 +125,8 @@ def _is_piped_table(layout: Layout) -> bool:
 
 
 def _open_archive(path: Path, name: str, sheet: str | None) -> Table:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            parts = archive.namelist()
-    except zipfile.BadZipFile as error:
-        raise SkipFlowError(f"{name}: is damaged or cut short. Save or copy it again.") from error
+    with reporting_damage(name), zipfile.ZipFile(path) as archive:
+        parts = archive.namelist()
     if "xl/workbook.xml" in parts:
         from skipflow_tf.data.tables.workbook import read_workbook  # openpyxl is slow to import.
 

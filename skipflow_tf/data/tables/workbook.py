@@ -5,7 +5,6 @@ the XML as a stream and keeps the strings in a temporary file.
 """
 
 import array
-import contextlib
 import datetime
 import logging
 import posixpath
@@ -13,7 +12,6 @@ import re
 import tempfile
 import weakref
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
@@ -23,6 +21,7 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format
 from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
+from skipflow_tf.data.tables.archives import check_unpacked_size, reporting_damage
 from skipflow_tf.data.tables.cells import Cell, cell_text
 from skipflow_tf.data.tables.grid import (
     Record,
@@ -36,6 +35,7 @@ from skipflow_tf.data.tables.notices import Notices
 from skipflow_tf.data.tables.table import Table
 from skipflow_tf.errors import SkipFlowError
 
+MOST_WORKBOOK_BYTES = 500 * 2**20
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")  # _x000D_ is a carriage return.
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ logger = logging.getLogger(__name__)
 
 def read_workbook(path: Path, name: str, sheet: str | None) -> Table:
     """The sheet asked for, else the visible one that looks most like a table of essays."""
-    with _reporting_damage(name):
+    with reporting_damage(name):
         book = _Workbook(path, name)
     if sheet is not None and sheet not in book.sheets:
         raise SkipFlowError(f"{name}: has no such sheet. Its sheets are {', '.join(book.sheets)}.")
@@ -87,6 +87,7 @@ class _Workbook:
         self._name = name
         self._notices = Notices(name)
         self._archive = zipfile.ZipFile(path)
+        check_unpacked_size(self._archive, self._archive.namelist(), MOST_WORKBOOK_BYTES, name)
         self._strings = tempfile.TemporaryFile()  # noqa: SIM115 (closed by the finalizer)
         weakref.finalize(self, self._strings.close)
 
@@ -116,7 +117,7 @@ class _Workbook:
 
     def records(self, sheet: str) -> Iterator[tuple[int, list[Cell]]]:
         number = 0
-        with _reporting_damage(self._name):
+        with reporting_damage(self._name):
             for row in self._elements(self.sheets[sheet], "row"):
                 number = int(row.get("r", number + 1))
                 cells: list[Cell] = []
@@ -198,18 +199,3 @@ def _unescape(text: str) -> str:
         return text
     text = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # Joins halves.
-
-
-@contextlib.contextmanager
-def _reporting_damage(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        SyntaxError,
-        LookupError,
-        ValueError,
-    ) as error:
-        raise SkipFlowError(f"{name}: is a damaged workbook ({error}). Save it again.") from error

@@ -2,11 +2,13 @@
 
 import codecs
 import contextlib
+import io
 import json
 import math
 import re
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ from skipflow_tf.data.tables.cells import Cell, cell_text
 from skipflow_tf.data.tables.formulas import guard
 from skipflow_tf.data.tables.names import is_id_name
 from skipflow_tf.data.tables.notices import Notices
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.files import atomic
 
@@ -50,7 +53,7 @@ def table_writer(path: str | Path, columns: Sequence[str]) -> Iterator[TableWrit
         stream = codecs.getwriter("utf-8")(buffer, "replace") if buffer else sys.stdout
         yield TableWriter(len(columns), _delimited_rows(stream, columns, ","))
         return
-    path = Path(path).expanduser()
+    path = user_path(path)
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".xlsx", ".jsonl") or path.is_dir():
         raise SkipFlowError(
@@ -140,13 +143,25 @@ def _workbook_rows(draft: Path, name: str, columns: Sequence[str]) -> Iterator[_
                 write_text(column, text)
         row += 1
 
-    with tempfile.TemporaryDirectory(prefix="skipflow_") as scratch, draft.open("wb") as file:
+    # The packed workbook waits in memory: XlsxWriter leaves its zip open if the disk fills up.
+    packed = io.BytesIO()
+    with tempfile.TemporaryDirectory(prefix="skipflow_") as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        with xlsxwriter.Workbook(file, options) as workbook:
-            sheet = workbook.add_worksheet()
-            sheet.freeze_panes(1, 0)
+        workbook = xlsxwriter.Workbook(packed, options)
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        try:
             write_row(columns)
             yield write_row
+            workbook.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            cause = error.args[0]  # An OSError.
+            traceback.clear_frames(cause.__traceback__)  # Closes the zip before its buffer.
+            raise cause from None
+        finally:
+            with contextlib.suppress(OSError):
+                sheet.row_data_fh.close()
+    draft.write_bytes(packed.getbuffer())
 
 
 def _sheet_number(cell: Cell, is_id: bool) -> float | None:

@@ -2,17 +2,32 @@ import datetime
 import io
 import json
 import sys
+import zipfile
 
 import docx
 import pytest
 import xlsxwriter
 
-from skipflow_tf.data.tables import open_table
+from skipflow_tf.data.tables import open_table, workbook
+from skipflow_tf.data.tables.cells import Unreadable
 from skipflow_tf.errors import SkipFlowError
 
 
 def cells(path):
     return [row.cells for row in open_table(path)]
+
+
+def zipped(name, content, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
+        archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def test_a_workbook_that_unpacks_too_large_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "MOST_WORKBOOK_BYTES", 2**20)
+    (path := tmp_path / "a.xlsx").write_bytes(zipped("xl/workbook.xml", " " * 2**21))
+    with pytest.raises(SkipFlowError, match="over 1 MB unpacked"):
+        open_table(path)
 
 
 def test_workbook(tmp_path, caplog):
@@ -66,6 +81,12 @@ def test_json(tmp_path, content):
         ("a.xlsx", b"PK\x03\x04cut", "damaged"),
         ("a.csv", bytes(range(32)) * 9 + b"\x01\x00" * 9, "not a text file"),
         ("a.csv", b"\n\n", "is empty"),
+        ("a.csv", b"\x1f\x8b\x08", "is compressed"),
+        ("a.json", b'{"a": ' * 50_000 + b"1" + b"}" * 50_000, "too large|too deeply"),
+        ("a.docx", zipped("word/document.xml", "<p>" * 5000 + "</p>" * 5000), "damaged"),
+        ("a.docx", zipped("word/document.xml", '<?xml version="1.0" encoding="x"?>'), "damaged"),
+        ("a.docx", zipped("word/document.xml", " " * (20 * 2**20 + 1)), "over 20 MB unpacked"),
+        ("a.docx", zipped("word/document.xml", "<p/>", zipfile.ZIP_BZIP2), "unusual kind"),
         ("a.csv", None, "No such file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -73,7 +94,7 @@ def test_json(tmp_path, content):
 def test_unreadable_files_get_a_clear_line(tmp_path, name, content, cause):
     if content is not None:
         (tmp_path / name).write_bytes(content)
-    with pytest.raises(SkipFlowError, match=f"{name}.*{cause}"):
+    with pytest.raises(SkipFlowError, match=f"{name}.*({cause})"):
         cells(tmp_path / name)
 
 
@@ -149,3 +170,35 @@ def test_folder_with_scores_loses_neither_rows_nor_files(folder, caplog):
     ]
     assert "row 4: no such essay file" in caplog.text
     assert "from row 5: 9.docx" in caplog.text
+
+
+def test_a_bad_file_keeps_its_row_and_is_named_once(folder, caplog):
+    (folder / "8.docx").write_bytes(b"PK\x03\x04cut")
+    (folder / "notes.json").write_text("{")
+    table = open_table(folder)
+    for _ in range(2):
+        assert [isinstance(row.cells["text"], Unreadable) for row in table] == [0, 1, 0, 0]
+    assert caplog.text.count("8.docx: is damaged") == 1
+    assert "notes.json, line 1: is not valid JSON" in caplog.text
+    assert [row["text"] for row in cells([folder / "8.docx", folder / "007.txt"])] == ["", "Seven."]
+
+
+def test_several_inputs_are_one_table(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~a.csv").write_text("id,essay\n1,First.\n")
+    (tmp_path / "[b]*.jsonl").write_text('{"Essay": "Second.", "id": 1, "class": "7b"}')
+    assert list(open_table(["~a.csv", "[b]*.jsonl"])) == [
+        (2, {"id": "1", "essay": "First.", "class": None, "input_file": "~a.csv"}),
+        (1001, {"id": 1, "essay": "Second.", "class": "7b", "input_file": "[b]*.jsonl"}),
+    ]
+    assert "~a.csv: has no column 'class'" in caplog.text
+    with pytest.raises(SkipFlowError, match="given twice"):
+        open_table(["~a.csv", "~a.csv"])
+
+
+def test_a_given_encoding_overrules_the_guess(tmp_path):
+    (tmp_path / "a.txt").write_text("Да", encoding="cp1251")
+    assert open_table(tmp_path, "cp1251").head(1)[0].cells["text"] == "Да"
+    for encoding, cause in {"utf-8": "is not in utf-8", "hex": "not a known encoding"}.items():
+        with pytest.raises(SkipFlowError, match=cause):
+            open_table(tmp_path / "a.txt", encoding)

@@ -1,5 +1,7 @@
 import csv
+import gc
 import json
+import resource
 
 import numpy as np
 import openpyxl
@@ -74,3 +76,18 @@ def test_too_many_rows_for_xlsx_leave_the_old_file(tmp_path, monkeypatch):
 def test_an_unknown_suffix_is_refused(tmp_path):
     with pytest.raises(SkipFlowError, match=r"name a \.csv"):
         write(tmp_path / "a.xls", ["id"], [])
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize(("suffix", "rows"), [*((s, 500) for s in SUFFIXES), ("xlsx", 1)])
+def test_a_full_disk_gives_one_line_and_leaves_the_old_file(tmp_path, suffix, rows):
+    (path := tmp_path / f"a.{suffix}").write_text("old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(SkipFlowError, match=f"a.{suffix}: cannot be written: File too large"):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
+            write(path, ["text"], [["Some words. " * 9]] * rows)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    gc.collect(1)
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
