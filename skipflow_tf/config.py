@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from skipflow_tf import custom
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.variants import VARIANTS, Variant
 
@@ -107,7 +108,12 @@ class Config:
         0.5, _POSITIVE, "Standard deviation of the initial word vectors; 0.1 if they are random."
     )
 
-    units: int = _setting(50, _between(1, 4096), "Size d of a state, or number of filters.")
+    units: int = _setting(
+        50,
+        _between(1, 4096),
+        "Size d of a state, or number of filters.",
+        lambda v: v.neural and not v.encoder,
+    )
     filter_width: int = _setting(
         3, _between(1, 100), "Tokens under a CNN filter.", lambda v: v.convolution
     )
@@ -198,7 +204,7 @@ class Config:
 
     @property
     def variant(self) -> Variant:
-        return VARIANTS[self.model]
+        return variant_of(self.model)
 
     def settings(self) -> dict[str, Any]:
         """The settings that the model uses: `Config.create(model, **these)` is this config."""
@@ -232,6 +238,9 @@ class Hardware:
 
 
 def variant_of(model: str) -> Variant:
+    """A model of the package's, or a user's module:NAME, whose module this imports."""
+    if custom.is_custom(model):
+        return custom.find_variant(model)
     if model not in VARIANTS:
         close = difflib.get_close_matches(model, VARIANTS, n=1)
         hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(VARIANTS)}."
@@ -241,7 +250,7 @@ def variant_of(model: str) -> Variant:
 
 def with_added_settings(model: str, stored: Mapping[str, Any]) -> dict[str, Any]:
     """Stored settings, completed with the values that held before each newer one had a flag."""
-    used = settings_of(model)
+    used = [] if custom.is_custom(model) else settings_of(model)  # Its module is not imported.
     return {**{k: v for k, v in _BEFORE_IT_HAD_A_FLAG.items() if k in used}, **stored}
 
 

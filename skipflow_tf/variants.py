@@ -1,46 +1,75 @@
-"""The named models, as plain data. `models.builder` turns a neural row into a Keras model."""
+"""The named models, as plain data. The builder turns a row that has a network into Keras layers."""
 
 import dataclasses
-from typing import Literal
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from skipflow_tf.errors import SkipFlowError
 
-Cell = Literal["rnn", "gru", "lstm", "att_lstm"]
+if TYPE_CHECKING:
+    from skipflow_tf.backend import keras
 
-_CHOICES = {
-    "cell": ("rnn", "gru", "lstm", "att_lstm", None),
-    "summary": ("mean", "last", "attention"),
-    "similarity": ("tensor", "bilinear", None),
-    "regressor": ("svr", "blrr", None),
-}
+Recurrence = Literal["rnn", "gru", "lstm", "att_lstm"]
+Summary = Literal["mean", "last", "attention"]
+Similarity = Literal["tensor", "bilinear"]
+Regressor = Literal["svr", "blrr"]
+LayerMaker: TypeAlias = Callable[[], "keras.layers.Layer"]
 
 
 @dataclasses.dataclass(frozen=True)
 class Variant:
+    """A model's parts.
+
+    For a model of your own, `similarity` and `encoder` take a layer's class, or a function that
+    makes a layer. Their layers are called as:
+
+        similarity(a, b)              two of [batch, pairs, units] -> [batch, pairs]
+        encoder(embedded, lengths)    [batch, time, dim], [batch] -> [batch, time, units]
+    """
+
     label: str  # As the paper prints it.
     table: Literal[2, 3] | None = 2  # The first table of the paper that has it.
     convolution: bool = False
-    cell: Cell | None = None
+    cell: Recurrence | None = None
     depth: int = 1
     units: int = 50
     bidirectional: bool = False
-    summary: Literal["mean", "last", "attention"] = "mean"
-    similarity: Literal["tensor", "bilinear"] | None = None  # Set for SkipFlow.
-    regressor: Literal["svr", "blrr"] | None = None  # Set for EASE.
+    summary: Summary = "mean"
+    similarity: Similarity | LayerMaker | None = None  # Set for SkipFlow.
+    regressor: Regressor | None = None  # Set for EASE.
     blended: bool = False  # With a ridge model and guards, for skipflow_plus.
+    encoder: LayerMaker | None = None  # In place of the convolution and the cell.
+    kind: str = ""  # Its key in `models.KINDS`. By default, the kind that has the parts above.
 
     def __post_init__(self) -> None:
-        for name, allowed in _CHOICES.items():
-            if (value := getattr(self, name)) not in allowed:
-                choices = ", ".join(map(repr, allowed))
-                raise SkipFlowError(f"A Variant's {name} must be one of {choices}, not {value!r}.")
+        usual = "ease" if self.regressor else "plus" if self.blended else "neural"
+        object.__setattr__(self, "kind", self.kind or usual)
+        for name, allowed in _NAMED_PARTS.items():
+            value, takes_layer = getattr(self, name), name in ("similarity", "encoder")
+            is_maker = callable(value) and not hasattr(type(value), "add_weight")
+            if value not in allowed and not (takes_layer and is_maker):
+                choices = [*map(repr, allowed), *["a layer's class"] * takes_layer]
+                raise SkipFlowError(
+                    f"A Variant's {name} must be {' or '.join(choices)}, not {value!r}."
+                )
         if self.depth < 1 or (not self.cell and (self.depth > 1 or self.bidirectional)):
             raise SkipFlowError("A Variant's depth and bidirectional need a cell, and depth >= 1.")
+        if self.encoder and (self.cell or self.convolution):
+            raise SkipFlowError("A Variant's encoder replaces its cell and convolution: omit them.")
 
     @property
     def neural(self) -> bool:
+        """Whether it has a network, and so the settings of one."""
         return self.regressor is None
 
+
+_NAMED_PARTS = {
+    "cell": (*get_args(Recurrence), None),
+    "summary": get_args(Summary),
+    "similarity": (*get_args(Similarity), None),
+    "regressor": (*get_args(Regressor), None),
+    "encoder": (None,),
+}
 
 # In the order of the paper's tables.
 VARIANTS = {

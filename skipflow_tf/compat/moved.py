@@ -5,4 +5,6 @@
 "old.module:name": "new.module:name"  A name that changed.
 """
 
-MOVED: dict[str, str] = {}
+MOVED: dict[str, str] = {
+    "variants:Cell": "variants:Recurrence",
+}

@@ -7,7 +7,7 @@ import numpy as np
 from skipflow_tf import layers
 from skipflow_tf.backend import keras
 from skipflow_tf.config import Config
-from skipflow_tf.models.encoders import RecurrentPath, Tensor, encode
+from skipflow_tf.models.encoders import RecurrentPath, Tensor, encode, own_layer
 
 
 def build_model(
@@ -37,7 +37,7 @@ def build_model(
     mean = float(np.clip(mean_score, 0.01, 0.99))
     bias = keras.initializers.Constant(float(np.log(mean / (1 - mean))))
     score = keras.layers.Dense(1, "sigmoid", bias_initializer=bias, name="score")(features)  # Eq. 4
-    return keras.Model(tokens, score, name=config.model)
+    return keras.Model(tokens, score, name=config.model.replace(":", "."))
 
 
 def _summarise(states: Tensor, lengths: Tensor, config: Config, max_length: int) -> Tensor:
@@ -53,7 +53,9 @@ def _coherence(states: Tensor, lengths: Tensor, config: Config, max_length: int)
     own_length = config.pairs == "tokens"
     pairs = layers.SkipFlowPairs(config.delta, at_least_one_pair, config.start, own_length)
     a, b = pairs(states, lengths)
-    if config.variant.similarity == "tensor":
+    if callable(similarity := config.variant.similarity):
+        return own_layer(similarity, "coherence")(a, b)
+    if similarity == "tensor":
         return layers.NeuralTensorLayer(config.slices, name="coherence")(a, b)
     return layers.BilinearLayer(name="coherence")(a, b)
 
@@ -64,8 +66,17 @@ def weights_of(model: keras.Model) -> list[keras.Variable]:
     return [weight for layer in by_name for weight in layer.trainable_weights]
 
 
+def statistics_of(model: keras.Model) -> list[keras.Variable]:
+    """The weights that no gradient moves, such as a user's batch normalisation has."""
+    by_name = sorted(model.layers, key=lambda layer: layer.name)
+    return [weight for layer in by_name for weight in layer.non_trainable_weights]
+
+
 def assign_weights(model: keras.Model, values: Sequence) -> None:
-    for weight, value in zip(weights_of(model), values, strict=True):
+    """`values` are for `weights_of(model)`, and then, if there are more, `statistics_of(model)`."""
+    weights = weights_of(model)
+    weights += statistics_of(model) if len(values) > len(weights) else []
+    for weight, value in zip(weights, values, strict=True):
         weight.assign(value)
 
 

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from skipflow_tf import layers
 from skipflow_tf.backend import keras
 from skipflow_tf.config import Config
+from skipflow_tf.variants import LayerMaker
 
 RecurrentPath = Literal["packed", "keras"]
 Tensor: TypeAlias = keras.KerasTensor
@@ -29,6 +30,8 @@ def encode(
         size = config.units, config.filter_width
         return keras.layers.Conv1D(*size, padding="same", name="convolution")(x)
 
+    if variant.encoder:
+        return own_layer(variant.encoder, "encoder")(embed(tokens), lengths)
     if path == "keras":
         x = embed(tokens)
         if variant.convolution:
@@ -41,6 +44,12 @@ def encode(
     x = layers.ZeroGaps(gap)(embed(layers.JoinRows(gap)(tokens, lengths)), lengths)
     x = layers.SplitRows(gap)(convolve(x), lengths)
     return _packed_recurrence(layers.Pack()(x, lengths), lengths, config) if variant.cell else x
+
+
+def own_layer(make: LayerMaker, name: str) -> keras.layers.Layer:
+    layer = make()
+    layer.name = name  # Weights are matched between copies of a model by their layers' names.
+    return layer
 
 
 def _dropout(x: Tensor, config: Config, path: RecurrentPath) -> Tensor:

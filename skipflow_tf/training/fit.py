@@ -13,7 +13,7 @@ from skipflow_tf.config import Config
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.models.builder import assign_weights, build_model, weights_of
+from skipflow_tf.models.builder import assign_weights, build_model, statistics_of, weights_of
 from skipflow_tf.models.encoders import RecurrentPath
 from skipflow_tf.text.lengths import without_outliers
 from skipflow_tf.training.batches import Examples
@@ -86,7 +86,7 @@ def train_epochs(
     initial = task.new_model(config, "packed")  # So that a seed starts both paths alike.
     with placement.strategy.scope():
         model = task.new_model(config, placement.path)
-    assign_weights(model, [weight.numpy() for weight in weights_of(initial)])
+    assign_weights(model, [w.numpy() for w in (*weights_of(initial), *statistics_of(initial))])
     steps = math.ceil(len(task.train) / config.batch_size)
     trainer = Trainer(model, config, steps, placement.strategy, task.loss)
     averaged = task.new_model(config, placement.path)
@@ -97,7 +97,8 @@ def train_epochs(
         for tokens, targets in task.train.shuffled(config.batch_size, rng):
             total_loss += _finite(trainer.step(tokens, targets), number) * len(targets)
 
-        assign_weights(averaged, weights := trainer.averaged_weights())
+        weights = trainer.averaged_weights() + [each.numpy() for each in statistics_of(model)]
+        assign_weights(averaged, weights)
         scores = np.empty(len(task.dev))
         for rows in task.dev.by_length(DEV_BATCH):
             scores[rows] = predict(task.dev.padded(rows))

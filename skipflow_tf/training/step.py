@@ -67,8 +67,9 @@ class Trainer:
         with tf.GradientTape() as tape:
             scores = self._model(tf.gather(tokens, rows), training=True)[:, 0]
             loss = tf.reduce_sum(share * self._loss(scores, tf.gather(targets, rows)))
+            loss += sum(self._model.losses) / replicas  # Only a user's layer has regularizers.
         # Dense, because a sparse gradient's repeated rows would give the wrong norm.
-        gradients = map(tf.convert_to_tensor, tape.gradient(loss, self._weights))
+        gradients = map(tf.convert_to_tensor, tape.gradient(loss, self._weights, None, "zero"))
         loss, *gradients = context.all_reduce("SUM", [loss, *gradients])
         gradients, _ = tf.clip_by_global_norm(gradients, self._clip_norm)
         # The optimizer sums over the replicas once more.

@@ -1,0 +1,192 @@
+"""The files of a run's folder. No other module knows their names.
+
+    config.json  metrics.json  predictions.csv  report.html  saved_model/ or ease/  tensorboard/
+    fold_K/      result.json  test_scores.csv  history.csv  saved_model/ or ease/
+
+A fold's folder also holds its model, in files that belong to the kind of model.
+"""
+
+import contextlib
+import dataclasses
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+import pandas as pd
+
+from skipflow_tf import files
+from skipflow_tf.data.tables import open_table, parse_number
+from skipflow_tf.errors import SkipFlowError
+
+FORMAT_VERSION = 1  # Of a run's folder and everything in it.
+ENGINES = ("saved_model", "ease")  # The folders that a scorer is exported to.
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    stored = files.read_json(path)
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if not isinstance(version, int):
+        raise SkipFlowError(f"{path}: is damaged, or not skipflow_tf's: it has no format_version.")
+    if version > FORMAT_VERSION:
+        raise SkipFlowError(
+            f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade skipflow_tf."
+        )
+    return stored
+
+
+class FoldFolder:
+    """It appears whole or not at all."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.result_file = path / "result.json"
+        self.test_scores_file = path / "test_scores.csv"
+        self.history_file = path / "history.csv"
+
+    def result(self) -> dict[str, Any]:
+        with contextlib.suppress(SkipFlowError, TypeError):
+            if {"dev_qwk", "test_qwk"} <= set(result := files.read_json(self.result_file)):
+                return result
+        raise self._damaged(self.result_file)
+
+    def test_scores(self, rows: np.ndarray) -> pd.DataFrame:
+        """The columns row, raw_score and words, for the test essays at `rows`."""
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            table = pd.read_csv(self.test_scores_file, converters={"raw_score": _exactly})
+            is_whole = self.test_scores_file.read_bytes().endswith(b"\n")
+            if is_whole and table["row"].tolist() == rows.tolist():
+                return table[["row", "raw_score", "words"]]
+        raise self._damaged(self.test_scores_file)
+
+    def history(self) -> pd.DataFrame:
+        """Its epochs. Of an ensemble, only the first member's, so that they make one curve."""
+        table = open_table(self.history_file)
+        rows = [[parse_number(cell) for cell in row.cells.values()] for row in table]
+        epochs = pd.DataFrame(rows, columns=table.columns, dtype=float)
+        return epochs[epochs["seed"] == epochs["seed"][0]] if rows and "seed" in epochs else epochs
+
+    def _damaged(self, file: Path) -> SkipFlowError:
+        return SkipFlowError(
+            f"{file}: is missing, cut short or damaged. Restore it, or delete "
+            f"{self.path.name} to train that fold again."
+        )
+
+
+def _exactly(text: str) -> float:
+    return float(text or "nan")
+
+
+@dataclasses.dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config_file(self) -> Path:
+        return self.path / "config.json"
+
+    @property
+    def metrics_file(self) -> Path:
+        """It is written last and removed first, so it marks a finished run."""
+        return self.path / "metrics.json"
+
+    @property
+    def predictions_file(self) -> Path:
+        return self.path / "predictions.csv"
+
+    @property
+    def report_file(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def tensorboard(self) -> Path:
+        return self.path / "tensorboard"
+
+    def fold(self, number: int) -> FoldFolder:
+        return FoldFolder(self.path / f"fold_{number}")
+
+    def folds(self) -> list[int]:
+        """Those that are finished."""
+        names = (path.name.removeprefix("fold_") for path in self.path.glob("fold_*/"))
+        return sorted(int(name) for name in names if name.isdecimal())
+
+    def exists(self) -> bool:
+        return self.config_file.exists()
+
+    def config(self) -> dict[str, Any]:
+        return read_versioned(self.config_file)
+
+    def metrics(self) -> dict[str, Any]:
+        return files.read_json(self.metrics_file)
+
+    def histories(self) -> dict[int, pd.DataFrame]:
+        folds = {number: self.fold(number) for number in self.folds()}
+        return {
+            number: fold.history() for number, fold in folds.items() if fold.history_file.exists()
+        }
+
+    def is_summarised(self) -> bool:
+        """Whether the summary covers every finished fold. A damaged one is made again."""
+        try:
+            return [fold["fold"] for fold in self.metrics()["folds"]] == self.folds()
+        except (SkipFlowError, LookupError, TypeError):
+            return False
+
+    def runs_below(self, depth: int) -> list["RunFolder"]:
+        """The runs of a model's prompts lie one folder down, and their traits' two."""
+        found = self.path.glob("[!.]*/" * depth + self.config_file.name)
+        return [RunFolder(path.parent) for path in sorted(found)]
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Also clears up after a command that was killed."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise SkipFlowError(f"{self.path}: another run is writing to it.") from None
+        with lock:
+            self._move_ready_run_up()
+            _remove(*self.path.glob(".draft-*"), *self.replacement.path.glob(".draft-*"))
+            yield
+
+    def clear(self) -> None:
+        """Removes the run, and leaves any files of the user's own."""
+        _remove(self.metrics_file, self.predictions_file, self.report_file, self.tensorboard)
+        _remove(*(self.path / name for name in ENGINES), *(self.fold(k).path for k in self.folds()))
+
+    @property
+    def replacement(self) -> "RunFolder":
+        """Where a new run grows until it can take this one's place."""
+        return RunFolder(self.path / ".replacement")
+
+    @property
+    def is_being_replaced(self) -> bool:
+        return self._ready.path.exists()
+
+    def replace(self) -> None:
+        self.replacement.path.rename(self._ready.path)
+        self._move_ready_run_up()
+
+    @property
+    def _ready(self) -> "RunFolder":
+        return RunFolder(self.path / ".ready")
+
+    def _move_ready_run_up(self) -> None:
+        """It can be killed at any point and called again, because the config moves first."""
+        if (ready := self._ready).exists():
+            self.clear()
+        order = {ready.config_file: 0, ready.metrics_file: 2}
+        for path in sorted(ready.path.glob("*"), key=lambda path: order.get(path, 1)):
+            path.replace(self.path / path.name)
+        _remove(ready.path)
+
+
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
+        path.unlink(missing_ok=True)
