@@ -8,6 +8,9 @@ import pytest
 
 import skipflow_tf
 from skipflow_tf.data.sample import load_sample
+from skipflow_tf.evaluation.report import Report
+from skipflow_tf.evaluation.score_columns import Columns
+from skipflow_tf.evaluation.score_table import read_score_table
 
 LEVELS = np.array(["A1", "A2", "B1", "B2"])
 CYRILLIC = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопярстувшжыз")
@@ -87,3 +90,21 @@ def test_new_groups_reach_the_report_of_a_finished_run_without_training(command,
 
     traits = command("run", *flags, "--score_column=score,style", status=1, cwd=tmp_path)
     assert "holds a run on other score columns" in traits.stderr
+
+
+def test_a_run_on_two_tasks_names_their_column_and_its_folder_gives_the_same_verdict(
+    command, tmp_path
+):
+    texts = [text for dataset in load_sample([1, 3]) for text in dataset.essays.texts[:60]]
+    scores = np.repeat([0, 10], 60) + np.random.default_rng(0).integers(0, 4, 120)
+    table = {"essay": texts, "score": scores, "prompt": np.repeat(["a", "b"], 60), "pet": "cat"}
+    pd.DataFrame(table).to_csv(tmp_path / "a.csv", index=False)
+    said = command(
+        "run", "--data=a.csv", "--model=ease_blrr", "--folds=0,1", "--jobs=1", cwd=tmp_path
+    ).stdout
+    run = tmp_path / "runs/ease_blrr/a"
+    metrics = json.loads((run / "metrics.json").read_text())
+    assert metrics["qwk"] > 0.8 and metrics["verdict"] != "met"
+    assert f"Verdict: {metrics['verdict']}." in said and "--prompt_column=prompt" in said
+    (again,) = Report(*read_score_table(run, Columns())).to_dict()["parts"]
+    assert (again["verdict"], again["findings"]) == (metrics["verdict"], metrics["findings"])

@@ -1,3 +1,5 @@
 """Rows for the table in `moved`."""
 
-MOVED: dict[str, str] = {}
+MOVED: dict[str, str] = {
+    "evaluation.page": "evaluation.report",
+}

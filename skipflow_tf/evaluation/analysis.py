@@ -3,15 +3,18 @@
 import dataclasses
 
 import numpy as np
+from scipy import special
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation import bootstrap, length_baseline, measures
+from skipflow_tf.evaluation import bootstrap, length_baseline, measures, pooling
 from skipflow_tf.evaluation.bootstrap import Estimate, Resamples
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.evaluation.measures import Measures
 from skipflow_tf.evaluation.report_data import ReportData
-from skipflow_tf.evaluation.subgroups import Grouping, compare_groups
+from skipflow_tf.evaluation.subgroups import FALSE_ALARMS, Grouping, compare_groups
+from skipflow_tf.evaluation.tasks import Pooling, find_pooling
 
+MOST_PROMPTS = 100
 _NEED_RATERS = {"error_variance", "true_variance", "true_mse", "prmse", "disattenuated_r"}
 
 
@@ -36,6 +39,13 @@ class Analysis:
     estimates: dict[str, dict[str, Estimate]]
     fold_qwks: dict[str, float]
     groupings: list[Grouping]
+    pooling: Pooling | None = None
+    by_prompt: Grouping | None = None
+    weakest_prompt: tuple[str, Estimate] | None = None  # With its r.
+
+    @property
+    def averaged(self) -> bool:
+        return measures.is_averaged(self.data.human, self.data.scale)
 
     @property
     def off_scale(self) -> int:
@@ -47,7 +57,10 @@ class Analysis:
         return float(np.mean(list(self.fold_qwks.values())))
 
 
-def analyse(given: ReportData) -> Analysis:
+def analyse(
+    given: ReportData, smallest_group: int = 1, false_alarms: float = FALSE_ALARMS
+) -> Analysis:
+    """`false_alarms` is shared out among the columns of groups."""
     has_human, has_system = np.isfinite(given.human), np.isfinite(given.raw)
     data = given.take(np.flatnonzero(has_human & has_system))
     if not len(data.ids):
@@ -58,6 +71,11 @@ def analyse(given: ReportData) -> Analysis:
     double_scored = 0 if data.second is None else int(np.isfinite(data.second).sum())
     if not double_scored:
         data = dataclasses.replace(data, second=None)
+    false_alarms /= max(1, len(given.groups) + 2 * (given.prompts is not None))
+    common = given.human, all_trimmed, given.scale, smallest_group, false_alarms
+    by_prompt = None
+    if given.prompts is not None:
+        by_prompt = compare_groups("prompt", given.prompts, *common, MOST_PROMPTS)
     return Analysis(
         data=data,
         trimmed=trimmed,
@@ -68,11 +86,26 @@ def analyse(given: ReportData) -> Analysis:
         double_scored=double_scored,
         estimates=_estimates(data, trimmed, rounded, double_scored),
         fold_qwks=_fold_qwks(data, rounded),
-        groupings=[
-            compare_groups(column, names, given.human, all_trimmed, given.scale)
-            for column, names in given.groups.items()
-        ],
+        groupings=[compare_groups(name, each, *common) for name, each in given.groups.items()],
+        pooling=find_pooling({**data.groups, **data.other_columns}, data.human, trimmed),
+        by_prompt=by_prompt,
+        weakest_prompt=_weakest_prompt(data, trimmed, smallest_group, false_alarms),
     )
+
+
+def _weakest_prompt(
+    data: ReportData, trimmed: np.ndarray, smallest: int, false_alarms: float
+) -> tuple[str, Estimate] | None:
+    """The one whose r is surely lowest, with an interval that allows for the number of prompts."""
+    if data.prompts is None:
+        return None
+    names, codes, sizes = np.unique(data.prompts, return_inverse=True, return_counts=True)
+    z, found = -special.ndtri(false_alarms / len(names)), []
+    for code in np.flatnonzero(sizes >= smallest):
+        rows = codes == code
+        r = pooling.correlation_within(data.human[rows], trimmed[rows], 0 * codes[rows], z)
+        found += [(str(names[code]), r)] * r.defined
+    return min(found, key=lambda each: each[1].high, default=None)
 
 
 def _fold_qwks(data: ReportData, rounded: np.ndarray) -> dict[str, float]:
@@ -122,7 +155,9 @@ def _compare(
     if second is not None:
         raters = table["raters"] = measures.rater_agreement(essays, human, second, scale)
         system = table["rounded"] | table["trimmed"]  # Unrounded wherever a measure allows it.
-        table["degradation"] = {name: system[name] - raters[name] for name in raters}
+        table["degradation"] = {
+            name: system[name] - raters[name] for name in raters if name in system
+        }
         for version in ("trimmed", "rounded"):
             table[version] |= measures.true_score(essays, human, second, systems[version])
             reliability = np.sqrt(np.maximum(raters["r"], 0))

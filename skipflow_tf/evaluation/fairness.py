@@ -6,6 +6,8 @@ import math
 import numpy as np
 from scipy import sparse, special
 
+from skipflow_tf.evaluation.pooling import centre_by_group
+
 _MOST_UNKNOWNS = 1500  # Solving for them takes cubic time.
 
 
@@ -40,7 +42,7 @@ def _add_groups(y: np.ndarray, base: np.ndarray, groups: np.ndarray) -> Regressi
     total = float(np.sum((y - y.mean()) ** 2))
     if total <= 1e-20 * np.sum(y**2):
         return Regression(why="the error is the same for every essay")
-    before, df_before = float(np.sum(_within(y, base) ** 2)), len(y) - (base.max() + 1)
+    before, df_before = float(np.sum(centre_by_group(y, base) ** 2)), len(y) - (base.max() + 1)
     after, df_after = _residual_of_two_factors(y, base, groups)
     if df_after == 0:
         return Regression(why="there are too few essays for so many groups")
@@ -54,10 +56,6 @@ def _add_groups(y: np.ndarray, base: np.ndarray, groups: np.ndarray) -> Regressi
     return Regression(float(gain), float(p))
 
 
-def _within(y: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    return y - (np.bincount(codes, y) / np.bincount(codes))[codes]
-
-
 def _residual_of_two_factors(y: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[float, int]:
     """The residual sum of squares of y ~ a + b, and its degrees of freedom.
 
@@ -65,7 +63,7 @@ def _residual_of_two_factors(y: np.ndarray, a: np.ndarray, b: np.ndarray) -> tup
     [essays, groups] design matrix is built.
     """
     many, few = (a, b) if a.max() >= b.max() else (b, a)
-    y = _within(y, many)
+    y = centre_by_group(y, many)
     table = sparse.csr_array((np.ones(len(y)), (many, few)))
     shares = sparse.diags_array(1 / np.bincount(many)) @ table
     gram = np.diag(np.bincount(few)) - (table.T @ shares).toarray()

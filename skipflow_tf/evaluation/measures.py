@@ -25,6 +25,11 @@ def round_scores(scores: np.ndarray, scale: ScoreScale) -> np.ndarray:
     return scale.nearest(scores)
 
 
+def is_averaged(human: np.ndarray, scale: ScoreScale) -> bool:
+    """Whether any of the scores falls between the scale's points."""
+    return bool(np.any(np.abs(human - scale.nearest(human)) > scale.step / 50))
+
+
 def closeness(essays: Resamples, human: np.ndarray, system: np.ndarray) -> Measures:
     """The measures that take any numbers. On rounded scores this QWK is the discrete one."""
     var_h, var_m = essays.cov(human, human), essays.cov(system, system)
@@ -45,7 +50,12 @@ def closeness(essays: Resamples, human: np.ndarray, system: np.ndarray) -> Measu
 def agreement(
     essays: Resamples, human: np.ndarray, system: np.ndarray, scale: ScoreScale
 ) -> Measures:
-    """`closeness` of the rounded scores, with the measures that count matches."""
+    """`closeness` of the rounded scores, with the measures that count matches.
+
+    Nothing can match a human score that is an average, so those measures are then left out.
+    """
+    if is_averaged(human, scale):
+        return closeness(essays, human, system)
     i, j = scale.ranks(human), scale.ranks(system)
     used, codes = np.unique([i, j], return_inverse=True)
     human_counts, system_counts = (essays.sums_by(row, len(used)) for row in codes.reshape(2, -1))
@@ -63,7 +73,8 @@ def rater_agreement(
 ) -> Measures:
     """`agreement` on the double-scored essays. Neither rater is the standard, so SMD is pooled."""
     double = np.isfinite(second)
-    measures = agreement(essays.where(double), human[double], second[double], scale)
+    pairs = essays.where(double), human[double], second[double]
+    measures = closeness(*pairs) if is_averaged(second, scale) else agreement(*pairs, scale)
     return measures | {"smd": measures["pooled_smd"]}
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,25 +11,10 @@ import numpy as np
 import skipflow_tf
 from skipflow_tf import files
 from skipflow_tf.evaluation import bootstrap, charts, subgroups
-from skipflow_tf.evaluation.analysis import Analysis, analyse
-from skipflow_tf.evaluation.report_data import ReportData
-from skipflow_tf.evaluation.verdict import Verdict, judge
-
-__all__ = ["ReportData", "write_page", "write_report", "write_reports"]
+from skipflow_tf.evaluation.analysis import Analysis
+from skipflow_tf.evaluation.verdict import Verdict
 
 _DISAGREEMENTS = 10
-
-
-def write_report(path: Path, data: ReportData) -> Verdict:
-    return write_reports(path, data.title, [data])[0]
-
-
-def write_reports(path: Path, title: str, prompts: Sequence[ReportData]) -> list[Verdict]:
-    """One page that evaluates each prompt separately, under a table of their verdicts."""
-    parts = [_part(analyse(data)) for data in prompts]
-    synthetic = any(data.synthetic for data in prompts)
-    write_page(Path(path), "page.html", title=title, parts=parts, synthetic=synthetic)
-    return [part["verdict"] for part in parts]
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
@@ -39,7 +23,8 @@ def write_page(path: Path, template: str, **values: Any) -> None:
     files.write_text(path, page.encode("utf-8", "replace").decode())
 
 
-def _part(analysis: Analysis) -> dict[str, Any]:
+def lay_out(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
+    """What the templates need for one part of a report."""
     data = analysis.data
     scorers = {"Human": data.human, "System": analysis.rounded}
     if data.second is not None:
@@ -49,7 +34,7 @@ def _part(analysis: Analysis) -> dict[str, Any]:
     widest = np.argsort(-gaps, kind="stable")[:_DISAGREEMENTS]
     return {
         "analysis": analysis,
-        "verdict": judge(analysis),
+        "verdict": verdict,
         "resamples": bootstrap.resample_count(len(data.ids)),
         "scorers": scorers,
         "bins": bins,
@@ -81,6 +66,7 @@ def _environment() -> jinja2.Environment:
         "area": charts,
         "dsm_limit": subgroups.DSM_LIMIT,
         "fewest_for_interval": bootstrap.FEWEST_FOR_INTERVAL,
+        "smallest_group": subgroups.SMALLEST_GROUP,
         "version": skipflow_tf.__version__,
     }
     return environment

@@ -11,7 +11,7 @@ from skipflow_tf.data.scale import ScoreScale
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class ReportData:
-    """One prompt's scores. Every sequence has one entry for each essay; NaN is a missing score."""
+    """Scores on one scale. Every sequence has one entry for each essay; NaN is a missing score."""
 
     title: str
     scale: ScoreScale
@@ -27,13 +27,17 @@ class ReportData:
     histories: Mapping[int, pd.DataFrame] = dataclasses.field(default_factory=dict)
     facts: Mapping[str, str] = dataclasses.field(default_factory=dict)  # Model, data, versions.
     synthetic: bool = False
+    # Columns that have no other use. Any of them may turn out to name the essays' tasks.
+    other_columns: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
+    prompts: Sequence[str] | None = None  # Each essay's, if several share a rubric and a verdict.
+    doubts: Sequence[str] = ()  # About the scores as read. Any of them holds back a pass.
 
     def __post_init__(self) -> None:
         for name in ("human", "raw", "second", "words"):
             if (numbers := getattr(self, name)) is not None:
                 object.__setattr__(self, name, np.asarray(numbers, float))
-        columns = [(name, getattr(self, name)) for name in _PER_ESSAY] + [*self.groups.items()]
-        for name, column in columns:
+        columns = [(name, getattr(self, name)) for name in _PER_ESSAY]
+        for name, column in (*columns, *self.groups.items(), *self.other_columns.items()):
             if column is not None and len(column) != len(self.ids):
                 raise ValueError(f"{name} has {len(column)} entries for {len(self.ids)} essays.")
 
@@ -46,8 +50,9 @@ class ReportData:
             return None if column is None else [column[row] for row in rows]
 
         changes: dict = {name: pick(getattr(self, name)) for name in _PER_ESSAY}
-        changes["groups"] = {name: pick(column) for name, column in self.groups.items()}
+        for kind in ("groups", "other_columns"):
+            changes[kind] = {name: pick(column) for name, column in getattr(self, kind).items()}
         return dataclasses.replace(self, **changes)
 
 
-_PER_ESSAY = ("ids", "human", "raw", "second", "words", "folds", "texts")
+_PER_ESSAY = ("ids", "human", "raw", "second", "words", "folds", "texts", "prompts")

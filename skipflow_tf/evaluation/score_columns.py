@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from collections.abc import Iterable
 
 from skipflow_tf.data.columns import find_id_column, find_text_column, require_column
 from skipflow_tf.data.labels import is_known_label
@@ -21,7 +22,7 @@ _HUMAN_WORDS = word_set(
 _NOT_A_SCORE = word_set("confidence probability version name time seconds date count")
 _PROMPT_NAMES = word_set("prompt promptid promptname essayset task taskid")
 _WORD_COUNT_NAMES = word_set("words wordcount nwords numwords")
-_ADDED_BY_SCORING = word_set("score raw_score label low high advisories needs_review")
+_ADDED_BY_SCORING = word_set("score raw_score label low high")
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +39,59 @@ class Columns:
     prompt: str | None = None
     words: str | None = None
     groups: tuple[str, ...] = ()
+
+
+def scored_prefixes(table: Table) -> list[str]:
+    """What stands before `score` and `raw_score` in our own output: "", or each "trait_"."""
+    prefixes = [c.removesuffix("raw_score") for c in table.columns if c.endswith("raw_score")]
+    prefixes = [p for p in prefixes if f"{p}score" in table.columns]
+    # Scoring a scored table again keeps the earlier scores under `input_`.
+    return [p for p in prefixes if not (p.startswith("input_") and p[6:] in prefixes)]
+
+
+def find_traits(table: Table, given: Columns) -> dict[str, Columns]:
+    """The columns of each trait that `score` wrote and a person also scored; else of "" alone."""
+    traits = [prefix[:-1] for prefix in scored_prefixes(table) if prefix.endswith("_")]
+    if not traits or "advisories" not in table.columns or (given.human and given.system):
+        return {"": find_columns(table, given)}
+    found = {}
+    for trait in traits:
+        system = f"{trait}_raw_score"
+        if given.system and require_column(table, given.system, "system_column") not in (
+            system,
+            f"{trait}_score",
+        ):
+            continue
+        names = trait, f"input_{trait}", f"input_{trait}_score"
+        added = _added_by_scoring(table)
+        human = next((name for name in names if name in table.columns and name not in added), None)
+        if given.human and require_column(table, given.human, "human_column") != human:
+            continue
+        if human:
+            found[trait] = dataclasses.replace(given, human=human, system=given.system or system)
+        else:
+            logger.warning("warning: %s: no column has human scores for %r.", table.name, trait)
+    if len(found) > 1 and given.second_rater:
+        raise SkipFlowError(
+            f"{table.name}: has several traits. Say which one --second_rater_column rates, "
+            "with --human_column."
+        )
+    if len(found) > 1:
+        found = {t: dataclasses.replace(each, second_rater="") for t, each in found.items()}
+    return {trait: find_columns(table, each) for trait, each in (found or {"": given}).items()}
+
+
+def unused_columns(table: Table, used: Iterable[Columns]) -> list[str]:
+    taken = _added_by_scoring(table) | ({"fold"} if is_run_predictions(table) else set())
+    for each in used:
+        taken |= {each.human, each.system, each.second_rater, each.text, each.words, *each.groups}
+    return [column for column in table.columns if column not in taken]
+
+
+def _added_by_scoring(table: Table) -> set[str | None]:
+    prefixes = scored_prefixes(table)
+    shared = {"advisories", "needs_review"} if prefixes else set()
+    return {*shared, *(prefix + name for prefix in prefixes for name in _ADDED_BY_SCORING)}
 
 
 def _is_scored_by_us(table: Table) -> bool:
@@ -63,7 +117,7 @@ def find_columns(table: Table, given: Columns) -> Columns:
     taken = {human, system, second, prompt, text, essay_id, *groups}
     if _is_scored_by_us(table):
         system = system or "raw_score"
-        taken |= _ADDED_BY_SCORING
+    taken |= _added_by_scoring(table)
     free = [column for column in table.columns if column not in taken]
 
     human, system, likely_second = _score_columns(table, free, human, system)
@@ -78,8 +132,9 @@ def find_columns(table: Table, given: Columns) -> Columns:
         logger.info("%s: the second rater's are in column %r.", table.name, second)
 
     free = [column for column in free if column not in (human, system, second)]
-    if given.prompt is None and (prompt := _one_called(free, _PROMPT_NAMES)):
-        logger.info("%s: each prompt in column %r is evaluated separately.", table.name, prompt)
+    # A run is judged as it was trained, on all of its essays together.
+    may_split = given.prompt is None and not is_run_predictions(table)
+    if may_split and (prompt := _one_called(free, _PROMPT_NAMES)):
         free.remove(prompt)
     if given.id is None:
         essay_id = find_id_column(dataclasses.replace(table, columns=free), None)

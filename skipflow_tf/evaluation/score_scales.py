@@ -2,12 +2,14 @@
 
 import dataclasses
 import logging
+import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from skipflow_tf.data.labels import label_key
+from skipflow_tf.data.labels import label_key, order_labels
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.scores import read_scores
+from skipflow_tf.data.scores import clear_codes, read_scores, warn_of_unrated_zeros
 from skipflow_tf.data.tables import Cell, Row, cell_text, parse_number, parse_numbers
 from skipflow_tf.data.tables.cells import is_missing
 from skipflow_tf.data.tables.table import list_rows
@@ -24,6 +26,7 @@ class Scores:
     human: np.ndarray
     raw: np.ndarray
     second: np.ndarray | None
+    doubts: tuple[str, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -46,9 +49,31 @@ class Rows:
         places = [row.number for row in self.rows]
         return np.array(parse_numbers(self.cells(column), places, self._where([column])))
 
+    def present(self, columns: list[str]) -> np.ndarray:
+        numbers = np.ravel([self.numbers(column) for column in columns])
+        return numbers[~np.isnan(numbers)]
+
+    def ranks(self, column: str) -> np.ndarray:
+        """Numbers as they are and labels in their usual order, with NaN for anything else."""
+        if self.mostly_numbers(column):
+            return np.array([parse_number(cell) for cell in self.cells(column)], float)
+        keys = [None if is_missing(cell) else label_key(cell) for cell in self.cells(column)]
+        present = sorted(set(filter(None, keys)))
+        rank_of = {label_key(x): rank for rank, x in enumerate(order_labels(present) or present)}
+        return np.array([rank_of.get(key or "") for key in keys], float)
+
     def mostly_numbers(self, column: str) -> bool:
         present = [cell for cell in self.cells(column) if not is_missing(cell)]
         return sum(parse_number(cell) is not None for cell in present) >= len(present) / 2
+
+    def without(self, codes: Sequence[Cell], columns: Sequence[str]) -> "Rows":
+        """With each code for "no score" cleared from these columns."""
+        return self.replaced({c: clear_codes(self.cells(c), codes) for c in columns})
+
+    def replaced(self, columns: Mapping[str, Sequence[Cell]]) -> "Rows":
+        changes = (dict(zip(columns, c, strict=True)) for c in zip(*columns.values(), strict=True))
+        pairs = zip(self.rows, changes, strict=True)
+        return Rows(self.source, [Row(row.number, row.cells | new) for row, new in pairs])
 
     def scores(self, columns: list[str], scale: ScoreScale | None) -> tuple[np.ndarray, ScoreScale]:
         cells = [cell for column in columns for cell in self.cells(column)]
@@ -67,7 +92,7 @@ def read_on_one_scale(rows: Rows, columns: Columns, given: ScoreScale | None, ru
     """`run` says that the rows are a run's predictions, which hold labels as their ranks."""
     human, system = str(columns.human), str(columns.system)
     raters = [human, columns.second_rater] if columns.second_rater else [human]
-    in_numbers = rows.mostly_numbers(human)
+    in_numbers, averages = rows.mostly_numbers(human), {}
     if given and run and in_numbers:
         scale, raw, rater_scale = given, rows.numbers(system), dataclasses.replace(given, labels=())
     elif given.labels if given else not in_numbers:
@@ -75,15 +100,81 @@ def read_on_one_scale(rows: Rows, columns: Columns, given: ScoreScale | None, ru
         rater_scale = scale
     else:
         raw = rows.numbers(system)
+        if step := _step_of_averaged(rows, raters, system, given):
+            # Their nearest points settle the scale, and show up a code or a slip.
+            averages = {rater: rows.numbers(rater) for rater in raters}
+            rows = rows.replaced({r: _on_points(a, step, given) for r, a in averages.items()})
         scale = rater_scale = given or _infer_steps(rows, raters, system, raw)
-    first, *second = (rows.scores([rater], rater_scale)[0] for rater in raters)
+        if averages and not given:
+            scale = _widened(scale, np.concatenate(list(averages.values())), step)
+    ratings = [averages.get(rater, rows.scores([rater], rater_scale)[0]) for rater in raters]
+    first, second = ratings[0], ratings[1] if ratings[1:] else None
+    doubts = doubt_zeros(first, second, scale, [f"Column {rater!r}" for rater in raters])
 
     if not given:
         logger.info("%s: the scale is %s (inferred; --scale sets it).", rows.source, scale)
     rows.warn(np.isnan(first), "left out, with no human score")
     rows.warn(np.isnan(raw) & ~np.isnan(first), "left out, with no system score")
     rows.warn(np.abs(trim(raw, scale) - raw) > 0, f"the system's score is trimmed to fit {scale}")
-    return Scores(scale, first, raw, second[0] if second else None)
+    # A given scale that holds 0 says that zeros are scores, unless the other rater belies it.
+    return Scores(scale, first, raw, second, () if given and second is None else doubts)
+
+
+def doubt_zeros(
+    first: np.ndarray, second: np.ndarray | None, scale: ScoreScale, names: Sequence[str]
+) -> tuple[str, ...]:
+    """A warning for each named rater whose zeros look like "not rated"."""
+    found = [warn_of_unrated_zeros(first, scale, names[0], second)]
+    if second is not None:
+        found.append(warn_of_unrated_zeros(second, scale, names[1], first))
+    return tuple(filter(None, found))
+
+
+def _awarded(rows: Rows, system: str) -> list[str]:
+    """The columns in which `score` wrote points of the model's own scale, beside `system`."""
+    prefix = system.removesuffix("raw_score")
+    if prefix == system or not rows.has(f"{prefix}score"):
+        return []
+    return [prefix + name for name in ("score", "low", "high") if rows.has(prefix + name)]
+
+
+def _step_of_averaged(
+    rows: Rows, raters: list[str], system: str, given: ScoreScale | None
+) -> float:
+    """The scale's step, if the human scores are averages that fall between its points; else 0."""
+    ratings, awarded = rows.present(raters), np.unique(rows.present(_awarded(rows, system)))
+    span = np.ptp(ratings) if len(ratings) else 0
+    if given:
+        origin, step = given.minimum, given.step
+    elif len(awarded) > 2:
+        origin, step = awarded[0], float(np.round(np.diff(awarded).min(), 10))
+    else:
+        origin, step = 0, 1 if span >= 2 or not span else 10 ** math.floor(math.log10(span / 2))
+
+    def between(parts: int) -> np.ndarray:
+        steps = (ratings - origin) * parts / step
+        return np.abs(steps - np.rint(steps)) > 0.004 * parts
+
+    few = max(1, len(ratings) // 100)
+    # A lone 3.5 among whole numbers is the mean of two ratings, but a lone 3.3 is a slip.
+    are_means = between(1).sum() > few or (between(1).any() and not between(2).any())
+    # With nothing else to go by, many halves, quarters or tenths are simply a finer scale.
+    is_finer = not (between(4).any() and between(10).any()) and between(1).sum() > few
+    is_known = given or len(awarded) > 2
+    return step if are_means and (is_known or not is_finer and len(ratings) > 4) else 0
+
+
+def _on_points(scores: np.ndarray, step: float, given: ScoreScale | None) -> list[Cell]:
+    if not given:
+        return np.round(step * np.rint(scores / step), 10).tolist()
+    within = (given.minimum <= scores) & (scores <= given.maximum)
+    return np.where(within, given.nearest(scores), scores).tolist()
+
+
+def _widened(scale: ScoreScale, scores: np.ndarray, step: float) -> ScoreScale:
+    low = min(scale.minimum, step * math.floor(np.nanmin(scores) / step))
+    high = max(scale.maximum, step * math.ceil(np.nanmax(scores) / step))
+    return ScoreScale(round(float(low), 10), round(float(high), 10), step)
 
 
 def _infer_steps(rows: Rows, raters: list[str], system: str, raw: np.ndarray) -> ScoreScale:
@@ -91,14 +182,13 @@ def _infer_steps(rows: Rows, raters: list[str], system: str, raw: np.ndarray) ->
 
     Trimming such scores to the range that the raters happened to use would flatter the system.
     """
-    values = np.unique([rows.numbers(rater) for rater in raters])
-    values = values[~np.isnan(values)]
+    on_scale = [*raters, *_awarded(rows, system)]
+    values = np.unique(rows.present(on_scale))
     if len(values) == 1:  # No step to infer, but the report can still say what is undefined.
         scale = ScoreScale(float(values[0]) - 1, float(values[0]) + 1)
     else:
-        scale = rows.scores(raters, None)[1]
-    awarded = rows.numbers("score") if system == "raw_score" and rows.has("score") else raw
-    steps = (awarded[~np.isnan(awarded)] - scale.minimum) / scale.step
+        scale = rows.scores(on_scale, None)[1]
+    steps = (raw[~np.isnan(raw)] - scale.minimum) / scale.step
     if not np.allclose(steps, np.rint(steps)):
         return scale
     near = np.rint(steps[(steps >= -scale.size) & (steps < 2 * scale.size)])
@@ -110,11 +200,13 @@ def _infer_steps(rows: Rows, raters: list[str], system: str, raw: np.ndarray) ->
 def _with_labels(
     rows: Rows, raters: list[str], system: str, given: ScoreScale | None
 ) -> tuple[ScoreScale, np.ndarray]:
-    if system == "raw_score" and rows.has("score", "label"):
-        scale = given or _scored_labels(rows, raters) or rows.scores([*raters, "label"], None)[1]
+    score, label = (system.removesuffix("raw_score") + name for name in ("score", "label"))
+    if system.endswith("raw_score") and rows.has(score, label):
+        scale = given or _scored_labels(rows, raters, score, label)
+        scale = scale or rows.scores([*raters, label], None)[1]
         # Its ranks are on the model's scale, which may start at a label that nobody here has.
-        ranks = rows.scores(["label"], scale)[0]
-        return scale, ranks + rows.numbers(system) - rows.numbers("score")
+        ranks = rows.scores([label], scale)[0]
+        return scale, ranks + rows.numbers(system) - rows.numbers(score)
 
     known = {label_key(label) for label in given.labels} if given else set()
     present = {label_key(cell) for cell in rows.cells(system) if not is_missing(cell)}
@@ -130,10 +222,10 @@ def _with_labels(
     return given, rows.numbers(system)
 
 
-def _scored_labels(rows: Rows, raters: list[str]) -> ScoreScale | None:
+def _scored_labels(rows: Rows, raters: list[str], score: str, label: str) -> ScoreScale | None:
     """The labels in the order of the ranks beside them, if none is skipped or missing."""
-    pairs = zip(rows.numbers("score"), rows.texts("label"), strict=True)
-    label_at = dict(sorted({(rank, label) for rank, label in pairs if not np.isnan(rank)}))
+    pairs = zip(rows.numbers(score), rows.texts(label), strict=True)
+    label_at = dict(sorted({(rank, name) for rank, name in pairs if not np.isnan(rank)}))
     used = {
         label_key(cell) for rater in raters for cell in rows.cells(rater) if not is_missing(cell)
     }

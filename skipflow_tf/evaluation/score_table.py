@@ -3,102 +3,143 @@
 import collections
 import dataclasses
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.tables import Row, Table, cell_text, open_table, parse_number
+from skipflow_tf.data.tables import (
+    Cell,
+    Row,
+    Source,
+    cell_text,
+    open_table,
+    parse_number,
+    sources_of,
+)
 from skipflow_tf.data.tables.cells import is_missing, quoted
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.data.tables.table import list_rows
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.evaluation.analysis import MOST_PROMPTS
 from skipflow_tf.evaluation.report_data import ReportData
 from skipflow_tf.evaluation.run_folder import RunFolder, read_run_folder
-from skipflow_tf.evaluation.score_columns import Columns, find_columns, is_run_predictions
+from skipflow_tf.evaluation.score_columns import (
+    Columns,
+    find_traits,
+    is_run_predictions,
+    unused_columns,
+)
 from skipflow_tf.evaluation.score_scales import Rows, read_on_one_scale
-
-MOST_PROMPTS = 100
+from skipflow_tf.evaluation.tasks import share_a_rubric
 
 logger = logging.getLogger(__name__)
 
 
 def read_score_table(
-    path: str | Path, given: Columns, scale: ScoreScale | None = None, hide_text: bool = False
+    path: Source | Sequence[Source],
+    given: Columns,
+    scale: ScoreScale | None = None,
+    hide_text: bool = False,
+    unscored: Sequence[Cell] = (),
+    encoding: str | None = None,
 ) -> tuple[str, list[ReportData]]:
-    """A title, and the scores of each prompt. `path` may also be a run's folder."""
-    file = Path(path).expanduser()
-    if (file / "predictions.csv").is_file():
+    """A title, and the scores of each trait and prompt. `path` may also be a run's folder."""
+    sources = sources_of(path)
+    file = user_path(sources[0])
+    if len(sources) == 1 and (file / "predictions.csv").is_file():
         path = file = file / "predictions.csv"
-    table = open_table(path)
+    table = open_table(path, encoding)
     if not table.head(1):
         raise SkipFlowError(f"{table.name}: has a header but no scores.")
     title, run, from_run = Path(table.name).name, RunFolder(), is_run_predictions(table)
-    if from_run and file.with_name("config.json").is_file():
+    if from_run and len(sources) == 1 and file.with_name("config.json").is_file():
         title, run = "/".join(file.resolve().parent.parts[-2:]), read_run_folder(file.parent)
-        given = dataclasses.replace(given, groups=given.groups or run.groups)
-    columns = find_columns(table, given)
-    scale = scale or run.scale
-    by_prompt, unscored = _by_prompt(table, columns)
+        groups = tuple(f"input_{g}" if f"input_{g}" in table.columns else g for g in run.groups)
+        given = dataclasses.replace(given, groups=given.groups or groups)
+    traits, scale = find_traits(table, given), scale or run.scale
+    unused, every_row = unused_columns(table, traits.values()), Rows(table.name, list(table))
 
-    facts = {
-        "File": Path(table.name).name,
-        "Human scores": f"Column “{columns.human}”",
-        "System scores": f"Column “{columns.system}”",
-        "Second rater": columns.second_rater and f"Column “{columns.second_rater}”",
-        "Source of the scale": None if scale else "Inferred from the scores",
-        "Prompts left out, with no scored essay": ", ".join(unscored),
-    }
-    prompts = []
-    for prompt, rows in by_prompt.items():
-        scores = read_on_one_scale(rows, columns, scale, from_run)
-        texts = rows.texts(columns.text) if columns.text else None
-        prompts.append(
-            ReportData(
-                title=f"Prompt: {prompt}" if columns.prompt else title,
-                scale=scores.scale,
-                ids=_ids(rows, columns.id),
-                human=scores.human,
-                raw=scores.raw,
-                second=scores.second,
-                groups={column: rows.texts(column) for column in columns.groups},
-                words=_word_counts(rows, columns.words, texts),
-                folds=np.array(rows.texts("fold")) if from_run else None,
-                texts=None if hide_text else texts,
-                histories=run.histories,
-                facts={label: fact for label, fact in facts.items() if fact},
-                synthetic=run.synthetic,
+    parts = []
+    for trait, columns in traits.items():
+        raters = list(filter(None, (columns.human, columns.second_rater)))
+        # A system may well predict 0 where the raters write 0 for "not rated".
+        words = [code for code in unscored if parse_number(code) is None]
+        cleared = every_row.without(unscored, raters).without(words, [str(columns.system)])
+        by_prompt, left_out = _by_prompt(cleared, columns, is_asked=bool(given.prompt))
+        facts = {
+            "File": Path(table.name).name,
+            "Human scores": f"Column “{columns.human}”",
+            "System scores": f"Column “{columns.system}”",
+            "Second rater": columns.second_rater and f"Column “{columns.second_rater}”",
+            "Source of the scale": None if scale else "Inferred from the scores",
+            "Codes for no score": ", ".join(map(cell_text, unscored)),
+            "Prompts left out, with no scored essay": ", ".join(left_out),
+        }
+        for prompt, rows in by_prompt.items():
+            scores = read_on_one_scale(rows, columns, scale, from_run)
+            texts = rows.texts(columns.text) if columns.text else None
+            names = [f"Trait: {trait}"] * bool(trait) + [f"Prompt: {prompt}"] * bool(prompt)
+            parts.append(
+                ReportData(
+                    title=", ".join(names) or title,
+                    scale=scores.scale,
+                    ids=_ids(rows, columns.id),
+                    human=scores.human,
+                    raw=scores.raw,
+                    second=scores.second,
+                    groups={column: rows.texts(column) for column in columns.groups},
+                    words=_word_counts(rows, columns.words, texts),
+                    folds=np.array(rows.texts("fold")) if from_run else None,
+                    texts=None if hide_text else texts,
+                    histories=run.histories,
+                    facts={label: fact for label, fact in facts.items() if fact},
+                    synthetic=run.synthetic,
+                    other_columns={column: rows.texts(column) for column in unused},
+                    prompts=rows.texts(columns.prompt) if columns.prompt and not prompt else None,
+                    doubts=scores.doubts,
+                )
             )
-        )
-    return title, prompts
+    return title, parts
 
 
-def _by_prompt(table: Table, columns: Columns) -> tuple[dict[str, Rows], list[str]]:
-    """The rows of each prompt that can be evaluated, and a description of each that cannot."""
+def _by_prompt(whole: Rows, columns: Columns, is_asked: bool) -> tuple[dict[str, Rows], list[str]]:
+    """The rows of each prompt that can be evaluated, and a description of each that cannot.
+
+    Prompts on one rubric stay together, under "", unless the user asked for them apart.
+    """
+    name, needed = whole.source, (str(columns.human), str(columns.system))
+    prompts = [""] * len(whole.rows)
+    if columns.prompt:
+        named = [prompt or "(not given)" for prompt in whole.texts(columns.prompt)]
+        if not is_asked and share_a_rubric(whole.ranks(needed[0]), named):
+            logger.info(
+                "%s: the prompts in column %r share a rubric, so they get one verdict; "
+                "--prompt_column gives each its own.",
+                *(name, columns.prompt),
+            )
+        else:
+            logger.info("%s: each prompt in column %r is judged apart.", name, columns.prompt)
+            prompts = named
     rows_of: dict[str, list[Row]] = collections.defaultdict(list)
-    for row in table:
-        prompt = cell_text(row.cells[columns.prompt]).strip() if columns.prompt else ""
-        rows_of[prompt or "(not given)"].append(row)
-        if len(rows_of) > MOST_PROMPTS:
-            raise SkipFlowError(
-                f"{table.name}: column {columns.prompt!r} has over {MOST_PROMPTS} prompts, the "
-                "limit for one report. Split the file, or pool them with an empty --prompt_column=."
-            )
+    for prompt, row in zip(prompts, whole.rows, strict=True):
+        rows_of[prompt].append(row)
+    if len(rows_of) > MOST_PROMPTS:
+        raise SkipFlowError(
+            f"{name}: column {columns.prompt!r} has over {MOST_PROMPTS} prompts, the "
+            "limit for one report. Split the file, or pool them with an empty --prompt_column=."
+        )
     scored, unscored = {}, []
-    needed = str(columns.human), str(columns.system)
     for prompt, rows in rows_of.items():
-        source = f"{table.name}, prompt {quoted(prompt)}" if columns.prompt else table.name
         if any(not any(is_missing(row.cells[column]) for column in needed) for row in rows):
-            scored[prompt] = Rows(source, rows)
+            scored[prompt] = Rows(f"{name}, prompt {quoted(prompt)}" if prompt else name, rows)
         else:
             unscored.append(f"{quoted(prompt)} ({list_rows([row.number for row in rows])})")
     if not scored:
-        raise SkipFlowError(
-            f"{table.name}: no row has a score in both {needed[0]!r} and {needed[1]!r}."
-        )
+        raise SkipFlowError(f"{name}: no row has a score in both {needed[0]!r} and {needed[1]!r}.")
     for prompt in unscored:
-        logger.warning(
-            "warning: %s, prompt %s: left out, with no scored essay.", table.name, prompt
-        )
+        logger.warning("warning: %s, prompt %s: left out, with no scored essay.", name, prompt)
     return scored, unscored
 
 

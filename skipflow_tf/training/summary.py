@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ import pandas as pd
 from skipflow_tf import files
 from skipflow_tf.data.essays import Essays
 from skipflow_tf.data.tables import table_writer
-from skipflow_tf.evaluation.page import write_report
+from skipflow_tf.evaluation.report import Report
 from skipflow_tf.evaluation.report_data import ReportData
 from skipflow_tf.evaluation.run_folder import read_histories
+from skipflow_tf.evaluation.score_scales import doubt_zeros
 from skipflow_tf.serving import scorer
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.card import margin_of
@@ -28,22 +30,30 @@ def summarise(run: Run, hide_text: bool) -> None:
     """Writes what is out of date: all after a new fold, the report after new groups or raters."""
     folds, has_new_folds = run.finished_folds(), not run.is_summarised()
     config = files.read_json(run.folder / "config.json")
-    report = {"hide_text": hide_text, "checksum": _raters_and_groups_checksum(run.dataset.essays)}
-    if not has_new_folds and config.get("report") == report:
+    inputs = {"hide_text": hide_text, "checksum": _raters_and_groups_checksum(run.dataset.essays)}
+    if not has_new_folds and config.get("report") == inputs:
         return
     held_out = pd.concat(_test_scores(run, fold) for fold in folds).sort_values("row")
     if has_new_folds:
         _export_mean(run, folds, held_out)
-    _write_predictions(run, held_out)
-    write_report(run.folder / "report.html", _report_data(run, folds, held_out, hide_text))
+    data = _report_data(run, folds, held_out, hide_text)
+    report = Report(data.title, [data])
+    # With the column that may name tasks, the predictions alone give the same verdict.
+    pooling, groups = report.analyses[0].pooling, dict(data.groups)
+    if pooling and pooling.column in data.other_columns:
+        groups[pooling.column] = data.other_columns[pooling.column]
+    _write_predictions(run, held_out, groups)
+    report.save(run.folder / "report.html")
     config["data"]["groups"] = list(run.dataset.essays.groups)
-    files.write_json(run.folder / "config.json", {**config, "report": report})
-    files.write_json(run.folder / "metrics.json", _metrics(run, folds))
+    files.write_json(run.folder / "config.json", {**config, "report": inputs})
+    verdict = {"verdict": report.verdict, "findings": list(map(str, report.verdicts[0].findings))}
+    files.write_json(run.folder / "metrics.json", _metrics(run, folds) | verdict)
 
 
 def _raters_and_groups_checksum(essays: Essays) -> str:
     second = None if essays.second_scores is None else essays.second_scores.tolist()
-    return hashlib.sha256(json.dumps([second, essays.groups]).encode()).hexdigest()
+    columns = [second, essays.groups, essays.other_columns]
+    return hashlib.sha256(json.dumps(columns).encode()).hexdigest()
 
 
 def _test_scores(run: Run, fold: int) -> pd.DataFrame:
@@ -66,7 +76,9 @@ def _export_mean(run: Run, folds: list[int], held_out: pd.DataFrame) -> None:
     scorer.export(run.folder, engine, card, checks)
 
 
-def _write_predictions(run: Run, held_out: pd.DataFrame) -> None:
+def _write_predictions(
+    run: Run, held_out: pd.DataFrame, groups: Mapping[str, Sequence[str]]
+) -> None:
     essays, rows = run.dataset.essays, held_out["row"].to_numpy()
     scores = essays.scale.nearest(held_out["raw_score"])
     columns: dict[str, Any] = {
@@ -81,8 +93,8 @@ def _write_predictions(run: Run, held_out: pd.DataFrame) -> None:
         columns["label"] = essays.scale.labels_of(scores)
     if essays.second_scores is not None:
         columns["second_score"] = essays.second_scores[rows].tolist()
-    for name, members in essays.groups.items():
-        columns[f"input_{name}" if name in columns else name] = [members[row] for row in rows]
+    for name, members in groups.items():
+        columns[f"input_{name}" if name in columns else name] = members
     with table_writer(run.folder / "predictions.csv", list(columns)) as writer:
         for cells in zip(*columns.values(), strict=True):
             writer.write(cells)
@@ -90,15 +102,21 @@ def _write_predictions(run: Run, held_out: pd.DataFrame) -> None:
 
 def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: bool) -> ReportData:
     dataset, essays, rows = run.dataset, run.dataset.essays, held_out["row"].to_numpy()
-    config = run.configs[0]
+    config, human = run.configs[0], essays.scores[rows]
+    second = None if essays.second_scores is None else essays.second_scores[rows]
+    raters = ["The first rater's column", "The second rater's column"]
+
+    def held_out_of(columns: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+        return {name: [values[row] for row in rows] for name, values in columns.items()}
+
     return ReportData(
         title=f"{config.model} on {dataset.name}",
         scale=essays.scale,
         ids=[essays.ids[row] for row in rows],
-        human=essays.scores[rows],
+        human=human,
         raw=held_out["raw_score"].to_numpy(),
-        second=None if essays.second_scores is None else essays.second_scores[rows],
-        groups={name: [members[row] for row in rows] for name, members in essays.groups.items()},
+        second=second,
+        groups=held_out_of(essays.groups),
         words=held_out["words"].to_numpy(),
         folds=held_out["fold"].to_numpy(),
         texts=None if hide_text else essays.texts_at(rows),
@@ -111,6 +129,8 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: 
             "Trained with": ", ".join(f"{name} {number}" for name, number in versions().items()),
         },
         synthetic=dataset.source == "sample",
+        other_columns=held_out_of(essays.other_columns),
+        doubts=() if second is None else doubt_zeros(human, second, essays.scale, raters),
     )
 
 

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.evaluation import charts
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.evaluation.page import ReportData, write_report
+from skipflow_tf.evaluation.report import write_report
+from skipflow_tf.evaluation.report_data import ReportData
 
 MARKUP = "</style></svg><script>document.title='ran'</script><img src='missing.png'> {{ 7*7 }}"
 
@@ -65,7 +66,7 @@ def test_the_page_labels_each_qwk_and_is_the_same_every_time(tmp_path):
 
 def test_synthetic_data_is_labelled_above_the_verdict(tmp_path):
     text = visible(render(tmp_path, essays(synthetic=True)))
-    assert text.index("Synthetic data.") < text.index("thresholds checked")
+    assert text.index("Synthetic data.") < text.index("The system")
 
 
 def test_the_largest_disagreement_comes_first_and_its_text_can_be_left_out(tmp_path):
@@ -84,11 +85,11 @@ def test_ordered_labels_are_shown_as_labels(tmp_path):
 
 
 def test_the_page_stays_small_with_a_long_scale_many_groups_and_long_essays(tmp_path):
-    groups = {"class": [f"class {row % 400}" for row in range(1200)]}
+    groups = {"class": [f"class {row % 100}" for row in range(1200)]}
     data = essays(1200, ScoreScale(0, 1000), groups=groups, texts=["long " * 100_000] * 1200)
     page = render(tmp_path, data)
     assert len(page) < 100_000
-    assert "of 400 groups. The table shows 30" in visible(page)
+    assert "of 100 groups. The table shows 30" in visible(page)
 
 
 @given(st.integers(1, 3000), st.lists(st.floats(0, 1), min_size=1, max_size=30))

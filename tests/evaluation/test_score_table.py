@@ -8,6 +8,7 @@ import pytest
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.scores import parse_scale
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.evaluation.report import Report
 from skipflow_tf.evaluation.score_columns import Columns
 from skipflow_tf.evaluation.score_table import read_score_table
 
@@ -109,7 +110,7 @@ def test_the_output_of_score_keeps_and_reports_unscored_rows(read, caplog):
     np.testing.assert_equal(data.human, [2, 3, 2, np.nan])
     np.testing.assert_equal(data.raw, [1.2, 3.4, np.nan, 2.9])
     assert (data.texts[0], data.words.tolist()) == (ESSAY, [8, 8, 0, 8])
-    assert data.scale == ScoreScale(1, 3)
+    assert data.scale == ScoreScale(1, 4)
     assert "row 4: left out, with no system score" in caplog.text
     assert "row 5: left out, with no human score" in caplog.text
     assert "rows 2, 3: ids repeat" in caplog.text
@@ -154,3 +155,105 @@ def test_a_runs_folder_gives_the_scale_groups_and_histories(tmp_path):
     (tmp_path / "config.json").write_text("[]")
     with pytest.raises(SkipFlowError, match="config.json: is damaged"):
         read_score_table(tmp_path / "predictions.csv", Columns())
+
+
+def judged(tmp_path, table, scale=None, unscored=(), **columns):
+    path = tmp_path / "scores.csv"
+    pd.DataFrame(table).to_csv(path, index=False)
+    given = Columns(**columns), scale and parse_scale(scale)
+    return Report(*read_score_table(path, *given, unscored=unscored))
+
+
+def ratings(count, noise=0.4, low=1, high=6):
+    random = np.random.default_rng(0)
+    human = random.integers(low, high + 1, count)
+    return human, human + random.normal(0, noise, count)
+
+
+def as_scored(raw, scale, prefix=""):
+    points = {"score": raw, "low": raw - 1, "high": raw + 1}
+    return {prefix + name: scale.nearest(x) for name, x in points.items()} | {
+        f"{prefix}raw_score": raw,
+        "advisories": "",
+    }
+
+
+@pytest.mark.parametrize("columns", [{}, {"prompt": ""}])
+def test_tasks_are_found_in_a_column_that_nobody_named(tmp_path, columns):
+    offsets = np.repeat([0, 8, 20], 60)
+    human, system = offsets + np.random.default_rng(0).integers(0, 4, (2, 180))
+    table = {"item_id": offsets, "human": human, "system": system}
+    report = judged(tmp_path, table, **columns)
+    assert report.verdict == "missed" and "--prompt_column=item_id" in repr(report)
+
+
+def test_zeros_for_not_rated_hold_back_a_pass_until_they_are_named(tmp_path, caplog):
+    human, raw = ratings(400, noise=1.2)
+    table = {"h1": human, "h2": np.where(np.arange(400) % 4, 0, human), "system": raw}
+    report = judged(tmp_path, table)
+    assert report.verdict == "not settled" and "--unscored=0" in caplog.text
+    assert "--unscored=0" in repr(report)
+    cleared = judged(tmp_path, table, unscored=["0"]).to_dict()
+    blanks = judged(tmp_path, table | {"h2": np.where(table["h2"], human, np.nan)}).to_dict()
+    assert cleared == blanks and cleared["verdict"] == "missed"
+
+
+def test_each_trait_that_score_wrote_is_judged_without_flags(tmp_path, caplog):
+    (human, raw), scale = ratings(200), ScoreScale(1, 6)
+    table = {"content": human, "input_style_score": human}
+    for trait, scores in {"content": raw, "style": raw[::-1], "voice": raw}.items():
+        table |= as_scored(scores, scale, f"{trait}_")
+    found = judged(tmp_path, table).to_dict()
+    verdicts = {part["title"]: part["verdict"] for part in found["parts"]}
+    assert verdicts == {"Trait: content": "met", "Trait: style": "missed"}
+    assert found["verdict"] == "missed" and "human scores for 'voice'" in caplog.text
+    for one in ({"human": "Content"}, {"system": "content_raw_score"}):
+        assert judged(tmp_path, table, **one).verdict == "met"
+
+
+def test_prompts_on_one_rubric_get_the_models_scale_and_one_verdict(tmp_path):
+    (human, raw), scale = ratings(660, 0.2, low=2, high=5), ScoreScale(1, 5, 0.5)
+    table = {"prompt": np.arange(660) % 44, "input_score": [3.5, *human[1:]]}
+    report = judged(tmp_path, table | as_scored(raw, scale))
+    (analysis,) = report.analyses
+    assert (analysis.data.scale, analysis.data.human[0], report.verdict) == (scale, 3.5, "met")
+    assert len(analysis.by_prompt.shown) == 44
+    report.save(tmp_path / "report.html")
+    assert "By prompt" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_prompts_whose_scales_end_at_different_scores_stay_apart(tmp_path):
+    human = np.concatenate([ratings(200, low=0, high=top)[0] for top in (3, 4)])
+    report = judged(tmp_path, {"prompt": np.arange(400) // 200, "human": human, "system": human})
+    assert [each.data.scale.maximum for each in report.analyses] == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("between", "scale"),
+    [
+        (np.random.default_rng(1).uniform(0, 1, 100).round(4), None),
+        (np.arange(100) % 3 / 3, None),
+        (np.arange(100) % 2 / 2, "1:6"),
+        (np.eye(100)[0] / 2, None),
+    ],
+)
+def test_averaged_human_scores_get_the_measures_that_apply(tmp_path, between, scale):
+    whole, raw = ratings(100, high=5)
+    human, raw = whole + between, np.clip(raw, 1, 5)
+    report = judged(tmp_path, {"human": human, "system": raw}, scale)
+    found = report.analyses[0].estimates
+    assert found["trimmed"]["r"].value == pytest.approx(np.corrcoef(human, raw)[0, 1])
+    assert found["rounded"]["rmse"].value == pytest.approx(
+        np.mean((human - raw.round()) ** 2) ** 0.5
+    )
+    report.save(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "kappa" not in found["rounded"] and "Exact agreement" not in page
+
+
+@pytest.mark.parametrize(("slip", "cause"), [(3.3, "falls between"), (99, "lies far from")])
+def test_a_slip_is_not_taken_for_an_average(tmp_path, slip, cause):
+    human, raw = ratings(100)
+    human = human + (slip == 99) * np.linspace(0, 1, 100)
+    with pytest.raises(SkipFlowError, match=cause):
+        judged(tmp_path, {"human": [slip, *human[1:]], "system": raw})

@@ -1,0 +1,176 @@
+"""The verdict can be believed: seeded simulations count its two kinds of error."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.evaluation import bootstrap
+from skipflow_tf.evaluation.group_gaps import gaps_by_group
+from skipflow_tf.evaluation.report import Report
+from skipflow_tf.evaluation.report_data import ReportData
+from skipflow_tf.evaluation.subgroups import compare_groups
+from skipflow_tf.evaluation.tasks import find_pooling
+
+SCALE = ScoreScale(1, 6)
+
+
+@pytest.fixture(autouse=True)
+def _fewer_resamples(monkeypatch):
+    monkeypatch.setattr(bootstrap, "resample_count", lambda essays: 200)
+
+
+def report(human, raw, scale=SCALE, **more):
+    return Report("t", [ReportData("t", scale, [""] * len(human), human, raw, **more)])
+
+
+def classes(seed, sizes, spread=0.0, noise=0.5):
+    """A fair system, and classes whose mean abilities differ by `spread`."""
+    random = np.random.default_rng(seed)
+    codes = np.repeat(np.arange(len(sizes)), sizes)
+    ability = 3.5 + random.normal(0, spread, len(sizes))[codes] + random.normal(0, 0.9, len(codes))
+    human, raw = ability + random.normal(0, [[0.3], [noise]], (2, len(codes)))
+    return SCALE.nearest(human), np.clip(raw, 1, 6), [f"c{code}" for code in codes]
+
+
+def tasks(seed, ranges, each=60):
+    """A system that knows each essay's task, and nothing else."""
+    random = np.random.default_rng(seed)
+    low, high = np.repeat(ranges, each, axis=0).T
+    human, raw = random.integers(low, high + 1, (2, len(low))).astype(float)
+    return human, raw, [str(1 + row // each) for row in range(len(low))]
+
+
+def accused(human, raw, names):
+    grouping = compare_groups("class", names, human, raw, SCALE, smallest=10, most_shown=1)
+    return [group.name for group in grouping.shown if group.biased]
+
+
+@pytest.mark.parametrize("sizes", [[30] * 20, [200, 200], [12, 500], [1] * 60 + [100] * 3])
+def test_at_most_one_fair_system_in_twenty_is_accused(sizes):
+    assert np.mean([bool(accused(*classes(seed, sizes))) for seed in range(80)]) <= 0.05
+
+
+def test_noise_is_not_called_a_bias_against_able_classes():
+    def is_accused(seed):
+        human, _, names = classes(seed, [300] * 4, spread=1)
+        return bool(accused(human, np.random.default_rng(seed).normal(human, 0.7), names))
+
+    assert np.mean(list(map(is_accused, range(60)))) <= 0.05
+
+
+@pytest.mark.parametrize("sizes", [[200, 200], [200, 800], [200] + [30] * 20])
+def test_a_bias_of_three_tenths_of_an_sd_in_a_group_of_200_is_found(sizes):
+    def is_found(seed):
+        human, raw, names = classes(seed, sizes)
+        raw[:200] -= 0.3 * human.std()
+        return bool(accused(human, raw, names))
+
+    assert np.mean(list(map(is_found, range(60)))) >= 0.9
+
+
+def test_a_gap_is_tested_as_welch_would_where_no_side_is_unusually_uniform():
+    x = np.random.default_rng(0).normal(size=400)
+    x[200:] = x[:200] + 0.15
+    found = gaps_by_group(x, np.arange(400) // 200)
+    assert found.mean == pytest.approx([-0.075, 0.075])
+    assert found.p == pytest.approx([stats.ttest_ind(x[:200], x[200:]).pvalue] * 2, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "ranges",
+    [
+        [(0, 3), (2, 12), (20, 30)],
+        [(0, 3), (4, 7)],
+        [(0, 3), (4, 10)],
+        [(k, k + 2) for k in range(6)],
+    ],
+)
+def test_agreement_that_lies_only_between_tasks_never_passes(ranges):
+    for seed in range(8):
+        human, raw, names = tasks(seed, ranges)
+        found = report(human, raw, ScoreScale(0, 30), other_columns={"colour": names})
+        assert found.verdict != "met" and "--prompt_column=colour" in repr(found)
+        assert "Met:" not in repr(found)
+    knows_the_mean = np.repeat(np.mean(ranges, axis=1), 60)
+    found = report(human, knows_the_mean, ScoreScale(0, 30), groups={"colour": names})
+    assert found.verdict == "missed" and found.analyses[0].pooling.within.value == 0
+
+
+def test_a_good_system_passes_though_classes_differ_in_ability():
+    shares = []
+    for seed in range(15):
+        human, raw, names = classes(seed, [30] * 20, spread=1.1)
+        found = report(human, raw, other_columns={"class": names})
+        assert found.verdict == "met"
+        shares += [each.share for each in [found.analyses[0].pooling] if each]
+    assert len(shares) > 10 and max(shares) > 0.55
+
+
+def test_columns_that_restate_a_score_are_not_taken_for_tasks():
+    random = np.random.default_rng(0)
+    ability = random.normal(30, 8, 800)
+    human, other, raw = np.rint(ability + random.normal(0, 3, (3, 800)))
+    columns = {
+        "band": np.array(list("EDCBA"))[np.digitize(human, [21, 27, 33, 39])],
+        "awarded": np.array(list("EDCBA"))[np.digitize(raw, [21, 27, 33, 39])],
+        "content": np.rint(other / 8),
+        "gpt_score": np.rint(ability),
+        "final": human,
+        "student": np.argsort(np.argsort(other)) // 4,
+    }
+    assert find_pooling({k: list(map(str, v)) for k, v in columns.items()}, human, raw) is None
+
+
+def test_too_few_essays_settle_nothing_and_the_number_asked_for_does():
+    human, raw, _ = classes(3, [60], noise=0.75)
+    (few,) = report(human, raw).verdicts
+    assert few.outcome == "not settled" and "missed" not in [c.outcome for c in few.checks]
+    assert f"about {few.essays_needed:,} essays" in few.headline
+    needed = few.checks[0].essays_needed
+    for copies, settles in [(needed // 120, False), (needed // 30, True)]:
+        (more,) = report(np.tile(human, copies), np.tile(raw, copies)).verdicts
+        assert more.checks[0].unsettled != settles
+    perfect = np.arange(12.0) % 6 + 1
+    assert report(perfect, perfect).verdicts[0].essays_needed == 30
+
+
+@pytest.mark.parametrize(
+    ("sizes", "shown"),
+    [
+        ([100, 50, 1], {"c0": 100, "c1 (with smaller groups)": 51}),
+        ([100, 9, 9], {"c0": 100, "(smaller groups)": 18}),
+        ([1] * 40, {"(smaller groups)": 40}),
+        ([3, 1], {}),
+    ],
+)
+def test_a_small_group_is_neither_named_nor_left_to_be_worked_out(tmp_path, sizes, shown):
+    human, raw, names = classes(0, sizes)
+    names[-1] = names[-1].upper()
+    found = report(human, raw, groups={"ethnicity": names})
+    assert {group.name: group.essays for group in found.analyses[0].groupings[0].shown} == shown
+    for name in ("report.html", "report.json"):
+        found.save(tmp_path / name)
+        written = (tmp_path / name).read_text(encoding="utf-8") + repr(found)
+        assert not re.search(rf"\b{names[-1]}\b", written, re.I)
+
+
+def test_one_prompt_can_fail_the_verdict_that_it_shares():
+    human, raw, names = classes(0, [100] * 12, noise=0.3)
+    assert report(human, raw, prompts=names).verdict == "met"
+    lenient, shuffled = raw.copy(), raw.copy()
+    lenient[:100] += 0.6
+    shuffled[:100] = raw[100:200]
+    assert "1 of the 12 groups of “prompt”" in repr(report(human, lenient, prompts=names))
+    assert "too little on prompt “c0”" in repr(report(human, shuffled, prompts=names))
+
+
+def test_the_json_is_strict_even_where_figures_are_undefined(tmp_path):
+    found = report([2] * 20, [2] * 20, second=[2] * 20, groups={"g\ud83d": ["a", "b"] * 10})
+    found.save(tmp_path / "report.json")
+    read = json.loads((tmp_path / "report.json").read_bytes(), parse_constant=pytest.fail)
+    assert read == found.to_dict() and read["verdict"] == "not settled"
+    assert read["parts"][0]["measures"]["trimmed"]["r"]["value"] is None
