@@ -39,10 +39,8 @@ def main() -> None:
     inputs = paths_in(FLAGS.input)
     _check_paths(inputs)
 
-    from skipflow_tf.data.scores import parse_scale
-    from skipflow_tf.evaluation.report import Report
-    from skipflow_tf.evaluation.score_columns import Columns
-    from skipflow_tf.evaluation.score_table import read_score_table
+    from skipflow_tf.reporting import evaluate_table
+    from skipflow_tf.reporting.score_columns import Columns
 
     columns = Columns(
         human=FLAGS.human_column,
@@ -53,11 +51,14 @@ def main() -> None:
         prompt=FLAGS.prompt_column,
         groups=tuple(FLAGS.group_columns),
     )
-    scale = parse_scale(FLAGS.scale) if FLAGS.scale else None
-    table = read_score_table(
-        inputs, columns, scale, FLAGS.hide_text, FLAGS.unscored, FLAGS.encoding
+    report = evaluate_table(
+        inputs,
+        columns,
+        FLAGS.scale or None,
+        hide_text=FLAGS.hide_text,
+        unscored=FLAGS.unscored,
+        encoding=FLAGS.encoding,
     )
-    report = Report(*table)
     report.save(FLAGS.output)
     print(f"{report}\nWrote {FLAGS.output}")
 

@@ -8,9 +8,7 @@ import pytest
 
 import skipflow_tf
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.evaluation.report import Report
-from skipflow_tf.evaluation.score_columns import Columns
-from skipflow_tf.evaluation.score_table import read_score_table
+from skipflow_tf.reporting import evaluate_table
 
 LEVELS = np.array(["A1", "A2", "B1", "B2"])
 CYRILLIC = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопярстувшжыз")
@@ -106,5 +104,5 @@ def test_a_run_on_two_tasks_names_their_column_and_its_folder_gives_the_same_ver
     metrics = json.loads((run / "metrics.json").read_text())
     assert metrics["qwk"] > 0.8 and metrics["verdict"] != "met"
     assert f"Verdict: {metrics['verdict']}." in said and "--prompt_column=prompt" in said
-    (again,) = Report(*read_score_table(run, Columns())).to_dict()["parts"]
+    (again,) = evaluate_table(run).to_dict()["parts"]
     assert (again["verdict"], again["findings"]) == (metrics["verdict"], metrics["findings"])

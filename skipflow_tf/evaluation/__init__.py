@@ -1,1 +1,1 @@
-"""Arrays of scores to numbers and pages. Nothing here needs TensorFlow."""
+"""The arithmetic of agreement: arrays of scores to numbers. No files, pages or TensorFlow."""

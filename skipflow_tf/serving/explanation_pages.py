@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from skipflow_tf.evaluation.page import write_page
+from skipflow_tf.reporting.page import write_page
 from skipflow_tf.serving.explanation import Explainer
 from skipflow_tf.serving.scorer import Scorer
 

@@ -11,10 +11,10 @@ import pandas as pd
 from skipflow_tf import files
 from skipflow_tf.data.essays import Essays
 from skipflow_tf.data.tables import table_writer
-from skipflow_tf.evaluation.report import Report
-from skipflow_tf.evaluation.report_data import ReportData
-from skipflow_tf.evaluation.run_folder import read_histories
-from skipflow_tf.evaluation.score_scales import doubt_zeros
+from skipflow_tf.reporting.report import Report
+from skipflow_tf.reporting.report_data import ReportData
+from skipflow_tf.reporting.run_folder import read_histories
+from skipflow_tf.reporting.score_scales import doubt_zeros
 from skipflow_tf.serving import scorer
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.card import margin_of

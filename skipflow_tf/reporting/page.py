@@ -10,9 +10,10 @@ import numpy as np
 
 import skipflow_tf
 from skipflow_tf import files
-from skipflow_tf.evaluation import bootstrap, charts, subgroups
-from skipflow_tf.evaluation.analysis import Analysis
-from skipflow_tf.evaluation.verdict import Verdict
+from skipflow_tf.evaluation import bootstrap
+from skipflow_tf.reporting import charts, subgroups
+from skipflow_tf.reporting.analysis import Analysis
+from skipflow_tf.reporting.verdict import Verdict
 
 _DISAGREEMENTS = 10
 
@@ -49,7 +50,7 @@ def lay_out(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
 @functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("skipflow_tf.evaluation"),
+        loader=jinja2.PackageLoader("skipflow_tf.reporting"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

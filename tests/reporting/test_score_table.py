@@ -8,9 +8,9 @@ import pytest
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.scores import parse_scale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation.report import Report
-from skipflow_tf.evaluation.score_columns import Columns
-from skipflow_tf.evaluation.score_table import read_score_table
+from skipflow_tf.reporting import evaluate_table
+from skipflow_tf.reporting.score_columns import Columns
+from skipflow_tf.reporting.score_table import read_score_table
 
 ESSAY = "Computers help people to learn about faraway places."
 PREDICTIONS = """essay_id,fold,human_score,score,raw_score,words,second_score,label,school
@@ -160,8 +160,7 @@ def test_a_runs_folder_gives_the_scale_groups_and_histories(tmp_path):
 def judged(tmp_path, table, scale=None, unscored=(), **columns):
     path = tmp_path / "scores.csv"
     pd.DataFrame(table).to_csv(path, index=False)
-    given = Columns(**columns), scale and parse_scale(scale)
-    return Report(*read_score_table(path, *given, unscored=unscored))
+    return evaluate_table(path, Columns(**columns), scale, unscored=unscored)
 
 
 def ratings(count, noise=0.4, low=1, high=6):

@@ -3,8 +3,9 @@
 import collections
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from skipflow_tf.data.tables import (
     Cell,
     Row,
     Source,
+    Table,
     cell_text,
     open_table,
     parse_number,
@@ -22,17 +24,18 @@ from skipflow_tf.data.tables.cells import is_missing, quoted
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.data.tables.table import list_rows
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation.analysis import MOST_PROMPTS
-from skipflow_tf.evaluation.report_data import ReportData
-from skipflow_tf.evaluation.run_folder import RunFolder, read_run_folder
-from skipflow_tf.evaluation.score_columns import (
+from skipflow_tf.reporting.analysis import MOST_PROMPTS
+from skipflow_tf.reporting.report_data import ReportData
+from skipflow_tf.reporting.rows import Rows
+from skipflow_tf.reporting.run_folder import RunFolder, read_run_folder
+from skipflow_tf.reporting.score_columns import (
     Columns,
     find_traits,
     is_run_predictions,
     unused_columns,
 )
-from skipflow_tf.evaluation.score_scales import Rows, read_on_one_scale
-from skipflow_tf.evaluation.tasks import share_a_rubric
+from skipflow_tf.reporting.score_scales import read_on_one_scale
+from skipflow_tf.reporting.tasks import share_a_rubric
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +61,23 @@ def read_score_table(
         title, run = "/".join(file.resolve().parent.parts[-2:]), read_run_folder(file.parent)
         groups = tuple(f"input_{g}" if f"input_{g}" in table.columns else g for g in run.groups)
         given = dataclasses.replace(given, groups=given.groups or groups)
-    traits, scale = find_traits(table, given), scale or run.scale
+    traits, split = find_traits(table, given), bool(given.prompt)
+    parts = read_parts(table, title, traits, scale or run.scale, unscored, split)
+    changes: dict[str, Any] = {"histories": run.histories, "synthetic": run.synthetic}
+    changes |= {"texts": None} if hide_text else {}
+    return title, [dataclasses.replace(part, **changes) for part in parts]
+
+
+def read_parts(
+    table: Table,
+    title: str,
+    traits: Mapping[str, Columns],
+    scale: ScoreScale | None,
+    unscored: Sequence[Cell],
+    split: bool,
+) -> list[ReportData]:
+    """Each trait's scores, by prompt if `split` or if the prompts do not share a rubric."""
+    from_run = is_run_predictions(table)
     unused, every_row = unused_columns(table, traits.values()), Rows(table.name, list(table))
 
     parts = []
@@ -67,9 +86,9 @@ def read_score_table(
         # A system may well predict 0 where the raters write 0 for "not rated".
         words = [code for code in unscored if parse_number(code) is None]
         cleared = every_row.without(unscored, raters).without(words, [str(columns.system)])
-        by_prompt, left_out = _by_prompt(cleared, columns, is_asked=bool(given.prompt))
+        by_prompt, left_out = _by_prompt(cleared, columns, split)
         facts = {
-            "File": Path(table.name).name,
+            "Source": Path(table.name).name,
             "Human scores": f"Column “{columns.human}”",
             "System scores": f"Column “{columns.system}”",
             "Second rater": columns.second_rater and f"Column “{columns.second_rater}”",
@@ -92,28 +111,26 @@ def read_score_table(
                     groups={column: rows.texts(column) for column in columns.groups},
                     words=_word_counts(rows, columns.words, texts),
                     folds=np.array(rows.texts("fold")) if from_run else None,
-                    texts=None if hide_text else texts,
-                    histories=run.histories,
+                    texts=texts,
                     facts={label: fact for label, fact in facts.items() if fact},
-                    synthetic=run.synthetic,
                     other_columns={column: rows.texts(column) for column in unused},
                     prompts=rows.texts(columns.prompt) if columns.prompt and not prompt else None,
                     doubts=scores.doubts,
                 )
             )
-    return title, parts
+    return parts
 
 
-def _by_prompt(whole: Rows, columns: Columns, is_asked: bool) -> tuple[dict[str, Rows], list[str]]:
+def _by_prompt(whole: Rows, columns: Columns, split: bool) -> tuple[dict[str, Rows], list[str]]:
     """The rows of each prompt that can be evaluated, and a description of each that cannot.
 
-    Prompts on one rubric stay together, under "", unless the user asked for them apart.
+    Prompts that stay together are under "".
     """
     name, needed = whole.source, (str(columns.human), str(columns.system))
     prompts = [""] * len(whole.rows)
     if columns.prompt:
         named = [prompt or "(not given)" for prompt in whole.texts(columns.prompt)]
-        if not is_asked and share_a_rubric(whole.ranks(needed[0]), named):
+        if not split and share_a_rubric(whole.ranks(needed[0]), named):
             logger.info(
                 "%s: the prompts in column %r share a rubric, so they get one verdict; "
                 "--prompt_column gives each its own.",

@@ -4,10 +4,10 @@ import dataclasses
 import math
 from typing import Literal
 
-from skipflow_tf.evaluation.analysis import Analysis
 from skipflow_tf.evaluation.bootstrap import Estimate
-from skipflow_tf.evaluation.subgroups import DSM_LIMIT, Grouping, Subgroup
-from skipflow_tf.evaluation.tasks import Pooling
+from skipflow_tf.reporting.analysis import Analysis
+from skipflow_tf.reporting.subgroups import DSM_LIMIT, Grouping, Subgroup
+from skipflow_tf.reporting.tasks import Pooling
 
 Status = Literal["met", "missed", "unknown"]
 OUTCOMES = {"missed": "missed", "unknown": "not settled", "met": "met"}  # The worst comes first.

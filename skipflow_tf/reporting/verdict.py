@@ -3,9 +3,9 @@
 import dataclasses
 from collections.abc import Iterable
 
-from skipflow_tf.evaluation.analysis import Analysis
 from skipflow_tf.evaluation.bootstrap import Estimate
-from skipflow_tf.evaluation.checks import (
+from skipflow_tf.reporting.analysis import Analysis
+from skipflow_tf.reporting.checks import (
     LEAST_AGREEMENT,
     OUTCOMES,
     Check,

@@ -13,13 +13,13 @@ from sklearn.metrics import cohen_kappa_score
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation import measures
-from skipflow_tf.evaluation.analysis import analyse
 from skipflow_tf.evaluation.bootstrap import Resamples, estimate
 from skipflow_tf.evaluation.fairness import fairness_regressions
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.evaluation.length_baseline import length_scores
-from skipflow_tf.evaluation.report_data import ReportData
-from skipflow_tf.evaluation.verdict import judge
+from skipflow_tf.reporting.analysis import analyse
+from skipflow_tf.reporting.report_data import ReportData
+from skipflow_tf.reporting.verdict import judge
 
 CASES = json.loads(Path(__file__).with_name("evaluation_cases.json").read_text())
 EXPECTED = {name: case.get("values") for name, case in CASES["expected"].items()}

@@ -10,10 +10,10 @@ from scipy import stats
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.evaluation import bootstrap
 from skipflow_tf.evaluation.group_gaps import gaps_by_group
-from skipflow_tf.evaluation.report import Report
-from skipflow_tf.evaluation.report_data import ReportData
-from skipflow_tf.evaluation.subgroups import compare_groups
-from skipflow_tf.evaluation.tasks import find_pooling
+from skipflow_tf.reporting.report import Report
+from skipflow_tf.reporting.report_data import ReportData
+from skipflow_tf.reporting.subgroups import compare_groups
+from skipflow_tf.reporting.tasks import find_pooling
 
 SCALE = ScoreScale(1, 6)
 

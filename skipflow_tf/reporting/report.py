@@ -2,19 +2,22 @@
 
 import dataclasses
 import math
+import statistics
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from skipflow_tf import files
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation import page
-from skipflow_tf.evaluation.analysis import Analysis, analyse
-from skipflow_tf.evaluation.checks import OUTCOMES
-from skipflow_tf.evaluation.report_data import ReportData
-from skipflow_tf.evaluation.subgroups import FALSE_ALARMS, SMALLEST_GROUP
-from skipflow_tf.evaluation.verdict import Verdict, judge, worst
+from skipflow_tf.reporting import page
+from skipflow_tf.reporting.analysis import Analysis, analyse
+from skipflow_tf.reporting.checks import OUTCOMES
+from skipflow_tf.reporting.report_data import ReportData
+from skipflow_tf.reporting.subgroups import FALSE_ALARMS, SMALLEST_GROUP
+from skipflow_tf.reporting.verdict import Verdict, judge, worst
 
 
 class Report:
@@ -31,6 +34,25 @@ class Report:
         """One of "met", "missed" and "not settled"."""
         return OUTCOMES[worst(verdict.status for verdict in self.verdicts)]
 
+    @property
+    def qwk(self) -> float:
+        """QWK of the rounded scores on all essays; with several parts, the mean of theirs."""
+        return statistics.fmean(each.estimates["rounded"]["qwk"].value for each in self.analyses)
+
+    @property
+    def measures(self) -> pd.DataFrame:
+        """`value`, `low` and `high`, as in `.loc["rounded", "qwk"]`; by part first, if several."""
+        rows = [
+            (analysis.data.title, scores, measure, found.value, found.low, found.high)
+            for analysis in self.analyses
+            for scores, estimates in analysis.estimates.items()
+            for measure, found in estimates.items()
+        ]
+        index = ["part", "scores", "measure"]
+        table = pd.DataFrame(rows, columns=[*index, "value", "low", "high"])
+        table = table.set_index(index).sort_index()
+        return table if self.analyses[1:] else table.droplevel("part")
+
     def to_dict(self) -> dict[str, Any]:
         """What report.json holds: no single essay's scores, and None for what is undefined."""
         whole = {"verdict": self.verdict, "title": self.title, "synthetic": self.synthetic}
@@ -42,10 +64,13 @@ class Report:
         if path.suffix.lower() == ".json":
             files.write_json(path, self.to_dict())
         elif path.suffix.lower() in (".html", ".htm"):
-            parts = list(map(page.lay_out, self.analyses, self.verdicts))
-            page.write_page(path, "page.html", report=self, parts=parts)
+            self.write_page(path)
         else:
             raise SkipFlowError(f"{path}: end it in .html for a page, or in .json.")
+
+    def write_page(self, path: Path) -> None:
+        parts = list(map(page.lay_out, self.analyses, self.verdicts))
+        page.write_page(path, "page.html", report=self, parts=parts)
 
     def __repr__(self) -> str:
         lines = []
@@ -55,17 +80,6 @@ class Report:
             lines += [f"  - {finding}" for finding in verdict.findings]
             lines += [f"  {line}" for line in (verdict.figures, *verdict.cautions)]
         return "\n".join([*lines, f"Verdict: {self.verdict}."])
-
-
-def write_report(path: Path, data: ReportData) -> Verdict:
-    return write_reports(path, data.title, [data])[0]
-
-
-def write_reports(path: Path, title: str, prompts: Sequence[ReportData]) -> list[Verdict]:
-    report = Report(title, prompts)
-    parts = list(map(page.lay_out, report.analyses, report.verdicts))
-    page.write_page(Path(path), "page.html", report=report, parts=parts)
-    return report.verdicts
 
 
 def _figures(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:

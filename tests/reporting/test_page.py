@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.evaluation import charts
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.evaluation.report import write_report
-from skipflow_tf.evaluation.report_data import ReportData
+from skipflow_tf.reporting import charts
+from skipflow_tf.reporting.report import Report
+from skipflow_tf.reporting.report_data import ReportData
 
 MARKUP = "</style></svg><script>document.title='ran'</script><img src='missing.png'> {{ 7*7 }}"
 
@@ -42,7 +42,7 @@ def essays(count=120, scale=None, **changes):
 
 
 def render(folder, data):
-    write_report(folder / "report.html", data)
+    Report(data.title, [data]).save(folder / "report.html")
     return (folder / "report.html").read_text(encoding="utf-8")
 
 

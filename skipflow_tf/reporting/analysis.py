@@ -10,9 +10,9 @@ from skipflow_tf.evaluation import bootstrap, length_baseline, measures, pooling
 from skipflow_tf.evaluation.bootstrap import Estimate, Resamples
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.evaluation.measures import Measures
-from skipflow_tf.evaluation.report_data import ReportData
-from skipflow_tf.evaluation.subgroups import FALSE_ALARMS, Grouping, compare_groups
-from skipflow_tf.evaluation.tasks import Pooling, find_pooling
+from skipflow_tf.reporting.report_data import ReportData
+from skipflow_tf.reporting.subgroups import FALSE_ALARMS, Grouping, compare_groups
+from skipflow_tf.reporting.tasks import Pooling, find_pooling
 
 MOST_PROMPTS = 100
 _NEED_RATERS = {"error_variance", "true_variance", "true_mse", "prmse", "disattenuated_r"}

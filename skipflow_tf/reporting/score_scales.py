@@ -3,25 +3,25 @@
 import dataclasses
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from skipflow_tf.data.labels import label_key, order_labels
+from skipflow_tf.data.labels import label_key
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.scores import clear_codes, read_scores, warn_of_unrated_zeros
-from skipflow_tf.data.tables import Cell, Row, cell_text, parse_number, parse_numbers
+from skipflow_tf.data.scores import warn_of_unrated_zeros
+from skipflow_tf.data.tables import Cell
 from skipflow_tf.data.tables.cells import is_missing
-from skipflow_tf.data.tables.table import list_rows
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.measures import trim
-from skipflow_tf.evaluation.score_columns import Columns
+from skipflow_tf.reporting.rows import Rows
+from skipflow_tf.reporting.score_columns import Columns
 
 logger = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Scores:
+class Ratings:
     scale: ScoreScale
     human: np.ndarray
     raw: np.ndarray
@@ -29,66 +29,7 @@ class Scores:
     doubts: tuple[str, ...] = ()
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class Rows:
-    """One prompt's rows. `source` names them in messages."""
-
-    source: str
-    rows: list[Row]
-
-    def has(self, *columns: str) -> bool:
-        return all(column in self.rows[0].cells for column in columns)
-
-    def cells(self, column: str) -> list[Cell]:
-        return [row.cells[column] for row in self.rows]
-
-    def texts(self, column: str) -> list[str]:
-        return [cell_text(cell).strip() for cell in self.cells(column)]
-
-    def numbers(self, column: str) -> np.ndarray:
-        places = [row.number for row in self.rows]
-        return np.array(parse_numbers(self.cells(column), places, self._where([column])))
-
-    def present(self, columns: list[str]) -> np.ndarray:
-        numbers = np.ravel([self.numbers(column) for column in columns])
-        return numbers[~np.isnan(numbers)]
-
-    def ranks(self, column: str) -> np.ndarray:
-        """Numbers as they are and labels in their usual order, with NaN for anything else."""
-        if self.mostly_numbers(column):
-            return np.array([parse_number(cell) for cell in self.cells(column)], float)
-        keys = [None if is_missing(cell) else label_key(cell) for cell in self.cells(column)]
-        present = sorted(set(filter(None, keys)))
-        rank_of = {label_key(x): rank for rank, x in enumerate(order_labels(present) or present)}
-        return np.array([rank_of.get(key or "") for key in keys], float)
-
-    def mostly_numbers(self, column: str) -> bool:
-        present = [cell for cell in self.cells(column) if not is_missing(cell)]
-        return sum(parse_number(cell) is not None for cell in present) >= len(present) / 2
-
-    def without(self, codes: Sequence[Cell], columns: Sequence[str]) -> "Rows":
-        """With each code for "no score" cleared from these columns."""
-        return self.replaced({c: clear_codes(self.cells(c), codes) for c in columns})
-
-    def replaced(self, columns: Mapping[str, Sequence[Cell]]) -> "Rows":
-        changes = (dict(zip(columns, c, strict=True)) for c in zip(*columns.values(), strict=True))
-        pairs = zip(self.rows, changes, strict=True)
-        return Rows(self.source, [Row(row.number, row.cells | new) for row, new in pairs])
-
-    def scores(self, columns: list[str], scale: ScoreScale | None) -> tuple[np.ndarray, ScoreScale]:
-        cells = [cell for column in columns for cell in self.cells(column)]
-        places = [row.number for row in self.rows] * len(columns)
-        return read_scores(cells, places, self._where(columns), scale)
-
-    def warn(self, chosen: np.ndarray, cause: str) -> None:
-        if places := [self.rows[index].number for index in np.flatnonzero(chosen)]:
-            logger.warning("warning: %s, %s: %s.", self.source, list_rows(places), cause)
-
-    def _where(self, columns: list[str]) -> str:
-        return f"{self.source}, column {' or '.join(map(repr, columns))}"
-
-
-def read_on_one_scale(rows: Rows, columns: Columns, given: ScoreScale | None, run: bool) -> Scores:
+def read_on_one_scale(rows: Rows, columns: Columns, given: ScoreScale | None, run: bool) -> Ratings:
     """`run` says that the rows are a run's predictions, which hold labels as their ranks."""
     human, system = str(columns.human), str(columns.system)
     raters = [human, columns.second_rater] if columns.second_rater else [human]
@@ -117,7 +58,7 @@ def read_on_one_scale(rows: Rows, columns: Columns, given: ScoreScale | None, ru
     rows.warn(np.isnan(raw) & ~np.isnan(first), "left out, with no system score")
     rows.warn(np.abs(trim(raw, scale) - raw) > 0, f"the system's score is trimmed to fit {scale}")
     # A given scale that holds 0 says that zeros are scores, unless the other rater belies it.
-    return Scores(scale, first, raw, second, () if given and second is None else doubts)
+    return Ratings(scale, first, raw, second, () if given and second is None else doubts)
 
 
 def doubt_zeros(
