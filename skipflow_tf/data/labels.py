@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from skipflow_tf.data.tables import Cell, cell_text, parse_number
+from skipflow_tf.data.tables import CellValue, cell_text, parse_number
 
 # Lowest first. A label in brackets is a level only for those who use it.
 _ORDERS = (
@@ -18,14 +18,14 @@ _ORDERS = (
 )
 
 
-def label_key(cell: Cell) -> str:
+def label_key(cell: CellValue) -> str:
     """Equal for `b1` and ` B1`, and for the labels `2` and `2.0`."""
     number = parse_number(cell)
     text = cell_text(cell if number is None else number)
     return " ".join(text.replace("−", "-").replace("–", "-").casefold().split())
 
 
-def is_known_label(cell: Cell) -> bool:
+def is_known_label(cell: CellValue) -> bool:
     return bool(order_labels({label_key(cell)}))
 
 

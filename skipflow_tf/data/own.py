@@ -29,7 +29,7 @@ from skipflow_tf.data.scores import (
 )
 from skipflow_tf.data.seeded_folds import seeded_folds
 from skipflow_tf.data.tables import (
-    Cell,
+    CellValue,
     Row,
     Source,
     Table,
@@ -82,6 +82,9 @@ class OwnData:
                 f"--second_rater_column needs one name for each score column: {firsts}, "
                 f"not {seconds}."
             )
+        for field in ("text", "id", "prompt", "writer", "split"):
+            name = getattr(self, f"{field}_column")  # A DataFrame's may be a number.
+            object.__setattr__(self, f"{field}_column", cell_text(name) or None)
         if self.prompts and not self.prompt_column:
             raise SkipFlowError("With your own essays, --prompt needs --prompt_column.")
         if isinstance(self.scale, str) and not self.scale:
@@ -144,8 +147,8 @@ def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]
 
 def data_name(path: Source | Sequence[Source]) -> str:
     """What a run on these essays is called: the stems of their files."""
-    stems = ("essays" if str(s) == "-" else Path(s).resolve().stem for s in sources_of(path))
-    return "_".join(stems)
+    files = [s for s in sources_of(path) if isinstance(s, str | Path) and str(s) != "-"]
+    return "_".join(Path(file).resolve().stem for file in files) or "essays"
 
 
 def _with_real_columns(table: Table, given: OwnData) -> OwnData:
@@ -251,7 +254,11 @@ def _essays(
 
 
 def _both_raters(
-    cells: list[Cell], numbers: list[int], given: ScoreScale | None, own: ScoreScale, where: str
+    cells: list[CellValue],
+    numbers: list[int],
+    given: ScoreScale | None,
+    own: ScoreScale,
+    where: str,
 ) -> tuple[np.ndarray, np.ndarray, ScoreScale]:
     """One scale holds both raters, since only the second may have given the top score."""
     scores, scale = read_scores(cells, numbers * 2, where, given)

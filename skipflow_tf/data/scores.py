@@ -12,7 +12,7 @@ import numpy as np
 
 from skipflow_tf.data.labels import is_known_label, label_key, order_labels
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.tables import Cell, cell_text, parse_number, parse_numbers
+from skipflow_tf.data.tables import CellValue, cell_text, parse_number, parse_numbers
 from skipflow_tf.data.tables.cells import is_missing, quoted
 from skipflow_tf.data.tables.table import list_rows
 from skipflow_tf.errors import SkipFlowError
@@ -65,7 +65,7 @@ def _listed_scale(labels: list[str], text: str) -> ScoreScale:
     return ScoreScale(0, len(labels) - 1, labels=tuple(labels))
 
 
-def clear_codes(cells: Iterable[Cell], codes: Iterable[Cell]) -> list[Cell]:
+def clear_codes(cells: Iterable[CellValue], codes: Iterable[CellValue]) -> list[CellValue]:
     """The cells, with None for each code that means "no score". `td` is `TD`, and `0.0` is `0`."""
     keys = set(map(label_key, codes))
     return [None if label_key(cell) in keys else cell for cell in cells] if keys else list(cells)
@@ -99,7 +99,7 @@ def warn_of_unrated_zeros(
 
 
 def read_scores(
-    cells: Sequence[Cell], row_numbers: Sequence[int], where: str, scale: ScoreScale | None
+    cells: Sequence[CellValue], row_numbers: Sequence[int], where: str, scale: ScoreScale | None
 ) -> tuple[np.ndarray, ScoreScale]:
     """The scores (ranks, for labels), with NaN for the unscored, and their scale."""
     rows = np.asarray(row_numbers, int)
@@ -126,7 +126,7 @@ def read_scores(
     return scale.nearest(scores), scale
 
 
-def _infer_labels(cells: Sequence[Cell], rows: np.ndarray, where: str) -> ScoreScale:
+def _infer_labels(cells: Sequence[CellValue], rows: np.ndarray, where: str) -> ScoreScale:
     counts = collections.Counter(label_key(cell) for cell in cells if not is_missing(cell))
     if len(counts) == 1:
         raise SkipFlowError(f"{where}: every score is {next(iter(counts))!r}; two must differ.")
@@ -213,7 +213,7 @@ def _between_steps(units: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.zeros(len(units), bool)
 
 
-def _some(cells: Sequence[Cell], chosen: np.ndarray) -> str:
+def _some(cells: Sequence[CellValue], chosen: np.ndarray) -> str:
     distinct = list(dict.fromkeys(map(quoted, itertools.compress(cells, chosen))))
     return " or ".join(distinct[:3])
 

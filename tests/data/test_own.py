@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from absl import flags
 
@@ -6,7 +7,7 @@ from skipflow_tf.commands import data_flags
 from skipflow_tf.data.own import OwnData, load_own
 from skipflow_tf.data.own_folds import linked_groups
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.tables import table_writer
+from skipflow_tf.data.tables import open_table, table_writer
 from skipflow_tf.errors import SkipFlowError
 
 COUNT = 60
@@ -169,3 +170,32 @@ def test_repeated_data_flags_are_all_read(load, tmp_path):
     assert both.essays.ids[::60] == (f"{first}:000", f"{second}:000")
     given.data = str(first)
     assert data_flags.load_datasets(given, seed=0)[0].checksum() == alone.checksum()
+
+
+def test_a_dataframe_gives_what_its_file_gives(load, columns):
+    columns["score"][0] = None
+    frame = pd.DataFrame(columns).astype({"score": "Int64", "essay": "category"})
+    for each in (frame, frame.set_index("id"), frame.set_index("id").rename_axis(None)):
+        (dataset,) = load_own(each, OwnData())
+        assert (dataset.name, dataset.checksum()) == ("essays", load()[0].checksum())
+    unnamed = pd.DataFrame(zip(columns["essay"], columns["score"], strict=True))[10:]
+    options = OwnData(text_column=0, score_columns=1, scale=(0, 5))
+    assert load_own(unnamed, options)[0].essays.ids[:2] == ("10", "11")
+
+
+def test_a_dataframes_values_become_plain_cells():
+    frame = pd.DataFrame(
+        {
+            1: np.array([0.1, np.nan], "float32"),
+            "1": pd.array([True, None]),
+            "day": pd.to_datetime(["2024-05-01", None]),
+            "any": [np.int8(3), ["a", "b"]],
+        },
+        index=[7, 7],
+    )
+    first, second = open_table(frame)
+    assert first == (0, {"1": 0.1, "1_2": True, "day": "2024-05-01", "any": 3})
+    assert second == (1, {"1": None, "1_2": None, "day": None, "any": "['a', 'b']"})
+    assert list(map(type, first.cells.values())) == [float, bool, str, int]
+    with pytest.raises(SkipFlowError, match="not a dict"):
+        open_table({"essay": []})

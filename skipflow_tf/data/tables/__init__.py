@@ -1,13 +1,19 @@
 """Users' tables and documents, read and written one row at a time. See docs/files.md."""
 
-from skipflow_tf.data.tables.cells import Cell, cell_text, is_blank, parse_number, parse_numbers
+from skipflow_tf.data.tables.cells import (
+    CellValue,
+    cell_text,
+    is_blank,
+    parse_number,
+    parse_numbers,
+)
 from skipflow_tf.data.tables.opening import Source, open_table, sources_of
 from skipflow_tf.data.tables.overwriting import check_output
 from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.data.tables.writing import TableWriter, table_writer
 
 __all__ = [
-    "Cell",
+    "CellValue",
     "Row",
     "Source",
     "Table",

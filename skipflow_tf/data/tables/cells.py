@@ -1,13 +1,15 @@
 """One cell of a table, as text or as a number."""
 
+import datetime
 import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import Any
 
 from skipflow_tf.errors import SkipFlowError
 
-Cell = str | int | float | bool | None
+CellValue = str | int | float | bool | None
 
 _DECIMAL = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 # Thousands marks that cannot be decimal marks: 1 000, 1'000, 1,000.5, 1.000,5, 1,000,000.
@@ -21,7 +23,19 @@ class Unreadable(str):
     """The empty text that stands for an essay whose file could not be read."""
 
 
-def cell_text(cell: Cell) -> str:
+def plain_cell(value: Any) -> CellValue:
+    """NumPy's scalars as Python's, NaN as None, and dates and all other objects as text."""
+    if getattr(value, "ndim", None) == 0:
+        # By way of text, so that the float32 0.1 does not become 0.10000000149.
+        value = float(str(value)) if value.dtype.kind == "f" else value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return value if isinstance(value, CellValue) else str(value)
+
+
+def cell_text(cell: CellValue) -> str:
     """The cell as its owner would type it: 7.0 is "7", and an empty cell is ""."""
     if isinstance(cell, bool):
         return "true" if cell else "false"
@@ -30,16 +44,16 @@ def cell_text(cell: Cell) -> str:
     return "" if cell is None else str(cell)
 
 
-def is_blank(cell: Cell) -> bool:
+def is_blank(cell: CellValue) -> bool:
     return not cell_text(cell).strip()
 
 
-def is_missing(cell: Cell) -> bool:
+def is_missing(cell: CellValue) -> bool:
     """For columns of numbers only: an essay or an id that reads NA is not missing."""
     return _tidy(cell).lower() in _MISSING
 
 
-def parse_number(cell: Cell) -> float | None:
+def parse_number(cell: CellValue) -> float | None:
     """The finite number in a cell, or None. A lone comma or point is the decimal mark."""
     text = _tidy(cell)
     if not _DECIMAL.fullmatch(text):
@@ -50,7 +64,9 @@ def parse_number(cell: Cell) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def parse_numbers(cells: Sequence[Cell], row_numbers: Sequence[int], where: str) -> list[float]:
+def parse_numbers(
+    cells: Sequence[CellValue], row_numbers: Sequence[int], where: str
+) -> list[float]:
     """A column's numbers, NaN where missing. The other cells decide what 1,000 means."""
     numbers = []
     doubtful = []
@@ -90,13 +106,13 @@ def parse_numbers(cells: Sequence[Cell], row_numbers: Sequence[int], where: str)
     return numbers
 
 
-def quoted(cell: Cell) -> str:
+def quoted(cell: CellValue) -> str:
     """A cell for a one-line message."""
     text = cell_text(cell)
     return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
-def _tidy(cell: Cell) -> str:
+def _tidy(cell: CellValue) -> str:
     text = cell_text(cell).strip()
     if text.isascii():
         return text

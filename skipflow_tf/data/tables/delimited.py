@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from skipflow_tf.data.tables.cells import Cell, is_blank, parse_number
+from skipflow_tf.data.tables.cells import CellValue, is_blank, parse_number
 from skipflow_tf.data.tables.encoding import TextFile
 from skipflow_tf.data.tables.formulas import is_unguarded, unguard
 from skipflow_tf.data.tables.grid import (
@@ -53,7 +53,7 @@ def read_delimited(file: TextFile, name: str, layout: Layout) -> Table:
         used = max(used, extent(cells[: layout.width]))  # A separator that ends lines adds none.
         guarded = guarded and not any(map(is_unguarded, cells))
 
-    def restore(cells: Sequence[Cell]) -> Sequence[Cell]:
+    def restore(cells: Sequence[CellValue]) -> Sequence[CellValue]:
         """In a file with bare formula signs, an apostrophe before one is the writer's own."""
         return [unguard(str(cell)) for cell in cells] if guarded else cells
 

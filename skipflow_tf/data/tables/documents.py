@@ -10,7 +10,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from skipflow_tf.data.tables.archives import check_unpacked_size, reporting_damage
-from skipflow_tf.data.tables.cells import Cell, Unreadable, cell_text, quoted
+from skipflow_tf.data.tables.cells import CellValue, Unreadable, cell_text, quoted
 from skipflow_tf.data.tables.encoding import open_text
 from skipflow_tf.data.tables.table import Row, Table, list_rows
 from skipflow_tf.errors import SkipFlowError
@@ -148,7 +148,7 @@ def _joined(
     while text_column in table.columns:
         text_column = f"file_{text_column}"
 
-    def row_for(number: int, cells: dict[str, Cell], path: Path | None) -> Row:
+    def row_for(number: int, cells: dict[str, CellValue], path: Path | None) -> Row:
         about = {"id": path.with_suffix("").as_posix(), "file": path.as_posix()} if path else {}
         text = read_essay(path) if path else None
         return Row(number, {**cells, **{key: about.get(key) for key in added}, text_column: text})
@@ -173,7 +173,7 @@ def _naming_column(table: Table, files_called: dict[str, list[Path]]) -> str | N
     return best if named[best] else None
 
 
-def _key(name: Cell) -> str:
+def _key(name: CellValue) -> str:
     """Forgives case, Windows' slashes, macOS's accents, and a spreadsheet's 7 for 007."""
     text = unicodedata.normalize("NFC", cell_text(name)).strip().replace("\\", "/").casefold()
     return text.lstrip("0") or "0" if text.isdigit() else text.removeprefix("./")

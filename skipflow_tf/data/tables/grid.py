@@ -5,12 +5,12 @@ import itertools
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from skipflow_tf.data.tables.cells import Cell, cell_text, is_blank, parse_number, quoted
+from skipflow_tf.data.tables.cells import CellValue, cell_text, is_blank, parse_number, quoted
 from skipflow_tf.data.tables.names import is_usual_name
 from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.errors import SkipFlowError
 
-Record = tuple[int, Sequence[Cell]]  # A row's number and cells. An empty line has no cells.
+Record = tuple[int, Sequence[CellValue]]  # A row's number and cells. An empty line has no cells.
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ def first_records(records: Iterable[Record]) -> list[Record]:
     return list(itertools.islice((record for record in records if _filled(record[1])), 60))
 
 
-def count_usual_names(cells: Sequence[Cell]) -> int:
+def count_usual_names(cells: Sequence[CellValue]) -> int:
     return sum(is_usual_name(cell) for cell in cells if isinstance(cell, str))
 
 
@@ -54,11 +54,11 @@ def grid_table(
     read_records: Callable[[], Iterator[Record]],
     header: Record | None,
     width: int,
-    empty: Cell,
+    empty: CellValue,
 ) -> Table:
     """The rows below `header`, each filled out to `width` cells with `empty`."""
     header_number, names = header or (0, [])
-    columns = _distinct_names([*names, *[""] * width][:width])
+    columns = distinct_names([*names, *[""] * width][:width])
     if header is None:
         logger.warning(
             "warning: %s has no header, so its columns are %s.", name, ", ".join(columns)
@@ -85,7 +85,7 @@ def grid_table(
     return Table(name, columns, read_rows)
 
 
-def extent(cells: Sequence[Cell]) -> int:
+def extent(cells: Sequence[CellValue]) -> int:
     """How many cells there are, up to the last that holds something."""
     return max((index + 1 for index, cell in enumerate(cells) if not is_blank(cell)), default=0)
 
@@ -104,7 +104,7 @@ def _with_blank_essays(records: Iterator[Record]) -> Iterator[Record]:
             last = number
 
 
-def _looks_like_data(cells: Sequence[Cell]) -> bool:
+def _looks_like_data(cells: Sequence[CellValue]) -> bool:
     if count_usual_names(cells) > 1:
         return False
     texts = [cell_text(cell).strip() for cell in cells]
@@ -112,11 +112,11 @@ def _looks_like_data(cells: Sequence[Cell]) -> bool:
     return has_prose or any(parse_number(text) is not None for text in texts)
 
 
-def _filled(cells: Sequence[Cell]) -> int:
+def _filled(cells: Sequence[CellValue]) -> int:
     return sum(not is_blank(cell) for cell in cells)
 
 
-def _distinct_names(cells: Sequence[Cell]) -> list[str]:
+def distinct_names(cells: Sequence[CellValue]) -> list[str]:
     names = [" ".join(cell_text(cell).split()) for cell in cells]
     columns: dict[str, None] = {}
     for position, name in enumerate(names, 1):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from skipflow_tf.data.tables.cells import Cell
+from skipflow_tf.data.tables.cells import CellValue
 from skipflow_tf.data.tables.encoding import TextFile
 from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.errors import SkipFlowError
@@ -96,7 +96,7 @@ def _decode(chunks: Iterator[str], name: str, in_array: bool) -> Iterator[tuple[
         raise SkipFlowError(f"{name}: ends before its array does; it may have been cut short.")
 
 
-def _cell(value: Any) -> Cell:
+def _cell(value: Any) -> CellValue:
     if isinstance(value, list | dict):
         value = json.dumps(value, ensure_ascii=False)
     if isinstance(value, str) and not value.isascii():

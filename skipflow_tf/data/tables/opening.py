@@ -3,6 +3,7 @@
 import atexit
 import itertools
 import logging
+import os
 import re
 import shutil
 import sys
@@ -10,7 +11,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, Union, cast
 
 from skipflow_tf.data.tables.archives import ZIP_SIGNATURE, reporting_damage
 from skipflow_tf.data.tables.cells import Unreadable
@@ -23,7 +24,10 @@ from skipflow_tf.data.tables.paths import split_sheet
 from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.errors import SkipFlowError
 
-Source = str | Path
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source = Union[str, Path, "pd.DataFrame"]
 
 _SAVE_AS = "Save it as .xlsx or CSV, or each essay as .docx or .txt."
 _UNREADABLE = {
@@ -40,9 +44,10 @@ logger = logging.getLogger(__name__)
 
 
 def open_table(path: Source | Sequence[Source], encoding: str | None = None) -> Table:
-    """Opens a table, an essay, a folder of essays, `book.xlsx#Sheet`, or "-" (standard input).
+    """Opens a table, an essay, a folder of essays, `book.xlsx#Sheet`, "-" or a DataFrame.
 
-    Several of these are read as one table. `encoding` is that of text files, else detected.
+    "-" is standard input. Several inputs are read as one table. `encoding` is that of text
+    files, and is detected if not given.
     """
     check_encoding(encoding)
     sources = sources_of(path)
@@ -70,6 +75,10 @@ def _open_one_of_several(source: Source, encoding: str | None) -> Table:
 
 
 def _open_source(source: Source, encoding: str | None) -> Table:
+    if not isinstance(source, str | os.PathLike):
+        from skipflow_tf.data.tables.frames import read_frame  # pandas is slow to import.
+
+        return read_frame(source)
     name = "standard input" if str(source) == "-" else str(source)
     try:
         if str(source) == "-":

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from skipflow_tf.data.tables.documents import is_scored_output, readable_files
-from skipflow_tf.data.tables.opening import open_table
+from skipflow_tf.data.tables.opening import Source, open_table
 from skipflow_tf.data.tables.paths import split_sheet, user_path
 from skipflow_tf.errors import SkipFlowError
 
 
-def check_output(output: str | Path, inputs: Iterable[str | Path]) -> None:
+def check_output(output: str | Path, inputs: Iterable[Source]) -> None:
     """Refuses an output that is one of the inputs, by whatever name or link it is reached.
 
     An input may be "-", `book.xlsx#Sheet` or a folder, such as a model's. Of a folder, every
@@ -22,6 +22,8 @@ def check_output(output: str | Path, inputs: Iterable[str | Path]) -> None:
     if str(output) == "-" or not target.is_file():
         return
     for source in inputs:
+        if not isinstance(source, str | os.PathLike):
+            continue
         path, _ = split_sheet(source)
         if str(source) != "-" and path.is_dir():
             is_read = any(target.samefile(path / file) for file in readable_files(path))

@@ -5,12 +5,12 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from skipflow_tf.data.tables.cells import Cell
+from skipflow_tf.data.tables.cells import CellValue
 
 
 class Row(NamedTuple):
     number: int  # As a spreadsheet shows it, counting titles, the header and blank rows.
-    cells: dict[str, Cell]  # One for each column, in the columns' order.
+    cells: dict[str, CellValue]  # One for each column, in the columns' order.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
 from skipflow_tf.data.tables.archives import check_unpacked_size, reporting_damage
-from skipflow_tf.data.tables.cells import Cell, cell_text
+from skipflow_tf.data.tables.cells import CellValue, cell_text
 from skipflow_tf.data.tables.grid import (
     Record,
     count_usual_names,
@@ -71,7 +71,7 @@ def read_workbook(path: Path, name: str, sheet: str | None) -> Table:
     )
 
 
-def _without_margin(cells: list[Cell], margin: int) -> list[Cell]:
+def _without_margin(cells: list[CellValue], margin: int) -> list[CellValue]:
     """Anything written in the margin moves past the last column, where it is reported."""
     return cells[margin:] + ([None] * 16_384 + cells[:margin] if extent(cells[:margin]) else [])
 
@@ -115,12 +115,12 @@ class _Workbook:
             self._read_formats(part_of_kind["styles"]) if "styles" in part_of_kind else {}
         )
 
-    def records(self, sheet: str) -> Iterator[tuple[int, list[Cell]]]:
+    def records(self, sheet: str) -> Iterator[tuple[int, list[CellValue]]]:
         number = 0
         with reporting_damage(self._name):
             for row in self._elements(self.sheets[sheet], "row"):
                 number = int(row.get("r", number + 1))
-                cells: list[Cell] = []
+                cells: list[CellValue] = []
                 for cell in row.iterfind("{*}c"):
                     if letters := cell.get("r", "").rstrip("0123456789"):
                         cells += [None] * (column_index_from_string(letters) - 1 - len(cells))
@@ -129,7 +129,7 @@ class _Workbook:
                     cells.pop()
                 yield number, cells
 
-    def _value(self, cell: Element, row: int) -> Cell:
+    def _value(self, cell: Element, row: int) -> CellValue:
         kind, value = cell.get("t", "n"), cell.findtext("{*}v")
         if (inline := cell.find("{*}is")) is not None:
             return _text(inline)

@@ -4,7 +4,6 @@ import codecs
 import contextlib
 import io
 import json
-import math
 import re
 import sys
 import tempfile
@@ -13,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from skipflow_tf.data.tables.cells import Cell, cell_text
+from skipflow_tf.data.tables.cells import CellValue, cell_text, plain_cell
 from skipflow_tf.data.tables.formulas import guard
 from skipflow_tf.data.tables.names import is_id_name
 from skipflow_tf.data.tables.notices import Notices
@@ -28,7 +27,7 @@ _XLSX_DIGITS = 15
 _CUT_MARK = " [cut short]"
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")  # Not 007, 1E5 or +44.
 
-_WriteRow = Callable[[list[Cell]], object]
+_WriteRow = Callable[[list[CellValue]], object]
 
 
 class TableWriter:
@@ -40,7 +39,7 @@ class TableWriter:
         """One cell for each column. NumPy's scalars are welcome; None and NaN are empty."""
         if len(cells) != self._width:
             raise ValueError(f"Expected {self._width} cells; got {len(cells)}.")
-        self._write_row([_plain(cell) for cell in cells])
+        self._write_row([plain_cell(cell) for cell in cells])
 
 
 @contextlib.contextmanager
@@ -75,24 +74,15 @@ def table_writer(path: str | Path, columns: Sequence[str]) -> Iterator[TableWrit
         yield TableWriter(len(columns), write_row)
 
 
-def _plain(cell: Any) -> Cell:
-    if hasattr(cell, "dtype"):
-        # By way of text, so that the float32 0.1 does not become 0.10000000149.
-        cell = float(str(cell)) if cell.dtype.kind == "f" else cell.item()
-    if isinstance(cell, float) and not math.isfinite(cell):
-        return None if math.isnan(cell) else str(cell)
-    return cell
-
-
 def _delimited_rows(file: Any, columns: Sequence[str], separator: str) -> _WriteRow:
-    def field(cell: Cell) -> str:
+    def field(cell: CellValue) -> str:
         text = guard(cell) if isinstance(cell, str) else cell_text(cell)
         # Every usual separator is quoted: a spreadsheet that splits at ; must not find a formula.
         if re.search(r'[",;\t\r\n]', text) or (len(columns) == 1 and not text):
             return '"' + text.replace('"', '""') + '"'
         return text
 
-    def write_row(cells: Sequence[Cell]) -> None:
+    def write_row(cells: Sequence[CellValue]) -> None:
         file.write(separator.join(map(field, cells)) + "\n")
 
     write_row(columns)
@@ -100,7 +90,7 @@ def _delimited_rows(file: Any, columns: Sequence[str], separator: str) -> _Write
 
 
 def _json_rows(file: Any, columns: Sequence[str]) -> _WriteRow:
-    def write_row(cells: list[Cell]) -> None:
+    def write_row(cells: list[CellValue]) -> None:
         line = json.dumps(dict(zip(columns, cells, strict=True)), ensure_ascii=False)
         # Some readers end a line at these.
         file.write(re.sub("[\x85\u2028\u2029]", lambda m: f"\\u{ord(m[0]):04x}", line) + "\n")
@@ -130,7 +120,7 @@ def _workbook_rows(draft: Path, name: str, columns: Sequence[str]) -> Iterator[_
         else:
             sheet.write_string(row, column, text)
 
-    def write_row(cells: Sequence[Cell]) -> None:
+    def write_row(cells: Sequence[CellValue]) -> None:
         nonlocal row
         if row == XLSX_ROWS:
             raise SkipFlowError(f"{name}: a sheet holds {XLSX_ROWS:,} rows. Write .csv instead.")
@@ -164,7 +154,7 @@ def _workbook_rows(draft: Path, name: str, columns: Sequence[str]) -> Iterator[_
     draft.write_bytes(packed.getbuffer())
 
 
-def _sheet_number(cell: Cell, is_id: bool) -> float | None:
+def _sheet_number(cell: CellValue, is_id: bool) -> float | None:
     """The cell as a number, if it is one and a spreadsheet would keep its digits."""
     if isinstance(cell, float) or cell is None:
         return cell
