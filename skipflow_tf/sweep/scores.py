@@ -12,6 +12,15 @@ from skipflow_tf.sweep.records import Record
 from skipflow_tf.sweep.sheet import MISSING, fixed
 
 SYNTHETIC = "Ours are on synthetic essays, and say nothing about real ones."
+_OTHER_FOLDS = "The folds are not the standard ones, so ours do not compare with the paper's."
+
+
+def warning_about(sources: Iterable[tuple[str, str]]) -> str:
+    """Why figures from these pairs of data and folds are not the paper's kind, if they are not."""
+    sources = set(sources)
+    if any(data == "sample" for data, _ in sources):
+        return SYNTHETIC
+    return _OTHER_FOLDS if any(folds != "standard" for _, folds in sources) else ""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -110,7 +119,7 @@ class Scores:
 
     @property
     def warning(self) -> str:
-        return SYNTHETIC if any(r.data_source == "sample" for r in self.records) else ""
+        return warning_about((r.data_source, r.fold_source) for r in self.records)
 
     @property
     def fold_list(self) -> str:
@@ -138,8 +147,6 @@ class Scores:
             notes.append(f"Networks train for {'up to ' * bool(patience)}{epochs} epochs{stop}.")
         if exceptions := self._exceptions({"units", *varied}):
             notes.append(f"Settings that differ from the other cells': {'; '.join(exceptions)}.")
-        if any(r.data_source == "asap" and r.fold_source != "standard" for r in self.records):
-            notes.append("The folds are not the paper's.")
         return notes
 
     def _exceptions(self, expected: set[str]) -> list[str]:

@@ -25,7 +25,7 @@ class Sheet:
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
     labels: int = 1  # This many columns are words, set flush left.
-    warning: str = ""  # That the essays are synthetic. Every format shows it.
+    warning: str = ""  # Of synthetic essays or other folds. Every format shows it.
     plain: "Sheet | None" = None  # The same figures at one a cell, for CSV.
 
     def render(self, form: str = "markdown") -> str:

@@ -1,10 +1,13 @@
+import dataclasses
+
 import pytest
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.sweep import pages
-from skipflow_tf.sweep.blocks import BLOCKS
+from skipflow_tf.sweep.blocks import BLOCKS, PLOTS
 from skipflow_tf.sweep.experiment import CHECKOUT, COMMITTED
 from skipflow_tf.sweep.records import write_records
+from skipflow_tf.sweep.sheet import FORMATS
 
 
 def test_the_docs_agree_with_the_committed_cells():
@@ -29,6 +32,18 @@ def test_a_changed_cell_makes_its_page_and_plot_stale(tmp_path, made_up):
 @pytest.mark.parametrize("name", BLOCKS)
 def test_every_block_copes_without_cells(tmp_path, name):
     assert "missing" in BLOCKS[name](tmp_path).render()
+
+
+@pytest.mark.parametrize(
+    "name", ["table2", "averages", "claims", "headline", "recipes", "significance", "table3"]
+)
+def test_every_comparison_says_when_the_folds_are_not_the_standard_ones(tmp_path, made_up, name):
+    cells = made_up("skipflow_tensor", lambda *_: 0.7)
+    for source in ("standard", "seeded", "given"):
+        records = [dataclasses.replace(cell, fold_source=source) for cell in cells]
+        write_records(tmp_path / "table2.csv", records)
+        texts = [*map(BLOCKS[name](tmp_path).render, FORMATS), PLOTS["table2"](tmp_path).title]
+        assert {"not the standard ones" in text for text in texts} == {source != "standard"}
 
 
 def test_a_stored_table_gets_its_minus_signs_and_its_words_flush_left(tmp_path):
