@@ -78,6 +78,19 @@ def test_an_unfinished_search_writes_no_settings(command, stand_ins):
     assert not (OUTPUT / "settings.json").exists()
 
 
+def test_a_search_replaces_neither_its_input_nor_another_kind_of_file(command):
+    assert command("search", SAMPLE, "--output=best.json").status == 0
+    Path("config.json").write_text("{}")
+    before = Path("best.json").read_text()
+    again = "search", SAMPLE, "--prompts=1,2"
+    assert (
+        "--settings file too"
+        in command(*again, "--settings=./best.json", "--output=best.json").status
+    )
+    assert "is not a settings file" in command(*again, "--output=config.json").status
+    assert (Path("best.json").read_text(), Path("config.json").read_text()) == (before, "{}")
+
+
 def test_the_papers_grid_has_108_points(command):
     grid = "--batch_size=64,128,256", "--slices=2,4,6,8", "--delta=20,50,100"
     assert "108 of 108 cells" in command("search", SAMPLE, "--dry_run", *grid).out

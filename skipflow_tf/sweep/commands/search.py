@@ -15,7 +15,7 @@ from absl import flags
 
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.settings_file import write_settings
+from skipflow_tf.settings_file import read_settings, write_settings
 from skipflow_tf.sweep.commands.sweep import sweep
 from skipflow_tf.sweep.commands.sweep_flags import arms_from, define_flags, output_folder
 from skipflow_tf.sweep.experiment import SEARCH
@@ -37,6 +37,10 @@ def main() -> int:
     path = Path(FLAGS.output or output_folder(FLAGS) / "settings.json").expanduser()
     if path.suffix.lower() != ".json":
         raise SkipFlowError(f"--output must name a .json file, not {FLAGS.output!r}.")
+    if path.exists():
+        if FLAGS.settings and path.samefile(Path(FLAGS.settings).expanduser()):
+            raise SkipFlowError(f"{path}: is the --settings file too. Name another --output.")
+        read_settings(path)  # Only an earlier search's file is ever replaced.
     if not (outcome := sweep(FLAGS, SEARCH, arms)):
         return 0
     best = choose(outcome.scores, arms)
