@@ -8,6 +8,7 @@ models   training steps of every recurrent model
 scoring  essays scored in a second, from raw text
 stream   time and memory of the `score` command on 10,000 and 100,000 essays
 plus     a whole run of skipflow_plus, and its scoring against skipflow_tensor's
+memory   the peak memory of a worker, on more and more essays
 """
 
 from absl import flags
@@ -16,7 +17,7 @@ from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
 
-PARTS = ["epoch", "folds", "models", "scoring", "stream", "plus"]
+PARTS = ["epoch", "folds", "models", "scoring", "stream", "plus", "memory"]
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("parts", PARTS, "What to time.", flag_values=FLAGS)
@@ -26,7 +27,7 @@ flags.DEFINE_integer("epochs", 10, "Epochs of each fold.", lower_bound=1, flag_v
 
 
 def main() -> None:
-    from benchmarks import plus, scoring, training
+    from benchmarks import memory, plus, scoring, training
     from skipflow_tf.text.nltk_tokens import tokenize_all
 
     if unknown := set(FLAGS.parts) - set(PARTS):
@@ -43,6 +44,7 @@ def main() -> None:
         "scoring": lambda: {"scoring": scoring.throughput(dataset)},
         "stream": lambda: {"stream": scoring.stream(dataset)},
         "plus": lambda: plus.costs(dataset, FLAGS.data),
+        "memory": lambda: {"memory": memory.peaks(dataset)},
     }
     for part in FLAGS.parts:
         for name, sheet in parts[part]().items():

@@ -28,7 +28,10 @@ def _race(steps: dict[str, int | None], models: list[str], dataset: Dataset) -> 
     """For each model, medians over rounds. Contenders take turns, so a slow spell hits them all."""
     with contextlib.ExitStack() as stack:
         entrants = itertools.product(steps, THREADS)
-        pools = {entrant: stack.enter_context(worker_pool(1)) for entrant in entrants}
+        pools = {  # Each keeps its model between tasks.
+            entrant: stack.enter_context(worker_pool(1, tasks_per_process=math.inf))
+            for entrant in entrants
+        }
         for model in models:
             for loading in [
                 pool.submit(contenders.load_model, *entrant, model, dataset)

@@ -20,7 +20,7 @@ from skipflow_tf.serving.network import Network
 from skipflow_tf.training import neural
 from skipflow_tf.training.strategies import place
 from skipflow_tf.training.trained import Trained
-from skipflow_tf.training.workers import available_cores, worker_pool
+from skipflow_tf.training.workers import default_jobs, worker_pool
 
 logger = logging.getLogger("skipflow_tf.studies")
 
@@ -75,7 +75,7 @@ def tables_of(
         path = cell.path(study.__name__, settings_of(cell.config.model), own)
         jobs.append((cell, own, path.with_suffix(".csv")))
     longest_first = sorted(jobs, key=lambda job: -sum(map(len, job[0].dataset.essays.texts)))
-    with worker_pool(available_cores()) as pool:
+    with worker_pool(default_jobs()) as pool:
         futures = [
             pool.submit(_store, study, *job) for job in longest_first if not job[-1].exists()
         ]

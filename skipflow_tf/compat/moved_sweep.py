@@ -1,3 +1,3 @@
 """Rows for the table in `moved`."""
 
-MOVED: dict[str, str] = {}
+MOVED: dict[str, str] = {"sweep.local_workers": "compat.sweep"}

@@ -53,7 +53,7 @@ _STORED = (
     "coherence_pairs",
     "ease_grid",
     *(f"plus_{part}" for part in ("ablation", "accuracy", "curve", "gaming")),
-    *(f"benchmark_{part}" for part in ("epoch", "folds", "models", "scoring", "stream")),
+    *(f"benchmark_{part}" for part in ("epoch", "folds", "memory", "models", "scoring", "stream")),
     "benchmark_plus_run",
     "benchmark_plus_scoring",
 )

@@ -8,11 +8,12 @@ from skipflow_tf.sweep.dask_workers import dask_workers
 from skipflow_tf.sweep.estimate import duration, estimate
 from skipflow_tf.sweep.experiment import CHECKOUT, COMMITTED, TABLE2
 from skipflow_tf.sweep.ledger import Ledger
-from skipflow_tf.sweep.local_workers import devices_for, local_workers, usable_gpus
 from skipflow_tf.sweep.plan import Cell, Plan
 from skipflow_tf.sweep.records import read_records
 from skipflow_tf.sweep.runner import Workers, run_sweep
+from skipflow_tf.training.machine import usable_gpus
 from skipflow_tf.training.preflight import check_inputs
+from skipflow_tf.training.workers import default_jobs, worker_pool
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ def complete(
         return {}
     if not scheduler:
         check_inputs([(cell.config, plan.datasets[cell.prompt]) for cell in cells])
-    with _workers(jobs, scheduler) as workers:
+    with workers_for(plan, jobs, scheduler) as workers:
         logger.info(_outlook(plan, ledger, _estimates(plan, ledger, cells), workers.capacity()))
         failures = run_sweep(plan, ledger, workers)
     if failures:
@@ -51,12 +52,19 @@ def preview(plan: Plan, path: Path, jobs: int | None = None, scheduler: str | No
         f"{cell}: {duration(seconds)}{'' if timed else ' (rough)'}"
         for cell, (seconds, timed) in zip(cells, estimates, strict=True)
     ]
-    with _workers(jobs, scheduler) as workers:
+    with workers_for(plan, jobs, scheduler) as workers:
         return "\n".join([*lines, _outlook(plan, ledger, estimates, workers.capacity())])
 
 
-def _workers(jobs: int | None, scheduler: str | None) -> contextlib.AbstractContextManager[Workers]:
-    return dask_workers(scheduler) if scheduler else local_workers(devices_for(jobs, usable_gpus()))
+def workers_for(
+    plan: Plan, jobs: int | None = None, scheduler: str | None = None
+) -> contextlib.AbstractContextManager[Workers]:
+    """By default one for each GPU, or else for each core, as far as the memory allows."""
+    if scheduler:
+        return dask_workers(scheduler)
+    characters = max(sum(map(len, dataset.essays.texts)) for dataset in plan.datasets.values())
+    most, gpus = default_jobs(characters=characters), usable_gpus()
+    return worker_pool(jobs or min(len(gpus) or most, most), gpus=gpus)
 
 
 def _unrecorded(plan: Plan, ledger: Ledger) -> list[Cell]:

@@ -1,53 +1,153 @@
-"""Worker processes that never outlive their parent, and whose messages reach it."""
+"""The pool of worker processes behind runs, sweeps and studies, and how many the machine holds."""
 
-import concurrent.futures
 import contextlib
+import functools
 import logging
 import logging.handlers
-import multiprocessing
 import os
+import queue
 import signal
+import sys
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from typing import Any
 
 from skipflow_tf.garbage import collect_garbage_less_often
+from skipflow_tf.training.machine import available_cores, available_memory
 
-_to_parent: Any = None  # The queue, in a worker.
+TASKS_PER_PROCESS = 8  # TensorFlow never frees all of a traced graph.
+
+# A worker's memory: the peaks of `experiments/benchmark.py --parts=memory`, with room to grow.
+_BYTES_AT_LEAST = 1.5e9
+_BYTES_PER_CHARACTER = 100
+
+_to_parent: Any = None  # The pipe, in a worker.
 
 
-def available_cores() -> int:
-    """The cores that this process may use, allowing for affinity and a container's quota."""
-    import joblib
-
-    return joblib.cpu_count()
+def default_jobs(threads: int = 1, characters: int = 0) -> int:
+    """The workers that the cores and the memory allow. `characters` is the largest dataset's."""
+    fit = int(available_memory() // (_BYTES_AT_LEAST + _BYTES_PER_CHARACTER * characters))
+    return max(min(available_cores() // threads, fit), 1)
 
 
 @contextlib.contextmanager
 def worker_pool(
-    jobs: int, on_message: Callable[[Any], None] = lambda message: None
-) -> Iterator[concurrent.futures.ProcessPoolExecutor]:
-    """`on_message` gets what workers pass to `tell_parent`. An exception stops them at once."""
-    context = multiprocessing.get_context("spawn")  # TensorFlow does not survive a fork.
-    queue = context.SimpleQueue()
-    listener = threading.Thread(target=_listen, args=(queue, on_message), daemon=True)
-    listener.start()
-    others = set(multiprocessing.active_children())
-    pool = concurrent.futures.ProcessPoolExecutor(jobs, context, _start_worker, (queue,))
+    jobs: int,
+    on_message: Callable[[Any], None] = lambda message: None,
+    gpus: Sequence[str] = (),
+    tasks_per_process: float = TASKS_PER_PROCESS,
+) -> Iterator["Pool"]:
+    """`on_message` gets what workers pass to `tell_parent`. An exception stops them at once.
+
+    The workers take `gpus` in turn. They do not import `__main__`, so a script needs no guard.
+    """
+    hear = functools.partial(_hear, on_message, set(), threading.Lock())
+    devices = [gpus[number % len(gpus)] if gpus else None for number in range(jobs)]
+    pool = Pool([_Worker(gpu, hear, tasks_per_process) for gpu in devices])
     try:
         yield pool
+        pool.shutdown()
     except BaseException:
-        for worker in set(multiprocessing.active_children()) - others:
-            worker.kill()
         pool.shutdown(cancel_futures=True)
         raise
-    pool.shutdown()
-    queue.put(None)
-    listener.join()
 
 
 def tell_parent(message: Any) -> None:
-    _to_parent.put(message)
+    _to_parent.send(message)
+
+
+class Pool(Executor):
+    """A thread waits on each worker, so a worker's death fails its own task and no other."""
+
+    def __init__(self, workers: Sequence["_Worker"]) -> None:
+        self._workers, self._threads = workers, ThreadPoolExecutor(len(workers))
+        self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
+        for worker in reversed(workers):
+            self._idle.put(worker)
+
+    def capacity(self) -> int:
+        return len(self._workers)
+
+    def submit(self, task: Callable, *arguments: Any, **keywords: Any) -> Future:  # type: ignore[override]
+        return self._threads.submit(self._run, functools.partial(task, *arguments, **keywords))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """With `cancel_futures`, running tasks are killed too."""
+        self._threads.shutdown(not cancel_futures, cancel_futures=cancel_futures)
+        for worker in self._workers:
+            worker.close(kill=cancel_futures)
+
+    def _run(self, task: Callable) -> Any:
+        worker = self._idle.get()
+        try:
+            return worker.run(task)
+        finally:
+            self._idle.put(worker)
+
+
+class _Worker:
+    """One process at a time: started for its first task, replaced when dead or worn."""
+
+    def __init__(self, gpu: str | None, hear: Callable[[Any], None], tasks: float) -> None:
+        self._environment = {} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu}
+        self._hear, self._tasks, self._tasks_left = hear, tasks, 0.0
+        self._process: Any = None
+        self._lock, self._closed = threading.Lock(), False
+
+    def run(self, task: Callable) -> Any:
+        try:
+            with self._lock:
+                if self._closed:
+                    raise CancelledError
+                if not self._tasks_left:
+                    self._stop()
+                    self._start()
+                self._tasks_left -= 1
+                future = self._process.submit(task)
+            return future.result()
+        except BrokenExecutor:
+            self._tasks_left = 0
+            raise
+
+    def close(self, kill: bool) -> None:
+        with self._lock:
+            self._closed = True
+            self._stop(kill)
+
+    def _start(self) -> None:
+        from joblib.externals import loky  # It never forks, which TensorFlow would not survive.
+
+        reader, self._writer = loky.backend.get_context().Pipe(duplex=False)
+        self._listener = threading.Thread(target=_listen, args=(reader, self._hear), daemon=True)
+        self._listener.start()
+        self._tasks_left, setting = self._tasks, (self._writer, os.getpid(), sys.path)
+        self._process = loky.ProcessPoolExecutor(
+            1, initializer=_set_up, initargs=setting, env=self._environment
+        )
+
+    def _stop(self, kill: bool = False) -> None:
+        if self._process:
+            self._process.shutdown(kill_workers=kill)
+            self._writer.close()
+            self._listener.join()
+            self._process = None
+
+
+def _listen(reader: Any, hear: Callable[[Any], None]) -> None:
+    with reader, contextlib.suppress(EOFError, OSError):
+        while True:
+            hear(reader.recv())
+
+
+def _hear(on_message: Callable[[Any], None], said: set, turn: threading.Lock, message: Any) -> None:
+    with turn:
+        if not isinstance(message, logging.LogRecord):
+            on_message(message)
+        elif message.msg not in said:  # Every fold gives the same notices.
+            said.add(message.msg)
+            logging.getLogger(message.name).log(message.levelno, message.msg)
 
 
 class _Forward(logging.handlers.QueueHandler):
@@ -55,28 +155,21 @@ class _Forward(logging.handlers.QueueHandler):
         tell_parent(record)
 
 
-def _start_worker(queue: Any) -> None:
+def _set_up(pipe: Any, parent: int, path: list[str]) -> None:
+    from joblib.externals.loky import process_executor
+
     global _to_parent
-    _to_parent = queue
-    collect_garbage_less_often()
+    _to_parent, sys.path[:] = pipe, path
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize  # It would take a model for a leak.
+    collect_garbage_less_often()
     logger = logging.getLogger("skipflow_tf")
-    logger.handlers, logger.propagate = [_Forward(queue)], False
+    logger.handlers, logger.propagate = [_Forward(pipe)], False
     logger.setLevel(logging.INFO)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
 
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _listen(queue: Any, on_message: Callable[[Any], None]) -> None:
-    said = set()
-    while (message := queue.get()) is not None:
-        if not isinstance(message, logging.LogRecord):
-            on_message(message)
-        elif message.msg not in said:  # Every fold gives the same notices.
-            said.add(message.msg)
-            logging.getLogger(message.name).log(message.levelno, message.msg)
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)

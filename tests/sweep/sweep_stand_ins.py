@@ -51,3 +51,9 @@ def leave_a_trace(folder, config, dataset, fold, score_test):
     Path(folder, f"{config.model}_{fold}").touch(exist_ok=False)
     time.sleep(0.05)
     return measure(config, dataset, fold, score_test)
+
+
+def pretend_to_have_gpus():
+    from skipflow_tf.sweep import dask_workers
+
+    dask_workers.usable_gpus = lambda: ["3", "5"]

@@ -1,18 +1,20 @@
 import collections
 import functools
+import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import skipflow_tf
-from skipflow_tf.sweep import local_workers as local
-from skipflow_tf.sweep import runner
+from skipflow_tf.sweep import dask_workers as dask
+from skipflow_tf.sweep import runner, session
 from skipflow_tf.sweep.cell import commit_of
 from skipflow_tf.sweep.dask_workers import dask_workers
 from skipflow_tf.sweep.ledger import Ledger
 from skipflow_tf.sweep.records import read_records
 from skipflow_tf.sweep.runner import run_sweep
+from skipflow_tf.training.workers import worker_pool
 
 
 def test_resuming_adds_rows_and_changes_none(plan_of, fill, results):
@@ -24,7 +26,7 @@ def test_resuming_adds_rows_and_changes_none(plan_of, fill, results):
 
 def test_failed_and_killed_cells_do_not_stop_the_rest(plan_of, results, stand_ins, fill):
     plan = plan_of("cnn")
-    with local.local_workers([None, None]) as workers:
+    with worker_pool(2) as workers:
         failures = run_sweep(plan, Ledger(results, plan), workers, stand_ins.misbehave)
     causes = {cell.fold: cause for cell, cause in failures.items()}
     assert causes.pop(2).startswith("its process was killed")
@@ -46,10 +48,9 @@ def test_two_sweeps_at_once_train_each_cell_once(
         assert list(threads.map(sweep, range(2))) == [({}, 10), ({}, 10)]
 
 
-def test_each_worker_keeps_its_gpu_when_replaced(plan_of, results, stand_ins, monkeypatch):
-    monkeypatch.setattr(local, "CELLS_PER_PROCESS", 2)
+def test_each_worker_keeps_its_gpu_when_replaced(plan_of, results, stand_ins):
     plan = plan_of("cnn")
-    with local.local_workers(["3", "5"]) as workers:
+    with worker_pool(2, gpus=["3", "5"], tasks_per_process=2) as workers:
         assert not run_sweep(plan, Ledger(results, plan), workers, stand_ins.identify)
     seen = collections.Counter(tuple(record.device.split()) for record in read_records(results))
     assert {(gpu, tensorflow) for _, gpu, tensorflow in seen} == {("3", "false"), ("5", "false")}
@@ -57,16 +58,19 @@ def test_each_worker_keeps_its_gpu_when_replaced(plan_of, results, stand_ins, mo
     assert max(seen.values()) == 2
 
 
-def test_devices():
-    assert local.gpu_names(2, None) == ["0", "1"]
-    assert local.gpu_names(2, "3, GPU-8f2, -1") == ["3", "GPU-8f2"]
-    assert local.gpu_names(0, "") == []
-    assert local.devices_for(None, ["3", "5"]) == ["3", "5"]
-    assert local.devices_for(3, ["3", "5"]) == ["3", "5", "3"]
-    assert local.devices_for(2, []) == [None, None]
+@pytest.mark.parametrize(
+    ("jobs", "gpus", "workers"), [(None, "", 3), (None, "01", 2), (None, "0123", 3), (5, "01", 5)]
+)
+def test_the_default_is_a_worker_for_each_gpu_that_fits(plan_of, monkeypatch, jobs, gpus, workers):
+    monkeypatch.setattr(session, "usable_gpus", lambda: list(gpus))
+    monkeypatch.setattr(session, "default_jobs", lambda characters: 3)
+    with session.workers_for(plan_of("cnn"), jobs) as pool:
+        assert pool.capacity() == workers
 
 
-def test_a_dask_cluster_is_sent_its_essays(plan_of, results, stand_ins, datasets, tmp_path):
+def test_dask_workers_are_sent_their_essays_and_take_a_gpu_each(
+    plan_of, results, stand_ins, datasets, tmp_path
+):
     distributed = pytest.importorskip("distributed")
     plan = plan_of("cnn", prompts=[1, 2], folds=[0, 1, 2])
     cluster = distributed.LocalCluster(
@@ -77,12 +81,29 @@ def test_a_dask_cluster_is_sent_its_essays(plan_of, results, stand_ins, datasets
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         local_directory=tmp_path,
     )
-    with cluster, dask_workers(cluster.scheduler_address) as workers:
+    with cluster, cluster.get_client() as client, dask_workers(client.scheduler.address) as workers:
+        client.run(stand_ins.pretend_to_have_gpus)
         failures = run_sweep(plan, Ledger(results, plan), workers, stand_ins.fail_on_fold_1)
     assert [cell.fold for cell in failures] == [1, 1]
     records = read_records(results)
     assert sorted((r.prompt, r.fold) for r in records) == [(1, 0), (1, 2), (2, 0), (2, 2)]
     assert all(record.commit == datasets[record.prompt].checksum() for record in records)
+    places = {tuple(record.device.split()[:2]) for record in records}
+    assert len({gpu for _, gpu in places} & {"3", "5"}) == len(places)
+
+
+def test_dask_workers_share_a_gpu_only_when_all_are_taken(monkeypatch, tmp_path):
+    monkeypatch.setenv("SKIPFLOW_CACHE", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    monkeypatch.setattr(dask, "usable_gpus", lambda: ["3", "5"])
+
+    def start_worker():
+        return dask._claim_gpu.__wrapped__(), os.environ["CUDA_VISIBLE_DEVICES"]
+
+    claims = [start_worker() for _ in range(4)]
+    assert [gpu for _, gpu in claims] == ["3", "5", "3", "5"]
+    claims[1][0].release()
+    assert start_worker()[1] == "5"
 
 
 def test_only_changes_to_the_package_mark_the_commit(tmp_path):

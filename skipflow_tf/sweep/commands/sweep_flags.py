@@ -31,7 +31,8 @@ def define_flags(experiment: Experiment) -> flags.FlagValues:
         "scheduler": "The address of a Dask scheduler, whose workers then train the cells.",
     }.items():
         flags.DEFINE_string(name, None, text, flag_values=given)
-    text = f"Cells to train at once. [{experiment.jobs or 'one for each GPU, or else each core'}]"
+    jobs = experiment.jobs or "one for each GPU, or else each core, as far as memory allows"
+    text = f"Cells to train at once. [{jobs}]"
     flags.DEFINE_integer("jobs", None, text, lower_bound=1, flag_values=given)
     for name, text in {
         "dry_run": "Lists the cells to train, and estimates the time.",

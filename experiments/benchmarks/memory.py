@@ -1,0 +1,42 @@
+"""The peak memory of a worker that trains one fold. The default --jobs rests on it."""
+
+import dataclasses
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.contenders import config_of, in_new_process, peak_megabytes
+from benchmarks.scoring import train_briefly
+from skipflow_tf.data.essays import Dataset, Essays, Fold
+from skipflow_tf.sweep.sheet import Sheet
+
+# The largest network, and the default for a user's own essays; each on so many essays.
+CASES = [("lstm_300", 1800), *(("skipflow_plus", count) for count in (450, 1800, 5400))]
+
+
+def peaks(dataset: Dataset) -> Sheet:
+    rows = []
+    for model, count in CASES:
+        resized = _resized(dataset, count)
+        characters, peak = (
+            sum(map(len, resized.essays.texts)),
+            in_new_process(_peak, model, resized),
+        )
+        rows.append([model, str(count), f"{characters / 1e6:.1f}", f"{peak:.0f}"])
+    return Sheet(["Model", "Essays", "Million characters", "Peak MB"], rows)
+
+
+def _resized(dataset: Dataset, count: int) -> Dataset:
+    """Essays are repeated as needed, each with a number that makes its text its own."""
+    rows, old = np.arange(count), dataset.essays
+    texts = tuple(f"{old.texts[row % len(old)]} {row}" for row in rows)
+    essays = Essays(tuple(map(str, rows)), texts, old.scores[rows % len(old)], old.scale)
+    fold = Fold(*np.split(rows, [3 * count // 5, 4 * count // 5]))
+    return dataclasses.replace(dataset, essays=essays, folds=(fold,))
+
+
+def _peak(model: str, dataset: Dataset) -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        train_briefly(config_of(model, epochs=1), dataset, Path(scratch, "fold_0"))
+    return peak_megabytes()
