@@ -1,32 +1,20 @@
 """A user's own scored essays, as one dataset for each prompt and trait."""
 
 import collections
-import dataclasses
 import itertools
 import logging
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from skipflow_tf.data.columns import (
-    find_id_column,
-    find_score_column,
-    find_text_column,
-    require_column,
-)
 from skipflow_tf.data.essays import Dataset, Essays, Fold
 from skipflow_tf.data.own_folds import given_folds, linked_groups
+from skipflow_tf.data.own_options import OwnData, with_real_columns
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.scores import (
-    ScaleLike,
-    as_scale,
-    clear_codes,
-    read_scores,
-    warn_of_unrated_zeros,
-)
+from skipflow_tf.data.scores import as_scale, clear_codes, read_scores, warn_of_unrated_zeros
 from skipflow_tf.data.seeded_folds import seeded_folds
 from skipflow_tf.data.tables import (
     CellValue,
@@ -49,68 +37,17 @@ _MOST_TASKS = 100
 logger = logging.getLogger(__name__)
 
 
-@dataclasses.dataclass(frozen=True)
-class OwnData:
-    """How to read a user's table. The text, score and id columns are inferred if not given."""
-
-    text_column: str | None = None
-    score_columns: tuple[str, ...] = ()
-    id_column: str | None = None
-    prompt_column: str | None = None
-    second_rater_column: tuple[str, ...] = ()  # One for each score column.
-    group_columns: tuple[str, ...] = ()
-    writer_column: str | None = None
-    split_column: str | None = None
-    scale: ScaleLike | None = None
-    seed: int = 0
-    unscored: tuple[str, ...] = ()  # Codes that mean "no score".
-    prompts: tuple[str, ...] = ()  # The values of `prompt_column` to train on. Empty for all.
-    encoding: str | None = None
-
-    def __post_init__(self) -> None:
-        for field in (
-            "score_columns",
-            "second_rater_column",
-            "group_columns",
-            "unscored",
-            "prompts",
-        ):
-            object.__setattr__(self, field, _as_texts(getattr(self, field)))
-        seconds, firsts = len(self.second_rater_column), len(self.score_columns) or 1
-        if seconds not in (0, firsts):
-            raise SkipFlowError(
-                f"--second_rater_column needs one name for each score column: {firsts}, "
-                f"not {seconds}."
-            )
-        for field in ("text", "id", "prompt", "writer", "split"):
-            name = getattr(self, f"{field}_column")  # A DataFrame's may be a number.
-            object.__setattr__(self, f"{field}_column", cell_text(name) or None)
-        if self.prompts and not self.prompt_column:
-            raise SkipFlowError("With your own essays, --prompt needs --prompt_column.")
-        if isinstance(self.scale, str) and not self.scale:
-            object.__setattr__(self, "scale", None)
-        if self.scale is not None:
-            as_scale(self.scale)
-
-
-def _as_texts(given: Any) -> tuple[str, ...]:
-    """Callers give one value, several or None."""
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        given = [] if given in (None, "") else [given]
-    return tuple(map(cell_text, given))
-
-
 def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]:
     """A prompt or trait that cannot be trained is left out with a warning, unless all are."""
     table = open_table(path, options.encoding)
     if not table.head(1):
         raise SkipFlowError(f"{table.name}: has a header but no essays.")
-    options = _with_real_columns(table, options)
+    options = with_real_columns(table, options)
     by_prompt = _by_prompt(_rows_with_text(table, options), options.prompt_column, table.name)
     if unknown := [prompt for prompt in options.prompts if prompt not in by_prompt]:
         known = ", ".join(map(str, list(by_prompt)[:20]))
         raise SkipFlowError(f"{table.name}: has no prompt {unknown[0]!r}, only {known}.")
-    folders = _folder_names(data_name(path) if p is None else f"prompt_{p}" for p in by_prompt)
+    folders = _folder_names(_data_name(path) if p is None else f"prompt_{p}" for p in by_prompt)
     traits = options.score_columns
     seconds = options.second_rater_column or (None,) * len(traits)
 
@@ -145,41 +82,10 @@ def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]
     return datasets
 
 
-def data_name(path: Source | Sequence[Source]) -> str:
+def _data_name(path: Source | Sequence[Source]) -> str:
     """What a run on these essays is called: the stems of their files."""
-    files = [s for s in sources_of(path) if isinstance(s, str | Path) and str(s) != "-"]
+    files = [s for s in sources_of(path) if isinstance(s, str | os.PathLike) and str(s) != "-"]
     return "_".join(Path(file).resolve().stem for file in files) or "essays"
-
-
-def _with_real_columns(table: Table, given: OwnData) -> OwnData:
-    """The options with each column as the table spells it, inferred if need be."""
-
-    def optional(flag: str) -> str | None:
-        name = getattr(given, flag)
-        return require_column(table, name, flag) if name else None
-
-    prompt, writer, split = map(optional, ("prompt_column", "writer_column", "split_column"))
-    seconds = [require_column(table, c, "second_rater_column") for c in given.second_rater_column]
-    groups = [require_column(table, name, "group_columns") for name in given.group_columns]
-    text = find_text_column(table, given.text_column)
-    # A student id that names the writer, or a group, does not also name the essay.
-    free = [c for c in table.columns if given.id_column or c not in (prompt, writer, *groups)]
-    essay_id = find_id_column(dataclasses.replace(table, columns=free), given.id_column)
-    taken = (text, essay_id, prompt, writer, split, *seconds, *groups)
-    scores = [find_score_column(table, name, taken) for name in given.score_columns or (None,)]
-    if repeated := [c for c, n in collections.Counter([text, *scores, *seconds]).items() if n > 1]:
-        raise SkipFlowError(f"{table.name}: column {repeated[0]!r} is given for two purposes.")
-    return dataclasses.replace(
-        given,
-        text_column=text,
-        score_columns=tuple(scores),
-        id_column=essay_id,
-        prompt_column=prompt,
-        second_rater_column=tuple(seconds),
-        group_columns=tuple(groups),
-        writer_column=writer,
-        split_column=split,
-    )
 
 
 def _rows_with_text(table: Table, options: OwnData) -> list[Row]:
