@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from skipflow_tf import files
-from skipflow_tf.data.asap_files import read_text
 from skipflow_tf.data.essays import Fold
+from skipflow_tf.data.tables.encoding import read_text
 from skipflow_tf.errors import SkipFlowError
 
 logger = logging.getLogger(__name__)
@@ -95,42 +95,41 @@ def read_folds(folder: Path) -> FoldIds:
                     )
                 part_of[essay_id] = part
             # Written out afresh, so that line ends and a BOM make no difference.
-            standard &= _is_intact(name, "".join(f"{i}\n" for _, i in listed).encode())
+            content = "".join(f"{i}\n" for _, i in listed).encode()
+            standard &= hashlib.sha256(content).hexdigest() == CHECKSUMS[name]
         folds.append(part_of)
     return FoldIds(folder, tuple(folds), standard)
 
 
 def download_folds() -> Path:
     """The cache folder that holds the standard folds, after fetching any that it lacks."""
+    import pooch
+
     folder = files.cache_dir() / f"asap_folds_{COMMIT[:7]}"
     url = (os.environ.get("SKIPFLOW_FOLDS_URL") or URL).rstrip("/")
-    needed = [
-        name
-        for name in CHECKSUMS
-        if not ((folder / name).is_file() and _is_intact(name, (folder / name).read_bytes()))
-    ]
-    if needed:
+    if not folder.exists():
         logger.info("Downloading ASAP's standard folds from %s", url)
-    for name in needed:
+    pooch.get_logger().setLevel(logging.WARNING)
+    for name, checksum in CHECKSUMS.items():
+        file = folder / name
         try:
-            with urllib.request.urlopen(f"{url}/{name}", timeout=TIMEOUT_SECONDS) as response:
-                content = response.read(2**20)  # The largest file is 42 kB.
-        except (OSError, ValueError, http.client.HTTPException) as error:
+            pooch.retrieve(f"{url}/{name}", checksum, file.name, file.parent, downloader=_fetch)
+        except (OSError, http.client.HTTPException) as error:
             reason = getattr(error, "reason", error)
             raise FoldsUnavailable(f"{name} could not be downloaded: {reason}") from error
-        if not _is_intact(name, content):
-            raise FoldsUnavailable(f"the downloaded {name} has the wrong checksum")
-        with files.atomic(folder / name) as draft:
-            draft.write_bytes(content)
+        except ValueError as error:
+            raise FoldsUnavailable(f"the downloaded {name} has the wrong checksum") from error
     return folder
+
+
+def _fetch(url: str, draft: str, _: object) -> None:
+    """Unlike pooch's own downloader, this takes a file:// mirror, and fails in a few words."""
+    with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response:
+        Path(draft).write_bytes(response.read(2**20))  # The largest file is 42 kB.
 
 
 def _file_name(fold: int, part: str) -> str:
     return f"fold_{fold}/{part}_ids.txt"
-
-
-def _is_intact(name: str, content: bytes) -> bool:
-    return hashlib.sha256(content).hexdigest() == CHECKSUMS[name]
 
 
 def _read_ids(path: Path) -> list[tuple[int, int]]:

@@ -103,6 +103,8 @@ def test_every_form_gives_the_same_essays(name, tmp_path):
 def test_a_tagged_essay_is_wrapped_without_doubling(tmp_path):
     file = saved(tmp_path, HEADER + b'8\t1\t"@CAPS1 said "go", then "stop""\t4\t4\t\t8\t\n')
     assert read_asap(file).essay.tolist() == ['@CAPS1 said "go", then "stop"']
+    file = saved(tmp_path, HEADER + b'8\t1\t"@CAPS1 said," go" twice"\t4\t4\t\t8\t\n')
+    assert read_asap(file).essay.tolist() == ['@CAPS1 said," go" twice']
 
 
 @given(
@@ -154,21 +156,25 @@ def test_unscored_rows_blank_essays_and_short_counts_are_reported(tmp_path, capl
         (ORIGINAL.replace(b"6\t8\t", b"\t8\t"), "row 7: has no essay_id"),
         (ORIGINAL.replace(b"6\t8\t", b"1\t8\t"), "row 7: essay 1 is already in row 2"),
         (ORIGINAL.replace(b"No quotes", b"No\tquotes"), "row 5: rater1_domain1 is 'quotes"),
-        (ORIGINAL.replace(b"40\t", b"40\t\t7"), "row 7: has 9 cells"),
+        (ORIGINAL.replace(b"40\t", b"40\t\t7"), "row 7: '7' lies beyond the 8"),
         (ORIGINAL.replace(b"rater1_domain2", b"essay"), "two columns named essay"),
-        (ORIGINAL[:-20], "row 7: is cut short"),
         (HEADER, "has no scored essays"),
-        (b"", "has no header with ASAP's columns"),
+        (b"id,essay\n1,Mine.", "has no header with ASAP's columns"),
         (zipped(KAGGLE)[:-30], "is damaged"),
         (zipped({"xl/workbook.xml": "<"}), "is damaged"),
         (zipped({"notes.txt": ""}), "holds no training_set_rel3.tsv"),
-        (b"\xd0\xcf\x11\xe0", "Excel's old format"),
+        (b"\xd0\xcf\x11\xe0", "is an old"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_damaged_copy_is_refused(content, message, tmp_path):
     with pytest.raises(SkipFlowError, match=f"copy.tsv.*{message}"):
         read_asap(saved(tmp_path, content))
+
+
+def test_a_last_row_that_is_cut_short_is_reported(tmp_path, caplog):
+    assert len(read_asap(saved(tmp_path, ORIGINAL[:-20]))) == 5
+    assert "left out, with no score: row 7 (essay 6)." in caplog.text
 
 
 def test_an_archive_that_unpacks_too_large_is_refused(tmp_path, monkeypatch):
@@ -214,6 +220,7 @@ def test_real_asap_after_pandas_has_lost_two_essays(asap_dir, tmp_path):
     assert copy.drop(columns="essay").equals(original.drop(columns="essay"))
     # In the essays that are wrapped without doubling, pandas has moved a quote for good.
     assert original.essay[copy.essay != original.essay].str.startswith("@").all()
+    assert copy.essay[copy.essay_id == 10536].equals(original.essay[original.essay_id == 10536])
     assert copy.essay.str.replace('"', "").equals(original.essay.str.replace('"', ""))
 
 
@@ -228,4 +235,4 @@ def test_the_checksums_are_those_of_the_committed_results(asap_dir):
     cells = pd.read_csv(Path(__file__).parents[2] / "experiments/results/table2.csv")
     for dataset in load_asap(asap_dir, range(1, 9)):
         (committed,) = set(cells[cells["prompt"] == int(dataset.prompt)]["data_checksum"])
-        assert len(committed) >= 8 and dataset.checksum().startswith(committed)
+        assert dataset.checksum() == committed

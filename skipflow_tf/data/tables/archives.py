@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 
+from skipflow_tf.data.tables.notices import reporting_failure
 from skipflow_tf.errors import SkipFlowError
 
 ZIP_SIGNATURE = b"PK\x03\x04"
@@ -15,7 +16,8 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError)
 @contextlib.contextmanager
 def reporting_damage(name: str) -> Iterator[None]:
     try:
-        yield
+        with reporting_failure(name):
+            yield
     except SkipFlowError:
         raise
     except (*_DAMAGE, LookupError, ValueError, TypeError, AttributeError) as error:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from skipflow_tf.data.tables.cells import CellValue, is_blank, parse_number
-from skipflow_tf.data.tables.encoding import TextFile
+from skipflow_tf.data.tables.encoding import DecodedFile
 from skipflow_tf.data.tables.formulas import is_unguarded, unguard
 from skipflow_tf.data.tables.grid import (
     Record,
@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     has_numbers: bool  # Whether the first or last column holds a number in every row.
 
 
-def find_layout(file: TextFile, name: str) -> Layout:
+def find_layout(file: DecodedFile, name: str) -> Layout:
     """Tries each separator on the first rows, and takes the one that best makes a table."""
     if declared := _DECLARATION.fullmatch(next(file.lines(), "")):
         return _layout(file, declared[1], name)
@@ -44,7 +44,7 @@ def find_layout(file: TextFile, name: str) -> Layout:
     return max(tables, key=lambda t: (t.usual_names, t.regularity, t.width), default=single)
 
 
-def read_delimited(file: TextFile, name: str, layout: Layout) -> Table:
+def read_delimited(file: DecodedFile, name: str, layout: Layout) -> Table:
     notices = Notices(name)
     header_number = layout.header[0] if layout.header else 0
     named = extent(layout.header[1]) if layout.header else layout.width
@@ -67,7 +67,7 @@ def read_delimited(file: TextFile, name: str, layout: Layout) -> Table:
     return grid_table(name, read_records, header, used, empty="")
 
 
-def _layout(file: TextFile, separator: str | None, name: str) -> Layout:
+def _layout(file: DecodedFile, separator: str | None, name: str) -> Layout:
     sample = first_records(Splitter(_lines(file), separator))
     if not sample:
         raise SkipFlowError(f"{name}: is empty.")
@@ -99,7 +99,7 @@ def _is_table(layout: Layout, single: Layout) -> bool:
     return not reads_as_prose and (layout.usual_names > 0 or layout.regularity > 0.5)
 
 
-def _lines(file: TextFile) -> Iterator[str]:
+def _lines(file: DecodedFile) -> Iterator[str]:
     for index, line in enumerate(file.lines()):
         if not (index == 0 and _DECLARATION.fullmatch(line)) and line != "\x1a":  # DOS's end mark.
             yield line

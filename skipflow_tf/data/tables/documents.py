@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 from skipflow_tf.data.tables.archives import check_unpacked_size, reporting_damage
 from skipflow_tf.data.tables.cells import CellValue, Unreadable, cell_text, quoted
-from skipflow_tf.data.tables.encoding import open_text
+from skipflow_tf.data.tables.encoding import read_text
 from skipflow_tf.data.tables.table import Row, Table, list_rows
 from skipflow_tf.errors import SkipFlowError
 
@@ -180,12 +180,9 @@ def _key(name: CellValue) -> str:
 
 
 def read_document(path: Path, encoding: str | None = None) -> str:
-    try:
-        if path.suffix.lower() == ".docx":
-            return read_docx(path, str(path))
-        return "".join(open_text(path, str(path), encoding).lines()).strip()
-    except OSError as error:
-        raise SkipFlowError(f"{path}: cannot be read: {error.strerror or error}.") from error
+    if path.suffix.lower() == ".docx":
+        return read_docx(path, str(path))
+    return read_text(path, encoding).strip()
 
 
 def _word_text(element: ElementTree.Element) -> Iterator[str]:

@@ -1,6 +1,10 @@
-"""Warnings about a file that is read more than once."""
+"""What is said about a file, which may be read more than once."""
 
+import contextlib
 import logging
+from collections.abc import Iterator
+
+from skipflow_tf.errors import SkipFlowError
 
 _MOST_WARNINGS = 20
 
@@ -22,3 +26,23 @@ class Notices:
         if len(self._given) > _MOST_WARNINGS:
             message += " Later rows with such faults are not listed."
         logger.warning("%s", message)
+
+
+@contextlib.contextmanager
+def reporting_failure(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SkipFlowError(f"{name}: cannot be read: {error.strerror or error}.") from error
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Holds back the readers' notices."""
+    readers = logging.getLogger(__package__)
+    level = readers.level
+    readers.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        readers.setLevel(level)

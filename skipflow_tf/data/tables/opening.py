@@ -11,15 +11,16 @@ import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Union, cast
+from typing import IO, TYPE_CHECKING, Union, cast
 
 from skipflow_tf.data.tables.archives import ZIP_SIGNATURE, reporting_damage
 from skipflow_tf.data.tables.cells import Unreadable
 from skipflow_tf.data.tables.delimited import Layout, find_layout, read_delimited
 from skipflow_tf.data.tables.documents import ESSAY_SUFFIXES, essay_table, read_docx, read_folder
-from skipflow_tf.data.tables.encoding import TextFile, check_encoding, open_text
+from skipflow_tf.data.tables.encoding import DecodedFile, check_encoding, open_text
 from skipflow_tf.data.tables.joining import join_tables
 from skipflow_tf.data.tables.json_rows import read_json_rows
+from skipflow_tf.data.tables.notices import reporting_failure
 from skipflow_tf.data.tables.paths import split_sheet
 from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.errors import SkipFlowError
@@ -80,21 +81,19 @@ def _open_source(source: Source, encoding: str | None) -> Table:
 
         return read_frame(source)
     name = "standard input" if str(source) == "-" else str(source)
-    try:
+    with reporting_failure(name):
         if str(source) == "-":
-            return _open_file(_spool(sys.stdin.buffer), name, encoding, piped=True)
+            return open_file(spool(sys.stdin.buffer), name, encoding, piped=True)
         path, sheet = split_sheet(source)
         if path.is_dir():
             return read_folder(path, lambda table: _open_source(table, encoding), encoding)
         if path.is_file():
-            return _open_file(path, name, encoding, sheet)
+            return open_file(path, name, encoding, sheet)
         with path.open("rb") as pipe:
-            return _open_file(_spool(pipe), name, encoding, piped=True)
-    except OSError as error:
-        raise SkipFlowError(f"{name}: cannot be read: {error.strerror or error}.") from error
+            return open_file(spool(pipe), name, encoding, piped=True)
 
 
-def _open_file(
+def open_file(
     path: Path, name: str, encoding: str | None, sheet: str | None = None, piped: bool = False
 ) -> Table:
     with path.open("rb") as binary:
@@ -147,7 +146,7 @@ def _open_archive(path: Path, name: str, sheet: str | None) -> Table:
     raise SkipFlowError(f"{name}: is in a format that cannot be read. {_SAVE_AS}")
 
 
-def _plain_text(file: TextFile, name: str) -> Table:
+def _plain_text(file: DecodedFile, name: str) -> Table:
     """Piped text with no header: an essay a line, unless it has paragraphs or wrapped lines."""
     start = "".join(itertools.islice(file.lines(), 50)).strip()
     lines = [line.strip() for line in start.splitlines()]
@@ -166,7 +165,7 @@ def _plain_text(file: TextFile, name: str) -> Table:
     return Table(name, ["text"], read_rows)
 
 
-def _spool(stream: BinaryIO) -> Path:
+def spool(stream: IO[bytes]) -> Path:
     """A pipe can be read only once, and the encoding and columns need a pass of their own."""
     folder = tempfile.mkdtemp(prefix="skipflow_")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)

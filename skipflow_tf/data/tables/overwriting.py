@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from skipflow_tf.data.tables.documents import is_scored_output, readable_files
+from skipflow_tf.data.tables.notices import quietly
 from skipflow_tf.data.tables.opening import Source, open_table
 from skipflow_tf.data.tables.paths import split_sheet, user_path
 from skipflow_tf.errors import SkipFlowError
@@ -42,6 +43,6 @@ def _is_same(target: Path, source: Path) -> bool:
 
 
 def _holds_scores(path: Path) -> bool:
-    with contextlib.suppress(SkipFlowError):
+    with quietly(), contextlib.suppress(SkipFlowError):
         return is_scored_output(open_table(path))
     return False

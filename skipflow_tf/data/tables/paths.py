@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 
 
-def user_path(path: str | Path) -> Path:
+def user_path(path: str | os.PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own fails on ~draft.csv)
 
 
-def split_sheet(source: str | Path) -> tuple[Path, str | None]:
+def split_sheet(source: str | os.PathLike) -> tuple[Path, str | None]:
     """The path, and the sheet that `book.xlsx#Sheet` names."""
     path = user_path(source)
     parts = None if path.exists() else re.fullmatch(r"(?i)(.+\.xls[xm])#(.+)", str(path))

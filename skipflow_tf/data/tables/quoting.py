@@ -86,7 +86,10 @@ class Splitter:
         """Whether a later stray quote happened to close an unclosed one."""
         if len(lines) == 1 or len(self._numeric) < 2:
             return False
-        if not all(self._fits(line.rstrip("\r\n").split(self._separator)) for line in lines[1:]):
+        rows = [line.rstrip("\r\n").split(self._separator) for line in lines[1:]]
+        # Doubled quotes in what would be a bare cell show that a CSV writer made the long one.
+        doubled = any('""' in cell and cell[0] != '"' for row in rows for cell in row)
+        if doubled or not all(map(self._fits, rows)):
             return False
         before, start = self._split(lines[:1], may_continue=False)
         text, after = self._split_from_right(lines[0][start:], (self._width or 0) - len(before) - 1)
@@ -145,7 +148,8 @@ def _unwrap(text: str) -> str:
     inner = text.strip(" ")[1:-1]
     first_quote = inner.find('"')
     opens_speech = first_quote <= 0 or inner[first_quote - 1].isspace()
-    if inner and text.endswith('"') and (opens_speech or inner.count('"') % 2):
+    is_tagged = inner.startswith("@")  # ASAP wraps every essay that opens with a tag.
+    if inner and text.endswith('"') and (opens_speech or is_tagged or inner.count('"') % 2):
         return inner.replace('""', '"')
     return text
 

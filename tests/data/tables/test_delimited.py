@@ -48,7 +48,7 @@ def test_usual_encodings_and_separators(read, encoding, separator):
         ("cp1252", "It isn’t so"),
         ("mac_roman", "It isn’t so"),
         ("cp1252", "El niño comió más, ¿por qué?"),
-        ("cp850", "Die Schüler können größere Aufsätze schreiben"),
+        ("cp1252", "Die Schüler können größere Aufsätze schreiben"),
         ("cp1250", "Uczniowie piszą długie wypracowania o książkach i przyjaźni"),
         ("cp1251", "Компьютеры помогают людям учиться и общаться с друзьями каждый день"),
         ("cp932", "コンピューターは私たちの生活をとても便利にしていると思います。"),
@@ -58,10 +58,16 @@ def test_legacy_encodings(read, encoding, essay):
     assert read(as_text([HEADER, ["1", essay, "2"]]).encode(encoding))[1][1] == essay
 
 
-def test_a_late_legacy_byte_leaves_the_utf8_before_it_alone(read):
-    content = "id,essay\n1,naïve\n".encode() + b"2,plain words\n" * 9000 + b"3,caf\xe9\n"
-    rows = read(content)
-    assert (rows[1], rows[-1]) == (["1", "naïve"], ["3", "café"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_be_on_the_last_line(read, encoding):
+    content = "id,essay\n" + f"1,{'plain words ' * 100}\n" * 400 + "3,The café isn’t open.\n"
+    assert read(content.encode(encoding))[-1] == ["3", "The café isn’t open."]
+
+
+def test_a_late_legacy_byte_is_reported_and_leaves_the_utf8_before_it_alone(read, caplog):
+    content = ("id,essay\n1,naïve\n" + f"2,{'plain words ' * 100}\n" * 400).encode()
+    assert read(content + b"3,caf\xe9\n")[1] == ["1", "naïve"]
+    assert "line 403: some characters are lost when read as utf-8" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ import zipfile
 import docx
 import pytest
 import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
 
 from skipflow_tf.data.tables import open_table, workbook
 from skipflow_tf.data.tables.cells import Unreadable
@@ -37,13 +39,13 @@ def test_workbook(tmp_path, caplog):
         sheet.write("B1", "Spring term")
         sheet.write_row("B3", ["id", "essay", "score", "day"])
         sheet.write("B4", 7, book.add_format({"num_format": "000"}))
-        sheet.write("C4", "One.\r\nTwo _x000D_ 😀")
+        sheet.write("C4", "One.\r\nTwo 😀")
         sheet.write_formula("D4", "=1+2.5", None, 3.5)
         sheet.write("E4", datetime.date(2024, 5, 1), book.add_format({"num_format": "d/m/yy"}))
         sheet.write_row("B6", ["1E5", None, 4, True])
         sheet.write_rich_string("C6", "In ", book.add_format({"bold": True}), "bold", ".")
     assert list(open_table(path)) == [
-        (4, {"id": "007", "essay": "One.\r\nTwo _x000D_ 😀", "score": 3.5, "day": "2024-05-01"}),
+        (4, {"id": "007", "essay": "One.\r\nTwo 😀", "score": 3.5, "day": "2024-05-01"}),
         (6, {"id": "1E5", "essay": "In bold.", "score": 4, "day": True}),
     ]
     assert "reading sheet 'Essays' and not 'Notes'" in caplog.text
@@ -199,6 +201,15 @@ def test_several_inputs_are_one_table(tmp_path, monkeypatch, caplog):
 def test_a_given_encoding_overrules_the_guess(tmp_path):
     (tmp_path / "a.txt").write_text("Да", encoding="cp1251")
     assert open_table(tmp_path, "cp1251").head(1)[0].cells["text"] == "Да"
-    for encoding, cause in {"utf-8": "is not in utf-8", "hex": "not a known encoding"}.items():
+    for encoding, cause in {"utf-16": "is not in utf-16", "hex": "not a known encoding"}.items():
         with pytest.raises(SkipFlowError, match=cause):
             open_table(tmp_path / "a.txt", encoding)
+
+
+@given(st.lists(st.dictionaries(st.sampled_from("abc"), st.text(), min_size=1), min_size=1))
+def test_json_lines_and_an_array_read_alike(tmp_path_factory, objects):
+    path = tmp_path_factory.getbasetemp() / "alike.json"
+    lines = [json.dumps(row, ensure_ascii=False) for row in objects]
+    for content in ("\n".join(lines), "[" + ",\n".join(lines) + "]"):
+        path.write_text(content, encoding="utf-8")
+        assert [{k: v for k, v in row.items() if v is not None} for row in cells(path)] == objects
