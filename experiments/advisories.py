@@ -17,7 +17,7 @@ import skipflow_tf
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.data import asap
 from skipflow_tf.data.essays import Dataset
-from skipflow_tf.sweep.sheet import Sheet
+from skipflow_tf.reproduce.sheet import Sheet
 from skipflow_tf.text.edits import double, random_letters, shuffle_words
 
 FLAGS = flags.FlagValues()

@@ -21,8 +21,8 @@ from skipflow_tf.data import asap
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.sweep.scores import SYNTHETIC
-from skipflow_tf.sweep.sheet import Sheet, fixed
+from skipflow_tf.reproduce.scores import SYNTHETIC
+from skipflow_tf.reproduce.sheet import Sheet, fixed
 from skipflow_tf.text import edits
 from skipflow_tf.training.preflight import check_inputs
 from studies.store import Cell, tables_of

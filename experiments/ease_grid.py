@@ -13,7 +13,7 @@ from skipflow_tf.data import asap
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.models.ease.features import Features
 from skipflow_tf.models.ease.regressors import SVR_COSTS, SVR_GAMMAS, machines_at
-from skipflow_tf.sweep.sheet import Sheet, fixed
+from skipflow_tf.reproduce.sheet import Sheet, fixed
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("data", None, "ASAP. By default $ASAP_DIR, else data/asap.", flag_values=FLAGS)

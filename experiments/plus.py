@@ -42,8 +42,8 @@ def main() -> None:
     everything = load_asap_or_sample(FLAGS, range(1, 9))
     datasets = [everything[prompt - 1] for prompt in prompts]
 
-    from skipflow_tf.sweep.scores import SYNTHETIC
-    from skipflow_tf.sweep.sheet import Sheet
+    from skipflow_tf.reproduce.scores import SYNTHETIC
+    from skipflow_tf.reproduce.sheet import Sheet
     from skipflow_tf.training.preflight import check_inputs
     from studies import ablation, accuracy, gaming
     from studies.store import Cell

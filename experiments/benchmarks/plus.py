@@ -13,7 +13,7 @@ from benchmarks.scoring import our_rate, train_briefly
 from skipflow_tf import files
 from skipflow_tf.config import DEFAULT_EMBEDDINGS, Config
 from skipflow_tf.data.essays import Dataset
-from skipflow_tf.sweep.sheet import Sheet, fixed
+from skipflow_tf.reproduce.sheet import Sheet, fixed
 
 ESSAYS = 1024
 ENCODED_ESSAYS = 128

@@ -19,7 +19,7 @@ from benchmarks.contenders import OURS, STOCK, in_new_process
 from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.data.tables import table_writer
-from skipflow_tf.sweep.sheet import Sheet
+from skipflow_tf.reproduce.sheet import Sheet
 from skipflow_tf.training.workers import available_cores, worker_pool
 
 STOCK_BATCH = 256

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from benchmarks import contenders
 from benchmarks.contenders import OURS, STOCK, TORCH_PACKED, TORCH_PADDED
 from skipflow_tf.data.essays import Dataset
-from skipflow_tf.sweep.sheet import Sheet
+from skipflow_tf.reproduce.sheet import Sheet
 from skipflow_tf.training.workers import available_cores, worker_pool
 from skipflow_tf.variants import VARIANTS
 

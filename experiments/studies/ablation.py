@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.sweep.sheet import Sheet, fixed, signed
+from skipflow_tf.reproduce.sheet import Sheet, fixed, signed
 from skipflow_tf.training.plus.blending import fit_mix, network_share
 from skipflow_tf.training.plus.guard_fitting import fit_guards
 from skipflow_tf.training.plus.ridge_fitting import fit_ridge_model

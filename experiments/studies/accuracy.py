@@ -8,7 +8,7 @@ import pandas as pd
 
 from skipflow_tf.data.essays import Fold
 from skipflow_tf.models.plus.guards import Guards
-from skipflow_tf.sweep.sheet import Sheet, fixed, signed
+from skipflow_tf.reproduce.sheet import Sheet, fixed, signed
 from skipflow_tf.training.fold import qwk_of
 from skipflow_tf.training.plus.fold import combine
 from skipflow_tf.training.plus.guard_fitting import FittedGuards, fit_guards

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from skipflow_tf.reproduce.sheet import Sheet, fixed
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.scorer import Scorer
-from skipflow_tf.sweep.sheet import Sheet, fixed
 from skipflow_tf.text import edits
 from skipflow_tf.text.sentences import sentences
 from skipflow_tf.training.fold_files import card_of

@@ -5,7 +5,6 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from skipflow_tf.errors import SkipFlowError
 
@@ -26,6 +25,8 @@ def corrected_t_test(differences: ArrayLike, test_to_train: float) -> Comparison
     paired test lacks the second term, so it takes overlapping folds for independent ones.
     If every fold gives the same difference there is no spread to judge by, and the rest is NaN.
     """
+    from scipy import stats  # Late, so that --help answers at once.
+
     d = np.asarray(differences, float)
     if d.ndim != 1 or len(d) < 2 or not np.isfinite(d).all():
         raise SkipFlowError("The t-test needs a finite difference for each of two or more folds.")

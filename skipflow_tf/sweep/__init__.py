@@ -1,1 +1,1 @@
-"""Many cells, each one model on one prompt and fold: plan, run, record, tabulate."""
+"""Many cells, each one model on one prompt and fold: a plan, a ledger of those done, a runner."""

@@ -5,12 +5,12 @@ import functools
 import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from skipflow_tf.config import Config, with_added_settings
+from skipflow_tf.config import Config, settings_of, with_added_settings
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings_file import Choices
-from skipflow_tf.sweep.experiment import Arm, config_of
 from skipflow_tf.sweep.records import Key, Record, key_of
 
 # The paper's claims rest on these rows, so a sweep that is cut short has them whole.
@@ -24,8 +24,25 @@ _FIRST = (
 )
 
 
+class Arm(NamedTuple):
+    """A model, with the settings that an experiment fixes for it."""
+
+    model: str
+    settings: Mapping[str, Any] = {}
+
+
+def config_of(arm: Arm, choices: Choices, prompt: int, fold: int) -> Config:
+    """A flag reaches only the models that use it."""
+    used = settings_of(arm.model)
+    flags = {name: value for name, value in choices.flags.items() if name in used}
+    chosen = dataclasses.replace(choices, flags={**flags, **arm.settings})
+    return chosen.config(arm.model, str(prompt), fold)
+
+
 @dataclasses.dataclass(frozen=True)
 class Cell:
+    """One model on one prompt and fold."""
+
     config: Config
     prompt: int
     fold: int
@@ -52,6 +69,7 @@ class Plan:
     varied: tuple[str, ...] = ()  # The settings in which two arms of one model may differ.
     score_test: bool = True
     on_offer: Sequence[Record] = ()  # Other experiments' cells.
+    timed: Sequence[Record] = ()  # Cells from elsewhere, to estimate times by.
 
     @functools.cached_property
     def cells(self) -> list[Cell]:

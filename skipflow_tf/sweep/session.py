@@ -6,10 +6,8 @@ from pathlib import Path
 
 from skipflow_tf.sweep.dask_workers import dask_workers
 from skipflow_tf.sweep.estimate import duration, estimate
-from skipflow_tf.sweep.experiment import CHECKOUT, COMMITTED, TABLE2
 from skipflow_tf.sweep.ledger import Ledger
 from skipflow_tf.sweep.plan import Cell, Plan
-from skipflow_tf.sweep.records import read_records
 from skipflow_tf.sweep.runner import Workers, run_sweep
 from skipflow_tf.training.machine import usable_gpus
 from skipflow_tf.training.preflight import check_inputs
@@ -73,11 +71,10 @@ def _unrecorded(plan: Plan, ledger: Ledger) -> list[Cell]:
 
 
 def _estimates(plan: Plan, ledger: Ledger, cells: list[Cell]) -> list[tuple[float, bool]]:
-    """A model's cells in this file were timed here, so they come before the committed ones."""
+    """A model's cells in this file were timed here, so they come before those from elsewhere."""
     own = list(ledger.records().values())
     models = {record.model for record in own}
-    committed = read_records(CHECKOUT / COMMITTED / f"{TABLE2.name}.csv")
-    return estimate(plan, cells, own + [r for r in committed if r.model not in models])
+    return estimate(plan, cells, own + [r for r in plan.timed if r.model not in models])
 
 
 def _outlook(plan: Plan, ledger: Ledger, estimates: list[tuple[float, bool]], workers: int) -> str:

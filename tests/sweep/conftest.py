@@ -12,11 +12,11 @@ from pathlib import Path
 import pytest
 
 from skipflow_tf.data.sample import load_sample
+from skipflow_tf.reproduce.experiment import CHECKOUT, FOLDS, PROMPTS
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.sweep import session
-from skipflow_tf.sweep.experiment import FOLDS, PROMPTS, Arm
 from skipflow_tf.sweep.ledger import Ledger
-from skipflow_tf.sweep.plan import Plan
+from skipflow_tf.sweep.plan import Arm, Plan
 from skipflow_tf.sweep.records import Record, read_records
 from skipflow_tf.sweep.runner import run_sweep
 
@@ -104,7 +104,7 @@ def command(monkeypatch, capsys, tmp_path, stand_ins):
         monkeypatch.setattr(session, "run_sweep", functools.partial(run_sweep, train=train))
         monkeypatch.setattr(sys, "argv", [name, *arguments])
         with pytest.raises(SystemExit) as stopped:
-            runpy.run_module(f"skipflow_tf.sweep.commands.{name}", run_name="__main__")
+            runpy.run_path(CHECKOUT / f"skipflow_tf/reproduce/{name}.py", run_name="__main__")
         out, err = capsys.readouterr()
         return types.SimpleNamespace(status=stopped.value.code, out=out, err=err)
 

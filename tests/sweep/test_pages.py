@@ -3,11 +3,11 @@ import dataclasses
 import pytest
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.sweep import pages
-from skipflow_tf.sweep.blocks import BLOCKS, PLOTS
-from skipflow_tf.sweep.experiment import CHECKOUT, COMMITTED
+from skipflow_tf.reproduce import rebuild as pages
+from skipflow_tf.reproduce.blocks import BLOCKS, PLOTS
+from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED
+from skipflow_tf.reproduce.sheet import FORMATS
 from skipflow_tf.sweep.records import write_records
-from skipflow_tf.sweep.sheet import FORMATS
 
 
 def test_the_docs_agree_with_the_committed_cells():

@@ -4,9 +4,9 @@ import itertools
 import pytest
 
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.reproduce.experiment import PROMPTS
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.sweep.estimate import estimate
-from skipflow_tf.sweep.experiment import PROMPTS
 from skipflow_tf.variants import TABLE_2
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from skipflow_tf.config import Config
-from skipflow_tf.sweep.experiment import CHECKOUT
+from skipflow_tf.reproduce.experiment import CHECKOUT
 from skipflow_tf.sweep.records import read_records
 from skipflow_tf.training.fold import run_fold
 
@@ -72,12 +72,22 @@ def test_a_network_trains_in_a_worker(start, tmp_path):
 def test_rebuilding_and_help_need_no_tensorflow(start, call):
     with start(*call.split(), PYTHONPROFILEIMPORTTIME="1") as process:
         _, err = process.communicate()
+    assert process.returncode == 0, err[-500:]
     assert "skipflow_tf.sweep.records" in err
-    assert "Traceback" not in err
     assert " tensorflow" not in err
 
 
-def test_every_script_has_help(start):
-    for name in ("table1", "table3", "figure2", "figure3", "search", "significance"):
-        with start(name, "--help") as process:
-            assert f"experiments/{name}.sh" in process.communicate()[0]
+@pytest.mark.parametrize("script", sorted(SCRIPTS.glob("*.sh")), ids=lambda path: path.stem)
+def test_every_script_starts_its_own_command_which_has_help(script, command):
+    assert os.access(script, os.X_OK)
+    assert script.read_text().endswith(f'launch {script.stem} "$@"\n')
+    run = command(script.stem, "--help")
+    assert run.status == 0
+    assert f"experiments/{script.name}" in run.out
+
+
+def test_a_script_passes_its_commands_failure_on(start):
+    with start("table1", "--results=table.txt") as process:
+        _, err = process.communicate()
+    assert process.returncode == 1
+    assert err == "error: --results must name a .csv file, not 'table.txt'.\n"

@@ -6,15 +6,14 @@ import pytest
 
 from skipflow_tf.data.asap import read_asap
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.sweep.experiment import CHECKOUT, COMMITTED
-from skipflow_tf.sweep.scores import Scores
-from skipflow_tf.sweep.tables import table1
-from skipflow_tf.sweep.tables.claims import claims
-from skipflow_tf.sweep.tables.early_stopping import early_stopping
-from skipflow_tf.sweep.tables.learning_rates import learning_rates
-from skipflow_tf.sweep.tables.significance import significance
-from skipflow_tf.sweep.tables.table2 import averages_so_far, recipes, table2
-from skipflow_tf.sweep.tables.table3 import table3
+from skipflow_tf.reproduce import table1
+from skipflow_tf.reproduce.checks import early_stopping, learning_rates
+from skipflow_tf.reproduce.claims import claims
+from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED
+from skipflow_tf.reproduce.scores import CellScores
+from skipflow_tf.reproduce.significance import significance
+from skipflow_tf.reproduce.table2 import averages_so_far, recipes, table2
+from skipflow_tf.reproduce.table3 import table3
 
 MODEL = "skipflow_tensor"
 
@@ -24,7 +23,7 @@ def qwk(prompt, fold):
 
 
 def test_table2_in_each_format(made_up):
-    sheet = table2(Scores(made_up(MODEL, qwk)), [MODEL])
+    sheet = table2(CellScores(made_up(MODEL, qwk)), [MODEL])
     ours, paper = sheet.rows
     assert (ours[2], paper[2]) == ("0.730 ± 0.016", "0.832 (−0.102)")
     assert (ours[-1], paper[-1]) == ("0.765 ± 0.016", "0.764 (+0.001)")
@@ -36,26 +35,28 @@ def test_table2_in_each_format(made_up):
 
 
 def test_one_missing_cell_leaves_its_prompt_and_the_average_missing(made_up):
-    ours, paper = table2(Scores(made_up(MODEL, qwk)[1:]), [MODEL]).rows
+    ours, paper = table2(CellScores(made_up(MODEL, qwk)[1:]), [MODEL]).rows
     assert (ours[2], ours[3], ours[-1]) == ("missing", "0.740 ± 0.016", "missing")
     assert paper[-1] == "0.764"
 
 
 def test_a_subset_is_named_and_has_no_average(made_up):
-    sheet = table2(Scores(made_up(MODEL, qwk), [2, 3], [4]), [MODEL])
+    sheet = table2(CellScores(made_up(MODEL, qwk), [2, 3], [4]), [MODEL])
     assert sheet.rows[0][2:] == ["0.760", "0.770"]
     assert "fold 4 only" in sheet.render()
 
 
 def test_unlike_cells_are_pointed_out_or_refused(made_up):
     records = made_up(MODEL, qwk) + made_up("cnn", qwk) + made_up("bilstm", qwk, epochs=3)
-    assert "epochs=3 in bilstm" in table2(Scores(records)).render()
+    assert "epochs=3 in bilstm" in table2(CellScores(records)).render()
     with pytest.raises(SkipFlowError, match="Prompt 1 has other essays or folds for cnn"):
-        Scores([records[0], dataclasses.replace(records[40], data_checksum="d")])
+        CellScores([records[0], dataclasses.replace(records[40], data_checksum="d")])
 
 
 def test_recipes_with_and_without_fold_4(made_up):
-    sheet = recipes(Scores(made_up(MODEL, qwk)), Scores(made_up(MODEL, qwk, folds=range(4))))
+    sheet = recipes(
+        CellScores(made_up(MODEL, qwk)), CellScores(made_up(MODEL, qwk, folds=range(4)))
+    )
     assert [row[-2:] for row in sheet.rows] == [
         ["0.765", "0.760"],
         ["missing", "0.760"],
@@ -65,7 +66,7 @@ def test_recipes_with_and_without_fold_4(made_up):
 
 def test_table3_tells_an_ensemble_from_one_model(made_up):
     records = made_up("lstm_300", qwk) + made_up("lstm_300", lambda *_: 0.8, ensemble=10)
-    rows = {row[0]: row[2:] for row in table3(Scores(records)).rows}
+    rows = {row[0]: row[2:] for row in table3(CellScores(records)).rows}
     assert rows["LSTM (d=300)"] == ["0.746", "0.765 ± 0.016", "+0.019"]
     assert rows["10 × LSTM ensemble"] == ["0.756", "0.800 ± 0.000", "+0.044"]
     assert rows["BiLSTM"] == ["0.699", "missing", ""]
@@ -74,7 +75,7 @@ def test_table3_tells_an_ensemble_from_one_model(made_up):
 def test_significance_pairs_the_folds(made_up):
     # Over the prompts the differences are .01 to .05, whose corrected standard error is .011547.
     records = made_up(MODEL, qwk) + made_up("lstm_300", lambda *_: 0.735)
-    rows = significance(Scores(records), [MODEL, "cnn"], "lstm_300").rows
+    rows = significance(CellScores(records), [MODEL, "cnn"], "lstm_300").rows
     assert rows[8][1:] == ["Average", "+0.030", "−0.002", "+0.062", "2.60", "0.060"]
     assert rows[9][2:] == ["missing"] * 5
 
@@ -82,7 +83,7 @@ def test_significance_pairs_the_folds(made_up):
 def test_a_claim_compares_two_models_on_the_folds_that_both_have_whole(made_up):
     records = made_up(MODEL, qwk) + made_up("lstm_300", lambda *_: 0.735)
     records += made_up("lstm_mean", lambda *_: 0.7, folds=[0, 1])[1:]  # Fold 0 lacks a prompt.
-    rows = {row[1].replace("`", ""): row[2:] for row in claims(Scores(records)).rows}
+    rows = {row[1].replace("`", ""): row[2:] for row in claims(CellScores(records)).rows}
     assert rows[f"{MODEL} − lstm_300"] == ["+0.049", "+0.030", "−0.002 to +0.062", "all five"]
     assert rows[f"{MODEL} − lstm_mean"] == ["+0.118", "+0.055", "", "1"]
     assert rows["lstm_mean − lstm_last"] == ["+0.179", "missing", "", ""]
@@ -90,7 +91,9 @@ def test_a_claim_compares_two_models_on_the_folds_that_both_have_whole(made_up):
 
 def test_an_unfinished_row_names_its_folds(made_up):
     stopped_early, *others = made_up("cnn", qwk, folds=[0, 2])
-    scores = Scores([*made_up(MODEL, qwk), dataclasses.replace(stopped_early, epochs=49), *others])
+    scores = CellScores(
+        [*made_up(MODEL, qwk), dataclasses.replace(stopped_early, epochs=49), *others]
+    )
     assert [row[1:] for row in averages_so_far(scores, [MODEL, "cnn", "bilstm"]).rows] == [
         ["0.765 ± 0.016", "0.764", "+0.001", "all five", "40 of 40"],
         ["0.755 ± 0.014", "0.708", "+0.047", "0, 2", "15 of 16"],
@@ -104,7 +107,7 @@ def test_learning_rates_are_compared_on_fold_0s_dev_essays(made_up):
         for rate in (0.01, 0.001)
         for record in made_up("lstm_300", qwk, learning_rate=rate)
     ]
-    assert learning_rates(Scores(records[1:], prompts=[1, 2]), "lstm_300").rows == [
+    assert learning_rates(CellScores(records[1:], prompts=[1, 2]), "lstm_300").rows == [
         ["0.001", "0.101", "0.201", "0.151"],
         ["0.01", "missing", "0.210", "missing"],
     ]
@@ -112,11 +115,11 @@ def test_learning_rates_are_compared_on_fold_0s_dev_essays(made_up):
 
 def test_a_cell_without_early_stopping_stands_beside_the_same_cell_with_it(made_up):
     def cell(prompt, dev_qwk, best_epoch):
-        record = Scores(made_up("gru_mean", qwk)).find("gru_mean", prompt, 0)
+        record = CellScores(made_up("gru_mean", qwk)).find("gru_mean", prompt, 0)
         return dataclasses.replace(record, dev_qwk=dev_qwk, best_epoch=best_epoch)
 
-    stopped = Scores([cell(1, 0.6, 12), cell(2, 0.5, 9)])
-    unstopped = Scores([cell(8, 0.55, 30), cell(1, 0.7, 48)])
+    stopped = CellScores([cell(1, 0.6, 12), cell(2, 0.5, 9)])
+    unstopped = CellScores([cell(8, 0.55, 30), cell(1, 0.7, 48)])
     assert early_stopping(stopped, unstopped).rows == [
         ["GRU (Mean)", "1", "0", "0.600", "12", "0.700", "48"],
         ["GRU (Mean)", "8", "0", "missing", "", "0.550", "30"],

@@ -4,22 +4,20 @@ import dataclasses
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from absl import flags
 
 from skipflow_tf.commands import data_flags
 from skipflow_tf.commands.training_flags import SAMPLE
 from skipflow_tf.config import SETTINGS
+from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.reproduce import sweep_flags
+from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED, TABLE2, Experiment
+from skipflow_tf.reproduce.scores import CellScores, naming
 from skipflow_tf.settings_file import Choices
-from skipflow_tf.sweep.commands import sweep_flags
-from skipflow_tf.sweep.experiment import Arm, Experiment, config_of
+from skipflow_tf.sweep.plan import Arm, Plan, config_of
 from skipflow_tf.sweep.records import Record, read_records
-from skipflow_tf.sweep.scores import Scores, naming
-
-if TYPE_CHECKING:
-    from skipflow_tf.data.essays import Dataset
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +34,7 @@ _ONLY_FOR_TRAINING = (
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
-    scores: Scores  # The recorded cells of the models, prompts and folds asked for.
+    scores: CellScores  # The recorded cells of the models, prompts and folds asked for.
     status: int  # 1 if a cell failed.
 
 
@@ -53,7 +51,6 @@ def sweep(given: flags.FlagValues, experiment: Experiment, arms: Sequence[Arm]) 
             raise SkipFlowError(f"{path}: no such file. Name the recorded cells with --results.")
     else:
         from skipflow_tf.sweep import session
-        from skipflow_tf.sweep.plan import Plan
 
         if given.data == SAMPLE:
             logger.info(
@@ -63,7 +60,8 @@ def sweep(given: flags.FlagValues, experiment: Experiment, arms: Sequence[Arm]) 
             )
         datasets = _datasets(given, prompts)
         varied, on_offer = experiment.varied, _on_offer(experiment, path)
-        plan = Plan(arms, datasets, folds, choices, varied, experiment.score_test, on_offer)
+        timed = read_records(CHECKOUT / COMMITTED / f"{TABLE2.name}.csv")
+        plan = Plan(arms, datasets, folds, choices, varied, experiment.score_test, on_offer, timed)
         jobs = given.jobs or experiment.jobs
         if given.dry_run:
             print(session.preview(plan, path, jobs, given.scheduler))
@@ -71,7 +69,7 @@ def sweep(given: flags.FlagValues, experiment: Experiment, arms: Sequence[Arm]) 
         failed = bool(session.complete(plan, path, jobs, given.scheduler))
     models = {arm.model for arm in arms}
     records = [r for r in read_records(path, experiment.varied) if r.model in models]
-    return Outcome(Scores(records, prompts, folds), int(failed))
+    return Outcome(CellScores(records, prompts, folds), int(failed))
 
 
 def _check(
@@ -106,7 +104,7 @@ def _on_offer(experiment: Experiment, path: Path) -> list[Record]:
     return [record for other in paths for record in read_records(other, list(SETTINGS))]
 
 
-def _datasets(given: flags.FlagValues, prompts: Sequence[int]) -> "dict[int, Dataset]":
+def _datasets(given: flags.FlagValues, prompts: Sequence[int]) -> dict[int, Dataset]:
     """Read exactly as `run` reads them."""
     from skipflow_tf.data.asap import is_asap
 

@@ -1,18 +1,41 @@
-"""Table 2: every model's test QWK on every prompt, beside the paper's."""
+"""Table 2: trains 21 models on 8 prompts and 5 folds, and prints the paper's figures beside ours.
 
+experiments/table2.sh --dry_run                               lists the cells, with the time
+experiments/table2.sh --models=skipflow_tensor --prompts=8    a part of the table
+experiments/table2.sh --data=sample                           on synthetic essays, offline
+
+Run the same command again to resume.
+"""
+
+import math
 from collections.abc import Sequence
+from typing import Any
 
 from skipflow_tf import paper
-from skipflow_tf.sweep.experiment import FOLDS, PROMPTS
-from skipflow_tf.sweep.scores import Score, Scores, gain, mean_of, spread_of, with_spread
-from skipflow_tf.sweep.sheet import Sheet, fixed, signed
+from skipflow_tf.commands.launch import launch
+from skipflow_tf.reproduce.experiment import FOLDS, PROMPTS, TABLE2
+from skipflow_tf.reproduce.plots import OUR_COLOR, PAPER_COLOR, Plot, error_bars, save_plot, tidy
+from skipflow_tf.reproduce.scores import (
+    CellScores,
+    Score,
+    gain,
+    mean_of,
+    naming,
+    spread_of,
+    with_spread,
+)
+from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed, signed
+from skipflow_tf.reproduce.sweep_flags import arms_from, define_flags, output_folder
+from skipflow_tf.reproduce.sweeping import sweep
 from skipflow_tf.variants import TABLE_2, VARIANTS
 
 HEADLINE = ("skipflow_tensor", "skipflow_bilinear", "lstm_mean", "ease_blrr", "ease_svr")
 _PLAIN_HEADER = ("model", "prompt", "folds", "mean", "sd", "paper", "difference")
 
+FLAGS = define_flags(TABLE2)
 
-def table2(scores: Scores, models: Sequence[str] = TABLE_2) -> Sheet:
+
+def table2(scores: CellScores, models: Sequence[str] = TABLE_2) -> Sheet:
     rows, plain = [], []
     folds = " ".join(map(str, scores.folds))
     for model in models:
@@ -31,13 +54,13 @@ def table2(scores: Scores, models: Sequence[str] = TABLE_2) -> Sheet:
     return Sheet(header, rows, notes, 2, scores.warning, Sheet(_PLAIN_HEADER, plain))
 
 
-def averages(scores: Scores, models: Sequence[str]) -> Sheet:
+def averages(scores: CellScores, models: Sequence[str]) -> Sheet:
     rows = [[VARIANTS[model].label, *_average(scores, model)] for model in models]
     notes = [f"Test QWK on ASAP, averaged over the eight prompts: {scores.fold_text}."]
     return Sheet(["Model", "Ours", "Paper", "Difference"], rows, notes, warning=scores.warning)
 
 
-def averages_so_far(scores: Scores, models: Sequence[str] = TABLE_2) -> Sheet:
+def averages_so_far(scores: CellScores, models: Sequence[str] = TABLE_2) -> Sheet:
     """Each model on the folds that it has, which its row names."""
     rows = []
     for model in models:
@@ -52,16 +75,16 @@ def averages_so_far(scores: Scores, models: Sequence[str] = TABLE_2) -> Sheet:
     return Sheet(header, rows, notes, warning=scores.warning)
 
 
-def headline(scores: Scores) -> Sheet:
+def headline(scores: CellScores) -> Sheet:
     return averages(scores, HEADLINE)
 
 
-def recipes(default: Scores, paper_recipe: Scores, model: str = "skipflow_tensor") -> Sheet:
+def recipes(default: CellScores, paper_recipe: CellScores, model: str = "skipflow_tensor") -> Sheet:
     """Defaults are chosen on fold 0's dev essays, which are fold 4's test essays."""
     rows = []
     for label, scores in {"Ours, default": default, "Ours, `--recipe=paper`": paper_recipe}.items():
         figures = [ours for ours, _ in _figures(scores, model).values()]
-        figures.append(Scores(scores.records, folds=FOLDS[:4]).test_qwk(model))
+        figures.append(CellScores(scores.records, folds=FOLDS[:4]).test_qwk(model))
         rows.append([label, *(fixed(mean_of(score)) for score in figures)])
     published = [figure for _, figure in _figures(default, model).values()]
     rows.append(["The paper", *map(fixed, published), ""])
@@ -70,19 +93,19 @@ def recipes(default: Scores, paper_recipe: Scores, model: str = "skipflow_tensor
     return Sheet(header, rows, notes, warning=default.warning or paper_recipe.warning)
 
 
-def _average(scores: Scores, model: str) -> list[str]:
+def _average(scores: CellScores, model: str) -> list[str]:
     ours, published = scores.test_qwk(model), paper.TABLE_2_AVERAGES.get(model)
     return [with_spread(ours), fixed(published), signed(gain(ours, published))]
 
 
-def _at_the_limit(scores: Scores, model: str) -> str:
+def _at_the_limit(scores: CellScores, model: str) -> str:
     """The cells that early stopping did not end, and that more epochs might have improved."""
     cells = [r for r in scores.records if r.model == model and "epochs" in r.settings]
     count = sum(cell.epochs >= cell.settings["epochs"] for cell in cells)
     return f"{count} of {len(cells)}" if cells else ""
 
 
-def _figures(scores: Scores, model: str) -> dict[str, tuple[Score | None, float | None]]:
+def _figures(scores: CellScores, model: str) -> dict[str, tuple[Score | None, float | None]]:
     """Ours and the paper's, for each column."""
     published = {str(prompt): qwk for prompt, qwk in paper.TABLE_2.get(model, {}).items()}
     return {
@@ -96,3 +119,47 @@ def _figures(scores: Scores, model: str) -> dict[str, tuple[Score | None, float 
 
 def _beside(ours: Score | None, published: float | None) -> str:
     return fixed(published) + (f" ({signed(gain(ours, published))})" if ours else "")
+
+
+def against_paper(scores: CellScores, models: Sequence[str] = TABLE_2) -> Plot:
+    """Each model's average QWK, ours and the paper's, with the paper's best on top."""
+
+    def draw(figure: Any) -> None:
+        axes, rows = figure.subplots(), range(len(models))
+        own = [scores.on_complete_folds(model) for model in models]
+        ours = [each.test_qwk(model) for each, model in zip(own, models, strict=True)]
+        means, spreads = error_bars(ours)
+        published = [paper.TABLE_2_AVERAGES.get(model, math.nan) for model in models]
+        axes.hlines(rows, published, means, color="#bbbbbb", linewidth=1)
+        axes.plot(published, rows, "D", color=PAPER_COLOR, markersize=5, label="The paper")
+        axes.errorbar(means, rows, xerr=spreads, fmt="o", color=OUR_COLOR, capsize=2, label="Ours")
+        labels = [VARIANTS[model].label for model in models]
+        for row, each in enumerate(own):
+            if not ours[row]:
+                labels[row] += f" [{MISSING}]"
+            elif each.folds != scores.folds:
+                labels[row] += f" [{naming('fold', each.folds)} only]"
+                axes.plot(means[row], row, "o", color="white", markersize=3.5, zorder=3)
+        axes.set(yticks=rows, yticklabels=labels, ylim=(-0.7, len(models) - 0.3))
+        axes.set_xlabel("Test QWK, averaged over the eight prompts")
+        axes.legend(loc="upper left")
+        tidy(axes, grid="x")
+
+    title = f"Table 2: ours against the paper's\nOurs: {scores.fold_text}\n{scores.warning}"
+    size = 7.5, 1.6 + 0.25 * len(models)
+    return Plot(draw, size, title.strip(), averages_so_far(scores, models).render("csv"))
+
+
+def main() -> int:
+    arms = arms_from(FLAGS, TABLE2)
+    if not (outcome := sweep(FLAGS, TABLE2, arms)):
+        return 0
+    models = [arm.model for arm in arms]
+    print(table2(outcome.scores, models).render(FLAGS.format))
+    if outcome.scores.has_every_prompt:
+        save_plot(against_paper(outcome.scores, models), output_folder(FLAGS) / "table2.png")
+    return outcome.status
+
+
+if __name__ == "__main__":
+    launch(main, FLAGS, __doc__)

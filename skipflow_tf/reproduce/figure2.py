@@ -8,9 +8,9 @@ Run the same command again to resume.
 """
 
 from skipflow_tf.commands.launch import launch
-from skipflow_tf.sweep.commands.effect import show_effect
-from skipflow_tf.sweep.commands.sweep_flags import define_flags
-from skipflow_tf.sweep.experiment import FIGURE2
+from skipflow_tf.reproduce.effect import show_effect
+from skipflow_tf.reproduce.experiment import FIGURE2
+from skipflow_tf.reproduce.sweep_flags import define_flags
 
 FLAGS = define_flags(FIGURE2)
 

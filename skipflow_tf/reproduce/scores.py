@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.sweep.experiment import FOLDS, PROMPTS
+from skipflow_tf.reproduce.experiment import FOLDS, PROMPTS
+from skipflow_tf.reproduce.sheet import MISSING, fixed
 from skipflow_tf.sweep.records import Record
-from skipflow_tf.sweep.sheet import MISSING, fixed
 
 SYNTHETIC = "Ours are on synthetic essays, and say nothing about real ones."
 _OTHER_FOLDS = "The folds are not the standard ones, so ours do not compare with the paper's."
@@ -59,7 +59,7 @@ def gain(score: Score | None, reference: float | None) -> float | None:
     return None if score is None or reference is None else score.mean - reference
 
 
-class Scores:
+class CellScores:
     """The cells of some prompts and folds."""
 
     def __init__(
@@ -99,14 +99,14 @@ class Scores:
             by_fold.append(statistics.fmean(values))
         return Score(tuple(by_fold))
 
-    def on_complete_folds(self, *models: str) -> "Scores":
+    def on_complete_folds(self, *models: str) -> "CellScores":
         """On the folds in which every one of `models` has all the prompts, if there are any."""
         complete = [
             fold
             for fold in self.folds
             if all(self.find(model, prompt, fold) for model in models for prompt in self.prompts)
         ]
-        return Scores(self.records, self.prompts, complete or self.folds)
+        return CellScores(self.records, self.prompts, complete or self.folds)
 
     def columns(self) -> dict[str, Sequence[int]]:
         """Each prompt alone and, only if there are all eight, their average."""

@@ -10,9 +10,10 @@ from skipflow_tf.commands import training_flags
 from skipflow_tf.commands.training_flags import SAMPLE, whole_numbers
 from skipflow_tf.config import SETTINGS, settings_of, variant_of
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.reproduce.experiment import Experiment, arms_of
+from skipflow_tf.reproduce.sheet import FORMATS
 from skipflow_tf.settings_file import Choices
-from skipflow_tf.sweep.experiment import Arm, Experiment, arms_of
-from skipflow_tf.sweep.sheet import FORMATS
+from skipflow_tf.sweep.plan import Arm
 
 SAMPLE_SETTINGS = {"embeddings": "random", "epochs": 5}
 

@@ -3,9 +3,9 @@
 import math
 
 from skipflow_tf import paper
-from skipflow_tf.sweep.scores import Scores
-from skipflow_tf.sweep.sheet import MISSING, Sheet, signed
-from skipflow_tf.sweep.tables.significance import paired_test
+from skipflow_tf.reproduce.scores import CellScores
+from skipflow_tf.reproduce.sheet import MISSING, Sheet, signed
+from skipflow_tf.reproduce.significance import paired_test
 
 # For each claim, a model and the one that it is compared with.
 CLAIMS = {
@@ -25,7 +25,7 @@ CLAIMS = {
 }
 
 
-def claims(scores: Scores) -> Sheet:
+def claims(scores: CellScores) -> Sheet:
     rows = []
     for claim, pairs in CLAIMS.items():
         for model, other in pairs:
@@ -41,7 +41,7 @@ def claims(scores: Scores) -> Sheet:
     return Sheet(header, rows, notes, 2, scores.warning)
 
 
-def _measured(scores: Scores, model: str, other: str) -> list[str]:
+def _measured(scores: CellScores, model: str, other: str) -> list[str]:
     ours, theirs = scores.test_qwk(model), scores.test_qwk(other)
     if not (ours and theirs):
         return [MISSING, "", ""]

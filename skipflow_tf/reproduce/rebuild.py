@@ -1,15 +1,28 @@
-"""Keeps the tables and plots of a checkout's docs equal to its recorded cells."""
+"""Rewrites the tables in README.md and docs/, and the plots, from experiments/results/.
 
+experiments/rebuild.sh            needs neither the data nor TensorFlow
+experiments/rebuild.sh --check    changes nothing, and fails if anything is out of date
+"""
+
+import logging
 import re
 from pathlib import Path
 
+from absl import flags
+
 from skipflow_tf import files
+from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.sweep.blocks import BLOCKS, PLOTS
-from skipflow_tf.sweep.experiment import COMMITTED
-from skipflow_tf.sweep.plots import Plot, is_saved_at, write_plot
+from skipflow_tf.reproduce.blocks import BLOCKS, PLOTS
+from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED
+from skipflow_tf.reproduce.plots import Plot, is_saved_at, write_plot
 
 _MARKER = re.compile(r"<!-- (BEGIN|END) (\S+) -->\s*")
+
+logger = logging.getLogger("skipflow_tf.reproduce.rebuild")
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_bool("check", False, "Only says what is out of date.", flag_values=FLAGS)
 
 
 def out_of_date(root: Path) -> list[Path]:
@@ -61,3 +74,16 @@ def _rebuilt(page: Path, root: Path) -> str:
     if opened:
         raise SkipFlowError(f"{page}: ends without <!-- END {opened} -->.")
     return "".join(lines)
+
+
+def main() -> None:
+    stale = ", ".join(str(path.relative_to(CHECKOUT)) for path in out_of_date(CHECKOUT))
+    if not FLAGS.check:
+        rebuild(CHECKOUT)
+    elif stale:
+        raise SkipFlowError(f"Out of date: {stale}. Run experiments/rebuild.sh.")
+    logger.info(f"Updated {stale}." if stale else "The docs agree with the recorded cells.")
+
+
+if __name__ == "__main__":
+    launch(main, FLAGS, __doc__)

@@ -6,7 +6,10 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from skipflow_tf.sweep.experiment import (
+from skipflow_tf.reproduce.checks import early_stopping, hidden_length, learning_rates
+from skipflow_tf.reproduce.claims import claims
+from skipflow_tf.reproduce.effect import Effect, effect_plot
+from skipflow_tf.reproduce.experiment import (
     BASELINE,
     FIGURE2,
     FIGURE3,
@@ -18,20 +21,15 @@ from skipflow_tf.sweep.experiment import (
     Experiment,
     arms_of,
 )
-from skipflow_tf.sweep.plots import Plot, against_paper, effect_plot
+from skipflow_tf.reproduce.plots import Plot
+from skipflow_tf.reproduce.scores import CellScores
+from skipflow_tf.reproduce.sheet import MISSING, Sheet
+from skipflow_tf.reproduce.significance import significance
+from skipflow_tf.reproduce.table1 import read_figures, table1
+from skipflow_tf.reproduce.table2 import against_paper, averages_so_far, headline, recipes, table2
+from skipflow_tf.reproduce.table3 import table3
+from skipflow_tf.reproduce.table4 import table4
 from skipflow_tf.sweep.records import read_records
-from skipflow_tf.sweep.scores import Scores
-from skipflow_tf.sweep.sheet import MISSING, Sheet
-from skipflow_tf.sweep.tables.claims import claims
-from skipflow_tf.sweep.tables.early_stopping import early_stopping
-from skipflow_tf.sweep.tables.effect import Effect
-from skipflow_tf.sweep.tables.hidden_length import hidden_length
-from skipflow_tf.sweep.tables.learning_rates import learning_rates
-from skipflow_tf.sweep.tables.significance import significance
-from skipflow_tf.sweep.tables.table1 import read_figures, table1
-from skipflow_tf.sweep.tables.table2 import averages_so_far, headline, recipes, table2
-from skipflow_tf.sweep.tables.table3 import table3
-from skipflow_tf.sweep.tables.table4 import table4
 
 _FIGURE = re.compile(r"[+−]?\d")
 _HYPHEN_AS_MINUS = re.compile(r"(?<![\w-])-(?=\d)")
@@ -66,7 +64,7 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "claims": lambda folder: claims(_scores(folder)),
     "table2_fold0": lambda folder: table2(_scores(folder, folds=[0])),
     "table3": lambda folder: table3(
-        Scores(_scores(folder, "table3", TABLE3.varied).records + _scores(folder).records)
+        CellScores(_scores(folder, "table3", TABLE3.varied).records + _scores(folder).records)
     ),
     "table4": lambda folder: table4(_scores(folder, "table4"), TABLE4.models),
     "figure2": lambda folder: _effect(folder, FIGURE2).sheet(),
@@ -95,15 +93,15 @@ PLOTS: dict[str, Callable[[Path], Plot]] = {
 
 def _scores(
     folder: Path, name: str = "table2", varied: Sequence[str] = (), folds: Sequence[int] = FOLDS
-) -> Scores:
-    return Scores(read_records(folder / f"{name}.csv", varied), folds=folds)
+) -> CellScores:
+    return CellScores(read_records(folder / f"{name}.csv", varied), folds=folds)
 
 
 def _rates_beside_table2(folder: Path, model: str) -> Sheet:
     """The rates that were searched, and Table 2's own on the same prompts."""
     searched = _scores(folder, "learning_rate", SEARCH.varied).records
     prompts = sorted({record.prompt for record in searched if record.model == model})
-    return learning_rates(Scores(searched + _scores(folder).records, prompts), model)
+    return learning_rates(CellScores(searched + _scores(folder).records, prompts), model)
 
 
 def _effect(folder: Path, experiment: Experiment) -> Effect:
@@ -114,6 +112,6 @@ def _effect(folder: Path, experiment: Experiment) -> Effect:
     complete = [
         fold
         for fold in begun
-        if all(Scores(records, folds=[fold]).test_qwk(a.model, **a.settings) for a in arms)
+        if all(CellScores(records, folds=[fold]).test_qwk(a.model, **a.settings) for a in arms)
     ]
-    return Effect(Scores(records, folds=complete or begun or FOLDS), experiment, arms)
+    return Effect(CellScores(records, folds=complete or begun or FOLDS), experiment, arms)

@@ -4,11 +4,11 @@ import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from skipflow_tf import paper
-from skipflow_tf.config import PAPER_GRID, Config, settings_of
-from skipflow_tf.settings_file import Choices
+from skipflow_tf.config import PAPER_GRID, settings_of
+from skipflow_tf.sweep.plan import Arm
 from skipflow_tf.variants import TABLE_2
 
 PROMPTS = (1, 2, 3, 4, 5, 6, 7, 8)
@@ -18,13 +18,6 @@ CHECKOUT = Path(__file__).parents[2]
 COMMITTED = Path("experiments/results")  # In the checkout. Only --results ever writes there.
 
 Grid = Mapping[str, Sequence[Any]]
-
-
-class Arm(NamedTuple):
-    """A model, with the settings that an experiment fixes for it."""
-
-    model: str
-    settings: Mapping[str, Any] = {}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,11 +76,3 @@ def arms_of(models: Sequence[str], grid: Grid) -> list[Arm]:
         for point in itertools.product(*(grid[name] for name in names)):
             arms.append(Arm(model, dict(zip(names, point, strict=True))))
     return arms
-
-
-def config_of(arm: Arm, choices: Choices, prompt: int, fold: int) -> Config:
-    """A flag reaches only the models that use it."""
-    used = settings_of(arm.model)
-    flags = {name: value for name, value in choices.flags.items() if name in used}
-    chosen = dataclasses.replace(choices, flags={**flags, **arm.settings})
-    return chosen.config(arm.model, str(prompt), fold)

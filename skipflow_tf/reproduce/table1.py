@@ -1,4 +1,8 @@
-"""Table 1: the essays of each prompt, and how well their two raters agree."""
+"""Table 1: the essays of each prompt, and the QWK between their two human raters.
+
+experiments/table1.sh                  on ASAP
+experiments/table1.sh --data=sample    on synthetic essays, offline
+"""
 
 import csv
 import dataclasses
@@ -8,14 +12,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
+from absl import flags
 
 from skipflow_tf import files, paper
+from skipflow_tf.commands.launch import launch
+from skipflow_tf.commands.training_flags import SAMPLE
+from skipflow_tf.data import asap, sample
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.tables import cell_text, open_table, parse_number
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.sweep.scores import SYNTHETIC
-from skipflow_tf.sweep.sheet import MISSING, Sheet, fixed
+from skipflow_tf.reproduce.scores import SYNTHETIC
+from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed
+from skipflow_tf.reproduce.sweep_flags import define_files, results_path
+
+FLAGS = flags.FlagValues()
+define_files(FLAGS, "table1")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,3 +114,18 @@ def table1(figures: Sequence[PromptFigures]) -> Sheet:
     notes = ["Words are split at white space. The QWK is between the first and the second rater."]
     synthetic = any(each.data_source == "sample" for each in figures)
     return Sheet(header, rows, notes, warning=SYNTHETIC * synthetic)
+
+
+def main() -> None:
+    path = results_path(FLAGS, "table1")
+    if FLAGS.data == SAMPLE:
+        figures = measure(sample.sample_table(), "sample")
+    else:
+        data = Path(FLAGS.data).expanduser() if FLAGS.data else asap.default_path()
+        figures = measure(asap.read_asap(data), "asap")
+    write_figures(path, figures)
+    print(table1(figures).render(FLAGS.format))
+
+
+if __name__ == "__main__":
+    launch(main, FLAGS, __doc__)

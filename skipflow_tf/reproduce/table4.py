@@ -1,17 +1,28 @@
-"""Table 4: seconds for an epoch, and the number of parameters, on prompt 1."""
+"""Table 4: seconds for an epoch, and the number of parameters, on prompt 1.
+
+experiments/table4.sh                  five epochs of each model, one model at a time
+experiments/table4.sh --data=sample    on synthetic essays, offline
+
+Run it on an idle machine.
+"""
 
 from collections.abc import Sequence
 
 from skipflow_tf import paper
-from skipflow_tf.sweep.experiment import TABLE4
-from skipflow_tf.sweep.scores import Scores
-from skipflow_tf.sweep.sheet import MISSING, Sheet, fixed
+from skipflow_tf.commands.launch import launch
+from skipflow_tf.reproduce.experiment import TABLE4
+from skipflow_tf.reproduce.scores import CellScores
+from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed
+from skipflow_tf.reproduce.sweep_flags import arms_from, define_flags
+from skipflow_tf.reproduce.sweeping import sweep
 from skipflow_tf.variants import VARIANTS
 
 _DEVICES = {"cpu": "one CPU core", "gpu": "one GPU"}
 
+FLAGS = define_flags(TABLE4)
 
-def table4(scores: Scores, models: Sequence[str]) -> Sheet:
+
+def table4(scores: CellScores, models: Sequence[str]) -> Sheet:
     rows = []
     for model in models:
         seconds = own = total = MISSING
@@ -32,3 +43,15 @@ def table4(scores: Scores, models: Sequence[str]) -> Sheet:
         "Parameters leave out the word vectors, except in the last column.",
     ]
     return Sheet([*header, "With word vectors"], rows, notes, warning=scores.warning)
+
+
+def main() -> int:
+    arms = arms_from(FLAGS, TABLE4)
+    if not (outcome := sweep(FLAGS, TABLE4, arms)):
+        return 0
+    print(table4(outcome.scores, [arm.model for arm in arms]).render(FLAGS.format))
+    return outcome.status
+
+
+if __name__ == "__main__":
+    launch(main, FLAGS, __doc__)

@@ -1,0 +1,99 @@
+"""Searches the paper's grid, and chooses for each fold on that fold's dev essays alone.
+
+experiments/search.sh --prompts=8 --dry_run                 108 cells for each prompt and fold
+experiments/search.sh --prompts=8 --batch_size=64 --learning_rate=0.001,0.003    another grid
+experiments/search.sh --data=sample                         on synthetic essays, offline
+
+It scores no test essays. Give the file that it writes to --settings, of run or table2.sh.
+Run the same command again to resume.
+"""
+
+import itertools
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from absl import flags
+
+from skipflow_tf.commands.launch import launch
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.reproduce.experiment import SEARCH
+from skipflow_tf.reproduce.scores import CellScores
+from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed
+from skipflow_tf.reproduce.sweep_flags import arms_from, define_flags, output_folder
+from skipflow_tf.reproduce.sweeping import sweep
+from skipflow_tf.settings_file import FoldKey, FoldSettings, read_settings, write_settings
+from skipflow_tf.sweep.plan import Arm
+from skipflow_tf.sweep.records import Record
+
+Best = Mapping[FoldKey, Record | None]
+
+logger = logging.getLogger("skipflow_tf.reproduce.search")
+
+FLAGS = define_flags(SEARCH)
+flags.DEFINE_string(
+    "output",
+    None,
+    "The settings file to write. [OUTPUT_DIR/experiments/settings.json]",
+    flag_values=FLAGS,
+)
+
+
+def choose(scores: CellScores, arms: Sequence[Arm]) -> Best:
+    """None for a fold that lacks a point. A tie goes to the earlier point.
+
+    One fold's dev essays are another's test essays, so nothing is ever averaged over folds here.
+    """
+    best: dict[FoldKey, Record | None] = {}
+    models = dict.fromkeys(arm.model for arm in arms)
+    for model, prompt, fold in itertools.product(models, scores.prompts, scores.folds):
+        points = [scores.find(model, prompt, fold, **a.settings) for a in arms if a.model == model]
+        winner = max(filter(None, points), key=lambda r: r.dev_qwk) if all(points) else None
+        best[model, str(prompt), fold] = winner
+    return best
+
+
+def settings_of_choices(best: Best) -> FoldSettings:
+    """All folds or none: one that a settings file lacked would quietly train on the defaults."""
+    if unfinished := sum(record is None for record in best.values()):
+        raise SkipFlowError(
+            f"No settings were written: {unfinished} of {len(best)} folds lack cells. "
+            "Run again, or leave out the values that fail."
+        )
+    return {
+        key: {name: record.settings[name] for name in SEARCH.varied if name in record.settings}
+        for key, record in best.items()
+        if record
+    }
+
+
+def choices_sheet(best: Best, scores: CellScores) -> Sheet:
+    rows = []
+    for key, record in best.items():
+        values = [str(record.settings.get(n, "")) if record else MISSING for n in SEARCH.varied]
+        rows.append([*map(str, key), *values, fixed(record.dev_qwk if record else None)])
+    notes = ["The best of many dev scores flatters a model: report its test score."]
+    header = ["model", "prompt", "fold", *SEARCH.varied, "dev_qwk"]
+    return Sheet(header, rows, notes, warning=scores.warning)
+
+
+def main() -> int:
+    arms = arms_from(FLAGS, SEARCH)
+    path = Path(FLAGS.output or output_folder(FLAGS) / "settings.json").expanduser()
+    if path.suffix.lower() != ".json":
+        raise SkipFlowError(f"--output must name a .json file, not {FLAGS.output!r}.")
+    if path.exists():
+        if FLAGS.settings and path.samefile(Path(FLAGS.settings).expanduser()):
+            raise SkipFlowError(f"{path}: is the --settings file too. Name another --output.")
+        read_settings(path)  # Only an earlier search's file is ever replaced.
+    if not (outcome := sweep(FLAGS, SEARCH, arms)):
+        return 0
+    best = choose(outcome.scores, arms)
+    print(choices_sheet(best, outcome.scores).render(FLAGS.format))
+    write_settings(path, settings_of_choices(best))
+    logger.info(f"Wrote {path}. Give it to --settings, with the other flags of this search.")
+    return outcome.status
+
+
+if __name__ == "__main__":
+    launch(main, FLAGS, __doc__)

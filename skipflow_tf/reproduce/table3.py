@@ -1,0 +1,88 @@
+"""Table 3: published systems beside ours. Trains the rows that Table 2 lacks.
+
+experiments/table3.sh                  CNN + LSTM, and LSTM with attention pooling
+experiments/table3.sh --ensembles      also ten CNNs and ten LSTMs (d=300): days on two cores
+experiments/table3.sh --data=sample    on synthetic essays, offline
+
+The other rows are read from Table 2's cells. Run the same command again to resume.
+"""
+
+from pathlib import Path
+
+from absl import flags
+
+from skipflow_tf import paper
+from skipflow_tf.commands.launch import launch
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.reproduce.experiment import TABLE2, TABLE3
+from skipflow_tf.reproduce.scores import CellScores, gain, naming, with_spread
+from skipflow_tf.reproduce.sheet import Sheet, fixed, signed
+from skipflow_tf.reproduce.sweep_flags import define_flags, models_from, results_path
+from skipflow_tf.reproduce.sweeping import sweep
+from skipflow_tf.sweep.plan import Arm
+from skipflow_tf.sweep.records import read_records
+
+_ONE, _TEN = {"ensemble": 1}, {"ensemble": 10}
+# The mixed ensemble of twenty has no counterpart here.
+SYSTEMS = {
+    "LSTM w/o MOT": Arm("lstm_last", _ONE),
+    "LSTM + Attention": Arm("lstm_attention", _ONE),
+    "CNN + LSTM": Arm("cnn_lstm", _ONE),
+    "BiLSTM": Arm("bilstm", _ONE),
+    "LSTM (d=300)": Arm("lstm_300", _ONE),
+    "10 × CNN ensemble": Arm("cnn", _TEN),
+    "10 × LSTM ensemble": Arm("lstm_300", _TEN),
+    "SkipFlow LSTM (Tensor)": Arm("skipflow_tensor", _ONE),
+}
+
+FLAGS = define_flags(TABLE3)
+flags.DEFINE_bool("ensembles", False, "Also trains the ten-model ensembles.", flag_values=FLAGS)
+flags.DEFINE_string(
+    "table2", None, "Table 2's cells. [table2.csv beside --results]", flag_values=FLAGS
+)
+
+
+def table3(scores: CellScores) -> Sheet:
+    rows = []
+    for system, published in paper.TABLE_3.items():
+        if not (arm := SYSTEMS.get(system)):
+            rows.append([system, "none", fixed(published), "", ""])
+            continue
+        ours = scores.test_qwk(arm.model, scores.prompts, **arm.settings)
+        model = arm.model + (" × 10" if arm.settings == _TEN else "")
+        difference = signed(gain(ours, published)) if ours and scores.has_every_prompt else ""
+        rows.append([system, model, fixed(published), with_spread(ours), difference])
+    label = "Ours" if scores.has_every_prompt else f"Ours, {naming('prompt', scores.prompts)} only"
+    shown = {arm.model for arm in SYSTEMS.values()}
+    notes = [
+        f"Test QWK, averaged over the prompts: {scores.fold_text}.",
+        "The paper quotes all rows but the last from Taghipour and Ng (2016).",
+        "Our models have d=50, except lstm_300.",
+        *CellScores(r for r in scores.records if r.model in shown).conditions(TABLE3.varied),
+    ]
+    header = ["System", "Our model", "Published", label, "Difference"]
+    return Sheet(header, rows, notes, 2, scores.warning)
+
+
+def main() -> int:
+    models = models_from(FLAGS, TABLE3)
+    if others := [model for model in models if model not in TABLE3.models]:
+        raise SkipFlowError(f"--models takes {' or '.join(TABLE3.models)}, not {others[0]}.")
+    arms = [arm for arm in SYSTEMS.values() if _wanted(arm, models)]
+    path = results_path(FLAGS, TABLE3.name).with_name(f"{TABLE2.name}.csv")
+    if FLAGS.table2 and not (path := Path(FLAGS.table2).expanduser()).is_file():
+        raise SkipFlowError(f"{path}: no such file (--table2).")
+    if not (outcome := sweep(FLAGS, TABLE3, arms)):
+        return 0
+    own = outcome.scores
+    scores = CellScores(own.records + read_records(path), own.prompts, own.folds)
+    print(table3(scores).render(FLAGS.format))
+    return outcome.status
+
+
+def _wanted(arm: Arm, models: list[str]) -> bool:
+    return FLAGS.ensembles if arm.settings["ensemble"] > 1 else arm.model in models
+
+
+if __name__ == "__main__":
+    launch(main, FLAGS, __doc__)

@@ -1,1 +1,0 @@
-"""The commands behind the scripts in experiments/, one for each table or figure."""

@@ -1,1 +1,0 @@
-"""Each table of the paper, from recorded cells."""
