@@ -1,6 +1,8 @@
 """Photographs the top of a report, for the README. Needs Playwright, and Chromium on the PATH.
 
-python experiments/report_picture.py --input=RUN/report.html --output=docs/figures/report.png
+python -m skipflow_tf.run --data=sample --prompt=1
+python experiments/report_picture.py --input=runs/skipflow_tensor/prompt_1/report.html \\
+    --output=docs/figures/report.png
 """
 
 import contextlib
