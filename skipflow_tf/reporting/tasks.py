@@ -15,6 +15,7 @@ from skipflow_tf.evaluation.bootstrap import Estimate
 _TELLING_SHARE = 0.4
 _FEWEST_A_TASK = 10
 _RATING_WORDS = word_set("score rating rater human system model engine prediction predicted pred")
+_TASK_WORDS = word_set("max maximum id")  # As in max_score.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,13 +42,15 @@ def find_pooling(
         if share < _TELLING_SHARE or not within.defined:
             continue
         numbers = np.array([parse_number(name) for name in names], float)
-        if _is_named_as_a_rating(column, names, numbers):
+        is_rating = _looks_like_a_rating(numbers, codes, human)
+        words = set(name_words(column))
+        if is_rating and words & _RATING_WORDS and not words & _TASK_WORDS:
             continue
         # Even a good system agrees little among one writer's essays, or among essays that have
         # the same score from elsewhere. Such a column counts only if no agreement is left at all.
         if within.low > 0 and (
             len(human) < _FEWEST_A_TASK * len(names)
-            or _looks_like_a_rating(numbers, codes, human)
+            or is_rating
             or pooling.is_cut_from(human, system, codes)
             or pooling.is_cut_from(system, human, codes)
         ):
@@ -70,13 +73,6 @@ def share_a_rubric(human: np.ndarray, prompts: Sequence[str]) -> bool:
     # On one rubric, a prompt would have about this many essays beyond its own range.
     expected = [size * np.mean((human < low) | (human > high)) for low, high, size in each]
     return max(expected) < 12
-
-
-def _is_named_as_a_rating(column: str, names: np.ndarray, numbers: np.ndarray) -> bool:
-    """Numbers under `rater2` or `gpt_score`, but not under `max_score`, which is a task's."""
-    words = set(name_words(column))
-    is_numeric = np.isfinite(numbers).sum() >= max(3, len(names) - 1)
-    return bool(is_numeric and words & _RATING_WORDS and not words & {"max", "maximum", "id"})
 
 
 def _looks_like_a_rating(numbers: np.ndarray, codes: np.ndarray, human: np.ndarray) -> bool:

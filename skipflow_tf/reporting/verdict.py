@@ -135,7 +135,7 @@ def _cautions(analysis: Analysis) -> list[str]:
             "The human scores fall between the scale's points, as averages do, so kappa and "
             "exact and adjacent agreement do not apply."
         )
-    if pooling and pooling.within.value < LEAST_AGREEMENT:
+    if pooling:
         cautions.append(
             f"“{pooling.column}” accounts for {pooling.share:.0%} of the variance in the human "
             f"scores. Within its groups, r is {pooling.within.value:z.2f}."
