@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skipflow_tf.data.scores import ScaleLike, as_scale
-from skipflow_tf.data.tables import Cell, Row, Source, Table
+from skipflow_tf.data.tables import CellValue, Row, Source, Table
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.score_columns import Columns
@@ -26,7 +26,7 @@ def evaluate(
     prompts: Column | None = None,
     texts: Column | None = None,
     ids: Column | None = None,
-    unscored: Cell | Sequence[Cell] = (),
+    unscored: CellValue | Sequence[CellValue] = (),
     title: str = "Scores",
 ) -> Report:
     """Judges a system's scores against human ones, as the `report` command does.
@@ -62,7 +62,7 @@ def evaluate_table(
     scale: ScaleLike | None = None,
     *,
     hide_text: bool = False,
-    unscored: Sequence[Cell] = (),
+    unscored: Sequence[CellValue] = (),
     encoding: str | None = None,
 ) -> Report:
     """Judges the scores in a table, or in a run's folder. Columns not given are inferred."""
@@ -92,7 +92,7 @@ def _table(name: str, given: dict[str, Any]) -> Table:
     return Table(name, list(cells), rows.__iter__)
 
 
-def _cells(role: str, column: Any) -> list[Cell]:
+def _cells(role: str, column: Any) -> list[CellValue]:
     is_column = isinstance(column, Iterable) and not isinstance(column, str | Mapping | set)
     values = np.array(column if hasattr(column, "shape") or not is_column else [*column], object)
     if values.ndim == 0 or values.size != len(values):  # Keras predicts [essays, 1].

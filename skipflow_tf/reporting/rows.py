@@ -9,7 +9,7 @@ import numpy as np
 from skipflow_tf.data.labels import label_key, order_labels
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.scores import clear_codes, read_scores
-from skipflow_tf.data.tables import Cell, Row, cell_text, parse_number, parse_numbers
+from skipflow_tf.data.tables import CellValue, Row, cell_text, parse_number, parse_numbers
 from skipflow_tf.data.tables.cells import is_missing
 from skipflow_tf.data.tables.table import list_rows
 
@@ -26,7 +26,7 @@ class Rows:
     def has(self, *columns: str) -> bool:
         return all(column in self.rows[0].cells for column in columns)
 
-    def cells(self, column: str) -> list[Cell]:
+    def cells(self, column: str) -> list[CellValue]:
         return [row.cells[column] for row in self.rows]
 
     def texts(self, column: str) -> list[str]:
@@ -53,11 +53,11 @@ class Rows:
         present = [cell for cell in self.cells(column) if not is_missing(cell)]
         return sum(parse_number(cell) is not None for cell in present) >= len(present) / 2
 
-    def without(self, codes: Sequence[Cell], columns: Sequence[str]) -> "Rows":
+    def without(self, codes: Sequence[CellValue], columns: Sequence[str]) -> "Rows":
         """With each code for "no score" cleared from these columns."""
         return self.replaced({c: clear_codes(self.cells(c), codes) for c in columns})
 
-    def replaced(self, columns: Mapping[str, Sequence[Cell]]) -> "Rows":
+    def replaced(self, columns: Mapping[str, Sequence[CellValue]]) -> "Rows":
         changes = (dict(zip(columns, c, strict=True)) for c in zip(*columns.values(), strict=True))
         pairs = zip(self.rows, changes, strict=True)
         return Rows(self.source, [Row(row.number, row.cells | new) for row, new in pairs])

@@ -10,7 +10,7 @@ import numpy as np
 from skipflow_tf.data.labels import label_key
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.scores import warn_of_unrated_zeros
-from skipflow_tf.data.tables import Cell
+from skipflow_tf.data.tables import CellValue
 from skipflow_tf.data.tables.cells import is_missing
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.measures import trim
@@ -105,7 +105,7 @@ def _step_of_averaged(
     return step if are_means and (is_known or not is_finer and len(ratings) > 4) else 0
 
 
-def _on_points(scores: np.ndarray, step: float, given: ScoreScale | None) -> list[Cell]:
+def _on_points(scores: np.ndarray, step: float, given: ScoreScale | None) -> list[CellValue]:
     if not given:
         return np.round(step * np.rint(scores / step), 10).tolist()
     within = (given.minimum <= scores) & (scores <= given.maximum)

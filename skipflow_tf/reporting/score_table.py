@@ -11,7 +11,7 @@ import numpy as np
 
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.tables import (
-    Cell,
+    CellValue,
     Row,
     Source,
     Table,
@@ -27,7 +27,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reporting.analysis import MOST_PROMPTS
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.rows import Rows
-from skipflow_tf.reporting.run_folder import RunFolder, read_run_folder
+from skipflow_tf.reporting.run_facts import RunFacts, read_run_facts
 from skipflow_tf.reporting.score_columns import (
     Columns,
     find_traits,
@@ -36,6 +36,7 @@ from skipflow_tf.reporting.score_columns import (
 )
 from skipflow_tf.reporting.score_scales import read_on_one_scale
 from skipflow_tf.reporting.tasks import share_a_rubric
+from skipflow_tf.run_folder import RunFolder
 
 logger = logging.getLogger(__name__)
 
@@ -45,20 +46,20 @@ def read_score_table(
     given: Columns,
     scale: ScoreScale | None = None,
     hide_text: bool = False,
-    unscored: Sequence[Cell] = (),
+    unscored: Sequence[CellValue] = (),
     encoding: str | None = None,
 ) -> tuple[str, list[ReportData]]:
     """A title, and the scores of each trait and prompt. `path` may also be a run's folder."""
     sources = sources_of(path)
     file = user_path(sources[0])
-    if len(sources) == 1 and (file / "predictions.csv").is_file():
-        path = file = file / "predictions.csv"
+    if len(sources) == 1 and RunFolder(file).predictions_file.is_file():
+        path = file = RunFolder(file).predictions_file
     table = open_table(path, encoding)
     if not table.head(1):
         raise SkipFlowError(f"{table.name}: has a header but no scores.")
-    title, run, from_run = Path(table.name).name, RunFolder(), is_run_predictions(table)
-    if from_run and len(sources) == 1 and file.with_name("config.json").is_file():
-        title, run = "/".join(file.resolve().parent.parts[-2:]), read_run_folder(file.parent)
+    title, run, from_run = Path(table.name).name, RunFacts(), is_run_predictions(table)
+    if from_run and len(sources) == 1 and (folder := RunFolder(file.parent)).exists():
+        title, run = "/".join(file.resolve().parent.parts[-2:]), read_run_facts(folder)
         groups = tuple(f"input_{g}" if f"input_{g}" in table.columns else g for g in run.groups)
         given = dataclasses.replace(given, groups=given.groups or groups)
     traits, split = find_traits(table, given), bool(given.prompt)
@@ -73,7 +74,7 @@ def read_parts(
     title: str,
     traits: Mapping[str, Columns],
     scale: ScoreScale | None,
-    unscored: Sequence[Cell],
+    unscored: Sequence[CellValue],
     split: bool,
 ) -> list[ReportData]:
     """Each trait's scores, by prompt if `split` or if the prompts do not share a rubric."""

@@ -13,8 +13,8 @@ from skipflow_tf.data.essays import Essays
 from skipflow_tf.data.tables import table_writer
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
-from skipflow_tf.reporting.run_folder import read_histories
 from skipflow_tf.reporting.score_scales import doubt_zeros
+from skipflow_tf.run_folder import RunFolder
 from skipflow_tf.serving import scorer
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.card import margin_of
@@ -120,7 +120,7 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: 
         words=held_out["words"].to_numpy(),
         folds=held_out["fold"].to_numpy(),
         texts=None if hide_text else essays.texts_at(rows),
-        histories=read_histories(run.folder),
+        histories=RunFolder(run.folder).histories(),
         facts={
             "Model": config.variant.label,
             "Settings": ", ".join(f"{name}={value}" for name, value in config.settings().items()),
