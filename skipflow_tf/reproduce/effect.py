@@ -10,12 +10,18 @@ from absl import flags
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce.experiment import Experiment
 from skipflow_tf.reproduce.plots import OUR_COLOR, Plot, error_bars, save_plot, tidy
-from skipflow_tf.reproduce.scores import CellScores, Score, mean_of, spread_of, with_spread
+from skipflow_tf.reproduce.scores import (
+    CellScores,
+    Score,
+    label_of,
+    mean_of,
+    spread_of,
+    with_spread,
+)
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed
 from skipflow_tf.reproduce.sweep_flags import arms_from, models_from, output_folder
 from skipflow_tf.reproduce.sweeping import sweep
 from skipflow_tf.sweep.plan import Arm
-from skipflow_tf.variants import VARIANTS
 
 _SYMBOLS = {"slices": "k", "delta": "δ"}
 _NAMES = {"slices": "Tensor slices", "delta": "Relevance width"}
@@ -48,7 +54,7 @@ class Effect:
             for record in self.scores.records
             if name in record.settings
         }
-        return VARIANTS[self.arms[0].model].label + " and".join(sorted(held))
+        return label_of(self.arms[0].model) + " and".join(sorted(held))
 
     def lines(self) -> dict[str, list[Score | None]]:
         """For each prompt and for the average, the score at each value."""

@@ -16,6 +16,7 @@ FOLDS = (0, 1, 2, 3, 4)
 
 CHECKOUT = Path(__file__).parents[2]
 COMMITTED = Path("experiments/results")  # In the checkout. Only --results ever writes there.
+COMMITTED_TABLE2 = CHECKOUT / COMMITTED / "table2.csv"
 
 Grid = Mapping[str, Sequence[Any]]
 

@@ -6,6 +6,8 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from skipflow_tf.config import variant_of
+from skipflow_tf.custom import is_custom
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce.experiment import FOLDS, PROMPTS
 from skipflow_tf.reproduce.sheet import MISSING, fixed
@@ -49,6 +51,11 @@ def mean_of(score: Score | None) -> float | None:
 
 def spread_of(score: Score | None) -> float | None:
     return None if score is None else score.spread
+
+
+def label_of(model: str) -> str:
+    """A user's own model is named too, since it may have a label of the paper's."""
+    return variant_of(model).label + f" [{model}]" * is_custom(model)
 
 
 def naming(noun: str, numbers: Sequence[int]) -> str:

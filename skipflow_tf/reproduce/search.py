@@ -15,6 +15,7 @@ from pathlib import Path
 
 from absl import flags
 
+from skipflow_tf import files
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce.experiment import SEARCH
@@ -22,7 +23,7 @@ from skipflow_tf.reproduce.scores import CellScores
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed
 from skipflow_tf.reproduce.sweep_flags import arms_from, define_flags, output_folder
 from skipflow_tf.reproduce.sweeping import sweep
-from skipflow_tf.settings_file import FoldKey, FoldSettings, read_settings, write_settings
+from skipflow_tf.settings_file import FoldKey, FoldSettings, write_settings
 from skipflow_tf.sweep.plan import Arm
 from skipflow_tf.sweep.records import Record
 
@@ -85,7 +86,9 @@ def main() -> int:
     if path.exists():
         if FLAGS.settings and path.samefile(Path(FLAGS.settings).expanduser()):
             raise SkipFlowError(f"{path}: is the --settings file too. Name another --output.")
-        read_settings(path)  # Only an earlier search's file is ever replaced.
+        old = files.read_json(path)
+        if not isinstance(old, dict) or old.keys() - {"format_version"} != {"folds"}:
+            raise SkipFlowError(f"{path}: is not a settings file. Name another --output.")
     if not (outcome := sweep(FLAGS, SEARCH, arms)):
         return 0
     best = choose(outcome.scores, arms)

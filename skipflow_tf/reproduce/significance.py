@@ -1,7 +1,8 @@
 """Whether SkipFlow beats LSTM† (d=300), by the corrected resampled t-test.
 
-experiments/significance.sh                  trains those of Table 2's cells that it lacks
-experiments/significance.sh --data=sample    on synthetic essays, offline
+experiments/significance.sh                           trains those of Table 2's cells that it lacks
+experiments/significance.sh --model=my_models:NAME    your own, against the committed baseline
+experiments/significance.sh --data=sample             on synthetic essays, offline
 """
 
 import math
@@ -14,12 +15,11 @@ from skipflow_tf.config import variant_of
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.significance import Comparison, corrected_t_test
 from skipflow_tf.reproduce.experiment import BASELINE, SIGNIFICANCE
-from skipflow_tf.reproduce.scores import CellScores, Score, naming
+from skipflow_tf.reproduce.scores import CellScores, Score, label_of, naming
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed, signed
 from skipflow_tf.reproduce.sweep_flags import define_flags, models_from, places_from
 from skipflow_tf.reproduce.sweeping import sweep
 from skipflow_tf.sweep.plan import Arm
-from skipflow_tf.variants import VARIANTS
 
 TEST_TO_TRAIN = 20 / 60  # The folds are 60/20/20.
 
@@ -33,9 +33,9 @@ def significance(scores: CellScores, models: Sequence[str], baseline: str) -> Sh
         for name, prompts in scores.columns().items():
             ours, theirs = scores.test_qwk(model, prompts), scores.test_qwk(baseline, prompts)
             figures = _compare(ours, theirs) if ours and theirs else [MISSING] * 5
-            rows.append([VARIANTS[model].label, name, *figures])
+            rows.append([label_of(model), name, *figures])
     notes = [
-        f"Test QWK minus that of {VARIANTS[baseline].label},",
+        f"Test QWK minus that of {label_of(baseline)},",
         f"paired on {naming('fold', scores.folds)}.",
         "The corrected resampled t-test, two-sided, with its 95% confidence interval.",
         "The rows for single prompts are not adjusted for being many.",

@@ -20,8 +20,9 @@ SAMPLE_SETTINGS = {"embeddings": "random", "epochs": 5}
 
 def define_flags(experiment: Experiment) -> flags.FlagValues:
     given = flags.FlagValues()
-    text = f"With commas between them. [{', '.join(experiment.models)}]"
+    text = f"With commas between them; your own as module:NAME. [{', '.join(experiment.models)}]"
     flags.DEFINE_list("models", None, text, flag_values=given)
+    flags.DEFINE_alias("model", "models", flag_values=given)
     for name in ("prompts", "folds"):
         text = f"As 1,2 or 1-4 or all. [{_listed(getattr(experiment, name))}; fewer on the sample]"
         flags.DEFINE_list(name, None, text, flag_values=given)

@@ -10,10 +10,11 @@ from absl import flags
 from skipflow_tf.commands import data_flags
 from skipflow_tf.commands.training_flags import SAMPLE
 from skipflow_tf.config import SETTINGS
+from skipflow_tf.custom import is_custom, source_checksum
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce import sweep_flags
-from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED, TABLE2, Experiment
+from skipflow_tf.reproduce.experiment import COMMITTED_TABLE2, TABLE2, Experiment
 from skipflow_tf.reproduce.scores import CellScores, naming
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.sweep.plan import Arm, Plan, config_of
@@ -45,7 +46,7 @@ def sweep(given: flags.FlagValues, experiment: Experiment, arms: Sequence[Arm]) 
     prompts, folds = sweep_flags.places_from(given, experiment)
     _check(given, arms, choices, prompts, folds)
 
-    failed = False
+    failed, sources = False, {arm.model: source_checksum(arm.model) for arm in arms}
     if given.recorded_only:
         if not path.exists():
             raise SkipFlowError(f"{path}: no such file. Name the recorded cells with --results.")
@@ -60,15 +61,19 @@ def sweep(given: flags.FlagValues, experiment: Experiment, arms: Sequence[Arm]) 
             )
         datasets = _datasets(given, prompts)
         varied, on_offer = experiment.varied, _on_offer(experiment, path)
-        timed = read_records(CHECKOUT / COMMITTED / f"{TABLE2.name}.csv")
+        timed = read_records(COMMITTED_TABLE2)
+        if experiment.name == TABLE2.name and any(is_custom(arm.model) for arm in arms):
+            on_offer += timed  # To reproduce the paper is to train; to try a model is to compare.
         plan = Plan(arms, datasets, folds, choices, varied, experiment.score_test, on_offer, timed)
         jobs = given.jobs or experiment.jobs
         if given.dry_run:
             print(session.preview(plan, path, jobs, given.scheduler))
             return None
         failed = bool(session.complete(plan, path, jobs, given.scheduler))
-    models = {arm.model for arm in arms}
-    records = [r for r in read_records(path, experiment.varied) if r.model in models]
+    every = [r for r in read_records(path, experiment.varied) if r.model in sources]
+    records = [r for r in every if r.source_checksum == sources[r.model]]
+    if retired := len(every) - len(records):
+        logger.info(f"{retired} cells in {path} are retired: their module has been edited since.")
     return Outcome(CellScores(records, prompts, folds), int(failed))
 
 

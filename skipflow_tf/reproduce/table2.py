@@ -2,32 +2,41 @@
 
 experiments/table2.sh --dry_run                               lists the cells, with the time
 experiments/table2.sh --models=skipflow_tensor --prompts=8    a part of the table
+experiments/table2.sh --model=my_models:NAME                  your own, beside the recorded rows
 experiments/table2.sh --data=sample                           on synthetic essays, offline
 
 Run the same command again to resume.
 """
 
+import logging
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from skipflow_tf import paper
 from skipflow_tf.commands.launch import launch
-from skipflow_tf.reproduce.experiment import FOLDS, PROMPTS, TABLE2
+from skipflow_tf.custom import is_custom
+from skipflow_tf.reproduce.experiment import BASELINE, COMMITTED_TABLE2, FOLDS, PROMPTS, TABLE2
+from skipflow_tf.reproduce.peers import peers_of
 from skipflow_tf.reproduce.plots import OUR_COLOR, PAPER_COLOR, Plot, error_bars, save_plot, tidy
 from skipflow_tf.reproduce.scores import (
     CellScores,
     Score,
     gain,
+    label_of,
     mean_of,
     naming,
     spread_of,
     with_spread,
 )
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed, signed
-from skipflow_tf.reproduce.sweep_flags import arms_from, define_flags, output_folder
+from skipflow_tf.reproduce.significance import significance
+from skipflow_tf.reproduce.sweep_flags import arms_from, define_flags, output_folder, results_path
 from skipflow_tf.reproduce.sweeping import sweep
-from skipflow_tf.variants import TABLE_2, VARIANTS
+from skipflow_tf.sweep.records import read_records
+from skipflow_tf.variants import TABLE_2
+
+logger = logging.getLogger("skipflow_tf.reproduce.table2")
 
 HEADLINE = ("skipflow_tensor", "skipflow_bilinear", "lstm_mean", "ease_blrr", "ease_svr")
 _PLAIN_HEADER = ("model", "prompt", "folds", "mean", "sd", "paper", "difference")
@@ -40,7 +49,7 @@ def table2(scores: CellScores, models: Sequence[str] = TABLE_2) -> Sheet:
     folds = " ".join(map(str, scores.folds))
     for model in models:
         figures = _figures(scores, model)
-        rows.append([VARIANTS[model].label, "ours", *(with_spread(s) for s, _ in figures.values())])
+        rows.append([label_of(model), "ours", *(with_spread(s) for s, _ in figures.values())])
         if model in paper.TABLE_2:
             rows.append(["", "paper", *(_beside(*pair) for pair in figures.values())])
         for column, (ours, published) in figures.items():
@@ -55,7 +64,7 @@ def table2(scores: CellScores, models: Sequence[str] = TABLE_2) -> Sheet:
 
 
 def averages(scores: CellScores, models: Sequence[str]) -> Sheet:
-    rows = [[VARIANTS[model].label, *_average(scores, model)] for model in models]
+    rows = [[label_of(model), *_average(scores, model)] for model in models]
     notes = [f"Test QWK on ASAP, averaged over the eight prompts: {scores.fold_text}."]
     return Sheet(["Model", "Ours", "Paper", "Difference"], rows, notes, warning=scores.warning)
 
@@ -66,7 +75,7 @@ def averages_so_far(scores: CellScores, models: Sequence[str] = TABLE_2) -> Shee
     for model in models:
         own = scores.on_complete_folds(model)
         extent = [own.fold_list, _at_the_limit(own, model)] if own.test_qwk(model) else ["", ""]
-        rows.append([VARIANTS[model].label, *_average(own, model), *extent])
+        rows.append([label_of(model), *_average(own, model), *extent])
     notes = [
         "Test QWK, averaged over the eight prompts: mean ± standard deviation over the folds",
         "named. The paper's are over all five. A cell at the limit ran every epoch allowed.",
@@ -89,7 +98,7 @@ def recipes(default: CellScores, paper_recipe: CellScores, model: str = "skipflo
     published = [figure for _, figure in _figures(default, model).values()]
     rows.append(["The paper", *map(fixed, published), ""])
     header = ["Prompt", *map(str, PROMPTS), "Mean", "Without fold 4"]
-    notes = [f"Test QWK of {VARIANTS[model].label}, mean over the five folds."]
+    notes = [f"Test QWK of {label_of(model)}, mean over the five folds."]
     return Sheet(header, rows, notes, warning=default.warning or paper_recipe.warning)
 
 
@@ -133,7 +142,7 @@ def against_paper(scores: CellScores, models: Sequence[str] = TABLE_2) -> Plot:
         axes.hlines(rows, published, means, color="#bbbbbb", linewidth=1)
         axes.plot(published, rows, "D", color=PAPER_COLOR, markersize=5, label="The paper")
         axes.errorbar(means, rows, xerr=spreads, fmt="o", color=OUR_COLOR, capsize=2, label="Ours")
-        labels = [VARIANTS[model].label for model in models]
+        labels = [label_of(model) for model in models]
         for row, each in enumerate(own):
             if not ours[row]:
                 labels[row] += f" [{MISSING}]"
@@ -154,10 +163,18 @@ def main() -> int:
     arms = arms_from(FLAGS, TABLE2)
     if not (outcome := sweep(FLAGS, TABLE2, arms)):
         return 0
-    models = [arm.model for arm in arms]
-    print(table2(outcome.scores, models).render(FLAGS.format))
-    if outcome.scores.has_every_prompt:
-        save_plot(against_paper(outcome.scores, models), output_folder(FLAGS) / "table2.png")
+    scores, models = outcome.scores, [arm.model for arm in arms]
+    if own := list(filter(is_custom, models)):
+        recorded = read_records(results_path(FLAGS, TABLE2.name)) + read_records(COMMITTED_TABLE2)
+        scores, others = peers_of(own[0], scores, [r for r in recorded if r.model not in models])
+        models = others + models
+    print(table2(scores, models).render(FLAGS.format))
+    if own and BASELINE in models and len(scores.folds) > 1 and FLAGS.format != "csv":
+        print("\n" + significance(scores, own, BASELINE).render(FLAGS.format))
+    elif own:
+        logger.info(f"experiments/significance.sh, with these flags, compares it with {BASELINE}.")
+    if scores.has_every_prompt:
+        save_plot(against_paper(scores, models), output_folder(FLAGS) / "table2.png")
     return outcome.status
 
 

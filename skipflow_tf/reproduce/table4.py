@@ -11,11 +11,10 @@ from collections.abc import Sequence
 from skipflow_tf import paper
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.reproduce.experiment import TABLE4
-from skipflow_tf.reproduce.scores import CellScores
+from skipflow_tf.reproduce.scores import CellScores, label_of
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed
 from skipflow_tf.reproduce.sweep_flags import arms_from, define_flags
 from skipflow_tf.reproduce.sweeping import sweep
-from skipflow_tf.variants import VARIANTS
 
 _DEVICES = {"cpu": "one CPU core", "gpu": "one GPU"}
 
@@ -34,7 +33,7 @@ def table4(scores: CellScores, models: Sequence[str]) -> Sheet:
         their_seconds, their_size = (
             (str(published[0]), f"{published[1]}K") if published else ("", "")
         )
-        rows.append([VARIANTS[model].label, seconds, their_seconds, own, their_size, total])
+        rows.append([label_of(model), seconds, their_seconds, own, their_size, total])
     header = ["Model", "Seconds", "Seconds (paper)", "Parameters", "Parameters (paper)"]
     devices = " or ".join(sorted({_DEVICES.get(r.device, r.device) for r in scores.records}))
     notes = [

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from skipflow_tf.config import Config, settings_of, with_added_settings
+from skipflow_tf.custom import source_checksum
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings_file import Choices
@@ -47,12 +48,12 @@ class Cell:
     prompt: int
     fold: int
     varied: tuple[str, ...] = ()
+    source: str = ""  # The checksum of a user's own model, so that editing it makes new cells.
 
-    @property
+    @functools.cached_property
     def key(self) -> Key:
-        return key_of(
-            self.config.model, self.prompt, self.fold, self.config.settings(), self.varied
-        )
+        settings = self.config.settings()
+        return key_of(self.config.model, self.prompt, self.fold, settings, self.varied, self.source)
 
     def __str__(self) -> str:
         settings = self.config.settings()
@@ -75,7 +76,7 @@ class Plan:
     def cells(self) -> list[Cell]:
         """The rows in `_FIRST`, then fold 0 of every other row, then the rest."""
         cells = [
-            Cell(config_of(arm, self.choices, prompt, fold), prompt, fold, self.varied)
+            self._cell(arm, prompt, fold)
             for fold in self.folds
             for arm in self.arms
             for prompt in self.datasets
@@ -122,9 +123,17 @@ class Plan:
                 "data as then, or another --results file, or delete those rows."
             )
 
+    def _cell(self, arm: Arm, prompt: int, fold: int) -> Cell:
+        config = config_of(arm, self.choices, prompt, fold)
+        return Cell(config, prompt, fold, self.varied, self._sources[arm.model])
+
     @functools.cached_property
     def _checksums(self) -> dict[int, str]:
         return {prompt: dataset.checksum() for prompt, dataset in self.datasets.items()}
+
+    @functools.cached_property
+    def _sources(self) -> dict[str, str]:
+        return {arm.model: source_checksum(arm.model) for arm in self.arms}
 
     def _differences(self, record: Record) -> list[str]:
         dataset = self.datasets.get(record.prompt) or next(iter(self.datasets.values()))
@@ -139,7 +148,7 @@ class Plan:
 
         # Other prompts and folds of a planned model count too: they end up in the same mean.
         arm = next((arm for arm in self.arms if arm.model == record.model), None)
-        if arm is None:
+        if arm is None or record.source_checksum != self._sources[arm.model]:
             return []
         varied = {name: record.settings[name] for name in self.varied if name in record.settings}
         arm = Arm(arm.model, {**arm.settings, **varied})

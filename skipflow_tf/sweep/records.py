@@ -42,16 +42,24 @@ class Record:
     commit: str
     notes: dict[str, str] = dataclasses.field(default_factory=dict)  # Columns that a user added.
     row: int = dataclasses.field(default=0, compare=False)
+    source_checksum: str = ""  # Of the code of a user's own model.
 
     def key(self, varied: Sequence[str] = ()) -> Key:
-        return key_of(self.model, self.prompt, self.fold, self.settings, varied)
+        return key_of(
+            self.model, self.prompt, self.fold, self.settings, varied, self.source_checksum
+        )
 
 
 def key_of(
-    model: str, prompt: int, fold: int, settings: Mapping[str, Any], varied: Sequence[str]
+    model: str,
+    prompt: int,
+    fold: int,
+    settings: Mapping[str, Any],
+    varied: Sequence[str],
+    source: str = "",
 ) -> Key:
     """What tells two cells apart, in an experiment that varies the settings `varied`."""
-    return (model, prompt, fold, *(settings.get(name) for name in varied))
+    return (model, prompt, fold, source, *(settings.get(name) for name in varied))
 
 
 def _number(text: str) -> float:
@@ -91,6 +99,8 @@ def _name(text: str) -> str:
 
 
 def _model(text: str) -> str:
+    if re.fullmatch(r"[\w.]+:\w+", text):  # A user's own. Only the name is read, never the module.
+        return text
     if not re.fullmatch(r"\w+", text, re.ASCII):
         raise ValueError("a name such as lstm_mean")
     return text.lower()
@@ -130,6 +140,7 @@ _COLUMNS: dict[str, Callable[[str], Any]] = {
     "device": _name,
     "commit": _name,
 }
+_SOURCE = "source_checksum"  # A column only in a file that has a user's own model.
 
 
 def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
@@ -150,7 +161,9 @@ def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
         if row is rows[-1] and _is_cut_short(unfinished_line, texts):
             logger.warning(f"warning: {path}, row {row.number}: is cut short, and is left out.")
             continue
-        record = _parse(path, row, texts, [c for c in names if names[c] not in _COLUMNS])
+        record = _parse(
+            path, row, texts, [c for c in names if names[c] not in (*_COLUMNS, _SOURCE)]
+        )
         first = records.setdefault(record.key(varied), record)
         if first is not record:
             raise SkipFlowError(
@@ -178,17 +191,18 @@ def _parse(path: Path, row: Row, texts: dict[str, str], added: list[str]) -> Rec
                 "Correct it, or delete the row to train that cell again."
             ) from None
     notes = {column: text for column in added if (text := cell_text(row.cells[column]))}
-    return Record(**values, notes=notes, row=row.number)
+    return Record(**values, notes=notes, row=row.number, source_checksum=texts.get(_SOURCE, ""))
 
 
 def write_records(path: Path, records: Sequence[Record]) -> None:
     """Replaces the file in one step, so neither a reader nor a kill ever sees half a row."""
     added = dict.fromkeys(column for record in records for column in record.notes)
+    columns = [*_COLUMNS, *[_SOURCE] * any(record.source_checksum for record in records)]
     text = io.StringIO()
-    writer = csv.DictWriter(text, [*_COLUMNS, *added], lineterminator="\n")
+    writer = csv.DictWriter(text, [*columns, *added], lineterminator="\n")
     writer.writeheader()
     for record in records:
-        row = {name: getattr(record, name) for name in _COLUMNS}
+        row = {name: getattr(record, name) for name in columns}
         row["settings"] = json.dumps(record.settings, separators=(",", ":"))
         writer.writerow(row | record.notes)
     files.write_text(path.resolve(), text.getvalue())

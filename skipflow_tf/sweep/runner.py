@@ -10,6 +10,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any, Protocol
 
 from skipflow_tf.config import Config
+from skipflow_tf.custom import source_checksum
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.sweep.cell import train_cell
@@ -65,8 +66,8 @@ def _finished(
             if len(running) >= capacity:
                 break
             if ledger.claim(cell):
-                arguments = cell.config, plan.datasets[cell.prompt], cell.fold, plan.score_test
-                running[workers.submit(functools.partial(train, *arguments))] = waiting.pop(key)
+                arguments = train, cell, plan.datasets[cell.prompt], plan.score_test
+                running[workers.submit(functools.partial(_train, *arguments))] = waiting.pop(key)
         if not running:
             if not said_waiting:
                 logger.info(f"Waiting for cells that another sweep is training into {ledger.path}.")
@@ -76,6 +77,12 @@ def _finished(
         done, _ = concurrent.futures.wait(running, _POLL_SECONDS, "FIRST_COMPLETED")
         for future in done:
             yield running.pop(future), future
+
+
+def _train(train: Train, cell: Cell, dataset: Dataset, score_test: bool) -> Any:
+    if source_checksum(cell.config.model) != cell.source:
+        raise SkipFlowError("its module is no longer as it was when the sweep began.")
+    return train(cell.config, dataset, cell.fold, score_test)
 
 
 def _record(plan: Plan, cell: Cell, measured: dict[str, Any]) -> Record:
@@ -90,6 +97,7 @@ def _record(plan: Plan, cell: Cell, measured: dict[str, Any]) -> Record:
         cell.fold,
         seed=config.seed,
         settings=config.settings(),
+        source_checksum=cell.source,
         **columns,
     )
 

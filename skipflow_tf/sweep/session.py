@@ -24,7 +24,9 @@ def complete(
     if borrowed := [r for key, r in plan.borrowable().items() if key not in ledger.records()]:
         for record in borrowed:
             ledger.add(record)
-        logger.info(f"Copied {len(borrowed)} cells that other experiments have already trained.")
+        logger.info(
+            f"Copied {len(borrowed)} cells already trained with the same settings and data."
+        )
     if not (cells := _unrecorded(plan, ledger)):
         logger.info(f"All {len(plan.cells)} cells are already in {path}.")
         return {}

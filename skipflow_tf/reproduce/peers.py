@@ -1,0 +1,35 @@
+"""The recorded rows of Table 2 that a user's own model can fairly stand beside."""
+
+from collections.abc import Sequence
+
+from skipflow_tf.config import variant_of, with_added_settings
+from skipflow_tf.reproduce.scores import CellScores
+from skipflow_tf.settings_file import Choices
+from skipflow_tf.sweep.plan import Arm, config_of
+from skipflow_tf.sweep.records import Record
+from skipflow_tf.variants import TABLE_2
+
+
+def peers_of(
+    model: str, scores: CellScores, recorded: Sequence[Record]
+) -> tuple[CellScores, list[str]]:
+    """`scores` with the rows of `recorded` that match `model`'s in every cell, and their names."""
+    matching: dict[tuple, Record] = {}
+    for record in recorded:
+        own = scores.find(model, record.prompt, record.fold)
+        if own and record.model in TABLE_2 and _alike(own, record):
+            matching.setdefault(record.key(), record)
+    found = CellScores(matching.values(), scores.prompts, scores.folds)
+    whole = [name for name in TABLE_2 if found.test_qwk(name, scores.prompts)]
+    records = scores.records + [record for record in found.records if record.model in whole]
+    return CellScores(records, scores.prompts, scores.folds), whole
+
+
+def _alike(own: Record, other: Record) -> bool:
+    """Whether the data and flags that gave `own` would also give `other`."""
+    flags = dict(own.settings)
+    if flags.get("units") == variant_of(own.model).units:  # Then each model has its own size.
+        del flags["units"]
+    wanted = config_of(Arm(other.model), Choices(flags=flags), own.prompt, own.fold).settings()
+    same_data = own.data_checksum == other.data_checksum
+    return same_data and wanted == with_added_settings(other.model, other.settings)
