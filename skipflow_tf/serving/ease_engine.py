@@ -10,6 +10,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.ease.model import Ease
 from skipflow_tf.serving.card import MAX_CHARACTERS, Card
 from skipflow_tf.serving.engine import Readings
+from skipflow_tf.text.spelling import visible
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
@@ -27,10 +28,8 @@ class EaseEngine:
         return cls([Ease.load(folder / f"member_{number}") for number in range(count)])
 
     def read(self, texts: Sequence[str]) -> Readings:
-        texts = [
-            text if len(text) <= MAX_CHARACTERS and _LETTER_OR_DIGIT.search(text) else ""
-            for text in texts
-        ]
+        seen = (visible(text) if len(text) <= MAX_CHARACTERS else "" for text in texts)
+        texts = [text if _LETTER_OR_DIGIT.search(text) else "" for text in seen]
         words = count_words(texts)
         scores = np.where(words > 0, [member.predict(texts) for member in self.members], np.nan)
         return Readings(scores.mean(axis=0), scores.std(axis=0), words)
@@ -41,4 +40,4 @@ class EaseEngine:
 
 
 def count_words(texts: Sequence[str]) -> np.ndarray:
-    return np.array([len(_TOKEN.findall(text)) for text in texts], int)
+    return np.array([len(_TOKEN.findall(visible(text))) for text in texts], int)

@@ -15,7 +15,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving.card import MAX_CHARACTERS, Card
 from skipflow_tf.serving.engine import Readings
 from skipflow_tf.serving.network import Network
-from skipflow_tf.text import graph_tokens
+from skipflow_tf.text import graph_spelling, graph_tokens
 from skipflow_tf.text.graph_batches import as_tensor, in_batches
 
 Outputs = dict[str, tf.Tensor]
@@ -57,7 +57,7 @@ class GraphEngine:
         return [member(tokens) for member in self.members], {}
 
     def _read_in_graph(self, text: tf.Tensor) -> Outputs:
-        text = tf.where(_oversized(text), "", text)
+        text = graph_spelling.visible(tf.where(_oversized(text), "", text))
         tokens = graph_tokens.tokenize(text)
         has_words = tf.strings.regex_full_match(text, r"\C*?[\pL\pN]\C*")
         fractions, flags = self._score(text, tokens)

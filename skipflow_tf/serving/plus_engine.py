@@ -14,12 +14,14 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.plus.arrays import Arrays
 from skipflow_tf.models.plus.basis import Basis
 from skipflow_tf.models.plus.encoder import Encoder
-from skipflow_tf.models.plus.features import Features, features_of, structure_of
+from skipflow_tf.models.plus.features import Features, Structure, features_of, structure_of
 from skipflow_tf.models.plus.guards import Guards
 from skipflow_tf.models.plus.ngrams import Counts
 from skipflow_tf.models.plus.surface import Lexicon
 from skipflow_tf.serving.graph_engine import GraphEngine, Outputs
 from skipflow_tf.serving.network import Network
+from skipflow_tf.text import graph_mending, graph_tokens
+from skipflow_tf.text.graph_sentences import split_sentences
 
 FILE = "plus.npz"
 _PARTS = {"basis": Basis, "blend": Arrays, "guards": Guards}
@@ -33,6 +35,11 @@ class Blend:
     basis: Basis
     blend: Arrays  # The weights of the network and of each of the basis's blocks; the intercept.
     guards: Guards
+
+    @property
+    def mends(self) -> bool:
+        """Whether it was fitted to mended text. A stored fold may have read essays as written."""
+        return "mends" in self.blend
 
     def __call__(
         self, tokens: tf.RaggedTensor, features: Features, suspicions: tf.Tensor
@@ -81,12 +88,27 @@ class PlusEngine(GraphEngine):
         return [*super()._resources(), *fitted, self._lexicon, self._encoder]
 
     def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
-        features, structure = features_of(text, tokens, self._lexicon), structure_of(tokens)
-        if self._encoder is not None:
-            features = features._replace(encoded=self._encoder(text))
+        readings = {
+            mends: self._features_and_structure(text, tokens, mends)
+            for mends in {member.mends for member in self._blends}
+        }
         fractions, past_alarm = [], []
         for member in self._blends:
+            tokens, features, structure = readings[member.mends]
             suspicions = member.guards.suspicions(structure)
             fractions.append(member(tokens, features, suspicions))
             past_alarm.append(member.guards.past_alarm(suspicions))
         return fractions, {"filler": tf.reduce_mean(past_alarm, axis=0) > 0}
+
+    def _features_and_structure(
+        self, text: tf.Tensor, tokens: tf.RaggedTensor, mends: bool
+    ) -> tuple[tf.RaggedTensor, Features, Structure]:
+        """With the tokens that they come from."""
+        if mends:
+            text = graph_mending.mend(text)
+            tokens = graph_tokens.tokenize(text)
+        split = split_sentences(tokens, keep_closers=mends)
+        features = features_of(text, tokens, self._lexicon, split)
+        if self._encoder is not None:
+            features = features._replace(encoded=self._encoder(text))
+        return tokens, features, structure_of(tokens, split)

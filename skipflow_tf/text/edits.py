@@ -2,11 +2,13 @@
 
 import itertools
 import random
+import re
 import string
 from collections.abc import Iterator
 
 from skipflow_tf.text.sentences import sentences
 
+_INVISIBLES = "\u00ad\u200b\u200c\u200d\u2060\u3164\ufe0f\U000e0020"
 _FILLER = (
     "There are many things that could be said about this.",
     "It is something that people have thought about for a long time.",
@@ -21,6 +23,23 @@ _FILLER = (
 
 def double(text: str) -> str:
     return f"{text} {text}"
+
+
+def repeat_sentences(text: str, dice: random.Random, count: int, inserted: bool = False) -> str:
+    """Adds copies of `count` of the essay's sentences, at its end or between its sentences."""
+    parts = [sentence.strip() for sentence in sentences(text)]
+    for copy in list(itertools.islice(itertools.cycle(dice.sample(parts, len(parts))), count)):
+        parts.insert(dice.randint(0, len(parts)) if inserted else len(parts), copy)
+    return " ".join(parts)
+
+
+def glue_sentences(text: str) -> str:
+    return re.sub(r"\. +", ".", text)
+
+
+def add_invisibles(text: str, dice: random.Random) -> str:
+    """After one character in five, be it a letter, a stop or a space."""
+    return "".join(c + dice.choice(_INVISIBLES) * (dice.random() < 0.2) for c in text)
 
 
 def random_letters(text: str, dice: random.Random) -> str:

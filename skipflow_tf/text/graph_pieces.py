@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 from skipflow_tf.backend import tf
 from skipflow_tf.text import spelling
+from skipflow_tf.text.graph_spelling import lower, rewrite, visible
 
 MOST_LETTERS = 100  # A longer word is unknown, as in BERT.
 
 _REWRITES = (
     (r"@([A-Z]+)[0-9]+", r"\1"),  # ASAP's @PERSON2 reads as "person".
     *spelling.REWRITES,
-    (r"[\p{Mn}\p{Cf}\x{FFFD}]", ""),
     (r"[\pP!-/:-@\[-`{-~]", r" \0 "),
 )
 
@@ -27,10 +27,8 @@ class WordPieces(tf.Module):
 
     def __call__(self, text: tf.Tensor) -> tf.RaggedTensor:
         """string [batch] -> int32 [batch, (pieces)]"""
-        text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8")
-        for pattern, replacement in _REWRITES:
-            text = tf.strings.regex_replace(text, pattern, replacement)
-        words = tf.strings.split(tf.strings.lower(text, encoding="utf-8"))
+        text = lower(rewrite(visible(text), _REWRITES))
+        words = tf.strings.split(tf.strings.regex_replace(text, r"[\p{Mn}\p{Cf}\x{FFFD}]", ""))
         distinct, which = tf.unique(words.flat_values)
 
         letters = tf.strings.unicode_decode(distinct, "UTF-8")

@@ -5,10 +5,9 @@ rewrites that put spaces between tokens. RE2 runs each in linear time but has no
 character that a later rewrite must pass over is held as a control character in the meantime.
 """
 
-from collections.abc import Callable
-
 from skipflow_tf.backend import tf
 from skipflow_tf.text import spelling
+from skipflow_tf.text.graph_spelling import lower, rewrite, visible
 from skipflow_tf.text.vocabulary import UNKNOWN, Vocabulary
 
 _HELD_PERIOD = "\x02"
@@ -54,12 +53,8 @@ _CLITIC_REWRITES = (
 
 def tokenize(texts: tf.Tensor) -> tf.RaggedTensor:
     """string [batch] -> string [batch, (tokens)]. Bytes that are not UTF-8 become U+FFFD."""
-    # Decoding is the slowest step, and few essays need it.
-    texts = _apply_unless(texts, r"[\x00-\x7f]*", _repair_utf8)
-    texts = _apply_unless(texts, f"[^{spelling.COMBINING_ACCENTS}]*", _join_accents)
-    texts = _rewrite(" " + texts + " ", spelling.REWRITES + _REWRITES)
-    texts = _rewrite(tf.strings.lower(texts, encoding="utf-8"), _CLITIC_REWRITES)
-    return tf.strings.split(texts)
+    texts = rewrite(" " + visible(texts) + " ", spelling.REWRITES + _REWRITES)
+    return tf.strings.split(rewrite(lower(texts), _CLITIC_REWRITES))
 
 
 class GraphVocabulary(tf.Module):
@@ -75,39 +70,3 @@ class GraphVocabulary(tf.Module):
     def __call__(self, tokens: tf.RaggedTensor) -> tf.RaggedTensor:
         """string [batch, (tokens)] -> int32 [batch, (tokens)]."""
         return tokens.with_flat_values(self.table.lookup(tokens.flat_values))
-
-
-def _rewrite(texts: tf.Tensor, rewrites: tuple[tuple[str, str], ...]) -> tf.Tensor:
-    for pattern, replacement in rewrites:
-        texts = tf.strings.regex_replace(texts, pattern, replacement)
-    return texts
-
-
-def _apply_unless(
-    texts: tf.Tensor, pattern: str, change: Callable[[tf.Tensor], tf.Tensor]
-) -> tf.Tensor:
-    """Changes only the texts that `pattern` does not match in full."""
-    rows = tf.where(~tf.strings.regex_full_match(texts, pattern))
-    return tf.tensor_scatter_nd_update(texts, rows, change(tf.gather_nd(texts, rows)))
-
-
-def _repair_utf8(texts: tf.Tensor) -> tf.Tensor:
-    return tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
-
-
-def _join_accents(texts: tf.Tensor) -> tf.Tensor:
-    """Applies `spelling.accented_letters` to each character and the one after it."""
-    # A leading space keeps an accent from joining the last letter of the text before.
-    points = tf.strings.unicode_decode(" " + texts, "UTF-8")
-    table = sorted(spelling.accented_letters().items())
-    pairs = tf.constant([ord(pair[0]) << 32 | ord(pair[1]) for pair, _ in table], tf.int64)
-    letters = tf.constant([ord(letter) for _, letter in table])
-    for _ in range(spelling.MAX_ACCENTS):
-        flat = tf.cast(points.flat_values, tf.int64)
-        with_next = flat * (1 << 32) + tf.roll(flat, -1, axis=0)
-        index = tf.minimum(tf.searchsorted(pairs, with_next), len(table) - 1)
-        joins = tf.equal(tf.gather(pairs, index), with_next)
-        joined = tf.where(joins, tf.gather(letters, index), points.flat_values)
-        keep = points.with_flat_values(~tf.roll(joins, 1, axis=0))
-        points = tf.ragged.boolean_mask(points.with_flat_values(joined), keep)
-    return tf.strings.unicode_encode(points, "UTF-8")

@@ -4,7 +4,6 @@ import contextlib
 import gzip
 import hashlib
 import json
-import re
 import sys
 import zlib
 from collections.abc import Iterable
@@ -18,7 +17,7 @@ from skipflow_tf import files
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.text import spelling
 
-RULES_VERSION = 1  # Raise it when `tokenize` or `spelling` changes, to retire cached tokens.
+RULES_VERSION = 2  # Raise it when `tokenize` or `spelling` changes, to retire cached tokens.
 
 
 def tokenize(text: str) -> list[str]:
@@ -26,9 +25,7 @@ def tokenize(text: str) -> list[str]:
     words = NLTKWordTokenizer()
     tokens = []
     for sentence in PunktSentenceTokenizer().tokenize(spelling.tidy(text)):
-        for pattern, replacement in spelling.TAG_REWRITES:
-            sentence = re.sub(pattern, replacement, sentence)
-        tokens += words.tokenize(sentence)
+        tokens += words.tokenize(spelling.rewrite(sentence, spelling.TAG_REWRITES))
     return _split(" ".join(tokens).lower().replace(spelling.TAG_MARK, "@"))
 
 

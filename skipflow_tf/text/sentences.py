@@ -1,11 +1,41 @@
-"""An essay's sentences."""
+"""An essay's sentences, as `graph_sentences` finds them, in the essay's own characters."""
 
+import functools
 import itertools
+import re
+from collections.abc import Callable
 
-from nltk.tokenize import PunktSentenceTokenizer
+import numpy as np
+
+from skipflow_tf.backend import tf
+from skipflow_tf.text.graph_batches import as_tensor
+from skipflow_tf.text.graph_sentences import split_sentences
+from skipflow_tf.text.graph_tokens import tokenize
+from skipflow_tf.text.ragged import joined
+from skipflow_tf.text.spelling import CLOSERS, STOPS, tidy
+
+_MARK = re.compile(f"[{re.escape(STOPS + CLOSERS)}'`]")
 
 
 def sentences(text: str) -> list[str]:
     """Each keeps the space that follows it, so that joining them gives `text` again."""
-    starts = [start for start, _ in PunktSentenceTokenizer().span_tokenize(text)]
-    return [text[a:b] for a, b in itertools.pairwise([0, *starts[1:], len(text)])]
+    # Tokenizing changes letters and spaces but keeps every mark, and a sentence ends in a mark.
+    found = _sentences_in_graph()(as_tensor([text])).numpy()
+    marks_before = np.cumsum([len(_MARK.findall(sentence.decode())) for sentence in found[:-1]])
+    last_marks = np.searchsorted(np.cumsum(list(map(_marks_made_of, text))), marks_before)
+    starts = [len(text) - len(text[mark + 1 :].lstrip()) for mark in last_marks]
+    return [text[a:b] for a, b in itertools.pairwise([0, *starts, len(text)])]
+
+
+@functools.cache
+def _sentences_in_graph() -> Callable[[tf.Tensor], tf.Tensor]:
+    def spelled_out(text: tf.Tensor) -> tf.Tensor:
+        return joined(split_sentences(tokenize(text)).values)
+
+    return tf.function(spelled_out, [tf.TensorSpec([1], tf.string)], autograph=False)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _marks_made_of(character: str) -> int:
+    """In the tokens, a double quote is two marks and an ellipsis three."""
+    return len(_MARK.findall(tidy(character).replace('"', "''")))

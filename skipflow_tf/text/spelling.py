@@ -6,10 +6,38 @@ The patterns keep to the syntax that Python's `re` and TensorFlow's RE2 share.
 import functools
 import re
 import unicodedata
+from collections.abc import Sequence
 
-# Soft hyphens, direction marks, byte-order marks, emoji selectors: they do not part a word.
-_INVISIBLE = "\u00ad\u200e\u200f\u202a-\u202e\u2060-\u2069\ufe0e\ufe0f\ufeff"
-_SPACES = "\\x00-\\x1f\\x7f-\u00a0\u1680\u2000-\u200b\u2028\u2029\u202f\u205f\u3000"
+# Unicode's format characters and default ignorables, apart from the two joiners: soft hyphens,
+# zero-width spaces, direction marks, variation selectors, fillers and tags.
+_INVISIBLE = (
+    "\u00ad\u034f\u0600-\u0605\u061c\u06dd\u070f\u0890\u0891\u08e2\u115f\u1160\u17b4\u17b5"
+    "\u180b-\u180f\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0"
+    "\ufff0-\ufffb\U000110bd\U000110cd\U00013430-\U0001343f\U0001bca0-\U0001bca3"
+    "\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+)
+_JOINERS = "\u200c\u200d"
+_ARABIC = "\u0622-\u064a\u0671-\u06d3"
+_JOINS_THE_NEXT = (
+    "\u0626\u0628\u062a-\u062e\u0633-\u063f\u0641-\u0647\u0649\u064a\u0678-\u0687\u069a-\u06bf"
+    "\u06c1\u06c2\u06cc\u06ce\u06d0\u06d1"
+)
+_VIRAMAS = "\u094d\u09cd\u0a4d\u0acd\u0b4d\u0bcd\u0c4d\u0ccd\u0d4d\u0dca"
+
+INVISIBLE_REWRITES = (
+    (f"[{_INVISIBLE}]", ""),
+    # A joiner stays where it shows, and is spelling: in Persian and Urdu, and in Indic conjuncts.
+    (
+        f"([{_JOINS_THE_NEXT}]\u200c)[{_JOINERS}]*([{_ARABIC}])"
+        f"|([{_VIRAMAS}][{_JOINERS}])|[{_JOINERS}]",
+        r"\1\2\3",
+    ),
+)
+
+SPACES = "\\x00-\\x1f\\x7f-\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u2800\u3000"
+STOPS = ".?!。！？؟۔।።"  # Each ends a sentence,
+CLOSERS = ")]}»›）」』】"  # and these, like a closing quote, still belong to it.
+
 # Scripts written without spaces: Thai, Lao, Tibetan, Burmese, Khmer, kana, Han, and the
 # full-width punctuation that goes with them.
 _UNSPACED = (
@@ -24,8 +52,7 @@ _PUNCTUATION = (
 )
 
 REWRITES = (
-    (f"[{_INVISIBLE}]", ""),
-    (f"[{_SPACES}]", " "),
+    (f"[{SPACES}]", " "),
     ("[‘’‚‛ʼ´]", "'"),
     ("[“”„‟]", '"'),
     ("…", "..."),
@@ -44,17 +71,30 @@ TAG_REWRITES = (
 )
 
 
-def tidy(text: str) -> str:
-    """One spelling of what looks the same, with spaces where other scripts leave them out."""
+def visible(text: str) -> str:
+    """The text as a reader sees it: no invisible characters, and accents on their letters."""
+    if text.isascii():
+        return text
     text = re.sub("[\ud800-\udfff]", "\ufffd", text)  # As the graph reads invalid UTF-8.
+    if re.search(f"[{_INVISIBLE}{_JOINERS}]", text):
+        text = rewrite(text, INVISIBLE_REWRITES)
     if re.search(f"[{COMBINING_ACCENTS}]", text):
         joined = accented_letters()
         pair = f"[^{COMBINING_ACCENTS}][{COMBINING_ACCENTS}]"
         for _ in range(MAX_ACCENTS):
             text = re.sub(pair, lambda match: joined.get(match[0], match[0]), text)
-    for pattern, replacement in REWRITES:
+    return text
+
+
+def tidy(text: str) -> str:
+    """One spelling of what looks the same, with spaces where other scripts leave them out."""
+    return " ".join(rewrite(visible(text), REWRITES).split())
+
+
+def rewrite(text: str, rewrites: Sequence[tuple[str, str]]) -> str:
+    for pattern, replacement in rewrites:
         text = re.sub(pattern, replacement, text)
-    return " ".join(text.split())
+    return text
 
 
 @functools.cache

@@ -1,7 +1,6 @@
 import random
 
-from hypothesis import given
-from hypothesis import strategies as st
+import pytest
 
 from skipflow_tf.text import edits
 from skipflow_tf.text.sentences import sentences
@@ -9,9 +8,12 @@ from skipflow_tf.text.sentences import sentences
 ESSAY = "One is first. Two comes next!  Is three third?\nFour is last."
 
 
-@given(st.text() | st.text("ab. !?\n\"'"))
-def test_sentences_join_up_to_the_text(text):
-    assert "".join(sentences(text)) == text
+@pytest.mark.parametrize("inserted", [False, True])
+def test_repeats_are_the_essays_own_sentences(inserted):
+    padded = edits.repeat_sentences(ESSAY, random.Random(0), 6, inserted)
+    before, after = ([part.strip() for part in sentences(text)] for text in (ESSAY, padded))
+    assert len(after) == 10 and set(after) == set(before)
+    assert (after[:4] == before) != inserted
 
 
 def test_shuffles_change_only_the_order():

@@ -1,5 +1,6 @@
 """The two tokenizers give the same, stated tokens."""
 
+import sys
 import unicodedata
 
 import nltk
@@ -44,6 +45,9 @@ CASES = {
     "यह किताब है।": "यह किताब है ।",
     "한국어 문장.": "한국어 문장 .",
     "fun😀😀": "fun 😀 😀",
+    "zero\u200bwidth.\u200c Cafe\u200d\u0301\u2800blank": "zerowidth . café blank",
+    "می\u200cخواهم را\u200cه": "می\u200cخواهم راه",  # Only the first non-joiner shows.
+    "ශ්\u200dරී\u200d": "ශ්\u200dරී",
 }
 
 
@@ -56,6 +60,22 @@ def test_both_tokenizers(text, expected):
 def test_batch_mates_change_nothing():
     texts = [*CASES, "e\u0301e", "\u0301 alone"]
     assert in_graph(texts) == [nltk_tokens.tokenize(text) for text in texts]
+
+
+def test_no_format_character_or_filler_changes_a_token():
+    formats = [c for c in map(chr, range(sys.maxunicode)) if unicodedata.category(c) == "Cf"]
+    texts = [
+        f"{c}It en{c}ds.{c} {c}Don{c}'t{c}"
+        for c in [*formats, *"\u034f\u115f\u180b\u3164\ufe00\ufe0f\uffa0\U000e0100"]
+    ]
+    expected = [["it", "ends", ".", "do", "n't"]] * len(texts)
+    assert in_graph(texts) == list(map(nltk_tokens.tokenize, texts)) == expected
+
+
+def test_every_kind_of_space_is_a_space():
+    texts = [f"End.{c}Next{c}one" for c in map(chr, range(0x3001)) if c.isspace()]
+    expected = [["end", ".", "next", "one"]] * len(texts)
+    assert in_graph(texts) == list(map(nltk_tokens.tokenize, texts)) == expected
 
 
 def test_empty_batch():

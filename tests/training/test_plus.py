@@ -13,12 +13,15 @@ from skipflow_tf.config import Config, Hardware
 from skipflow_tf.data.essays import Fold
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.serving.plus_engine import Blend
+from skipflow_tf.models.plus.arrays import Arrays
+from skipflow_tf.models.plus.features import shared_reader
+from skipflow_tf.serving.plus_engine import Blend, PlusEngine
 from skipflow_tf.text import edits
 from skipflow_tf.training import neural, plus
 from skipflow_tf.training.fold import qwk_of
 from skipflow_tf.training.plus.blending import USUAL_SHARE, fit_mix, network_share
 from skipflow_tf.training.plus.fold import extend
+from tests.graphs import repeats_in
 
 (DATASET,) = load_sample([1])
 ESSAYS, FOLD = DATASET.essays, DATASET.folds[0]
@@ -89,6 +92,33 @@ def test_edits_do_not_pay_unless_the_guards_are_off(skipflow, trained):
     assert padded.filler.mean() >= 0.95 and plain.filler.mean() <= 0.05
     unguarded = extend(skipflow, dataclasses.replace(CONFIG, guard_strength=0.0), ESSAYS, FOLD)
     assert change(unguarded, pad).mean() > change(trained, pad).mean() + 0.3
+
+
+def test_spacing_and_repeats_change_no_score(trained):
+    dice = random.Random(0)
+    for edit in (
+        edits.glue_sentences,
+        lambda text: text.replace(", ", ",").replace(" ", "\u00a0\n"),
+        lambda text: edits.add_invisibles(text, dice),
+        lambda text: edits.repeat_sentences(text, dice, 1),
+        lambda text: edits.repeat_sentences(text, dice, 40),
+    ):
+        edited = raw(trained, list(map(edit, HELD_OUT)))
+        np.testing.assert_allclose(edited, raw(trained, HELD_OUT), atol=1e-4)
+
+
+def test_a_fold_fitted_to_essays_as_written_still_reads_them_so(trained, tmp_path):
+    trained.save(tmp_path)
+    new = Blend.load(tmp_path)
+    arrays = {name: value for name, value in new.blend.numpy().items() if name != "mends"}
+    old = dataclasses.replace(new, blend=Arrays(arrays))
+    both = PlusEngine([old, new], ESSAYS.scale, shared_reader().lexicon, None)
+    spread = both.read([HELD_OUT[0], edits.double(HELD_OUT[0])]).spread
+    assert spread[0] < 1e-4 and spread[1] > 0.1
+
+
+def test_no_op_is_as_large_as_the_batch_times_its_longest_essay(trained):
+    assert repeats_in(trained.engine._read) == []
 
 
 def test_a_few_one_word_answers_still_train():

@@ -8,6 +8,8 @@ from skipflow_tf.backend import tf
 from skipflow_tf.models.plus.checkpoint import Checkpoint
 from skipflow_tf.text.graph_pieces import WordPieces
 from skipflow_tf.text.graph_sentences import opens_sentence
+from skipflow_tf.text.ragged import row_ids
+from skipflow_tf.text.spelling import STOPS
 
 LONGEST_PASSAGE = 62  # Pieces. Each sentence is encoded alone, and a longer one in parts.
 PIECES_A_STEP = 2048
@@ -20,7 +22,7 @@ class Encoder(tf.Module):
         self.width = checkpoint.width
         self._heads, self._layers = checkpoint.heads, checkpoint.layers
         self._opening, self._closing = (checkpoint.vocabulary[m] for m in ("[CLS]", "[SEP]"))
-        self._stops = [checkpoint.vocabulary.get(stop, -1) for stop in ".?!"]
+        self._stops = [checkpoint.vocabulary.get(stop, -1) for stop in STOPS]
         with tf.device("CPU"):  # Half precision halves each SavedModel. The sums are in float32.
             self._weights = {
                 name: tf.Variable(value.astype(np.float16), trainable=False)
@@ -54,7 +56,7 @@ class Encoder(tf.Module):
 
     def _passages(self, pieces: tf.RaggedTensor) -> tuple[tf.RaggedTensor, tf.Tensor]:
         """[batch, (pieces)] -> [passages, (pieces)], and the essay that each comes from."""
-        flat, essays = pieces.flat_values, pieces.value_rowids()
+        flat, essays = pieces.flat_values, row_ids(pieces)
         opens = opens_sentence(pieces, tf.reduce_any(flat[:, None] == self._stops, 1))
         position = tf.range(tf.size(flat, tf.int64))
         sentence_start = tf.gather(tf.where(opens)[:, 0], tf.cumsum(tf.cast(opens, tf.int32)) - 1)

@@ -11,6 +11,7 @@ from skipflow_tf.models.plus.surface import Lexicon, surface_features
 from skipflow_tf.text import graph_tokens
 from skipflow_tf.text.graph_batches import as_tensor
 from skipflow_tf.text.graph_sentences import split_sentences
+from skipflow_tf.text.ragged import joined
 
 REPEAT_SIZE = 4
 
@@ -34,16 +35,20 @@ class Structure(NamedTuple):
     sentence_lengths: tf.RaggedTensor  # [batch, (sentences)]
 
 
-def features_of(text: tf.Tensor, tokens: tf.RaggedTensor, lexicon: Lexicon) -> Features:
-    words, lengths = ngrams.word_ngrams(tokens, [1, 2]), split_sentences(tokens).row_lengths(axis=2)
+def features_of(
+    text: tf.Tensor, tokens: tf.RaggedTensor, lexicon: Lexicon, split: tf.RaggedTensor | None = None
+) -> Features:
+    """`split` is `split_sentences(tokens)`, from a caller that has it already."""
+    nested = split_sentences(tokens) if split is None else split
+    words, lengths = ngrams.word_ngrams(tokens, [1, 2]), nested.row_lengths(axis=2)
     size, style = surface_features(text, tokens, lengths, words, lexicon)
     return Features(words, ngrams.character_ngrams(tokens), size, style)
 
 
-def structure_of(tokens: tf.RaggedTensor) -> Structure:
-    nested = split_sentences(tokens)
+def structure_of(tokens: tf.RaggedTensor, split: tf.RaggedTensor | None = None) -> Structure:
+    nested = split_sentences(tokens) if split is None else split
     sentences = nested.values
-    opening = tf.strings.reduce_join(sentences[:, :2], axis=1, separator=" ")
+    opening = joined(sentences[:, :2])
     marked = tf.RaggedTensor.from_tensor(tf.stack(["^ " + opening], axis=1))
     terms = tf.concat([sentences, tf.strings.join(["^", sentences[:, :1]]), marked], axis=1)
 

@@ -8,6 +8,7 @@ from skipflow_tf.backend import tf
 from skipflow_tf.models.plus.arrays import Arrays
 from skipflow_tf.models.plus.features import Structure
 from skipflow_tf.models.plus.ngrams import Counts
+from skipflow_tf.text.ragged import row_ids, row_sums
 
 GUARDS = ("word_order", "sentence_order", "repetition", "filler")
 FEW_TOKENS = 10.0  # Added to an essay's length, so that a few words prove nothing.
@@ -19,19 +20,19 @@ class Guards(Arrays):
     def suspicions(self, essays: Structure) -> tf.Tensor:
         """[batch, GUARDS]: higher for an essay that is more like that guard's edited ones."""
         lengths = tf.cast(essays.sentence_lengths, tf.float32)
-        tokens = tf.reduce_sum(lengths, 1) + FEW_TOKENS
+        tokens = row_sums(lengths) + FEW_TOKENS
         odds = essays.bigrams.dot(self["bigram_odds"])
 
         predicted = self.read_sentences(essays)
         # `places` sums to zero over an essay, so a shuffled one has an expected agreement of zero.
         agreement = tf.reduce_sum(predicted[:, :-1] * places(lengths), 1)
         sentences = tf.cast(tf.maximum(lengths.row_lengths(), 1), tf.float32)
-        order = tf.reduce_sum(lengths.with_flat_values(agreement), 1) / sentences
+        order = row_sums(lengths.with_flat_values(agreement)) / sentences
 
         # The log odds of "some of these sentences are filler" against "none is".
         each = tf.exp(tf.minimum(predicted[:, -1] + self["filler_bias"], MOST_LOG_ODDS))
         mixed = tf.math.log(1 - FILLER_SHARE + FILLER_SHARE * each)
-        filler = tf.reduce_sum(lengths.with_flat_values(mixed), 1)
+        filler = row_sums(lengths.with_flat_values(mixed))
         return tf.stack([-odds / tokens, -order, essays.repeated, filler], axis=1)
 
     def read_sentences(self, essays: Structure) -> tf.Tensor:
@@ -56,7 +57,7 @@ def sentence_terms(sentences: Counts) -> Counts:
 
 def places(sentences: tf.RaggedTensor) -> tf.Tensor:
     """[sentences, 3]: how late each is, and whether first or last, standardised in its essay."""
-    essay = sentences.value_rowids()
+    essay = row_ids(sentences)
     n = tf.cast(tf.gather(sentences.row_lengths(), essay), tf.float32)
     i = tf.range(tf.size(essay, tf.int64)) - tf.gather(sentences.row_starts(), essay)
     i = tf.cast(i, tf.float32)

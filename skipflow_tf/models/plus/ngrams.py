@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from skipflow_tf.backend import tf
+from skipflow_tf.text.ragged import row_ids
 
 BUCKETS = 2**18
 MOST_LETTERS = 24  # The rest of a longer token gives no character n-grams.
@@ -21,7 +22,7 @@ class Counts(NamedTuple):
 
     @classmethod
     def of(cls, buckets: tf.RaggedTensor) -> "Counts":
-        keys = buckets.value_rowids() * BUCKETS + buckets.flat_values
+        keys = row_ids(buckets) * BUCKETS + buckets.flat_values
         keys, _, counts = tf.unique_with_counts(keys)
         return cls(keys // BUCKETS, keys % BUCKETS, tf.cast(counts, tf.float32), buckets.nrows())
 

@@ -8,6 +8,7 @@ import numpy as np
 from skipflow_tf.backend import tf
 from skipflow_tf.models.plus.ngrams import Counts
 from skipflow_tf.text import english
+from skipflow_tf.text.ragged import masked, row_ids, row_maxima, row_sums
 
 _UNLISTED = -1.0
 _RARE = math.log(20)  # Fewer uses than this in a million words of general English.
@@ -55,10 +56,10 @@ def surface_features(
     lexicon: Lexicon,
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Size [batch, 11], which grows with the essay, and style [batch, 27]."""
-    words = tf.ragged.boolean_mask(tokens, tf.strings.regex_full_match(tokens, r"[\pL\pM]+"))
+    words = masked(tokens, tf.strings.regex_full_match(tokens.values, r"[\pL\pM]+"))
     spellings, which = tf.unique(words.flat_values, tf.int64)
     width = tf.size(spellings, tf.int64) + 1
-    keys, _, uses = tf.unique_with_counts(words.value_rowids() * width + which)
+    keys, _, uses = tf.unique_with_counts(row_ids(words) * width + which)
 
     def total(values: tf.Tensor) -> tf.Tensor:
         """Over each essay's distinct words."""
@@ -77,7 +78,7 @@ def surface_features(
 
     lengths = _float(sentence_lengths)
     sentences = tf.maximum(_float(lengths.row_lengths()), 1)
-    mean_length = tf.reduce_sum(lengths, 1) / sentences
+    mean_length = row_sums(lengths) / sentences
     commas, log = matches(","), tf.math.log1p
 
     size = [
@@ -102,8 +103,8 @@ def surface_features(
         tf.sqrt((distinct - spelled_right) / n),
         total(tf.nn.relu(commonness)) / (spelled_right + 1),
         log(mean_length),
-        log(_deviation(mean_length, tf.reduce_sum(lengths**2, 1) / sentences)),
-        log(tf.nn.relu(tf.reduce_max(lengths, 1))),
+        log(_deviation(mean_length, row_sums(lengths**2) / sentences)),
+        log(tf.nn.relu(row_maxima(lengths))),
         tf.sqrt(commas / n),
         tf.sqrt(matches("['’]") / n),
         tf.sqrt(matches(r"\p{Lu}\p{Ll}") / n),

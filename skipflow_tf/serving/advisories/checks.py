@@ -12,6 +12,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving.advisories.language import Language
 from skipflow_tf.serving.advisories.topic import TopicNorms, TopicWords
 from skipflow_tf.serving.advisories.wording import copied_share, repeated_share, tokenize, words_of
+from skipflow_tf.text.spelling import tidy
 from skipflow_tf.text.token_batch import Tokens
 
 ADVISORIES = ("repeated_text", "copied_prompt", "off_topic", "gibberish")
@@ -132,7 +133,10 @@ class TextChecks:
         off_topic = self.topic_norms.score(measures.topic_signals) < limits.min_topic_score
         unknown = measures.unknown > limits.max_unknown_share
         shuffled = measures.word_order < limits.min_word_order
-        has_words, not_blank = tokens.lengths() > 0, [bool(text.strip()) for text in texts]
+        has_words = tokens.lengths() > 0
+        not_blank = [
+            words or bool(tidy(text)) for words, text in zip(has_words, texts, strict=True)
+        ]
         return [
             measures.repeated > limits.max_repeated_share,
             measures.copied > limits.max_copied_share,

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.text.spelling import tidy
+from skipflow_tf.text.spelling import tidy, visible
 from skipflow_tf.text.token_batch import Tokens
 
 REPEAT_SIZE = 4
@@ -19,7 +19,7 @@ def words_of(text: str) -> list[str]:
     """Lower-case runs of letters and digits. In an unspaced script, each character is a word."""
     if text.isascii():
         return text.translate(_ascii_table()).split()
-    text = unicodedata.normalize("NFC", text)
+    text = unicodedata.normalize("NFC", visible(text))
     return text.translate({ord(c): _rewrite(c) for c in set(text)}).split()
 
 
@@ -58,8 +58,8 @@ def _hashed_ngrams(tokens: Tokens, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 @functools.lru_cache(maxsize=1 << 14)
 def _rewrite(character: str) -> str:
-    tidied = tidy(f"a{character}a")[1:-1].replace("'", "")  # So that "don't" is "dont".
-    if not tidied:
+    tidied = tidy(f"a{character}a")[1:-1]
+    if tidied == "'":  # So that "don't" is "dont".
         return ""
     return tidied.casefold() if unicodedata.category(character)[0] in "LMN" else " "
 

@@ -22,6 +22,7 @@ from skipflow_tf.training.history import Epoch
 from skipflow_tf.training.plus.blending import fit_mix
 from skipflow_tf.training.plus.encodings import load_encoder
 from skipflow_tf.training.plus.guard_fitting import FittedGuards, fit_guards
+from skipflow_tf.training.plus.mended import mended
 from skipflow_tf.training.plus.ridge_fitting import RidgeModel, fit_ridge_model
 from skipflow_tf.training.trained import Trained
 
@@ -35,7 +36,8 @@ def train(
     hardware: Hardware,
     on_epoch: Callable[[Epoch], None],
 ) -> Trained:
-    skipflow = neural.train(config, dataset, fold, hardware, on_epoch)
+    as_read = dataclasses.replace(dataset, essays=mended(dataset.essays))
+    skipflow = neural.train(config, as_read, fold, hardware, on_epoch)
     with tf.device("CPU"):
         return extend(skipflow, config, dataset.essays, fold)
 
@@ -55,7 +57,7 @@ def combine(
 
     weights = {name: mix.ridge * values for name, values in ridge.fit.weights.items()}
     intercept = mix.intercept + mix.ridge * ridge.fit.intercept
-    arrays = Arrays({**weights, "network": mix.network, "intercept": intercept})
+    arrays = Arrays({**weights, "network": mix.network, "intercept": intercept, "mends": 1})
     assert isinstance(skipflow.engine, GraphEngine)
     blend = Blend(skipflow.engine.members[0], ridge.basis, arrays, guards.guards)
     encoder, checksum = (None, "") if config.encoder == NO_ENCODER else load_encoder(config.encoder)

@@ -17,6 +17,7 @@ from skipflow_tf.models.plus.ngrams import BUCKETS
 from skipflow_tf.text import edits, filler
 from skipflow_tf.text.graph_batches import in_batches
 from skipflow_tf.text.sentences import sentences
+from skipflow_tf.training.plus.mended import mended
 
 MOST_CHARACTERS = 3_000_000  # Of training essays, and of dev essays. More would change little.
 FILLER_SENTENCES = 6000
@@ -53,6 +54,7 @@ class FittedGuards(NamedTuple):
 
 
 def fit_guards(config: Config, essays: Essays, fold: Fold) -> FittedGuards:
+    essays = mended(essays)
     dice, dev = random.Random(config.seed), essays.texts_at(fold.dev)
     learnt = _learn(_sample(essays.texts_at(fold.train), dice), dice)
     deviation = essays.scale.to_unit(essays.scores[fold.train]).std()

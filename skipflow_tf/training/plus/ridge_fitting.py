@@ -13,6 +13,7 @@ from skipflow_tf.models.plus.features import Features, shared_reader
 from skipflow_tf.models.plus.ridge import Ridge, fit_ridge
 from skipflow_tf.text.graph_batches import batch_slices
 from skipflow_tf.training.plus.encodings import encode_all
+from skipflow_tf.training.plus.mended import mended
 
 
 class RidgeModel(NamedTuple):
@@ -27,6 +28,7 @@ def fit_ridge_model(
     config: Config, essays: Essays, fold: Fold, left_out: Collection[str] = ()
 ) -> RidgeModel:
     """`left_out` names blocks of `Basis`, for an ablation."""
+    essays = mended(essays)
     encoded = None if config.encoder == NO_ENCODER else encode_all(config.encoder, essays.texts)
 
     def read(rows: np.ndarray) -> Features:

@@ -16,6 +16,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.plus.checkpoint import read_checkpoint
 from skipflow_tf.models.plus.encoder import LONGEST_PASSAGE, Encoder
 from skipflow_tf.training.plus.encodings import encode_all
+from tests.graphs import repeats_in
 
 TEXT = [tf.TensorSpec([None], tf.string)]
 
@@ -43,6 +44,16 @@ FRAGMENTS = ["the", "Cat", "ing", "s", "É", "ñ", "ж", "7", " ", "\n", ".", "'
 @given(texts=st.lists(st.lists(st.sampled_from(FRAGMENTS)).map("".join), min_size=1, max_size=3))
 def test_pieces_equal_the_librarys(pieces, reference, texts):
     assert pieces(texts).to_list() == [reference(text) for text in texts]
+
+
+def test_invisible_characters_change_no_piece(pieces):
+    texts = ["The cat\u200bing.\u200c @CAPS\u00ad1 a\u3164\ufe0fb", "The cating. @CAPS1 ab"]
+    hidden, plain = pieces(texts).to_list()
+    assert hidden == plain
+
+
+def test_no_op_is_as_large_as_the_batch_times_its_longest_essay(encoder):
+    assert repeats_in(tf.function(encoder, TEXT, autograph=False)) == []
 
 
 def plain_states(ids, w):
