@@ -11,6 +11,7 @@ import pandas as pd
 from skipflow_tf import files
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving.advisories import TextChecks
+from skipflow_tf.serving.advisories.rescoring import rescore, versions_of
 from skipflow_tf.serving.card import CHECKS_FILE, MAX_CHARACTERS, Card
 from skipflow_tf.serving.engine import Engine, Readings, TrainedEngine
 
@@ -37,8 +38,12 @@ class Scorer:
         essays = ["" if over else text for text, over in zip(essays, oversized, strict=True)]
         with concurrent.futures.ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
             reading = pool.submit(self.engine.read, essays)
-            text_flags = self.checks.check(essays)
+            text_flags, versions = self.checks.check(essays), versions_of(essays)
             readings = reading.result()
+        rescored = rescore(versions, readings.raw_score, self.engine, self.card.scale)
+        text_flags |= {
+            name: found | text_flags.get(name, False) for name, found in rescored.items()
+        }
 
         judged = judge(readings, oversized, self.card)
         flags = {name: judged[name] for name in ("blank", "too_short", "too_long")}
