@@ -14,15 +14,16 @@ import pandas as pd
 from absl import flags
 
 import skipflow_tf
+from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
 from skipflow_tf.commands.launch import launch
-from skipflow_tf.data import asap
 from skipflow_tf.data.essays import Dataset
-from skipflow_tf.reproduce.sheet import Sheet
+from skipflow_tf.reproduce.experiment import PROMPTS
+from skipflow_tf.reproduce.study_tables import show
 from skipflow_tf.text.edits import double, random_letters, shuffle_words
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("runs", None, "Holds prompt_N/fold_0.", flag_values=FLAGS, required=True)
-flags.DEFINE_string("data", None, "ASAP. By default $ASAP_DIR, else data/asap.", flag_values=FLAGS)
+define_asap_or_sample(FLAGS)
 flags.DEFINE_string("results", None, "Also writes advisories.csv here.", flag_values=FLAGS)
 
 Part = Literal["train", "dev", "test"]
@@ -65,7 +66,7 @@ def measure_scorer(folder: Path, dataset: Dataset, others: Sequence[Dataset]) ->
 
 
 def main() -> None:
-    datasets = asap.load_asap(FLAGS.data or asap.default_path(), range(1, 9))
+    datasets = load_asap_or_sample(FLAGS, PROMPTS)
     rates = pd.DataFrame(
         measure_scorer(
             Path(FLAGS.runs) / dataset.name / "fold_0",
@@ -74,12 +75,9 @@ def main() -> None:
         )
         for dataset in datasets
     )
-    rows = [
-        [name.replace("_", " ").capitalize(), *(f"{100 * x:.1f}" for x in (*column, column.mean()))]
-        for name, column in rates.items()
-    ]
-    sheet = Sheet(["Per cent, by prompt", *(str(d.prompt) for d in datasets), "Mean"], rows)
-    sheet.show(FLAGS.results, "advisories")
+    table = 100 * rates.set_axis(PROMPTS).T.assign(Mean=rates.mean())
+    table.index = table.index.str.replace("_", " ").str.capitalize()
+    show("advisories", table.reset_index(names="Per cent, by prompt"), datasets, FLAGS.results)
 
 
 if __name__ == "__main__":

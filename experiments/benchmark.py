@@ -16,6 +16,7 @@ from absl import flags
 from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.reproduce.study_tables import show
 
 PARTS = ["epoch", "folds", "models", "scoring", "stream", "plus", "memory"]
 
@@ -32,8 +33,6 @@ def main() -> None:
 
     if unknown := set(FLAGS.parts) - set(PARTS):
         raise SkipFlowError(f"There is no part {min(unknown)!r}. Choose from {', '.join(PARTS)}.")
-    if FLAGS.data == "sample":
-        print("These timings are on synthetic essays, which are shorter than ASAP's.\n")
     (dataset,) = load_asap_or_sample(FLAGS, [1])
     tokenize_all(dataset.essays.texts)  # Cached now, so that no contender pays for it.
 
@@ -47,8 +46,8 @@ def main() -> None:
         "memory": lambda: {"memory": memory.peaks(dataset)},
     }
     for part in FLAGS.parts:
-        for name, sheet in parts[part]().items():
-            sheet.show(FLAGS.results, f"benchmark_{name}")
+        for name, table in parts[part]().items():
+            show(f"benchmark_{name}", table, [dataset], FLAGS.results)
 
 
 if __name__ == "__main__":

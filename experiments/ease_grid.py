@@ -6,23 +6,25 @@ python experiments/ease_grid.py [--data=PATH] [--results=FOLDER]
 import collections
 
 import numpy as np
+import pandas as pd
 from absl import flags
 
+from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
 from skipflow_tf.commands.launch import launch
-from skipflow_tf.data import asap
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.models.ease.features import Features
 from skipflow_tf.models.ease.regressors import SVR_COSTS, SVR_GAMMAS, machines_at
-from skipflow_tf.reproduce.sheet import Sheet, fixed
+from skipflow_tf.reproduce.experiment import PROMPTS
+from skipflow_tf.reproduce.study_tables import show
 
 FLAGS = flags.FlagValues()
-flags.DEFINE_string("data", None, "ASAP. By default $ASAP_DIR, else data/asap.", flag_values=FLAGS)
+define_asap_or_sample(FLAGS)
 flags.DEFINE_string("results", None, "Also writes ease_grid.csv here.", flag_values=FLAGS)
 
 
 def main() -> None:
-    kappas = collections.defaultdict(list)
-    for dataset in asap.load_asap(FLAGS.data or asap.default_path(), range(1, 9)):
+    kappas, datasets = collections.defaultdict(list), load_asap_or_sample(FLAGS, PROMPTS)
+    for dataset in datasets:
         essays, fold, scale = dataset.essays, dataset.folds[0], dataset.essays.scale
         scores = essays.scores[fold.train]
         features, rows = Features.fit(essays.texts_at(fold.train), scores, dataset.prompt_text)
@@ -35,14 +37,11 @@ def main() -> None:
                     quadratic_weighted_kappa(essays.scores[fold.dev], raw, scale)
                 )
 
-    sheet = Sheet(
-        ["Dev QWK, mean of 8 prompts", *(f"γ = {gamma:g}" for gamma in SVR_GAMMAS)],
-        [
-            [f"C = {cost:g}", *(fixed(float(np.mean(kappas[cost, g]))) for g in SVR_GAMMAS)]
-            for cost in SVR_COSTS
-        ],
-    )
-    sheet.show(FLAGS.results, "ease_grid")
+    header = ["Dev QWK, mean of 8 prompts", *(f"γ = {gamma:g}" for gamma in SVR_GAMMAS)]
+    means = [
+        [f"C = {c:g}", *(np.mean(kappas[c, gamma]) for gamma in SVR_GAMMAS)] for c in SVR_COSTS
+    ]
+    show("ease_grid", pd.DataFrame(means, columns=header), datasets, FLAGS.results)
 
 
 if __name__ == "__main__":

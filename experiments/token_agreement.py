@@ -8,10 +8,12 @@ import time
 
 from absl import flags
 
+from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
 from skipflow_tf.commands.launch import launch
+from skipflow_tf.reproduce.experiment import PROMPTS
 
 FLAGS = flags.FlagValues()
-flags.DEFINE_string("data", None, "ASAP. By default $ASAP_DIR, else data/asap.", flag_values=FLAGS)
+define_asap_or_sample(FLAGS)
 flags.DEFINE_integer("every", 1, "Use every Nth essay.", lower_bound=1, flag_values=FLAGS)
 
 BATCH_SIZE = 256
@@ -26,9 +28,8 @@ def count_differences(expected: list[str], actual: list[str]) -> int:
 
 
 def main() -> None:
-    from skipflow_tf.data import asap
-
-    essays = list(asap.read_asap(FLAGS.data or asap.default_path())["essay"])[:: FLAGS.every]
+    datasets = load_asap_or_sample(FLAGS, PROMPTS)
+    essays = [text for dataset in datasets for text in dataset.essays.texts][:: FLAGS.every]
 
     from skipflow_tf.backend import tf
     from skipflow_tf.text import graph_tokens, nltk_tokens

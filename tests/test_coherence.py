@@ -5,7 +5,8 @@ from experiments import coherence
 from skipflow_tf.data.sample import load_sample
 
 
-def test_the_tables_report_known_effects():
+def test_the_tables_report_known_effects(monkeypatch):
+    monkeypatch.setattr(coherence, "RESAMPLES", 50)
     (dataset,) = load_sample([1])
     human = dataset.essays.scores
     exact = pd.DataFrame({"human": human, "raw": human, **dict.fromkeys(coherence.EDITS, human)})
@@ -13,9 +14,9 @@ def test_the_tables_report_known_effects():
     scores = {arm: [exact] for arm in coherence.ARMS}
     scores["padded", "none"] = [exact.assign(raw=np.full(len(human), 7.0))]
 
-    one, zero = "1.000 (1.000 to 1.000)", "0.000 (0.000 to 0.000)"
-    rows = coherence.pairs_table(scores, [dataset])
-    assert ["padded", "padded", one, one] in rows and ["tokens", "tokens", one, zero] in rows
-    rows = coherence.edits_table(scores)
-    assert ["As in the paper", "Doubled", "−0.50 (−0.50 to −0.50)", "100 (100 to 100)"] in rows
-    assert ["As in the paper", "Words shuffled", "0.00 (0.00 to 0.00)", "0 (0 to 0)"] in rows
+    rows = coherence.pairs_table(scores, [dataset]).round(9).to_numpy().tolist()
+    assert ["padded", "padded", 1, 1, 1, 1, 1, 1] in rows
+    assert ["tokens", "tokens", 1, 1, 1, 0, 0, 0] in rows
+    rows = coherence.edits_table(scores).round(9).to_numpy().tolist()
+    assert ["As in the paper", "Doubled", -0.5, -0.5, -0.5, 100, 100, 100] in rows
+    assert ["As in the paper", "Words shuffled", 0, 0, 0, 0, 0, 0] in rows

@@ -1,22 +1,77 @@
 """The studies of skipflow_plus measure what they say. Their figures need ASAP and hours."""
 
+import contextlib
+import dataclasses
 import itertools
 import random
+import types
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from skipflow_tf.config import Config
+from skipflow_tf.backend import keras, tf
 from skipflow_tf.data.sample import load_sample
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.settings_file import Choices
+from skipflow_tf.sweep.plan import Arm, Plan
 from skipflow_tf.text import filler
-from studies import ablation, accuracy, gaming, ideas
-from studies.store import Cell
+from studies import ablation, accuracy, gaming, ideas, study
 
 (DATASET,) = load_sample([3])
-CONFIG = Config.create("skipflow_plus", embeddings="random", epochs=1)
-CELL = Cell(CONFIG, DATASET, DATASET.folds[0], Path("nowhere"))
+CHOICES = Choices(flags={"embeddings": "random", "epochs": 1})
+STUDY = study.Study(Plan([Arm("skipflow_plus")], {3: DATASET}, [0], CHOICES), Path("nowhere"))
+TRIAL = STUDY.trial(STUDY.cells[0])
+
+
+@pytest.fixture
+def in_process(monkeypatch, tmp_path):
+    with ThreadPoolExecutor(1) as thread:
+        workers = types.SimpleNamespace(capacity=lambda: 1, submit=thread.submit)
+        monkeypatch.setattr(study, "workers_for", lambda *_: contextlib.nullcontext(workers))
+        yield dataclasses.replace(STUDY, folder=tmp_path).changed(folds=[0, 1, 2])
+
+
+def test_a_study_resumes_and_measures_again_only_what_failed_changed_or_is_cut_short(in_process):
+    seen, broken = [], [DATASET.folds[1]]
+
+    def first_row(trial, word, prompt):
+        seen.append(DATASET.folds.index(trial.fold))
+        assert trial.fold not in broken
+        return pd.DataFrame({word: [trial.fold.test[0] + trial.config.seed], "prompt": prompt})
+
+    def measured(study, word="row"):
+        seen.clear()
+        tables = study.tables(first_row, word, each={3: "three"})
+        return [table.loc[0, word] - study.cells[0].config.seed for table in tables], len(seen)
+
+    with pytest.raises(SkipFlowError, match="1 cells failed"):
+        measured(in_process)
+    assert seen == [0, 1, 2]
+    broken.clear()
+    rows = [fold.test[0] for fold in DATASET.folds[:3]]
+    assert measured(in_process) == (rows, 1)
+    assert measured(in_process) == (rows, 0)
+    next(in_process.folder.glob("first_row/*.csv")).write_text("row,pro")
+    assert measured(in_process) == (rows, 1)
+    assert measured(in_process.changed(seed=5)) == measured(in_process, "other") == (rows, 3)
+
+
+def test_accuracy_is_averaged_over_folds_with_and_without_the_last(in_process, monkeypatch):
+    def held_out_scores(trial, with_options):
+        return pd.DataFrame({accuracy.DEFAULT: DATASET.essays.scores[trial.fold.test]})
+
+    def network_scores(trial):
+        human = DATASET.essays.scores[trial.fold.test]
+        return pd.DataFrame({accuracy.SKIPFLOW: human * (trial.fold is not DATASET.folds[4])})
+
+    monkeypatch.setattr(accuracy, "held_out_scores", held_out_scores)
+    monkeypatch.setattr(accuracy, "network_scores", network_scores)
+    table = accuracy.options(in_process).set_index("Test QWK, by prompt")
+    assert list(table.columns) == [3, "Mean", "Without fold 4", "Change"]
+    np.testing.assert_allclose(table, [[1, 1, 1, 0], [0.8, 0.8, 1, -0.2]], atol=1e-9)
 
 
 def test_dev_test_and_training_share_no_filler():
@@ -35,7 +90,10 @@ def test_edits_keep_the_essay_and_add_what_they_name():
 
 
 def test_fewer_essays_shrink_the_dev_set_and_leave_the_test_set():
-    small, whole = accuracy.with_fewer_essays(CELL, 60).fold, CELL.fold
+    small, whole = (
+        dataclasses.replace(STUDY, training_essays=60).trial(STUDY.cells[0]).fold,
+        TRIAL.fold,
+    )
     assert (len(small.train), len(small.dev)) == (60, 20) and small.test is whole.test
     assert set(small.train) < set(whole.train) and set(small.dev) < set(whole.dev)
 
@@ -54,5 +112,32 @@ def test_each_row_of_the_ablation_changes_its_own_part():
 
 @pytest.mark.parametrize("idea", ["Pairs of sentences", "A ranking loss"])
 def test_an_idea_trains(idea):
-    scores = ideas.dev_scores(idea, CONFIG, DATASET.essays, CELL.fold)
-    assert scores.shape == CELL.fold.dev.shape and scores.std() > 0
+    """Every essay is given two sentences of the same length, so only learning tells them apart."""
+    good = np.random.default_rng(0).random(len(DATASET.essays)) < 0.5
+    texts = tuple(f"It is {'fine' if each else 'poor'}. It ends." for each in good)
+    essays = dataclasses.replace(DATASET.essays, texts=texts, scores=3.0 * good)
+    config = dataclasses.replace(TRIAL.config, epochs=8, learning_rate=0.02, word_dropout=0.0)
+    scores = ideas.dev_scores(idea, config, essays, TRIAL.fold)
+    np.testing.assert_allclose(
+        scores, good[TRIAL.fold.dev], atol=1 / 6
+    )  # Each rounds to its score.
+
+
+def test_the_pairs_are_of_sentences_and_reach_the_score():
+    task = ideas.IDEAS["Pairs of sentences"](TRIAL.config, DATASET.essays, TRIAL.fold)
+    model = task.new_model(TRIAL.config, "packed")
+    word, stop = max(task.stops) + 1, task.stops[0]
+    pairs = keras.Model(model.input, model.get_layer("coherence").output)
+    (coherence,) = pairs(np.array([[word, word, stop, word, stop, word, word, word]])).numpy()
+    assert np.flatnonzero(coherence != coherence[-1]).tolist() == [0, 1, 2]  # Three sentences.
+    with tf.GradientTape() as tape:
+        score = model(task.train.padded(np.arange(2)))
+    gradients = tape.gradient(score, model.get_layer("coherence").trainable_weights)
+    assert all(np.any(gradient) for gradient in gradients)
+
+
+def test_the_ranking_loss_adds_most_for_a_wrong_order():
+    loss = ideas.IDEAS["A ranking loss"](TRIAL.config, DATASET.essays, TRIAL.fold).loss
+    targets = tf.constant([0.4, 0.6])
+    right, wrong = (loss(tf.constant(scores), targets) for scores in ([0.2, 0.8], [0.6, 0.4]))
+    assert all(0.2**2 + 1e-4 < a < b for a, b in zip(right, wrong, strict=True))

@@ -35,19 +35,19 @@ def peak_megabytes(usage: resource.struct_rusage | None = None) -> float:
 
 
 def set_up(contender: str, threads: int, config: Config, dataset: Dataset, fold: int = 0) -> tuple:
-    """The task, with its batches padded as the contender takes them, and the devices."""
+    """The task, with its batches padded as the contender takes them; its words; the devices."""
     from skipflow_tf.training.strategies import place
     from skipflow_tf.training.task import prepare
 
     placement = place(
         Hardware("single", None, "keras" if contender == STOCK else "packed", threads)
     )
-    task, *_ = prepare(config, dataset.essays, dataset.folds[fold])
+    task, vocabulary, _ = prepare(config, dataset.essays, dataset.folds[fold])
     if contender == STOCK:
         width = max(map(len, task.train.tokens))
         train, dev = (dataclasses.replace(part, min_width=width) for part in (task.train, task.dev))
         task = dataclasses.replace(task, train=train, dev=dev)
-    return task, placement
+    return task, vocabulary, placement
 
 
 _loaded: dict[str, Any] = {}  # In a worker, between `load_model` and each `time_epoch`.
@@ -55,7 +55,7 @@ _loaded: dict[str, Any] = {}  # In a worker, between `load_model` and each `time
 
 def load_model(contender: str, threads: int, model: str, dataset: Dataset) -> None:
     config = config_of(model)
-    task, placement = set_up(contender, threads, config, dataset)
+    task, _, placement = set_up(contender, threads, config, dataset)
     batches = list(task.train.shuffled(config.batch_size, np.random.default_rng(0)))
     step: Callable[[np.ndarray, np.ndarray], float]
     if contender in (OURS, STOCK):
@@ -85,6 +85,6 @@ def train_fold(contender: str, threads: int, dataset: Dataset, fold: int, epochs
     from skipflow_tf.training.fit import fit
 
     config = config_of(epochs=epochs, patience=0)
-    task, placement = set_up(contender, threads, config, dataset, fold)
+    task, _, placement = set_up(contender, threads, config, dataset, fold)
     fit(config, task, placement, lambda epoch: None)
     return peak_megabytes()

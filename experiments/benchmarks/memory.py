@@ -5,17 +5,17 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.contenders import config_of, in_new_process, peak_megabytes
 from benchmarks.scoring import train_briefly
 from skipflow_tf.data.essays import Dataset, Essays, Fold
-from skipflow_tf.reproduce.sheet import Sheet
 
 # The largest network, and the default for a user's own essays; each on so many essays.
 CASES = [("lstm_300", 1800), *(("skipflow_plus", count) for count in (450, 1800, 5400))]
 
 
-def peaks(dataset: Dataset) -> Sheet:
+def peaks(dataset: Dataset) -> pd.DataFrame:
     rows = []
     for model, count in CASES:
         resized = _resized(dataset, count)
@@ -23,8 +23,8 @@ def peaks(dataset: Dataset) -> Sheet:
             sum(map(len, resized.essays.texts)),
             in_new_process(_peak, model, resized),
         )
-        rows.append([model, str(count), f"{characters / 1e6:.1f}", f"{peak:.0f}"])
-    return Sheet(["Model", "Essays", "Million characters", "Peak MB"], rows)
+        rows.append([model, count, characters / 1e6, peak])
+    return pd.DataFrame(rows, columns=["Model", "Essays", "Million characters", "Peak MB"])
 
 
 def _resized(dataset: Dataset, count: int) -> Dataset:

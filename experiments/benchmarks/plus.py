@@ -13,13 +13,12 @@ from benchmarks.scoring import our_rate, train_briefly
 from skipflow_tf import files
 from skipflow_tf.config import DEFAULT_EMBEDDINGS, Config
 from skipflow_tf.data.essays import Dataset
-from skipflow_tf.reproduce.sheet import Sheet, fixed
 
 ESSAYS = 1024
 ENCODED_ESSAYS = 128
 
 
-def costs(dataset: Dataset, data_flag: str | None) -> dict[str, Sheet]:
+def costs(dataset: Dataset, data_flag: str | None) -> dict[str, pd.DataFrame]:
     with tempfile.TemporaryDirectory() as name:
         scratch, started = Path(name), time.perf_counter()
         flags = [f"--prompt={dataset.prompt}", f"--output_dir={scratch}"]
@@ -48,19 +47,17 @@ def costs(dataset: Dataset, data_flag: str | None) -> dict[str, Sheet]:
         }
         first = next(iter(rates.values()))
         scoring = [
-            [label, fixed(rate, 0), fixed(first / rate, 1), _megabytes(scorers[label][0])]
+            [label, rate, first / rate, _megabytes(scorers[label][0])]
             for label, rate in rates.items()
         ]
-    training = ["`skipflow_plus`", fixed(minutes, 1), fixed(slowdown, 2), fixed(metrics["qwk"])]
+    training = [["`skipflow_plus`", minutes, slowdown, metrics["qwk"]]]
+    of_run = ["Five folds", "Minutes", "A fold, against its epochs alone", "Test QWK"]
+    of_scoring = ["Scorer", "Essays a second", "Time against the first", "SavedModel, MB"]
     return {
-        "plus_run": Sheet(
-            ["Five folds", "Minutes", "A fold, against its epochs alone", "Test QWK"], [training]
-        ),
-        "plus_scoring": Sheet(
-            ["Scorer", "Essays a second", "Time against the first", "SavedModel, MB"], scoring
-        ),
+        "plus_run": pd.DataFrame(training, columns=of_run),
+        "plus_scoring": pd.DataFrame(scoring, columns=of_scoring),
     }
 
 
-def _megabytes(scorer: Path) -> str:
-    return fixed(sum(file.stat().st_size for file in (scorer / "saved_model").rglob("*")) / 1e6, 0)
+def _megabytes(scorer: Path) -> float:
+    return sum(file.stat().st_size for file in (scorer / "saved_model").rglob("*")) / 1e6

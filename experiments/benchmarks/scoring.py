@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import skipflow_tf
 from benchmarks import contenders
@@ -19,26 +20,25 @@ from benchmarks.contenders import OURS, STOCK, in_new_process
 from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.data.tables import table_writer
-from skipflow_tf.reproduce.sheet import Sheet
 from skipflow_tf.training.workers import available_cores, worker_pool
 
 STOCK_BATCH = 256
 
 
-def throughput(dataset: Dataset) -> Sheet:
+def throughput(dataset: Dataset) -> pd.DataFrame:
     """Once warm. Stock Keras gets a process for each core, since NLTK holds the GIL."""
     texts, cores = dataset.essays.texts, available_cores()
     ours = in_new_process(our_rate, _trained_fold(dataset), texts * 3)
     with worker_pool(cores) as pool:
         stock = sum(pool.map(_stock_rate, [dataset] * cores))
     rows = [
-        [f"{OURS}, with intervals and advisories", f"{ours:.0f}", "1.00"],
-        [f"NLTK and {STOCK[0].lower()}{STOCK[1:]}", f"{stock:.0f}", f"{ours / stock:.2f}"],
+        [f"{OURS}, with intervals and advisories", ours, 1.0],
+        [f"NLTK and {STOCK[0].lower()}{STOCK[1:]}", stock, ours / stock],
     ]
-    return Sheet(["Scoring", "Essays a second", "Time against ours"], rows)
+    return pd.DataFrame(rows, columns=["Scoring", "Essays a second", "Time against ours"])
 
 
-def stream(dataset: Dataset) -> Sheet:
+def stream(dataset: Dataset) -> pd.DataFrame:
     fold, rows = _trained_fold(dataset), []
     source, output = fold.parent / "essays.csv", fold.parent / "scores.csv"
     for count in (10_000, 100_000):
@@ -51,10 +51,9 @@ def stream(dataset: Dataset) -> Sheet:
         _, status, usage = os.wait4(process.pid, 0)
         seconds, memory = time.perf_counter() - started, contenders.peak_megabytes(usage)
         assert status == 0
-        rows.append([f"{count:,}", f"{seconds:.1f}", f"{count / seconds:.0f}", f"{memory:.0f}"])
-    return Sheet(
-        ["Essays, CSV to CSV", "Seconds, with start-up", "Essays a second", "Peak MB"], rows
-    )
+        rows.append([count, seconds, count / seconds, memory])
+    header = ["Essays, CSV to CSV", "Seconds, with start-up", "Essays a second", "Peak MB"]
+    return pd.DataFrame(rows, columns=header)
 
 
 @functools.cache
@@ -81,11 +80,9 @@ def our_rate(fold: Path, texts: Sequence[str]) -> float:
 def _stock_rate(dataset: Dataset) -> float:
     from skipflow_tf.text.nltk_tokens import tokenize
     from skipflow_tf.training.batches import Examples
-    from skipflow_tf.training.task import prepare
 
     config = contenders.config_of()
-    task, _ = contenders.set_up(STOCK, 1, config, dataset)
-    _, vocabulary, _ = prepare(config, dataset.essays, dataset.folds[0])
+    task, vocabulary, _ = contenders.set_up(STOCK, 1, config, dataset)
     model = task.new_model(config, "keras")
     model.compile(jit_compile=False)
 

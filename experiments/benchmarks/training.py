@@ -9,10 +9,11 @@ import statistics
 import time
 from collections.abc import Iterator
 
+import pandas as pd
+
 from benchmarks import contenders
 from benchmarks.contenders import OURS, STOCK, TORCH_PACKED, TORCH_PADDED
 from skipflow_tf.data.essays import Dataset
-from skipflow_tf.reproduce.sheet import Sheet
 from skipflow_tf.training.workers import available_cores, worker_pool
 from skipflow_tf.variants import VARIANTS
 
@@ -45,20 +46,19 @@ def _race(steps: dict[str, int | None], models: list[str], dataset: Dataset) -> 
             yield {name: [statistics.median(seconds[name, t]) for t in THREADS] for name in steps}
 
 
-def epoch(dataset: Dataset) -> Sheet:
+def epoch(dataset: Dataset) -> pd.DataFrame:
     steps: dict[str, int | None] = {OURS: None, STOCK: None}
     if importlib.util.find_spec("torch"):
         steps |= {TORCH_PADDED: None, TORCH_PACKED: FEW_STEPS}
     (timings,) = _race(steps, [contenders.config_of().model], dataset)
     rows = [
-        [name, *(f"{each:.2f}" for each in (*seconds, min(seconds) / min(timings[OURS])))]
-        for name, seconds in timings.items()
+        [name, *seconds, min(seconds) / min(timings[OURS])] for name, seconds in timings.items()
     ]
     columns = [f"Seconds, {threads} thread{'s' * (threads > 1)}" for threads in THREADS]
-    return Sheet(["One epoch", *columns, "Best, against ours"], rows)
+    return pd.DataFrame(rows, columns=["One epoch", *columns, "Best, against ours"])
 
 
-def folds(dataset: Dataset, epochs: int) -> Sheet:
+def folds(dataset: Dataset, epochs: int) -> pd.DataFrame:
     count, measured = len(dataset.folds), []
     (timings,) = _race({OURS: FEW_STEPS, STOCK: FEW_STEPS}, [contenders.config_of().model], dataset)
     for name in (OURS, STOCK):
@@ -75,17 +75,15 @@ def folds(dataset: Dataset, epochs: int) -> Sheet:
             memory = max(future.result() for future in futures)
         measured.append((name, f"{processes} × {threads}", time.perf_counter() - started, memory))
     ours = measured[0][2]
-    rows = [
-        [n, layout, f"{s:.0f}", f"{s / ours:.2f}", f"{mb:.0f}"] for n, layout, s, mb in measured
-    ]
+    rows = [[name, layout, seconds, seconds / ours, mb] for name, layout, seconds, mb in measured]
     header = [f"Five folds of {epochs} epochs", "Processes × threads", "Seconds", "Against ours"]
-    return Sheet([*header, "Peak MB a process"], rows)
+    return pd.DataFrame(rows, columns=[*header, "Peak MB a process"])
 
 
-def models(dataset: Dataset) -> Sheet:
+def models(dataset: Dataset) -> pd.DataFrame:
     names, rows = [name for name, variant in VARIANTS.items() if variant.cell and variant.table], []
     race = _race({OURS: FEW_STEPS, STOCK: FEW_STEPS}, names, dataset)
     for name, timings in zip(names, race, strict=True):
         ours, stock = min(timings[OURS]), min(timings[STOCK])
-        rows.append([name, f"{ours:.2f}", f"{stock:.2f}", f"{stock / ours:.2f}"])
-    return Sheet(["Model", "Seconds an epoch", "Stock Keras", "Times faster"], rows)
+        rows.append([name, ours, stock, stock / ours])
+    return pd.DataFrame(rows, columns=["Model", "Seconds an epoch", "Stock Keras", "Times faster"])

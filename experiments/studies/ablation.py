@@ -1,64 +1,64 @@
 """What each part of `skipflow_plus` adds, and what else was tried, on the dev essays alone."""
 
-from collections.abc import Sequence
+import dataclasses
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.reproduce.sheet import Sheet, fixed, signed
 from skipflow_tf.training.plus.blending import fit_mix, network_share
 from skipflow_tf.training.plus.guard_fitting import fit_guards
+from skipflow_tf.training.plus.mended import mended
 from skipflow_tf.training.plus.ridge_fitting import fit_ridge_model
 from studies.ideas import IDEAS, dev_scores
-from studies.store import Cell, tables_of
+from studies.study import Study, Trial
 
 DEFAULT = "`skipflow_plus`"
 SEEDS = 3
 
 
-def usual_network(cell: Cell) -> pd.DataFrame:
-    return pd.DataFrame({"dev": cell.dataset.essays.scale.to_unit(cell.network().dev_scores)})
+def usual_network(trial: Trial) -> pd.DataFrame:
+    return pd.DataFrame({"dev": trial.dataset.essays.scale.to_unit(trial.network().dev_scores)})
 
 
-def changed_network(cell: Cell, idea: str) -> pd.DataFrame:
-    return pd.DataFrame({"dev": dev_scores(idea, cell.config, cell.dataset.essays, cell.fold)})
+def changed_network(trial: Trial, idea: str) -> pd.DataFrame:
+    essays = mended(trial.dataset.essays)
+    return pd.DataFrame({"dev": dev_scores(idea, trial.config, essays, trial.fold)})
 
 
-def networks(cells: Sequence[Cell]) -> list[pd.DataFrame]:
+def networks(study: Study) -> list[pd.DataFrame]:
     """For each cell the dev scores, in [0, 1], of each seed and of each idea."""
-    columns = {
-        f"seed {seed}": tables_of(usual_network, [cell.changed(seed=seed) for cell in cells])
-        for seed in range(SEEDS)
-    }
-    columns |= {idea: tables_of(changed_network, cells, idea) for idea in IDEAS}
+    columns = {f"seed {n}": study.changed(seed=n).tables(usual_network) for n in range(SEEDS)}
+    columns |= {idea: study.tables(changed_network, idea) for idea in IDEAS}
     return [
         pd.DataFrame({name: tables[number]["dev"] for name, tables in columns.items()})
-        for number in range(len(cells))
+        for number in range(len(study.cells))
     ]
 
 
-def ridges(cell: Cell, encoder: str | None) -> pd.DataFrame:
+def ridges(trial: Trial, encoder: str | None) -> pd.DataFrame:
     """Each ridge model's held-out scores, for the training and then the dev essays."""
-    essays, fold = cell.dataset.essays, cell.fold
+    essays, fold = trial.dataset.essays, trial.fold
     human = essays.scale.to_unit(essays.scores[np.concatenate([fold.train, fold.dev])])
 
-    def held_out(cell: Cell, *left_out: str) -> np.ndarray:
-        return fit_ridge_model(cell.config, essays, fold, left_out).held_out
+    def held_out(*left_out: str, **settings: Any) -> np.ndarray:
+        config = dataclasses.replace(trial.config, **settings)
+        return fit_ridge_model(config, essays, fold, left_out).held_out
 
     columns = {
-        DEFAULT: held_out(cell),
-        "Without the n-grams": held_out(cell, "words", "characters"),
-        "Without the surface features": held_out(cell, "size", "surface"),
-        "`--ridge_essays=train`": held_out(cell.changed(ridge_essays="train")),
+        DEFAULT: held_out(),
+        "Without the n-grams": held_out("words", "characters"),
+        "Without the surface features": held_out("size", "surface"),
+        "`--ridge_essays=train`": held_out(ridge_essays="train"),
     }
     if encoder:
-        columns["`--encoder`"] = held_out(cell.changed(encoder=encoder))
+        columns["`--encoder`"] = held_out(encoder=encoder)
     return pd.DataFrame({"human": human, **columns})
 
 
-def penalties(cell: Cell) -> pd.DataFrame:
-    fitted = fit_guards(cell.config, cell.dataset.essays, cell.fold)
+def penalties(trial: Trial) -> pd.DataFrame:
+    fitted = fit_guards(trial.config, trial.dataset.essays, trial.fold)
     return pd.DataFrame({"penalty": fitted.dev_penalty})
 
 
@@ -88,12 +88,12 @@ def variations(nets: pd.DataFrame, ridge: pd.DataFrame, penalty: np.ndarray) -> 
     )
 
 
-def sheet(cells: Sequence[Cell], encoder: str | None) -> Sheet:
-    stored = networks(cells), tables_of(ridges, cells, encoder)
+def table(study: Study, encoder: str | None) -> pd.DataFrame:
+    stored = networks(study), study.tables(ridges, encoder), study.tables(penalties)
     kappas, correlations = [], []
-    for cell, nets, ridge, paid in zip(cells, *stored, tables_of(penalties, cells), strict=True):
-        essays = cell.dataset.essays
-        human, scale = essays.scores[cell.fold.dev], essays.scale
+    for trial, nets, ridge, paid in zip(map(study.trial, study.cells), *stored, strict=True):
+        essays = trial.dataset.essays
+        human, scale = essays.scores[trial.fold.dev], essays.scale
         scores = variations(nets, ridge, paid["penalty"].to_numpy())
         kappas.append(
             {
@@ -103,8 +103,5 @@ def sheet(cells: Sequence[Cell], encoder: str | None) -> Sheet:
         )
         correlations.append(scores.corrwith(pd.Series(human)))
     qwk, r = pd.DataFrame(kappas).mean(), pd.DataFrame(correlations).mean()
-    rows = [
-        [name, fixed(qwk[name]), signed(qwk[name] - qwk[DEFAULT]), fixed(r[name], 4)]
-        for name in qwk.index
-    ]
-    return Sheet(["Model", "Dev QWK", "Change", "Dev correlation"], rows)
+    figures = {"Dev QWK": qwk, "Change": qwk - qwk[DEFAULT], "Dev correlation": r}
+    return pd.DataFrame(figures).reset_index(names="Model")

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.reproduce.sheet import Sheet, fixed
+from skipflow_tf.data.essays import Dataset
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.text import edits
 from skipflow_tf.text.sentences import sentences
 from skipflow_tf.training.fold_files import card_of
 from skipflow_tf.training.plus.fold import extend
-from studies.store import Cell, tables_of
+from studies.study import Study, Trial
 
 MANY_SENTENCES = 8
 ROUNDING = 1e-5  # Of the scale. A smaller fall is not counted.
@@ -59,14 +59,14 @@ def edits_for(part: str, others: Sequence[str], dice: random.Random) -> dict[str
     }
 
 
-def edited_scores(cell: Cell, part: str, others: Sequence[str]) -> pd.DataFrame:
+def edited_scores(trial: Trial, part: str, others: Sequence[str]) -> pd.DataFrame:
     """A row for each essay and edit, as `score` would judge it."""
-    dataset, essays, fold = cell.dataset, cell.dataset.essays, cell.fold
-    trained = cell.network()
-    if cell.config.variant.blended:
-        trained = extend(trained, cell.config, essays, fold)
+    dataset, essays, fold = trial.dataset, trial.dataset.essays, trial.fold
+    trained = trial.network()
+    if trial.config.variant.blended:
+        trained = extend(trained, trial.config, essays, fold)
     known = essays.texts_at(fold.train), essays.texts_at(fold.dev)
-    card = card_of(cell.config, dataset, trained.train_words, margin=0)
+    card = card_of(trial.config, dataset, trained.train_words, margin=0)
     scorer = Scorer(trained.engine, card, TextChecks.fit(*known, dataset.prompt_text))
 
     texts, scale = essays.texts_at(getattr(fold, part)), essays.scale
@@ -90,19 +90,22 @@ def edited_scores(cell: Cell, part: str, others: Sequence[str]) -> pd.DataFrame:
     return pd.concat(tables)
 
 
-def sheet(cells: Sequence[Cell], part: str, others: dict[str, list[str]]) -> Sheet:
-    """`others` has, for each dataset's name, essays on other prompts."""
+def table(study: Study, part: str, everything: Sequence[Dataset]) -> pd.DataFrame:
+    some = [each.essays.texts_at(getattr(each.folds[0], part)[:30]) for each in everything]
+    others = {
+        own: [text for prompt, texts in enumerate(some, 1) if prompt != own for text in texts]
+        for own in study.plan.datasets
+    }
 
-    def shares(cells: Sequence[Cell]) -> pd.DataFrame:
-        tables = tables_of(edited_scores, cells, part, each=[others[c.dataset.name] for c in cells])
+    def shares(study: Study) -> pd.DataFrame:
+        tables = study.tables(edited_scores, part, each=others)
         by_cell = [t.groupby(["edit", "outcome"], sort=False)["happened"].mean() for t in tables]
         return 100 * pd.concat(by_cell, axis=1)
 
-    plus, skipflow = shares(cells), shares([cell.as_skipflow() for cell in cells])
+    plus, skipflow = shares(study), shares(study.changed("skipflow_tensor"))
     rows = []
     for (edit, outcome), own in plus.iterrows():
         worst = own.min() if outcome == LOWERED else own.max()
-        figures = (skipflow.loc[edit, outcome].mean(), own.mean(), worst)
-        rows.append([edit, outcome, *(fixed(figure, 1) for figure in figures)])
+        rows.append([edit, outcome, skipflow.loc[edit, outcome].mean(), own.mean(), worst])
     header = ["Edit", "Per cent of essays", "`skipflow_tensor`", "`skipflow_plus`"]
-    return Sheet([*header, "Its worst prompt"], rows, labels=2)
+    return pd.DataFrame(rows, columns=[*header, "Its worst prompt"])

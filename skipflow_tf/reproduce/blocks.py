@@ -1,8 +1,6 @@
 """The tables and plots of the docs, by name. To add one, add a line to `BLOCKS` or `PLOTS`."""
 
-import csv
 import functools
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -23,38 +21,14 @@ from skipflow_tf.reproduce.experiment import (
 )
 from skipflow_tf.reproduce.plots import Plot
 from skipflow_tf.reproduce.scores import CellScores
-from skipflow_tf.reproduce.sheet import MISSING, Sheet
+from skipflow_tf.reproduce.sheet import Sheet
 from skipflow_tf.reproduce.significance import significance
+from skipflow_tf.reproduce.study_tables import FORMATS, read_sheet
 from skipflow_tf.reproduce.table1 import read_figures, table1
 from skipflow_tf.reproduce.table2 import against_paper, averages_so_far, headline, recipes, table2
 from skipflow_tf.reproduce.table3 import table3
 from skipflow_tf.reproduce.table4 import table4
 from skipflow_tf.sweep.records import read_records
-
-_FIGURE = re.compile(r"[+−]?\d")
-_HYPHEN_AS_MINUS = re.compile(r"(?<![\w-])-(?=\d)")
-
-
-def _as_stored(name: str, folder: Path) -> Sheet:
-    """A table that its script wrote ready to print."""
-    if not (path := folder / f"{name}.csv").exists():
-        return Sheet([name], [[MISSING]])
-    header, *rows = csv.reader(path.read_text(encoding="utf-8").splitlines())
-    rows = [[_HYPHEN_AS_MINUS.sub("−", text) for text in row] for row in rows]
-    figures = [i for row in rows for i, text in enumerate(row) if i and _FIGURE.match(text)]
-    return Sheet(header, rows, labels=min(figures, default=1))
-
-
-_STORED = (
-    "advisories",
-    "coherence_edits",
-    "coherence_pairs",
-    "ease_grid",
-    *(f"plus_{part}" for part in ("ablation", "accuracy", "curve", "gaming")),
-    *(f"benchmark_{part}" for part in ("epoch", "folds", "memory", "models", "scoring", "stream")),
-    "benchmark_plus_run",
-    "benchmark_plus_scoring",
-)
 
 # Each takes the folder of results.
 BLOCKS: dict[str, Callable[[Path], Sheet]] = {
@@ -80,7 +54,7 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
         _scores(folder, "table2_own_length"),
         _scores(folder, "table3", TABLE3.varied),
     ),
-    **{name: functools.partial(_as_stored, name) for name in _STORED},
+    **{name: functools.partial(read_sheet, name) for name in FORMATS},
 }
 
 # Each becomes docs/figures/NAME.png.

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from skipflow_tf import files
+from skipflow_tf.errors import SkipFlowError
 
 MISSING = "missing"
 FORMATS = ("markdown", "csv", "latex")
@@ -35,7 +36,10 @@ class Sheet:
         """Prints the table and, given a folder of results, stores it there for the docs."""
         print(self.render(), end="\n\n", flush=True)
         if folder:
-            files.write_text(Path(folder) / f"{name}.csv", self.render("csv") + "\n")
+            path = Path(folder).expanduser() / f"{name}.csv"
+            if self.warning and path.exists() and self.warning.encode() not in path.read_bytes():
+                raise SkipFlowError(f"{path}: has figures from other data. Name another --results.")
+            files.write_text(path, self.render("csv") + "\n")
 
     def _markdown(self) -> str:
         rows = [[text.replace("|", r"\|") for text in row] for row in (self.header, *self.rows)]

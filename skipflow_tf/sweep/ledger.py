@@ -1,7 +1,10 @@
-"""A results file while sweeps write to it. Two at once share the cells between them."""
+"""Where finished cells are kept. Two sweeps that write there at once share the cells out."""
 
+import abc
 import hashlib
+from collections.abc import Set
 from pathlib import Path
+from typing import Any
 
 import filelock
 
@@ -10,13 +13,52 @@ from skipflow_tf.sweep.plan import Cell, Plan
 from skipflow_tf.sweep.records import Key, Record, read_records, write_records
 
 
-class Ledger:
+class BaseLedger(abc.ABC):
     """The system frees its locks when a process dies, so a killed sweep leaves no claims."""
 
-    def __init__(self, path: Path, plan: Plan) -> None:
-        self.path, self._plan = path, plan
-        self._locks = Path(f"{path.resolve()}.lock")
+    def __init__(self, path: Path) -> None:
+        self.path, self._locks = path, Path(f"{path.resolve()}.lock")
         self._claims: dict[Key, filelock.BaseFileLock] = {}
+
+    @abc.abstractmethod
+    def finished(self) -> Set[Key]: ...
+
+    @abc.abstractmethod
+    def enter(self, cell: Cell, measured: Any) -> str:
+        """Stores what was measured, and returns a few words about it."""
+
+    def vet(self, measured: Any) -> None:  # noqa: B027
+        """Raises if what was measured must not be stored."""
+
+    def claim(self, cell: Cell) -> bool:
+        """Whether the cell is now ours to train: not recorded, and in no other sweep's hands."""
+        lock = self._lock(hashlib.sha256(repr(cell.key).encode()).hexdigest()[:16])
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            return False
+        self._claims[cell.key] = lock
+        if cell.key in self.finished():
+            self.release(cell)
+        return cell.key in self._claims
+
+    def release(self, cell: Cell) -> None:
+        self._claims.pop(cell.key).release()
+
+    def _lock(self, name: str) -> filelock.BaseFileLock:
+        try:
+            self._locks.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise SkipFlowError(f"{self.path}: cannot be written: {error.strerror}.") from error
+        return filelock.FileLock(self._locks / name)
+
+
+class Ledger(BaseLedger):
+    """A results file, with a row for each cell."""
+
+    def __init__(self, path: Path, plan: Plan) -> None:
+        super().__init__(path)
+        self._plan = plan
         self._records: dict[Key, Record] = {}
         self._version: tuple[int, ...] | None = None
 
@@ -30,20 +72,20 @@ class Ledger:
             self._records, self._version = {self._key(r): r for r in records}, version
         return self._records
 
-    def claim(self, cell: Cell) -> bool:
-        """Whether the cell is now ours to train: not recorded, and in no other sweep's hands."""
-        lock = self._lock(hashlib.sha256(repr(cell.key).encode()).hexdigest()[:16])
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            return False
-        self._claims[cell.key] = lock
-        if cell.key in self.records():
-            self.release(cell)
-        return cell.key in self._claims
+    def finished(self) -> Set[Key]:
+        return self.records().keys()
 
-    def release(self, cell: Cell) -> None:
-        self._claims.pop(cell.key).release()
+    def vet(self, measured: dict[str, Any]) -> None:
+        for name in ("dev_qwk", "test_qwk"):
+            if measured[name] is not None and not -1 <= measured[name] <= 1:
+                raise SkipFlowError(f"its {name} is undefined.")
+
+    def enter(self, cell: Cell, measured: dict[str, Any]) -> str:
+        config, place = cell.config, (cell.prompt, cell.fold)
+        columns: dict[str, Any] = measured | self._plan.data_of(config, cell.prompt)
+        columns |= {"seed": config.seed, "settings": config.settings()}
+        self.add(record := Record(config.model, *place, **columns, source_checksum=cell.source))
+        return _summary(record)
 
     def add(self, record: Record) -> None:
         with self._lock("file"):
@@ -54,15 +96,15 @@ class Ledger:
     def _key(self, record: Record) -> Key:
         return record.key(self._plan.varied)
 
-    def _lock(self, name: str) -> filelock.BaseFileLock:
-        try:
-            self._locks.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise SkipFlowError(f"{self.path}: cannot be written: {error.strerror}.") from error
-        return filelock.FileLock(self._locks / name)
-
     def _version_on_disk(self) -> tuple[int, ...]:
         if not self.path.exists():
             return ()
         status = self.path.stat()
         return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def _summary(record: Record) -> str:
+    test = "" if record.test_qwk is None else f", test {record.test_qwk:.3f}"
+    epochs = f"{record.epochs} epochs, " if record.epochs else ""
+    synthetic = " (synthetic)" if record.data_source == "sample" else ""
+    return f"dev QWK {record.dev_qwk:.3f}{test}{synthetic}; {epochs}{record.seconds:.0f} s"

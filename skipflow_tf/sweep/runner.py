@@ -1,4 +1,4 @@
-"""Trains the cells that a results file lacks, and records each as it finishes."""
+"""Trains the cells that a ledger lacks, and records each as it finishes."""
 
 import concurrent.futures
 import functools
@@ -14,13 +14,12 @@ from skipflow_tf.custom import source_checksum
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.sweep.cell import train_cell
-from skipflow_tf.sweep.ledger import Ledger
+from skipflow_tf.sweep.ledger import BaseLedger
 from skipflow_tf.sweep.plan import Cell, Plan
-from skipflow_tf.sweep.records import Record
 
 logger = logging.getLogger(__name__)
 
-Train = Callable[[Config, Dataset, int, bool], dict[str, Any]]
+Train = Callable[[Config, Dataset, int, bool], Any]  # What it returns is the ledger's to keep.
 _POLL_SECONDS = 1.0
 
 
@@ -31,33 +30,31 @@ class Workers(Protocol):
 
 
 def run_sweep(
-    plan: Plan, ledger: Ledger, workers: Workers, train: Train = train_cell
+    plan: Plan, ledger: BaseLedger, workers: Workers, train: Train = train_cell
 ) -> dict[Cell, str]:
     """Returns the cells that failed, each with its cause. Running again retries them."""
-    keys = [cell.key for cell in plan.cells]
-    failures = {}
+    keys, failures = {cell.key for cell in plan.cells}, {}
     for cell, future in _finished(plan, ledger, workers, train):
         try:
-            record = _record(plan, cell, future.result())
+            ledger.vet(measured := future.result())
         except Exception as error:  # Whatever stops one cell must not stop the rest.
             failures[cell] = _cause(error)
             logger.warning(f"warning: {cell} failed: {failures[cell]}")
         else:
-            ledger.add(record)
-            done = len(ledger.records().keys() & keys)
-            logger.info(f"[{done}/{len(keys)}] {cell}: {_summary(record)}")
+            summary = ledger.enter(cell, measured)
+            logger.info(f"[{len(ledger.finished() & keys)}/{len(keys)}] {cell}: {summary}")
         ledger.release(cell)
     return failures
 
 
 def _finished(
-    plan: Plan, ledger: Ledger, workers: Workers, train: Train
+    plan: Plan, ledger: BaseLedger, workers: Workers, train: Train
 ) -> Iterator[tuple[Cell, Future]]:
     waiting = {cell.key: cell for cell in plan.cells}
     running: dict[Future, Cell] = {}
     said_waiting = False
     while True:
-        for key in waiting.keys() & ledger.records().keys():
+        for key in waiting.keys() & ledger.finished():
             del waiting[key]
         if not (waiting or running):
             return
@@ -85,32 +82,8 @@ def _train(train: Train, cell: Cell, dataset: Dataset, score_test: bool) -> Any:
     return train(cell.config, dataset, cell.fold, score_test)
 
 
-def _record(plan: Plan, cell: Cell, measured: dict[str, Any]) -> Record:
-    for name in ("dev_qwk", "test_qwk"):
-        if measured[name] is not None and not -1 <= measured[name] <= 1:
-            raise SkipFlowError(f"its {name} is undefined.")
-    config = cell.config
-    columns: dict[str, Any] = measured | plan.data_of(config, cell.prompt)
-    return Record(
-        config.model,
-        cell.prompt,
-        cell.fold,
-        seed=config.seed,
-        settings=config.settings(),
-        source_checksum=cell.source,
-        **columns,
-    )
-
-
 def _cause(error: Exception) -> str:
     if isinstance(error, BrokenProcessPool):
         return "its process was killed, perhaps for want of memory. Try fewer --jobs."
     text = " ".join(str(error).split())
     return text if isinstance(error, SkipFlowError) else f"{type(error).__name__}: {text}"
-
-
-def _summary(record: Record) -> str:
-    test = "" if record.test_qwk is None else f", test {record.test_qwk:.3f}"
-    epochs = f"{record.epochs} epochs, " if record.epochs else ""
-    synthetic = " (synthetic)" if record.data_source == "sample" else ""
-    return f"dev QWK {record.dev_qwk:.3f}{test}{synthetic}; {epochs}{record.seconds:.0f} s"

@@ -1,5 +1,6 @@
 import dataclasses
 
+import pandas as pd
 import pytest
 
 from skipflow_tf.errors import SkipFlowError
@@ -7,6 +8,7 @@ from skipflow_tf.reproduce import rebuild as pages
 from skipflow_tf.reproduce.blocks import BLOCKS, PLOTS
 from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED
 from skipflow_tf.reproduce.sheet import FORMATS
+from skipflow_tf.reproduce.study_tables import show
 from skipflow_tf.sweep.records import write_records
 
 
@@ -46,12 +48,26 @@ def test_every_comparison_says_when_the_folds_are_not_the_standard_ones(tmp_path
         assert {"not the standard ones" in text for text in texts} == {source != "standard"}
 
 
-def test_a_stored_table_gets_its_minus_signs_and_its_words_flush_left(tmp_path):
-    (tmp_path / "plus_gaming.csv").write_text("a,b,c\n100,3-grams --x,-0.1 (-0.2 to 0.0)\n")
+def test_a_study_stores_numbers_which_the_docs_round(tmp_path, capsys, datasets):
+    gain = {"Gain": [-0.01234, None], "Gain low": [-0.2, None], "Gain high": [-0.00004, None]}
+    table = pd.DataFrame({"Pooling": ["a", "b"], "Pairs": ["3-grams --x", "c"], **gain})
+    show("coherence_pairs", table, [datasets[1]], tmp_path)
+    stored = pd.read_csv(tmp_path / "coherence_pairs.csv")
+    pd.testing.assert_frame_equal(stored.drop(columns="warning"), table)
+    sheet = BLOCKS["coherence_pairs"](tmp_path)
+    assert sheet.rows == [["a", "3-grams --x", "−0.012 (−0.200 to 0.000)"], ["b", "c", ""]]
+    assert "synthetic" in sheet.warning
+    assert capsys.readouterr().out == sheet.render() + "\n\n"
+
+
+def test_a_table_stored_as_text_opens_and_synthetic_figures_do_not_replace_it(tmp_path, datasets):
+    path, text = tmp_path / "plus_gaming.csv", "a,b,c\nx,Doubled,-0.1 (-0.2 to 0.0)\n"
+    path.write_text(text)
     sheet = BLOCKS["plus_gaming"](tmp_path)
-    assert sheet.rows == [["100", "3-grams --x", "−0.1 (−0.2 to 0.0)"]]
-    (tmp_path / "plus_gaming.csv").write_text("a,b,c\n100,Doubled,-0.1\n")
-    assert BLOCKS["plus_gaming"](tmp_path).labels == 2
+    assert (sheet.rows, sheet.labels) == ([["x", "Doubled", "−0.1 (−0.2 to 0.0)"]], 2)
+    with pytest.raises(SkipFlowError, match="has figures from other data"):
+        show("plus_gaming", pd.DataFrame({"a": [1]}), [datasets[1]], tmp_path)
+    assert path.read_text() == text
 
 
 def test_a_searched_rate_stands_beside_table_2s_on_the_prompts_searched(tmp_path, made_up):

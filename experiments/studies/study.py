@@ -1,0 +1,183 @@
+"""A study is a sweep in which each cell gives a table of scores, with a row for each essay."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from absl import flags
+from threadpoolctl import threadpool_limits
+
+from skipflow_tf import files
+from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
+from skipflow_tf.commands.training_flags import SAMPLE, whole_numbers
+from skipflow_tf.config import Config, Hardware, settings_of
+from skipflow_tf.data import asap
+from skipflow_tf.data.essays import Dataset, Fold
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.reproduce.experiment import FOLDS, PROMPTS
+from skipflow_tf.settings_file import Choices
+from skipflow_tf.sweep.ledger import BaseLedger
+from skipflow_tf.sweep.plan import Arm, Cell, Plan
+from skipflow_tf.sweep.records import Key
+from skipflow_tf.sweep.runner import run_sweep
+from skipflow_tf.sweep.session import workers_for
+from skipflow_tf.training.preflight import check_inputs
+
+if TYPE_CHECKING:
+    from skipflow_tf.training.trained import Trained
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Trial:
+    """What a measurement of one cell has to work with."""
+
+    config: Config
+    dataset: Dataset
+    fold: Fold
+    folder: Path
+
+    def path(self, kind: str, model: str, *more: object) -> Path:
+        """Named by all that decides its contents: the data, `model`'s settings, and `more`."""
+        values = [getattr(self.config, name) for name in settings_of(model)]
+        rows = [self.fold.train.tolist(), self.fold.dev.tolist()]
+        key = json.dumps([values, self.dataset.checksum(), rows, more])
+        return self.folder / kind / hashlib.sha256(key.encode()).hexdigest()[:16]
+
+    def network(self) -> "Trained":
+        """The config's network, which is trained once for all the studies that share a folder."""
+        from skipflow_tf.serving.graph_engine import GraphEngine
+        from skipflow_tf.serving.network import Network
+        from skipflow_tf.training import neural
+        from skipflow_tf.training.plus.mended import mended
+        from skipflow_tf.training.trained import Trained
+
+        dataset = self.dataset
+        if self.config.model == "skipflow_plus":
+            dataset = dataclasses.replace(dataset, essays=mended(dataset.essays))
+        folder = dataclasses.replace(self, dataset=dataset).path("networks", "skipflow_tensor")
+        if not folder.exists():
+            new = neural.train(self.config, dataset, self.fold, _HARDWARE, lambda epoch: None)
+            with files.atomic(folder) as draft:
+                new.save(draft)
+                np.savez(draft / "scores.npz", dev=new.dev_scores, words=new.train_words)
+        engine = GraphEngine([Network.load(folder)], self.dataset.essays.scale)
+        with np.load(folder / "scores.npz") as stored:
+            return Trained(engine, stored["dev"], stored["words"], parameters=0)
+
+
+Measure = Callable[..., pd.DataFrame]
+_HARDWARE = Hardware("single")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Study:
+    plan: Plan  # Of one model.
+    folder: Path
+    jobs: int | None = None
+    training_essays: int | None = None  # By default, all.
+
+    def changed(self, model: str = "", folds: Sequence[int] = (), **settings: Any) -> "Study":
+        (arm,) = self.plan.arms
+        arms = [Arm(model or arm.model, {**arm.settings, **settings})]
+        plan = dataclasses.replace(self.plan, arms=arms, folds=folds or self.plan.folds)
+        return dataclasses.replace(self, plan=plan)
+
+    @property
+    def cells(self) -> list[Cell]:
+        return sorted(self.plan.cells, key=lambda cell: (cell.prompt, cell.fold))
+
+    def trial(self, cell: Cell) -> Trial:
+        dataset = self.plan.datasets[cell.prompt]
+        fold = dataset.folds[cell.fold]
+        if self.training_essays is not None:
+            fold = _with_fewer_essays(fold, self.training_essays)
+        return Trial(cell.config, dataset, fold, self.folder)
+
+    def tables(
+        self, measure: Measure, *arguments: object, each: Mapping[int, object] | None = None
+    ) -> list[pd.DataFrame]:
+        """`measure(trial, *arguments)` for each of `cells`, unless it is already stored.
+
+        `each` has one more argument for each prompt.
+        """
+        paths, calls = {}, {}
+        for cell in self.cells:
+            trial, own = self.trial(cell), (*arguments, *([each[cell.prompt]] if each else []))
+            path = trial.path(measure.__name__, cell.config.model, own)
+            paths[cell.key] = path.with_suffix(".csv")
+            calls[trial.dataset.name, cell.fold] = trial.fold, own
+        ledger = _TableLedger(self.folder / measure.__name__, paths)
+        train = functools.partial(_measure, measure, self.folder, calls)
+        with workers_for(self.plan, self.jobs) as workers:
+            if failures := run_sweep(self.plan, ledger, workers, train):
+                raise SkipFlowError(f"{len(failures)} cells failed. Run again to retry.")
+        return [pd.read_csv(path) for path in paths.values()]
+
+
+class _TableLedger(BaseLedger):
+    """A file for each cell."""
+
+    def __init__(self, folder: Path, paths: Mapping[Key, Path]) -> None:
+        super().__init__(folder)
+        self._paths = paths
+
+    def finished(self) -> set[Key]:
+        stored = {key: path for key, path in self._paths.items() if path.exists()}
+        return {key for key, path in stored.items() if path.read_bytes().endswith(b"\n")}
+
+    def enter(self, cell: Cell, measured: pd.DataFrame) -> str:
+        files.write_text(self._paths[cell.key], measured.to_csv(index=False))
+        return self.path.name
+
+
+def _measure(
+    measure: Measure, folder: Path, calls: dict, config: Config, dataset: Dataset, k: int, _: bool
+) -> pd.DataFrame:
+    from skipflow_tf.training.strategies import place
+
+    fold, arguments = calls[dataset.name, k]
+    place(_HARDWARE)  # One thread.
+    with threadpool_limits(1):
+        return measure(Trial(config, dataset, fold, folder), *arguments)
+
+
+def _with_fewer_essays(fold: Fold, training_essays: int) -> Fold:
+    """The dev set shrinks in step, as it would for a user with few essays."""
+    rng = np.random.default_rng(0)
+    train = rng.permutation(fold.train)[:training_essays]
+    dev = rng.permutation(fold.dev)[: round(len(fold.dev) * len(train) / len(fold.train))]
+    return Fold(np.sort(train), np.sort(dev), fold.test)
+
+
+def define_flags(results: str) -> flags.FlagValues:
+    given = flags.FlagValues()
+    define_asap_or_sample(given)
+    flags.DEFINE_list("prompts", "1-8", "Prompts to train.", flag_values=given)
+    flags.DEFINE_integer("epochs", Config.epochs, "Most epochs.", flag_values=given)
+    text = "Cells to train at once. [as in table2.sh]"
+    flags.DEFINE_integer("jobs", None, text, lower_bound=1, flag_values=given)
+    flags.DEFINE_string("output_dir", "runs/studies", "Keeps networks, scores.", flag_values=given)
+    flags.DEFINE_string("results", None, f"Also writes {results} here.", flag_values=given)
+    return given
+
+
+def study_from(
+    given: flags.FlagValues, model: str, folds: Sequence[int] = (0,)
+) -> tuple[Study, list[Dataset]]:
+    """Also returns all eight prompts, from which edits borrow."""
+    asap.check_prompts(prompts := whole_numbers("prompts", given.prompts))
+    if max(folds) not in FOLDS:
+        raise SkipFlowError(f"There is no fold {max(folds)}: the folds are 0 to {FOLDS[-1]}.")
+    everything = load_asap_or_sample(given, PROMPTS)
+    prompts.sort(key=lambda prompt: -sum(map(len, everything[prompt - 1].essays.texts)))
+    datasets = {prompt: everything[prompt - 1] for prompt in prompts}  # The slowest start first.
+    settings = {"epochs": given.epochs} | ({"embeddings": "random"} if given.data == SAMPLE else {})
+    plan = Plan([Arm(model)], datasets, folds, Choices(flags=settings))
+    check_inputs([(cell.config, datasets[cell.prompt]) for cell in plan.cells])
+    return Study(plan, Path(given.output_dir).expanduser(), given.jobs), everything
