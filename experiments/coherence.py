@@ -13,7 +13,7 @@ import pandas as pd
 from absl import flags
 
 from skipflow_tf.commands.launch import launch
-from skipflow_tf.commands.training_flags import whole_numbers
+from skipflow_tf.config import whole_numbers
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.reproduce.study_tables import show

@@ -4,7 +4,8 @@ import dataclasses
 import difflib
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral, Real
 from typing import Any
 
 from skipflow_tf import custom
@@ -13,6 +14,8 @@ from skipflow_tf.variants import VARIANTS, Variant
 
 DEFAULT_EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
 NO_ENCODER = "none"
+SAMPLE = "sample"  # The --data that names the synthetic essays.
+OWN_ESSAYS_MODEL = "skipflow_plus"
 
 # What each recipe changes in the defaults of `Config`.
 RECIPES: dict[str, dict[str, Any]] = {
@@ -52,6 +55,7 @@ def _between(low: int, high: int) -> Rule:
     return Rule(f"from {low} to {high:,}", lambda value: low <= value <= high)
 
 
+_NUMBERS: dict[type, type] = {int: Integral, float: Real}
 _POSITIVE = Rule("above 0", lambda value: 0 < value < math.inf)
 _NOT_NEGATIVE = Rule("0 or more", lambda value: 0 <= value < math.inf)
 _RATE = Rule("at least 0 and below 1", lambda value: 0 <= value < 1)
@@ -178,9 +182,10 @@ class Config:
 
     def __post_init__(self) -> None:
         for name, field in SETTINGS.items():
-            value, rule, kind = getattr(self, name), field.metadata["rule"], type(field.default)
-            if kind is float and type(value) is int:
-                object.__setattr__(self, name, value := float(value))
+            value, rule = getattr(self, name), field.metadata["rule"]
+            kind = type(getattr(Config, name))
+            if isinstance(value, _NUMBERS.get(kind, ())) and not isinstance(value, bool):
+                object.__setattr__(self, name, value := kind(value))  # NumPy's too, from a grid.
             if not isinstance(value, kind) or isinstance(value, bool):
                 noun = {int: "a whole number", float: "a number", str: "text"}[kind]
                 raise SkipFlowError(f"--{name} must be {noun}, not {value!r}.")
@@ -257,3 +262,19 @@ def with_added_settings(model: str, stored: Mapping[str, Any]) -> dict[str, Any]
 def settings_of(model: str) -> list[str]:
     variant = variant_of(model)
     return [name for name, field in SETTINGS.items() if field.metadata["used_by"](variant)]
+
+
+def whole_numbers(flag: str, values: int | str | Iterable[int | str]) -> list[int]:
+    """`--folds=0,2` or `--folds=0-4`, without repeats."""
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        values = str(values).split(",")
+    numbers: list[int] = []
+    for value in map(str, values):
+        first, _, last = value.strip().partition("-")
+        last = last or first
+        if not (first.isdecimal() and last.isdecimal() and int(first) <= int(last) < 1000):
+            raise SkipFlowError(f"--{flag} takes numbers such as 1,2 or 1-4, not {value!r}.")
+        numbers += range(int(first), int(last) + 1)
+    if not numbers:
+        raise SkipFlowError(f"--{flag} is empty.")
+    return list(dict.fromkeys(numbers))

@@ -69,7 +69,7 @@ def source_checksum(model: str) -> str:
     if not is_custom(model):
         return ""
     variant = find_variant(model)
-    makers = [part for part in (variant.similarity, variant.encoder) if callable(part)]
+    makers = variant.layer_makers
     if is_in_memory(model):
         plain = [value for value in vars(variant).values() if not callable(value)]
         sources = [repr(plain), *map(_compiled, makers)]

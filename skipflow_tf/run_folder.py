@@ -122,6 +122,10 @@ class RunFolder:
     def metrics(self) -> dict[str, Any]:
         return files.read_json(self.metrics_file)
 
+    def predictions(self) -> pd.DataFrame:
+        missing = {"keep_default_na": False, "na_values": [""]}  # A group may be called "NA".
+        return pd.read_csv(self.predictions_file, dtype={"essay_id": str}, **missing)
+
     def histories(self) -> dict[int, pd.DataFrame]:
         folds = {number: self.fold(number) for number in self.folds()}
         return {

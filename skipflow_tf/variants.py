@@ -58,6 +58,10 @@ class Variant:
             raise SkipFlowError("A Variant's encoder replaces its cell and convolution: omit them.")
 
     @property
+    def layer_makers(self) -> list[LayerMaker]:
+        return [part for part in (self.similarity, self.encoder) if callable(part)]
+
+    @property
     def neural(self) -> bool:
         """Whether it has a network, and so the settings of one."""
         return self.regressor is None

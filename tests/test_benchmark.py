@@ -7,7 +7,7 @@ import pytest
 
 from skipflow_tf.config import Config
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.training.task import prepare
+from skipflow_tf.models.neural.task import prepare
 
 
 def test_the_pytorch_model_gives_our_scores_from_our_weights():

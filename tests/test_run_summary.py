@@ -3,10 +3,10 @@ import dataclasses
 import pytest
 
 from skipflow_tf import files
-from skipflow_tf.commands.run_summary import describe
 from skipflow_tf.config import Config
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.training.run_folder import Run
+from skipflow_tf.training.description import describe
+from skipflow_tf.training.run import Run
 
 
 @pytest.mark.parametrize(

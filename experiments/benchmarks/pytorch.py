@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn.utils import rnn
 
 from skipflow_tf.config import Config
-from skipflow_tf.training.fit import Task
+from skipflow_tf.models.neural.fit import Task
 
 
 class SkipFlow(nn.Module):

@@ -78,8 +78,8 @@ def our_rate(fold: Path, texts: Sequence[str]) -> float:
 
 
 def _stock_rate(dataset: Dataset) -> float:
+    from skipflow_tf.models.neural.batches import Examples
     from skipflow_tf.text.nltk_tokens import tokenize
-    from skipflow_tf.training.batches import Examples
 
     config = contenders.config_of()
     task, vocabulary, _ = contenders.set_up(STOCK, 1, config, dataset)

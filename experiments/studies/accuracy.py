@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from skipflow_tf.models.kind import Trained
+from skipflow_tf.models.plus.fold import combine
+from skipflow_tf.models.plus.guard_fitting import FittedGuards, fit_guards
 from skipflow_tf.models.plus.guards import Guards
+from skipflow_tf.models.plus.ridge_fitting import fit_ridge_model
 from skipflow_tf.reproduce.experiment import COMMITTED_TABLE2, FOLDS
 from skipflow_tf.sweep.records import read_records
 from skipflow_tf.training.fold import qwk_of
-from skipflow_tf.training.plus.fold import combine
-from skipflow_tf.training.plus.guard_fitting import FittedGuards, fit_guards
-from skipflow_tf.training.plus.ridge_fitting import fit_ridge_model
-from skipflow_tf.training.trained import Trained
 from studies.study import Study, Trial
 
 DEFAULT, SKIPFLOW = "`skipflow_plus`", "`skipflow_tensor`"

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from skipflow_tf.data.essays import Dataset
+from skipflow_tf.models.plus.fold import extend
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.text import edits
 from skipflow_tf.text.sentences import sentences
 from skipflow_tf.training.fold_files import card_of
-from skipflow_tf.training.plus.fold import extend
 from studies.study import Study, Trial
 
 MANY_SENTENCES = 8

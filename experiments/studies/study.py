@@ -15,8 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from skipflow_tf import files
 from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
-from skipflow_tf.commands.training_flags import SAMPLE, whole_numbers
-from skipflow_tf.config import Config, Hardware, settings_of
+from skipflow_tf.config import SAMPLE, Config, Hardware, settings_of, whole_numbers
 from skipflow_tf.data import asap
 from skipflow_tf.data.essays import Dataset, Fold
 from skipflow_tf.errors import SkipFlowError
@@ -30,7 +29,7 @@ from skipflow_tf.sweep.session import workers_for
 from skipflow_tf.training.preflight import check_inputs
 
 if TYPE_CHECKING:
-    from skipflow_tf.training.trained import Trained
+    from skipflow_tf.models.kind import Trained
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -51,11 +50,11 @@ class Trial:
 
     def network(self) -> "Trained":
         """The config's network, which is trained once for all the studies that share a folder."""
-        from skipflow_tf.serving.graph_engine import GraphEngine
-        from skipflow_tf.serving.network import Network
-        from skipflow_tf.training import neural
-        from skipflow_tf.training.plus.mended import mended
-        from skipflow_tf.training.trained import Trained
+        from skipflow_tf.models.kind import Trained
+        from skipflow_tf.models.neural import fold as neural
+        from skipflow_tf.models.neural.engine import GraphEngine
+        from skipflow_tf.models.neural.network import Network
+        from skipflow_tf.models.plus.mended import mended
 
         dataset = self.dataset
         if self.config.model == "skipflow_plus":
@@ -139,7 +138,7 @@ class _TableLedger(BaseLedger):
 def _measure(
     measure: Measure, folder: Path, calls: dict, config: Config, dataset: Dataset, k: int, _: bool
 ) -> pd.DataFrame:
-    from skipflow_tf.training.strategies import place
+    from skipflow_tf.models.neural.strategies import place
 
     fold, arguments = calls[dataset.name, k]
     place(_HARDWARE)  # One thread.

@@ -1,16 +1,10 @@
 """The flags that choose `run`'s essays."""
 
-import dataclasses
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from absl import flags
-
-from skipflow_tf.commands.training_flags import SAMPLE, whole_numbers
-from skipflow_tf.data.tables.paths import split_sheet, user_path
-from skipflow_tf.errors import SkipFlowError
 
 if TYPE_CHECKING:
     from skipflow_tf.data.essays import Dataset
@@ -31,6 +25,7 @@ _COLUMN_LISTS = {
     "group_columns": "Subgroups for the report to compare.",
     "unscored": "Codes that mean no score, such as TD,0. Their essays are left out.",
 }
+COLUMN_FLAGS = (*_COLUMNS, *_COLUMN_LISTS)
 
 
 class _PathsFlag(flags.MultiFlag):
@@ -92,88 +87,7 @@ def define_asap_or_sample(flag_values: flags.FlagValues) -> None:
 
 
 def load_asap_or_sample(given: flags.FlagValues, prompts: Sequence[int]) -> "list[Dataset]":
-    from skipflow_tf.data import asap
-    from skipflow_tf.data.sample import load_sample
+    from skipflow_tf.data import sources
 
-    if paths_in(given.data) == [SAMPLE]:
-        return load_sample(prompts)
-    return asap.load_asap(_paths(given)[0], prompts, getattr(given, "encoding", None))
-
-
-def _paths(given: flags.FlagValues) -> list[Path]:
-    from skipflow_tf.data import asap
-
-    return [user_path(path) for path in paths_in(given.data)] or [asap.default_path()]
-
-
-def names_own_essays(given: flags.FlagValues) -> bool:
-    if paths_in(given.data) in ([], [SAMPLE]):
-        return False
-    from skipflow_tf.data import asap
-
-    paths = _paths(given)
-    if _columns_given(given) or not any(path.exists() and asap.is_asap(path) for path in paths):
-        return True
-    if len(paths) > 1:
-        raise SkipFlowError("ASAP is read alone: give --data once, or name its --score_column.")
-    return False
-
-
-def _columns_given(given: flags.FlagValues) -> list[str]:
-    return [name for name in (*_COLUMNS, *_COLUMN_LISTS) if given[name].value]
-
-
-def load_datasets(given: flags.FlagValues, seed: int) -> "list[Dataset]":
-    paths = _paths(given)
-    absent = [path for path in paths if not split_sheet(path)[0].exists()]
-    if absent and paths_in(given.data) not in ([], [SAMPLE]):
-        raise SkipFlowError(
-            f"{absent[0]}: no such file or folder. To try things out, use --data=sample."
-        )
-    if not names_own_essays(given):
-        if columns := _columns_given(given):
-            raise SkipFlowError(f"--{columns[0]} is for your own essays: give them with --data.")
-        datasets = load_asap_or_sample(given, _asap_prompts(given.prompt))
-    else:
-        datasets = _load_own(paths, given, seed)
-    datasets = [_with_prompt_text(dataset, given.prompt_text, paths[0]) for dataset in datasets]
-    if any(dataset.prompt_text is None for dataset in datasets):
-        logger.info(
-            "No --prompt_text: the copied-prompt advisory and EASE's prompt features are left out."
-        )
-    return datasets
-
-
-def _asap_prompts(values: list[str] | None) -> list[int]:
-    return list(range(1, 9)) if values in (None, ["all"]) else whole_numbers("prompt", values or [])
-
-
-def _load_own(paths: list[Path], given: flags.FlagValues, seed: int) -> "list[Dataset]":
-    from skipflow_tf.data.own import OwnData, load_own
-
-    options = OwnData(
-        **{name: given[name].value for name in _COLUMNS},
-        score_columns=given.score_column,
-        second_rater_column=given.second_rater_column,
-        group_columns=given.group_columns,
-        seed=seed,
-        unscored=given.unscored,
-        prompts=() if given.prompt == ["all"] else given.prompt,
-        encoding=given.encoding,
-    )
-    return load_own(paths, options)
-
-
-def _with_prompt_text(dataset: "Dataset", flag: str | None, data: Path) -> "Dataset":
-    from skipflow_tf.data.tables.documents import read_document
-
-    if flag is None and dataset.source != "own":
-        return dataset
-    path = user_path(flag) if flag else data.parent / "prompts"
-    if path.is_dir():
-        path = path / f"{dataset.prompt or data.stem}.txt"
-    if not path.is_file():
-        if flag:
-            raise SkipFlowError(f"{path}: no such file (--prompt_text).")
-        return dataset
-    return dataclasses.replace(dataset, prompt_text=read_document(path))
+    data = next(iter(paths_in(given.data)), None)
+    return sources.load_asap_or_sample(data, prompts, getattr(given, "encoding", None))

@@ -30,6 +30,7 @@ def show_messages() -> None:
 def launch(main: Callable[[], int | None], flag_values: flags.FlagValues, usage: str) -> NoReturn:
     """Each command has its own `flag_values`, so that importing two of them cannot clash."""
     show_messages()
+    SkipFlowError.names_flags = True
     collect_garbage_less_often()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are cleaned up.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows console may lack δ, or a user's text.

@@ -1,15 +1,11 @@
 """The flags that `run` and the sweeps share: a model's settings, and where it trains."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from absl import flags
 
 from skipflow_tf.config import RECIPES, SETTINGS, Config
-from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings_file import Choices, read_settings
-
-SAMPLE = "sample"
 
 
 def define_settings(flag_values: flags.FlagValues) -> None:
@@ -40,17 +36,3 @@ def choices_from(flag_values: flags.FlagValues) -> Choices:
     return Choices(
         flag_values.recipe, given, read_settings(Path(path).expanduser()) if path else {}
     )
-
-
-def whole_numbers(flag: str, values: Sequence[str]) -> list[int]:
-    """`--folds=0,2` or `--folds=0-4`, without repeats."""
-    numbers: list[int] = []
-    for value in values:
-        first, _, last = value.strip().partition("-")
-        last = last or first
-        if not (first.isdecimal() and last.isdecimal() and int(first) <= int(last) < 1000):
-            raise SkipFlowError(f"--{flag} takes numbers such as 1,2 or 1-4, not {value!r}.")
-        numbers += range(int(first), int(last) + 1)
-    if not numbers:
-        raise SkipFlowError(f"--{flag} is empty.")
-    return list(dict.fromkeys(numbers))

@@ -1,1 +1,18 @@
-"""Config -> a functional Keras model, by one builder; and the EASE baseline."""
+"""The kinds of model. Each folder holds one whole: its model, fitting, engine and stored files."""
+
+from skipflow_tf.config import Config
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models import ease, neural, plus
+from skipflow_tf.models.kind import ModelKind
+
+KINDS: dict[str, ModelKind] = {
+    "neural": neural.NeuralKind(),
+    "ease": ease.EaseKind(),
+    "plus": plus.PlusKind(),
+}
+
+
+def kind_of(config: Config) -> ModelKind:
+    if (name := config.variant.kind) not in KINDS:
+        raise SkipFlowError(f"{config.model}: its kind must be {' or '.join(KINDS)}, not {name!r}.")
+    return KINDS[name]

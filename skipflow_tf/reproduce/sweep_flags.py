@@ -7,8 +7,7 @@ from pathlib import Path
 from absl import flags
 
 from skipflow_tf.commands import training_flags
-from skipflow_tf.commands.training_flags import SAMPLE, whole_numbers
-from skipflow_tf.config import SETTINGS, settings_of, variant_of
+from skipflow_tf.config import SAMPLE, SETTINGS, settings_of, variant_of, whole_numbers
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce.experiment import Experiment, arms_of
 from skipflow_tf.reproduce.sheet import FORMATS

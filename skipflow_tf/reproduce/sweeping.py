@@ -7,9 +7,7 @@ from pathlib import Path
 
 from absl import flags
 
-from skipflow_tf.commands import data_flags
-from skipflow_tf.commands.training_flags import SAMPLE
-from skipflow_tf.config import SETTINGS
+from skipflow_tf.config import SAMPLE, SETTINGS
 from skipflow_tf.custom import is_custom, source_checksum
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
@@ -112,13 +110,10 @@ def _on_offer(experiment: Experiment, path: Path) -> list[Record]:
 def _datasets(given: flags.FlagValues, prompts: Sequence[int]) -> dict[int, Dataset]:
     """Read exactly as `run` reads them."""
     from skipflow_tf.data.asap import is_asap
+    from skipflow_tf.data.sources import DataRequest
 
     path = Path(given.data or "").expanduser()
     if given.data and given.data != SAMPLE and path.exists() and not is_asap(path):
         raise SkipFlowError(f"{path}: is not ASAP. For your own essays, use skipflow_tf.run.")
-    as_for_run = flags.FlagValues()
-    data_flags.define_data(as_for_run)
-    as_for_run.mark_as_parsed()
-    as_for_run.data, as_for_run.prompt_text = given.data, given.prompt_text
-    as_for_run["prompt"].value = list(map(str, prompts))
-    return dict(zip(prompts, data_flags.load_datasets(as_for_run, seed=0), strict=True))
+    datasets = DataRequest(given.data, prompts, given.prompt_text).load(seed=0)
+    return dict(zip(prompts, datasets, strict=True))

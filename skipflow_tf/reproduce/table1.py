@@ -16,7 +16,7 @@ from absl import flags
 
 from skipflow_tf import files, paper
 from skipflow_tf.commands.launch import launch
-from skipflow_tf.commands.training_flags import SAMPLE
+from skipflow_tf.config import SAMPLE
 from skipflow_tf.data import asap, sample
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.tables import cell_text, open_table, parse_number

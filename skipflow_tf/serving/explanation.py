@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from skipflow_tf.backend import keras, tf
-from skipflow_tf.config import variant_of
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.layers import SkipFlowPairs
-from skipflow_tf.serving.network import Network
+from skipflow_tf.models.neural.network import MODEL_FILE, Network
+from skipflow_tf.run_folder import RunFolder
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.text import graph_tokens
 from skipflow_tf.text.sentences import sentences
+from skipflow_tf.variants import VARIANTS
 
 MOST_PASSAGES = 60  # Each costs a scoring of the essay, so a long one's sentences are grouped.
 
@@ -41,13 +42,17 @@ class Explainer:
     """For a SkipFlow run or fold. A run's features are its first fold's, as they do not average."""
 
     def __init__(self, scorer: Scorer, folder: Path) -> None:
-        self._engine = scorer.engine
-        saved = [*folder.glob("model.keras"), *sorted(folder.glob("fold_*/model.keras"))]
-        if not (saved and variant_of(scorer.card.model).similarity):
+        run = RunFolder(folder)
+        if not run.exists() and run.runs_below(1) + run.runs_below(2):
+            raise SkipFlowError(f"{folder}: holds several runs, and --explain takes one.")
+        self._engine, variant = scorer.engine, VARIANTS.get(scorer.card.model)
+        source = next((run.fold(number).path for number in run.folds()), folder)
+        if not (variant and variant.similarity and (source / MODEL_FILE).exists()):
             raise SkipFlowError(
-                f"{folder}: --explain needs the folder of a SkipFlow run or fold, with model.keras."
+                f"{folder}: --explain needs the folder of a run or fold of one of the package's "
+                f"SkipFlow models, with {MODEL_FILE}."
             )
-        network = Network.load(saved[0].parent)
+        network = Network.load(source)
         model, self._vocabulary = _first_member(network.model), network.vocabulary
         found = [layer for layer in model.layers if isinstance(layer, SkipFlowPairs)]
         if not found:

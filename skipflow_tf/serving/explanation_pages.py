@@ -15,7 +15,8 @@ class ExplanationPages:
     """`STEM.html`, then `STEM_2.html`, and so on."""
 
     def __init__(self, scorer: Scorer, folder: Path, stem: Path) -> None:
-        self._explainer, self._card, self._stem = Explainer(scorer, folder), scorer.card, stem
+        self._explainer = Explainer(scorer, folder)
+        self._card, self._stem = scorer.card, stem
         self._waiting: list[dict[str, Any]] = []
         self.written: list[Path] = []
 

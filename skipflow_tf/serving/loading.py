@@ -1,38 +1,37 @@
-"""Finds and opens the scorer in a folder. Nothing is unpickled."""
+"""Finds and opens the scorer in a folder. It unpickles nothing, and imports no user's module."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 
 from skipflow_tf import files
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models import KINDS
+from skipflow_tf.models.card import CARD_FILE, CHECKS_FILE, Card
+from skipflow_tf.run_folder import ENGINES, FoldFolder, RunFolder
 from skipflow_tf.serving.advisories import TextChecks
-from skipflow_tf.serving.card import CARD_FILE, CHECKS_FILE, Card, read_versioned
-from skipflow_tf.serving.engine import Engine
 from skipflow_tf.serving.router import Router
 from skipflow_tf.serving.scorer import Scorer
 
-ENGINES = ("saved_model", "ease")
 
-
-def load(folder: Path) -> Scorer | Router:
+def load(folder: Path) -> Scorer:
     if not folder.is_dir():
         raise SkipFlowError(f"{folder}: no such folder. Give the folder that a run wrote.")
-    marks = ("config.json", "result.json", "saved_model.pb", CARD_FILE, *ENGINES)
-    if any((folder / mark).exists() for mark in marks):
-        return _open(_scorer_folder(folder))
-    return _open_runs(folder)
+    run, marks = RunFolder(folder), ("saved_model.pb", CARD_FILE, *ENGINES)
+    files_of_one = (run.config_file, FoldFolder(folder).result_file, *(folder / m for m in marks))
+    if any(path.exists() for path in files_of_one):
+        return _open(_scorer_folder(run))
+    return route_between(run.runs_below(1) + run.runs_below(2), folder)
 
 
-def _scorer_folder(folder: Path) -> Path:
-    """The exported scorer of a run or a fold, or `folder` if it is one itself."""
-    if (folder / "config.json").exists():
-        read_versioned(folder / "config.json")
-        if not (folder / "metrics.json").exists():
-            raise SkipFlowError(f"{folder}: the run is not finished. Run its command again.")
-    for candidate in (*(folder / engine for engine in ENGINES), folder):
+def _scorer_folder(run: RunFolder) -> Path:
+    """The exported scorer of a run or a fold, or the folder itself if it is one."""
+    if run.exists() and run.config() and not run.metrics_file.exists():
+        raise SkipFlowError(f"{run.path}: the run is not finished. Run its command again.")
+    for candidate in (*(run.path / engine for engine in ENGINES), run.path):
         if (candidate / CARD_FILE).exists():
             return candidate
-    raise SkipFlowError(f"{folder}: is damaged: its scorer, with {CARD_FILE}, is missing.")
+    raise SkipFlowError(f"{run.path}: is damaged: its scorer, with {CARD_FILE}, is missing.")
 
 
 def _open(folder: Path) -> Scorer:
@@ -42,36 +41,28 @@ def _open(folder: Path) -> Scorer:
         checks = TextChecks.from_json(stored_checks)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise SkipFlowError(f"{folder / CHECKS_FILE}: is damaged: {error}") from error
-    engine: Engine
-    if card.engine == "ease":
-        from skipflow_tf.serving.ease_engine import EaseEngine
-
-        engine = EaseEngine.load(folder)
-    else:
-        from skipflow_tf.serving.graph_engine import SavedEngine
-
-        engine = SavedEngine(folder)
-    return Scorer(engine, card, checks)
+    for kind in KINDS.values():
+        if kind.exported_as == card.engine:
+            return Scorer(kind.open_exported(folder), card, checks)
+    raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: there is no engine {card.engine!r}.")
 
 
-def _open_runs(parent: Path) -> Scorer | Router:
-    """A folder of runs: one for each prompt, each trait, or both."""
-    paths = sorted([*parent.glob("[!.]*/config.json"), *parent.glob("[!.]*/[!.]*/config.json")])
-    if not paths:
+def route_between(runs: Sequence[RunFolder], parent: Path) -> Scorer:
+    """Runs that lie below `parent`: one for each prompt, each trait, or both."""
+    if not runs:
         raise SkipFlowError(f"{parent}: holds no run. Give the folder that a run wrote.")
     try:
-        runs = {path.parent: read_versioned(path)["data"] for path in paths}
-        routes = {(data["prompt"], data["trait"]): run for run, data in runs.items()}
-        kinds = {
-            (data["source"], data["prompt_column"], not data["trait"]) for data in runs.values()
-        }
+        data = {run: run.config()["data"] for run in runs}
+        routes = {(each["prompt"], each["trait"]): run for run, each in data.items()}
+        kinds = {(d["source"], d["prompt_column"], not d["trait"]) for d in data.values()}
     except (KeyError, TypeError) as error:
-        raise SkipFlowError(f"{parent}: a config.json in it is damaged: no {error}.") from error
+        name = runs[0].config_file.name
+        raise SkipFlowError(f"{parent}: a {name} in it is damaged: no {error}.") from error
     if len(routes) < len(runs) or len(kinds) > 1:
-        choices = ", ".join(str(run) for run in list(runs)[:5])
+        choices = ", ".join(str(run.path) for run in runs[:5])
         raise SkipFlowError(f"{parent}: holds unrelated runs. Choose one, such as {choices}.")
     if list(routes) == [(None, None)]:
-        return load(routes[None, None])
+        return load(runs[0].path)
 
     folders = {route: _scorer_folder(run) for route, run in routes.items()}
     cards = {route: Card.read(folder) for route, folder in folders.items()}

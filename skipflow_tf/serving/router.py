@@ -1,32 +1,50 @@
 """Several runs as one scorer: a model for each prompt, each trait, or both."""
 
-import dataclasses
-import functools
+import os
 from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.data.tables import Cell, cell_text
+from skipflow_tf.data.tables import CellValue, cell_text
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving.scorer import Scorer, as_texts
 
 Route = tuple[str | None, str | None]  # Prompt, trait.
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class Router:
-    scorers: Mapping[Route, Callable[[], Scorer]]  # Each is loaded when an essay first needs it.
-    prompt_column: str | None
-    labelled: frozenset[str | None]  # The traits that some prompt scores with labels.
-    synthetic: bool
+class Router(Scorer):
+    def __init__(
+        self,
+        scorers: Mapping[Route, Callable[[], Scorer]],
+        prompt_column: str | None,
+        labelled: frozenset[str | None],
+        synthetic: bool,
+    ) -> None:
+        self.scorers = scorers  # Each is loaded when an essay first needs it.
+        self.labelled = labelled  # The traits that some prompt scores with labels.
+        self._prompt_column, self._synthetic = prompt_column, synthetic
 
-    @functools.cached_property
+    @property
+    def prompt_column(self) -> str | None:
+        return self._prompt_column
+
+    @property
+    def synthetic(self) -> bool:
+        return self._synthetic
+
+    @property
     def traits(self) -> list[str | None]:
         return list(dict.fromkeys(trait for _, trait in self.scorers))
 
+    def save(self, folder: str | os.PathLike, overwrite: bool = False) -> None:
+        raise SkipFlowError("This scorer is several runs. Copy their folder to keep it.")
+
+    def __repr__(self) -> str:
+        return f"<Scorer: {len(self.scorers)} runs>"
+
     def score(
-        self, texts: Iterable[str | None], prompts: Iterable[Cell] | None = None
+        self, texts: Iterable[str | None], prompts: Iterable[CellValue] | None = None
     ) -> pd.DataFrame:
         """As `Scorer.score`, by the model of each essay's prompt.
 
@@ -60,7 +78,7 @@ class Router:
         return table
 
     def _rows_by_prompt(
-        self, prompts: Iterable[Cell] | None, count: int
+        self, prompts: Iterable[CellValue] | None, count: int
     ) -> dict[str | None, list[int]]:
         if self.prompt_column is None:
             return {None: list(range(count))}

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import dataclasses
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,16 +10,19 @@ import numpy as np
 import pandas as pd
 
 from skipflow_tf import files
+from skipflow_tf.data.tables import CellValue
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.card import CARD_FILE, CHECKS_FILE, MAX_CHARACTERS, Card
+from skipflow_tf.models.engine import Readings, TrainedEngine
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.advisories.rescoring import rescore, versions_of
-from skipflow_tf.serving.card import CHECKS_FILE, MAX_CHARACTERS, Card
-from skipflow_tf.serving.engine import Engine, Readings, TrainedEngine
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Scorer:
-    engine: Engine
+    """What `load` gives, whether the folder holds one run or several."""
+
+    engine: TrainedEngine
     card: Card
     checks: TextChecks
 
@@ -26,11 +30,40 @@ class Scorer:
     def synthetic(self) -> bool:
         return self.card.synthetic
 
-    def score(self, texts: Iterable[str | None]) -> pd.DataFrame:
+    @property
+    def prompt_column(self) -> str | None:
+        """The column that chose each essay's model in training, if there is one for each prompt."""
+        return None
+
+    @property
+    def traits(self) -> list[str | None]:
+        """The traits that it scores, or [None] for a single score."""
+        return [None]
+
+    def save(self, folder: str | os.PathLike, overwrite: bool = False) -> None:
+        """Writes all that scoring needs into a folder that `load` opens."""
+        path = Path(folder)
+        if (path / CARD_FILE).exists() and not overwrite:
+            raise SkipFlowError(f"{path}: holds a scorer. To replace it, pass overwrite=True.")
+        is_export = (path / CARD_FILE).exists() or path.name == self.card.engine and overwrite
+        if not is_export and path.exists() and (path.is_file() or any(path.iterdir())):
+            raise SkipFlowError(f"{path}: holds other files. Choose a new or empty folder.")
+        with files.atomic(path.absolute()) as draft:
+            self.engine.export(draft, self.card)
+            self.card.write(draft)
+            files.write_json(draft / CHECKS_FILE, self.checks.to_json())
+
+    def __repr__(self) -> str:
+        return f"<Scorer: {self.card.model}, from {self.card.scale}>"
+
+    def score(
+        self, texts: Iterable[str | None], prompts: Iterable[CellValue] | None = None
+    ) -> pd.DataFrame:
         """One row for each essay: score, raw_score, low, high, advisories, needs_review.
 
         With ordered labels the numbers are ranks, and `label` follows them. A blank or oversized
-        essay has NaN for its scores. A Series keeps its index.
+        essay has NaN for its scores. A Series keeps its index. `prompts` chooses each essay's
+        model, if there is a `prompt_column`.
         """
         index = texts.index if isinstance(texts, pd.Series) else None
         essays = as_texts(texts)
@@ -94,11 +127,3 @@ def as_texts(texts: Iterable[str | None]) -> list[str]:
             raise SkipFlowError(f"Essay {number} is {type(text).__name__}, not text.")
         essays.append(text if isinstance(text, str) else "")
     return essays
-
-
-def export(parent: Path, engine: TrainedEngine, card: Card, checks: TextChecks) -> None:
-    """Writes `parent/saved_model` or `parent/ease`: all that scoring needs, in one folder."""
-    with files.atomic(parent / card.engine) as folder:
-        engine.export(folder, card)
-        card.write(folder)
-        files.write_json(folder / CHECKS_FILE, checks.to_json())

@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,10 @@ from tqdm import tqdm
 from skipflow_tf.data.columns import find_text_column, require_column
 from skipflow_tf.data.tables import Row, Table, cell_text, table_writer
 from skipflow_tf.data.tables.cells import Unreadable
-from skipflow_tf.serving.router import Router
 from skipflow_tf.serving.scorer import Scorer
+from skipflow_tf.text.batches import batched
 
 logger = logging.getLogger(__name__)
-
-MOST_ROWS = 1024
-MOST_CHARACTERS = 4_000_000
 
 
 @dataclasses.dataclass
@@ -29,7 +26,7 @@ class Tally:
 
 
 def score_table(
-    scorer: Scorer | Router,
+    scorer: Scorer,
     table: Table,
     output: str | Path,
     text_column: str | None = None,
@@ -38,7 +35,7 @@ def score_table(
 ) -> Tally:
     """`on_essay` is given each row, its text and its scores."""
     text_column = find_text_column(table, text_column)
-    if isinstance(scorer, Router) and scorer.prompt_column:
+    if scorer.prompt_column:
         prompt_column = require_column(
             table, prompt_column or scorer.prompt_column, "prompt_column"
         )
@@ -49,12 +46,14 @@ def score_table(
         table_writer(output, [*_carried_names(table.columns, added), *added]) as writer,
         tqdm(unit=" essays", delay=5, leave=False, disable=None) as progress,
     ):
-        for rows in _batches(table, text_column):
+        for rows in batched(table, lambda row: cell_text(row.cells[text_column])):
             texts = [cell_text(row.cells[text_column]) for row in rows]
-            if isinstance(scorer, Router) and prompt_column:
-                scored = scorer.score(texts, [row.cells[prompt_column] for row in rows])
-            else:
-                scored = scorer.score(texts)
+            prompts = (
+                [row.cells[prompt_column] for row in rows]
+                if scorer.prompt_column and prompt_column
+                else None
+            )
+            scored = scorer.score(texts, prompts)
             unreadable = [isinstance(row.cells[text_column], Unreadable) for row in rows]
             scored.loc[unreadable, "advisories"] = "unreadable"
             results = zip(*(scored[name].tolist() for name in added), strict=True)
@@ -79,19 +78,6 @@ def _carried_names(columns: list[str], added: list[str]) -> list[str]:
             taken.add(name)
         names.append(name)
     return names
-
-
-def _batches(rows: Iterable[Row], text_column: str) -> Iterator[list[Row]]:
-    batch: list[Row] = []
-    characters = 0
-    for row in rows:
-        batch.append(row)
-        characters += len(cell_text(row.cells[text_column]))
-        if len(batch) == MOST_ROWS or characters >= MOST_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
 
 
 def _tidy(value: object) -> object:

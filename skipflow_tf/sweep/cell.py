@@ -23,7 +23,7 @@ def train_cell(config: Config, dataset: Dataset, fold: int, score_test: bool) ->
         finished = run_fold(config, dataset, fold, _HARDWARE, score_test=score_test)
     result, on_gpu, embedding_parameters = finished.result, False, 0
     if config.variant.neural:
-        from skipflow_tf.training.strategies import place
+        from skipflow_tf.models.neural.strategies import place
 
         on_gpu = place(_HARDWARE).on_gpu
         embedding_parameters = _embedding_parameters(finished.trained.engine)

@@ -5,6 +5,8 @@ rewrites that put spaces between tokens. RE2 runs each in linear time but has no
 character that a later rewrite must pass over is held as a control character in the meantime.
 """
 
+from collections.abc import Sequence
+
 from skipflow_tf.backend import tf
 from skipflow_tf.text import spelling
 from skipflow_tf.text.graph_spelling import lower, rewrite, visible
@@ -49,6 +51,10 @@ _CLITIC_REWRITES = (
     (_HELD_PERIOD, "."),
     (_HELD_APOSTROPHE, "'"),
 )
+
+
+def as_tensor(texts: Sequence[str]) -> tf.Tensor:
+    return tf.constant([text.encode(errors="replace") for text in texts], tf.string)
 
 
 def tokenize(texts: tf.Tensor) -> tf.RaggedTensor:

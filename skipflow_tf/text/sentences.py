@@ -8,9 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from skipflow_tf.backend import tf
-from skipflow_tf.text.graph_batches import as_tensor
 from skipflow_tf.text.graph_sentences import split_sentences
-from skipflow_tf.text.graph_tokens import tokenize
+from skipflow_tf.text.graph_tokens import as_tensor, tokenize
 from skipflow_tf.text.ragged import joined
 from skipflow_tf.text.spelling import CLOSERS, STOPS, tidy
 

@@ -7,15 +7,17 @@ import functools
 import logging
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
+from skipflow_tf import custom
 from skipflow_tf.config import Hardware
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models import kind_of
+from skipflow_tf.models.history import Epoch
 from skipflow_tf.training import workers
 from skipflow_tf.training.fold import FoldResult, run_fold
 from skipflow_tf.training.fold_files import write_fold
-from skipflow_tf.training.history import Epoch
 from skipflow_tf.training.preflight import check_inputs
 from skipflow_tf.training.progress import Progress
-from skipflow_tf.training.run_folder import Run
+from skipflow_tf.training.run import Run
 from skipflow_tf.training.summary import summarise
 
 logger = logging.getLogger(__name__)
@@ -27,7 +29,7 @@ class RunOptions:
 
     folds: Sequence[int] | None = None  # By default, all.
     hardware: Hardware = Hardware()
-    jobs: int | None = None  # By default, one for each core.
+    jobs: int | None = None  # By default, as many as the cores and the memory allow.
     overwrite: bool = False
     tensorboard: bool = False
     hide_text: bool = False
@@ -46,19 +48,13 @@ class _Job:
 
 
 def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
-    """Brings each run's folder up to date. Returns False on a worker that is not the chief.
-
-    With more than one job this starts processes, so a script needs `if __name__ == "__main__"`.
-    """
+    """Brings each run's folder up to date. Returns False on a worker that is not the chief."""
     wanted = [_Job(run, fold, options) for run in runs for fold in _folds_of(run, options)]
     if not options.overwrite and options.hardware.strategy != "multi_worker":
         for run in runs:
             run.check()
-    placement = None
-    if runs[0].configs[0].variant.neural:
-        from skipflow_tf.training.strategies import place
-
-        placement = place(options.hardware)
+    config = runs[0].configs[0]
+    placement = kind_of(config).place(options.hardware)
     in_turn = placement is not None and (placement.name != "single" or placement.on_gpu)
     if in_turn and (options.jobs or 1) > 1:
         raise SkipFlowError(f"--jobs has no effect with the {placement}: folds run in turn.")
@@ -81,8 +77,9 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
         if len(jobs) < len(wanted):
             logger.info(f"Keeping {len(wanted) - len(jobs)} of {len(wanted)} folds, already done.")
         if jobs:
-            cores = max(workers.available_cores() // options.hardware.threads, 1)
-            processes = 1 if in_turn else min(options.jobs or cores, len(jobs))
+            characters = max(sum(map(len, run.dataset.essays.texts)) for run in runs)
+            most = options.jobs or workers.default_jobs(options.hardware.threads, characters)
+            processes = 1 if in_turn or custom.is_in_memory(config.model) else min(most, len(jobs))
             how = f"Using the {placement}," if placement else "Fitting"
             logger.info(f"{how} {processes} fold{'s' * (processes > 1)} at a time.")
             _train_all(jobs, processes)
@@ -106,7 +103,7 @@ def _is_missing(job: _Job) -> bool:
 def _train_all(jobs: Sequence[_Job], processes: int) -> None:
     def most_epochs(job: _Job) -> int:
         config = job.run.configs[job.fold]
-        return config.epochs * config.ensemble if config.variant.neural else 1
+        return kind_of(config).most_epochs(config)
 
     with contextlib.closing(Progress({job.name: most_epochs(job) for job in jobs})) as progress:
         for job, result in _results(jobs, processes, progress.epoch_done):
@@ -139,7 +136,7 @@ def _train(job: _Job, on_epoch: Callable[[Hashable], None]) -> FoldResult:
     if job.options.tensorboard and job.writes:
         from skipflow_tf.training.tensorboard_log import TensorBoardLog
 
-        listeners.append(TensorBoardLog(run.folder / "tensorboard" / f"fold_{job.fold}").add)
+        listeners.append(TensorBoardLog(run.files.tensorboard / run.fold_folder(job.fold).name).add)
 
     tell_all = functools.partial(_tell, listeners)
     try:

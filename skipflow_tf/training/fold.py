@@ -1,10 +1,8 @@
 """One fold: train on its training essays, choose on its dev essays, score its test essays once."""
 
 import dataclasses
-import importlib
 import time
 from collections.abc import Callable
-from types import ModuleType
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -12,9 +10,10 @@ from threadpoolctl import threadpool_limits
 from skipflow_tf.config import Config, Hardware
 from skipflow_tf.data.essays import Dataset, Essays
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.serving.engine import Readings
-from skipflow_tf.training.history import Epoch
-from skipflow_tf.training.trained import Trained
+from skipflow_tf.models import kind_of
+from skipflow_tf.models.engine import Readings
+from skipflow_tf.models.history import Epoch
+from skipflow_tf.models.kind import Trained
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,7 +46,7 @@ def run_fold(
     """Trains in this process, and writes nothing."""
     started, hardware = time.perf_counter(), hardware or Hardware()
     essays, rows = dataset.essays, dataset.folds[fold]
-    train = trainer_of(config).train
+    train = kind_of(config).train
     with threadpool_limits(hardware.threads):
         trained = train(config, dataset, rows, hardware, on_epoch)
         test = trained.engine.read(essays.texts_at(rows.test)) if score_test else None
@@ -64,13 +63,6 @@ def run_fold(
         coverage=trained.coverage,
     )
     return FinishedFold(trained, test, result)
-
-
-def trainer_of(config: Config) -> ModuleType:
-    """The module with this kind of model's `train` and `join`. EASE's needs no TensorFlow."""
-    variant = config.variant
-    kind = "plus" if variant.blended else "neural" if variant.neural else "ease"
-    return importlib.import_module(f"skipflow_tf.training.{kind}")
 
 
 def qwk_of(essays: Essays, rows: np.ndarray, raw: np.ndarray) -> float:

@@ -11,32 +11,42 @@ import pandas as pd
 from skipflow_tf import files
 from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Dataset
-from skipflow_tf.serving import scorer
+from skipflow_tf.models import kind_of
+from skipflow_tf.models.card import Card, length_limits, margin_of
+from skipflow_tf.models.kind import Trained
+from skipflow_tf.run_folder import FoldFolder
 from skipflow_tf.serving.advisories import TextChecks
-from skipflow_tf.serving.card import Card, length_limits, margin_of
+from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.training.fold import FinishedFold
 
 
 def write_fold(
     folder: Path, finished: FinishedFold, config: Config, dataset: Dataset, fold: int
 ) -> None:
-    essays, rows = dataset.essays, dataset.folds[fold]
     trained, test = finished.trained, finished.test
     assert test is not None
+    scorer = scorer_of(trained, config, dataset, fold)
+    result = {"fold": fold, **dataclasses.asdict(finished.result)}
+    held_out = {"row": dataset.folds[fold].test, "raw_score": test.raw_score.astype(float)}
+
+    with files.atomic(folder) as path:
+        draft = FoldFolder(path)
+        files.write_json(draft.result_file, {k: defined(v) for k, v in result.items()})
+        pd.DataFrame({**held_out, "words": test.words}).to_csv(draft.test_scores_file, index=False)
+        if trained.history:
+            pd.DataFrame(trained.history).to_csv(draft.history_file, index=False)
+        trained.save(path)
+        scorer.save(path / scorer.card.engine)
+
+
+def scorer_of(trained: Trained, config: Config, dataset: Dataset, fold: int) -> Scorer:
+    """The fold's model, with intervals and advisories that are set on its dev essays."""
+    essays, rows = dataset.essays, dataset.folds[fold]
     margin = margin_of(essays.scores[rows.dev], trained.dev_scores)
-    card = card_of(config, dataset, trained.train_words, margin)
     checks = TextChecks.fit(
         essays.texts_at(rows.train), essays.texts_at(rows.dev), dataset.prompt_text
     )
-    result = {"fold": fold, **dataclasses.asdict(finished.result)}
-    held_out = pd.DataFrame({"row": rows.test, "raw_score": test.raw_score.astype(float)})
-    with files.atomic(folder) as draft:
-        files.write_json(draft / "result.json", {k: defined(v) for k, v in result.items()})
-        held_out.assign(words=test.words).to_csv(draft / "test_scores.csv", index=False)
-        if trained.history:
-            pd.DataFrame(trained.history).to_csv(draft / "history.csv", index=False)
-        trained.save(draft)
-        scorer.export(draft, trained.engine, card, checks)
+    return Scorer(trained.engine, card_of(config, dataset, trained.train_words, margin), checks)
 
 
 def card_of(
@@ -44,7 +54,7 @@ def card_of(
 ) -> Card:
     return Card(
         config.model,
-        "saved_model" if config.variant.neural else "ease",
+        kind_of(config).exported_as,
         dataset.essays.scale,
         dataset.source == "sample",
         *length_limits(words),

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from skipflow_tf.config import NO_ENCODER, Config
+from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.serving.card import MAX_CHARACTERS
+from skipflow_tf.models import kind_of
+from skipflow_tf.models.card import MAX_CHARACTERS
 
 
 def check_inputs(planned: Sequence[tuple[Config, Dataset]]) -> None:
@@ -17,14 +18,8 @@ def check_inputs(planned: Sequence[tuple[Config, Dataset]]) -> None:
                     f"{dataset.name}, essay {essay_id}: has {len(text):,} characters, and the "
                     f"limit is {MAX_CHARACTERS:,}. Shorten or remove it."
                 )
-    if neural := [(config, dataset) for config, dataset in planned if config.variant.neural]:
-        from skipflow_tf.models.plus.checkpoint import read_checkpoint
-        from skipflow_tf.text.nltk_tokens import tokenize_all
-        from skipflow_tf.text.vectors import check_embeddings
-
-        for source in {config.encoder for config, _ in neural} - {NO_ENCODER}:
-            read_checkpoint(source)  # First: it may be refused with nothing large downloaded.
-        for source in {config.embeddings for config, _ in neural}:
-            check_embeddings(source)
-        for dataset in dict.fromkeys(dataset for _, dataset in neural):
-            tokenize_all(dataset.essays.texts)
+    for kind in dict.fromkeys(kind_of(config) for config, _ in planned):
+        configs, datasets = zip(
+            *(pair for pair in planned if kind_of(pair[0]) is kind), strict=True
+        )
+        kind.prepare(configs, list(dict.fromkeys(datasets)))

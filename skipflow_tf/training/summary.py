@@ -11,16 +11,15 @@ import pandas as pd
 from skipflow_tf import files
 from skipflow_tf.data.essays import Essays
 from skipflow_tf.data.tables import table_writer
+from skipflow_tf.models import kind_of
+from skipflow_tf.models.card import margin_of
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_scales import doubt_zeros
-from skipflow_tf.run_folder import RunFolder
-from skipflow_tf.serving import scorer
 from skipflow_tf.serving.advisories import TextChecks
-from skipflow_tf.serving.card import margin_of
-from skipflow_tf.training.fold import trainer_of
+from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.training.fold_files import card_of
-from skipflow_tf.training.run_folder import Run, versions
+from skipflow_tf.training.run import Run, versions
 
 SPREAD_SAMPLE = 1000  # Essays on which the usual disagreement between the folds is measured.
 SPREAD_PERCENTILE = 98
@@ -29,7 +28,7 @@ SPREAD_PERCENTILE = 98
 def summarise(run: Run, hide_text: bool) -> None:
     """Writes what is out of date: all after a new fold, the report after new groups or raters."""
     folds, has_new_folds = run.finished_folds(), not run.is_summarised()
-    config = files.read_json(run.folder / "config.json")
+    config = run.files.config()
     inputs = {"hide_text": hide_text, "checksum": _raters_and_groups_checksum(run.dataset.essays)}
     if not has_new_folds and config.get("report") == inputs:
         return
@@ -43,11 +42,11 @@ def summarise(run: Run, hide_text: bool) -> None:
     if pooling and pooling.column in data.other_columns:
         groups[pooling.column] = data.other_columns[pooling.column]
     _write_predictions(run, held_out, groups)
-    report.save(run.folder / "report.html")
+    report.save(run.files.report_file)
     config["data"]["groups"] = list(run.dataset.essays.groups)
-    files.write_json(run.folder / "config.json", {**config, "report": inputs})
+    files.write_json(run.files.config_file, {**config, "report": inputs})
     verdict = {"verdict": report.verdict, "findings": list(map(str, report.verdicts[0].findings))}
-    files.write_json(run.folder / "metrics.json", _metrics(run, folds) | verdict)
+    files.write_json(run.files.metrics_file, _metrics(run, folds) | verdict)
 
 
 def _raters_and_groups_checksum(essays: Essays) -> str:
@@ -57,13 +56,13 @@ def _raters_and_groups_checksum(essays: Essays) -> str:
 
 
 def _test_scores(run: Run, fold: int) -> pd.DataFrame:
-    path = run.fold_folder(fold) / "test_scores.csv"
-    return pd.read_csv(path, float_precision="round_trip").assign(fold=fold)
+    return run.files.fold(fold).test_scores(run.dataset.folds[fold].test).assign(fold=fold)
 
 
 def _export_mean(run: Run, folds: list[int], held_out: pd.DataFrame) -> None:
     essays, config = run.dataset.essays, run.configs[0]
-    engine = trainer_of(config).join([run.fold_folder(fold) for fold in folds], essays.scale)
+    kind = kind_of(config)
+    engine = kind.join([kind.load(run.fold_folder(fold), config) for fold in folds], essays.scale)
     shuffled = np.random.default_rng(0).permutation(len(essays))
     sample = engine.read(essays.texts_at(shuffled[:SPREAD_SAMPLE]))
     spread = float(np.nanpercentile(sample.spread, SPREAD_PERCENTILE)) if len(folds) > 1 else None
@@ -73,7 +72,7 @@ def _export_mean(run: Run, folds: list[int], held_out: pd.DataFrame) -> None:
     checks = TextChecks.fit(
         essays.texts_at(fit_on), essays.texts_at(check_on), run.dataset.prompt_text
     )
-    scorer.export(run.folder, engine, card, checks)
+    Scorer(engine, card, checks).save(run.folder / card.engine, overwrite=True)
 
 
 def _write_predictions(
@@ -95,7 +94,7 @@ def _write_predictions(
         columns["second_score"] = essays.second_scores[rows].tolist()
     for name, members in groups.items():
         columns[f"input_{name}" if name in columns else name] = members
-    with table_writer(run.folder / "predictions.csv", list(columns)) as writer:
+    with table_writer(run.files.predictions_file, list(columns)) as writer:
         for cells in zip(*columns.values(), strict=True):
             writer.write(cells)
 
@@ -120,7 +119,7 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: 
         words=held_out["words"].to_numpy(),
         folds=held_out["fold"].to_numpy(),
         texts=None if hide_text else essays.texts_at(rows),
-        histories=RunFolder(run.folder).histories(),
+        histories=run.files.histories(),
         facts={
             "Model": config.variant.label,
             "Settings": ", ".join(f"{name}={value}" for name, value in config.settings().items()),
@@ -135,7 +134,7 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: 
 
 
 def _metrics(run: Run, folds: list[int]) -> dict[str, Any]:
-    results = [files.read_json(run.fold_folder(fold) / "result.json") for fold in folds]
+    results = [run.files.fold(fold).result() for fold in folds]
 
     def mean(name: str) -> float | None:
         values = [result[name] for result in results]

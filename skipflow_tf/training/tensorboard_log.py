@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from skipflow_tf.backend import tf
-from skipflow_tf.training.history import Epoch
+from skipflow_tf.models.history import Epoch
 
 
 class TensorBoardLog:

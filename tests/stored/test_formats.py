@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from skipflow_tf.serving.card import FORMAT_VERSION
+from skipflow_tf.serving.graph_engine import GraphEngine
+from skipflow_tf.serving.network import Network
+from skipflow_tf.training.run_folder import Run
 
 import skipflow_tf
 from skipflow_tf.config import Config
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.serving.card import FORMAT_VERSION
-from skipflow_tf.serving.graph_engine import GraphEngine
-from skipflow_tf.serving.network import Network
 from skipflow_tf.training import plus
-from skipflow_tf.training.run_folder import Run
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))

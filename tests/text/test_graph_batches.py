@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skipflow_tf.text.graph_batches import BYTES_A_CALL, ESSAYS_A_CALL, in_batches
+from skipflow_tf.text.batches import BYTES_A_CALL, ESSAYS_A_CALL, in_batches
 
 TEXTS = ["", "a", "語" * 100_000]
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from skipflow_tf.backend import keras
 from skipflow_tf.config import Config, Hardware
-from skipflow_tf.models.builder import assign_weights, build_model, weights_of
-from skipflow_tf.training.step import Trainer
-from skipflow_tf.training.strategies import place
+from skipflow_tf.models.neural.builder import assign_weights, build_model, weights_of
+from skipflow_tf.models.neural.step import Trainer
+from skipflow_tf.models.neural.strategies import place
 
 strategy, replicas, recurrent, output = sys.argv[1:]
 placement = place(Hardware(strategy, int(replicas) or None, recurrent))

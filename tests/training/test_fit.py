@@ -9,15 +9,15 @@ from skipflow_tf.data.asap import load_asap
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.layers import MeanOverTime
-from skipflow_tf.models.builder import build_model, weights_of
-from skipflow_tf.serving.card import length_limits
+from skipflow_tf.models.card import length_limits
+from skipflow_tf.models.neural.builder import build_model, weights_of
+from skipflow_tf.models.neural.fit import fit
+from skipflow_tf.models.neural.step import Trainer, squared_error
+from skipflow_tf.models.neural.strategies import Placement
+from skipflow_tf.models.neural.task import prepare
 from skipflow_tf.text.lengths import without_outliers
 from skipflow_tf.text.nltk_tokens import tokenize_all
-from skipflow_tf.training.fit import fit
 from skipflow_tf.training.fold import run_fold
-from skipflow_tf.training.step import Trainer, squared_error
-from skipflow_tf.training.strategies import Placement
-from skipflow_tf.training.task import prepare
 
 (DATASET,) = load_sample([1])
 NO_DROPOUT = {"embedding_dropout": 0.0, "pooled_dropout": 0.0, "word_dropout": 0.0}

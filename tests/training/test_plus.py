@@ -13,14 +13,15 @@ from skipflow_tf.config import Config, Hardware
 from skipflow_tf.data.essays import Fold
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models import KINDS
+from skipflow_tf.models.neural import fold as neural
 from skipflow_tf.models.plus.arrays import Arrays
+from skipflow_tf.models.plus.blending import USUAL_SHARE, fit_mix, network_share
+from skipflow_tf.models.plus.engine import Blend, PlusEngine
 from skipflow_tf.models.plus.features import shared_reader
-from skipflow_tf.serving.plus_engine import Blend, PlusEngine
+from skipflow_tf.models.plus.fold import extend
 from skipflow_tf.text import edits
-from skipflow_tf.training import neural, plus
 from skipflow_tf.training.fold import qwk_of
-from skipflow_tf.training.plus.blending import USUAL_SHARE, fit_mix, network_share
-from skipflow_tf.training.plus.fold import extend
 from tests.graphs import repeats_in
 
 (DATASET,) = load_sample([1])
@@ -128,14 +129,15 @@ def test_a_few_one_word_answers_still_train():
     essays = dataclasses.replace(ESSAYS, ids=ESSAYS.ids[:20], texts=texts, scores=np.array(scores))
     fold = Fold(np.arange(12), np.arange(12, 16), np.arange(16, 20))
     dataset = dataclasses.replace(DATASET, essays=essays)
-    trained = plus.train(CONFIG, dataset, fold, Hardware(), lambda epoch: None)
+    trained = KINDS["plus"].train(CONFIG, dataset, fold, Hardware(), lambda epoch: None)
     assert raw(trained, ["yes", "no"]) == pytest.approx([12, 2], abs=1)
 
 
 def test_joined_folds_give_the_mean_of_their_scores(trained, without_dev, tmp_path):
     for name, each in {"a": trained, "b": without_dev}.items():
         each.save(tmp_path / name)
-    joined = plus.join([tmp_path / "a", tmp_path / "b"], ESSAYS.scale).read(HELD_OUT)
+    members = [KINDS["plus"].load(tmp_path / name, CONFIG) for name in "ab"]
+    joined = KINDS["plus"].join(members, ESSAYS.scale).read(HELD_OUT)
     first, second = raw(trained, HELD_OUT), raw(without_dev, HELD_OUT)
     assert np.abs(first - second).max() > 0.01
     np.testing.assert_allclose(joined.raw_score, (first + second) / 2, atol=1e-4)

@@ -11,7 +11,7 @@ from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.training import cross_validation
 from skipflow_tf.training.cross_validation import RunOptions, cross_validate
-from skipflow_tf.training.run_folder import Run
+from skipflow_tf.training.run import Run
 
 (DATASET,) = load_sample([3])
 

@@ -8,7 +8,7 @@ import pytest
 
 from skipflow_tf.backend import tf
 from skipflow_tf.config import Hardware
-from skipflow_tf.training import strategies
+from skipflow_tf.models.neural import strategies
 from tests.warm_start import Program
 
 STEPS = Path(__file__).with_name("replica_steps.py")

@@ -1,1 +1,41 @@
 """Table 2's feature-based baselines, after EASE (edX's Enhanced AI Scoring Engine)."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skipflow_tf.config import Config, Hardware
+from skipflow_tf.data.essays import Dataset, Fold
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.models.engine import TrainedEngine
+from skipflow_tf.models.kind import ModelKind, OnEpoch, Trained
+
+if TYPE_CHECKING:
+    from skipflow_tf.models.ease.model import Ease
+
+
+class EaseKind(ModelKind["Ease"]):
+    exported_as = "ease"
+    reads_prompt_text = True
+
+    def train(
+        self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+    ) -> Trained[TrainedEngine]:
+        from skipflow_tf.models.ease.fold import train
+
+        return train(config, dataset, fold, hardware, on_epoch)
+
+    def open_exported(self, folder: Path) -> TrainedEngine:
+        from skipflow_tf.models.ease.engine import EaseEngine
+
+        return EaseEngine.load(folder)
+
+    def load(self, folder: Path, config: Config) -> "Ease":
+        from skipflow_tf.models.ease.engine import EaseEngine
+
+        return EaseEngine.load(folder / self.exported_as).members[0]
+
+    def join(self, members: Sequence["Ease"], scale: ScoreScale) -> TrainedEngine:
+        from skipflow_tf.models.ease.engine import EaseEngine
+
+        return EaseEngine(members)

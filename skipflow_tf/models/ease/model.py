@@ -16,10 +16,10 @@ from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.models.ease import regressors, storage
 from skipflow_tf.models.ease.features import Features
 from skipflow_tf.models.ease.regressors import Linear, SupportVectors
+from skipflow_tf.text.batches import batch_slices
 
 logger = logging.getLogger(__name__)
 
-BATCH_SIZE = 512  # Essays whose n-grams are held at once when scoring.
 _REGRESSORS = {"svr": SupportVectors, "blrr": Linear}
 _RESOURCES = {
     "nltk": "Treebank word tokenizer, Porter stemmer",
@@ -64,8 +64,7 @@ class Ease:
     def predict(self, texts: Sequence[str]) -> np.ndarray:
         """Raw scores: on the prompt's scale, clipped to it, and not rounded."""
         outputs = np.empty(len(texts))
-        for start in range(0, len(texts), BATCH_SIZE):
-            batch = slice(start, start + BATCH_SIZE)
+        for batch in batch_slices(texts) if len(texts) else ():
             outputs[batch] = self.regressor.predict(self.features.transform(texts[batch]))
         return _to_scores(outputs, self.scale)
 

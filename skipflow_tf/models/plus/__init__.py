@@ -1,1 +1,48 @@
-"""What `skipflow_plus` adds to SkipFlow: a ridge model on features, and guards against gaming."""
+"""`skipflow_plus`: SkipFlow with a ridge model on features, and guards against gaming."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skipflow_tf.config import NO_ENCODER, Config, Hardware
+from skipflow_tf.data.essays import Dataset, Fold
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.models.engine import TrainedEngine
+from skipflow_tf.models.kind import OnEpoch, Trained
+from skipflow_tf.models.neural import KindWithNetwork
+
+if TYPE_CHECKING:
+    from skipflow_tf.models.plus.fold import StoredFold
+
+
+class PlusKind(KindWithNetwork["StoredFold"]):
+    def prepare(self, configs: Sequence[Config], datasets: Sequence[Dataset]) -> None:
+        from skipflow_tf.models.plus.checkpoint import read_checkpoint
+
+        for source in {config.encoder for config in configs} - {NO_ENCODER}:
+            read_checkpoint(source)  # First: it may be refused with nothing large downloaded.
+        super().prepare(configs, datasets)
+
+    def texts_to_learn_from(self, dataset: Dataset) -> Sequence[str]:
+        from skipflow_tf.models.plus.mended import mended
+
+        return mended(dataset.essays).texts
+
+    def train(
+        self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+    ) -> Trained[TrainedEngine]:
+        from skipflow_tf.models.plus.fold import train
+
+        return train(config, dataset, fold, hardware, on_epoch)
+
+    def load(self, folder: Path, config: Config) -> "StoredFold":
+        from skipflow_tf.models.plus.fold import load
+
+        return load(folder, config.variant)
+
+    def join(self, members: Sequence["StoredFold"], scale: ScoreScale) -> TrainedEngine:
+        from skipflow_tf.models.plus.engine import PlusEngine
+        from skipflow_tf.models.plus.features import shared_reader
+
+        blends = [member.blend for member in members]
+        return PlusEngine(blends, scale, shared_reader().lexicon, members[0].encoder)

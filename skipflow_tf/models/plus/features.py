@@ -9,8 +9,8 @@ from skipflow_tf.models.plus import ngrams
 from skipflow_tf.models.plus.ngrams import Counts
 from skipflow_tf.models.plus.surface import Lexicon, surface_features
 from skipflow_tf.text import graph_tokens
-from skipflow_tf.text.graph_batches import as_tensor
 from skipflow_tf.text.graph_sentences import split_sentences
+from skipflow_tf.text.graph_tokens import as_tensor
 from skipflow_tf.text.ragged import joined
 
 REPEAT_SIZE = 4

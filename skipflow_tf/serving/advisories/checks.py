@@ -12,6 +12,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving.advisories.language import Language
 from skipflow_tf.serving.advisories.topic import TopicNorms, TopicWords
 from skipflow_tf.serving.advisories.wording import copied_share, repeated_share, tokenize, words_of
+from skipflow_tf.text.batches import batch_slices
 from skipflow_tf.text.spelling import tidy
 from skipflow_tf.text.token_batch import Tokens
 
@@ -21,7 +22,6 @@ RULE_RATE = 0.002  # The share for each rule but off topic, which is hardest and
 PARTS = 5  # Each fifth of the training essays is measured by the other four.
 SAMPLE_ESSAYS = 2_000  # Of each set. More would take longer, and change little.
 SAMPLE_CHARACTERS = 4_000_000
-BATCH_SIZE = 512
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,8 +94,7 @@ class TextChecks:
     def check(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
         """For each of ADVISORIES, which essays raise it. A blank essay raises none of them."""
         flags = np.zeros((len(ADVISORIES), len(texts)), bool)
-        for start in range(0, len(texts), BATCH_SIZE):
-            batch = slice(start, start + BATCH_SIZE)
+        for batch in batch_slices(texts) if len(texts) else ():
             flags[:, batch] = self._check_batch(texts[batch])
         return dict(zip(ADVISORIES, flags, strict=True))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.serving.engine import Engine
+from skipflow_tf.models.engine import Engine
 from skipflow_tf.text.mending import repeated_words, spaced_words
 from skipflow_tf.text.spelling import visible
 
@@ -40,7 +40,7 @@ def rescore(
 ) -> dict[str, np.ndarray]:
     """Which essays raise each advisory, given their own `raw` scores."""
     flags = {name: np.zeros(len(raw), bool) for name in ("repeated_text", "spacing")}
-    scores = engine.read([version.text for _, version in versions]).raw_score if versions else []
+    scores = engine.read([each.text for _, each in versions]).raw_score if versions else raw[:0]
     for (row, version), score in zip(versions, scores, strict=True):
         gain = scale.to_unit(raw[row]) - scale.to_unit(score)
         points = scale.nearest(raw[row]) - scale.nearest(score)

@@ -15,7 +15,7 @@ from skipflow_tf.backend import tf
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.plus.checkpoint import read_checkpoint
 from skipflow_tf.models.plus.encoder import LONGEST_PASSAGE, Encoder
-from skipflow_tf.training.plus.encodings import encode_all
+from skipflow_tf.models.plus.encodings import encode_all
 from tests.graphs import repeats_in
 
 TEXT = [tf.TensorSpec([None], tf.string)]

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from skipflow_tf.backend import tf
 from skipflow_tf.config import Hardware
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.encoders import RecurrentPath
+from skipflow_tf.models.neural.encoders import RecurrentPath
 
 
 @dataclasses.dataclass(frozen=True)

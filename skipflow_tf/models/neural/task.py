@@ -7,12 +7,12 @@ import numpy as np
 
 from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Essays, Fold
+from skipflow_tf.models.neural.batches import Examples
+from skipflow_tf.models.neural.fit import Task
 from skipflow_tf.text.lengths import without_outliers
 from skipflow_tf.text.nltk_tokens import tokenize_all
 from skipflow_tf.text.vectors import initial_embeddings
 from skipflow_tf.text.vocabulary import Vocabulary
-from skipflow_tf.training.batches import Examples
-from skipflow_tf.training.fit import Task
 
 logger = logging.getLogger(__name__)
 

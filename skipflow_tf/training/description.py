@@ -1,13 +1,13 @@
-"""What `run` prints at the end."""
+"""A finished run in a few lines, which `run` prints at the end."""
 
 from typing import Any
 
-from skipflow_tf import files, paper
-from skipflow_tf.training.run_folder import Run
+from skipflow_tf import paper
+from skipflow_tf.training.run import Run
 
 
 def describe(run: Run) -> str:
-    metrics, dataset = files.read_json(run.folder / "metrics.json"), run.dataset
+    metrics, dataset = run.files.metrics(), run.dataset
     folds, model = metrics["folds"], run.configs[0].model
     origin = {"asap": "ASAP ", "sample": "SYNTHETIC sample ", "own": ""}[dataset.source]
     lines = [
@@ -26,7 +26,7 @@ def describe(run: Run) -> str:
     if "verdict" in metrics:
         lines.append(f"Verdict: {metrics['verdict']}.")
         lines += [f"  - {finding}" for finding in metrics["findings"]]
-    lines.append(f"Scorer: {run.folder}\nReport: {run.folder / 'report.html'}")
+    lines.append(f"Scorer: {run.folder}\nReport: {run.files.report_file}")
     return "\n".join(lines)
 
 

@@ -13,11 +13,11 @@ from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Essays, Fold
 from skipflow_tf.models.plus.features import Structure, shared_reader
 from skipflow_tf.models.plus.guards import GUARDS, Guards, places, sentence_terms
+from skipflow_tf.models.plus.mended import mended
 from skipflow_tf.models.plus.ngrams import BUCKETS
 from skipflow_tf.text import edits, filler
-from skipflow_tf.text.graph_batches import in_batches
+from skipflow_tf.text.batches import in_batches
 from skipflow_tf.text.sentences import sentences
-from skipflow_tf.training.plus.mended import mended
 
 MOST_CHARACTERS = 3_000_000  # Of training essays, and of dev essays. More would change little.
 FILLER_SENTENCES = 6000

@@ -1,8 +1,9 @@
 """One fold of `skipflow_plus`: SkipFlow first, and then all that is added to it."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,19 +13,20 @@ from skipflow_tf.config import NO_ENCODER, Config, Hardware
 from skipflow_tf.data.essays import Dataset, Essays, Fold
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.history import Epoch
+from skipflow_tf.models.kind import Trained
+from skipflow_tf.models.neural import fold as neural
+from skipflow_tf.models.neural.engine import GraphEngine
 from skipflow_tf.models.plus.arrays import Arrays
+from skipflow_tf.models.plus.blending import fit_mix
+from skipflow_tf.models.plus.encoder import Encoder
+from skipflow_tf.models.plus.encodings import load_encoder
+from skipflow_tf.models.plus.engine import Blend, PlusEngine
 from skipflow_tf.models.plus.features import shared_reader
-from skipflow_tf.serving.engine import TrainedEngine
-from skipflow_tf.serving.graph_engine import GraphEngine
-from skipflow_tf.serving.plus_engine import Blend, PlusEngine
-from skipflow_tf.training import neural
-from skipflow_tf.training.history import Epoch
-from skipflow_tf.training.plus.blending import fit_mix
-from skipflow_tf.training.plus.encodings import load_encoder
-from skipflow_tf.training.plus.guard_fitting import FittedGuards, fit_guards
-from skipflow_tf.training.plus.mended import mended
-from skipflow_tf.training.plus.ridge_fitting import RidgeModel, fit_ridge_model
-from skipflow_tf.training.trained import Trained
+from skipflow_tf.models.plus.guard_fitting import FittedGuards, fit_guards
+from skipflow_tf.models.plus.mended import mended
+from skipflow_tf.models.plus.ridge_fitting import RidgeModel, fit_ridge_model
+from skipflow_tf.variants import Variant
 
 ENCODER_FILE = "encoder.json"
 
@@ -35,22 +37,28 @@ def train(
     fold: Fold,
     hardware: Hardware,
     on_epoch: Callable[[Epoch], None],
-) -> Trained:
+) -> Trained[GraphEngine]:
     as_read = dataclasses.replace(dataset, essays=mended(dataset.essays))
     skipflow = neural.train(config, as_read, fold, hardware, on_epoch)
     with tf.device("CPU"):
         return extend(skipflow, config, dataset.essays, fold)
 
 
-def extend(skipflow: Trained, config: Config, essays: Essays, fold: Fold) -> Trained:
+def extend(
+    skipflow: Trained[GraphEngine], config: Config, essays: Essays, fold: Fold
+) -> Trained[GraphEngine]:
     """Adds the ridge model, the guards and the calibration to a trained SkipFlow."""
     ridge, guards = fit_ridge_model(config, essays, fold), fit_guards(config, essays, fold)
     return combine(skipflow, ridge, guards, config, essays.scale)
 
 
 def combine(
-    skipflow: Trained, ridge: RidgeModel, guards: FittedGuards, config: Config, scale: ScoreScale
-) -> Trained:
+    skipflow: Trained[GraphEngine],
+    ridge: RidgeModel,
+    guards: FittedGuards,
+    config: Config,
+    scale: ScoreScale,
+) -> Trained[GraphEngine]:
     network = scale.to_unit(skipflow.dev_scores)
     mix = fit_mix(network, guards.dev_penalty, ridge.held_out, ridge.human)
     dev_scores = mix.scores(network, ridge.held_out[-len(network) :], guards.dev_penalty)
@@ -58,7 +66,6 @@ def combine(
     weights = {name: mix.ridge * values for name, values in ridge.fit.weights.items()}
     intercept = mix.intercept + mix.ridge * ridge.fit.intercept
     arrays = Arrays({**weights, "network": mix.network, "intercept": intercept, "mends": 1})
-    assert isinstance(skipflow.engine, GraphEngine)
     blend = Blend(skipflow.engine.members[0], ridge.basis, arrays, guards.guards)
     encoder, checksum = (None, "") if config.encoder == NO_ENCODER else load_encoder(config.encoder)
 
@@ -76,16 +83,19 @@ def combine(
     )
 
 
-def join(fold_folders: Sequence[Path], scale: ScoreScale) -> TrainedEngine:
+class StoredFold(NamedTuple):
+    blend: Blend
+    encoder: Encoder | None
+
+
+def load(folder: Path, variant: Variant) -> StoredFold:
     encoder = None
-    for path in (folder / ENCODER_FILE for folder in fold_folders):
-        if path.exists():
-            used = files.read_json(path)
-            encoder, checksum = load_encoder(used["name"])
-            if checksum != used["checksum"]:
-                raise SkipFlowError(
-                    f"{path}: {used['name']} has changed since this fold was trained. "
-                    "Restore it, or train again with --overwrite."
-                )
-    members = [Blend.load(folder) for folder in fold_folders]
-    return PlusEngine(members, scale, shared_reader().lexicon, encoder)
+    if (path := folder / ENCODER_FILE).exists():
+        used = files.read_json(path)
+        encoder, checksum = load_encoder(used["name"])
+        if checksum != used["checksum"]:
+            raise SkipFlowError(
+                f"{path}: {used['name']} has changed since this fold was trained. "
+                "Restore it, or train again with --overwrite."
+            )
+    return StoredFold(Blend.load(folder, variant), encoder)

@@ -14,7 +14,8 @@ from skipflow_tf.backend import tf
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.plus.checkpoint import read_checkpoint
 from skipflow_tf.models.plus.encoder import Encoder
-from skipflow_tf.text.graph_batches import as_tensor, in_batches
+from skipflow_tf.text.batches import in_batches
+from skipflow_tf.text.graph_tokens import as_tensor
 
 VERSION = 1  # Raise it when `Encoder` changes, to retire cached features.
 

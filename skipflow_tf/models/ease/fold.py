@@ -1,16 +1,13 @@
-"""Fits EASE on one fold, and joins the folds' models."""
+"""Fits EASE on one fold."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 
 from skipflow_tf.config import Config, Hardware
 from skipflow_tf.data.essays import Dataset, Fold
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.models.ease.engine import EaseEngine, count_words
 from skipflow_tf.models.ease.model import Ease
-from skipflow_tf.serving.ease_engine import EaseEngine, count_words
-from skipflow_tf.serving.engine import TrainedEngine
-from skipflow_tf.training.history import Epoch
-from skipflow_tf.training.trained import Trained
+from skipflow_tf.models.history import Epoch
+from skipflow_tf.models.kind import Trained
 
 
 def train(
@@ -19,7 +16,7 @@ def train(
     fold: Fold,
     hardware: Hardware,
     on_epoch: Callable[[Epoch], None],
-) -> Trained:
+) -> Trained[EaseEngine]:
     essays = dataset.essays
     train_texts, dev_texts = essays.texts_at(fold.train), essays.texts_at(fold.dev)
     assert config.variant.regressor is not None
@@ -34,7 +31,3 @@ def train(
     )
     dev_scores = model.predict(dev_texts)
     return Trained(EaseEngine([model]), dev_scores, count_words(train_texts), model.parameters)
-
-
-def join(fold_folders: Sequence[Path], scale: ScoreScale) -> TrainedEngine:
-    return EaseEngine([EaseEngine.load(folder / "ease").members[0] for folder in fold_folders])

@@ -7,6 +7,9 @@ from skipflow_tf.backend import keras, tf
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.text.graph_tokens import GraphVocabulary
 from skipflow_tf.text.vocabulary import Vocabulary
+from skipflow_tf.variants import Variant
+
+MODEL_FILE = "model.keras"
 
 # Essays of similar length are scored together, so that one very long essay costs only itself.
 MOST_ROWS = 128
@@ -42,12 +45,21 @@ class Network:
 
     def save(self, folder: Path) -> None:
         files.write_json(folder / "vocabulary.json", self.vocabulary.words)
-        self.model.save(folder / "model.keras")
+        self.model.save(folder / MODEL_FILE)
 
     @classmethod
-    def load(cls, folder: Path) -> "Network":
+    def load(cls, folder: Path, variant: Variant | None = None) -> "Network":
+        """`variant` supplies a user's layers: the file's own word for them is not followed."""
         vocabulary = Vocabulary(tuple(files.read_json(folder / "vocabulary.json")))
         try:
-            return cls(keras.saving.load_model(folder / "model.keras"), vocabulary)
-        except (OSError, ValueError, KeyError) as error:
-            raise SkipFlowError(f"{folder / 'model.keras'}: is missing or damaged.") from error
+            return cls(
+                keras.saving.load_model(folder / MODEL_FILE, classes_of(variant)), vocabulary
+            )
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise SkipFlowError(f"{folder / MODEL_FILE}: is missing or damaged.") from error
+
+
+def classes_of(variant: Variant | None) -> dict[str, type]:
+    """The classes of a user's layers, which need not be registered with Keras."""
+    made = (make() for make in (variant.layer_makers if variant else ()))
+    return {type(part).__name__: type(part) for layer in made for part in layer._flatten_layers()}

@@ -13,13 +13,13 @@ from skipflow_tf.config import Config
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.models.builder import assign_weights, build_model, statistics_of, weights_of
-from skipflow_tf.models.encoders import RecurrentPath
+from skipflow_tf.models.history import Epoch
+from skipflow_tf.models.neural.batches import Examples
+from skipflow_tf.models.neural.builder import assign_weights, build_model, statistics_of, weights_of
+from skipflow_tf.models.neural.encoders import RecurrentPath
+from skipflow_tf.models.neural.step import TOKENS, Trainer, squared_error
+from skipflow_tf.models.neural.strategies import Placement
 from skipflow_tf.text.lengths import without_outliers
-from skipflow_tf.training.batches import Examples
-from skipflow_tf.training.history import Epoch
-from skipflow_tf.training.step import TOKENS, Trainer, squared_error
-from skipflow_tf.training.strategies import Placement
 
 logger = logging.getLogger(__name__)
 

@@ -1,25 +1,22 @@
-"""Trains a neural model on one fold, and joins the folds' models."""
+"""Trains a neural model on one fold."""
 
 import dataclasses
 import logging
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 
 import numpy as np
 
 from skipflow_tf.backend import keras
 from skipflow_tf.config import Config, Hardware
 from skipflow_tf.data.essays import Dataset, Fold
-from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.models.builder import mean_of, weights_of
-from skipflow_tf.serving.engine import TrainedEngine
-from skipflow_tf.serving.graph_engine import GraphEngine
-from skipflow_tf.serving.network import Network
-from skipflow_tf.training.fit import fit
-from skipflow_tf.training.history import Epoch
-from skipflow_tf.training.strategies import place
-from skipflow_tf.training.task import prepare
-from skipflow_tf.training.trained import Trained
+from skipflow_tf.models.history import Epoch
+from skipflow_tf.models.kind import Trained
+from skipflow_tf.models.neural.builder import mean_of, weights_of
+from skipflow_tf.models.neural.engine import GraphEngine
+from skipflow_tf.models.neural.fit import fit
+from skipflow_tf.models.neural.network import Network
+from skipflow_tf.models.neural.strategies import place
+from skipflow_tf.models.neural.task import prepare
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +29,7 @@ def train(
     fold: Fold,
     hardware: Hardware,
     on_epoch: Callable[[Epoch], None],
-) -> Trained:
+) -> Trained[GraphEngine]:
     placement, scale = place(hardware), dataset.essays.scale
     keras.backend.clear_session()  # A worker trains many folds.
     fits = []
@@ -57,8 +54,5 @@ def train(
         best_epochs=[each.best.epoch for each in fits],
         coverage=coverage,
         save=network.save,
+        embedding_parameters=len(fits) * task.embeddings.size,
     )
-
-
-def join(fold_folders: Sequence[Path], scale: ScoreScale) -> TrainedEngine:
-    return GraphEngine([Network.load(folder) for folder in fold_folders], scale)

@@ -3,16 +3,16 @@
 import dataclasses
 import math
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from skipflow_tf import files
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.run_folder import FORMAT_VERSION, read_versioned
 from skipflow_tf.text.lengths import without_outliers
 
-FORMAT_VERSION = 1  # Of a run's folder and everything in it.
 MAX_CHARACTERS = 100_000  # About 18,000 words. A longer text is flagged and not scored.
 COVERAGE = 0.9
 
@@ -46,19 +46,6 @@ class Card:
         except (KeyError, TypeError, SkipFlowError) as error:
             raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: {error}") from error
         return card
-
-
-def read_versioned(path: Path) -> dict[str, Any]:
-    stored = files.read_json(path)
-    version = stored.get("format_version") if isinstance(stored, dict) else None
-    if not isinstance(version, int):
-        raise SkipFlowError(f"{path}: is damaged, or not skipflow_tf's: it has no format_version.")
-    if version > FORMAT_VERSION:
-        raise SkipFlowError(
-            f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}. "
-            "Upgrade skipflow_tf."
-        )
-    return stored
 
 
 def length_limits(words: np.ndarray) -> tuple[int, int]:

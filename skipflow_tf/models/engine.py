@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from skipflow_tf.serving.card import Card
+from skipflow_tf.models.card import Card
 
 
 class Readings(NamedTuple):

@@ -7,7 +7,14 @@ import numpy as np
 from skipflow_tf import layers
 from skipflow_tf.backend import keras
 from skipflow_tf.config import Config
-from skipflow_tf.models.encoders import RecurrentPath, Tensor, encode, own_layer
+from skipflow_tf.models.neural.encoders import RecurrentPath, Tensor, encode, own_layer
+
+# The settings that `build_model` reads. The others belong to training.
+NETWORK_SETTINGS = (
+    *("embedding_dim", "units", "filter_width", "attention_width", "pooling", "delta", "pairs"),
+    *("start", "slices", "hidden_units", "hidden_activation"),
+    *("word_dropout", "embedding_dropout", "pooled_dropout"),
+)
 
 
 def build_model(

@@ -12,11 +12,12 @@ import numpy as np
 from skipflow_tf.backend import tf
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.serving.card import MAX_CHARACTERS, Card
-from skipflow_tf.serving.engine import Readings
-from skipflow_tf.serving.network import Network
+from skipflow_tf.models.card import MAX_CHARACTERS, Card
+from skipflow_tf.models.engine import Readings
+from skipflow_tf.models.neural.network import Network
 from skipflow_tf.text import graph_spelling, graph_tokens
-from skipflow_tf.text.graph_batches import as_tensor, in_batches
+from skipflow_tf.text.batches import in_batches
+from skipflow_tf.text.graph_tokens import as_tensor
 
 Outputs = dict[str, tf.Tensor]
 TEXT = tf.TensorSpec([None], tf.string, name="text")
@@ -76,6 +77,7 @@ class SavedEngine:
     """An exported `GraphEngine`."""
 
     def __init__(self, folder: Path) -> None:
+        self._folder = folder
         try:
             with _no_absl_messages(), _at_a_plain_path(folder) as path, tf.device(_DEVICE):
                 self._module = tf.saved_model.load(path)
@@ -86,6 +88,9 @@ class SavedEngine:
 
     def read(self, texts: Sequence[str]) -> Readings:
         return _call(self._serve, texts)
+
+    def export(self, folder: Path, card: Card) -> None:
+        shutil.copytree(self._folder, folder, dirs_exist_ok=True)
 
 
 def _call(function: Callable[..., Outputs], texts: Sequence[str]) -> Readings:

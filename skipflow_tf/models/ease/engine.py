@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.card import MAX_CHARACTERS, Card
 from skipflow_tf.models.ease.model import Ease
-from skipflow_tf.serving.card import MAX_CHARACTERS, Card
-from skipflow_tf.serving.engine import Readings
+from skipflow_tf.models.engine import Readings
 from skipflow_tf.text.spelling import visible
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")

@@ -9,7 +9,7 @@ import numpy as np
 
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.config import Config
-from skipflow_tf.models.builder import weights_of
+from skipflow_tf.models.neural.builder import weights_of
 
 TOKENS = tf.TensorSpec([None, None], tf.int32)
 TARGETS = tf.TensorSpec([None], tf.float32)

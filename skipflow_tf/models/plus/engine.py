@@ -11,6 +11,8 @@ from skipflow_tf import files
 from skipflow_tf.backend import tf
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.neural.engine import GraphEngine, Outputs
+from skipflow_tf.models.neural.network import Network
 from skipflow_tf.models.plus.arrays import Arrays
 from skipflow_tf.models.plus.basis import Basis
 from skipflow_tf.models.plus.encoder import Encoder
@@ -18,10 +20,9 @@ from skipflow_tf.models.plus.features import Features, Structure, features_of, s
 from skipflow_tf.models.plus.guards import Guards
 from skipflow_tf.models.plus.ngrams import Counts
 from skipflow_tf.models.plus.surface import Lexicon
-from skipflow_tf.serving.graph_engine import GraphEngine, Outputs
-from skipflow_tf.serving.network import Network
 from skipflow_tf.text import graph_mending, graph_tokens
 from skipflow_tf.text.graph_sentences import split_sentences
+from skipflow_tf.variants import Variant
 
 FILE = "plus.npz"
 _PARTS = {"basis": Basis, "blend": Arrays, "guards": Guards}
@@ -62,7 +63,7 @@ class Blend:
             np.savez_compressed(draft, **arrays)
 
     @classmethod
-    def load(cls, folder: Path) -> "Blend":
+    def load(cls, folder: Path, variant: Variant | None = None) -> "Blend":
         parts: dict[str, dict[str, np.ndarray]] = {part: {} for part in _PARTS}
         try:
             with np.load(folder / FILE, allow_pickle=False) as stored:
@@ -71,7 +72,9 @@ class Blend:
                     parts[part][name] = array
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise SkipFlowError(f"{folder / FILE}: is missing or damaged.") from error
-        return cls(Network.load(folder), *(kind(parts[part]) for part, kind in _PARTS.items()))
+        return cls(
+            Network.load(folder, variant), *(kind(parts[part]) for part, kind in _PARTS.items())
+        )
 
 
 class PlusEngine(GraphEngine):

@@ -9,11 +9,11 @@ from skipflow_tf.backend import tf
 from skipflow_tf.config import NO_ENCODER, Config
 from skipflow_tf.data.essays import Essays, Fold
 from skipflow_tf.models.plus.basis import Basis
+from skipflow_tf.models.plus.encodings import encode_all
 from skipflow_tf.models.plus.features import Features, shared_reader
+from skipflow_tf.models.plus.mended import mended
 from skipflow_tf.models.plus.ridge import Ridge, fit_ridge
-from skipflow_tf.text.graph_batches import batch_slices
-from skipflow_tf.training.plus.encodings import encode_all
-from skipflow_tf.training.plus.mended import mended
+from skipflow_tf.text.batches import batch_slices
 
 
 class RidgeModel(NamedTuple):

@@ -1,0 +1,184 @@
+"""`train`: essays in, a cross-validated run out."""
+
+import functools
+import importlib.util
+import logging
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skipflow_tf import custom
+from skipflow_tf.api.keywords import from_python, listing_settings, showing_progress
+from skipflow_tf.config import OWN_ESSAYS_MODEL, Config, Hardware, settings_of, whole_numbers
+from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.scores import ScaleLike
+from skipflow_tf.data.sources import Data, DataRequest
+from skipflow_tf.data.tables.paths import user_path
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.run_folder import RunFolder
+from skipflow_tf.serving import loading
+from skipflow_tf.serving.scorer import Scorer
+from skipflow_tf.settings_file import Choices, read_settings
+from skipflow_tf.training.cross_validation import RunOptions, cross_validate
+from skipflow_tf.training.description import describe
+from skipflow_tf.training.run import Run
+from skipflow_tf.variants import Variant
+
+logger = logging.getLogger(__name__)
+
+Names = str | Sequence[str] | None
+
+
+class Result:
+    """What `train` made: a run for each prompt and trait. Printing it shows each fold's QWK.
+
+    qwk            Test QWK: the mean over the folds, and then over the runs.
+    metrics        The run's metrics.json. With several runs, each one's is under "runs".
+    predictions    A row for each essay, scored by the fold that held it out.
+    folder         The run's folder, or the folder that holds the runs.
+    scorer         What `load` gives for these runs.
+    """
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self.runs = runs
+        self.folder = Path(os.path.commonpath([run.folder for run in runs]))
+        by_name = {run.dataset.name: run.files.metrics() for run in runs}
+        means = {
+            name: float(np.array([each[name] for each in by_name.values()], float).mean())
+            for name in ("qwk", "dev_qwk")
+        }
+        self.qwk = means["qwk"]
+        self.metrics: dict[str, Any] = {**means, "runs": by_name}
+        if len(runs) == 1:
+            self.metrics = by_name[runs[0].dataset.name]
+        self.predictions = pd.concat(map(self._predictions_of, runs), ignore_index=True)
+        self._text = "\n\n".join(map(describe, runs))
+
+    @functools.cached_property
+    def scorer(self) -> Scorer:
+        if len(self.runs) == 1:
+            return loading.load(self.folder)
+        return loading.route_between([run.files for run in self.runs], self.folder)
+
+    def _predictions_of(self, run: Run) -> pd.DataFrame:
+        route = {"prompt": run.dataset.prompt, "trait": run.dataset.trait}
+        shown = {name: value for name, value in route.items() if value and len(self.runs) > 1}
+        return run.files.predictions().assign(**shown)
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+@from_python
+@listing_settings
+def train(
+    data: Data = None,
+    model: str | Variant | None = None,
+    *,
+    prompt: int | str | Iterable[int | str] | None = None,
+    folds: int | str | Iterable[int | str] | None = None,
+    output_dir: str | os.PathLike = "runs",
+    overwrite: bool = False,
+    text_column: str | None = None,
+    score_column: Names = None,
+    id_column: str | None = None,
+    prompt_column: str | None = None,
+    writer_column: str | None = None,
+    split_column: str | None = None,
+    second_rater_column: Names = None,
+    group_columns: Names = None,
+    scale: ScaleLike | None = None,
+    unscored: Any = None,
+    encoding: str | None = None,
+    prompt_text: str | os.PathLike | None = None,
+    hide_text: bool = False,
+    tensorboard: bool = False,
+    strategy: str = "auto",
+    recurrent: str = "auto",
+    replicas: int | None = None,
+    jobs: int | None = None,
+    threads: int | None = None,
+    recipe: str = "tuned",
+    settings: str | os.PathLike | None = None,
+    verbose: bool = True,
+    **model_settings: Any,
+) -> Result | None:
+    """Trains `model` by cross-validation, and leaves a scorer and a report in `output_dir`.
+
+    `data` is a path, "sample", a DataFrame, or what `load_asap` gives. `model` is a model's name,
+    "module:NAME", or a `Variant`. Every flag of `skipflow run --help` is a keyword, with the same
+    default. Calling it again resumes. Of several machines, all but the chief return None.
+    """
+    columns = {
+        "text_column": text_column,
+        "score_column": score_column,
+        "id_column": id_column,
+        "prompt_column": prompt_column,
+        "writer_column": writer_column,
+        "split_column": split_column,
+        "second_rater_column": second_rater_column,
+        "group_columns": group_columns,
+        "scale": scale,
+        "unscored": unscored,
+    }
+    request = DataRequest(data, prompt, prompt_text, encoding, columns)
+    name = (
+        custom.name_of(model) if model else OWN_ESSAYS_MODEL if request.is_own() else Config.model
+    )
+    given = {key: value for key, value in model_settings.items() if value is not None}
+    if request.is_sample() and "embeddings" in settings_of(name):
+        given.setdefault("embeddings", "random")
+    choices = Choices(recipe, given, read_settings(user_path(settings)) if settings else {})
+    seed = choices.config(name).seed  # A bad setting is refused before any data is read.
+    hardware = Hardware(strategy, replicas, recurrent, threads or 1)
+    numbers = None if folds is None else whole_numbers("folds", folds)
+    options = RunOptions(numbers, hardware, jobs, overwrite, tensorboard, hide_text)
+    _check_options(name, recipe, options)
+
+    with showing_progress(verbose):
+        datasets, output = request.load(seed), user_path(output_dir)
+        if not model and _has_only_a_run_of_the_papers_model(output, name, datasets, choices):
+            logger.info(
+                f"Going on with the {Config.model} run. For a better one, add --model={name}."
+            )
+            name = Config.model
+        if settings and not any(
+            (name, d.prompt) == key[:2] for d in datasets for key in choices.by_fold
+        ):
+            raise SkipFlowError(f"{settings}: has no settings for this model and prompt.")
+        runs = [_plan(output, name, dataset, choices) for dataset in datasets]
+        return Result(runs) if cross_validate(runs, options) else None
+
+
+def _plan(output: Path, model: str, dataset: Dataset, choices: Choices) -> Run:
+    configs = (choices.config(model, dataset.prompt, fold) for fold in range(len(dataset.folds)))
+    return Run(output / model.replace(":", ".") / dataset.name, dataset, tuple(configs))
+
+
+def _has_only_a_run_of_the_papers_model(
+    output: Path, default: str, datasets: Sequence[Dataset], choices: Choices
+) -> bool:
+    """So that a command that made one still resumes it, and still writes to the same folder."""
+
+    def has_run(model: str) -> bool:
+        return any(RunFolder(output / model / each.name).exists() for each in datasets)
+
+    settings_fit = set(choices.flags) <= set(settings_of(Config.model))
+    return settings_fit and has_run(Config.model) and not has_run(default)
+
+
+def _check_options(model: str, recipe: str, options: RunOptions) -> None:
+    chosen = {"recipe": recipe != Choices.recipe, "tensorboard": options.tensorboard}
+    for name in ("strategy", "recurrent", "replicas"):
+        chosen[name] = getattr(options.hardware, name) != getattr(Hardware, name)
+    for name in chosen:
+        if chosen[name] and "epochs" not in settings_of(model):
+            raise SkipFlowError(f"--{name} has no effect on --model={model}; leave it out.")
+    if options.jobs is not None and options.jobs < 1:
+        raise SkipFlowError(f"--jobs must be 1 or more, not {options.jobs}.")
+    if options.tensorboard and not importlib.util.find_spec("tensorboard"):
+        raise SkipFlowError('--tensorboard needs an extra: pip install ".[tensorboard]".')

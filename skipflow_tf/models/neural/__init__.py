@@ -1,0 +1,61 @@
+"""The paper's networks: one builder, one training step, and a graph from raw text to a score."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skipflow_tf.config import Config, Hardware
+from skipflow_tf.custom import is_custom
+from skipflow_tf.data.essays import Dataset, Fold
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.models.engine import TrainedEngine
+from skipflow_tf.models.kind import Member, ModelKind, OnEpoch, Trained
+
+if TYPE_CHECKING:
+    from skipflow_tf.models.neural.network import Network
+    from skipflow_tf.models.neural.strategies import Placement
+
+
+class KindWithNetwork(ModelKind[Member]):
+    def place(self, hardware: Hardware) -> "Placement":
+        from skipflow_tf.models.neural.strategies import place
+
+        return place(hardware)
+
+    def most_epochs(self, config: Config) -> int:
+        return config.epochs * config.ensemble
+
+    def prepare(self, configs: Sequence[Config], datasets: Sequence[Dataset]) -> None:
+        from skipflow_tf.text.nltk_tokens import tokenize_all
+        from skipflow_tf.text.vectors import check_embeddings
+
+        for config in {each.model: each for each in configs if is_custom(each.model)}.values():
+            from skipflow_tf.models.neural.own_layers import try_out
+
+            try_out(config)
+        for source in {config.embeddings for config in configs}:
+            check_embeddings(source)
+        for dataset in datasets:
+            tokenize_all(self.texts_to_learn_from(dataset))
+
+    def texts_to_learn_from(self, dataset: Dataset) -> Sequence[str]:
+        return dataset.essays.texts
+
+
+class NeuralKind(KindWithNetwork["Network"]):
+    def train(
+        self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+    ) -> Trained[TrainedEngine]:
+        from skipflow_tf.models.neural.fold import train
+
+        return train(config, dataset, fold, hardware, on_epoch)
+
+    def load(self, folder: Path, config: Config) -> "Network":
+        from skipflow_tf.models.neural.network import Network
+
+        return Network.load(folder, config.variant)
+
+    def join(self, members: Sequence["Network"], scale: ScoreScale) -> TrainedEngine:
+        from skipflow_tf.models.neural.engine import GraphEngine
+
+        return GraphEngine(members, scale)
