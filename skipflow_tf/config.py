@@ -199,7 +199,9 @@ class Config:
             raise SkipFlowError(f"--recipe must be {' or '.join(RECIPES)}, not {recipe!r}.")
         for name in settings:
             if name not in SETTINGS:
-                raise SkipFlowError(f"There is no setting {name!r}.")
+                close = difflib.get_close_matches(name, SETTINGS, n=1)
+                hint = f" Did you mean {close[0]}?" if close else ""
+                raise SkipFlowError(f"There is no setting {name!r}.{hint}")
             if name not in used:
                 raise SkipFlowError(f"--{name} has no effect on --model={model}; leave it out.")
             unused = settings.get("pairs") == "none" and name in ("delta", "start", "slices")

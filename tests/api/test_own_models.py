@@ -1,0 +1,121 @@
+"""A user's own layers, in a module of theirs."""
+
+import shutil
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import skipflow_tf
+from skipflow_tf import SkipFlowError, custom
+from skipflow_tf.backend import keras
+from skipflow_tf.config import Config
+from skipflow_tf.training.fold import run_fold
+from skipflow_tf.training.preflight import check_inputs
+
+MODULE = """
+import pathlib, keras, skipflow_tf
+pathlib.Path(__file__).with_name("imported").touch()
+
+class Cosine(keras.layers.Layer):
+    def call(self, a, b):
+        return -keras.losses.cosine_similarity(a, b)
+
+class Dense(keras.layers.Layer):
+    def build(self, embedded_shape):
+        self.dense = keras.layers.Dense(8, "tanh")
+        self.dense.build(embedded_shape)
+
+    def call(self, embedded, lengths):
+        return self.dense(embedded)
+
+MINE = skipflow_tf.Variant("Mine", encoder=Dense, similarity=Cosine)
+"""
+DATASET = skipflow_tf.load_asap("sample", prompt=3)
+
+
+@pytest.mark.slow
+def test_it_trains_in_workers_and_opens_without_its_module(command, tmp_path):
+    (tmp_path / "my_models.py").write_text(MODULE)
+    flags = ["--model=my_models:MINE", "--data=sample", "--prompt=3", "--epochs=3", "--folds=0,1"]
+    command("run", *flags, "--jobs=2", cwd=tmp_path)
+    run = tmp_path / "runs/my_models.MINE/prompt_3"
+    recorded = pd.read_csv(run / "fold_1/test_scores.csv")
+    pd.DataFrame({"essay": DATASET.essays.texts_at(recorded["row"])}).to_csv(tmp_path / "new.csv")
+
+    (tmp_path / "imported").unlink()
+    path = {"cwd": tmp_path, "env": {"PYTHONPATH": str(tmp_path)}}
+    command("score", f"--model_dir={run}/fold_1", "--input=new.csv", "--output=out.csv", **path)
+    scored = pd.read_csv(tmp_path / "out.csv")
+    np.testing.assert_allclose(scored["raw_score"], recorded["raw_score"], atol=1e-5)
+    command("report", f"--input={run}", **path)
+    command("score", f"--model_dir={run}", "--input=new.csv", "--explain", status=1, **path)
+    shutil.copytree(run, tmp_path / "runs/cnn/prompt_3")
+    command("run", "--model=cnn", *flags[1:], status=1, **path)
+    assert not (tmp_path / "imported").exists()
+
+    (tmp_path / "my_models.py").write_text(MODULE.replace("return -", "return 2 * "))
+    assert "other code for the model" in command("run", *flags, status=1, cwd=tmp_path).stderr
+
+
+class Normalised(keras.layers.Layer):
+    """Has weights that no gradient moves, one that is never used, and a regularizer."""
+
+    def __init__(self, decay=0.0, **kwargs):
+        super().__init__(**kwargs)
+        self.decay = decay
+
+    def build(self, embedded_shape):
+        self.norm = keras.layers.BatchNormalization(momentum=0.5)
+        self.norm.build(embedded_shape)
+        self.idle = self.add_weight(
+            shape=(1,), initializer="ones", regularizer=keras.regularizers.L2(self.decay)
+        )
+
+    def call(self, embedded, lengths, training=False):
+        return self.norm(embedded, training=training)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("decay", [0.0, 0.1])
+def test_statistics_and_regularizers_reach_the_kept_model(decay):
+    variant = skipflow_tf.Variant("Normalised", encoder=lambda: Normalised(decay))
+    config = Config.create(custom.name_of(variant), embeddings="random", epochs=1)
+    trained = run_fold(config, DATASET, 0, score_test=False).trained
+    layer = trained.engine.members[0].model.get_layer("encoder")
+    assert np.all(layer.norm.moving_variance.numpy() < 0.5)
+    assert (layer.idle.numpy()[0] < 0.999) == bool(decay)
+
+
+def test_a_layer_that_fails_is_named_before_training():
+    name = custom.name_of(skipflow_tf.Variant("Odd", cell="rnn", similarity=keras.layers.ReLU))
+    with pytest.raises(SkipFlowError, match="python:Odd: its layers cannot be built"):
+        check_inputs([(Config.create(name, embeddings="random"), DATASET)])
+
+
+def test_a_layer_from_a_notebook_is_known_by_its_code():
+    def checksum(factor):
+        exec(f"class Mine:\n def call(self, a, b): return {factor} * a", names := {})
+        variant = skipflow_tf.Variant("Mine", similarity=names["Mine"])
+        return custom.source_checksum(custom.name_of(variant))
+
+    assert checksum(2) == checksum(2) != checksum(3)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ("absent:MINE", "No module named 'absent'"),
+        ("broken:MINE", "broken, line 2: cannot be imported. NameError"),
+        ("fine:OTHER", "has no Variant OTHER. It has MINE"),
+        ("dir/fine.py:MINE", "name your model as my_models:NAME"),
+    ],
+)
+def test_a_model_that_cannot_be_found_says_why(model, message, tmp_path, monkeypatch):
+    (tmp_path / "broken.py").write_text("\noops")
+    (tmp_path / "fine.py").write_text("import skipflow_tf\nMINE = skipflow_tf.Variant('Mine')")
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SkipFlowError, match=message):
+        Config.create(model)
