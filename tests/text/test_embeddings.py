@@ -4,7 +4,6 @@ import ml_dtypes
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
-from sklearn.decomposition import PCA
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.text.vectors import check_embeddings, initial_embeddings, model_folder
@@ -34,10 +33,13 @@ def test_random_is_seeded():
     assert not np.array_equal(table, initial_embeddings("random", VOCABULARY, 8, seed=4)[0])
 
 
-def test_wider_vectors_equal_scikit_learns_pca(tmp_path):
+def test_wider_vectors_keep_their_principal_components(tmp_path):
     source, vectors = vector_file(tmp_path, rows=150, width=12)
     table, coverage = initial_embeddings(source, VOCABULARY, 4, seed=0)
-    assert_proportional(table[2:152], PCA(4).fit_transform(vectors))
+    centred = vectors - vectors.mean(axis=0)
+    axes = np.linalg.svd(centred)[2][:4]
+    signs = np.sign([axis[np.abs(axis).argmax()] for axis in axes])  # Largest entry positive.
+    assert_proportional(table[2:152], centred @ axes.T * signs)
     assert table[152:].std() == pytest.approx(1, abs=0.15)
     assert table[1:].std() == pytest.approx(1)
     assert coverage == 0.75

@@ -41,6 +41,8 @@ FORMATS = {
     "no last newline": as_text().rstrip(),
     "windows": as_text().replace("\n", "\r\n").encode("utf-8-sig"),
     "windows-1252": as_text().encode("cp1252"),
+    "late windows-1252": ("filler 1.5 3.5\n" * 20_000 + as_text()).encode("cp1252"),
+    "utf-16 big-endian": ("\ufeff" + as_text()).encode("utf-16-be"),
     "utf-16": as_text().encode("utf-16"),
     "gzip": gzip.compress(as_text().encode()),
     "binary": as_binary(),

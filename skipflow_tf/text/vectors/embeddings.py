@@ -80,14 +80,9 @@ def _standardize(vectors: np.ndarray, dim: int) -> np.ndarray:
     if not vectors.any():  # One word, or all alike: there is nothing to keep.
         return vectors[:, :0]
     if vectors.shape[1] > dim:
-        vectors = vectors @ _principal_axes(vectors, dim)
+        from sklearn.decomposition import PCA  # Slow to import.
+
+        pca = PCA(min(dim, len(vectors)), svd_solver="covariance_eigh").fit(vectors)
+        spanned = pca.explained_variance_ > 1e-10 * pca.explained_variance_[0]  # Few words: fewer.
+        vectors = vectors @ pca.components_[spanned].T
     return vectors / vectors.std()
-
-
-def _principal_axes(centred: np.ndarray, dim: int) -> np.ndarray:
-    """[width, at most dim], by falling variance. A few words span fewer than `dim` axes."""
-    variances, axes = np.linalg.eigh(centred.T @ centred)
-    axes = axes[:, variances > 1e-10 * variances[-1]][:, ::-1][:, :dim]
-    # An axis's sign is arbitrary, and differs between LAPACK builds.
-    largest = axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])]
-    return axes * np.sign(largest)

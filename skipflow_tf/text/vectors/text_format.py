@@ -37,8 +37,6 @@ class _Layout:
         if not match:
             return line.strip(), ""
         word = match["bare"] if match["quoted"] is None else match["quoted"].replace('""', '"')
-        if not word.isascii():
-            word = _decode(word)
         return word.strip(" "), line[match.end() :]
 
     def fields(self, rest: str) -> list[str]:
@@ -119,12 +117,3 @@ def _is_vector(fields: list[str]) -> bool:
     """Mostly numbers, so that a damaged first vector is reported, not passed over as a title."""
     column_names = [[str(start + i) for i in range(len(fields))] for start in (0, 1)]  # As pandas.
     return sum(map(_is_number, fields)) > max(1, len(fields) / 2) and fields not in column_names
-
-
-def _decode(word: str) -> str:
-    """Bytes that were not UTF-8 are taken as Windows-1252."""
-    try:
-        word.encode()
-    except UnicodeEncodeError:
-        return word.encode(errors="surrogateescape").decode("cp1252", errors="replace")
-    return word

@@ -1,15 +1,16 @@
 """Streams a GloVe or word2vec file, and parses only the vectors that are wanted."""
 
-import codecs
 import contextlib
 import gzip
 import io
+import itertools
 import re
 import zlib
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO, cast
 
+import chardet
 import numpy as np
 
 from skipflow_tf.errors import SkipFlowError
@@ -18,6 +19,7 @@ from skipflow_tf.text.vectors import text_format
 _BINARY_HEADER = re.compile(rb"(\d+) +(\d+) *\r?\n")
 # Never in a text file: a control byte, or a byte outside ASCII among the first word's numbers.
 _RAW_FLOATS = re.compile(rb"[\x00-\x08\x0e-\x19]|\A\S+ [^\r\n]*[\x80-\xff]")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 _SAMPLE_BYTES = 4096
 _CHUNK_BYTES = 1 << 20
 
@@ -51,16 +53,18 @@ def _open(path: Path) -> Iterator[IO[bytes]]:
 def _entries(path: Path, stream: IO[bytes], words: set[str]) -> Iterator[tuple[str, np.ndarray]]:
     sample = stream.read(_SAMPLE_BYTES)
     stream.seek(0)
-    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return text_format.entries(path, io.TextIOWrapper(stream, "utf-16"), words)
     if sample.startswith(b"PK\x03\x04"):
         raise SkipFlowError(f"{path}: is a zip archive. Unzip it, and name one vector file.")
     header = _BINARY_HEADER.match(sample)
     if header and _RAW_FLOATS.search(sample[header.end() :]):
         stream.seek(header.end())
         return _binary_entries(path, stream, words, count=int(header[1]), width=int(header[2]))
-    lines = io.TextIOWrapper(stream, "utf-8-sig", errors="surrogateescape")
-    return text_format.entries(path, lines, words)
+    telling = b"".join(itertools.islice(itertools.filterfalse(bytes.isascii, stream), 20))
+    encoding = chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"]
+    stream.seek(0)
+    return text_format.entries(
+        path, io.TextIOWrapper(stream, encoding or "utf-8", "replace"), words
+    )
 
 
 def _binary_entries(
