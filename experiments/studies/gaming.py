@@ -63,7 +63,7 @@ def edited_scores(trial: Trial, part: str, others: Sequence[str]) -> pd.DataFram
     """A row for each essay and edit, as `score` would judge it."""
     dataset, essays, fold = trial.dataset, trial.dataset.essays, trial.fold
     trained = trial.network()
-    if trial.config.variant.blended:
+    if trial.config.model == "skipflow_plus":
         trained = extend(trained, trial.config, essays, fold)
     known = essays.texts_at(fold.train), essays.texts_at(fold.dev)
     card = card_of(trial.config, dataset, trained.train_words, margin=0)

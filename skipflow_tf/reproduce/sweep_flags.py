@@ -1,13 +1,13 @@
 """The flags of every command that trains cells, and what they ask for."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from absl import flags
 
 from skipflow_tf.commands import training_flags
-from skipflow_tf.config import SAMPLE, SETTINGS, settings_of, variant_of, whole_numbers
+from skipflow_tf.config import RECIPES, SAMPLE, SETTINGS, settings_of, variant_of, whole_numbers
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce.experiment import Experiment, arms_of
 from skipflow_tf.reproduce.sheet import FORMATS
@@ -104,8 +104,8 @@ def choices_from(given: flags.FlagValues, experiment: Experiment, arms: Sequence
         if name in experiment.varied:
             raise SkipFlowError(f"--{name} is set by this experiment itself; leave it out.")
         _check_used(name, models)
-    if choices.recipe != Choices.recipe and not any(variant_of(m).neural for m in models):
-        raise SkipFlowError("--recipe has no effect on any of these models; leave it out.")
+    if recipe := RECIPES[choices.recipe]:
+        _check_used("recipe", models, recipe)
     defaults = SAMPLE_SETTINGS if given.data == SAMPLE else {}
     return dataclasses.replace(choices, flags={**defaults, **experiment.defaults, **chosen})
 
@@ -132,8 +132,9 @@ def _subset(given: flags.FlagValues, flag: str, every: Sequence[int]) -> Sequenc
     return sorted(numbers)
 
 
-def _check_used(name: str, models: Sequence[str]) -> None:
-    if not any(name in settings_of(model) for model in models):
+def _check_used(name: str, models: Sequence[str], settings: Collection[str] = ()) -> None:
+    """`settings` are those that the flag `name` changes, if it is not one itself."""
+    if not any({name, *settings} & set(settings_of(model)) for model in models):
         raise SkipFlowError(f"--{name} has no effect on any of these models; leave it out.")
 
 

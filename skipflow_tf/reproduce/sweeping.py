@@ -20,15 +20,7 @@ from skipflow_tf.sweep.records import Record, read_records
 
 logger = logging.getLogger(__name__)
 
-_ONLY_FOR_TRAINING = (
-    "dry_run",
-    "jobs",
-    "scheduler",
-    "prompt_text",
-    "recipe",
-    "settings",
-    *SETTINGS,
-)
+_ONLY_FOR_TRAINING = ("dry_run", "jobs", "scheduler", "prompt_text", "recipe", "settings")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,7 +79,7 @@ def _check(
         config_of(arm, choices, prompts[0], folds[0])
     if given.jobs and given.scheduler:
         raise SkipFlowError("--jobs has no effect with --scheduler; leave it out.")
-    for name in _ONLY_FOR_TRAINING:
+    for name in (*_ONLY_FOR_TRAINING, *SETTINGS):
         if given.recorded_only and given[name].present and name not in arms[0].settings:
             raise SkipFlowError(f"--{name} has no effect with --recorded_only; leave it out.")
     if given.prompt_text and len(prompts) > 1 and Path(given.prompt_text).expanduser().is_file():

@@ -4,12 +4,11 @@ experiments/table1.sh                  on ASAP
 experiments/table1.sh --data=sample    on synthetic essays, offline
 """
 
-import csv
 import dataclasses
-import io
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from absl import flags
@@ -72,10 +71,7 @@ def _rater_qwk(ratings: pd.DataFrame) -> float | None:
 def write_figures(path: Path, figures: Sequence[PromptFigures]) -> None:
     if (old := read_figures(path)) and old[0].data_source != figures[0].data_source:
         raise SkipFlowError(f"{path}: has {old[0].data_source} figures. Name another --results.")
-    text = io.StringIO()
-    rows = [[_SOURCE, *_NUMBERS], *map(dataclasses.astuple, figures)]
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    files.write_text(path, text.getvalue())
+    files.write_text(path, pd.DataFrame(figures).to_csv(index=False, lineterminator="\n"))
 
 
 def read_figures(path: Path) -> list[PromptFigures]:
@@ -86,14 +82,10 @@ def read_figures(path: Path) -> list[PromptFigures]:
         raise SkipFlowError(f"{path}: is not Table 1's figures: it has no column {absent[0]}.")
     figures = []
     for row in table:
-        numbers = []
-        for name in _NUMBERS[:-1]:
-            if (number := parse_number(row.cells[name])) is None:
-                raise SkipFlowError(f"{path}, row {row.number}: {name} is not a number.")
-            numbers.append(number)
-        prompt, essays, words, lowest, highest = numbers
-        source, qwk = cell_text(row.cells[_SOURCE]), parse_number(row.cells["rater_qwk"])
-        figures.append(PromptFigures(source, prompt, essays, words, lowest, highest, qwk))
+        numbers: dict[str, Any] = {name: parse_number(row.cells[name]) for name in _NUMBERS}
+        if absent := [name for name in _NUMBERS[:-1] if numbers[name] is None]:
+            raise SkipFlowError(f"{path}, row {row.number}: {absent[0]} is not a number.")
+        figures.append(PromptFigures(cell_text(row.cells[_SOURCE]), **numbers))
     return figures
 
 
@@ -121,7 +113,7 @@ def main() -> None:
     if FLAGS.data == SAMPLE:
         figures = measure(sample.sample_table(), "sample")
     else:
-        data = Path(FLAGS.data).expanduser() if FLAGS.data else asap.default_path()
+        data = Path(FLAGS.data or asap.default_path()).expanduser()
         figures = measure(asap.read_asap(data), "asap")
     write_figures(path, figures)
     print(table1(figures).render(FLAGS.format))

@@ -9,6 +9,8 @@ from typing import Any
 import skipflow_tf
 from skipflow_tf.config import Config, Hardware
 from skipflow_tf.data.essays import Dataset
+from skipflow_tf.models import kind_of
+from skipflow_tf.training.fold import run_fold
 
 _HARDWARE = Hardware(strategy="single")
 _one_at_a_time = threading.Lock()  # Keras's seed is global, and a Dask worker may have threads.
@@ -16,17 +18,10 @@ _one_at_a_time = threading.Lock()  # Keras's seed is global, and a Dask worker m
 
 def train_cell(config: Config, dataset: Dataset, fold: int, score_test: bool) -> dict[str, Any]:
     """The columns of a record that are measured."""
-    from skipflow_tf.training.fold import run_fold
-
     commit = commit_of(Path(skipflow_tf.__file__).parent)
     with _one_at_a_time:
         finished = run_fold(config, dataset, fold, _HARDWARE, score_test=score_test)
-    result, on_gpu, embedding_parameters = finished.result, False, 0
-    if config.variant.neural:
-        from skipflow_tf.models.neural.strategies import place
-
-        on_gpu = place(_HARDWARE).on_gpu
-        embedding_parameters = _embedding_parameters(finished.trained.engine)
+    result, placement = finished.result, kind_of(config).place(_HARDWARE)
     return {
         "dev_qwk": round(float(result.dev_qwk), 6),
         "test_qwk": None if result.test_qwk is None else round(float(result.test_qwk), 6),
@@ -35,15 +30,10 @@ def train_cell(config: Config, dataset: Dataset, fold: int, score_test: bool) ->
         "seconds": round(result.seconds, 1),
         "epoch_seconds": None if result.epoch_seconds is None else round(result.epoch_seconds, 4),
         "parameters": int(result.parameters),
-        "embedding_parameters": embedding_parameters,
-        "device": "gpu" if on_gpu else "cpu",
+        "embedding_parameters": int(finished.trained.embedding_parameters),
+        "device": "gpu" if placement and placement.on_gpu else "cpu",
         "commit": commit,
     }
-
-
-def _embedding_parameters(engine: Any) -> int:
-    weights = engine.members[0].model.weights
-    return sum(weight.numpy().size for weight in weights if weight.name == "embeddings")
 
 
 @functools.cache

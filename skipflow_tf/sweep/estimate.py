@@ -6,12 +6,11 @@ from collections.abc import Sequence
 
 from skipflow_tf.sweep.plan import Cell, Plan
 from skipflow_tf.sweep.records import Record
-from skipflow_tf.variants import Variant
 
 # Rough figures for one core, used only where no cell of a model has been timed.
 _SECONDS_PER_WORD = 4e-6  # For one epoch of a 50-unit LSTM.
 _SECONDS_TO_TRACE = 6.0
-_CELL_COST = {None: 0.4, "rnn": 0.5, "gru": 1.0, "lstm": 1.0, "att_lstm": 5.0}
+_LAYER_COST = {None: 0.4, "rnn": 0.5, "gru": 1.0, "lstm": 1.0, "att_lstm": 5.0}
 _EASE_EPOCHS = 10  # Fitting EASE costs about as much as this many of the LSTM's epochs.
 
 
@@ -59,12 +58,8 @@ def _scaled(record: Record, cell: Cell) -> float:
 
 def _rough(cell: Cell, words: int) -> float:
     config, epoch = cell.config, words * _SECONDS_PER_WORD
-    if not config.variant.neural:
+    if "epochs" not in config.settings():
         return _EASE_EPOCHS * epoch
-    epoch *= _relative_cost(config.variant, config.units)
+    layers = config.variant.depth * (1 + config.variant.bidirectional)
+    epoch *= _LAYER_COST[config.variant.cell] * layers * (config.units / 50) ** 1.3
     return config.ensemble * (_SECONDS_TO_TRACE + config.epochs * epoch)
-
-
-def _relative_cost(variant: Variant, units: int) -> float:
-    layers = variant.depth * (1 + variant.bidirectional)
-    return _CELL_COST[variant.cell] * layers * (units / 50) ** 1.3

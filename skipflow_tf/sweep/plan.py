@@ -11,6 +11,7 @@ from skipflow_tf.config import Config, settings_of, with_added_settings
 from skipflow_tf.custom import source_checksum
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models import kind_of
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.sweep.records import Key, Record, key_of
 
@@ -102,7 +103,7 @@ class Plan:
     def data_of(self, config: Config, prompt: int) -> dict[str, str]:
         """The columns of a record that say what it was trained on."""
         dataset = self.datasets[prompt]
-        task = None if config.variant.neural else dataset.prompt_text
+        task = dataset.prompt_text if kind_of(config).reads_prompt_text else None
         words = " ".join((task or "").split())
         return {
             "data_source": dataset.source,

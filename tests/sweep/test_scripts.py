@@ -33,14 +33,10 @@ def start(tmp_path):
     return launch
 
 
-def test_killed_and_resumed(start, results, datasets):
-    flags = (
-        "--data=sample",
-        "--models=ease_blrr",
-        "--folds=0,1",
-        "--jobs=1",
-        "--results=results.csv",
-    )
+def test_a_model_from_the_working_directory_killed_and_resumed(start, results, datasets):
+    module = "from skipflow_tf.variants import Variant\nBLRR = Variant('Mine', regressor='blrr')"
+    results.with_name("mine.py").write_text(module)
+    flags = "--data=sample", "--model=mine:BLRR", "--folds=0,1", "--jobs=1", "--results=results.csv"
     with start("table2", *flags) as first:
         assert any(line.startswith("[1/2]") for line in first.stderr)
         first.kill()
@@ -65,6 +61,7 @@ def test_a_network_trains_in_a_worker(start, tmp_path):
     assert process.returncode == 0, err
     (record,) = read_records(tmp_path / "runs/experiments_synthetic/table4.csv")
     assert record.epochs == 2
+    assert record.embedding_parameters > 0
     assert record.parameters - record.embedding_parameters == 3 * 50 * 50 + 50 + 50 + 1
 
 
