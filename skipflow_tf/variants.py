@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 Recurrence = Literal["rnn", "gru", "lstm", "att_lstm"]
 Summary = Literal["mean", "last", "attention"]
 Similarity = Literal["tensor", "bilinear"]
-Regressor = Literal["svr", "blrr"]
+Regressor = Literal["svr", "blrr", "ridge"]
 LayerMaker: TypeAlias = Callable[[], "keras.layers.Layer"]
 
 
@@ -36,7 +36,7 @@ class Variant:
     bidirectional: bool = False
     summary: Summary = "mean"
     similarity: Similarity | LayerMaker | None = None  # Set for SkipFlow.
-    regressor: Regressor | None = None  # Set for EASE.
+    regressor: Regressor | None = None  # Set for a model without a network.
     blended: bool = False  # With a ridge model and guards, for skipflow_plus.
     encoder: LayerMaker | None = None  # In place of the convolution and the cell.
     kind: str = ""  # Its key in `models.KINDS`. By default, the kind that has the parts above.
@@ -105,6 +105,7 @@ VARIANTS = {
     "skipflow_plus": Variant(
         "SkipFlow Plus", table=None, cell="lstm", similarity="tensor", blended=True
     ),
+    "ridge": Variant("Ridge", table=None, regressor="ridge", blended=True, kind="ridge"),
 }
 
 TABLE_2 = tuple(name for name, variant in VARIANTS.items() if variant.table == 2)

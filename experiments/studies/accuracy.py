@@ -10,6 +10,7 @@ from skipflow_tf.models.plus.fold import combine
 from skipflow_tf.models.plus.guard_fitting import FittedGuards, fit_guards
 from skipflow_tf.models.plus.guards import Guards
 from skipflow_tf.models.plus.ridge_fitting import fit_ridge_model
+from skipflow_tf.models.ridge.fold import calibrated
 from skipflow_tf.reproduce.experiment import COMMITTED_TABLE2, FOLDS
 from skipflow_tf.sweep.records import read_records
 from skipflow_tf.training.fold import qwk_of
@@ -29,6 +30,7 @@ def held_out_scores(trial: Trial, with_options: bool) -> pd.DataFrame:
         smaller = fit_ridge_model(dataclasses.replace(config, ridge_essays="train"), essays, fold)
         models["`--guard_strength=0`"] = combine(network, ridge, unguarded, config, essays.scale)
         models["`--ridge_essays=train`"] = combine(network, smaller, guards, config, essays.scale)
+        models["`ridge`"] = calibrated(ridge, guards, config, essays, fold)
     texts = essays.texts_at(fold.test)
     return pd.DataFrame({name: each.engine.read(texts).raw_score for name, each in models.items()})
 

@@ -2,13 +2,14 @@
 
 from skipflow_tf.config import Config
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models import ease, neural, plus
+from skipflow_tf.models import ease, neural, plus, ridge
 from skipflow_tf.models.kind import ModelKind
 
 KINDS: dict[str, ModelKind] = {
     "neural": neural.NeuralKind(),
     "ease": ease.EaseKind(),
     "plus": plus.PlusKind(),
+    "ridge": ridge.RidgeKind(),
 }
 
 

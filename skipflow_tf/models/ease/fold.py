@@ -19,9 +19,8 @@ def train(
 ) -> Trained[EaseEngine]:
     essays = dataset.essays
     train_texts, dev_texts = essays.texts_at(fold.train), essays.texts_at(fold.dev)
-    assert config.variant.regressor is not None
     model = Ease.fit(
-        config.variant.regressor,
+        str(config.variant.regressor),
         train_texts,
         essays.scores[fold.train],
         dev_texts,

@@ -5,7 +5,6 @@ import importlib.metadata
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,7 +36,7 @@ class Ease:
     @classmethod
     def fit(
         cls,
-        regressor: Literal["svr", "blrr"],
+        regressor: str,
         train_texts: Sequence[str],
         train_scores: ArrayLike,
         dev_texts: Sequence[str],
@@ -45,7 +44,7 @@ class Ease:
         scale: ScoreScale,
         prompt_text: str | None,
     ) -> "Ease":
-        """The dev essays choose the SVR's C and gamma, and nothing else."""
+        """`regressor` is svr or blrr. The dev essays choose the SVR's C and gamma alone."""
         _check_training_set(regressor, train_texts)
         scores = np.asarray(train_scores, float)
         features, rows = Features.fit(train_texts, scores, prompt_text)

@@ -8,32 +8,20 @@ from skipflow_tf.config import NO_ENCODER, Config, Hardware
 from skipflow_tf.data.essays import Dataset, Fold
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.models.engine import TrainedEngine
-from skipflow_tf.models.kind import OnEpoch, Trained
+from skipflow_tf.models.kind import ModelKind, OnEpoch, Trained
 from skipflow_tf.models.neural import KindWithNetwork
 
 if TYPE_CHECKING:
     from skipflow_tf.models.plus.fold import StoredFold
 
 
-class PlusKind(KindWithNetwork["StoredFold"]):
+class KindWithRidge(ModelKind["StoredFold"]):
     def prepare(self, configs: Sequence[Config], datasets: Sequence[Dataset]) -> None:
         from skipflow_tf.models.plus.checkpoint import read_checkpoint
 
         for source in {config.encoder for config in configs} - {NO_ENCODER}:
             read_checkpoint(source)  # First: it may be refused with nothing large downloaded.
         super().prepare(configs, datasets)
-
-    def texts_to_learn_from(self, dataset: Dataset) -> Sequence[str]:
-        from skipflow_tf.models.plus.mended import mended
-
-        return mended(dataset.essays).texts
-
-    def train(
-        self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
-    ) -> Trained[TrainedEngine]:
-        from skipflow_tf.models.plus.fold import train
-
-        return train(config, dataset, fold, hardware, on_epoch)
 
     def load(self, folder: Path, config: Config) -> "StoredFold":
         from skipflow_tf.models.plus.fold import load
@@ -46,3 +34,17 @@ class PlusKind(KindWithNetwork["StoredFold"]):
 
         blends = [member.blend for member in members]
         return PlusEngine(blends, scale, shared_reader().lexicon, members[0].encoder)
+
+
+class PlusKind(KindWithRidge, KindWithNetwork["StoredFold"]):
+    def texts_to_learn_from(self, dataset: Dataset) -> Sequence[str]:
+        from skipflow_tf.models.plus.mended import mended
+
+        return mended(dataset.essays).texts
+
+    def train(
+        self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+    ) -> Trained[TrainedEngine]:
+        from skipflow_tf.models.plus.fold import train
+
+        return train(config, dataset, fold, hardware, on_epoch)

@@ -32,7 +32,7 @@ _PARTS = {"basis": Basis, "blend": Arrays, "guards": Guards}
 class Blend:
     """One fold's model."""
 
-    network: Network
+    network: Network | None  # `ridge` has none.
     basis: Basis
     blend: Arrays  # The weights of the network and of each of the basis's blocks; the intercept.
     guards: Guards
@@ -46,7 +46,9 @@ class Blend:
         self, tokens: tf.RaggedTensor, features: Features, suspicions: tf.Tensor
     ) -> tf.Tensor:
         """-> float32 [batch], in [0, 1]."""
-        score = self.blend["intercept"] + self.blend["network"] * self.network(tokens)
+        score = tf.convert_to_tensor(self.blend["intercept"])
+        if self.network:
+            score += self.blend["network"] * self.network(tokens)
         for name, block in self.basis.blocks(features).items():
             if isinstance(block, Counts):
                 score += block.dot(self.blend[name])
@@ -56,7 +58,8 @@ class Blend:
         return tf.maximum(tf.minimum(score, 1.0) - self.guards.penalty(suspicions), 0.0)
 
     def save(self, folder: Path) -> None:
-        self.network.save(folder)
+        if self.network:
+            self.network.save(folder)
         parts = {part: getattr(self, part).numpy() for part in _PARTS}
         arrays = {f"{part}/{k}": v for part, named in parts.items() for k, v in named.items()}
         with files.atomic(folder / FILE) as draft:
@@ -72,9 +75,8 @@ class Blend:
                     parts[part][name] = array
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise SkipFlowError(f"{folder / FILE}: is missing or damaged.") from error
-        return cls(
-            Network.load(folder, variant), *(kind(parts[part]) for part, kind in _PARTS.items())
-        )
+        network = None if variant and variant.regressor else Network.load(folder, variant)
+        return cls(network, *(kind(parts[part]) for part, kind in _PARTS.items()))
 
 
 class PlusEngine(GraphEngine):
@@ -83,7 +85,7 @@ class PlusEngine(GraphEngine):
     def __init__(
         self, members: Sequence[Blend], scale: ScoreScale, lexicon: Lexicon, encoder: Encoder | None
     ) -> None:
-        super().__init__([member.network for member in members], scale)
+        super().__init__([member.network for member in members if member.network], scale)
         self._blends, self._lexicon, self._encoder = members, lexicon, encoder
 
     def _resources(self) -> list:

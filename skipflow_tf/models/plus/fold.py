@@ -17,8 +17,9 @@ from skipflow_tf.models.history import Epoch
 from skipflow_tf.models.kind import Trained
 from skipflow_tf.models.neural import fold as neural
 from skipflow_tf.models.neural.engine import GraphEngine
+from skipflow_tf.models.neural.network import Network
 from skipflow_tf.models.plus.arrays import Arrays
-from skipflow_tf.models.plus.blending import fit_mix
+from skipflow_tf.models.plus.blending import Mix, fit_mix
 from skipflow_tf.models.plus.encoder import Encoder
 from skipflow_tf.models.plus.encodings import load_encoder
 from skipflow_tf.models.plus.engine import Blend, PlusEngine
@@ -63,10 +64,29 @@ def combine(
     mix = fit_mix(network, guards.dev_penalty, ridge.held_out, ridge.human)
     dev_scores = mix.scores(network, ridge.held_out[-len(network) :], guards.dev_penalty)
 
+    engine, weights, save = assemble(skipflow.engine.members[0], ridge, guards, mix, config, scale)
+    return dataclasses.replace(
+        skipflow,
+        engine=engine,
+        dev_scores=scale.from_unit(dev_scores),
+        parameters=skipflow.parameters + weights,
+        save=save,
+    )
+
+
+def assemble(
+    network: Network | None,
+    ridge: RidgeModel,
+    guards: FittedGuards,
+    mix: Mix,
+    config: Config,
+    scale: ScoreScale,
+) -> tuple[PlusEngine, int, Callable[[Path], None]]:
+    """The engine, the number of the ridge model's weights, and what writes the fold's files."""
     weights = {name: mix.ridge * values for name, values in ridge.fit.weights.items()}
     intercept = mix.intercept + mix.ridge * ridge.fit.intercept
     arrays = Arrays({**weights, "network": mix.network, "intercept": intercept, "mends": 1})
-    blend = Blend(skipflow.engine.members[0], ridge.basis, arrays, guards.guards)
+    blend = Blend(network, ridge.basis, arrays, guards.guards)
     encoder, checksum = (None, "") if config.encoder == NO_ENCODER else load_encoder(config.encoder)
 
     def save(folder: Path) -> None:
@@ -74,13 +94,8 @@ def combine(
         if encoder is not None:
             files.write_json(folder / ENCODER_FILE, {"name": config.encoder, "checksum": checksum})
 
-    return dataclasses.replace(
-        skipflow,
-        engine=PlusEngine([blend], scale, shared_reader().lexicon, encoder),
-        dev_scores=scale.from_unit(dev_scores),
-        parameters=skipflow.parameters + int(sum(map(np.count_nonzero, weights.values()))),
-        save=save,
-    )
+    engine = PlusEngine([blend], scale, shared_reader().lexicon, encoder)
+    return engine, int(sum(map(np.count_nonzero, weights.values()))), save
 
 
 class StoredFold(NamedTuple):
