@@ -59,7 +59,7 @@ def _entries(path: Path, stream: IO[bytes], words: set[str]) -> Iterator[tuple[s
     if header and _RAW_FLOATS.search(sample[header.end() :]):
         stream.seek(header.end())
         return _binary_entries(path, stream, words, count=int(header[1]), width=int(header[2]))
-    telling = b"".join(itertools.islice(itertools.filterfalse(bytes.isascii, stream), 20))
+    telling = b"".join(itertools.islice((line for line in stream if not line.isascii()), 20))
     encoding = chardet.detect(telling, include_encodings=_ENCODINGS)["encoding"]
     stream.seek(0)
     return text_format.entries(
