@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from skipflow_tf.serving.scorer import Scorer
     from skipflow_tf.variants import Variant
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "EssayScorer",
     "Scorer",

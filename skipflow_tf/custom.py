@@ -44,6 +44,7 @@ def find_variant(model: str) -> Variant:
         raise SkipFlowError(f"{model}: name your model as my_models:NAME, for my_models.py.")
     if not {"", os.getcwd()} & set(sys.path):  # noqa: PTH109
         sys.path.append(os.getcwd())  # noqa: PTH109
+    importlib.import_module("skipflow_tf.backend")  # Quietly, before the module imports Keras.
     try:
         module = importlib.import_module(module_name)
     except Exception as error:  # The user's code can raise anything.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from skipflow_tf import files
+from skipflow_tf import custom, files
 from skipflow_tf.config import Config
 from skipflow_tf.errors import SkipFlowError
 
@@ -50,12 +50,14 @@ def read_settings(path: Path) -> FoldSettings:
         try:
             prompt = None if entry["prompt"] is None else str(entry["prompt"])
             key = (entry["model"], prompt, int(entry["fold"]))
-            Config.create(entry["model"], **entry["settings"])
+            if not custom.is_custom(entry["model"]):  # A file may not have a module imported.
+                Config.create(entry["model"], **entry["settings"])
+            by_name = dict(entry["settings"])
         except KeyError as error:
             raise SkipFlowError(f"{path}, entry {number}: has no {error}.") from error
         except (TypeError, ValueError) as error:
             raise SkipFlowError(f"{path}, entry {number}: {error}") from error
         if key in by_fold:
             raise SkipFlowError(f"{path}, entry {number}: repeats a model, prompt and fold.")
-        by_fold[key] = entry["settings"]
+        by_fold[key] = by_name
     return by_fold

@@ -29,6 +29,12 @@ def pytest_configure(config):
         os.environ["SKIPFLOW_FOLDS_URL"] = Path(cache.name, "nowhere").as_uri()
 
 
+def pytest_itemcollected(item):
+    starts_a_process = {"command", "sample_run"} & set(item.fixturenames)
+    if starts_a_process or any(map(item.get_closest_marker, ("asap", "browser"))):
+        item.add_marker("slow")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("asap") and not os.environ.get("ASAP_DIR"):
         pytest.skip("set ASAP_DIR to run the tests on real ASAP")

@@ -111,3 +111,8 @@ def test_random_vectors_start_small_unless_told_otherwise():
 def test_a_variant_that_the_builder_would_misread_is_refused(part):
     with pytest.raises(SkipFlowError, match=next(iter(part))):
         Variant("Mine", **part)
+
+
+def test_a_settings_file_has_no_module_imported(tmp_path):
+    write_settings(tmp_path / "settings.json", chosen := {("absent:MINE", "1", 0): {"delta": 9}})
+    assert read_settings(tmp_path / "settings.json") == chosen

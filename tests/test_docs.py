@@ -6,10 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbclient
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 
+import skipflow_tf
 from skipflow_tf.data.sample import load_sample
 
 ROOT = Path(__file__).parents[1]
@@ -72,3 +75,24 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link
+
+
+@pytest.mark.slow
+def test_the_python_page_runs_and_covers_every_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for _, code in code_blocks("docs/python.md"):
+        exec(code, names)
+    assert names["report"].qwk > 0.5 and skipflow_tf.load("my_scorer")
+    page = (ROOT / "docs/python.md").read_text()
+    assert [name for name in skipflow_tf.__all__ if f"`{name}`" not in page] == []
+
+
+@pytest.mark.slow
+def test_the_notebook_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    notebook = nbformat.read(ROOT / "docs/tour.ipynb", as_version=4)
+    nbclient.execute(notebook, cwd=str(tmp_path), timeout=600)
+    compared = notebook.cells[-1].outputs[0]["data"]["text/plain"].splitlines()[1:]
+    qwk = {name: float(test) for name, _, test in map(str.split, compared)}
+    assert qwk.keys() == {"tensor", "cosine"} and min(qwk.values()) > 0.4

@@ -13,17 +13,8 @@ from collections.abc import Sequence
 from types import CodeType, ModuleType
 from typing import Any
 
-from skipflow_tf.compat import (
-    moved,
-    moved_files,
-    moved_install,
-    moved_report,
-    moved_sweep,
-    moved_text,
-)
+from skipflow_tf.compat.moved import MOVED
 
-MOVED = moved.MOVED | moved_files.MOVED | moved_install.MOVED | moved_report.MOVED
-MOVED |= moved_sweep.MOVED | moved_text.MOVED
 _PREFIX = "skipflow_tf."
 _OLD_MODULES = {path.partition(":")[0] for path in MOVED}
 

@@ -1,3 +1,0 @@
-"""Rows for the table in `moved`."""
-
-MOVED: dict[str, str] = {}
