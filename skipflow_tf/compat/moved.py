@@ -11,6 +11,7 @@ MOVED: dict[str, str] = {
     "commands.training_flags": "config",
     "data.asap_files": "compat.files data.asap_table data.tables.encoding",
     "data.tables.cells:Cell": "data.tables.cells:CellValue",
+    "data.tables.documents": "data.tables.folders",
     "data.tables.encoding:TextFile": "compat.files:TextFile",
     "data.tables:Cell": "data.tables.cells:CellValue",
     "evaluation.analysis": "reporting.analysis",

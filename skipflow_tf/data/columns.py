@@ -2,17 +2,20 @@
 
 import difflib
 import logging
+import re
 import statistics
 from collections.abc import Collection, Sequence
 
 from skipflow_tf.data.labels import is_known_label
-from skipflow_tf.data.tables import Table, cell_text, parse_number
+from skipflow_tf.data.tables import Table, cell_text, parse_number, parse_score
 from skipflow_tf.data.tables.cells import is_missing
+from skipflow_tf.data.tables.documents import ESSAY_SUFFIXES
 from skipflow_tf.data.tables.names import (
     ID_WORDS,
     SCORE_WORDS,
     TEXT_WORDS,
     is_id_name,
+    is_usual_name,
     name_words,
     word_set,
 )
@@ -24,6 +27,10 @@ _NOT_THE_ESSAY = word_set(
     "prompt question task topic title source passage assignment instructions",
     "feedback comment comments notes remarks rationale file filename path url",
 )
+_NOT_THE_STUDENTS = re.compile(
+    r"(model|right|correct|sample|reference|expected|ideal)answer|exemplar"
+)
+_TIME_OF_DAY = re.compile(r".{0,45}\d:\d\d.{0,15}")
 _NOT_AN_ESSAY_ID = word_set("prompt question task topic set item rater marker school class")
 _NOT_A_SCORE = word_set(
     "prompt question task topic set item fold split age year class school group",
@@ -41,6 +48,7 @@ def require_column(table: Table, name: str, flag: str) -> str:
         return name
     same_letters = [column for column in table.columns if column.casefold() == name.casefold()]
     matches = same_letters or [column for column in table.columns if _key(column) == _key(name)]
+    matches = matches or [c for c, asked in table.questions.items() if _key(asked) == _key(name)]
     if len(matches) == 1:
         return matches[0]
     by_key = {_key(column): column for column in table.columns}
@@ -57,27 +65,40 @@ def find_text_column(table: Table, given: str | None) -> str:
         return require_column(table, given, "text_column")
     if len(table.columns) == 1:
         return table.columns[0]
+    if table.text_column in table.columns:
+        return _only(table, [str(table.text_column)], "the essays", "text_column")
     sample = _sample(table)
     files = [column for column, cells in sample.items() if _mostly(list(map(_is_file, cells)))]
-    possible = [column for column in sample if column not in files and not is_id_name(column)]
+    parents = {_parent(table, column) for column in sample}
+    possible = [c for c in sample if c not in (*files, *parents) and not is_id_name(c)]
     prose = [column for column in possible if _is_prose(sample[column])]
     unrelated = [c for c in possible if _NOT_THE_ESSAY & set(name_words(c)) and c != "file_text"]
+    # A form's export heads the essays with the question, which may have any words in it.
+    asked = [column for column in prose if len(name_words(column)) > 3]
+    # Each student writes something else, unlike the author of a model answer or a passage.
+    varied = [c for c in prose if len(set(sample[c])) > len(sample[c]) / 2]
+    rivals = [c for c in varied if c in asked or c not in unrelated]
+    rivals = [column for column in rivals if not _NOT_THE_STUDENTS.search(_key(column))]
+    prose = [c for c in prose if c in rivals or not rivals]
     named = [
         column
         for column in possible
         if TEXT_WORDS & set(name_words(column))
         and column not in unrelated
-        and not _mostly([parse_number(cell) is not None for cell in sample[column]])
+        and not _NOT_THE_STUDENTS.search(_key(column))
+        and not _mostly([parse_score(c) is not None or _is_time(c) for c in sample[column]])
     ]
     for candidates in (
+        [c for c in named if c in prose and c in ("text", "file_text") and "file" in files],
         [column for column in named if column in prose],
-        [column for column in prose if column not in unrelated],
+        [c for c in prose if c not in unrelated and (c in varied or not named)],
         named,
-        # A form's export heads the essays with the question.
-        [column for column in prose if len(name_words(column)) > 3],
+        [column for column in prose if column in asked],
     ):
         if candidates:
-            return _only(table, candidates, "the essays", "text_column")
+            longest = max(_usual_length(sample[column]) for column in candidates)
+            far_longer = [c for c in rivals if _usual_length(sample[c]) > 3 * longest]
+            return _only(table, candidates + far_longer, "the essays", "text_column")
     if files:
         raise SkipFlowError(
             f"{table.name}: has file names in {files[0]!r}, but no essays. "
@@ -92,6 +113,7 @@ def find_id_column(table: Table, given: str | None) -> str | None:
         return require_column(table, given, "id_column")
     words = {column: set(name_words(column)) for column in table.columns}
     ids = [c for c in table.columns if is_id_name(c) and not words[c] & _NOT_AN_ESSAY_ID]
+    ids = [column for column in ids if not _parent(table, column)]
     of_essays = [column for column in ids if words[column] <= ID_WORDS | TEXT_WORDS]
     candidates = [column for column in ids if words[column] <= ID_WORDS] or of_essays or ids
     if len(candidates) > 1:
@@ -111,6 +133,9 @@ def find_score_column(table: Table, given: str | None, taken: Collection[str | N
     """`taken` are the columns that have another use."""
     if given:
         return require_column(table, given, "score_column")
+    essays = [column for column in table.columns if column in taken]
+    if (own := question_score(table, essays, "score_column")) and own not in taken:
+        return _only(table, [own], "the scores", "score_column")
     sample = {
         column: [cell for cell in cells if not is_missing(cell)]
         for column, cells in _sample(table).items()
@@ -126,21 +151,59 @@ def find_score_column(table: Table, given: str | None, taken: Collection[str | N
         for column in sample
         if not _NOT_A_SCORE & set(name_words(column)) and _key(column) != "gradelevel"
     ]
+    written = [c for c in possible if _mostly([parse_score(x) is not None for x in sample[c]])]
     named = [column for column in possible if SCORE_WORDS & set(name_words(column))]
+    named += [c for c in written if is_usual_name(table.questions.get(c, "")) and c not in named]
     # A column of numbers that never repeat is a count or an index.
     repeating = [c for c in possible if c in scored and len(set(sample[c])) < len(sample[c])]
     for candidates in (
         [column for column in named if _key(column) in _THE_SCORE],
         [column for column in named if column in scored],
+        [column for column in named if column in written],
         [column for column in named if sample[column]],
         repeating,
+        [c for c in written if len(set(sample[c])) < len(sample[c])],
     ):
         if candidates:
             return _only(table, candidates, "the scores", "score_column")
     return _only(table, [], "the scores", "score_column")
 
 
+def question_score(table: Table, among: Sequence[str], flag: str) -> str | None:
+    """In a quiz's export, the points for the question that asks for the essay, not the total."""
+    points: dict[str, str | None] = {}
+    for column, following in zip(table.columns, [*table.columns[1:], ""], strict=True):
+        is_canvas = re.match(r"\d+: ", column) and re.fullmatch(r"[\d.]+(_\d+)?", following)
+        if is_canvas:
+            points[column] = following
+        elif forms := [c for c in table.columns if c.lower() == f"{column.lower()} [score]"]:
+            points[column] = forms[0]
+        elif (moodle := re.fullmatch(r"Response (\d+)", column)) and "Response 2" in table.columns:
+            points[column] = next(
+                (c for c in table.columns if c.startswith(f"Q. {moodle[1]} /")), None
+            )
+    sample = _sample(table) if points else {}
+    essays = [column for column in among if column in points and _is_prose(sample[column])]
+    if not essays:
+        return None
+    if essays[1:]:
+        return _only(table, essays, "the essays", "text_column")
+    if points[essays[0]] is None and (totals := [c for c in sample if c.startswith("Grade/")]):
+        raise SkipFlowError(
+            f"{table.name}: {totals[0]!r} is for the whole quiz, not {essays[0]!r} alone. Add that "
+            f"question's marks, or use the total with --{flag}={totals[0]}."
+        )
+    return points[essays[0]]
+
+
+def _parent(table: Table, column: str) -> str | None:
+    """`ratings` for `ratings.first`, where that is a part of its JSON."""
+    parent, _, part = column.partition(".")
+    return parent if part[:1].isalpha() and parent in table.columns else None
+
+
 def _only(table: Table, candidates: list[str], role: str, flag: str) -> str:
+    candidates = [column for column in candidates if not _parent(table, column)] or candidates
     if len(candidates) == 1:
         logger.info("%s: %s are in column %r.", table.name, role, candidates[0])
         return candidates[0]
@@ -163,11 +226,20 @@ def _sample(table: Table) -> dict[str, list[str]]:
 def _is_prose(cells: list[str]) -> bool:
     """Long cells with words in them: not addresses or hashes. Some scripts have no spaces."""
     has_words = _mostly([" " in cell or not cell.isascii() for cell in cells])
-    return has_words and statistics.median(map(len, cells)) >= _SHORTEST_PROSE
+    is_long = _usual_length(cells) >= _SHORTEST_PROSE
+    return has_words and is_long and not _mostly(list(map(_is_time, cells)))
+
+
+def _usual_length(cells: list[str]) -> float:
+    return statistics.median(map(len, cells or [""]))
+
+
+def _is_time(cell: str) -> bool:
+    return bool(_TIME_OF_DAY.fullmatch(cell))
 
 
 def _is_file(cell: str) -> bool:
-    return len(cell) < 260 and cell.lower().endswith((".txt", ".docx"))
+    return len(cell) < 260 and cell.lower().endswith(tuple(ESSAY_SUFFIXES))
 
 
 def _mostly(flags: list[bool]) -> bool:

@@ -12,8 +12,8 @@ import numpy as np
 
 from skipflow_tf.data.labels import is_known_label, label_key, order_labels
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.tables import CellValue, cell_text, parse_number, parse_numbers
-from skipflow_tf.data.tables.cells import is_missing, quoted
+from skipflow_tf.data.tables import CellValue, cell_text, parse_number, parse_numbers, parse_score
+from skipflow_tf.data.tables.cells import is_missing, quoted, refuse_dates
 from skipflow_tf.data.tables.table import list_rows
 from skipflow_tf.errors import SkipFlowError
 
@@ -107,7 +107,7 @@ def read_scores(
         present = [cell for cell in cells if not is_missing(cell)]
         if not present:
             raise SkipFlowError(f"{where}: has no scores.")
-        if sum(parse_number(cell) is None for cell in present) > len(present) / 2:
+        if sum(parse_score(cell) is None for cell in present) > len(present) / 2:
             scale = _infer_labels(cells, rows, where)
     if scale is not None and scale.labels:
         rank_of = {label_key(label): rank for rank, label in enumerate(scale.labels)}
@@ -127,6 +127,7 @@ def read_scores(
 
 
 def _infer_labels(cells: Sequence[CellValue], rows: np.ndarray, where: str) -> ScoreScale:
+    refuse_dates(cells, rows.tolist(), where)
     counts = collections.Counter(label_key(cell) for cell in cells if not is_missing(cell))
     if len(counts) == 1:
         raise SkipFlowError(f"{where}: every score is {next(iter(counts))!r}; two must differ.")

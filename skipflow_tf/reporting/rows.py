@@ -9,7 +9,7 @@ import numpy as np
 from skipflow_tf.data.labels import label_key, order_labels
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.scores import clear_codes, read_scores
-from skipflow_tf.data.tables import CellValue, Row, cell_text, parse_number, parse_numbers
+from skipflow_tf.data.tables import CellValue, Row, cell_text, parse_numbers, parse_score
 from skipflow_tf.data.tables.cells import is_missing
 from skipflow_tf.data.tables.table import list_rows
 
@@ -43,7 +43,7 @@ class Rows:
     def ranks(self, column: str) -> np.ndarray:
         """Numbers as they are and labels in their usual order, with NaN for anything else."""
         if self.mostly_numbers(column):
-            return np.array([parse_number(cell) for cell in self.cells(column)], float)
+            return np.array([parse_score(cell) for cell in self.cells(column)], float)
         keys = [None if is_missing(cell) else label_key(cell) for cell in self.cells(column)]
         present = sorted(set(filter(None, keys)))
         rank_of = {label_key(x): rank for rank, x in enumerate(order_labels(present) or present)}
@@ -51,7 +51,7 @@ class Rows:
 
     def mostly_numbers(self, column: str) -> bool:
         present = [cell for cell in self.cells(column) if not is_missing(cell)]
-        return sum(parse_number(cell) is not None for cell in present) >= len(present) / 2
+        return sum(parse_score(cell) is not None for cell in present) >= len(present) / 2
 
     def without(self, codes: Sequence[CellValue], columns: Sequence[str]) -> "Rows":
         """With each code for "no score" cleared from these columns."""

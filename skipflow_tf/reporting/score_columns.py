@@ -4,9 +4,14 @@ import dataclasses
 import logging
 from collections.abc import Iterable
 
-from skipflow_tf.data.columns import find_id_column, find_text_column, require_column
+from skipflow_tf.data.columns import (
+    find_id_column,
+    find_text_column,
+    question_score,
+    require_column,
+)
 from skipflow_tf.data.labels import is_known_label
-from skipflow_tf.data.tables import Table, parse_number
+from skipflow_tf.data.tables import Table, parse_score
 from skipflow_tf.data.tables.cells import is_missing
 from skipflow_tf.data.tables.names import SCORE_WORDS, is_id_name, name_words, word_set
 from skipflow_tf.errors import SkipFlowError
@@ -19,7 +24,10 @@ _HUMAN_WORDS = word_set(
     "human rater marker grader teacher examiner expert manual",
     "gold true truth actual reference resolved h sc",
 )
-_NOT_A_SCORE = word_set("confidence probability version name time seconds date count")
+_NOT_A_SCORE = word_set(
+    "confidence probability version name time seconds date count",
+    "max maximum changed modified",  # As in Moodle's worksheet.
+)
 _PROMPT_NAMES = word_set("prompt promptid promptname essayset task taskid")
 _WORD_COUNT_NAMES = word_set("words wordcount nwords numwords")
 _ADDED_BY_SCORING = word_set("score raw_score label low high")
@@ -120,6 +128,7 @@ def find_columns(table: Table, given: Columns) -> Columns:
     taken |= _added_by_scoring(table)
     free = [column for column in table.columns if column not in taken]
 
+    human = human or question_score(table, [text] if text else free, "human_column")
     human, system, likely_second = _score_columns(table, free, human, system)
     second = likely_second if given.second_rater is None else second
     if len({human, system, second}) < 3:
@@ -153,7 +162,7 @@ def _score_columns(
 
     def holds_scores(column: str) -> bool:
         cells = [row.cells[column] for row in head if not is_missing(row.cells[column])]
-        scores = sum(parse_number(cell) is not None or is_known_label(cell) for cell in cells)
+        scores = sum(parse_score(cell) is not None or is_known_label(cell) for cell in cells)
         says_so = words[column] & SCORE_WORDS or words[column] <= _HUMAN_WORDS | _SYSTEM_WORDS
         return bool(says_so) or scores >= len(cells) / 2
 

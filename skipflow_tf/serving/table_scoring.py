@@ -7,11 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from tqdm import tqdm
 
 from skipflow_tf.data.columns import find_text_column, require_column
-from skipflow_tf.data.tables import Row, Table, cell_text, table_writer
-from skipflow_tf.data.tables.cells import Unreadable
+from skipflow_tf.data.tables import CellValue, Row, Table, advisories_of, cell_text, table_writer
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.text.batches import batched
 
@@ -54,8 +54,7 @@ def score_table(
                 else None
             )
             scored = scorer.score(texts, prompts)
-            unreadable = [isinstance(row.cells[text_column], Unreadable) for row in rows]
-            scored.loc[unreadable, "advisories"] = "unreadable"
+            add_reading_advisories(scored, [row.cells[text_column] for row in rows])
             results = zip(*(scored[name].tolist() for name in added), strict=True)
             for row, text, result in zip(rows, texts, results, strict=True):
                 writer.write([*row.cells.values(), *map(_tidy, result)])
@@ -66,6 +65,17 @@ def score_table(
             tally.for_review += int(scored["needs_review"].sum())
             tally.advisories.update(filter(None, ";".join(scored["advisories"]).split(";")))
     return tally
+
+
+def add_reading_advisories(scored: pd.DataFrame, essays: list[CellValue]) -> None:
+    """Puts the reader's advisories before the scorer's. `essays` are the table's own cells."""
+    merged = []
+    for essay, raised in zip(essays, scored["advisories"], strict=True):
+        read = advisories_of(essay)
+        is_absent = {"unreadable", "no_submission"} & set(read)  # Which says more than `blank`.
+        merged.append(";".join(filter(None, read if is_absent else (*read, raised))))
+    scored["advisories"] = merged
+    scored.loc[[bool(advisories_of(essay)) for essay in essays], "needs_review"] = True
 
 
 def _carried_names(columns: list[str], added: list[str]) -> list[str]:

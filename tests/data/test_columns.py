@@ -65,3 +65,13 @@ def test_require_column_forgives_and_suggests():
     assert require_column(scores, " final_score", "--score_column") == "Final Score"
     with pytest.raises(SkipFlowError, match="for --score_column. Did you mean 'Final Score'"):
         require_column(scores, "finl score", "score_column")
+
+
+def test_the_essays_are_told_by_their_contents_too():
+    same, long = [PROSE[0] * 3] * 4, [text * 5 for text in PROSE]
+    assert find_text_column(table(answer=same, work=PROSE), None) == "work"
+    assert find_text_column(table(model_answer=PROSE[:1], work=PROSE[1:2]), None) == "work"
+    saved = [f"Wednesday, 2{n} September 2026, 10:00 AM" for n in range(4)]
+    assert find_text_column(table(submission=saved, text=PROSE), None) == "text"
+    with pytest.raises(SkipFlowError, match="could be in 'answer', 'Q7'"):
+        find_text_column(table(answer=PROSE, Q7=long), None)

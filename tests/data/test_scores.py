@@ -129,3 +129,29 @@ def test_zeros_are_doubted_only_where_they_stand_apart(seed, with_other_rater):
 
     assert warning(second, first) is None
     assert "--unscored=0" in warning(np.where(rng.random(300) < 0.5, 0, second + 1), first + 1)
+
+
+@pytest.mark.parametrize(
+    "form", ["{} / 5", "{}.00/5.00", "{} out of 5", "{} pts", "Level {}", "{} - Good", "{}%"]
+)
+def test_scores_as_people_write_them(form):
+    assert read([form.format(n) for n in (2, 3, 4)])[0].tolist() == [2, 3, 4]
+
+
+def test_halves_and_ungraded_answers():
+    assert read(["3½", "4 1/2", "4", "-- / 5"])[0][:3].tolist() == [3.5, 4.5, 4]
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([*ONE_TO_SIX, "TD", "Not graded", "TD"], "nor is .*--unscored='TD,Not graded'"),
+        (["2/5", "7/10"], "row 3: '7/10' is not out of the same total"),
+        ([*ONE_TO_SIX, "3/4"], "'3/4' is not out of the same total"),
+        (["2026-02-05", "2026-03-05"], "is a date. A spreadsheet"),
+        ([*ONE_TO_SIX, "2-May"], "is a date"),
+    ],
+)
+def test_what_is_no_score_is_named(cells, message):
+    with pytest.raises(SkipFlowError, match=message):
+        read(cells)

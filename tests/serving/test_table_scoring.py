@@ -81,3 +81,13 @@ def test_an_unreadable_file_gets_a_flagged_row(scorer, tmp_path):
     good, bad = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
     assert (bad["score"], bad["advisories"], bad["needs_review"]) == (None, "unreadable", True)
     assert good["score"] >= 2 and tally.advisories["unreadable"] == 1
+
+
+def test_hidden_text_changes_no_score_and_is_flagged(scorer, tmp_path):
+    marked_up = f"<p>{ESSAYS[0]}</p><p hidden>{ESSAYS[1]}</p>"
+    (tmp_path / "in.json").write_text(json.dumps([ESSAYS[0], marked_up]))
+    score_table(scorer, open_table(tmp_path / "in.json"), tmp_path / "out.jsonl")
+    plain, padded = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
+    assert padded["raw_score"] == pytest.approx(plain["raw_score"], abs=1e-4)
+    assert padded["advisories"].startswith("hidden_text") and padded["needs_review"]
+    assert padded["text"] == marked_up

@@ -6,9 +6,12 @@ from skipflow_tf.data.tables.cells import (
     is_blank,
     parse_number,
     parse_numbers,
+    parse_score,
 )
+from skipflow_tf.data.tables.essay_text import essay_in
 from skipflow_tf.data.tables.opening import Source, open_table, sources_of
 from skipflow_tf.data.tables.overwriting import check_output
+from skipflow_tf.data.tables.read_text import advisories_of
 from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.data.tables.writing import TableWriter, table_writer
 
@@ -18,12 +21,15 @@ __all__ = [
     "Source",
     "Table",
     "TableWriter",
+    "advisories_of",
     "cell_text",
     "check_output",
+    "essay_in",
     "is_blank",
     "open_table",
     "parse_number",
     "parse_numbers",
+    "parse_score",
     "sources_of",
     "table_writer",
 ]

@@ -3,6 +3,7 @@
 import datetime
 import math
 import re
+import shlex
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -17,10 +18,20 @@ _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([ '’.,])\d{3}(?:\2\d{3})*)((?!\2)[.
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,000: one, or a thousand.
 # How spreadsheets, R, pandas and people write "no number here".
 _MISSING = {"", "-", "--", "—", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "\\n"}
-
-
-class Unreadable(str):
-    """The empty text that stands for an essay whose file could not be read."""
+_NUMBER = r"[+-]?\d+(?:[.,]\d+)?"
+_WRITTEN_SCORE = re.compile(
+    rf"(?:(?:level|band|grade|score|mark|stage):? ?)?(?P<score>{_NUMBER})"
+    r"(?: (?P<top>[123])[/⁄](?P<bottom>[234]))?"  # 3 1/2
+    rf"(?: ?(?:/|out of|of) ?(?P<most>{_NUMBER})| ?(?P<percent>%))?"
+    r"(?: ?(?:points?|pts?\.?|marks?|stars?))?"
+    r"(?: ?\([^()]+\)|(?: - |: | = )[^\W\d_].*)?",  # 4 (Good), 4 - Proficient
+    re.IGNORECASE,
+)
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_DATE = re.compile(
+    rf"\d{{4}}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d{{2,4}}|\d\d?[-. ]+{_MONTH}(-\d+)?|{_MONTH}-\d\d?",
+    re.IGNORECASE,
+)
 
 
 def plain_cell(value: Any) -> CellValue:
@@ -50,7 +61,8 @@ def is_blank(cell: CellValue) -> bool:
 
 def is_missing(cell: CellValue) -> bool:
     """For columns of numbers only: an essay or an id that reads NA is not missing."""
-    return _tidy(cell).lower() in _MISSING
+    text = _tidy(cell).lower()
+    return text in _MISSING or text.partition(" / ")[0] in ("-", "--")  # -- / 5
 
 
 def parse_number(cell: CellValue) -> float | None:
@@ -64,22 +76,37 @@ def parse_number(cell: CellValue) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def parse_score(cell: CellValue) -> float | None:
+    """A number, bare or as people write scores: 2 / 5, 80%, 4 pts, Level 4, 4 - Good, 3½."""
+    if (number := parse_number(cell)) is not None or not (written := _written_score(cell)):
+        return number
+    fraction = int(written["top"] or 0) / int(written["bottom"] or 1)
+    return float(written["score"].replace(",", ".")) + fraction
+
+
+def refuse_dates(cells: Sequence[CellValue], row_numbers: Sequence[int], where: str) -> None:
+    for cell, row in zip(cells, row_numbers, strict=True):
+        if _DATE.fullmatch(_tidy(cell)):
+            raise SkipFlowError(
+                f"{where}, row {row}: {quoted(cell)} is a date. A spreadsheet makes a date of a "
+                "score such as 2/5 or 2.5. Type the scores again as plain numbers, or give the "
+                "file as it was before a spreadsheet opened it."
+            )
+
+
 def parse_numbers(
     cells: Sequence[CellValue], row_numbers: Sequence[int], where: str
 ) -> list[float]:
     """A column's numbers, NaN where missing. The other cells decide what 1,000 means."""
-    numbers = []
+    parsed = list(map(parse_score, cells))
+    if strays := [i for i, n in enumerate(parsed) if n is None and not is_missing(cells[i])]:
+        _refuse_codes([cells[i] for i in strays], [row_numbers[i] for i in strays], where)
+    numbers = [math.nan if number is None else number for number in parsed]
+    _check_one_maximum(cells, row_numbers, where)
     doubtful = []
     decimal_marks = set()
-    for index, (cell, row) in enumerate(zip(cells, row_numbers, strict=True)):
-        number = parse_number(cell)
-        if number is None and not is_missing(cell):
-            raise SkipFlowError(
-                f"{where}, row {row}: {quoted(cell)} is not a number. "
-                "If it means no score, list it in --unscored."
-            )
-        numbers.append(math.nan if number is None else number)
-        if number is not None and isinstance(cell, str):
+    for index, cell in enumerate(cells):
+        if parsed[index] is not None and isinstance(cell, str):
             if _EITHER_WAY.fullmatch(text := _tidy(cell)):
                 doubtful.append((index, text[-4]))
             else:
@@ -110,6 +137,40 @@ def quoted(cell: CellValue) -> str:
     """A cell for a one-line message."""
     text = cell_text(cell)
     return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def _written_score(cell: CellValue) -> re.Match[str] | None:
+    text = " ".join(_tidy(re.sub(r"(?<=\d) ?(?=[¼½¾])", " ", cell_text(cell)[:200])).split())
+    return _WRITTEN_SCORE.fullmatch(text) if len(text) <= 100 else None
+
+
+def _refuse_codes(cells: list[CellValue], rows: list[int], where: str) -> None:
+    refuse_dates(cells, rows, where)
+    codes = list(dict.fromkeys(cell_text(cell).strip() for cell in cells))
+    others = f", and nor is {' or '.join(map(quoted, codes[1:8]))}" if codes[1:] else ""
+    fix = "Check that this column holds the scores."
+    if len(codes) <= 8 and all(len(code) <= 40 and code.isprintable() for code in codes):
+        fix = f"If that means no score, pass --unscored={shlex.quote(','.join(codes))}"
+    raise SkipFlowError(
+        f"{where}, row {rows[0]}: {quoted(cells[0])} is not a number{others}. {fix}"
+    )
+
+
+def _check_one_maximum(cells: Sequence[CellValue], rows: Sequence[int], where: str) -> None:
+    """2/5 and 7/10 are on no one scale, and among plain scores up to 6, 3/4 means "3 or 4"."""
+    first_out_of: dict[float | None, int] = {}
+    largest = -math.inf
+    for index, cell in enumerate(cells):
+        if (number := parse_number(cell)) is not None:
+            largest = max(largest, number)
+        elif (written := _written_score(cell)) and (written["most"] or written["percent"]):
+            first_out_of.setdefault(parse_number(written["most"] or 100), index)
+    if len(first_out_of) > 1 or any(largest > (most or 0) for most in first_out_of):
+        index = max(first_out_of.values())
+        raise SkipFlowError(
+            f"{where}, row {rows[index]}: {quoted(cells[index])} is not out of the same total as "
+            "the other scores. Write them all on one scale."
+        )
 
 
 def _tidy(cell: CellValue) -> str:

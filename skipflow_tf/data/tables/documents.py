@@ -1,28 +1,32 @@
-"""Reads essays that are files of their own: .txt and .docx, singly or in a folder."""
+"""Reads an essay that is a file of its own, by its contents first and its suffix second."""
 
-import collections
-import logging
+import email
+import email.policy
+import functools
 import re
-import unicodedata
 import zipfile
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from xml.etree import ElementTree
 
-from skipflow_tf.data.tables.archives import check_unpacked_size, reporting_damage
-from skipflow_tf.data.tables.cells import CellValue, Unreadable, cell_text, quoted
+from skipflow_tf.data.tables.archives import ZIP_SIGNATURE, reporting_damage
 from skipflow_tf.data.tables.encoding import read_text
-from skipflow_tf.data.tables.table import Row, Table, list_rows
+from skipflow_tf.data.tables.formats.word import read_docx
+from skipflow_tf.data.tables.names import word_set
+from skipflow_tf.data.tables.notices import reporting_failure
+from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.errors import SkipFlowError
 
-MOST_DOCX_BYTES = 20 * 2**20  # Of the text and its formatting; pictures are never unpacked.
-ESSAY_SUFFIXES = (".txt", ".docx", ".md")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json")
-_WORD_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-# Formatting, text that tracked changes removed, and a text box's second copy.
-_WORD_SKIPPED = {"pPr", "del", "moveFrom", "Fallback"}
-
-logger = logging.getLogger(__name__)
+PLAIN_SUFFIXES = (".txt", ".md")
+PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
+# With what students hand in that cannot be read, since that too needs a row.
+ESSAY_SUFFIXES = word_set(
+    *PLAIN_SUFFIXES,
+    *PAGE_SUFFIXES,
+    ".docx .docm .dotx .odt .rtf .pdf .mht .mhtml",
+    ".doc .pages .wps .wpd .gdoc .tex .ppt .pptx .key .odp .rar .7z .url .webloc",
+    ".jpg .jpeg .png .heic .gif .tif .tiff .bmp .webp .mp3 .m4a .mp4 .mov",
+)
+MOST_DOCUMENT_BYTES = 100 * 2**20
+_PAGE_START = re.compile(r"\s*(<[?!][^>]*>\s*){0,5}<(html|head|body|meta|table)\b[^>]*>\s*<", re.I)
 
 
 def essay_table(name: str, file: Path, text: str) -> Table:
@@ -30,180 +34,71 @@ def essay_table(name: str, file: Path, text: str) -> Table:
     return Table(name, list(row.cells), lambda: iter([row]))
 
 
-def read_docx(path: Path, name: str) -> str:
-    """The body's paragraphs, tables included, as they read with tracked changes accepted."""
+def read_document(
+    path: Path, encoding: str | None = None, name: str | None = None, is_part: bool = False
+) -> str:
+    """`is_part` says that another document includes this one, which then may include no more."""
+    name, suffix = name or str(path), path.suffix.lower()
+    with reporting_failure(name), path.open("rb") as file:
+        start = file.read(1024)
+        if path.stat().st_size > MOST_DOCUMENT_BYTES:
+            raise SkipFlowError(f"{name}: is over {MOST_DOCUMENT_BYTES >> 20} MB, the limit.")
+    # Each library is imported only for a file that needs it.
+    if start.startswith(b"%PDF-") or suffix == ".pdf" and not start.startswith(ZIP_SIGNATURE):
+        from skipflow_tf.data.tables.formats.pdf import read_pdf
+
+        return read_pdf(path, name)
+    if start.startswith(b"{\\rtf"):
+        from skipflow_tf.data.tables.formats.rtf import read_rtf
+
+        return read_rtf(path, name)
+    kind = archive_kind(path, name) if start.startswith(ZIP_SIGNATURE) else None
+    if kind == "odt":
+        from skipflow_tf.data.tables.formats.odt import read_odt
+
+        return read_odt(path, name)
+    if kind == "docx" or suffix == ".docx":
+        read_part = None if is_part else functools.partial(read_document, is_part=True)
+        return read_docx(path, name, read_part)
+    if start.lower().startswith(b"mime-version:") or suffix in (".mht", ".mhtml"):
+        return _read_page(_page_in_mail(path, name))
+    may_be_text = suffix in (*PLAIN_SUFFIXES, *PAGE_SUFFIXES, ".rtf", "")
+    if kind or not (may_be_text or is_page(start.decode("utf-8-sig", "replace"))):
+        raise SkipFlowError(
+            f"{name}: is in a format that cannot be read. Save it as .docx, PDF or .txt."
+        )
+    text = read_text(path, encoding, name)
+    return _read_page(text) if suffix in PAGE_SUFFIXES or is_page(text) else text.strip()
+
+
+def is_page(start: str) -> bool:
+    return bool(_PAGE_START.match(start[:4000]))
+
+
+def archive_kind(path: Path, name: str) -> str:
+    """What a zip file is: "docx", "odt", "workbook", "other" document, or a plain "zip"."""
     with reporting_damage(name), zipfile.ZipFile(path) as archive:
-        parts = [n for n in archive.namelist() if re.fullmatch(r"word/document\d*\.xml", n)]
-        if not parts:
-            raise SkipFlowError(f"{name}: is not a Word document. Save it again as .docx.")
-        check_unpacked_size(archive, parts[:1], MOST_DOCX_BYTES, name)
-        return "".join(_word_text(ElementTree.fromstring(archive.read(parts[0])))).strip()
+        parts = {part.replace("\\", "/").lower() for part in archive.namelist()}
+        if "mimetype" in archive.namelist():
+            with archive.open("mimetype") as part:
+                kind = part.read(100).decode("ascii", "replace").rpartition("opendocument.")[2]
+            return {"text": "odt", "spreadsheet": "workbook"}.get(kind.strip(), "other")
+    if parts & {"xl/workbook.xml", "xl/workbook.bin"}:
+        return "workbook"
+    if any(re.fullmatch(r"word/.*\.xml", part) for part in parts):
+        return "docx"
+    is_package = "[content_types].xml" in parts or any(part.endswith(".iwa") for part in parts)
+    return "other" if is_package or path.suffix.lower() in ESSAY_SUFFIXES else "zip"
 
 
-def is_scored_output(table: Table) -> bool:
-    """Whether `score` wrote the table, which then is no part of the folder that it lies in."""
-    columns = set(table.columns)
-    return {"advisories", "needs_review"} <= columns or {"file", "text", "raw_score"} <= columns
+def _read_page(html: str) -> str:
+    from skipflow_tf.data.tables.formats.web import read_html
+
+    return read_html(html)
 
 
-def readable_files(folder: Path) -> list[Path]:
-    """The folder's essays and tables, as paths within it."""
-    suffixes = ESSAY_SUFFIXES + _TABLE_SUFFIXES
-    return [path for path in _visible_files(folder) if path.suffix.lower() in suffixes]
-
-
-def read_folder(
-    folder: Path, open_table: Callable[[Path], Table], encoding: str | None = None
-) -> Table:
-    """One row for each essay, joined to the folder's table of scores if it has one."""
-    paths = sorted(_visible_files(folder), key=_natural_order)
-    essays = [path for path in paths if path.suffix.lower() in ESSAY_SUFFIXES]
-    if not essays:
-        raise SkipFlowError(
-            f"{folder}: holds no .txt or .docx essays. To read a table, name its file."
-        )
-    # A file is known by its name or its path within the folder, with or without the suffix.
-    files_called = collections.defaultdict(list)
-    for path in essays:
-        for alias in {path.name, path.stem, path.as_posix(), path.with_suffix("").as_posix()}:
-            files_called[_key(alias)].append(path)
-
-    joins = {}
-    for path in paths:
-        if path.suffix.lower() in _TABLE_SUFFIXES:
-            try:
-                table = open_table(folder / path)
-                if not is_scored_output(table) and (column := _naming_column(table, files_called)):
-                    joins[path] = table, column
-            except SkipFlowError as error:
-                logger.warning("warning: %s", error)
-    if len(joins) > 1:
-        raise SkipFlowError(
-            f"{folder}: {' and '.join(map(str, joins))} each list its essays. Keep one."
-        )
-    if unread := sorted(set(paths) - set(essays) - set(joins)):
-        logger.warning(
-            "warning: %s: not read, being neither .txt, .docx nor a table that names them: %s.",
-            folder,
-            ", ".join(map(str, unread[:20])) + (f" ({len(unread)} in all)" if unread[20:] else ""),
-        )
-    unreadable: set[Path] = set()
-
-    def read_essay(path: Path) -> str:
-        if path not in unreadable:
-            try:
-                return read_document(folder / path, encoding)
-            except SkipFlowError as error:
-                logger.warning("warning: %s", error)
-                unreadable.add(path)
-        return Unreadable()
-
-    if joins:
-        return _joined(read_essay, essays, files_called, *joins.popitem()[1])
-
-    stems = collections.Counter(path.with_suffix("") for path in essays)
-
-    def read_rows() -> Iterator[Row]:
-        for number, path in enumerate(essays, 1):
-            essay_id = path.with_suffix("") if stems[path.with_suffix("")] == 1 else path
-            text = read_essay(path)
-            yield Row(number, {"id": essay_id.as_posix(), "file": path.as_posix(), "text": text})
-
-    return Table(str(folder), ["id", "file", "text"], read_rows)
-
-
-def _joined(
-    read_essay: Callable[[Path], str],
-    essays: list[Path],
-    files_called: dict[str, list[Path]],
-    table: Table,
-    column: str,
-) -> Table:
-    """The table's rows in its order, then the essays that it does not list."""
-    logger.info("%s: column %r names the essays' files.", table.name, column)
-    file_of: dict[int, Path] = {}
-    unmatched, last = [], 0
-    for last, cells in table:
-        matches = files_called.get(_key(cells[column]), [])
-        if len(matches) > 1:
-            raise SkipFlowError(
-                f"{table.name}, row {last}: {quoted(cells[column])} could be {matches[0]} or "
-                f"{matches[1]}. Write the file's full name."
-            )
-        if matches:
-            file_of[last] = matches[0]
-        else:
-            unmatched.append(last)
-    listed = set(file_of.values())
-    unlisted = [path for path in essays if path not in listed]
-    if unmatched:
-        logger.warning("warning: %s, %s: no such essay file.", table.name, list_rows(unmatched))
-    if unlisted:
-        logger.warning(
-            "warning: %s has no row for %d of the files; they follow from row %d: %s.",
-            *(table.name, len(unlisted), last + 1, ", ".join(map(str, unlisted[:20]))),
-        )
-    added = [name for name in ("id", "file") if name not in map(str.lower, table.columns)]
-    text_column = "text"
-    while text_column in table.columns:
-        text_column = f"file_{text_column}"
-
-    def row_for(number: int, cells: dict[str, CellValue], path: Path | None) -> Row:
-        about = {"id": path.with_suffix("").as_posix(), "file": path.as_posix()} if path else {}
-        text = read_essay(path) if path else None
-        return Row(number, {**cells, **{key: about.get(key) for key in added}, text_column: text})
-
-    def read_rows() -> Iterator[Row]:
-        for number, cells in table:
-            yield row_for(number, cells, file_of.get(number))
-        for number, path in enumerate(unlisted, last + 1):
-            yield row_for(number, {**dict.fromkeys(table.columns), column: path.as_posix()}, path)
-
-    return Table(table.name, [*table.columns, *added, text_column], read_rows)
-
-
-def _naming_column(table: Table, files_called: dict[str, list[Path]]) -> str | None:
-    """The column that names the most files."""
-    named: dict[str, set[str]] = {column: set() for column in table.columns}
-    for row in table:
-        for column, cell in row.cells.items():
-            if (key := _key(cell)) in files_called:
-                named[column].add(key)
-    best = max(named, key=lambda column: len(named[column]))
-    return best if named[best] else None
-
-
-def _key(name: CellValue) -> str:
-    """Forgives case, Windows' slashes, macOS's accents, and a spreadsheet's 7 for 007."""
-    text = unicodedata.normalize("NFC", cell_text(name)).strip().replace("\\", "/").casefold()
-    return text.lstrip("0") or "0" if text.isdigit() else text.removeprefix("./")
-
-
-def read_document(path: Path, encoding: str | None = None) -> str:
-    if path.suffix.lower() == ".docx":
-        return read_docx(path, str(path))
-    return read_text(path, encoding).strip()
-
-
-def _word_text(element: ElementTree.Element) -> Iterator[str]:
-    tag = element.tag.rpartition("}")[2]
-    if tag not in _WORD_SKIPPED:
-        yield (element.text or "") if tag == "t" else _WORD_MARKS.get(tag, "")
-        for child in element:
-            yield from _word_text(child)
-        if tag == "p":
-            yield "\n"
-
-
-def _visible_files(folder: Path) -> Iterator[Path]:
-    for path in folder.rglob("*"):
-        relative = path.relative_to(folder)
-        hidden = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")  # ~$ is Word's lock file.
-        if path.is_file() and not any(part.startswith(hidden) for part in relative.parts):
-            yield relative
-
-
-def _natural_order(path: Path) -> str:
-    """essay2 comes before essay10."""
-    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.as_posix().casefold())
-    return padded + str(path)
+def _page_in_mail(path: Path, name: str) -> str:
+    """Word's "single file web page" has the form of an email."""
+    with reporting_damage(name):
+        message = email.message_from_bytes(path.read_bytes(), policy=email.policy.default)
+        return [p for p in message.walk() if p.get_content_type() == "text/html"][0].get_content()

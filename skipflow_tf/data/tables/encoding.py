@@ -74,9 +74,9 @@ def open_text(path: Path, name: str, encoding: str | None = None) -> DecodedFile
     return file
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    with reporting_failure(str(path)):
-        return "".join(open_text(path, str(path), encoding).lines())
+def read_text(path: Path, encoding: str | None = None, name: str | None = None) -> str:
+    with reporting_failure(name := name or str(path)):
+        return "".join(open_text(path, name, encoding).lines())
 
 
 def detect_encoding(path: Path) -> str | None:

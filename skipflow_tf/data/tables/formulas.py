@@ -4,11 +4,12 @@ import re
 
 # Text that already has apostrophes before the sign gets one more, so that reading undoes writing.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_NEGATIVE_NUMBER = re.compile(r"-(0|[1-9]\d*)([.,]\d+)?([eE][+-]\d+)?")
+# A negative number, or the lone dash that Moodle writes for "none" and expects back.
+_HARMLESS = re.compile(r"-((0|[1-9]\d*)([.,]\d+)?([eE][+-]\d+)?)?")
 
 
 def guard(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
 def is_unguarded(text: str) -> bool:

@@ -26,6 +26,10 @@ def count_usual_names(cells: Sequence[CellValue]) -> int:
 
 def find_header(sample: Sequence[Record]) -> Record | None:
     """The row that names the columns, below any titles. None if the data start at once."""
+    for above, below in itertools.pairwise(sample[:5]):
+        is_header = count_usual_names(above[1]) and not _looks_like_data(above[1])
+        if is_header and restates(below[1], above[1]):
+            return above
     counts = collections.Counter(_filled(cells) for _, cells in sample)
     usual = max(counts, key=lambda count: (counts[count] * min(count, 3), count))
     above_data = []
@@ -47,6 +51,17 @@ def find_header(sample: Sequence[Record]) -> Record | None:
     numbers = [sum(parse_number(cell) is not None for cell in cells) for _, cells in sample[:2]]
     has_no_header = usual == 1 or (numbers[0] > 0 and numbers[0] >= numbers[-1])
     return None if has_no_header else sample[0]
+
+
+def restates(cells: Sequence[CellValue], names: Sequence[CellValue]) -> bool:
+    """Whether a row is the header again, or a second one: `Start Date` below `StartDate`."""
+    same = (
+        isinstance(cell, str)
+        and cell[:1].isalpha()
+        and cell[:80].replace(" ", "").lower() == cell_text(name).replace(" ", "").lower()
+        for cell, name in zip(cells, names, strict=False)
+    )
+    return next(same, False) and any(same)
 
 
 def grid_table(
@@ -105,7 +120,8 @@ def _with_blank_essays(records: Iterator[Record]) -> Iterator[Record]:
 
 
 def _looks_like_data(cells: Sequence[CellValue]) -> bool:
-    if count_usual_names(cells) > 1:
+    # Google Forms heads its other columns with whole questions.
+    if count_usual_names(cells) > 1 or "Timestamp" in cells:
         return False
     texts = [cell_text(cell).strip() for cell in cells]
     has_prose = any(len(text) > 60 or (" " in text and text[-1] in ".!") for text in texts)

@@ -41,4 +41,7 @@ def join_tables(tables: Sequence[Table]) -> Table:
                 yield Row(index * stride + number, dict.fromkeys(columns) | found)
 
     more = f" + {len(names) - 3} more" if names[3:] else ""
-    return Table(" + ".join(names[:3]) + more, [*columns, origin], read_rows)
+    known = {table.text_column for table in tables}
+    questions = {column: text for table in tables for column, text in table.questions.items()}
+    name, text_column = " + ".join(names[:3]) + more, None if len(known) > 1 else known.pop()
+    return Table(name, [*columns, origin], read_rows, text_column, questions)

@@ -12,15 +12,18 @@ from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.errors import SkipFlowError
 
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # Left by cutting a string inside an emoji.
+_MOST_NESTED_COLUMNS = 200  # Beyond that, the keys are data rather than names.
+
+_Cells = dict[str, CellValue]
 
 
 def read_json_rows(file: DecodedFile, name: str) -> Table:
-    """The columns are the keys of all rows, which takes one pass to collect."""
+    """The columns are the keys of all rows, then nested ones such as `ratings.first`."""
     first, *second = [line for _, line in itertools.islice(_lines(file), 2)] or [""]
     is_by_line = not first or (second and first[0] + first[-1] in ("{}", '""'))
     items = None if is_by_line else _items(_parse("".join(file.lines()), name))
 
-    def read_objects() -> Iterator[tuple[int, dict[str, CellValue]]]:
+    def read_objects() -> Iterator[tuple[int, _Cells, _Cells]]:
         by_line = ((number, _parse(line, name, number)) for number, line in _lines(file))
         values: Iterable[tuple[int, Any]] = by_line if items is None else enumerate(items, 1)
         for number, value in values:
@@ -31,12 +34,30 @@ def read_json_rows(file: DecodedFile, name: str) -> Table:
                 cells = {_cell(key): _cell(member) for key, member in members.items()}
             except RecursionError as error:
                 raise SkipFlowError(f"{name}, row {number}: is nested too deeply.") from error
-            yield number, cells
+            yield number, cells, dict(_nested(members))
 
-    empty = dict.fromkeys(key for _, cells in read_objects() for key in cells)
+    empty: _Cells = {}
+    inner: _Cells = {}
+    for _, cells, nested in read_objects():
+        empty |= dict.fromkeys(cells)
+        inner |= dict.fromkeys(nested if len(inner) <= _MOST_NESTED_COLUMNS else ())
     if not empty:
         raise SkipFlowError(f"{name}: is empty.")
-    return Table(name, list(empty), lambda: (Row(n, empty | cells) for n, cells in read_objects()))
+    inner = inner if len(inner) <= _MOST_NESTED_COLUMNS else {}
+
+    def read_rows() -> Iterator[Row]:
+        for number, cells, nested in read_objects():
+            yield Row(number, empty | {key: nested.get(key) for key in inner} | cells)
+
+    return Table(name, list(empty | inner), read_rows)
+
+
+def _nested(members: dict[str, Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    for key, value in members.items():
+        if isinstance(value, dict) and depth < 3:
+            yield from _nested(value, f"{prefix}{key}.", depth + 1)
+        elif prefix:
+            yield _cell(prefix + key), _cell(value)
 
 
 def _lines(file: DecodedFile) -> Iterator[tuple[int, str]]:

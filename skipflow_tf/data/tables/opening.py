@@ -1,28 +1,40 @@
 """Opens whatever the user has as a table, by its contents first and its suffix second."""
 
 import atexit
-import itertools
+import dataclasses
 import logging
 import os
-import re
 import shutil
 import sys
 import tempfile
-import zipfile
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING, Union, cast
 
-from skipflow_tf.data.tables.archives import ZIP_SIGNATURE, reporting_damage
-from skipflow_tf.data.tables.cells import Unreadable
-from skipflow_tf.data.tables.delimited import Layout, find_layout, read_delimited
-from skipflow_tf.data.tables.documents import ESSAY_SUFFIXES, essay_table, read_docx, read_folder
-from skipflow_tf.data.tables.encoding import DecodedFile, check_encoding, open_text
+from skipflow_tf.data.tables.archives import ZIP_SIGNATURE
+from skipflow_tf.data.tables.cells import cell_text
+from skipflow_tf.data.tables.documents import (
+    ESSAY_SUFFIXES,
+    PAGE_SUFFIXES,
+    PLAIN_SUFFIXES,
+    archive_kind,
+    essay_table,
+    read_document,
+)
+from skipflow_tf.data.tables.encoding import check_encoding, open_text
+from skipflow_tf.data.tables.essay_text import with_essays_read
+from skipflow_tf.data.tables.export_rows import without_export_rows
+from skipflow_tf.data.tables.folders import TABLE_SUFFIXES, read_members
 from skipflow_tf.data.tables.joining import join_tables
-from skipflow_tf.data.tables.json_rows import read_json_rows
+from skipflow_tf.data.tables.listing import Listing
+from skipflow_tf.data.tables.names import name_words
 from skipflow_tf.data.tables.notices import reporting_failure
 from skipflow_tf.data.tables.paths import split_sheet
-from skipflow_tf.data.tables.table import Row, Table
+from skipflow_tf.data.tables.read_text import advised
+from skipflow_tf.data.tables.submissions import file_submissions, platform_submissions
+from skipflow_tf.data.tables.table import Table
+from skipflow_tf.data.tables.text_files import read_text_file
+from skipflow_tf.data.tables.unpacking import Member, folder_members, zip_members
 from skipflow_tf.errors import SkipFlowError
 
 if TYPE_CHECKING:
@@ -30,22 +42,18 @@ if TYPE_CHECKING:
 
 Source = Union[str, Path, "pd.DataFrame"]
 
-_SAVE_AS = "Save it as .xlsx or CSV, or each essay as .docx or .txt."
+_SAVE_AS = "Save it as .xlsx or CSV, or each essay as .docx, PDF or .txt."
 _UNREADABLE = {
-    b"\xd0\xcf\x11\xe0": f"is an old (.xls, .doc) or password-protected Office file. {_SAVE_AS}",
-    b"%PDF-": f"is a PDF. {_SAVE_AS}",
-    b"{\\rtf": f"is rich text. {_SAVE_AS}",
     b"PAR1": "is a Parquet file. Save it as CSV or JSON Lines.",
     b"\x1f\x8b": "is compressed. Unpack it first.",
-    b"<?xml": f"is XML. {_SAVE_AS}",
 }
-_JSON_START = re.compile(r'\s*(\{\s*"|\[\s*\{)')
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 logger = logging.getLogger(__name__)
 
 
 def open_table(path: Source | Sequence[Source], encoding: str | None = None) -> Table:
-    """Opens a table, an essay, a folder of essays, `book.xlsx#Sheet`, "-" or a DataFrame.
+    """Opens a table, an essay, a folder or zip, `book.xlsx#Sheet`, "-" or a DataFrame.
 
     "-" is standard input. Several inputs are read as one table. `encoding` is that of text
     files, and is detected if not given.
@@ -55,12 +63,80 @@ def open_table(path: Source | Sequence[Source], encoding: str | None = None) -> 
     if not sources:
         raise SkipFlowError("The list of files to read is empty.")
     if len(sources) == 1:
-        return _open_source(sources[0], encoding)
-    return join_tables([_open_one_of_several(source, encoding) for source in sources])
+        return with_essays_read(_open_source(sources[0], encoding))
+    return with_essays_read(_open_several(sources, encoding))
 
 
 def sources_of(given: Source | Sequence[Source]) -> list[Source]:
     return list(given) if isinstance(given, list | tuple) else [cast(Source, given)]
+
+
+def _open_several(sources: list[Source], encoding: str | None) -> Table:
+    """Submissions are joined to a worksheet given beside them. Other inputs follow each other."""
+    files = [_members_of(source) for source in sources]
+    # Two folders may be two assignments, for which the same students have a file each.
+    apart = (
+        sum(
+            each is not None and not _is_essay_file(s)
+            for s, each in zip(sources, files, strict=True)
+        )
+        > 1
+    )
+    members = [
+        dataclasses.replace(member, path=PurePosixPath(member.name)) if apart else member
+        for each in files
+        for member in each or []
+    ]
+    tables = {i: _open_source(s, encoding) for i, s in enumerate(sources) if files[i] is None}
+    students, others = platform_submissions(members) if members else ([], [])
+    submissions = students + file_submissions(others)
+    worksheets = [
+        table
+        for table in tables.values()
+        if members and (students or not _has_essays(table)) and Listing.of(table, submissions).count
+    ]
+    if students or worksheets:
+        name = os.path.commonpath([Path(m.name).absolute() for m in members])
+        joined = _read_members(name, members, encoding, worksheets)
+        rest = [table for table in tables.values() if table not in worksheets]
+        if students and (unjoined := [table.name for table in rest if not _has_essays(table)]):
+            raise SkipFlowError(f"{unjoined[0]}: has no essays, and names none of the submissions.")
+        return join_tables([joined, *rest]) if rest else joined
+    return join_tables(
+        [tables.get(i) or _open_one_of_several(s, encoding) for i, s in enumerate(sources)]
+    )
+
+
+def _members_of(source: Source) -> list[Member] | None:
+    """None for a table."""
+    if not isinstance(source, str | os.PathLike) or str(source) == "-":
+        return None
+    path, name = split_sheet(source)[0], str(source)
+    with reporting_failure(name):
+        if path.is_dir():
+            return folder_members(path)
+        if not path.is_file():
+            return None
+        if path.suffix.lower() == ".zip":
+            members = zip_members(path, name)
+            return None if all(m.suffix in TABLE_SUFFIXES for m in members) else members
+    # Moodle names the student in the file's folder.
+    parts = path.parts[-2:] if "_assignsubmission_" in path.parent.name else [path.name]
+    return [Member(PurePosixPath(*parts), name, path)] if _is_essay_file(source) else None
+
+
+def _is_essay_file(source: Source) -> bool:
+    path, _ = split_sheet(str(source))
+    return path.suffix.lower() in ESSAY_SUFFIXES and path.is_file()
+
+
+def _has_essays(table: Table) -> bool:
+    columns = [c for c in table.columns if not {"feedback", "comments"} & set(name_words(c))]
+    lengths = [
+        max(len(cell_text(row.cells[c])) for c in columns or [*row.cells]) for row in table.head(50)
+    ]
+    is_named = any(name_words(c)[-1:] == [word] for c in columns for word in ("text", "essay"))
+    return any(length > (60 if is_named else 200) for length in lengths)
 
 
 def _open_one_of_several(source: Source, encoding: str | None) -> Table:
@@ -68,29 +144,47 @@ def _open_one_of_several(source: Source, encoding: str | None) -> Table:
     try:
         return _open_source(source, encoding)
     except SkipFlowError as error:
-        path, _ = split_sheet(str(source))
-        if path.suffix.lower() not in ESSAY_SUFFIXES or not path.is_file():
+        if not _is_essay_file(source):
             raise
         logger.warning("warning: %s", error)
-        return essay_table(str(source), path, Unreadable())
+        return essay_table(str(source), Path(str(source)), advised("", "unreadable"))
+
+
+def _read_members(
+    name: str, members: list[Member], encoding: str | None, beside: Sequence[Table] = ()
+) -> Table:
+    def open_member(member: Member) -> Table:
+        table = open_file(member.on_disk(), member.name, encoding)
+        if member.scratch:  # Read now, since its scratch file may soon be gone.
+            table = dataclasses.replace(table, read_rows=list(table).__iter__)
+        return without_export_rows(table)
+
+    # Qualtrics and Google Forms zip their one table.
+    only_tables = members and all(m.scratch and m.suffix in TABLE_SUFFIXES for m in members)
+    if only_tables and not platform_submissions(members)[0]:
+        tables = list(map(open_member, members))
+        return join_tables(tables) if tables[1:] else tables[0]
+    return read_members(name, members, open_member, encoding, beside)
 
 
 def _open_source(source: Source, encoding: str | None) -> Table:
     if not isinstance(source, str | os.PathLike):
         from skipflow_tf.data.tables.frames import read_frame  # pandas is slow to import.
 
-        return read_frame(source)
+        return without_export_rows(read_frame(source))
     name = "standard input" if str(source) == "-" else str(source)
     with reporting_failure(name):
-        if str(source) == "-":
-            return open_file(spool(sys.stdin.buffer), name, encoding, piped=True)
         path, sheet = split_sheet(source)
-        if path.is_dir():
-            return read_folder(path, lambda table: _open_source(table, encoding), encoding)
-        if path.is_file():
-            return open_file(path, name, encoding, sheet)
-        with path.open("rb") as pipe:
-            return open_file(spool(pipe), name, encoding, piped=True)
+        if str(source) == "-":
+            table = open_file(spool(sys.stdin.buffer), name, encoding, piped=True)
+        elif path.is_dir():
+            return _read_members(str(path), folder_members(path), encoding)
+        elif path.is_file():
+            table = open_file(path, name, encoding, sheet)
+        else:
+            with path.open("rb") as pipe:
+                table = open_file(spool(pipe), name, encoding, piped=True)
+        return table if table.questions or table.text_column else without_export_rows(table)
 
 
 def open_file(
@@ -98,71 +192,23 @@ def open_file(
 ) -> Table:
     with path.open("rb") as binary:
         start = binary.read(8)
-    if start.startswith(ZIP_SIGNATURE):
-        return _open_archive(path, name, sheet)
-    for signature, cause in _UNREADABLE.items():
-        if start.startswith(signature):
-            raise SkipFlowError(f"{name}: {cause}")
-
-    file, suffix = open_text(path, name, encoding), path.suffix.lower()
-    opening = "".join(itertools.islice(filter(str.strip, file.chunks()), 2))
-    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(opening):
-        return read_json_rows(file, name)
-    may_be_essay = suffix in (".txt", ".md")
-    if may_be_essay and not opening:
-        return essay_table(name, path, "")
-    layout = find_layout(file, name)
-    if may_be_essay and not _is_named_table(layout):  # Excel saves "Unicode text" as .txt.
-        return essay_table(name, path, "".join(file.lines()).strip())
-    if piped and not _is_piped_table(layout):
-        return _plain_text(file, name)
-    return read_delimited(file, name, layout)
-
-
-def _is_named_table(layout: Layout) -> bool:
-    """Stricter than for a .csv file, since an essay's title may well hold the word `essay`."""
-    is_tabbed = layout.separator == "\t" and layout.regularity > 0.9
-    return layout.width > 1 and layout.usual_names >= (1 if is_tabbed else 2)
-
-
-def _is_piped_table(layout: Layout) -> bool:
-    if layout.width > 1:
-        return _is_named_table(layout) or layout.regularity > 0.9
-    number, (name, *_) = layout.header or (0, [""])
-    return number == 1 and layout.usual_names == 1 and " " not in str(name).strip()
-
-
-def _open_archive(path: Path, name: str, sheet: str | None) -> Table:
-    with reporting_damage(name), zipfile.ZipFile(path) as archive:
-        parts = archive.namelist()
-    if "xl/workbook.xml" in parts:
+    suffix = path.suffix.lower()
+    kind = archive_kind(path, name) if start.startswith(ZIP_SIGNATURE) else None
+    if kind == "zip":
+        return _read_members(name, zip_members(path, name), encoding)
+    if kind == "workbook" or start.startswith(_OLD_OFFICE):
         from skipflow_tf.data.tables.workbook import read_workbook  # openpyxl is slow to import.
 
         return read_workbook(path, name, sheet)
-    if any(part.startswith("word/") for part in parts):
-        return essay_table(name, path, read_docx(path, name))
-    if path.suffix.lower() == ".zip":
-        raise SkipFlowError(f"{name}: is a zip archive. Unpack it first.")
-    raise SkipFlowError(f"{name}: is in a format that cannot be read. {_SAVE_AS}")
-
-
-def _plain_text(file: DecodedFile, name: str) -> Table:
-    """Piped text with no header: an essay a line, unless it has paragraphs or wrapped lines."""
-    start = "".join(itertools.islice(file.lines(), 50)).strip()
-    lines = [line.strip() for line in start.splitlines()]
-    wrapped = any(a[-1:].isalpha() and b[:1].islower() for a, b in itertools.pairwise(lines))
-    if "" in lines or (wrapped and 50 < max(map(len, lines)) <= 100):
-        logger.info("%s has no header, and is read as one essay.", name)
-        row = Row(1, {"text": "".join(file.lines()).strip()})
-        return Table(name, ["text"], lambda: iter([row]))
-    if len(lines) > 1:
-        logger.info("%s has no header, and is read as one essay a line.", name)
-
-    def read_rows() -> Iterator[Row]:
-        for number, line in enumerate(file.lines(), 1):
-            yield Row(number, {"text": line.rstrip("\r\n")})
-
-    return Table(name, ["text"], read_rows)
+    if kind == "other":
+        raise SkipFlowError(f"{name}: is in a format that cannot be read. {_SAVE_AS}")
+    is_document = suffix in ESSAY_SUFFIXES - {*PLAIN_SUFFIXES, *PAGE_SUFFIXES}
+    if kind or is_document or start.startswith((b"%PDF-", b"{\\rtf")):
+        return essay_table(name, path, read_document(path, encoding, name))
+    for signature, cause in _UNREADABLE.items():
+        if start.startswith(signature):
+            raise SkipFlowError(f"{name}: {cause}")
+    return read_text_file(open_text(path, name, encoding), name, piped)
 
 
 def spool(stream: IO[bytes]) -> Path:

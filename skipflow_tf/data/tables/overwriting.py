@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from skipflow_tf.data.tables.documents import is_scored_output, readable_files
+from skipflow_tf.data.tables.folders import is_scored_output, readable_files
 from skipflow_tf.data.tables.notices import quietly
 from skipflow_tf.data.tables.opening import Source, open_table
 from skipflow_tf.data.tables.paths import split_sheet, user_path

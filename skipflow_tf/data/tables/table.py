@@ -20,6 +20,8 @@ class Table:
     name: str
     columns: list[str]
     read_rows: Callable[[], Iterator[Row]]
+    text_column: str | None = None  # Known where the reader itself filled it from files.
+    questions: dict[str, str] = dataclasses.field(default_factory=dict)  # From a second header.
 
     def __iter__(self) -> Iterator[Row]:
         return self.read_rows()

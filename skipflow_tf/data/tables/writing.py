@@ -17,6 +17,7 @@ from skipflow_tf.data.tables.formulas import guard
 from skipflow_tf.data.tables.names import is_id_name
 from skipflow_tf.data.tables.notices import Notices
 from skipflow_tf.data.tables.paths import user_path
+from skipflow_tf.data.tables.read_text import as_written
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.files import atomic
 
@@ -39,7 +40,7 @@ class TableWriter:
         """One cell for each column. NumPy's scalars are welcome; None and NaN are empty."""
         if len(cells) != self._width:
             raise ValueError(f"Expected {self._width} cells; got {len(cells)}.")
-        self._write_row([plain_cell(cell) for cell in cells])
+        self._write_row([plain_cell(as_written(cell)) for cell in cells])
 
 
 @contextlib.contextmanager

@@ -10,8 +10,7 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skipflow_tf.data.tables import open_table, workbook
-from skipflow_tf.data.tables.cells import Unreadable
+from skipflow_tf.data.tables import advisories_of, open_table, workbook
 from skipflow_tf.errors import SkipFlowError
 
 
@@ -158,6 +157,7 @@ def test_folder(folder, caplog):
         {"id": "007", "file": "007.txt", "text": "Seven."},
         {"id": "9", "file": "9.docx", "text": "One\ttwo.\nBoxed."},
         {"id": "10", "file": "10.txt", "text": "Café."},
+        {"id": "scan", "file": "scan.pdf", "text": ""},
     ]
     assert "scan.pdf" in caplog.text
 
@@ -179,7 +179,7 @@ def test_a_bad_file_keeps_its_row_and_is_named_once(folder, caplog):
     (folder / "notes.json").write_text("{")
     table = open_table(folder)
     for _ in range(2):
-        assert [isinstance(row.cells["text"], Unreadable) for row in table] == [0, 1, 0, 0]
+        assert [advisories_of(row.cells["text"]) for row in table] == [(), ("unreadable",), (), ()]
     assert caplog.text.count("8.docx: is damaged") == 1
     assert "notes.json, line 1: is not valid JSON" in caplog.text
     assert [row["text"] for row in cells([folder / "8.docx", folder / "007.txt"])] == ["", "Seven."]

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import skipflow_tf
 from skipflow_tf.data.tables import check_output
 from skipflow_tf.errors import SkipFlowError
 
@@ -11,8 +12,10 @@ from skipflow_tf.errors import SkipFlowError
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("class [1]").mkdir()
-    for name in ("book.xlsx", "marks.csv", "class [1]/scores.csv", "class [1]/report.html"):
+    for name in ("book.xlsx", "marks.csv", "class [1]/scores.csv"):
         Path(name).write_text("id,score\n1,3\n")
+    head = Path(skipflow_tf.__file__).parent / "reporting/templates/head.html"
+    Path("class [1]/report.html").write_text(head.read_text())
     Path("class [1]/earlier.csv").write_text("id,style_score,advisories,needs_review\n1,3,,false\n")
     Path("link.xlsx").symlink_to("book.xlsx")
     Path("class [1]/linked.csv").symlink_to("../marks.csv")

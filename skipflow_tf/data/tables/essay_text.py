@@ -1,0 +1,87 @@
+"""From a cell as it was written to the essay in it: no markup, placeholder or heading."""
+
+import dataclasses
+import html
+import logging
+import re
+from collections.abc import Callable, Iterator
+
+from skipflow_tf.data.tables.cells import CellValue, cell_text
+from skipflow_tf.data.tables.headings import without_heading
+from skipflow_tf.data.tables.notices import Notices
+from skipflow_tf.data.tables.read_text import READING_ADVISORIES, advised, advisories_of
+from skipflow_tf.data.tables.table import Row, Table
+
+_TAGS = r"(?:p|div|span|b|i|u|em|strong|font|a|ul|ol|li|h[1-6]|blockquote|pre|table|body|html)"
+_OPENING = rf"<{_TAGS}(?:\s[^<>]*)?>"
+_CLOSING = re.compile(rf"</{_TAGS}>|<br ?/?>|<img\s[^<>]*src=|[.!?]<p>", re.I)
+_STARTS = re.compile(
+    rf"\s*(?:{_OPENING}|<br ?/?>|<meta |<!--)(?! (?:tag|element|is|and)s?\b)", re.I
+)
+_ENDS = re.compile(rf"(?:</{_TAGS}>|<br ?/?>)\s*$", re.I)
+_ENTITY = re.compile(r"&(?:nbsp|amp|quot|apos|[lr][sd]quo|[mn]dash|#\d{2,5}|#x[\da-f]{2,4});")
+_ABOUT_MARKUP = re.compile(
+    r"\b(?:html|xml|tags?|markup|entity|entities|browsers?)\b(?![^<>]*>)", re.I
+)
+_PLACEHOLDER = re.compile(
+    r"Click (?:or tap )?here to enter (?:text|a date)\.|<Unanswered>"
+    r"|[\[<(](?i:(?:type|write|enter|insert|paste|start) [\w ]{0,40}here\.{0,3})[\]>)]"
+)
+_MAY_NEED_WORK = re.compile(r"[<&\n]|here")
+
+logger = logging.getLogger(__name__)
+
+
+def essay_in(text: str, notice: Callable[[str], object] = lambda _: None) -> str:
+    """The text itself if there is nothing to leave out, and otherwise a `ReadText`."""
+    if not _MAY_NEED_WORK.search(text):
+        return text
+    if "<" in text and _is_markup(text):
+        from skipflow_tf.data.tables.formats.web import read_html
+
+        seen = read_html(text)
+        text = advised(text, *advisories_of(seen), text=seen)
+        notice("holds HTML, of which the visible text is read")
+    elif "&" in text and " " in text and _ENTITY.search(text) and not _ABOUT_MARKUP.search(text):
+        text = advised(text, text=html.unescape(text).replace("\xa0", " "))
+        notice("holds HTML, of which the visible text is read")
+    if ("here" in text or "<" in text) and _PLACEHOLDER.search(text):
+        text = advised(text, "placeholder", text=_PLACEHOLDER.sub("", text).strip())
+    if "\n" in text and (body := without_heading(text)) != text:
+        text = advised(text, text=body)
+        notice("has a heading with a name above the essay, which is left out")
+    return text
+
+
+def with_essays_read(table: Table) -> Table:
+    """Any column may turn out to hold the essays, so each is read as if it did."""
+    notices, said = Notices(table.name), set()
+
+    def read(row: Row, column: str, cell: CellValue) -> CellValue:
+        def notice(cause: str) -> None:
+            if (column, cause) not in said:
+                said.add((column, cause))
+                where = f"{table.name}, column {column[:60]!r}"
+                logger.info("%s: row %d %s; likewise any later row.", where, row.number, cause)
+
+        if not isinstance(cell, str):
+            return cell
+        text = essay_in(cell, notice)
+        for name in advisories_of(text):
+            if name not in ("unreadable", "no_submission"):  # Those were warned of, with the cause.
+                what = cell_text(row.cells.get("file")) or f"column {column[:60]!r}"
+                notices.warn(row.number, f"{what} {READING_ADVISORIES[name]}.")
+        return text
+
+    def read_rows() -> Iterator[Row]:
+        for row in table:
+            yield Row(row.number, {c: read(row, c, cell) for c, cell in row.cells.items()})
+
+    return dataclasses.replace(table, read_rows=read_rows)
+
+
+def _is_markup(text: str) -> bool:
+    """An editor's output is wrapped in tags. Elsewhere, tags may be what the essay is about."""
+    if not _CLOSING.search(text):
+        return False
+    return bool(_STARTS.match(text) and _ENDS.search(text[-200:])) or not _ABOUT_MARKUP.search(text)

@@ -1,0 +1,66 @@
+"""What every format means by text that cannot be seen."""
+
+import dataclasses
+
+from skipflow_tf.data.tables.read_text import ReadText, advised
+
+SMALLEST_POINTS = 3.0
+_FEWEST_WORDS_BESIDE_A_PICTURE = 50
+
+
+@dataclasses.dataclass(frozen=True)
+class Look:
+    """The formatting in force at some place in a document."""
+
+    hidden: bool = False
+    tiny: bool = False
+    white: bool = False
+    shaded: bool = False  # What lies behind the text is, or may be, darker than paper.
+    placeholder: bool = False
+
+    @property
+    def is_unseen(self) -> bool:
+        return self.hidden or self.tiny or (self.white and not self.shaded)
+
+    def but(self, **changes: bool) -> "Look":
+        return dataclasses.replace(self, **changes) if changes else self
+
+
+class Page:
+    """Collects a document's visible text, and advisories for the rest."""
+
+    def __init__(self) -> None:
+        self.pieces: list[str] = []
+        self.advisories: set[str] = set()
+        self.has_picture = False
+
+    def write(self, text: str | None, look: Look) -> None:
+        if not text:
+            return
+        if text.isspace() or not (look.is_unseen or look.placeholder):
+            self.pieces.append(text)
+        else:
+            self.advisories.add("placeholder" if look.placeholder else "hidden_text")
+
+    def text(self) -> ReadText:
+        text = "".join(self.pieces).strip()
+        # Then the picture may well be the essay, photographed.
+        is_lost = self.has_picture and len(text.split()) < _FEWEST_WORDS_BESIDE_A_PICTURE
+        return advised(text, *self.advisories, *["content_lost"] * is_lost)
+
+
+def is_white(colour: str) -> bool:
+    """Whether a colour, by name, in hex or as rgb(), is white or too pale to tell from it."""
+    colour = colour.strip().lower().removeprefix("#")
+    try:
+        if colour.startswith("rgb"):
+            parts = colour.partition("(")[2].strip(") ").replace(",", " ").split()
+            return min(map(float, parts[:3])) >= 240
+        return min(bytes.fromhex(colour if len(colour) != 3 else "0".join([*colour, ""]))) >= 240
+    except ValueError:
+        return colour == "white"
+
+
+def is_shade(colour: str) -> bool:
+    blanks = ("", "auto", "none", "transparent", "inherit", "initial")
+    return colour.strip().lower() not in blanks and not is_white(colour)

@@ -1,0 +1,131 @@
+"""Lists the files of a folder or a zip archive, unpacking archives into a scratch folder."""
+
+import dataclasses
+import logging
+import re
+import shutil
+import tempfile
+import weakref
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from skipflow_tf.data.tables.archives import check_unpacked_size, reporting_damage
+from skipflow_tf.errors import SkipFlowError
+
+MOST_MEMBERS = 20_000
+MOST_ZIP_BYTES = 2**30
+MOST_NESTING = 3  # A download that holds a platform's zip that holds a student's.
+_HIDDEN = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")  # ~$ is Word's lock file.
+
+logger = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Member:
+    """A file among the essays."""
+
+    path: PurePosixPath  # Within its folder or archive.
+    name: str  # For messages.
+    file: Path | None  # Where its bytes are. None if it could not be unpacked.
+    fault: str = ""
+    # The scratch folder lasts for as long as any of its files is wanted.
+    scratch: "Unpacker | None" = None
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    def on_disk(self) -> Path:
+        if self.file is None:
+            raise SkipFlowError(self.fault)
+        return self.file
+
+
+class Unpacker:
+    """Keeps to the limits over an archive and all those within it.
+
+    Files are written under numbers, so that no name in an archive decides where anything goes.
+    """
+
+    def __init__(self) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="skipflow_"))
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        self._members = self._bytes = self._written = 0
+
+    def unpack(self, archive: Member, depth: int = 1) -> list[Member]:
+        name = archive.name
+        if depth > MOST_NESTING:
+            raise SkipFlowError(f"{name}: lies within {MOST_NESTING} other zips, the limit.")
+        with reporting_damage(name), zipfile.ZipFile(archive.on_disk()) as opened:
+            entries = [entry for entry in opened.infolist() if not entry.is_dir()]
+            count, size = self._members + len(entries), self._bytes
+            size += sum(entry.file_size for entry in entries)
+            if count > MOST_MEMBERS or size > MOST_ZIP_BYTES:
+                raise SkipFlowError(
+                    f"{name}: holds over {MOST_MEMBERS:,} files or {MOST_ZIP_BYTES >> 20} MB "
+                    "unpacked, the limit. Unpack it yourself, and give the folder."
+                )
+            self._members, self._bytes = count, size
+            members = [self._extract(opened, e, archive) for e in entries if _is_seen(_path(e))]
+        return [each for member in members for each in self.opened(member, depth + 1)]
+
+    def opened(self, member: Member, depth: int = 1) -> list[Member]:
+        """A zip's files. One that cannot be unpacked stays a file, with its fault."""
+        try:
+            return (member.suffix == ".zip" and self.unpack(member, depth)) or [member]
+        except SkipFlowError as error:
+            return [dataclasses.replace(member, file=None, fault=str(error))]
+
+    def _extract(self, opened: zipfile.ZipFile, entry: zipfile.ZipInfo, archive: Member) -> Member:
+        inner = _path(entry)
+        path, name = archive.path / inner, f"{archive.name}/{inner}"
+        if entry.flag_bits & 1:
+            return Member(path, name, None, f"{name}: has a password. Unpack the zip yourself.")
+        self._written += 1
+        file = self._folder / (str(self._written) + re.sub(r"[^.\w]", "_", inner.suffix[:9]))
+        try:
+            with reporting_damage(name):
+                check_unpacked_size(opened, [entry.filename], MOST_ZIP_BYTES, name)
+                with opened.open(entry) as packed, file.open("wb") as copy:
+                    shutil.copyfileobj(packed, copy)
+        except SkipFlowError as error:
+            return Member(path, name, None, str(error))
+        return Member(path, name, file, scratch=self)
+
+
+def zip_members(file: Path, name: str) -> list[Member]:
+    return Unpacker().unpack(Member(PurePosixPath(), name, file))
+
+
+def folder_members(folder: Path) -> list[Member]:
+    paths = set(visible_files(folder))
+    members = [Member(PurePosixPath(p.as_posix()), str(folder / p), folder / p) for p in paths]
+    found = []
+    for member in members:
+        inner = Unpacker().opened(member) if member.suffix == ".zip" else [member]
+        names = [each.path.relative_to(member.path) for each in inner if each.scratch]
+        places = member.path.parent, member.path.with_suffix("")
+        if names and any(all(Path(place, n) in paths for n in names) for place in places):
+            logger.info("%s: is skipped, since its files lie unpacked beside it.", member.name)
+        else:
+            found += inner
+    return found
+
+
+def visible_files(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        if path.is_file() and _is_seen(relative := path.relative_to(folder)):
+            yield relative
+
+
+def _is_seen(path: Path | PurePosixPath) -> bool:
+    return bool(path.parts) and not any(part.startswith(_HIDDEN) for part in path.parts)
+
+
+def _path(entry: zipfile.ZipInfo) -> PurePosixPath:
+    name = entry.filename
+    if not entry.flag_bits & 0x800:  # Macs write UTF-8 without saying so.
+        as_utf8 = name.encode("cp437", "replace").decode("utf-8", "replace")
+        name = name if "\ufffd" in as_utf8 or "?" in as_utf8 else as_utf8
+    return PurePosixPath(*(part for part in re.split(r"[/\\]", name) if part.strip(".")))
