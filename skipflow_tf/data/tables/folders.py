@@ -69,7 +69,7 @@ def read_members(
     files = [file_submissions([m for m in members if _is_essay(m)])] if students else []
     listings = []
     for table in tables:
-        if not is_scored_output(table):
+        if table in beside or not is_scored_output(table):
             options = [Listing.of(table, each) for each in (*files, submissions)]
             listings += [best] if (best := max(options, key=lambda o: o.count)).count else []
     if listings[1:]:

@@ -94,9 +94,14 @@ def platform_submissions(members: Sequence[Member]) -> tuple[list[Submission], l
 
 
 def is_receipt(member: Member) -> bool:
-    """Whether the platform wrote the file, and no student."""
-    names = r"(.*(submission|digital)[ _-]?)?receipt([ _-]?\d+)?|.*[_-]receipt|manifest|timestamp"
-    return bool(re.fullmatch(names, member.path.stem, re.I)) or member.path.name == "index.html"
+    """Whether the platform wrote the file. A story called "The receipt" speaks of no submission."""
+    if not re.search(r"receipt|^(manifest|index)$", member.path.stem, re.I):
+        return False
+    try:
+        text = read_document(member.on_disk(), name=member.name)
+    except SkipFlowError:
+        return False
+    return bool(re.search(r"submi(ssion|tted)|uploaded|confirmation", text[:300], re.I))
 
 
 def _is_canvas(named: dict[Member, re.Match[str]]) -> bool:

@@ -127,8 +127,9 @@ def test_blackboard(make, save):
 
 
 def test_ordinary_names_are_not_taken_for_a_platforms(save, tmp_path):
-    names = ["ana_2026_0302_a.txt", "ana_2026_0303_b.txt", "bo_2026_0304_a.txt"]
-    for name in [*names, "Submission receipt.txt"]:
+    names = ["ana_2026_0302_a.txt", "ana_2026_0303_b.txt", "bo_2026_0304_a.txt", "receipt.txt"]
+    save("class/ana receipt.txt", "Your submission was received.")
+    for name in names:
         save(f"class/{name}", "Text.")
     assert [row.cells["file"] for row in open_table(tmp_path / "class")] == names
 
