@@ -54,12 +54,12 @@ class FoldFolder:
         raise self._damaged(self.result_file)
 
     def test_scores(self, rows: np.ndarray) -> pd.DataFrame:
-        """The columns row, raw_score and words, for the test essays at `rows`."""
+        """The columns row, raw_score, words and any on review, for the test essays at `rows`."""
         with contextlib.suppress(OSError, ValueError, KeyError):
             table = pd.read_csv(self.test_scores_file, converters={"raw_score": _exactly})
             is_whole = self.test_scores_file.read_bytes().endswith(b"\n")
             if is_whole and table["row"].tolist() == rows.tolist():
-                return table[["row", "raw_score", "words"]]
+                return table[["row", "raw_score", "words", *table.columns[3:]]]
         raise self._damaged(self.test_scores_file)
 
     def history(self) -> pd.DataFrame:

@@ -37,7 +37,13 @@ define_encoding(FLAGS)
 flags.DEFINE_bool(
     "explain",
     False,
-    "Also writes OUTPUT_explained.html: what each sentence does to a SkipFlow model's score.",
+    "Also writes OUTPUT_explained.html: a sheet for each essay, on what its score rests on.",
+    flag_values=FLAGS,
+)
+flags.DEFINE_float(
+    "review_share",
+    None,
+    "Sets needs_review for this share, such as 0.2: advisories first, then the likeliest errors.",
     flag_values=FLAGS,
 )
 

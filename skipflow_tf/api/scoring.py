@@ -12,6 +12,7 @@ from skipflow_tf.data.tables import Row, cell_text, check_output, open_table
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving import loading
+from skipflow_tf.serving.review import check_share
 from skipflow_tf.serving.table_scoring import Tally, score_table
 
 logger = logging.getLogger(__name__)
@@ -28,8 +29,10 @@ def score_file(
     prompt_column: str | None = None,
     encoding: str | None = None,
     explain: bool = False,
+    review_share: float | None = None,
 ) -> Tally:
     """What `skipflow score` does, a batch at a time. Returns how many essays need review."""
+    check_share(review_share)
     inputs = [input] if isinstance(input, str | os.PathLike) else list(input)
     named = user_path("scores" if output == "-" else output)
     stem = named.parent / f"{named.stem}_explained"
@@ -46,16 +49,22 @@ def score_file(
         logger.warning("warning: this model learnt from the synthetic sample, not real essays.")
     target = "-" if output == "-" else Path(output)
     if not explain:
-        return score_table(scorer, table, target, text_column, prompt_column)
+        return score_table(scorer, table, target, text_column, prompt_column, None, review_share)
 
     from skipflow_tf.serving.explanation_pages import ExplanationPages
 
     pages, ids = ExplanationPages(scorer, folder, stem), find_id_column(table, id_column)
 
-    def add_page(row: Row, text: str, scored: dict) -> None:
-        pages.add((cell_text(row.cells[ids]) if ids else "") or f"Row {row.number}", text, scored)
+    if scorer.prompt_column:
+        prompt_column = require_column(
+            table, prompt_column or scorer.prompt_column, "prompt_column"
+        )
 
-    tally = score_table(scorer, table, target, text_column, prompt_column, add_page)
+    def add_page(row: Row, text: str, scored: dict) -> None:
+        name = (cell_text(row.cells[ids]) if ids else "") or f"Row {row.number}"
+        pages.add(name, text, scored, row.cells[prompt_column] if prompt_column else None)
+
+    tally = score_table(scorer, table, target, text_column, prompt_column, add_page, review_share)
     pages.flush()
     if pages.written:
         more = f" and {len(pages.written) - 1} more" if len(pages.written) > 1 else ""

@@ -34,6 +34,7 @@ MOVED: dict[str, str] = {
     "serving.card": "models.card run_folder",
     "serving.ease_engine": "models.ease.engine",
     "serving.engine": "models.engine",
+    "serving.explanation": "serving.coherence serving.passages",
     "serving.graph_engine": "models.neural.engine",
     "serving.network": "models.neural.network",
     "serving.plus_engine": "models.plus.engine",

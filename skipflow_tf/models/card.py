@@ -15,6 +15,7 @@ from skipflow_tf.text.lengths import without_outliers
 
 MAX_CHARACTERS = 100_000  # About 18,000 words. A longer text is flagged and not scored.
 COVERAGE = 0.9
+GUARDED_MODELS = ("skipflow_plus", "ridge")  # Those that take penalties off a score.
 
 EXTRAS = "assets.extra"  # Where TensorFlow lets a SavedModel carry other files.
 CARD_FILE = f"{EXTRAS}/scorer.json"

@@ -16,6 +16,7 @@ class Readings(NamedTuple):
     spread: np.ndarray  # The standard deviation of the members' raw scores.
     words: np.ndarray  # Tokens, punctuation included. 0 for a blank or oversized essay.
     filler: np.ndarray | None = None  # Whether it seems padded. Only skipflow_plus can tell.
+    penalty: np.ndarray | None = None  # The points that guards took off the raw score.
 
 
 class Engine(Protocol):

@@ -30,7 +30,7 @@ _NOT_A_SCORE = word_set(
 )
 _PROMPT_NAMES = word_set("prompt promptid promptname essayset task taskid")
 _WORD_COUNT_NAMES = word_set("words wordcount nwords numwords")
-_ADDED_BY_SCORING = word_set("score raw_score label low high")
+_ADDED_BY_SCORING = word_set("score raw_score label low high penalty")
 
 logger = logging.getLogger(__name__)
 
@@ -98,7 +98,7 @@ def unused_columns(table: Table, used: Iterable[Columns]) -> list[str]:
 
 def _added_by_scoring(table: Table) -> set[str | None]:
     prefixes = scored_prefixes(table)
-    shared = {"advisories", "needs_review"} if prefixes else set()
+    shared = {"advisories", "needs_review", "review_priority"} if prefixes else set()
     return {*shared, *(prefix + name for prefix in prefixes for name in _ADDED_BY_SCORING)}
 
 

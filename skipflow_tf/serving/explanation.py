@@ -1,92 +1,103 @@
-"""What each sentence does to an essay's score, and the coherence features along its text."""
+"""What an essay's score rests on, in a teacher's terms. docs/scoring.md describes the keys."""
 
 import dataclasses
-import functools
-import itertools
 import math
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from skipflow_tf.backend import keras, tf
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.tables import CellValue
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.layers import SkipFlowPairs
-from skipflow_tf.models.neural.network import MODEL_FILE, Network
-from skipflow_tf.run_folder import RunFolder
-from skipflow_tf.serving.scorer import Scorer
-from skipflow_tf.text import graph_tokens
-from skipflow_tf.text.sentences import sentences
-from skipflow_tf.variants import VARIANTS
+from skipflow_tf.reporting.charts import score_name
+from skipflow_tf.serving.advisories import PLAIN_WORDS
+from skipflow_tf.serving.passages import passages_of
+from skipflow_tf.serving.qualities import MEASURES, measure
+from skipflow_tf.serving.scorer import Scorer, as_texts
 
-MOST_PASSAGES = 60  # Each costs a scoring of the essay, so a long one's sentences are grouped.
-
-
-@dataclasses.dataclass(frozen=True)
-class Passage:
-    text: str
-    effect: float  # The raw score, minus the raw score without this passage.
-    first_token: int
-    tokens: int
+_MEANINGS = {
+    "average": "What the average essay gets.",
+    "length": "How much is written.",
+    "vocabulary": "How varied and how long the words are.",
+    "spelling": "Words that are not in an English word list.",
+    "sentences": "How long the sentences are, and their commas.",
+    "wording": "All the rest: which words and phrases are used, and in what order.",
+    "penalties": "Taken off for padding, repetition, or words and sentences out of order.",
+}
 
 
-@dataclasses.dataclass(frozen=True)
-class Pair:
-    """A coherence feature, between the states at two token positions."""
+def explain(scorer: Scorer, text: str, prompt: CellValue = None) -> dict[str, Any]:
+    """As strict JSON can hold it: `advisories`, and in `traits` an entry for each score.
 
-    first: int
-    second: int
-    value: float
-
-
-class Explainer:
-    """For a SkipFlow run or fold. A run's features are its first fold's, as they do not average."""
-
-    def __init__(self, scorer: Scorer, folder: Path) -> None:
-        run = RunFolder(folder)
-        if not run.exists() and run.runs_below(1) + run.runs_below(2):
-            raise SkipFlowError(f"{folder}: holds several runs, and --explain takes one.")
-        self._engine, variant = scorer.engine, VARIANTS.get(scorer.card.model)
-        source = next((run.fold(number).path for number in run.folds()), folder)
-        if not (variant and variant.similarity and (source / MODEL_FILE).exists()):
-            raise SkipFlowError(
-                f"{folder}: --explain needs the folder of a run or fold of one of the package's "
-                f"SkipFlow models, with {MODEL_FILE}."
-            )
-        network = Network.load(source)
-        model, self._vocabulary = _first_member(network.model), network.vocabulary
-        found = [layer for layer in model.layers if isinstance(layer, SkipFlowPairs)]
-        if not found:
-            raise SkipFlowError(f"{folder}: was trained with --pairs=none, so has none to explain.")
-        self._pairs = found[0]
-        features = keras.Model(model.input, model.get_layer("coherence").output)
-        traced = functools.partial(tf.function, autograph=False)
-        self._features = traced(features, [tf.TensorSpec([1, None], tf.int32)])
-        self._tokenize = traced(graph_tokens.tokenize, [tf.TensorSpec([None], tf.string)])
-
-    def passages(self, text: str) -> list[Passage]:
-        parts = sentences(text)
-        size = math.ceil(len(parts) / MOST_PASSAGES)
-        parts = ["".join(parts[start : start + size]) for start in range(0, len(parts), size)]
-        without = ["".join(parts[:i] + parts[i + 1 :]) for i in range(len(parts))]
-        whole, *reduced = self._engine.read([text, *without]).raw_score
-        effects = np.nan_to_num(whole - np.array(reduced))  # NaN if nothing else is left.
-        counts = list(map(len, self._tokens(parts)))
-        starts = [0, *itertools.accumulate(counts[:-1])]
-        return list(map(Passage, parts, effects.tolist(), starts, counts))
-
-    def pairs(self, text: str) -> list[Pair]:
-        """Those that lie within the essay, once each. The rest reach into padding, or wrap."""
-        ids = self._vocabulary.encode(self._tokens([text])[0])
-        values = self._features(ids[None])[0].numpy().tolist()
-        delta, own_length = self._pairs.delta, self._pairs.wrap_at_own_length
-        end = len(ids) if own_length else min(len(ids), self._pairs.max_length)
-        starts = zip(self._pairs.positions[0], values, strict=True)
-        return [Pair(first, first + delta, value) for first, value in starts if first + delta < end]
-
-    def _tokens(self, texts: list[str]) -> list[list[str]]:
-        tokens = self._tokenize([text.encode(errors="replace") for text in texts]).to_list()
-        return [[token.decode() for token in row] for row in tokens]
+    A scorer with a single score has one entry, whose `trait` is None. An essay with no score has
+    none. The `points` of an entry's `parts` add up to its `raw_score`.
+    """
+    if scorer.prompt_column and prompt is None:
+        raise SkipFlowError("There is a model for each prompt: give the essay's in `prompt`.")
+    (text,), scorers = as_texts([text]), scorer.for_prompt(prompt)
+    raised, traits = [] if scorers else ["unknown_prompt"], []
+    for trait, own in scorers.items():
+        (scored,) = own.score([text]).to_dict("records")
+        raised += scored["advisories"].split(";")
+        if not math.isnan(scored["raw_score"]):
+            traits.append({"trait": trait, **_explain_score(own, text, scored)})
+    return {"advisories": {name: PLAIN_WORDS[name] for name in raised if name}, "traits": traits}
 
 
-def _first_member(model: keras.Model) -> keras.Model:
-    return next((layer for layer in model.layers if isinstance(layer, keras.Model)), model)
+def _explain_score(scorer: Scorer, text: str, scored: dict[Any, Any]) -> dict[str, Any]:
+    scale, norms, measures = scorer.card.scale, scorer.norms, measure([text])
+    bands, penalty = norms.bands if norms else [], scored.get("penalty")
+    points = {}
+    if norms:
+        parts = norms.parts(measures, np.array([scored["raw_score"] + (penalty or 0)]))
+        points = {"average": norms.average} | {name: float(x[0]) for name, x in parts.items()}
+        points |= {} if penalty is None else {"penalties": 0 - penalty}
+    # The band that holds the score, or else the nearest one.
+    gaps = [max(band.low - scored["score"], scored["score"] - band.high) for band in bands]
+    return {
+        **{name: scored[name] for name in ("score", "raw_score", "low", "high")},
+        "label": score_name(scored["score"], scale),
+        "interval": _span(scored["low"], scored["high"], scale),
+        "scale": str(scale),
+        "bands": [{"label": _span(b.low, b.high, scale), "essays": b.essays} for b in bands],
+        "own_band": int(np.argmin(gaps)) if bands else None,
+        "parts": [
+            {
+                "name": name,
+                "meaning": _MEANINGS[name],
+                "points": value,
+                "typical": [band.points[name] for band in bands if name in band.points],
+            }
+            for name, value in points.items()
+        ],
+        "measures": [
+            {
+                "part": each.quality,
+                "name": each.label,
+                "value": float(measures[0, column]),
+                "typical": [band.measures[column] for band in bands],
+            }
+            for column, each in enumerate(MEASURES)
+            if not norms or each.quality in norms.qualities
+        ],
+        "passages": list(map(dataclasses.asdict, passages_of(scorer.engine, text))),
+        "note": _note(scorer),
+    }
+
+
+def _span(low: float, high: float, scale: ScoreScale) -> str:
+    return " to ".join(dict.fromkeys(score_name(end, scale) for end in (low, high)))
+
+
+def _note(scorer: Scorer) -> str:
+    if not scorer.norms:
+        return (
+            "This scorer was saved without a record of ordinary essays, so its score cannot be "
+            "divided into parts. Training it again adds that record."
+        )
+    *others, last = scorer.norms.qualities
+    return (
+        f"The points for {', '.join(others)} and {last} are estimated from how the scorer treated "
+        f"other essays, where they account for {scorer.norms.explained:.0%} of the variation in "
+        "its scores. Wording is what remains."
+    )

@@ -7,9 +7,10 @@ from pathlib import Path
 from skipflow_tf import files
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import KINDS
-from skipflow_tf.models.card import CARD_FILE, CHECKS_FILE, Card
+from skipflow_tf.models.card import CARD_FILE, CHECKS_FILE, GUARDED_MODELS, Card
 from skipflow_tf.run_folder import ENGINES, FoldFolder, RunFolder
 from skipflow_tf.serving.advisories import TextChecks
+from skipflow_tf.serving.norms import Norms
 from skipflow_tf.serving.router import Router
 from skipflow_tf.serving.scorer import Scorer
 
@@ -43,7 +44,7 @@ def _open(folder: Path) -> Scorer:
         raise SkipFlowError(f"{folder / CHECKS_FILE}: is damaged: {error}") from error
     for kind in KINDS.values():
         if kind.exported_as == card.engine:
-            return Scorer(kind.open_exported(folder), card, checks)
+            return Scorer(kind.open_exported(folder), card, checks, Norms.read(folder))
     raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: there is no engine {card.engine!r}.")
 
 
@@ -72,4 +73,5 @@ def route_between(runs: Sequence[RunFolder], parent: Path) -> Scorer:
         prompt_column,
         labelled=frozenset(trait for (_, trait), card in cards.items() if card.scale.labels),
         synthetic=source == "sample",
+        guarded=any(card.model in GUARDED_MODELS for card in cards.values()),
     )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from skipflow_tf.data.tables import CellValue, cell_text
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.serving.advisories.other_task import told_once
 from skipflow_tf.serving.scorer import Scorer, as_texts
 
 Route = tuple[str | None, str | None]  # Prompt, trait.
@@ -20,10 +21,11 @@ class Router(Scorer):
         prompt_column: str | None,
         labelled: frozenset[str | None],
         synthetic: bool,
+        guarded: bool = False,
     ) -> None:
         self.scorers = scorers  # Each is loaded when an essay first needs it.
         self.labelled = labelled  # The traits that some prompt scores with labels.
-        self._prompt_column, self._synthetic = prompt_column, synthetic
+        self._prompt_column, self._synthetic, self._guarded = prompt_column, synthetic, guarded
 
     @property
     def prompt_column(self) -> str | None:
@@ -43,39 +45,50 @@ class Router(Scorer):
     def __repr__(self) -> str:
         return f"<Scorer: {len(self.scorers)} runs>"
 
+    def for_prompt(self, prompt: CellValue = None) -> dict[str | None, Scorer]:
+        name = None if self.prompt_column is None else cell_text(prompt).strip()
+        return {trait: load() for (own, trait), load in self.scorers.items() if own == name}
+
+    @told_once()
     def score(
         self, texts: Iterable[str | None], prompts: Iterable[CellValue] | None = None
     ) -> pd.DataFrame:
         """As `Scorer.score`, by the model of each essay's prompt.
 
-        With traits, each has its own columns (`style_score`, ...), and `advisories` and
-        `needs_review` cover them all. An essay whose prompt has no model is left unscored, with
-        the advisory `unknown_prompt`.
+        With traits, each has its own columns (`style_score`, ...), and `advisories`,
+        `needs_review` and `review_priority` cover them all. An essay whose prompt has no model is
+        left unscored, with the advisory `unknown_prompt`.
         """
         index = texts.index if isinstance(texts, pd.Series) else None
         essays = as_texts(texts)
         rows_by_prompt = self._rows_by_prompt(prompts, len(essays))
         advisories: list[dict[str, None]] = [{} for _ in essays]  # Ordered sets.
         columns: dict[str, np.ndarray] = {}
-        for trait in self.traits:
+        penalties: dict[str, np.ndarray] = {}
+        doubts = np.ones((len(self.traits), len(essays)))
+        for trait, doubt in zip(self.traits, doubts, strict=True):
             own = {name: np.full(len(essays), np.nan) for name in _NUMBERS}
             if trait in self.labelled:
                 own["label"] = np.full(len(essays), None)
+            own["penalty"] = np.full(len(essays), np.nan)
             for prompt, rows in rows_by_prompt.items():
                 notes = ["unknown_prompt"] * len(rows)
                 if load := self.scorers.get((prompt, trait)):
                     scored = load().score([essays[row] for row in rows])
                     notes = list(scored["advisories"])
+                    doubt[rows] = scored["review_priority"] - scored["needs_review"]
                     for name in own.keys() & set(scored.columns):
                         own[name][rows] = scored[name]
                 for row, note in zip(rows, notes, strict=True):
                     advisories[row] |= dict.fromkeys(filter(None, note.split(";")))
+            penalties[f"{trait}_penalty" if trait else "penalty"] = own.pop("penalty")
             columns |= {f"{trait}_{name}" if trait else name: cells for name, cells in own.items()}
 
         table = pd.DataFrame(columns, index=index)
         table["advisories"] = [";".join(notes) for notes in advisories]
         table["needs_review"] = np.array([bool(notes) for notes in advisories], bool)
-        return table
+        table["review_priority"] = table["needs_review"] + doubts.mean(axis=0)
+        return table.assign(**penalties) if self._guarded else table
 
     def _rows_by_prompt(
         self, prompts: Iterable[CellValue] | None, count: int

@@ -3,7 +3,7 @@
 import concurrent.futures
 import dataclasses
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +12,13 @@ import pandas as pd
 from skipflow_tf import files
 from skipflow_tf.data.tables import CellValue
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.evaluation.review import doubt
 from skipflow_tf.models.card import CARD_FILE, CHECKS_FILE, MAX_CHARACTERS, Card
 from skipflow_tf.models.engine import Readings, TrainedEngine
 from skipflow_tf.serving.advisories import TextChecks
+from skipflow_tf.serving.advisories.other_task import blame_the_batch
 from skipflow_tf.serving.advisories.rescoring import rescore, versions_of
+from skipflow_tf.serving.norms import Norms
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -25,6 +28,7 @@ class Scorer:
     engine: TrainedEngine
     card: Card
     checks: TextChecks
+    norms: Norms | None = None
 
     @property
     def synthetic(self) -> bool:
@@ -52,6 +56,8 @@ class Scorer:
             self.engine.export(draft, self.card)
             self.card.write(draft)
             files.write_json(draft / CHECKS_FILE, self.checks.to_json())
+            if self.norms:
+                self.norms.write(draft)
 
     def __repr__(self) -> str:
         return f"<Scorer: {self.card.model}, from {self.card.scale}>"
@@ -61,19 +67,32 @@ class Scorer:
     ) -> pd.DataFrame:
         """One row for each essay: score, raw_score, low, high, advisories, needs_review.
 
-        With ordered labels the numbers are ranks, and `label` follows them. A blank or oversized
-        essay has NaN for its scores. A Series keeps its index. `prompts` chooses each essay's
-        model, if there is a `prompt_column`.
+        With ordered labels the numbers are ranks, and `label` follows them. Then come
+        `review_priority` and, from a model with guards, `penalty`. A blank or oversized essay has
+        NaN for its scores. A Series keeps its index. `prompts` chooses each essay's model, if
+        there is a `prompt_column`.
         """
         index = texts.index if isinstance(texts, pd.Series) else None
-        essays = as_texts(texts)
-        oversized = np.array([len(text) > MAX_CHARACTERS for text in essays], bool)
-        essays = ["" if over else text for text, over in zip(essays, oversized, strict=True)]
+        essays, oversized = _readable(as_texts(texts))
         with concurrent.futures.ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
             reading = pool.submit(self.engine.read, essays)
-            text_flags, versions = self.checks.check(essays), versions_of(essays)
-            readings = reading.result()
-        rescored = rescore(versions, readings.raw_score, self.engine, self.card.scale)
+            table = self._tabulate(essays, oversized, reading.result)
+        return table if index is None else table.set_axis(index)
+
+    def score_read(self, texts: list[str], readings: Readings) -> pd.DataFrame:
+        """As `score`, for essays that the engine has read already."""
+        return self._tabulate(*_readable(texts), lambda: readings)
+
+    def for_prompt(self, prompt: CellValue = None) -> dict[str | None, "Scorer"]:
+        """The scorer of each trait, for an essay on this prompt."""
+        return {None: self}
+
+    def _tabulate(
+        self, essays: list[str], oversized: np.ndarray, read: Callable[[], Readings]
+    ) -> pd.DataFrame:
+        text_flags, versions = self.checks.check(essays), versions_of(essays)
+        readings, scale = read(), self.card.scale
+        rescored = rescore(versions, readings.raw_score, self.engine, scale)
         text_flags |= {
             name: found | text_flags.get(name, False) for name, found in rescored.items()
         }
@@ -85,15 +104,28 @@ class Scorer:
             flags["filler"] = readings.filler
         if self.card.most_spread is not None:
             flags["low_confidence"] = readings.spread > self.card.most_spread
+        flags = blame_the_batch(flags, readings.words > 0)
         names, raised = np.array(list(flags)), np.stack(list(flags.values()), axis=1)
 
-        columns = {name: judged[name] for name in ("score", "raw_score", "low", "high")}
-        table = pd.DataFrame(columns, index=index)
+        table = pd.DataFrame({name: judged[name] for name in ("score", "raw_score", "low", "high")})
         table["advisories"] = [";".join(names[row]) for row in raised]
         table["needs_review"] = raised.any(axis=1)
-        if self.card.scale.labels:
-            table["label"] = self.card.scale.labels_of(judged["score"])
+        if scale.labels:
+            table["label"] = scale.labels_of(judged["score"])
+        raw = judged["raw_score"]
+        expected = self.norms.expected(raw) if self.norms else raw
+        table["review_priority"] = raised.any(axis=1) + doubt(
+            raw, expected, self.card.margin, scale
+        )
+        if readings.penalty is not None:
+            table["penalty"] = readings.penalty.astype(float)
         return table
+
+
+def _readable(essays: list[str]) -> tuple[list[str], np.ndarray]:
+    """With blanks for the oversized, and which those are."""
+    oversized = np.array([len(text) > MAX_CHARACTERS for text in essays], bool)
+    return ["" if over else text for text, over in zip(essays, oversized, strict=True)], oversized
 
 
 def judge(readings: Readings, oversized: np.ndarray, card: Card) -> dict[str, np.ndarray]:

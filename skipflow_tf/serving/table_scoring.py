@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ from tqdm import tqdm
 
 from skipflow_tf.data.columns import find_text_column, require_column
 from skipflow_tf.data.tables import CellValue, Row, Table, advisories_of, cell_text, table_writer
+from skipflow_tf.serving.advisories.other_task import told_once
+from skipflow_tf.serving.review import put_advised_first, within_share
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.text.batches import batched
 
@@ -32,6 +34,7 @@ def score_table(
     text_column: str | None = None,
     prompt_column: str | None = None,
     on_essay: Callable[[Row, str, dict[str, Any]], None] | None = None,
+    review_share: float | None = None,
 ) -> Tally:
     """`on_essay` is given each row, its text and its scores."""
     text_column = find_text_column(table, text_column)
@@ -40,12 +43,7 @@ def score_table(
             table, prompt_column or scorer.prompt_column, "prompt_column"
         )
 
-    added = list(scorer.score([]).columns)
-    tally = Tally()
-    with (
-        table_writer(output, [*_carried_names(table.columns, added), *added]) as writer,
-        tqdm(unit=" essays", delay=5, leave=False, disable=None) as progress,
-    ):
+    def scored_batches() -> Iterator[tuple[list[Row], pd.DataFrame]]:
         for rows in batched(table, lambda row: cell_text(row.cells[text_column])):
             texts = [cell_text(row.cells[text_column]) for row in rows]
             prompts = (
@@ -55,12 +53,25 @@ def score_table(
             )
             scored = scorer.score(texts, prompts)
             add_reading_advisories(scored, [row.cells[text_column] for row in rows])
+            progress.update(len(rows))
+            yield rows, scored
+
+    added, batches = list(scorer.score([]).columns), scored_batches()
+    tally = Tally()
+    with (
+        table_writer(output, [*_carried_names(table.columns, added), *added]) as writer,
+        tqdm(unit=" essays", delay=5, leave=False, disable=None) as progress,
+        told_once(),
+    ):
+        for rows, scored in (
+            batches if review_share is None else within_share(batches, review_share)
+        ):
             results = zip(*(scored[name].tolist() for name in added), strict=True)
-            for row, text, result in zip(rows, texts, results, strict=True):
+            for row, result in zip(rows, results, strict=True):
                 writer.write([*row.cells.values(), *map(_tidy, result)])
                 if on_essay:
+                    text = cell_text(row.cells[text_column])
                     on_essay(row, text, dict(zip(added, result, strict=True)))
-                progress.update()
             tally.essays += len(rows)
             tally.for_review += int(scored["needs_review"].sum())
             tally.advisories.update(filter(None, ";".join(scored["advisories"]).split(";")))
@@ -76,6 +87,7 @@ def add_reading_advisories(scored: pd.DataFrame, essays: list[CellValue]) -> Non
         merged.append(";".join(filter(None, read if is_absent else (*read, raised))))
     scored["advisories"] = merged
     scored.loc[[bool(advisories_of(essay)) for essay in essays], "needs_review"] = True
+    put_advised_first(scored)
 
 
 def _carried_names(columns: list[str], added: list[str]) -> list[str]:

@@ -16,6 +16,7 @@ from skipflow_tf.models.card import Card, length_limits, margin_of
 from skipflow_tf.models.kind import Trained
 from skipflow_tf.run_folder import FoldFolder
 from skipflow_tf.serving.advisories import TextChecks
+from skipflow_tf.serving.norms import Norms
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.training.fold import FinishedFold
 
@@ -27,12 +28,16 @@ def write_fold(
     assert test is not None
     scorer = scorer_of(trained, config, dataset, fold)
     result = {"fold": fold, **dataclasses.asdict(finished.result)}
-    held_out = {"row": dataset.folds[fold].test, "raw_score": test.raw_score.astype(float)}
+    rows = dataset.folds[fold].test
+    scored = scorer.score_read(dataset.essays.texts_at(rows), test).assign(
+        row=rows, words=test.words
+    )
+    held_out = scored[["row", "raw_score", "words", "needs_review", "review_priority"]]
 
     with files.atomic(folder) as path:
         draft = FoldFolder(path)
         files.write_json(draft.result_file, {k: defined(v) for k, v in result.items()})
-        pd.DataFrame({**held_out, "words": test.words}).to_csv(draft.test_scores_file, index=False)
+        held_out.to_csv(draft.test_scores_file, index=False)
         if trained.history:
             pd.DataFrame(trained.history).to_csv(draft.history_file, index=False)
         trained.save(path)
@@ -40,13 +45,15 @@ def write_fold(
 
 
 def scorer_of(trained: Trained, config: Config, dataset: Dataset, fold: int) -> Scorer:
-    """The fold's model, with intervals and advisories that are set on its dev essays."""
+    """The fold's model, with intervals, advisories and norms that are set on its dev essays."""
     essays, rows = dataset.essays, dataset.folds[fold]
     margin = margin_of(essays.scores[rows.dev], trained.dev_scores)
     checks = TextChecks.fit(
         essays.texts_at(rows.train), essays.texts_at(rows.dev), dataset.prompt_text
     )
-    return Scorer(trained.engine, card_of(config, dataset, trained.train_words, margin), checks)
+    norms = Norms.fit(trained.engine, essays, rows.dev, trained.dev_scores, rows.train)
+    card = card_of(config, dataset, trained.train_words, margin)
+    return Scorer(trained.engine, card, checks, norms)
 
 
 def card_of(

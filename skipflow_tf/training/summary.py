@@ -17,6 +17,7 @@ from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_scales import doubt_zeros
 from skipflow_tf.serving.advisories import TextChecks
+from skipflow_tf.serving.norms import Norms
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.training.fold_files import card_of
 from skipflow_tf.training.run import Run, versions
@@ -66,13 +67,15 @@ def _export_mean(run: Run, folds: list[int], held_out: pd.DataFrame) -> None:
     shuffled = np.random.default_rng(0).permutation(len(essays))
     sample = engine.read(essays.texts_at(shuffled[:SPREAD_SAMPLE]))
     spread = float(np.nanpercentile(sample.spread, SPREAD_PERCENTILE)) if len(folds) > 1 else None
-    margin = margin_of(essays.scores[held_out["row"]], held_out["raw_score"].to_numpy())
+    rows, raw = held_out["row"].to_numpy(), held_out["raw_score"].to_numpy()
+    margin = margin_of(essays.scores[rows], raw)
+    norms = Norms.fit(engine, essays, rows, raw, np.setdiff1d(shuffled, rows))
     card = card_of(config, run.dataset, sample.words, margin, spread)
     check_on, fit_on = np.split(shuffled, [len(essays) // 4])
     checks = TextChecks.fit(
         essays.texts_at(fit_on), essays.texts_at(check_on), run.dataset.prompt_text
     )
-    Scorer(engine, card, checks).save(run.folder / card.engine, overwrite=True)
+    Scorer(engine, card, checks, norms).save(run.folder / card.engine, overwrite=True)
 
 
 def _write_predictions(

@@ -54,14 +54,14 @@ class GraphEngine:
         return [member.resources() for member in self.members]
 
     def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
-        """Each member's scores, in [0, 1]; and any advisories that the model raises itself."""
+        """Each member's scores, in [0, 1]; and the model's own advisories and penalty, if any."""
         return [member(tokens) for member in self.members], {}
 
     def _read_in_graph(self, text: tf.Tensor) -> Outputs:
         text = graph_spelling.visible(tf.where(_oversized(text), "", text))
         tokens = graph_tokens.tokenize(text)
         has_words = tf.strings.regex_full_match(text, r"\C*?[\pL\pN]\C*")
-        fractions, flags = self._score(text, tokens)
+        fractions, own = self._score(text, tokens)
         low, high = self._scale.minimum, self._scale.maximum
         scores = low + (high - low) * tf.stack(fractions)  # [members, batch]
         scores = tf.where(has_words, scores, np.nan)
@@ -69,7 +69,10 @@ class GraphEngine:
             "raw_score": tf.reduce_mean(scores, axis=0),
             "spread": tf.math.reduce_std(scores, axis=0),
             "words": tf.where(has_words, tf.cast(tokens.row_lengths(), tf.int32), 0),
-            **{name: raised & has_words for name, raised in flags.items()},
+            **{
+                name: x & has_words if x.dtype == tf.bool else tf.where(has_words, x, np.nan)
+                for name, x in own.items()
+            },
         }
 
 

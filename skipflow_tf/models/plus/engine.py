@@ -46,6 +46,12 @@ class Blend:
         self, tokens: tf.RaggedTensor, features: Features, suspicions: tf.Tensor
     ) -> tf.Tensor:
         """-> float32 [batch], in [0, 1]."""
+        return self.guarded(self.unguarded(tokens, features), suspicions)
+
+    def guarded(self, score: tf.Tensor, suspicions: tf.Tensor) -> tf.Tensor:
+        return tf.maximum(score - self.guards.penalty(suspicions), 0.0)
+
+    def unguarded(self, tokens: tf.RaggedTensor, features: Features) -> tf.Tensor:
         score = tf.convert_to_tensor(self.blend["intercept"])
         if self.network:
             score += self.blend["network"] * self.network(tokens)
@@ -55,7 +61,7 @@ class Blend:
             else:
                 score += tf.reduce_sum(block * self.blend[name], 1)
         # Capped first, so that an essay from beyond the top of the scale pays its penalty too.
-        return tf.maximum(tf.minimum(score, 1.0) - self.guards.penalty(suspicions), 0.0)
+        return tf.clip_by_value(score, 0.0, 1.0)
 
     def save(self, folder: Path) -> None:
         if self.network:
@@ -97,13 +103,16 @@ class PlusEngine(GraphEngine):
             mends: self._features_and_structure(text, tokens, mends)
             for mends in {member.mends for member in self._blends}
         }
-        fractions, past_alarm = [], []
+        fractions, taken, past_alarm = [], [], []
         for member in self._blends:
             tokens, features, structure = readings[member.mends]
             suspicions = member.guards.suspicions(structure)
-            fractions.append(member(tokens, features, suspicions))
+            unguarded = member.unguarded(tokens, features)
+            fractions.append(member.guarded(unguarded, suspicions))
+            taken.append(unguarded - fractions[-1])
             past_alarm.append(member.guards.past_alarm(suspicions))
-        return fractions, {"filler": tf.reduce_mean(past_alarm, axis=0) > 0}
+        penalty = (self._scale.maximum - self._scale.minimum) * tf.reduce_mean(taken, axis=0)
+        return fractions, {"filler": tf.reduce_mean(past_alarm, axis=0) > 0, "penalty": penalty}
 
     def _features_and_structure(
         self, text: tf.Tensor, tokens: tf.RaggedTensor, mends: bool

@@ -1,0 +1,153 @@
+"""How a scorer treats ordinary essays: a few dozen numbers, and no student's text.
+
+The measures of a model overlap, and a network has none, so its own weights would tell a teacher
+little. Instead its raw scores are regressed on the qualities that a teacher knows.
+"""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+
+from skipflow_tf import files
+from skipflow_tf.data.essays import Essays
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.card import EXTRAS
+from skipflow_tf.models.engine import Engine
+from skipflow_tf.serving.qualities import MEASURES, measure
+
+NORMS_FILE = f"{EXTRAS}/norms.json"
+
+_FEWEST_ESSAYS, _MOST_ESSAYS = 100, 1000
+_FEWEST_A_BAND, _MOST_BANDS = 5, 7
+_PRIOR_ESSAYS = 30  # The weight of the belief that a rater gives the raw score, on average.
+_NOT_ENGLISH = 25  # Misspelt words in every 100, in the median essay.
+_QUALITY_OF_TERM = np.array(["length", *(each.quality for each in MEASURES)])
+
+
+@dataclasses.dataclass(frozen=True)
+class Band:
+    """The essays that raters scored from `low` to `high`."""
+
+    low: float
+    high: float
+    essays: int
+    measures: list[float]  # Medians.
+    points: dict[str, float]  # The mean of each part of their raw scores.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Norms:
+    rater_line: list[float]  # The slope and intercept of the raters' scores on the raw scores.
+    average: float  # Raw score.
+    least: list[float]  # Of each measure. Nothing is extrapolated beyond these.
+    most: list[float]
+    centres: list[float]  # Of each of `_terms`.
+    weights: list[float]
+    qualities: list[str]
+    explained: float = 0  # The share of the raw scores' variance that the qualities account for.
+    bands: list[Band] = dataclasses.field(default_factory=list)
+
+    @classmethod
+    def fit(
+        cls, engine: Engine, essays: Essays, held_out: np.ndarray, raw: np.ndarray, more: np.ndarray
+    ) -> "Norms":
+        """From the `raw` scores of the rows `held_out`, and of `more` rows if those are few."""
+        shuffle = np.random.default_rng(0).permutation
+        kept = shuffle(np.flatnonzero(~np.isnan(raw)))
+        rows, raw = held_out[kept], raw[kept].astype(float)
+        rater_line = _rater_line(essays.scores[rows], raw)
+        if len(more := shuffle(more)[: max(_FEWEST_ESSAYS - len(rows), 0)]):
+            rows = np.concatenate([rows, more])
+            raw = np.concatenate([raw, engine.read(essays.texts_at(more)).raw_score])
+        kept = np.flatnonzero(~np.isnan(raw))[:_MOST_ESSAYS]
+        measures = measure(essays.texts_at(rows[kept]))
+        return cls._regress(measures, raw[kept], rater_line)._with_bands(
+            measures, raw[kept], essays.scores[rows[kept]], essays.scale
+        )
+
+    def expected(self, raw: np.ndarray) -> np.ndarray:
+        """What raters give, on average, to essays with these raw scores."""
+        return np.polyval(self.rater_line, raw)
+
+    def parts(self, measures: np.ndarray, raw: np.ndarray) -> dict[str, np.ndarray]:
+        """Points above or below `average`. `wording` is all that the qualities leave."""
+        points = (_terms(measures.clip(self.least, self.most)) - self.centres) * self.weights
+        parts = {name: points[:, name == _QUALITY_OF_TERM].sum(1) for name in self.qualities}
+        return {**parts, "wording": raw - self.average - sum(parts.values())}
+
+    def write(self, folder: Path) -> None:
+        files.write_json(folder / NORMS_FILE, dataclasses.asdict(self))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Norms | None":
+        if not (path := folder / NORMS_FILE).exists():
+            return None
+        stored = files.read_json(path)
+        try:
+            norms = cls(**{**stored, "bands": [Band(**band) for band in stored["bands"]]})
+            norms.parts(
+                np.array([band.measures for band in norms.bands]), norms.expected(np.ones(1))
+            )
+        except (LookupError, TypeError, ValueError) as error:
+            raise SkipFlowError(f"{path}: is damaged: {error}") from error
+        return norms
+
+    @classmethod
+    def _regress(cls, measures: np.ndarray, raw: np.ndarray, rater_line: list[float]) -> "Norms":
+        qualities = list(dict.fromkeys(each.quality for each in MEASURES))
+        spelling = [each.quality for each in MEASURES].index("spelling")
+        if np.median(measures[:, spelling]) > _NOT_ENGLISH:
+            qualities.remove("spelling")
+        terms = _terms(measures)
+        centres, deviations = terms.mean(axis=0), terms.std(axis=0)
+        used = np.isin(_QUALITY_OF_TERM, qualities) & (deviations > 1e-9)
+        scaling = used / np.maximum(deviations, 1e-9)
+        z = (terms - centres) * scaling
+        weights = scaling * np.linalg.solve(z.T @ z + np.eye(z.shape[1]), z.T @ raw)  # Ridge.
+        arrays = measures.min(axis=0), measures.max(axis=0), centres, weights
+        least, most, centres, weights = (array.tolist() for array in arrays)
+        return cls(rater_line, float(raw.mean()), least, most, centres, weights, qualities)
+
+    def _with_bands(
+        self, measures: np.ndarray, raw: np.ndarray, human: np.ndarray, scale: ScoreScale
+    ) -> "Norms":
+        parts, human = self.parts(measures, raw), scale.nearest(human)
+        bands = [
+            Band(
+                float(human[rows].min()),
+                float(human[rows].max()),
+                len(rows),
+                np.median(measures[rows], axis=0).tolist(),
+                {name: float(points[rows].mean()) for name, points in parts.items()},
+            )
+            for rows in _bands(human)
+        ]
+        explained = 1 - parts["wording"].var() / raw.var() if np.ptp(raw) else 0
+        return dataclasses.replace(self, explained=float(explained), bands=bands)
+
+
+def _terms(measures: np.ndarray) -> np.ndarray:
+    """Logarithms, as more of a thing counts for ever less; and the length's root, for its curve."""
+    return np.column_stack([np.sqrt(measures[:, 0]), np.log1p(measures)])
+
+
+def _rater_line(human: np.ndarray, raw: np.ndarray) -> list[float]:
+    """Least squares, drawn towards rater = raw as far as the essays are few."""
+    if len(raw) < 3 or np.ptp(raw) == 0:
+        return [1.0, 0.0]
+    trust = len(raw) / (len(raw) + _PRIOR_ESSAYS)
+    return (trust * np.polyfit(raw, human - raw, 1) + [1, 0]).tolist()
+
+
+def _bands(human: np.ndarray) -> list[np.ndarray]:
+    """The rows at each score. Scores with few essays, or on a fine scale, are taken together."""
+    scores = np.unique(human)
+    fewest = max(_FEWEST_A_BAND, len(human) / (_MOST_BANDS + 1) * (len(scores) > _MOST_BANDS))
+    bands: list[list[int]] = [[]]
+    for score in scores:
+        if len(bands[-1]) >= fewest and np.sum(human >= score) >= max(_FEWEST_A_BAND, fewest / 2):
+            bands.append([])
+        bands[-1] += np.flatnonzero(human == score).tolist()
+    return list(map(np.array, bands))
