@@ -19,14 +19,14 @@ from skipflow_tf.text.spelling import visible
 TOLERANCE = 0.02  # Of the scale. A raw score that moves further counts, even if it rounds alike.
 LEAST_GLUED = 2  # One missing space among many is a slip like any other.
 MOST_REPEATS = 2  # With repeats in more places, neither version need be the original.
-_ANY_CHANGE, _ALWAYS = 1e-4, -np.inf
+_ANY_CHANGE = 1e-4
 
 
 class Version(NamedTuple):
     """An essay's text, as it would be without what `advisory` is about."""
 
     advisory: str
-    text: str
+    text: str | None  # None if the essay is flagged whatever its score.
     tolerance: float = TOLERANCE
 
 
@@ -40,8 +40,13 @@ def rescore(
 ) -> dict[str, np.ndarray]:
     """Which essays raise each advisory, given their own `raw` scores."""
     flags = {name: np.zeros(len(raw), bool) for name in ("repeated_text", "spacing")}
-    scores = engine.read([each.text for _, each in versions]).raw_score if versions else raw[:0]
-    for (row, version), score in zip(versions, scores, strict=True):
+    texts = [version.text for _, version in versions if version.text is not None]
+    scores = iter(engine.read(texts).raw_score if texts else raw[:0])
+    for row, version in versions:
+        if version.text is None:
+            flags[version.advisory][row] = True
+            continue
+        score = next(scores)
         gain = scale.to_unit(raw[row]) - scale.to_unit(score)
         points = scale.nearest(raw[row]) - scale.nearest(score)
         if version.advisory == "spacing":  # Here a loss counts too.
@@ -63,12 +68,13 @@ def _versions(text: str) -> Iterator[Version]:
     elif glued >= LEAST_GLUED:
         yield Version("spacing", spaced)
 
-    if again := repeated_words(words):
-        places = sum(row - 1 not in again for row in again)
-        tolerance = _ALWAYS if places > MOST_REPEATS else TOLERANCE
-        # A copy may stand after its original or before it.
+    again = repeated_words(words)
+    places = sum(row - 1 not in again for row in again)
+    if places > MOST_REPEATS:
+        yield Version("repeated_text", None)
+    elif places:  # A copy may stand after its original or before it.
         for dropped in (again, repeated_words(words, keep_last=True)):
-            yield Version("repeated_text", _without(dropped, words, seen), tolerance)
+            yield Version("repeated_text", _without(dropped, words, seen))
 
 
 def _without(dropped: set[int], words: Sequence[str], text: str) -> str:
