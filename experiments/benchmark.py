@@ -9,6 +9,7 @@ scoring  essays scored in a second, from raw text
 stream   time and memory of the `score` command on 10,000 and 100,000 essays
 plus     a whole run of skipflow_plus, and its scoring against skipflow_tensor's
 memory   the peak memory of a worker, on more and more essays
+long     what one very long essay adds to the peak memory of `run` and of `score`
 """
 
 from absl import flags
@@ -18,7 +19,7 @@ from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce.study_tables import show
 
-PARTS = ["epoch", "folds", "models", "scoring", "stream", "plus", "memory"]
+PARTS = ["epoch", "folds", "models", "scoring", "stream", "plus", "memory", "long"]
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("parts", PARTS, "What to time.", flag_values=FLAGS)
@@ -28,7 +29,7 @@ flags.DEFINE_integer("epochs", 10, "Epochs of each fold.", lower_bound=1, flag_v
 
 
 def main() -> None:
-    from benchmarks import memory, plus, scoring, training
+    from benchmarks import long_essay, memory, plus, scoring, training
     from skipflow_tf.text.nltk_tokens import tokenize_all
 
     if unknown := set(FLAGS.parts) - set(PARTS):
@@ -44,6 +45,7 @@ def main() -> None:
         "stream": lambda: {"stream": scoring.stream(dataset)},
         "plus": lambda: plus.costs(dataset, FLAGS.data),
         "memory": lambda: {"memory": memory.peaks(dataset)},
+        "long": lambda: {"long_essay": long_essay.peaks(dataset)},
     }
     for part in FLAGS.parts:
         for name, table in parts[part]().items():
