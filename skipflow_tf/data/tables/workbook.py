@@ -120,7 +120,11 @@ def _calamine_sheets(path: Path, name: str) -> dict[str, _Sheet]:
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
         return {about.name: read(about) for about in book.sheets_metadata}
-    except python_calamine.CalamineError as error:
+    except BaseException as error:
+        # Rust's panic, on some kinds of damage, is no Exception and has no class to import.
+        is_panic = type(error).__name__ == "PanicException"
+        if not (is_panic or isinstance(error, python_calamine.CalamineError)):
+            raise
         raise SkipFlowError(
             f"{name}: is damaged, has a password or is an old Word file. Save it as .xlsx or "
             "CSV, or an essay as .docx."

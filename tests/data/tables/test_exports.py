@@ -217,3 +217,13 @@ def test_a_forms_header_of_whole_questions_is_found_below_a_title(save):
     rows = [["2026/03/02 9:00:00 AM GMT", f"{n} / 5", essay(n)] for n in range(4)]
     table = open_table(save("f.csv", as_csv(["Term 1"], ["Timestamp", "Score", QUESTION], *rows)))
     assert essays_of(table) == [(essay(n),) for n in range(4)]
+
+
+def test_an_ods_sheet_with_a_row_of_totals(tmp_path):
+    import odfdo
+
+    book, sheet = odfdo.Document("spreadsheet"), odfdo.Table("Marks")
+    sheet.set_values([["id", "essay", "score"], ["total", essay(1), 3], ["Total", None, 3]])
+    book.body.append(sheet)
+    book.save(tmp_path / "a.ods")
+    assert essays_of(open_table(tmp_path / "a.ods")) == [(essay(1),)]
