@@ -19,6 +19,7 @@ from skipflow_tf.data.essays import Dataset, Fold
 from skipflow_tf.data.own import load_own
 from skipflow_tf.data.own_options import OwnData
 from skipflow_tf.data.scores import ScaleLike
+from skipflow_tf.data.tables import essay_in
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving import loading
@@ -133,4 +134,4 @@ def _texts(essays: Any) -> list[str]:
         if essays.shape[1] != 1:
             raise SkipFlowError(f"Give one column of essays, not {essays.shape[1]} columns.")
         essays = np.asarray(essays, object)[:, 0]
-    return as_texts(essays)
+    return list(map(essay_in, as_texts(essays)))  # As a table's reader gives them to `fit`.

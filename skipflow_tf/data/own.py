@@ -1,6 +1,7 @@
 """A user's own scored essays, as one dataset for each prompt and trait."""
 
 import collections
+import dataclasses
 import itertools
 import logging
 import os
@@ -28,6 +29,7 @@ from skipflow_tf.data.tables import (
 )
 from skipflow_tf.data.tables.cells import quoted
 from skipflow_tf.data.tables.joining import INPUT_COLUMN
+from skipflow_tf.data.tables.read_text import as_written
 from skipflow_tf.data.tables.table import list_rows
 from skipflow_tf.errors import SkipFlowError
 
@@ -43,6 +45,9 @@ def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]
     if not table.head(1):
         raise SkipFlowError(f"{table.name}: has a header but no essays.")
     options = with_real_columns(table, options)
+    if options.as_written:
+        written = [Row(r.number, {c: as_written(v) for c, v in r.cells.items()}) for r in table]
+        table = dataclasses.replace(table, read_rows=written.__iter__)
     by_prompt = _by_prompt(_rows_with_text(table, options), options.prompt_column, table.name)
     if unknown := [prompt for prompt in options.prompts if prompt not in by_prompt]:
         known = ", ".join(map(str, list(by_prompt)[:20]))

@@ -27,6 +27,7 @@ def test_it_predicts_on_the_scale_and_scores_by_qwk(fitted):
     assert set(predicted) == {0, 1, 2, 3}
     qwk = skipflow_tf.quadratic_weighted_kappa(NEW_SCORES, predicted)
     assert fitted.score(NEW, NEW_SCORES) == pytest.approx(qwk) and qwk > 0.6
+    assert fitted.predict([f"<p>{text}</p>" for text in NEW]).tolist() == predicted.tolist()
     assert fitted.score([*NEW, ""], [*NEW_SCORES, 0]) == pytest.approx(qwk)
 
 
