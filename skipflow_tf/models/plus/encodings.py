@@ -17,7 +17,7 @@ from skipflow_tf.models.plus.encoder import Encoder
 from skipflow_tf.text.batches import in_batches
 from skipflow_tf.text.graph_tokens import as_tensor
 
-VERSION = 1  # Raise it when `Encoder` changes, to retire cached features.
+VERSION = 2  # Raise it when `Encoder` changes, to retire cached features.
 
 
 @functools.lru_cache(maxsize=1)
