@@ -1,0 +1,152 @@
+"""ASAP's trait scores: ASAP++ (Mathias and Bhattacharyya, 2018), and its raters' on 7 and 8."""
+
+import collections
+import dataclasses
+import logging
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from skipflow_tf import files
+from skipflow_tf.data.asap_files import find_table, open_asap
+from skipflow_tf.data.columns import require_column
+from skipflow_tf.data.essays import Dataset, Essays, Fold
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.scores import read_scores
+from skipflow_tf.data.tables import Row, cell_text, open_table, parse_number, parse_numbers
+from skipflow_tf.data.tables.notices import quietly
+from skipflow_tf.errors import SkipFlowError
+
+logger = logging.getLogger(__name__)
+
+OVERALL = "overall"
+_ARGUMENT = ("content", "organization", "word_choice", "sentence_fluency", "conventions")
+_RESPONSE = ("content", "prompt_adherence", "language", "narrativity")
+# For prompts 7 and 8, in the order of ASAP's columns trait1, trait2, ...
+TRAITS = {
+    **dict.fromkeys((1, 2), (_ARGUMENT, ScoreScale(1, 6))),
+    **dict.fromkeys((3, 4), (_RESPONSE, ScoreScale(0, 3))),
+    **dict.fromkeys((5, 6), (_RESPONSE, ScoreScale(0, 4))),
+    7: (("content", "organization", "style", "conventions"), ScoreScale(0, 6)),
+    8: (("content", "organization", "voice", *_ARGUMENT[2:]), ScoreScale(2, 12)),
+}
+
+FOLDER = "asap_pp"
+COMMIT = "942f7bf5f029bbb67a971762fe13092d6d68863f"
+URL = f"https://raw.githubusercontent.com/lwsam/lwsam.github.io/{COMMIT}/ASAP%2B%2B"
+TIMEOUT_SECONDS = 5.0
+CHECKSUMS = {
+    1: "94cfbddd1587ceb73718748a45a2a721f41a82b5ceac808a726d554ec635ba40",
+    2: "0ce13845b51bbe842e964e92c91789b1b46ebbb1a8a22799c0e338e5ab74f25c",
+    3: "df34948746f2a961f07cbe651769abd940ad944c2b76962501bf843032153f08",
+    4: "6b804b0a0e6d9144c3c04c77706736f5eb2ea569dc7fc093e742945252615893",
+    5: "c0e8267dd074056b58fc8fe5c5c17df06571aef7d225bfb08e5af9cdc75cf804",
+    6: "caa03f092ce7b724cb0eaec237d059495f3c9823374f844db430bfcdea019dba",
+}
+
+
+def with_traits(
+    datasets: Sequence[Dataset], path: Path, encoding: str | None = None
+) -> list[Dataset]:
+    """Each prompt that `load_asap(path)` gave, as the trait "overall" and then its other traits."""
+    file = find_table(path) or path
+    rated = collections.defaultdict(list)
+    if any(int(str(dataset.prompt)) not in CHECKSUMS for dataset in datasets):
+        with quietly():  # The original's unclosed quote is no news.
+            for row in open_asap(file, encoding):
+                rated[parse_number(row.cells["essay_set"])].append(row)
+
+    found = []
+    for dataset in datasets:
+        prompt = int(str(dataset.prompt))
+        if prompt in CHECKSUMS:
+            scores = _annotated(_locate(prompt, [file.parent, path]), prompt, dataset.essays)
+        else:
+            scores = _resolved(rated[prompt], prompt, file)
+        found.append(dataclasses.replace(dataset, name=f"{dataset.name}/{OVERALL}", trait=OVERALL))
+        for trait, by_id in scores.items():
+            found.append(_for_trait(dataset, trait, by_id, TRAITS[prompt][1]))
+    return found
+
+
+def _annotated(file: Path, prompt: int, essays: Essays) -> dict[str, dict[str, float]]:
+    """Trait -> essay id -> score. Prompt 2 has essay 4355 twice, and lacks 4365."""
+    table, (traits, scale) = open_table(file), TRAITS[prompt]
+    id_column, rows = require_column(table, "essay_id", "data"), list(table)
+    ids = [cell_text(row.cells[id_column]).strip() for row in rows]
+    counts = collections.Counter(ids)
+    if doubtful := [essay_id for essay_id in essays.ids if counts[essay_id] != 1]:
+        logger.warning(
+            f"warning: {file}: left out of the traits, with no row or several: "
+            f"essays {', '.join(doubtful[:10])}{', ...' * bool(doubtful[10:])}."
+        )
+    scores, numbers = {}, [row.number for row in rows]
+    for trait in traits:
+        column = require_column(table, trait, "data")
+        cells = [row.cells[column] for row in rows]
+        values, _ = read_scores(cells, numbers, f"{file}, column {column!r}", scale)
+        scores[trait] = {i: value for i, value in zip(ids, values, strict=True) if counts[i] == 1}
+    return scores
+
+
+def _resolved(rows: Sequence[Row], prompt: int, file: Path) -> dict[str, dict[str, float]]:
+    """The sum of two raters' scores, or twice the third's where there is one."""
+    (traits, scale), numbers = TRAITS[prompt], [row.number for row in rows]
+    ids, scores = [cell_text(parse_number(row.cells["essay_id"])) for row in rows], {}
+    for number, trait in enumerate(traits, 1):
+        where, columns = f"{file}, trait {number}", (f"rater{r}_trait{number}" for r in "123")
+        first, second, third = (
+            np.array(parse_numbers([row.cells.get(column) for row in rows], numbers, where))
+            for column in columns
+        )
+        resolved = np.where(np.isnan(third), first + second, 2 * third).tolist()
+        scores[trait] = dict(zip(ids, read_scores(resolved, numbers, where, scale)[0], strict=True))
+    return scores
+
+
+def _for_trait(dataset: Dataset, trait: str, by_id: dict[str, float], scale: ScoreScale) -> Dataset:
+    """The essays that have a score for it, each still in its own folds."""
+    essays = dataset.essays
+    scores = np.array([by_id.get(essay_id, math.nan) for essay_id in essays.ids])
+    if not len(kept := np.flatnonzero(~np.isnan(scores))):
+        raise SkipFlowError(f"This copy of ASAP has no {trait} scores for prompt {dataset.prompt}.")
+    ids, texts = tuple(essays.ids[row] for row in kept), tuple(essays.texts_at(kept))
+    folds = tuple(
+        Fold(*(np.flatnonzero(np.isin(kept, rows)) for rows in (fold.train, fold.dev, fold.test)))
+        for fold in dataset.folds
+    )
+    return dataclasses.replace(
+        dataset,
+        name=f"{dataset.name}/{trait}",
+        essays=Essays(ids, texts, scores[kept], scale),
+        folds=folds,
+        trait=trait,
+    )
+
+
+def _locate(prompt: int, folders: Sequence[Path]) -> Path:
+    """Beside the data, or else in the cache, after fetching it if need be."""
+    name = f"Prompt-{prompt}.csv"
+    for file in (folder / below / name for folder in folders for below in (FOLDER, "ASAP++", "")):
+        if file.is_file():
+            return file
+
+    import pooch
+
+    cache = files.cache_dir() / f"{FOLDER}_{COMMIT[:7]}"
+    url = f"{(os.environ.get('SKIPFLOW_TRAITS_URL') or URL).rstrip('/')}/{name}"
+    if not (cache / name).exists():
+        logger.info("Downloading %s (CC BY-SA 4.0, for non-commercial research)", url)
+    pooch.get_logger().setLevel(logging.WARNING)
+    downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
+    try:
+        return Path(pooch.retrieve(url, CHECKSUMS[prompt], name, cache, downloader=downloader))
+    except (OSError, ValueError) as error:
+        cause = "could not be downloaded" if isinstance(error, OSError) else "has another checksum"
+        raise SkipFlowError(
+            f"{url}: {cause}. Copy the files in ASAP++/ of github.com/lwsam/lwsam.github.io "
+            f"into {folders[0] / FOLDER}."
+        ) from error
