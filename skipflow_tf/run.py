@@ -3,6 +3,7 @@
 python -m skipflow_tf.run --model=skipflow_tensor --prompt=8     on ASAP
 python -m skipflow_tf.run --data=sample --prompt=1               on synthetic essays, offline
 python -m skipflow_tf.run --data=essays.xlsx                     on your own essays
+python -m skipflow_tf.run --data=sample --across_prompts         a scorer for new prompts
 
 Run the same command again to resume.
 """
@@ -27,6 +28,8 @@ data_flags.define_data(FLAGS)
 flags.DEFINE_list("folds", None, "Folds to train, as 0 or 0,1. [all]", flag_values=FLAGS)
 flags.DEFINE_string("output_dir", "runs", "Holds MODEL/prompt_N/.", flag_values=FLAGS)
 for name, text in {
+    "across_prompts": "Trains one scorer on all the prompts, for use on new ones, and tests each "
+    "prompt with a model that never saw it.",
     "overwrite": "Replaces the run in the output folder.",
     "hide_text": "Leaves the students' text out of the report.",
     "tensorboard": "Writes TensorBoard logs into the run's folder.",

@@ -46,6 +46,16 @@ flags.DEFINE_float(
     "Sets needs_review for this share, such as 0.2: advisories first, then the likeliest errors.",
     flag_values=FLAGS,
 )
+for name, meaning in {
+    "scale": "Its scale: 1:6, 1:6:0.5 or, lowest first, A1,A2,B1.",
+    "pick_anchors": "Adds `anchor`: true for this many essays, say 10, for a person to score.",
+    "anchor_column": "A person's scores for a few essays, which set the level and the spread.",
+    "save_scorer": "A new folder, in which to keep the result as an ordinary scorer.",
+}.items():
+    parser = (
+        flags.IntegerParser(lower_bound=1) if name == "pick_anchors" else flags.ArgumentParser()
+    )
+    flags.DEFINE(parser, name, None, f"New prompt, after --across_prompts: {meaning}", FLAGS)
 
 
 def main() -> None:

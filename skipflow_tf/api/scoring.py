@@ -5,15 +5,21 @@ import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from skipflow_tf.api.keywords import from_python
-from skipflow_tf.data.columns import find_id_column, require_column
+from skipflow_tf.api.new_prompt import NewPrompt, warn_of_a_guess
+from skipflow_tf.data.columns import find_id_column, find_text_column, require_column
+from skipflow_tf.data.scores import ScaleLike
 from skipflow_tf.data.tables import Row, cell_text, check_output, open_table
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving import loading
 from skipflow_tf.serving.review import check_share
 from skipflow_tf.serving.table_scoring import Tally, score_table
+
+if TYPE_CHECKING:
+    from skipflow_tf.serving.across import AcrossScorer
 
 logger = logging.getLogger(__name__)
 
@@ -30,8 +36,15 @@ def score_file(
     encoding: str | None = None,
     explain: bool = False,
     review_share: float | None = None,
+    scale: ScaleLike | None = None,
+    pick_anchors: int | None = None,
+    anchor_column: str | None = None,
+    save_scorer: str | os.PathLike | None = None,
 ) -> Tally:
-    """What `skipflow score` does, a batch at a time. Returns how many essays need review."""
+    """What `skipflow score` does, a batch at a time. Returns how many essays need review.
+
+    `scale` and the keywords after it are for a scorer that was trained across prompts.
+    """
     check_share(review_share)
     inputs = [input] if isinstance(input, str | os.PathLike) else list(input)
     named = user_path("scores" if output == "-" else output)
@@ -47,9 +60,18 @@ def score_file(
         raise SkipFlowError(f"--prompt_column has no effect: {model_dir} has one model.")
     if scorer.synthetic:
         logger.warning("warning: this model learnt from the synthetic sample, not real essays.")
+    new_prompt = NewPrompt(scale, pick_anchors, anchor_column, save_scorer)
+    if getattr(scorer, "needs_batch", False):
+        text_column = find_text_column(table, text_column)
+        scorer, table = new_prompt.prepare(cast("AcrossScorer", scorer), table, text_column)
+    else:
+        new_prompt.refuse(model_dir)
+        warn_of_a_guess(scorer)
     target = "-" if output == "-" else Path(output)
     if not explain:
-        return score_table(scorer, table, target, text_column, prompt_column, None, review_share)
+        tally = score_table(scorer, table, target, text_column, prompt_column, None, review_share)
+        new_prompt.finish(scorer)
+        return tally
 
     from skipflow_tf.serving.explanation_pages import ExplanationPages
 
@@ -69,4 +91,5 @@ def score_file(
     if pages.written:
         more = f" and {len(pages.written) - 1} more" if len(pages.written) > 1 else ""
         logger.info(f"Explained in {pages.written[0]}{more}.")
+    new_prompt.finish(scorer)
     return tally

@@ -1,6 +1,5 @@
 """`train`: essays in, a cross-validated run out."""
 
-import functools
 import importlib.util
 import logging
 import os
@@ -8,11 +7,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from skipflow_tf import custom
 from skipflow_tf.api.keywords import from_python, listing_settings, showing_progress
+from skipflow_tf.api.results import AcrossResult, Result
 from skipflow_tf.config import OWN_ESSAYS_MODEL, Config, Hardware, settings_of, whole_numbers
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.data.scores import ScaleLike
@@ -20,57 +17,14 @@ from skipflow_tf.data.sources import Data, DataRequest
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.run_folder import RunFolder
-from skipflow_tf.serving import loading
-from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.settings_file import Choices, read_settings
 from skipflow_tf.training.cross_validation import RunOptions, cross_validate
-from skipflow_tf.training.description import describe
 from skipflow_tf.training.run import Run
 from skipflow_tf.variants import Variant
 
 logger = logging.getLogger(__name__)
 
 Names = str | Sequence[str] | None
-
-
-class Result:
-    """What `train` made: a run for each prompt and trait. Printing it shows each fold's QWK.
-
-    qwk            Test QWK: the mean over the folds, and then over the runs.
-    metrics        The run's metrics.json. With several runs, each one's is under "runs".
-    predictions    A row for each essay, scored by the fold that held it out.
-    folder         The run's folder, or the folder that holds the runs.
-    scorer         What `load` gives for these runs.
-    """
-
-    def __init__(self, runs: Sequence[Run]) -> None:
-        self.runs = runs
-        self.folder = Path(os.path.commonpath([run.folder for run in runs]))
-        by_name = {run.dataset.name: run.files.metrics() for run in runs}
-        means = {
-            name: float(np.array([each[name] for each in by_name.values()], float).mean())
-            for name in ("qwk", "dev_qwk")
-        }
-        self.qwk = means["qwk"]
-        self.metrics: dict[str, Any] = {**means, "runs": by_name}
-        if len(runs) == 1:
-            self.metrics = by_name[runs[0].dataset.name]
-        self.predictions = pd.concat(map(self._predictions_of, runs), ignore_index=True)
-        self._text = "\n\n".join(map(describe, runs))
-
-    @functools.cached_property
-    def scorer(self) -> Scorer:
-        if len(self.runs) == 1:
-            return loading.load(self.folder)
-        return loading.route_between([run.files for run in self.runs], self.folder)
-
-    def _predictions_of(self, run: Run) -> pd.DataFrame:
-        route = {"prompt": run.dataset.prompt, "trait": run.dataset.trait}
-        shown = {name: value for name, value in route.items() if value and len(self.runs) > 1}
-        return run.files.predictions().assign(**shown)
-
-    def __repr__(self) -> str:
-        return self._text
 
 
 @from_python
@@ -83,6 +37,7 @@ def train(
     folds: int | str | Iterable[int | str] | None = None,
     output_dir: str | os.PathLike = "runs",
     overwrite: bool = False,
+    across_prompts: bool = False,
     text_column: str | None = None,
     score_column: Names = None,
     id_column: str | None = None,
@@ -112,6 +67,8 @@ def train(
     `data` is a path, "sample", a DataFrame, or what `load_asap` gives. `model` is a model's name,
     "module:NAME", or a `Variant`. Every flag of `skipflow run --help` is a keyword, with the same
     default. Calling it again resumes. Of several machines, all but the chief return None.
+
+    With `across_prompts` it trains one scorer on all the prompts, for use on new ones.
     """
     columns = {
         "text_column": text_column,
@@ -126,6 +83,18 @@ def train(
         "unscored": unscored,
     }
     request = DataRequest(data, prompt, prompt_text, encoding, columns)
+    if across_prompts:
+        unused = {"model": None if model == "ridge" else model, "folds": folds, **model_settings}
+        unused |= {"settings": settings, "prompt_text": prompt_text, "replicas": replicas}
+        unused |= {"writer_column": writer_column, "split_column": split_column}
+        chosen = {name: value is not None for name, value in unused.items()}
+        chosen |= {"recipe": recipe != Choices.recipe, "tensorboard": tensorboard}
+        chosen |= {"strategy": strategy != "auto", "recurrent": recurrent != "auto"}
+        for flag in filter(chosen.get, chosen):
+            raise SkipFlowError(f"--{flag} has no effect with --across_prompts; leave it out.")
+        with showing_progress(verbose):
+            return _train_across(request, user_path(output_dir), overwrite, hide_text)
+
     name = (
         custom.name_of(model) if model else OWN_ESSAYS_MODEL if request.is_own() else Config.model
     )
@@ -152,6 +121,17 @@ def train(
             raise SkipFlowError(f"{settings}: has no settings for this model and prompt.")
         runs = [_plan(output, name, dataset, choices) for dataset in datasets]
         return Result(runs) if cross_validate(runs, options) else None
+
+
+def _train_across(request: DataRequest, output: Path, overwrite: bool, hide_text: bool) -> Result:
+    if request.is_own() and request.columns["prompt_column"] is None:
+        raise SkipFlowError("--across_prompts needs the essays' prompts: give --prompt_column.")
+    datasets = request.read(Config.seed)
+
+    from skipflow_tf.training.across_run import describe, train_across
+
+    folders = train_across(datasets, output, overwrite, hide_text)
+    return AcrossResult(folders, "\n\n".join(map(describe, folders)))
 
 
 def _plan(output: Path, model: str, dataset: Dataset, choices: Choices) -> Run:

@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 _COLUMNS = {
     "text_column": "The essays. Inferred where clear, as are the score and the id.",
     "id_column": "The essays' ids.",
-    "prompt_column": "Trains one model for each of its values.",
+    "prompt_column": "The essays' prompts. Each gets a model, unless --across_prompts is given.",
     "writer_column": "Keeps each writer's essays in one fold.",
     "split_column": "Your own split: train, dev and test, or fold numbers.",
     "scale": "0:60, 1:6:0.5 or, lowest first, A1,A2,B1. Inferred if not given.",

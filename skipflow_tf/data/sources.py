@@ -54,11 +54,7 @@ class DataRequest:
         return False
 
     def load(self, seed: int) -> list[Dataset]:
-        if absent := [path for path in self._paths() if not split_sheet(path)[0].exists()]:
-            raise SkipFlowError(
-                f"{absent[0]}: no such file or folder. To try things out, use --data=sample."
-            )
-        datasets = [self._with_prompt_text(dataset) for dataset in self._read(seed)]
+        datasets = [self._with_prompt_text(dataset) for dataset in self.read(seed)]
         if any(dataset.prompt_text is None for dataset in datasets):
             logger.info(
                 "No --prompt_text: the copied-prompt advisory and EASE's prompt features are left "
@@ -66,7 +62,12 @@ class DataRequest:
             )
         return datasets
 
-    def _read(self, seed: int) -> list[Dataset]:
+    def read(self, seed: int) -> list[Dataset]:
+        """As `load`, but it looks for no task's text."""
+        if absent := [path for path in self._paths() if not split_sheet(path)[0].exists()]:
+            raise SkipFlowError(
+                f"{absent[0]}: no such file or folder. To try things out, use --data=sample."
+            )
         prompts = None if str(self.prompt) in ("all", "['all']") else self.prompt
         if self.is_own() and not isinstance(self.data, Dataset):
             columns = {**self.columns, "prompts": prompts}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from skipflow_tf.reproduce.checks import early_stopping, hidden_length, learning_rates
 from skipflow_tf.reproduce.claims import claims
+from skipflow_tf.reproduce.cross_prompt import against_published, by_batch_size
 from skipflow_tf.reproduce.effect import Effect, effect_plot
 from skipflow_tf.reproduce.experiment import (
     BASELINE,
@@ -54,6 +55,8 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
         _scores(folder, "table2_own_length"),
         _scores(folder, "table3", TABLE3.varied),
     ),
+    "cross_prompt": lambda folder: against_published(folder / "cross_prompt.csv"),
+    "cross_prompt_batches": lambda folder: by_batch_size(folder / "cross_prompt.csv"),
     **{name: functools.partial(read_sheet, name) for name in FORMATS},
 }
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from skipflow_tf import files
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import KINDS
+from skipflow_tf.models.across import AcrossFolder
 from skipflow_tf.models.card import CARD_FILE, CHECKS_FILE, GUARDED_MODELS, Card
 from skipflow_tf.run_folder import ENGINES, FoldFolder, RunFolder
 from skipflow_tf.serving.advisories import TextChecks
@@ -22,7 +23,20 @@ def load(folder: Path) -> Scorer:
     files_of_one = (run.config_file, FoldFolder(folder).result_file, *(folder / m for m in marks))
     if any(path.exists() for path in files_of_one):
         return _open(_scorer_folder(run))
-    return route_between(run.runs_below(1) + run.runs_below(2), folder)
+    runs, across = run.runs_below(1) + run.runs_below(2), AcrossFolder(folder)
+    found = [across] if across.exists() else across.runs_below(1) + across.runs_below(2)
+    if found and not runs:
+        return _open_across([AcrossFolder(each.path) for each in found], folder)
+    return route_between(runs, folder)
+
+
+def _open_across(runs: Sequence[AcrossFolder], parent: Path) -> Scorer:
+    from skipflow_tf.serving.across import AcrossScorer
+
+    if len(runs) > 1:
+        choices = ", ".join(str(run.path) for run in runs[:5])
+        raise SkipFlowError(f"{parent}: holds several runs across prompts. Choose one: {choices}.")
+    return AcrossScorer.open(runs[0])
 
 
 def _scorer_folder(run: RunFolder) -> Path:

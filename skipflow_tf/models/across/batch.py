@@ -1,0 +1,156 @@
+"""One prompt's essays, each measured against the others. No score takes part."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from skipflow_tf.backend import tf
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.card import MAX_CHARACTERS
+from skipflow_tf.models.plus.arrays import Arrays
+from skipflow_tf.models.plus.basis import Basis
+from skipflow_tf.models.plus.engine import Blend
+from skipflow_tf.models.plus.features import Features, shared_reader
+from skipflow_tf.models.plus.guard_fitting import MOST_COSTS, RULES
+from skipflow_tf.models.plus.guards import GUARDS, Guards
+from skipflow_tf.models.plus.ngrams import BUCKETS, Counts
+from skipflow_tf.text.batches import in_batches
+from skipflow_tf.text.mending import mend
+from skipflow_tf.text.ragged import row_sums
+
+FEWEST_ESSAYS = 20
+MOST_ESSAYS = 3000  # A larger batch is measured against a sample of this many.
+FEATURES = 44  # 11 of size, 27 of style, and 3 likenesses for each of words and characters.
+LIKENESS_WEIGHT = 0.3  # Of each likeness, where all of size has 1, and all of style.
+
+_DENSE, _SPARSE = ("size", "style"), ("words", "characters")
+_LENGTH, _SENTENCE_LENGTH = 0, 7  # Columns of size and of style.
+_UNREPEATED = 0.9  # At least this share of a batch pays nothing for repeating itself.
+_DOUBLED = 0.5  # The repeated share of an essay that is written out twice.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Batch:
+    """Arrays have a row for each distinct essay that has words."""
+
+    places: np.ndarray  # Each given essay's row in the others, or -1 if it cannot be scored.
+    table: np.ndarray  # [rows, FEATURES], each column with a mean of 0.
+    repeated: np.ndarray  # The share of an essay's 4-grams that repeat an earlier one.
+    words: np.ndarray
+    log_length: float  # The essays' mean.
+
+    def of_essays(self, values: np.ndarray) -> np.ndarray:
+        """[rows] -> [essays], with NaN for those that cannot be scored."""
+        return np.where(self.places < 0, np.nan, values[self.places])
+
+    def scaled(self, weights: np.ndarray) -> np.ndarray:
+        """So that `table @ weights` has a standard deviation of 1."""
+        deviation = (self.table @ weights).std()
+        return weights / deviation if deviation > 1e-6 else 0 * weights
+
+    def penalties(self, spread: float) -> np.ndarray:
+        suspicions = np.outer(self.repeated, np.equal(GUARDS, "repetition")).astype(np.float32)
+        return Guards(self.ramps(spread)).penalty(suspicions).numpy()
+
+    def ramps(self, spread: float) -> dict[str, np.ndarray]:
+        """The guard against repetition. The others would have to learn from this prompt."""
+        rule, is_on = RULES["repetition"], np.equal(GUARDS, "repetition")
+        threshold = max(rule.least_threshold, float(np.quantile(self.repeated, _UNREPEATED)))
+        cost, gap = rule.cost * spread, _DOUBLED - rule.least_threshold
+        ramp = {"thresholds": threshold, "slopes": cost / gap, "limits": MOST_COSTS * cost}
+        return {name: value * is_on for name, value in ramp.items()}
+
+
+class _LinearBasis(Basis):
+    """A radial kernel's landmarks belong to one prompt, so size and style are taken as they are."""
+
+    def blocks(self, features: Features) -> dict[str, Counts | tf.Tensor]:
+        dense = {name: self._standardised(features, name) for name in _DENSE}
+        return dense | {name: self._tf_idf(features, name) for name in _SPARSE}
+
+
+class Yardstick:
+    """What is usual in a batch. It puts any essay, a later one too, on the batch's footing.
+
+    With an essay's tf-idf vector x, a likeness is x · Σᵢ qᵢ xᵢ over the batch's essays i. For q = 1
+    that is how typical its wording is. For q = standardised size or sentence length, it is how
+    like the wording of the fuller essays, or of those whose sentences run on.
+    """
+
+    def __init__(self, parts: Sequence[Features]) -> None:
+        self._basis = _LinearBasis.fit(parts)
+        blocks = self._basis.matrices(parts)
+        dense, sizes = np.hstack([blocks[name] for name in _DENSE]), blocks["size"].shape[1]
+        to_q = np.zeros((dense.shape[1], 3))
+        to_q[:sizes, 1] = to_q[sizes + _SENTENCE_LENGTH, 2] = 1
+        to_q *= _inverse_deviations(dense @ to_q)
+        q = (dense - dense.mean(axis=0)) @ to_q + [1, 0, 0]
+
+        # For each block of n-grams, the weights of its three likenesses.
+        self._on_ngrams, self._on_dense = {}, {}  # [BUCKETS, 3] and [size + style, 3]
+        for name in _SPARSE:
+            sums = blocks[name].T @ q
+            # Each essay is in the sum, and like itself, which no later essay can be. As far as
+            # that is all there is to a likeness, as in a small batch, q itself takes its place.
+            own_share = len(q) / np.maximum((sums**2).sum(axis=0), len(q))
+            trust = (1 - own_share) ** 2
+            scale = trust * _inverse_deviations(blocks[name] @ sums)
+            self._on_ngrams[name] = LIKENESS_WEIGHT * scale * sums
+            self._on_dense[name] = LIKENESS_WEIGHT * (1 - trust) * to_q
+        self._means = self._uncentred(blocks).mean(axis=0)
+
+    def table(self, features: Features) -> np.ndarray:
+        return self._uncentred(self._basis.matrices([features])) - self._means
+
+    def blend(self, weights: np.ndarray, mean: float, ramps: dict[str, np.ndarray]) -> Blend:
+        """`mean + table @ weights`, as a model that reads one essay at a time."""
+        dense, *likenesses = np.split(weights, [-6, -3])
+        arrays = {"intercept": mean - self._means @ weights}
+        for name, own in zip(_SPARSE, likenesses, strict=True):
+            arrays[name], dense = self._on_ngrams[name] @ own, dense + self._on_dense[name] @ own
+        arrays["size"], arrays["style"] = np.split(dense, [self._basis["size_mean"].shape[0]])
+        unlearnt = {"bigram_odds": np.zeros(BUCKETS), "sentence_weights": np.zeros((BUCKETS, 4))}
+        guards = Guards({**ramps, **unlearnt, "filler_bias": 0, "filler_alarm": np.inf})
+        return Blend(None, self._basis, Arrays({**arrays, "mends": 1}), guards)
+
+    def _uncentred(self, blocks: dict) -> np.ndarray:
+        dense = np.hstack([blocks[name] for name in _DENSE])
+        alike = (blocks[n] @ self._on_ngrams[n] + dense @ self._on_dense[n] for n in _SPARSE)
+        return np.hstack([dense, *alike])
+
+
+def read_batch(texts: Sequence[str]) -> tuple[Batch, Yardstick]:
+    # In an order of their own, so that the order in which they came changes nothing.
+    distinct = sorted({text for text in texts if _has_words(text)})
+    if len(distinct) < FEWEST_ESSAYS:
+        raise SkipFlowError(
+            f"The batch is too small: each essay is placed among the others on its prompt, which "
+            f"takes at least {FEWEST_ESSAYS} different essays, and there are {len(distinct)}."
+        )
+    distinct = [distinct[row] for row in np.random.default_rng(0).permutation(len(distinct))]
+    reader, as_read = shared_reader(), list(map(mend, distinct))
+    sample = list(map(reader.features, in_batches(as_read[:MOST_ESSAYS])))
+    yardstick = Yardstick(sample)
+    tables = list(map(yardstick.table, sample))
+    if rest := as_read[MOST_ESSAYS:]:
+        tables += [yardstick.table(reader.features(some)) for some in in_batches(rest)]
+
+    repeated, words = [], []
+    for structure in map(reader.structure, in_batches(as_read)):
+        repeated.append(structure.repeated)
+        words.append(row_sums(structure.sentence_lengths))
+    place_of = {text: row for row, text in enumerate(distinct)}
+    places = np.array([place_of.get(text, -1) for text in texts])
+    log_length = float(np.concatenate([part.size[:, _LENGTH] for part in sample]).mean())
+    return Batch(places, *map(np.concatenate, (tables, repeated, words)), log_length), yardstick
+
+
+def _has_words(text: str) -> bool:
+    return len(text) <= MAX_CHARACTERS and any(map(str.isalnum, text))
+
+
+def _inverse_deviations(columns: np.ndarray) -> np.ndarray:
+    """0 for a column that does not vary."""
+    deviations = columns.std(axis=0)
+    return (deviations > 1e-4 * (1 + np.abs(columns).max(axis=0))) / np.maximum(deviations, 1e-4)

@@ -1,0 +1,163 @@
+"""A scorer that was trained across prompts, and the ordinary scorer that it makes for a batch."""
+
+import dataclasses
+import logging
+import numbers
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.scores import ScaleLike, as_scale, read_scores
+from skipflow_tf.data.tables import CellValue
+from skipflow_tf.data.tables.cells import plain_cell
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.across import NAME, UNANCHORED, AcrossFolder
+from skipflow_tf.models.across.batch import Batch, Yardstick, read_batch
+from skipflow_tf.models.across.level import Level
+from skipflow_tf.models.across.model import ANCHORS, AcrossModel, Anchors
+from skipflow_tf.models.card import Card, length_limits
+from skipflow_tf.serving.advisories import TextChecks
+from skipflow_tf.serving.scorer import Scorer, as_texts
+
+logger = logging.getLogger(__name__)
+
+MODEL_KEY = "fitted"  # In the folder's config.
+FEW_ANCHORS = 5
+
+
+class AcrossScorer(Scorer):
+    """It scores nothing itself: `for_batch` gives a scorer for one new prompt."""
+
+    needs_batch = True
+
+    def __init__(self, model: AcrossModel, synthetic: bool, prompt_name: str | None = None) -> None:
+        self.model, self._synthetic = model, synthetic
+        self.prompt_name = prompt_name  # The column that named the training essays' prompts.
+
+    @classmethod
+    def open(cls, run: AcrossFolder) -> "AcrossScorer":
+        config = run.config()
+        try:
+            model, data = AcrossModel.from_json(config[MODEL_KEY]), config["data"]
+            return cls(model, data["source"] == "sample", data["prompt_column"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise SkipFlowError(f"{run.config_file}: is damaged: {error}.") from error
+
+    @property
+    def synthetic(self) -> bool:
+        return self._synthetic
+
+    def read(self, texts: Iterable[str | None]) -> "RankedBatch":
+        """For picking anchors and making scorers from one reading of the essays."""
+        essays = as_texts(texts)
+        return RankedBatch(self, essays, *read_batch(essays))
+
+    def pick_anchors(self, texts: Iterable[str | None], count: int = ANCHORS) -> list[int]:
+        """The positions, from 0, of the essays that a person should score, in order."""
+        return self.read(texts).pick_anchors(count)
+
+    def for_batch(
+        self,
+        texts: Iterable[str | None],
+        scale: ScaleLike,
+        anchors: Mapping[int, Any] | None = None,
+    ) -> Scorer:
+        """An ordinary scorer for the prompt that `texts` answer, which can be saved.
+
+        `anchors` maps an essay's position, from 0, to the score or label that a person gave it.
+        """
+        scale = as_scale(scale)
+        given = dict(anchors.items()) if anchors is not None else {}
+        scores = read_anchors(list(map(plain_cell, given.values())), list(given), "anchors", scale)
+        return self.read(texts).scorer(scale, dict(zip(given, scores, strict=True)))
+
+    def score(
+        self, texts: Iterable[str | None], prompts: Iterable[CellValue] | None = None
+    ) -> pd.DataFrame:
+        raise SkipFlowError(
+            "This scorer was trained across prompts, and needs a new prompt's batch and scale "
+            'first, as in scorer.for_batch(texts, "1:6").score(texts).'
+        )
+
+    def save(self, folder: str | os.PathLike, overwrite: bool = False) -> None:
+        raise SkipFlowError("Copy this scorer's folder to keep it, or save what for_batch gives.")
+
+    def __repr__(self) -> str:
+        return f"<Scorer: across {len(self.model.prompts)} prompts, for a new prompt's batch>"
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class RankedBatch:
+    source: AcrossScorer
+    texts: list[str]
+    batch: Batch
+    yardstick: Yardstick
+
+    def pick_anchors(self, count: int = ANCHORS) -> list[int]:
+        """In the batch's order, which tells the person nothing of the ranking."""
+        return sorted(self.source.model.pick_anchors(self.batch, count))
+
+    def scorer(self, scale: ScoreScale, anchors: Anchors) -> Scorer:
+        model, batch, anchors = self.source.model, self.batch, self._usable(anchors)
+        level = model.level(batch, scale, anchors)
+        self._warn_of_doubts(anchors)
+        card = card_for(batch, scale, level, bool(anchors), self.source.synthetic)
+        rows, firsts = np.unique(batch.places, return_index=True)  # In a shuffled order.
+        texts = [self.texts[essay] for essay in firsts[rows >= 0]]
+        checks = TextChecks.fit(texts[len(texts) // 4 :], texts[: len(texts) // 4], None)
+        return Scorer(model.engine(batch, self.yardstick, scale, level), card, checks)
+
+    def _usable(self, anchors: Anchors) -> Anchors:
+        for row in anchors:
+            if not 0 <= row < len(self.texts):
+                raise SkipFlowError(
+                    f"There is no essay {row} to anchor: they are 0 to {len(self.texts) - 1}."
+                )
+        scored = {row: score for row, score in anchors.items() if not np.isnan(score)}
+        usable = {row: score for row, score in scored.items() if self.batch.places[row] >= 0}
+        if unread := len(scored) - len(usable):
+            logger.warning(f"warning: left out {unread} of the anchors, as blank or oversized.")
+        return usable
+
+    def _warn_of_doubts(self, anchors: Anchors) -> None:
+        standing = self.source.model.standing(self.batch)[self.batch.places[list(anchors)]]
+        if not anchors:
+            logger.warning(
+                "warning: with no anchors, the level and spread of these scores are a guess from "
+                "other prompts; only their order comes from the essays. Anchors are about ten "
+                "essays that a person scores, and --pick_anchors chooses them."
+            )
+        elif len(anchors) < FEW_ANCHORS:
+            logger.warning(
+                f"warning: with only {len(anchors)} of the essays scored by a person, the level "
+                f"is still partly a guess. About {ANCHORS} anchors set it."
+            )
+        elif np.cov(standing, list(anchors.values()))[0, 1] <= 1e-9:
+            logger.warning(
+                "warning: the anchors' scores do not rise with the model's ranking. Check that "
+                "they are on the right rows; if they are, do not rely on these scores."
+            )
+
+
+def read_anchors(
+    cells: list[CellValue], rows: list[int], where: str, scale: ScoreScale
+) -> np.ndarray:
+    """Scores on the scale (ranks, for labels), with NaN for a blank cell."""
+    if odd := [row for row in rows if not isinstance(row, numbers.Integral)]:
+        raise SkipFlowError(f"{where}: {odd[0]!r} is not the position of an essay.")
+    try:
+        return read_scores(cells, rows, where, scale)[0]
+    except SkipFlowError as error:  # Only training has --unscored.
+        raise SkipFlowError(str(error).replace("list it in --unscored", "clear it")) from None
+
+
+def card_for(
+    batch: Batch, scale: ScoreScale, level: Level, anchored: bool, synthetic: bool
+) -> Card:
+    margin = level.margin * (scale.maximum - scale.minimum)
+    name = NAME if anchored else UNANCHORED
+    return Card(name, "saved_model", scale, synthetic, *length_limits(batch.words), margin, None)
