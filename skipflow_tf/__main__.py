@@ -3,6 +3,7 @@
 skipflow run      trains a model by cross-validation
 skipflow score    scores essays with a trained model
 skipflow report   judges a scorer against human scores
+skipflow serve    scores essays in a browser, or over HTTP
 
 Each is the same as python -m skipflow_tf.COMMAND, and lists its flags with --help.
 """
@@ -12,7 +13,7 @@ import sys
 
 import skipflow_tf
 
-COMMANDS = ("run", "score", "report")
+COMMANDS = ("run", "score", "report", "serve")
 
 
 def main() -> None:

@@ -61,7 +61,7 @@ def score_file(
     if scorer.synthetic:
         logger.warning("warning: this model learnt from the synthetic sample, not real essays.")
     new_prompt = NewPrompt(scale, pick_anchors, anchor_column, save_scorer)
-    if getattr(scorer, "needs_batch", False):
+    if scorer.needs_batch:
         text_column = find_text_column(table, text_column)
         scorer, table = new_prompt.prepare(cast("AcrossScorer", scorer), table, text_column)
     else:

@@ -30,6 +30,8 @@ class Scorer:
     checks: TextChecks
     norms: Norms | None = None
 
+    needs_batch = False  # Only one that was trained across prompts does.
+
     @property
     def synthetic(self) -> bool:
         return self.card.synthetic

@@ -59,7 +59,7 @@ def score_table(
     added, batches = list(scorer.score([]).columns), scored_batches()
     tally = Tally()
     with (
-        table_writer(output, [*_carried_names(table.columns, added), *added]) as writer,
+        table_writer(output, [*carried_names(table.columns, added), *added]) as writer,
         tqdm(unit=" essays", delay=5, leave=False, disable=None) as progress,
         told_once(),
     ):
@@ -90,7 +90,7 @@ def add_reading_advisories(scored: pd.DataFrame, essays: list[CellValue]) -> Non
     put_advised_first(scored)
 
 
-def _carried_names(columns: list[str], added: list[str]) -> list[str]:
+def carried_names(columns: list[str], added: list[str]) -> list[str]:
     """An input column that has the name of an added one gets the prefix `input_`."""
     taken, names = {*columns, *added}, []
     for name in columns:

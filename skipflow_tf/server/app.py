@@ -1,0 +1,116 @@
+"""The routes."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import anyio
+from fastapi import FastAPI, Form, Request, UploadFile
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.responses import FileResponse, Response
+
+import skipflow_tf
+from skipflow_tf.api.keywords import as_keywords
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.server import messages, uploads
+from skipflow_tf.server.guard import Guard
+from skipflow_tf.server.messages import StrictJson, refusal
+from skipflow_tf.server.predict import predict_routes
+from skipflow_tf.server.service import Service
+from skipflow_tf.server.settings import DEFAULT_NAME, Limits
+from skipflow_tf.serving.scorer import Scorer
+
+_STATIC = Path(__file__).with_name("static")
+_USUAL_LIMITS = Limits()
+
+
+def create_app(
+    scorer: Scorer,
+    model_name: str = DEFAULT_NAME,
+    token: str | None = None,
+    limits: Limits = _USUAL_LIMITS,
+) -> FastAPI:
+    app = FastAPIOffline(
+        title="SkipFlow",
+        summary="Scores essays. The server keeps none of them.",
+        version=skipflow_tf.__version__,
+        redoc_url=None,
+        responses={"4XX": {"model": messages.Refusal, "description": "A refusal"}},
+        form_limits={"max_files": limits.essays},
+        telemetry=dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False),
+    )
+    app.add_middleware(Guard, token=token, limits=limits)
+    for kind in (SkipFlowError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _refuse)
+    service = Service(scorer, limits)
+    service.warm_up()
+    file_work = anyio.CapacityLimiter(2)
+
+    @app.post("/score", response_model=messages.Scores)
+    async def score(body: messages.Essays) -> Response:
+        """One row of scores for each text, in order."""
+        return StrictJson(await service.score(body))
+
+    @app.post("/explain")
+    async def explain(body: messages.OneOfEssays) -> Response:
+        """What one essay's score rests on, for each trait."""
+        return StrictJson(await service.explain(body))
+
+    @app.post("/anchors")
+    async def anchors(body: messages.Essays) -> Response:
+        """For a scorer trained across prompts: which essays a person should score."""
+        return StrictJson(await service.pick_anchors(body))
+
+    @app.post("/read")
+    async def read(
+        files: list[UploadFile],
+        text_column: Annotated[str | None, Form()] = None,
+        encoding: Annotated[str | None, Form()] = None,
+    ) -> Response:
+        """The essays in spreadsheets, documents or a platform's zip, ready for /score."""
+        options = {"text_column": text_column, "prompt_column": scorer.prompt_column}
+        return await anyio.to_thread.run_sync(
+            lambda: uploads.read_files(files, limits, encoding=encoding, **options),
+            limiter=file_work,
+        )
+
+    @app.post("/sheet", response_class=Response)
+    async def sheet(body: messages.Sheet) -> Response:
+        """The rows and their scores as a spreadsheet."""
+        service.check_count(len(body.rows))
+        return await anyio.to_thread.run_sync(uploads.write_sheet, body, limiter=file_work)
+
+    @app.get("/scorer")
+    async def describe() -> Response:
+        """The scorer's prompts, traits and scales, and each advisory in plain words."""
+        return StrictJson(service.description())
+
+    @app.get("/health")
+    async def health() -> Response:
+        return StrictJson({"status": "ok"})
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return FileResponse(_STATIC / "index.html")
+
+    app.include_router(predict_routes(service, model_name))
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    if token:
+        _offer_authorization(app.openapi())
+    return app
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail, error.headers)
+    if isinstance(error, RequestValidationError):
+        return refusal(400, messages.cause_of(error.errors()))
+    return refusal(400, as_keywords(str(error)))
+
+
+def _offer_authorization(schema: dict[str, Any]) -> None:
+    """Gives the OpenAPI page a button for the token. `Guard` is what checks it."""
+    schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    schema["security"] = [{"token": []}]

@@ -1,0 +1,103 @@
+"""Decides who may call the server, and how much they may send, before any route sees a request."""
+
+import asyncio
+import logging
+import re
+import secrets
+import traceback
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from skipflow_tf.server.messages import refusal
+from skipflow_tf.server.settings import Limits, is_loopback
+
+logger = logging.getLogger(__name__)
+
+# The pages themselves say nothing about the scorer, and one of them has to ask for the token.
+_PUBLIC = re.compile(r"/(health|docs|openapi\.json|static[\w-]*/.*)?")
+_POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
+_DOCS_POLICY = _POLICY.replace("'self'", "'self' 'unsafe-inline'", 1)  # For Swagger UI.
+_HEADERS = [
+    (b"cache-control", b"no-store"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"x-content-type-options", b"nosniff"),
+]
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str | None, limits: Limits) -> None:
+        self._app, self._token, self._limits = app, token, limits
+        self._in_progress = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        policy = _DOCS_POLICY if scope["path"] == "/docs" else _POLICY
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] += [*_HEADERS, (b"content-security-policy", policy.encode())]
+            await send(message)
+
+        try:
+            self._check_caller(scope["path"], Headers(scope=scope))
+            handle = self._admit if scope["method"] == "POST" else self._app
+            return await handle(scope, receive, send_with_headers)
+        except HTTPException as error:
+            response = refusal(error.status_code, error.detail, error.headers)
+        except ClientDisconnect:
+            return None
+        except Exception as error:  # Its message may quote an essay, so only its place is logged.
+            place = "".join(traceback.format_tb(error.__traceback__))
+            logger.error("error: a request failed with %s at\n%s", type(error).__name__, place)
+            response = refusal(500, "The server failed on this request. Its log says where.")
+        return await response(scope, receive, send_with_headers)
+
+    def _check_caller(self, path: str, headers: Headers) -> None:
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        # A site that rebinds its name to this machine passes for the same origin, but sends
+        # that name as the Host. Where there is a token, the site does not have it.
+        if not self._token and not is_loopback(re.sub(r":\d+$", "", host).strip("[]")):
+            raise HTTPException(403, "The Host header must be localhost or a loopback address.")
+        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+            raise HTTPException(403, "The Origin header shows another site's page as the caller.")
+        if self._token and not _PUBLIC.fullmatch(path):
+            scheme, _, given = headers.get("authorization", "").partition(" ")
+            is_right = secrets.compare_digest(given.strip().encode(), self._token.encode())
+            if scheme.lower() != "bearer" or not is_right:
+                cause = "The token is missing or wrong. Send it as Authorization: Bearer TOKEN."
+                raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
+        limits, headers, received = self._limits, MutableHeaders(scope=scope), 0
+        megabytes = limits.megabytes_for(scope["path"])
+
+        def check_size(size: int) -> None:
+            if size > megabytes << 20:
+                raise HTTPException(413, f"The request is over {megabytes} MB, the limit.")
+
+        async def receive_within_limits() -> Message:
+            nonlocal received
+            try:
+                async with asyncio.timeout(limits.silent_seconds):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, "The request stopped before its end.") from None
+            received += len(message.get("body", b""))
+            check_size(received)  # A chunked body states no length.
+            return message
+
+        check_size(int(headers.get("content-length", 0)))
+        if self._in_progress >= limits.queue:
+            cause = f"The server is busy with {limits.queue} requests, the limit. Try again soon."
+            raise HTTPException(503, cause, {"Retry-After": "1"})
+        if scope["path"] != "/read":  # Like TensorFlow Serving, take what `curl -d` sends as JSON.
+            headers["content-type"] = "application/json"
+        self._in_progress += 1
+        try:
+            await self._app(scope, receive_within_limits, send)
+        finally:
+            self._in_progress -= 1

@@ -1,0 +1,134 @@
+"""The bodies of requests and replies, which are also the OpenAPI page's schemas."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
+from starlette.responses import JSONResponse
+
+from skipflow_tf.data.tables import CellValue, cell_text
+from skipflow_tf.server.batching import Essay
+
+_EXAMPLE = "Libraries should stay open late, because many students have nowhere else to study."
+
+
+class StrictJson(JSONResponse):
+    """In ASCII, since a text may hold half of a surrogate pair."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, allow_nan=False, separators=(",", ":")).encode()
+
+
+class Refusal(BaseModel):
+    error: str = Field(description="The cause, in one line.")
+
+
+def refusal(status: int, cause: str, headers: Mapping[str, str] | None = None) -> StrictJson:
+    return StrictJson({"error": cause}, status, headers)
+
+
+def cause_of(errors: Sequence[Any]) -> str:
+    """The first of pydantic's errors, without the input that it quotes."""
+    error = next((each for each in errors if each["type"] == "extra_forbidden"), errors[0])
+    _, *place = error["loc"]
+    if error["type"] == "json_invalid":
+        return f"The body is not JSON: {error['ctx']['error']} at character {place[0]}."
+    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:40]}" for part in place)
+    cause = "There is no such field" if error["type"] == "extra_forbidden" else error["msg"]
+    return f"{where.lstrip('.') or 'The body'}: {cause.removeprefix('Value error, ')}."
+
+
+def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Columns of arrays as rows of JSON's values, where NaN is null and 3.0 is 3."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, float):
+            return None if not math.isfinite(value) else int(value) if value % 1 == 0 else value
+        return value
+
+    rows = zip(*(map(plain, cells.tolist()) for _, cells in columns.items()), strict=True)
+    names = list(columns)
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Essays(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"texts": [_EXAMPLE]}]})
+
+    texts: list[str | None] = Field(fail_fast=True, description="null is a blank essay.")
+    prompts: list[str | None] | None = Field(
+        None, description="Each essay's prompt, if there is a model for each."
+    )
+    reading: list[str] | None = Field(
+        None, description="For texts that come from /read: each one's `reading`."
+    )
+    scale: str | None = Field(
+        None, description="For a scorer trained across prompts: the new prompt's, such as 1:6."
+    )
+    anchors: dict[int, FiniteFloat | str] = Field(
+        {}, description="For such a scorer: human scores, by the essay's position from 0."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _prompts_as_text(cls, body: Any) -> Any:
+        if isinstance(body, dict) and isinstance(prompts := body.get("prompts"), list):
+            body["prompts"] = [cell_text(p) if isinstance(p, int | float) else p for p in prompts]
+        return body
+
+    @model_validator(mode="after")
+    def _one_for_each_text(self) -> Self:
+        for name, given in (("prompts", self.prompts), ("reading", self.reading)):
+            if given is not None and len(given) != len(self.texts):
+                raise ValueError(f"`{name}` has {len(given)} items and `texts` {len(self.texts)}")
+        return self
+
+    def essays(self) -> list[Essay]:
+        absent = [None] * len(self.texts)
+        texts = [text or "" for text in self.texts]
+        return list(map(Essay, texts, self.prompts or absent, self.reading or absent))
+
+
+class OneOfEssays(Essays):
+    row: int = Field(0, ge=0, description="The position of the essay to explain.")
+
+
+class Score(BaseModel):
+    """The columns that `skipflow score` adds. With traits: TRAIT_score, TRAIT_low and so on."""
+
+    model_config = ConfigDict(extra="allow")
+
+    score: float | None
+    raw_score: float | None
+    low: float | None
+    high: float | None
+    advisories: str = Field(description="Reasons for a person to read the essay, joined by ;")
+    needs_review: bool
+    review_priority: float
+
+
+class Scores(BaseModel):
+    scores: list[Score]
+    notices: list[str] = Field([], description="Any doubts about the anchors.")
+
+
+class Sheet(Body):
+    columns: list[str]
+    rows: list[list[CellValue]] = Field(description="The `cells` that /read gave.")
+    scores: list[dict[str, CellValue]] = Field(description="The columns to add to each row.")
+    format: Literal["xlsx", "csv"] = "xlsx"
+
+    @model_validator(mode="after")
+    def _is_a_table(self) -> Self:
+        if len(self.scores) != len(self.rows):
+            raise ValueError("`scores` needs one item for each of `rows`")
+        if any(len(row) != len(self.columns) for row in self.rows):
+            raise ValueError("Each of `rows` needs one cell for each of `columns`")
+        if any(each.keys() != self.scores[0].keys() for each in self.scores):
+            raise ValueError("Each of `scores` needs the same fields")
+        return self

@@ -1,0 +1,55 @@
+"""A scorer as TensorFlow Serving sees it: models with names, each in numbered folders."""
+
+import json
+import re
+from pathlib import Path
+
+from skipflow_tf import files
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.serving.router import Route, Router
+from skipflow_tf.serving.scorer import Scorer
+
+
+def parts_of(scorer: Scorer) -> dict[Route, Scorer]:
+    """The scorer of each prompt and trait, loaded."""
+    if isinstance(scorer, Router):
+        return {route: load() for route, load in scorer.scorers.items()}
+    return {} if scorer.needs_batch else {(None, None): scorer}
+
+
+def servables(scorer: Scorer, name: str) -> dict[str, Scorer]:
+    """A SavedModel scores one prompt and trait, so several go by NAME-PROMPT-TRAIT."""
+    named: dict[str, Scorer] = {}
+    for route, part in parts_of(scorer).items():
+        own = re.sub(r"[^\w.-]", "_", "-".join(filter(None, (name, *route))))
+        while own in named:
+            own += "_"
+        named[own] = part
+    return named
+
+
+def check_ordinary(scorer: Scorer) -> None:
+    if scorer.needs_batch:
+        raise SkipFlowError(
+            "A scorer trained across prompts has no SavedModel. Use the `score` command to save "
+            "one for a prompt, and serve that."
+        )
+
+
+def export(scorer: Scorer, base: Path, name: str) -> list[Path]:
+    """Writes each model's next version, as BASE/NAME/1 and so on, and a list of the models."""
+    check_ordinary(scorer)
+    named, written = servables(scorer, name), []
+    if any(part.card.engine != "saved_model" for part in named.values()):
+        raise SkipFlowError("This model has no SavedModel, which TensorFlow Serving would need.")
+    for own, part in named.items():
+        versions = [int(path.name) for path in (base / own).glob("*") if path.name.isdecimal()]
+        written.append(base / own / str(max(versions, default=0) + 1))
+        part.save(written[-1])
+    entries = [
+        f'  config {{ name: "{own}" model_platform: "tensorflow" '
+        f"base_path: {json.dumps(str((base / own).absolute()), ensure_ascii=False)} }}\n"
+        for own in named
+    ]
+    files.write_text(base / f"{name}.config", f"model_config_list {{\n{''.join(entries)}}}\n")
+    return [*written, base / f"{name}.config"]

@@ -1,0 +1,114 @@
+import asyncio
+import importlib.util
+import json
+import socket
+
+import pytest
+
+from skipflow_tf import SkipFlowError, serve
+from skipflow_tf.server.app import create_app
+from skipflow_tf.server.listening import bound_socket
+from skipflow_tf.server.settings import Limits, check_token
+
+TOKEN, BODY = "a-secret-of-some-length", {"texts": ["An essay."]}
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "localhost.example.org"])
+def test_any_host_but_loopback_needs_a_token(host):
+    with pytest.raises(SkipFlowError, match="needs a token"):
+        check_token(host, None)
+    with pytest.raises(SkipFlowError, match="16 characters or more"):
+        check_token(host, "short")
+    check_token(host, TOKEN)
+
+
+def test_a_token_guards_all_but_the_pages(client_of, scorer):
+    client = client_of(scorer, token=TOKEN)
+    for wrong in ("", TOKEN, f"Basic {TOKEN}", f"Bearer {TOKEN}x", "Bearer é".encode()):
+        assert client.post("/score", json=BODY, headers={"Authorization": wrong}).status_code == 401
+    for path in ("/read", "/sheet", "/explain", "/anchors", "/v1/models/skipflow:predict"):
+        assert client.post(path).status_code == 401
+    assert client.get("/scorer").status_code == 401
+    for path in ("/", "/static/main.js", "/health", "/docs"):
+        assert client.get(path).status_code == 200
+    assert client.get("/openapi.json").json()["security"] == [{"token": []}]
+    right = {"Authorization": f"Bearer {TOKEN}", "Host": "essays.example.org"}
+    assert client.post("/score", json=BODY, headers=right).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("host", "origin", "cause"),
+    [
+        ("localhost:8501", "http://localhost:8501", None),
+        ("[::1]:8501", "http://[::1]:8501", None),
+        ("127.0.0.1:8501", "https://example.org", "Origin"),
+        ("127.0.0.1:8501", "http://127.0.0.1:3000", "Origin"),
+        ("127.0.0.1:8501", "null", "Origin"),
+        ("rebound.example.org:8501", "http://rebound.example.org:8501", "Host"),
+        ("127.0.0.1.example.org", None, "Host"),
+    ],
+)
+def test_another_sites_page_cannot_call_it(client, host, origin, cause):
+    headers = {"Host": host} | ({"Origin": origin} if origin else {})
+    reply = client.post("/score", json=BODY, headers=headers)
+    assert reply.status_code == (403 if cause else 200)
+    assert not cause or cause in reply.json()["error"]
+    assert "access-control-allow-origin" not in reply.headers
+    assert "frame-ancestors 'none'" in reply.headers["content-security-policy"]
+    assert reply.headers["cache-control"] == "no-store"
+
+
+def test_requests_past_a_limit_of_size_are_refused(client_of, scorer):
+    client = client_of(scorer, limits=Limits(essays=2, megabytes=1))
+    large = json.dumps({"texts": ["a" * 2**20]}).encode()
+    for reply, cause in [
+        (client.post("/score", json={"texts": ["a"] * 3}), "3 essays. The limit is 2"),
+        (client.post("/v1/models/skipflow:predict", json={"inputs": ["a"] * 3}), "limit is 2"),
+        (client.post("/score", content=large), "over 1 MB"),
+        (client.post("/score", content=iter([large])), "over 1 MB"),  # Chunked.
+        (client.post("/read", files={"files": ("a.txt", large)}), "over 1 MB"),
+    ]:
+        assert reply.status_code == 413 and cause in reply.json()["error"]
+
+
+def test_a_full_queue_refuses_until_a_silent_client_loses_its_place(scorer):
+    app = create_app(scorer, limits=Limits(queue=1, silent_seconds=0.2))
+
+    async def post(is_silent=False):
+        async def receive():
+            await asyncio.sleep(60 * is_silent)
+            return {"type": "http.request", "body": json.dumps(BODY).encode()}
+
+        sent = asyncio.Queue()
+        scope = {"type": "http", "method": "POST", "path": "/score", "query_string": b""}
+        await app(scope | {"headers": [(b"host", b"localhost")]}, receive, sent.put)
+        return sent.get_nowait()["status"]
+
+    async def run():
+        return [*await asyncio.gather(post(is_silent=True), post()), await post()]
+
+    assert asyncio.run(run()) == [408, 503, 200]
+
+
+def test_a_failure_is_logged_without_the_essay(client, scorer, monkeypatch):
+    logged = []
+    monkeypatch.setattr(
+        "skipflow_tf.server.guard.logger.error", lambda *parts: logged.append(parts)
+    )
+    monkeypatch.setattr(scorer.engine, "read", lambda texts: {}[texts[0]])
+    reply = client.post("/score", json={"texts": ["Private words."]})
+    assert reply.status_code == 500
+    assert "KeyError" in str(logged) and "Private" not in str(logged) + reply.text
+
+
+def test_a_port_in_use_is_one_line():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(SkipFlowError, match=f"port {port}: .* Choose another --port"):
+            bound_socket("127.0.0.1", port)
+
+
+def test_without_the_extra_one_line_says_what_to_install(monkeypatch):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(SkipFlowError, match=r"pip install .*\[serve\]"):
+        serve._serve()

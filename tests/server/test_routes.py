@@ -1,0 +1,202 @@
+import base64
+import io
+import json
+import re
+import tempfile
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import skipflow_tf
+from skipflow_tf.server.servables import export
+from skipflow_tf.server.settings import Limits
+
+PREDICT = "/v1/models/skipflow:predict"
+
+
+def strictly(reply):
+    assert reply.status_code == 200, reply.text
+    return json.loads(reply.text, parse_constant=pytest.fail)
+
+
+def scored_by_command(model_dir, inputs, folder):
+    skipflow_tf.score_file(model_dir, inputs, folder / "scores.jsonl")
+    return list(map(json.loads, (folder / "scores.jsonl").read_text().splitlines()))
+
+
+def test_it_gives_the_columns_and_scores_of_the_command(client, model_dir, texts, tmp_path):
+    odd = ["", None, "a" * 100_001, f"<p>{texts[0]}</p>", f"{texts[1]} [Type your essay here]"]
+    essays = [*texts[:8], *odd, "Half \ud83d a pair."]
+    rows = [json.dumps({"id": row, "text": text}) for row, text in enumerate(essays)]
+    (tmp_path / "essays.jsonl").write_text("\n".join(rows))
+    expected = scored_by_command(model_dir, tmp_path / "essays.jsonl", tmp_path)
+    served = strictly(client.post("/score", content=json.dumps({"texts": essays})))["scores"]
+    for row, wanted in zip(served, expected, strict=True):
+        del wanted["id"], wanted["text"]
+        assert row == pytest.approx(wanted)
+    assert served[8]["score"] is None and "placeholder" in served[12]["advisories"]
+    assert strictly(client.post("/score", json={"texts": []})) == {"scores": []}
+
+
+def test_it_serves_prompts_traits_and_labels(client_of, router, scorer, texts):
+    client, body = client_of(router), {"texts": texts[:3], "prompts": [1, "b", "z"]}
+    first, second, third = strictly(client.post("/score", json=body))["scores"]
+    score = scorer.score(texts[:1])["score"][0]
+    assert (first["ideas_score"], first["style_label"]) == (score, "DCBA"[int(score)])
+    assert second["style_score"] is None and third["advisories"] == "unknown_prompt"
+    assert "['1', 'b']" in client.post("/score", json={"texts": ["A."]}).json()["error"]
+
+    one = client.post("/v1/models/skipflow-1-style:predict", json={"instances": texts[:1]})
+    every = client.post(PREDICT, json={"inputs": {"text": texts[:1], "prompt": ["1"]}})
+    assert strictly(one)["predictions"][0]["score"] == score
+    assert strictly(every)["outputs"]["style_score"] == [score]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "cause"),
+    [
+        ("/score", "{'texts': []}", "not JSON"),
+        ("/score", "", "The body: Field required"),
+        ("/score", '{"text": "Private"}', "text: There is no such field"),
+        ("/score", '{"texts": "Private"}', "texts: Input should be a valid list"),
+        ("/score", '{"texts": ["Private", 7]}', "texts[1]: Input should be a valid string"),
+        ("/score", '{"texts": ["Private"], "prompts": []}', "`prompts` has 0 items"),
+        ("/score", '{"texts": ["Private"], "scale": "1:6"}', "trained across prompts"),
+        ("/explain", '{"texts": ["Private"], "row": 1}', "no essay at position 1"),
+        ("/sheet", '{"columns": ["a"], "rows": [[]], "scores": [{}]}', "one cell for each"),
+        ("/read", "", "files: Field required"),
+        (PREDICT, '{"instances": ["a"], "inputs": ["a"]}', "either `instances` or `inputs`"),
+        (PREDICT, '{"instances": []}', "no essays"),
+        (PREDICT, '{"instances": [["a"]]}', "Essay 0: is not a string"),
+        (PREDICT, '{"inputs": {"essay": ["Private"]}}', "is called `text`"),
+        (PREDICT, '{"instances": [{"b64": "!"}]}', "not Base64"),
+        (PREDICT, '{"instances": ["a"], "signature_name": "x"}', "serving_default"),
+        ("/v1/models/other:predict", '{"instances": ["a"]}', "['skipflow']"),
+        ("/v1/models/skipflow/versions/2:predict", '{"instances": ["a"]}', "Version 1"),
+    ],
+)
+def test_bad_input_gets_its_cause_and_no_echo(client, path, body, cause):
+    reply = client.post(path, content=body)
+    assert 400 <= reply.status_code < 500
+    assert cause in reply.json()["error"] and "Private" not in reply.text
+
+
+def test_predict_takes_each_of_servings_forms(client, texts):
+    rows = strictly(client.post(PREDICT, json={"instances": texts[:2]}))["predictions"]
+    encoded = [{"b64": base64.b64encode(text.encode()).decode()} for text in texts[:2]]
+    for instances in (encoded, [{"text": texts[0]}, {"text": encoded[1]}]):
+        body = {"signature_name": "serving_default", "instances": instances}
+        reply = client.post("/v1/models/skipflow/versions/1:predict", json=body)
+        assert strictly(reply) == {"predictions": rows}
+    for inputs in (texts[:2], {"text": texts[:2]}):
+        as_curl = {"Content-Type": "application/x-www-form-urlencoded"}
+        reply = client.post(PREDICT, content=json.dumps({"inputs": inputs}), headers=as_curl)
+        assert strictly(reply) == {"outputs": pd.DataFrame(rows).to_dict("list")}
+    (status,) = strictly(client.get("/v1/models/skipflow"))["model_version_status"]
+    assert status["state"] == "AVAILABLE"
+
+
+@pytest.mark.slow
+def test_predict_gives_what_the_exported_signature_gives(client_of, sample_run, texts, tmp_path):
+    from skipflow_tf.backend import tf
+
+    scorer, essays = skipflow_tf.load(sample_run), [*texts[:3], "", "a " * 60_000]
+    export(scorer, tmp_path, "skipflow")
+    newest, listing = export(scorer, tmp_path, "skipflow")
+    assert newest == tmp_path / "skipflow/2" and str(newest.parent) in listing.read_text()
+    saved = tf.saved_model.load(str(newest))
+    expected = saved.signatures["serving_default"](text=tf.constant(essays))
+    served = strictly(client_of(scorer).post(PREDICT, json={"inputs": essays}))["outputs"]
+    assert served.keys() == expected.keys()
+    for name, values in expected.items():
+        np.testing.assert_allclose(np.array(served[name], float), values.numpy(), atol=1e-5)
+
+
+@pytest.mark.slow
+def test_an_explanation_adds_up_to_the_served_score(client_of, router, texts):
+    client, body = client_of(router), {"texts": texts[:2], "prompts": ["b", "1"]}
+    _, scored = strictly(client.post("/score", json=body))["scores"]
+    ideas, style = strictly(client.post("/explain", json=body | {"row": 1}))["traits"]
+    assert style["label"] == scored["style_label"]
+    assert sum(p["points"] for p in ideas["parts"]) == pytest.approx(scored["ideas_raw_score"])
+
+
+def test_a_model_with_no_saved_model_is_not_exported(scorer, tmp_path):
+    with pytest.raises(skipflow_tf.SkipFlowError, match="no SavedModel"):
+        export(scorer, tmp_path, "skipflow")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_pages_name_nothing_but_the_servers_own_files(client):
+    for page in ("/", "/docs"):
+        links = re.findall(r'(?:src|href)="(?!data:)([^"]+)"', client.get(page).text)
+        assert links and not [link for link in links if "//" in link]
+        assert {client.get("/" + link.lstrip("/")).status_code for link in links} == {200}
+    assert "/v1/models/{name}:predict" in strictly(client.get("/openapi.json"))["paths"]
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    (folder := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+def test_an_export_gives_the_commands_sheet_and_leaves_nothing(
+    client, model_dir, texts, tmp_path, scratch
+):
+    with zipfile.ZipFile(tmp_path / "class.zip", "w") as archive:
+        archive.writestr("Ana Diaz_4101_assignsubmission_file_/Essay.txt", texts[0])
+        archive.writestr("Bo Li_4102_assignsubmission_file_/Essay.docx", b"damaged")
+    people = ["Participant 4101,Ana Diaz", "Participant 4102,Bo Li", "Participant 4103,Cy Roe"]
+    (tmp_path / "grades.csv").write_text("\n".join(["Identifier,Full name", *people]))
+    inputs = [tmp_path / "class.zip", tmp_path / "grades.csv"]
+
+    table = strictly(
+        client.post("/read", files=[("files", (p.name, p.read_bytes())) for p in inputs])
+    )
+    essays = pd.DataFrame(table["essays"])
+    body = {"texts": list(essays["text"]), "reading": list(essays["reading"])}
+    scores = strictly(client.post("/score", json=body))["scores"]
+    body = {"columns": table["columns"], "rows": list(essays["cells"]), "scores": scores}
+    sheet = client.post("/sheet", json=body | {"format": "csv"})
+
+    assert list(essays["name"]) == ["Ana Diaz", "Bo Li", "Cy Roe"]
+    assert [row["advisories"] for row in scores[1:]] == ["unreadable", "no_submission"]
+    assert "Essay.docx" in str(table["notices"]) and str(scratch) not in str(table)
+    assert not list(scratch.iterdir())
+    skipflow_tf.score_file(model_dir, inputs, tmp_path / "scores.csv")
+    assert sheet.content == (tmp_path / "scores.csv").read_bytes()
+
+
+def test_a_files_name_decides_nothing_about_where_it_goes(client, tmp_path, scratch):
+    names = ["../../../outside.txt", f"{tmp_path}/absolute.txt", "same.txt", "same.txt"]
+    files = [("files", (name, f"Essay number {row}.")) for row, name in enumerate(names)]
+    essays = strictly(client.post("/read", files=files))["essays"]
+    assert sorted(essay["text"] for essay in essays) == [text for _, (_, text) in files]
+    assert list(tmp_path.rglob("*")) == [scratch]
+
+
+def test_an_upload_that_cannot_be_read_says_why(client_of, scorer, texts, scratch):
+    def refused(content, **limits):
+        client = client_of(scorer, limits=Limits(**limits))
+        reply = client.post("/read", files={"files": ("class.csv", content)})
+        assert 400 <= reply.status_code < 500 and not list(scratch.iterdir())
+        return reply.json()
+
+    unclear = refused(pd.DataFrame({"first": texts[:3], "second": texts[3:6]}).to_csv(index=False))
+    assert unclear["error"].startswith("class.csv: ") and unclear["columns"] == ["first", "second"]
+    assert "over 2 essays" in refused("essay\nOne.\nTwo.\nThree.", essays=2)["error"]
+    assert "seconds to read" in refused("essay\nOne.", reading_seconds=0.001)["error"]
+
+
+def test_text_stays_text_in_the_sheet(client):
+    body = {"columns": ["=A1", "score"], "rows": [["=1+1", "@x"]], "scores": [{"score": 2}]}
+    sheet = openpyxl.load_workbook(io.BytesIO(client.post("/sheet", json=body).content)).active
+    assert list(sheet.values) == [("=A1", "input_score", "score"), ("=1+1", "@x", 2)]
+    assert sheet["A1"].data_type == sheet["A2"].data_type == "s"
+    csv = client.post("/sheet", json=body | {"format": "csv"}).content.decode("utf-8-sig")
+    assert csv == "'=A1,input_score,score\n'=1+1,'@x,2\n"
