@@ -25,6 +25,8 @@ FORMATS: dict[str, tuple[str, dict[str, str]]] = {
     "benchmark_plus_run": (".3f", {"Minutes": ".1f", "A fold": ".2f"}),
     "benchmark_plus_scoring": (".0f", {"Time": ".1f"}),
     "benchmark_scoring": (".0f", {"Time": ".2f"}),
+    "benchmark_server": (",.0f", {"Against": ".2f"}),
+    "benchmark_server_memory": (".0f", {"Minute": ".1f"}),
     "benchmark_stream": (",.0f", {"Seconds": ".1f", "Essays a": ".0f", "Peak": ".0f"}),
     "coherence_edits": (".2f", {"Essays": ".0f"}),
     "coherence_pairs": (".3f", {}),
