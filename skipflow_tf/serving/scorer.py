@@ -106,7 +106,7 @@ class Scorer:
             flags["filler"] = readings.filler
         if self.card.most_spread is not None:
             flags["low_confidence"] = readings.spread > self.card.most_spread
-        flags = blame_the_batch(flags, readings.words > 0)
+        flags = blame_the_batch(flags, essays, self.checks)
         names, raised = np.array(list(flags)), np.stack(list(flags.values()), axis=1)
 
         table = pd.DataFrame({name: judged[name] for name in ("score", "raw_score", "low", "high")})
