@@ -92,8 +92,8 @@ def _span(low: float, high: float, scale: ScoreScale) -> str:
 def _note(scorer: Scorer) -> str:
     if not scorer.norms:
         return (
-            "This scorer was saved without a record of ordinary essays, so its score cannot be "
-            "divided into parts. Training it again adds that record."
+            "This scorer has no record of how it treats ordinary essays, so its score cannot be "
+            "divided into parts."
         )
     *others, last = scorer.norms.qualities
     return (

@@ -1,10 +1,12 @@
 """How a scorer treats ordinary essays: a few dozen numbers, and no student's text.
 
 The measures of a model overlap, and a network has none, so its own weights would tell a teacher
-little. Instead its raw scores are regressed on the qualities that a teacher knows.
+little. Instead its raw scores are regressed on the qualities that a teacher knows. Among real
+essays, misspellings go with bolder words and so can seem to help. Edited copies show their cost.
 """
 
 import dataclasses
+import random
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +17,14 @@ from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import EXTRAS
 from skipflow_tf.models.engine import Engine
-from skipflow_tf.serving.qualities import MEASURES, measure
+from skipflow_tf.serving.qualities import MEASURES, measure, misspell
 
 NORMS_FILE = f"{EXTRAS}/norms.json"
 
 _FEWEST_ESSAYS, _MOST_ESSAYS = 100, 1000
 _FEWEST_A_BAND, _MOST_BANDS = 5, 7
 _PRIOR_ESSAYS = 30  # The weight of the belief that a rater gives the raw score, on average.
+_EDITED_ESSAYS = 20
 _NOT_ENGLISH = 25  # Misspelt words in every 100, in the median essay.
 _QUALITY_OF_TERM = np.array(["length", *(each.quality for each in MEASURES)])
 
@@ -62,10 +65,15 @@ class Norms:
             rows = np.concatenate([rows, more])
             raw = np.concatenate([raw, engine.read(essays.texts_at(more)).raw_score])
         kept = np.flatnonzero(~np.isnan(raw))[:_MOST_ESSAYS]
-        measures = measure(essays.texts_at(rows[kept]))
-        return cls._regress(measures, raw[kept], rater_line)._with_bands(
-            measures, raw[kept], essays.scores[rows[kept]], essays.scale
-        )
+        texts, human = essays.texts_at(rows[kept]), essays.scores[rows[kept]]
+        return cls._of(engine, texts, raw[kept], human, essays.scale, rater_line)
+
+    @classmethod
+    def of_batch(cls, engine: Engine, texts: list[str], scale: ScoreScale) -> "Norms":
+        """For essays that no rater scored, none of them blank. The engine's scores band them."""
+        texts = texts[:_MOST_ESSAYS]
+        raw = engine.read(texts).raw_score.astype(float)
+        return cls._of(engine, texts, raw, raw, scale, [1.0, 0.0])
 
     def expected(self, raw: np.ndarray) -> np.ndarray:
         """What raters give, on average, to essays with these raw scores."""
@@ -95,7 +103,16 @@ class Norms:
         return norms
 
     @classmethod
-    def _regress(cls, measures: np.ndarray, raw: np.ndarray, rater_line: list[float]) -> "Norms":
+    def _of(
+        cls,
+        engine: Engine,
+        texts: list[str],
+        raw: np.ndarray,
+        human: np.ndarray,
+        scale: ScoreScale,
+        rater_line: list[float],
+    ) -> "Norms":
+        measures, edits = measure(texts), _edits(engine, texts[:_EDITED_ESSAYS])
         qualities = list(dict.fromkeys(each.quality for each in MEASURES))
         spelling = [each.quality for each in MEASURES].index("spelling")
         if np.median(measures[:, spelling]) > _NOT_ENGLISH:
@@ -104,11 +121,16 @@ class Norms:
         centres, deviations = terms.mean(axis=0), terms.std(axis=0)
         used = np.isin(_QUALITY_OF_TERM, qualities) & (deviations > 1e-9)
         scaling = used / np.maximum(deviations, 1e-9)
-        z = (terms - centres) * scaling
-        weights = scaling * np.linalg.solve(z.T @ z + np.eye(z.shape[1]), z.T @ raw)  # Ridge.
+        # Each edit counts for as much as many essays, since nothing else changed with it.
+        rows = np.vstack(
+            [np.column_stack([terms - centres, raw - raw.mean()]), edits * np.sqrt(len(raw) / 2)]
+        )
+        z, y = rows[:, :-1] * scaling, rows[:, -1]
+        weights = scaling * np.linalg.solve(z.T @ z + np.eye(z.shape[1]), z.T @ y)  # Ridge.
         arrays = measures.min(axis=0), measures.max(axis=0), centres, weights
         least, most, centres, weights = (array.tolist() for array in arrays)
-        return cls(rater_line, float(raw.mean()), least, most, centres, weights, qualities)
+        norms = cls(rater_line, float(raw.mean()), least, most, centres, weights, qualities)
+        return norms._with_bands(measures, raw, human, scale)
 
     def _with_bands(
         self, measures: np.ndarray, raw: np.ndarray, human: np.ndarray, scale: ScoreScale
@@ -131,6 +153,15 @@ class Norms:
 def _terms(measures: np.ndarray) -> np.ndarray:
     """Logarithms, as more of a thing counts for ever less; and the length's root, for its curve."""
     return np.column_stack([np.sqrt(measures[:, 0]), np.log1p(measures)])
+
+
+def _edits(engine: Engine, texts: list[str]) -> np.ndarray:
+    """[2 * essays, terms + 1]: how the terms and the raw score move with spelling, and commas."""
+    dice = random.Random(0)
+    versions = [*texts, *(misspell(t, dice) for t in texts), *(t.replace(", ", " ") for t in texts)]
+    found = np.column_stack([_terms(measure(versions)), engine.read(versions).raw_score])
+    as_written, *edited = np.split(found, 3)
+    return np.concatenate(edited - as_written)
 
 
 def _rater_line(human: np.ndarray, raw: np.ndarray) -> list[float]:

@@ -1,5 +1,6 @@
 """An essay's length, vocabulary, spelling and sentences, counted as a teacher could count them."""
 
+import random
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -42,8 +43,7 @@ def _measure(text: str) -> list[float]:
     last = max(len(words) - _WINDOW, 0)
     windows = [words[start : start + _WINDOW] for start in (*range(0, last, _WINDOW), last)]
     misspelt = [word for word in _PLAIN_WORD.findall(text) if word not in listed]
-    long_words = sum(len(word) >= _LONG_WORD for word in words)
-    long_words -= sum(len(word) >= _LONG_WORD for word in misspelt)
+    long_words = sum(len(word) >= _LONG_WORD for word in words)  # Misspelt or not.
     return [
         len(words),
         sum(len(set(window)) for window in windows) / len(windows) * _WINDOW / len(windows[0]),
@@ -52,3 +52,15 @@ def _measure(text: str) -> list[float]:
         len(words) / max(len(_SENTENCE.findall(text)), 1),
         100 * text.count(",") / len(words),
     ]
+
+
+def misspell(text: str, dice: random.Random, share: float = 0.15) -> str:
+    """Swaps two inner letters in a `share` of the words that have over four."""
+
+    def swapped(found: re.Match) -> str:
+        if len(word := found[0]) <= 4 or dice.random() >= share:
+            return word
+        at = dice.randrange(1, len(word) - 2)
+        return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+
+    return _PLAIN_WORD.sub(swapped, text)

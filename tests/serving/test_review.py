@@ -1,0 +1,186 @@
+"""Review shares, batches from another task, and explanations, on an engine whose rule is known."""
+
+import dataclasses
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from skipflow_tf.data.sample import load_sample
+from skipflow_tf.data.tables import open_table
+from skipflow_tf.data.tables.read_text import READING_ADVISORIES
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.card import Card
+from skipflow_tf.models.engine import Readings
+from skipflow_tf.serving.advisories import PLAIN_WORDS, TextChecks
+from skipflow_tf.serving.advisories.checks import ADVISORIES
+from skipflow_tf.serving.explanation import explain
+from skipflow_tf.serving.explanation_pages import ExplanationPages
+from skipflow_tf.serving.norms import NORMS_FILE, Norms
+from skipflow_tf.serving.qualities import measure
+from skipflow_tf.serving.review import check_share
+from skipflow_tf.serving.router import Router
+from skipflow_tf.serving.scorer import Scorer
+from skipflow_tf.serving.table_scoring import score_table
+
+DATASET, OTHER = load_sample([1, 3])
+ESSAYS, FOLD = DATASET.essays, DATASET.folds[0]
+TEXTS = ESSAYS.texts_at(FOLD.test)
+
+
+class KnownRule:
+    """Points for length and spelling, a bonus for one word, and a penalty for another."""
+
+    def read(self, texts):
+        words, _, _, misspelt, _, _ = measure(texts).T
+        bonus, penalty = (np.array([w in t for t in texts], float) for w in ("Zebra", "Blah"))
+        raw = 1.5 * np.log1p(words) - 0.5 * np.log1p(misspelt) + bonus - penalty
+        words = np.where([bool(text) for text in texts], words, 0)
+        return Readings(np.where(words > 0, raw, np.nan), 0 * raw, words, None, penalty)
+
+
+@pytest.fixture(scope="module")
+def scorer():
+    engine, dev = KnownRule(), ESSAYS.texts_at(FOLD.dev)
+    norms = Norms.fit(engine, ESSAYS, FOLD.dev, engine.read(dev).raw_score, FOLD.train)
+    card = Card("ridge", "saved_model", ESSAYS.scale, False, 5, 2000, 1.0, None)
+    return Scorer(engine, card, TextChecks.fit(ESSAYS.texts_at(FOLD.train), dev, None), norms)
+
+
+@pytest.fixture
+def score(scorer, tmp_path, monkeypatch):
+    monkeypatch.setattr("skipflow_tf.text.batches.ESSAYS_A_CALL", 12)
+
+    def run(texts, share=None, by=scorer):
+        pd.DataFrame({"id": range(len(texts)), "essay": texts}).to_csv(tmp_path / "in.csv")
+        table = open_table(tmp_path / "in.csv")
+        tally = score_table(by, table, tmp_path / "out.csv", "essay", review_share=share)
+        scored = pd.read_csv(tmp_path / "out.csv").fillna({"advisories": ""})
+        assert tally.for_review == scored["needs_review"].sum()
+        return scored
+
+    return run
+
+
+def by_trait(scorer):
+    routes = {(None, "style"): lambda: scorer, (None, "voice"): lambda: scorer}
+    return Router(routes, None, frozenset(), False, guarded=True)
+
+
+def points(scorer, text):
+    (found,) = explain(scorer, text)["traits"]
+    return pd.Series({part["name"]: part["points"] for part in found["parts"]})
+
+
+def test_the_share_is_taken_over_the_whole_file_with_advisories_first(score):
+    texts = [*TEXTS[:28], "", "Hi."]
+    plain, scored = score(texts), score(texts, 0.2)
+    chosen = scored["needs_review"]
+    assert chosen.sum() == 6 and chosen[28:].all()
+    assert scored["review_priority"][chosen].min() > scored["review_priority"][~chosen].max()
+    assert ((scored["review_priority"] >= 1) == (scored["advisories"] != "")).all()
+    pd.testing.assert_frame_equal(*(each.drop(columns="needs_review") for each in (plain, scored)))
+
+
+def test_advisories_beyond_the_share_still_need_review(score, caplog):
+    assert score(["", "Hi.", TEXTS[0]], 0.1)["needs_review"].tolist() == [True, True, False]
+    assert "2 of 3 essays have advisories" in caplog.text
+    for share in (20, -0.1, np.nan, "0.2"):
+        with pytest.raises(SkipFlowError, match="from 0 to 1"):
+            check_share(share)
+
+
+def test_another_tasks_batch_is_told_once_but_a_stray_essay_is_off_topic(score, scorer, caplog):
+    strays = list(OTHER.essays.texts[:24])
+    assert "off_topic" in score([*TEXTS[:11], strays[0]])["advisories"][11]
+    padded = [f"{text} {stray} {stray}" for text, stray in zip(TEXTS, strays[:12], strict=False)]
+    assert score(padded)["advisories"].str.contains("off_topic").mean() > 0.5
+    assert "another task" not in caplog.text
+    scored = score(strays, by=by_trait(scorer))
+    assert set(scored["advisories"]) == {"other_task"} and scored["needs_review"].all()
+    assert caplog.text.count("another task") == 1
+
+
+def test_each_trait_has_its_penalty_after_the_other_columns(scorer):
+    texts = [TEXTS[0], f"{TEXTS[0]} Blah."]
+    scored = by_trait(scorer).score(texts)
+    assert list(scored)[-4:] == [
+        "needs_review",
+        "review_priority",
+        "style_penalty",
+        "voice_penalty",
+    ]
+    assert scored["voice_penalty"].tolist() == [0, 1]
+    np.testing.assert_allclose(scored["review_priority"], scorer.score(texts)["review_priority"])
+
+
+def test_the_parts_add_up_and_each_follows_its_own_cause(scorer):
+    text = TEXTS[0]
+    before = points(scorer, text)
+    assert before.sum() == pytest.approx(scorer.score(text)["raw_score"][0])
+    for edited, part in [
+        (text.replace(" the ", " hte ", 3), "spelling"),
+        (text[: len(text) * 2 // 3].rpartition(" ")[0], "length"),
+        (f"Zebra {text}", "wording"),
+        (f"Blah {text}", "penalties"),
+    ]:
+        change = points(scorer, edited) - before
+        moved = np.diff(scorer.score([text, edited])["raw_score"])[0]
+        assert change.sum() == pytest.approx(moved) and change.abs().idxmax() == part
+        assert change[part] == pytest.approx(moved, rel=0.3)
+
+
+def test_norms_can_come_from_a_batch_that_no_rater_scored(scorer):
+    norms = Norms.of_batch(scorer.engine, TEXTS, ESSAYS.scale)
+    found = points(dataclasses.replace(scorer, norms=norms), f"Zebra {TEXTS[0]}")
+    assert found["wording"] == pytest.approx(1, abs=0.1) and norms.explained > 0.95
+
+
+def test_an_explanation_is_strict_json_for_any_essay_and_scorer(scorer):
+    by_prompt = Router({("a", None): lambda: scorer}, "prompt", frozenset(), False)
+    found = [explain(by_trait(scorer), text) for text in (TEXTS[0], "我 🙂", "7", "")]
+    found += [explain(by_prompt, TEXTS[0], prompt) for prompt in "ab"]
+    json.dumps(found, allow_nan=False)
+    assert [len(each["traits"]) for each in found] == [2, 2, 2, 0, 1, 0]
+    assert [list(found[i]["advisories"]) for i in (3, 5)] == [["blank"], ["unknown_prompt"]]
+    words = found[0]["traits"][0]["measures"][0]["typical"]
+    assert len(words) > 2 and words[0] < words[-1]
+
+    (bare,) = explain(dataclasses.replace(scorer, norms=None), TEXTS[0])["traits"]
+    assert not bare["parts"] and bare["passages"] and "cannot be divided" in bare["note"]
+    assert {*ADVISORIES, *READING_ADVISORIES} <= set(PLAIN_WORDS)
+
+
+def test_norms_hold_no_text_and_damage_is_one_line(scorer, tmp_path):
+    scorer.norms.write(tmp_path)
+    assert dataclasses.asdict(Norms.read(tmp_path)) == dataclasses.asdict(scorer.norms)
+    stored = json.loads((tmp_path / NORMS_FILE).read_text())
+    assert stored.pop("qualities") == ["length", "vocabulary", "spelling", "sentences"]
+    json.loads(json.dumps(stored), object_hook=lambda part: _no_strings(part.values()))
+    (tmp_path / NORMS_FILE).write_text(json.dumps(stored))
+    with pytest.raises(SkipFlowError, match="norms.json: is damaged"):
+        Norms.read(tmp_path)
+
+
+def _no_strings(values):
+    assert '"' not in json.dumps(list(values))
+
+
+@pytest.mark.browser
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+def test_each_sheet_prints_alone(scorer, tmp_path):
+    import pypdfium2
+
+    from experiments.report_picture import browser_page
+
+    pages = ExplanationPages(scorer, tmp_path, tmp_path / "sheets")
+    for name, text in {"Ada": TEXTS[0], "Ben": "", "Cy": "Hi."}.items():
+        pages.add(f"Pupil {name}", text, *scorer.score(text).to_dict("records"))
+    pages.flush()
+    with browser_page() as page:
+        page.goto(pages.written[0].as_uri())
+        printed = [p.get_textpage().get_text_bounded() for p in pypdfium2.PdfDocument(page.pdf())]
+    assert [text.split(":")[0] for text in printed] == ["Pupil Ada", "Pupil Ben", "Pupil Cy"]
+    assert "Spelling" in printed[2] and "blue" in printed[2]
