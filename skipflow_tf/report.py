@@ -21,7 +21,7 @@ define_paths(
 for name, default, meaning in [
     ("output", "report.html", "The page to write or, ending in .json, the figures."),
     ("human_column", None, "The human scores. Inferred where clear, as are the next five."),
-    ("system_column", None, "The system's scores, unrounded if possible."),
+    ("system_column", None, "The system's scores, unrounded if possible. a,b compares b with a."),
     ("second_rater_column", None, "An independent second rating, of some or all essays."),
     ("text_column", None, "The essays, for the length-only baseline and the disagreements."),
     ("id_column", None, "The essays' ids."),

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.evaluation.bootstrap import Resamples, ratio
 
 _DEVIATIONS = 1.645  # In the margin of a 90% interval.
 
@@ -25,3 +26,22 @@ def first(priority: np.ndarray, share: float) -> np.ndarray:
     chosen = np.zeros(len(priority), bool)
     chosen[np.argsort(-priority, kind="stable")[: math.ceil(share * len(priority) - 1e-9)]] = True
     return chosen
+
+
+def qwk_after_reading(
+    essays: Resamples, human: np.ndarray, system: np.ndarray, read: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """QWK once the essays `read` have the human score; and once as many random ones have.
+
+    QWK = 1 - observed / expected squared difference, and both are linear in a random share.
+    """
+
+    def differences(scores: np.ndarray) -> np.ndarray:
+        spread = essays.cov(human, human) + essays.cov(scores, scores)
+        return np.array(
+            [essays.mean((human - scores) ** 2), spread + essays.mean(human - scores) ** 2]
+        )
+
+    share = essays.mean(read)
+    at_random = (1 - share) * differences(system) + share * differences(human)
+    return 1 - ratio(*differences(np.where(read, human, system))), 1 - ratio(*at_random)

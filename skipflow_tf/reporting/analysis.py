@@ -11,6 +11,7 @@ from skipflow_tf.evaluation.bootstrap import Estimate, Resamples
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.evaluation.measures import Measures
 from skipflow_tf.reporting.report_data import ReportData
+from skipflow_tf.reporting.review import Review, analyse_review
 from skipflow_tf.reporting.subgroups import FALSE_ALARMS, Grouping, compare_groups
 from skipflow_tf.reporting.tasks import Pooling, find_pooling
 
@@ -42,6 +43,7 @@ class Analysis:
     pooling: Pooling | None = None
     by_prompt: Grouping | None = None
     weakest_prompt: tuple[str, Estimate] | None = None  # With its r.
+    review: Review | None = None
 
     @property
     def averaged(self) -> bool:
@@ -90,6 +92,7 @@ def analyse(
         pooling=find_pooling({**data.groups, **data.other_columns}, data.human, trimmed),
         by_prompt=by_prompt,
         weakest_prompt=_weakest_prompt(data, trimmed, smallest_group, false_alarms),
+        review=analyse_review(given, data, rounded),
     )
 
 

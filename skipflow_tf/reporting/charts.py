@@ -110,6 +110,17 @@ def learning_curves(histories: Mapping[int, pd.DataFrame], column: str) -> Chart
     )
 
 
+def share_curves(shares: list[float], lines: Mapping[str, list[float]]) -> Chart:
+    """Lines against a share, from 0 to the last of `shares`."""
+    ticks = _round_numbers(min(map(min, lines.values())), max(map(max, lines.values())))
+    x = np.interp(shares, [0, shares[-1]], [LEFT + 6, RIGHT - 6])
+    return Chart(
+        [(at, f"{share:.0%}") for at, share in zip(x, shares, strict=True)],
+        _y_ticks(ticks),
+        {name: list(zip(x, _y(np.array(y), ticks), strict=True)) for name, y in lines.items()},
+    )
+
+
 def _round_numbers(low: float, high: float) -> np.ndarray:
     """A few multiples of 1, 2 or 5 times a power of ten that cover the range."""
     if high - low < 1e-9:

@@ -18,7 +18,7 @@ Column = Iterable[Any]
 
 def evaluate(
     human: Column,
-    system: Column,
+    system: Column | Mapping[str, Column] | pd.DataFrame,
     scale: ScaleLike | None = None,
     *,
     second_rater: Column | None = None,
@@ -34,6 +34,7 @@ def evaluate(
     Each of the columns is a list, an array or a Series with one entry for each essay, in the same
     order. Scores are numbers or labels, and None or NaN is a missing one.
 
+    system         Its scores. Several by name are compared, each with the first.
     scale          "1:6", (1, 6), (1, 6, 0.5), or labels, lowest first. Inferred if None.
     second_rater   An independent second rating of some or all essays.
     groups         Subgroups to check for fairness: one column, or several by name.
@@ -43,14 +44,21 @@ def evaluate(
     """
     if groups is None or not isinstance(groups, Mapping | pd.DataFrame):
         groups = {} if groups is None else {getattr(groups, "name", None) or "group": groups}
-    roles = {"human": human, "system": system, "second_rater": second_rater}
+    roles = {"human": human, "second_rater": second_rater}
     roles |= {"prompts": prompts, "texts": texts, "ids": ids}
+    named = system if isinstance(system, Mapping | pd.DataFrame) else {"system": system}
+    systems = {f"{name}{' system' * (name in roles)}": each for name, each in named.items()}
+    if not systems:
+        raise SkipFlowError("There is no system to evaluate.")
+    (first, *rivals), roles = systems, {"human": human} | systems | roles
     given = {role: column for role, column in roles.items() if column is not None}
     by_group = {f"{name}{' group' * (name in roles)}": each for name, each in groups.items()}
     second, text, essay_id, prompt = (
         role if role in given else None for role in ("second_rater", "texts", "ids", "prompts")
     )
-    columns = Columns("human", "system", second, text, essay_id, prompt, groups=tuple(by_group))
+    columns = Columns(
+        "human", first, second, text, essay_id, prompt, None, (*by_group,), (*rivals,)
+    )
     table, codes = _table(title, given | by_group), np.ravel(np.array(unscored, object)).tolist()
     scale = None if scale is None else as_scale(scale)
     return Report(title, read_parts(table, title, {"": columns}, scale, codes, split=True))

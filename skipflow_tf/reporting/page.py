@@ -13,6 +13,7 @@ from skipflow_tf import files
 from skipflow_tf.evaluation import bootstrap
 from skipflow_tf.reporting import charts, subgroups
 from skipflow_tf.reporting.analysis import Analysis
+from skipflow_tf.reporting.review import Reading
 from skipflow_tf.reporting.verdict import Verdict
 
 _DISAGREEMENTS = 10
@@ -43,8 +44,14 @@ def lay_out(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
         "distribution": charts.distribution(bins, scorers),
         "loss": charts.learning_curves(data.histories, "loss"),
         "dev_qwk": charts.learning_curves(data.histories, "dev_qwk"),
+        "review": _review_chart(analysis.review.curve if analysis.review else []),
         "disagreements": [row for row in widest if analysis.rounded[row] != data.human[row]],
     }
+
+
+def _review_chart(curve: list[Reading]) -> charts.Chart | None:
+    lines = {"At random": [at.random for at in curve], "By priority": [at.ranked for at in curve]}
+    return charts.share_curves([at.share for at in curve], lines) if curve else None
 
 
 @functools.cache

@@ -15,18 +15,20 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reporting import page
 from skipflow_tf.reporting.analysis import Analysis, analyse
 from skipflow_tf.reporting.checks import OUTCOMES
+from skipflow_tf.reporting.comparison import compare_systems
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.subgroups import FALSE_ALARMS, SMALLEST_GROUP
 from skipflow_tf.reporting.verdict import Verdict, judge, worst
 
 
 class Report:
-    """Judges each part (a prompt, a trait or the only one) by itself. The worst is the verdict."""
+    """Judges each part (a prompt, trait or system, or the only one). The worst is the verdict."""
 
     def __init__(self, title: str, parts: Sequence[ReportData]) -> None:
         self.title = title
         self.analyses = [analyse(data, SMALLEST_GROUP, FALSE_ALARMS / len(parts)) for data in parts]
         self.verdicts = [judge(analysis) for analysis in self.analyses]
+        self.comparisons = compare_systems(self.analyses)
         self.synthetic = any(data.synthetic for data in parts)
 
     @property
@@ -56,7 +58,8 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """What report.json holds: no single essay's scores, and None for what is undefined."""
         whole = {"verdict": self.verdict, "title": self.title, "synthetic": self.synthetic}
-        return _plain(whole | {"parts": list(map(_figures, self.analyses, self.verdicts))})
+        parts = list(map(_figures, self.analyses, self.verdicts))
+        return _plain(whole | {"parts": parts, "comparisons": self.comparisons})
 
     def save(self, path: str | Path) -> None:
         """Writes a page or JSON, as the suffix says."""
@@ -79,6 +82,8 @@ class Report:
             lines.append(f"  {verdict.headline}.")
             lines += [f"  - {finding}" for finding in verdict.findings]
             lines += [f"  {line}" for line in (verdict.figures, *verdict.cautions)]
+            lines += [f"  {analysis.review.summary}"] if analysis.review else []
+        lines += [f"{each.part}{'. ' * bool(each.part)}{each.summary}" for each in self.comparisons]
         return "\n".join([*lines, f"Verdict: {self.verdict}."])
 
 
@@ -101,6 +106,7 @@ def _figures(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
         "pooling": analysis.pooling,
         "groups": analysis.groupings,
         "by_prompt": analysis.by_prompt,
+        "review": analysis.review,
     }
 
 

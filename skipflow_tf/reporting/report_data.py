@@ -31,9 +31,14 @@ class ReportData:
     other_columns: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     prompts: Sequence[str] | None = None  # Each essay's, if several share a rubric and a verdict.
     doubts: Sequence[str] = ()  # About the scores as read. Any of them holds back a pass.
+    flagged: np.ndarray | None = None  # 1 where the system asked for review.
+    priority: np.ndarray | None = None  # Higher for an essay that a person should read sooner.
+    # Where systems are compared: this one's name, and the prompt or trait that they share.
+    system: str = ""
+    part: str = ""
 
     def __post_init__(self) -> None:
-        for name in ("human", "raw", "second", "words"):
+        for name in ("human", "raw", "second", "words", "flagged", "priority"):
             if (numbers := getattr(self, name)) is not None:
                 object.__setattr__(self, name, np.asarray(numbers, float))
         columns = [(name, getattr(self, name)) for name in _PER_ESSAY]
@@ -55,4 +60,15 @@ class ReportData:
         return dataclasses.replace(self, **changes)
 
 
-_PER_ESSAY = ("ids", "human", "raw", "second", "words", "folds", "texts", "prompts")
+_PER_ESSAY = (
+    "ids",
+    "human",
+    "raw",
+    "second",
+    "words",
+    "folds",
+    "texts",
+    "prompts",
+    "flagged",
+    "priority",
+)

@@ -1,5 +1,6 @@
 """Works out which column is which in a table of human and system scores."""
 
+import csv
 import dataclasses
 import logging
 from collections.abc import Iterable
@@ -47,6 +48,7 @@ class Columns:
     prompt: str | None = None
     words: str | None = None
     groups: tuple[str, ...] = ()
+    rivals: tuple[str, ...] = ()  # More systems, to compare with `system`.
 
 
 def scored_prefixes(table: Table) -> list[str]:
@@ -59,6 +61,7 @@ def scored_prefixes(table: Table) -> list[str]:
 
 def find_traits(table: Table, given: Columns) -> dict[str, Columns]:
     """The columns of each trait that `score` wrote and a person also scored; else of "" alone."""
+    given = _split_systems(table, given)
     traits = [prefix[:-1] for prefix in scored_prefixes(table) if prefix.endswith("_")]
     if not traits or "advisories" not in table.columns or (given.human and given.system):
         return {"": find_columns(table, given)}
@@ -89,10 +92,20 @@ def find_traits(table: Table, given: Columns) -> dict[str, Columns]:
     return {trait: find_columns(table, each) for trait, each in (found or {"": given}).items()}
 
 
+def _split_systems(table: Table, given: Columns) -> Columns:
+    """a,b names two systems, unless a column is called just that. CSV's quotes are understood."""
+    if not given.system or "," not in given.system or given.system in table.columns:
+        return given
+    names = next(csv.reader([given.system], skipinitialspace=True))
+    first, *rivals = (require_column(table, name, "system_column") for name in names)
+    return dataclasses.replace(given, system=first, rivals=(*rivals, *given.rivals))
+
+
 def unused_columns(table: Table, used: Iterable[Columns]) -> list[str]:
     taken = _added_by_scoring(table) | ({"fold"} if is_run_predictions(table) else set())
     for each in used:
         taken |= {each.human, each.system, each.second_rater, each.text, each.words, *each.groups}
+        taken |= set(each.rivals)
     return [column for column in table.columns if column not in taken]
 
 
@@ -122,7 +135,7 @@ def find_columns(table: Table, given: Columns) -> Columns:
     human, system, second = named("human"), named("system"), named("second_rater")
     prompt, text, essay_id = named("prompt"), named("text"), named("id")
     groups = tuple(require_column(table, name, "group_columns") for name in given.groups)
-    taken = {human, system, second, prompt, text, essay_id, *groups}
+    taken = {human, system, second, prompt, text, essay_id, *groups, *given.rivals}
     if _is_scored_by_us(table):
         system = system or "raw_score"
     taken |= _added_by_scoring(table)
@@ -131,11 +144,12 @@ def find_columns(table: Table, given: Columns) -> Columns:
     human = human or question_score(table, [text] if text else free, "human_column")
     human, system, likely_second = _score_columns(table, free, human, system)
     second = likely_second if given.second_rater is None else second
-    if len({human, system, second}) < 3:
-        repeated = human if human in (system, second) else system
+    roles = [human, system, second, *given.rivals]
+    if repeated := next((name for name in roles if roles.count(name) > 1), None):
         raise SkipFlowError(f"{table.name}: column {repeated!r} is given for two purposes.")
+    systems = " and ".join(map(repr, (system, *given.rivals)))
     logger.info(
-        "%s: the human scores are in column %r, and the system's in %r.", table.name, human, system
+        "%s: the human scores are in column %r, and the system's in %s.", table.name, human, systems
     )
     if second:
         logger.info("%s: the second rater's are in column %r.", table.name, second)
@@ -150,7 +164,7 @@ def find_columns(table: Table, given: Columns) -> Columns:
     if given.text is None and not is_run_predictions(table):
         text = _text_column(table, free, human)
     words = _one_called(free, _WORD_COUNT_NAMES)
-    return Columns(human, system, second, text, essay_id, prompt, words, groups)
+    return Columns(human, system, second, text, essay_id, prompt, words, groups, given.rivals)
 
 
 def _score_columns(

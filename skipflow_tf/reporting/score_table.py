@@ -24,6 +24,7 @@ from skipflow_tf.data.tables.cells import is_missing, quoted
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.data.tables.table import list_rows
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.evaluation.review import doubt
 from skipflow_tf.reporting.analysis import MOST_PROMPTS
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.rows import Rows
@@ -32,9 +33,10 @@ from skipflow_tf.reporting.score_columns import (
     Columns,
     find_traits,
     is_run_predictions,
+    scored_prefixes,
     unused_columns,
 )
-from skipflow_tf.reporting.score_scales import read_on_one_scale
+from skipflow_tf.reporting.score_scales import Ratings, read_on_one_scale
 from skipflow_tf.reporting.tasks import share_a_rubric
 from skipflow_tf.run_folder import RunFolder
 
@@ -80,46 +82,72 @@ def read_parts(
     """Each trait's scores, by prompt if `split` or if the prompts do not share a rubric."""
     from_run = is_run_predictions(table)
     unused, every_row = unused_columns(table, traits.values()), Rows(table.name, list(table))
+    ours = [p + name for p in scored_prefixes(table) for name in ("raw_score", "score")]
+    ours *= from_run or "needs_review" in table.columns
 
     parts = []
     for trait, columns in traits.items():
         raters = list(filter(None, (columns.human, columns.second_rater)))
         # A system may well predict 0 where the raters write 0 for "not rated".
         words = [code for code in unscored if parse_number(code) is None]
-        cleared = every_row.without(unscored, raters).without(words, [str(columns.system)])
+        systems = [str(columns.system), *columns.rivals]
+        cleared = every_row.without(unscored, raters).without(words, systems)
         by_prompt, left_out = _by_prompt(cleared, columns, split)
         facts = {
             "Source": Path(table.name).name,
             "Human scores": f"Column “{columns.human}”",
-            "System scores": f"Column “{columns.system}”",
+            "System scores": None,
             "Second rater": columns.second_rater and f"Column “{columns.second_rater}”",
             "Source of the scale": None if scale else "Inferred from the scores",
             "Codes for no score": ", ".join(map(cell_text, unscored)),
             "Prompts left out, with no scored essay": ", ".join(left_out),
         }
         for prompt, rows in by_prompt.items():
-            scores = read_on_one_scale(rows, columns, scale, from_run)
+            each = [dataclasses.replace(columns, system=system) for system in systems]
+            ratings = [read_on_one_scale(rows, own, scale, from_run) for own in each]
+            # Systems are compared on the essays that all of them scored.
+            lacking = np.isnan([scores.raw for scores in ratings]).any(axis=0)
             texts = rows.texts(columns.text) if columns.text else None
             names = [f"Trait: {trait}"] * bool(trait) + [f"Prompt: {prompt}"] * bool(prompt)
-            parts.append(
-                ReportData(
-                    title=", ".join(names) or title,
-                    scale=scores.scale,
-                    ids=_ids(rows, columns.id),
-                    human=scores.human,
-                    raw=scores.raw,
-                    second=scores.second,
-                    groups={column: rows.texts(column) for column in columns.groups},
-                    words=_word_counts(rows, columns.words, texts),
-                    folds=np.array(rows.texts("fold")) if from_run else None,
-                    texts=texts,
-                    facts={label: fact for label, fact in facts.items() if fact},
-                    other_columns={column: rows.texts(column) for column in unused},
-                    prompts=rows.texts(columns.prompt) if columns.prompt and not prompt else None,
-                    doubts=scores.doubts,
+            shared: dict[str, Any] = {
+                "ids": _ids(rows, columns.id),
+                "groups": {column: rows.texts(column) for column in columns.groups},
+                "words": _word_counts(rows, columns.words, texts),
+                "folds": np.array(rows.texts("fold")) if from_run else None,
+                "texts": texts,
+                "other_columns": {column: rows.texts(column) for column in unused},
+                "prompts": rows.texts(columns.prompt) if columns.prompt and not prompt else None,
+                "part": ", ".join(names),
+            }
+            for system, scores in zip(systems, ratings, strict=True):
+                facts["System scores"], name = f"Column “{system}”", system * bool(columns.rivals)
+                parts.append(
+                    ReportData(
+                        title=", ".join(names + [f"System: {name}"] * bool(name)) or title,
+                        scale=scores.scale,
+                        human=scores.human,
+                        raw=np.where(lacking, np.nan, scores.raw),
+                        second=scores.second,
+                        facts={label: fact for label, fact in facts.items() if fact},
+                        doubts=scores.doubts,
+                        system=name,
+                        **shared,
+                        **(_review(rows, scores) if system in ours else {}),
+                    )
                 )
-            )
     return parts
+
+
+def _review(rows: Rows, scores: Ratings) -> dict[str, Any]:
+    """What `score` or a run said about review. Without a priority, the raw scores give one."""
+    flagged = None
+    if rows.has("needs_review"):
+        flagged = np.isin(np.char.lower(rows.texts("needs_review")), ("true", "1", "yes"))
+    priority = doubt(scores.raw, scores.raw, 0, scores.scale) + (0 if flagged is None else flagged)
+    if rows.has("review_priority"):
+        given = np.array([parse_number(cell) for cell in rows.cells("review_priority")], float)
+        priority = np.where(np.isnan(given), priority, given)
+    return {"flagged": flagged, "priority": priority}
 
 
 def _by_prompt(whole: Rows, columns: Columns, split: bool) -> tuple[dict[str, Rows], list[str]]:

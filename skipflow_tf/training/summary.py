@@ -10,7 +10,9 @@ import pandas as pd
 
 from skipflow_tf import files
 from skipflow_tf.data.essays import Essays
+from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.tables import table_writer
+from skipflow_tf.evaluation.review import doubt
 from skipflow_tf.models import kind_of
 from skipflow_tf.models.card import margin_of
 from skipflow_tf.reporting.report import Report
@@ -95,6 +97,9 @@ def _write_predictions(
         columns["label"] = essays.scale.labels_of(scores)
     if essays.second_scores is not None:
         columns["second_score"] = essays.second_scores[rows].tolist()
+    if (flagged := _review(held_out, essays.scale)["flagged"]) is not None:
+        columns["needs_review"] = flagged.astype(bool).tolist()
+        columns["review_priority"] = held_out["review_priority"].tolist()
     for name, members in groups.items():
         columns[f"input_{name}" if name in columns else name] = members
     with table_writer(run.files.predictions_file, list(columns)) as writer:
@@ -133,7 +138,17 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: 
         synthetic=dataset.source == "sample",
         other_columns=held_out_of(essays.other_columns),
         doubts=() if second is None else doubt_zeros(human, second, essays.scale, raters),
+        **_review(held_out, essays.scale),
     )
+
+
+def _review(held_out: pd.DataFrame, scale: ScoreScale) -> dict[str, Any]:
+    """As each fold's own scorer had it. A stored fold may not say, and then the raw scores rank."""
+    if "review_priority" in held_out and held_out["review_priority"].notna().all():
+        flagged, priority = held_out[["needs_review", "review_priority"]].to_numpy(float).T
+        return {"flagged": flagged, "priority": priority}
+    raw = held_out["raw_score"].to_numpy()
+    return {"flagged": None, "priority": doubt(raw, raw, 0, scale)}
 
 
 def _metrics(run: Run, folds: list[int]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import pytest
 
 import skipflow_tf
 from skipflow_tf.config import settings_of
+from skipflow_tf.serving.explanation import explain
 from skipflow_tf.text import edits
 
 
@@ -31,3 +32,9 @@ def test_it_needs_no_download_and_is_calibrated_guarded_and_served(tmp_path, mon
     assert held_out["human_score"].between(scored["low"], scored["high"]).mean() > 0.75
     padded = result.scorer.score([edits.add_filler(text, dice) for text in texts])
     assert padded["advisories"].str.contains("filler").mean() > 0.9
+    assert padded["penalty"].mean() > 3 * scored["penalty"].mean() > 0
+
+    (found,) = explain(result.scorer, edits.add_filler(texts[0], dice))["traits"]
+    assert sum(part["points"] for part in found["parts"]) == pytest.approx(found["raw_score"])
+    assert found["parts"][-1]["name"] == "penalties" and found["parts"][-1]["points"] < 0
+    assert "If people read some" in (result.folder / "report.html").read_text(encoding="utf-8")

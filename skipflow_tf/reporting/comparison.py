@@ -1,0 +1,87 @@
+"""Whether one system agrees with the raters better than another does, on the same essays."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from skipflow_tf.evaluation import bootstrap, measures
+from skipflow_tf.evaluation.bootstrap import Estimate, Resamples
+from skipflow_tf.reporting.analysis import Analysis
+
+_FEWEST_ESSAYS = 30
+# Each measure, and whether it is taken on the rounded or the unrounded scores.
+_VERSIONS = {
+    "qwk": "rounded",
+    "exact": "rounded",
+    "r": "trimmed",
+    "rmse": "trimmed",
+    "smd": "trimmed",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Comparison:
+    """Each of `values` is (baseline, system), and each difference is system - baseline."""
+
+    part: str
+    baseline: str
+    system: str
+    essays: int
+    values: dict[str, tuple[float, float]]
+    differences: dict[str, Estimate]
+    outcome: str  # By QWK: "better", "worse" or "not settled".
+    summary: str
+
+
+def compare_systems(analyses: Sequence[Analysis]) -> list[Comparison]:
+    """Within each prompt or trait, every later system against the first."""
+    firsts: dict[str, Analysis] = {}
+    found = []
+    for analysis in analyses:
+        if analysis.data.system:
+            first = firsts.setdefault(analysis.data.part, analysis)
+            found += [] if first is analysis else [_compare(first, analysis)]
+    return found
+
+
+def _compare(baseline: Analysis, system: Analysis) -> Comparison:
+    def measured(essays: Resamples, one: Analysis) -> measures.Measures:
+        both = {
+            "rounded": measures.agreement(essays, one.data.human, one.rounded, one.data.scale),
+            "trimmed": measures.closeness(essays, one.data.human, one.trimmed),
+        }
+        return {name: both[kind][name] for name, kind in _VERSIONS.items() if name in both[kind]}
+
+    def statistics(essays: Resamples) -> dict[str, np.ndarray]:
+        old, new = measured(essays, baseline), measured(essays, system)
+        return {name: new[name] - old[name] for name in old if name in new}
+
+    essays, names = len(system.rounded), (baseline.data.system, system.data.system)
+    differences = bootstrap.estimate(statistics, essays)
+    values = {
+        name: (baseline.estimates[kind][name].value, system.estimates[kind][name].value)
+        for name, kind in _VERSIONS.items()
+        if name in differences
+    }
+    qwk, outcome = differences["qwk"], "not settled"
+    if essays >= _FEWEST_ESSAYS and (qwk.low > 0 or qwk.high < 0):
+        outcome = "better" if qwk.low > 0 else "worse"
+    summary = _summary(names, outcome, values["qwk"], qwk, essays)
+    return Comparison(system.data.part, *names, essays, values, differences, outcome, summary)
+
+
+def _summary(
+    names: tuple[str, str], outcome: str, qwks: tuple[float, float], qwk: Estimate, essays: int
+) -> str:
+    old, new = (f"“{name}”" for name in names)
+    claim = f"{new} agrees with the human scores {outcome} than {old} does"
+    if outcome == "not settled":
+        claim = f"These essays do not settle whether {new} or {old} is better"
+    if not qwk.defined:
+        return f"{claim}: QWK is undefined."
+    interval = f" (95% interval {qwk.low:+z.3f} to {qwk.high:+z.3f})" if qwk.has_interval else ""
+    return (
+        f"{claim}: QWK {qwks[1]:z.3f} against {qwks[0]:z.3f} on the same {essays:,} essays, a "
+        f"difference of {qwk.value:+z.3f}{interval}."
+    )
