@@ -70,6 +70,8 @@ def _serve() -> None:
         raise SkipFlowError("Serving needs an extra. Install it with: pip install '.[serve]'")
     token = os.environ.get("SKIPFLOW_TOKEN") or None
     check_token(FLAGS.host, token)
+    # oneDNN keeps a kernel for each shape of batch, and a server keeps meeting new shapes.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
     from skipflow_tf.server.app import create_app
     from skipflow_tf.server.listening import bound_socket, server_for, url_of

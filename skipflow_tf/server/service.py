@@ -46,10 +46,8 @@ class Service:
 
     def description(self) -> dict[str, Any]:
         cards = {route: part.card for route, part in self._parts.items()}
-        models = (
-            ", ".join(dict.fromkeys(card.model for card in cards.values()))
-            or "Trained across prompts"
-        )
+        models = ", ".join(dict.fromkeys(card.model for card in cards.values()))
+        models = models or "Trained across prompts"
         scales = {str(card.scale) for card in cards.values()}
         return {
             "summary": f"{models}, on the scale {scales.pop()}" if len(scales) == 1 else models,
