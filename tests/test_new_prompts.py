@@ -14,6 +14,7 @@ from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.models.across import batch as batches
 from skipflow_tf.models.across.level import Prompt, level_of
 from skipflow_tf.reproduce import cross_prompt
+from skipflow_tf.serving.batch_checks import fit_checks
 
 pytestmark = pytest.mark.slow
 
@@ -175,6 +176,15 @@ def test_a_batch_larger_than_its_sample_is_all_measured(result, new, monkeypatch
     monkeypatch.setattr(batches, "MOST_ESSAYS", 40)
     sampled, _ = batches.read_batch(texts)
     assert np.corrcoef(model.standing(whole), model.standing(sampled))[0, 1] > 0.97
+
+
+def test_a_stray_in_the_batch_does_not_excuse_itself(datasets, new):
+    strays = [datasets[0].essays.texts[0], " ".join(sorted(max(new["essay"], key=len).split()))]
+    texts = [*strays, *new["essay"][:60]]
+    flags = fit_checks(texts).check(texts)
+    assert flags["off_topic"][0]
+    assert flags["gibberish"][1]
+    assert np.any(list(flags.values()), axis=0)[2:].sum() <= 3
 
 
 def test_the_margin_covers_nine_in_ten_and_anchors_narrow_it():

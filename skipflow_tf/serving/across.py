@@ -20,7 +20,7 @@ from skipflow_tf.models.across.batch import Batch, Yardstick, read_batch
 from skipflow_tf.models.across.level import Level
 from skipflow_tf.models.across.model import ANCHORS, AcrossModel, Anchors
 from skipflow_tf.models.card import Card, length_limits
-from skipflow_tf.serving.advisories import TextChecks
+from skipflow_tf.serving.batch_checks import fit_checks
 from skipflow_tf.serving.scorer import Scorer, as_texts
 
 logger = logging.getLogger(__name__)
@@ -71,7 +71,9 @@ class AcrossScorer(Scorer):
         `anchors` maps an essay's position, from 0, to the score or label that a person gave it.
         """
         scale = as_scale(scale)
-        given = dict(anchors.items()) if anchors is not None else {}
+        if anchors is not None and not hasattr(anchors, "items"):
+            raise SkipFlowError("anchors must map positions to scores, as in {3: 4, 17: 2}.")
+        given = {} if anchors is None else dict(anchors.items())
         scores = read_anchors(list(map(plain_cell, given.values())), list(given), "anchors", scale)
         return self.read(texts).scorer(scale, dict(zip(given, scores, strict=True)))
 
@@ -107,8 +109,7 @@ class RankedBatch:
         self._warn_of_doubts(anchors)
         card = card_for(batch, scale, level, bool(anchors), self.source.synthetic)
         rows, firsts = np.unique(batch.places, return_index=True)  # In a shuffled order.
-        texts = [self.texts[essay] for essay in firsts[rows >= 0]]
-        checks = TextChecks.fit(texts[len(texts) // 4 :], texts[: len(texts) // 4], None)
+        checks = fit_checks([self.texts[essay] for essay in firsts[rows >= 0]])
         return Scorer(model.engine(batch, self.yardstick, scale, level), card, checks)
 
     def _usable(self, anchors: Anchors) -> Anchors:

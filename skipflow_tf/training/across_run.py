@@ -81,9 +81,7 @@ def _data(datasets: Sequence[Dataset]) -> dict[str, Any]:
 
 
 def _config(datasets: Sequence[Dataset], hide_text: bool) -> dict[str, Any]:
-    shown = [
-        [str(each.essays.groups), np.ravel(each.essays.second_scores).tolist()] for each in datasets
-    ]
+    shown = [[d.essays.groups, np.array(d.essays.second_scores).tolist()] for d in datasets]
     checksum = hashlib.sha256(json.dumps(shown).encode()).hexdigest()
     return {
         "format_version": FORMAT_VERSION,

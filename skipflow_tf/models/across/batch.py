@@ -143,7 +143,8 @@ def read_batch(texts: Sequence[str]) -> tuple[Batch, Yardstick]:
     place_of = {text: row for row, text in enumerate(distinct)}
     places = np.array([place_of.get(text, -1) for text in texts])
     log_length = float(np.concatenate([part.size[:, _LENGTH] for part in sample]).mean())
-    return Batch(places, *map(np.concatenate, (tables, repeated, words)), log_length), yardstick
+    table, shares, counts = map(np.concatenate, (tables, repeated, words))
+    return Batch(places, table, shares, counts, log_length), yardstick
 
 
 def _has_words(text: str) -> bool:

@@ -63,7 +63,7 @@ class AcrossModel:
 
     def pick_anchors(self, batch: Batch, count: int = ANCHORS) -> list[int]:
         """The essay in the middle of each of `count` equal parts of the ranking, weakest first."""
-        if not 1 <= count <= len(batch.table):
+        if count not in range(1, len(batch.table) + 1):
             raise SkipFlowError(
                 f"--pick_anchors must be from 1 to {len(batch.table):,}, the number of different "
                 f"essays, not {count}."
