@@ -1,5 +1,6 @@
 """`train`: essays in, a cross-validated run out."""
 
+import dataclasses
 import importlib.util
 import logging
 import os
@@ -120,6 +121,8 @@ def train(
         ):
             raise SkipFlowError(f"{settings}: has no settings for this model and prompt.")
         runs = [_plan(output, name, dataset, choices) for dataset in datasets]
+        if not overwrite and request.is_own():
+            runs = _with_essays_as_stored(runs, request, seed)
         return Result(runs) if cross_validate(runs, options) else None
 
 
@@ -137,6 +140,26 @@ def _train_across(request: DataRequest, output: Path, overwrite: bool, hide_text
 def _plan(output: Path, model: str, dataset: Dataset, choices: Choices) -> Run:
     configs = (choices.config(model, dataset.prompt, fold) for fold in range(len(dataset.folds)))
     return Run(output / model.replace(":", ".") / dataset.name, dataset, tuple(configs))
+
+
+def _with_essays_as_stored(runs: list[Run], request: DataRequest, seed: int) -> list[Run]:
+    """A run that was begun on essays with their markup and headings goes on with those."""
+    if not any(run.holds_other_essays() for run in runs):
+        return runs
+    request = dataclasses.replace(request, columns={**request.columns, "as_written": True})
+    try:
+        written = {dataset.name: dataset for dataset in request.load(seed)}
+    except SkipFlowError:
+        return runs
+    for place, run in enumerate(runs):
+        older = dataclasses.replace(run, dataset=written.get(run.dataset.name, run.dataset))
+        if run.holds_other_essays() and not older.holds_other_essays():
+            runs[place] = older
+            logger.warning(
+                f"warning: {run.folder}: was begun on essays with their markup, placeholders and "
+                "headings, and goes on with them. To train without those, add --overwrite."
+            )
+    return runs
 
 
 def _has_only_a_run_of_the_papers_model(

@@ -66,6 +66,11 @@ class Run:
             shutil.rmtree(run.folder)
         return run
 
+    def holds_other_essays(self) -> bool:
+        if not (self.files.folds() and self.files.exists()):
+            return False
+        return self.files.config().get("data", {}).get("checksum") != self.dataset.checksum()
+
     def check(self) -> None:
         """Raises if the folder holds folds that are damaged, or have other settings or essays."""
         if not self.files.folds() or self.files.is_being_replaced:

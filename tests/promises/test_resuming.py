@@ -58,3 +58,18 @@ def test_an_unfinished_sweep_resumes(left, command):
     kept = after[after["fold"] == 0].reset_index(drop=True)[before.columns]
     pd.testing.assert_frame_equal(kept, before, check_dtype=False)
     assert sorted(after.loc[after["fold"] == 1, "model"]) == ["ease_blrr", "lstm_mean"]
+
+
+def test_a_run_on_essays_with_markup_and_headings_resumes_on_them(tmp_path):
+    with tarfile.open(ARCHIVE.with_name("format_1_markup.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    keywords = {"folds": [0, 1], "jobs": 1, "output_dir": tmp_path / "runs"}
+    stored = contents(tmp_path / "runs/ease_blrr/essays/fold_0")
+    result = skipflow_tf.train(tmp_path / "essays.csv", "ease_blrr", **keywords)
+    assert contents(result.folder / "fold_0") == stored
+    assert set(result.predictions["fold"]) == {0, 1}
+
+    table = pd.read_csv(tmp_path / "essays.csv")
+    table.assign(essay=table["essay"] + " More.").to_csv(tmp_path / "essays.csv", index=False)
+    with pytest.raises(skipflow_tf.SkipFlowError, match="made with other essays"):
+        skipflow_tf.train(tmp_path / "essays.csv", "ease_blrr", **keywords)
