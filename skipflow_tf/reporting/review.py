@@ -38,7 +38,7 @@ def analyse_review(given: ReportData, data: ReportData, rounded: np.ndarray) -> 
     chosen = {share: review.first(data.priority, share) for share in _SHARES}
 
     def statistics(essays: Resamples) -> dict[tuple[str, float], np.ndarray]:
-        found = {}
+        found: dict[tuple[str, float], np.ndarray] = {}
         for share, read in chosen.items():
             ranked, random = review.qwk_after_reading(essays, data.human, rounded, read)
             found |= {("ranked", share): ranked, ("random", share): random}

@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+import itertools
 import logging
 from collections.abc import Iterable
 
@@ -112,7 +113,14 @@ def unused_columns(table: Table, used: Iterable[Columns]) -> list[str]:
 def _added_by_scoring(table: Table) -> set[str | None]:
     prefixes = scored_prefixes(table)
     shared = {"advisories", "needs_review", "review_priority"} if prefixes else set()
-    return {*shared, *(prefix + name for prefix in prefixes for name in _ADDED_BY_SCORING)}
+    added = {*shared, *(prefix + name for prefix in prefixes for name in _ADDED_BY_SCORING)}
+    # An earlier scoring's columns have the prefix `input_`, as a person's `score` may have too.
+    # The earlier model's own is the one just before its raw score.
+    earlier = {f"input_{name}" for name in added if not name.endswith("score")}
+    for before, column in itertools.pairwise(table.columns):
+        if column.endswith("raw_score") and column.replace("input_", "") in added:
+            earlier |= {column, before} if before.endswith("score") else {column}
+    return {*added, *earlier}
 
 
 def _is_scored_by_us(table: Table) -> bool:

@@ -84,6 +84,15 @@ def test_systems_are_compared_with_the_first_on_shared_essays_in_each_prompt():
     ]
 
 
+@pytest.mark.parametrize("names", [("human", "input_score"), ("input_score", "input_input_score")])
+def test_a_table_scored_twice_compares_its_two_models_with_the_person(tmp_path, names):
+    table = dict(zip(names, (HUMAN, SCALE.nearest(OLD)), strict=True)) | {"input_raw_score": OLD}
+    table |= scored(NOISE) | {"score": SCALE.nearest(NEW), "raw_score": NEW}
+    pd.DataFrame(table).to_csv(tmp_path / "a.csv", index=False)
+    report = evaluate_table(tmp_path / "a.csv", Columns(system="input_raw_score,raw_score"))
+    assert report.comparisons[0].values["qwk"] == pytest.approx((qwk(OLD), qwk(NEW)))
+
+
 def test_a_few_essays_settle_nothing():
     for size in (1, 5, 20):
         (found,) = evaluate(HUMAN[:size], {"a": 7 - HUMAN[:size], "b": HUMAN[:size]}).comparisons

@@ -58,8 +58,8 @@ def test_pages_hold_a_limited_number_of_essays(scorer, sample_run, tmp_path, mon
     assert counts == {"page.html": 2, "page_2.html": 1}
 
 
-def test_a_saved_model_alone_cannot_be_explained(scorer, sample_run):
-    with pytest.raises(skipflow_tf.SkipFlowError, match="needs the folder of a SkipFlow run"):
+def test_a_saved_model_alone_has_no_coherence_features(scorer, sample_run):
+    with pytest.raises(skipflow_tf.SkipFlowError, match="need the folder of a run or fold"):
         Explainer(scorer, sample_run / "saved_model")
 
 
