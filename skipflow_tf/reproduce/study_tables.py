@@ -31,12 +31,14 @@ FORMATS: dict[str, tuple[str, dict[str, str]]] = {
     "coherence_edits": (".2f", {"Essays": ".0f"}),
     "coherence_pairs": (".3f", {}),
     "ease_grid": (".3f", {}),
+    "explanations": ("+.2f", {"Prompt": ".0f", "Accounted": ".0f"}),
     "padding": (".1f", {}),
     "plus_ablation": (".3f", {"Change": "+.3f", "Dev correlation": ".4f"}),
     "plus_accuracy": (".3f", {"Change": "+.4f"}),
     "plus_curve": (".3f", {"Training": ".0f"}),
     "plus_gaming": (".1f", {}),
     "plus_gaming_dev": (".1f", {}),
+    "review": ("+.3f", {"Prompt": ".0f"}),
 }
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]\d+)?")
