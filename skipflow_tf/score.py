@@ -18,7 +18,7 @@ FLAGS = flags.FlagValues()
 define_paths(
     "input",
     "-",
-    "A table, a .txt or .docx essay, or a folder of them. - is standard input. May be repeated.",
+    "A table, an essay, or a folder or zip of essays. - is standard input. May be repeated.",
     FLAGS,
 )
 for name, default, meaning in [

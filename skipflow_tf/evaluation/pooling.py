@@ -55,3 +55,12 @@ def is_cut_from(scores: np.ndarray, other: np.ndarray, codes: np.ndarray) -> boo
     )
     touch = steps[at_edge].min() <= steps[~at_edge].max(initial=0)
     return bool(touch and strays > 0.1 * len(scores))
+
+
+def clusters_of(scores: np.ndarray) -> np.ndarray:
+    """A code for each score, which changes wherever several usual steps in a row go unused."""
+    values = np.unique(scores)
+    steps = np.diff(values)
+    widest_usual = 2.5 * np.median(steps) if len(steps) else 0
+    edges = values[1:][steps > max(widest_usual, np.ptp(values) / 10)]
+    return np.searchsorted(edges, scores, side="right")

@@ -14,6 +14,7 @@ from skipflow_tf.evaluation.bootstrap import Estimate
 # Groups alone give r = .70 only if they hold .49 of the human scores' variance.
 _TELLING_SHARE = 0.4
 _FEWEST_A_TASK = 10
+CLUSTERS = "score range"  # Stands for a column, where only gaps in the scores part the essays.
 _RATING_WORDS = word_set("score rating rater human system model engine prediction predicted pred")
 _TASK_WORDS = word_set("max maximum id")  # As in max_score.
 
@@ -32,6 +33,16 @@ def find_pooling(
     columns: Mapping[str, Sequence[str]], human: np.ndarray, system: np.ndarray
 ) -> Pooling | None:
     """Of the columns that could name tasks, the one that leaves the least agreement."""
+    found = _poolings(columns, human, system)
+    if not found:  # Tasks on separate scales show in the scores, even if no column names them.
+        clusters = pooling.clusters_of(human).astype(str).tolist()
+        found = _poolings({CLUSTERS: [f"cluster {code}" for code in clusters]}, human, system)
+    return min(found, key=lambda each: each.within.value, default=None)
+
+
+def _poolings(
+    columns: Mapping[str, Sequence[str]], human: np.ndarray, system: np.ndarray
+) -> list[Pooling]:
     found = []
     for column, values in columns.items():
         codes, names = pd.factorize(np.array(values, object), use_na_sentinel=False)
@@ -56,7 +67,7 @@ def find_pooling(
         ):
             continue
         found.append(Pooling(column, len(names), share, within))
-    return min(found, key=lambda each: each.within.value, default=None)
+    return found
 
 
 def share_a_rubric(human: np.ndarray, prompts: Sequence[str]) -> bool:

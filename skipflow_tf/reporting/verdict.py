@@ -12,6 +12,7 @@ from skipflow_tf.reporting.checks import (
     Status,
     check_thresholds,
 )
+from skipflow_tf.reporting.tasks import CLUSTERS
 
 _HOPELESS = 50  # Times as many essays as there are.
 
@@ -100,6 +101,8 @@ def _findings(analysis: Analysis, checks: list[Check]) -> list[Finding]:
 
 
 def _how_to_separate(column: str) -> str:
+    if column == CLUSTERS:
+        return "If they are different tasks, name each essay's in a column, for --prompt_column."
     name = column if column.isidentifier() else f'"{column}"'
     return f"If they are different tasks, pass --prompt_column={name}."
 

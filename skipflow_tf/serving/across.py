@@ -21,6 +21,7 @@ from skipflow_tf.models.across.level import Level
 from skipflow_tf.models.across.model import ANCHORS, AcrossModel, Anchors
 from skipflow_tf.models.card import Card, length_limits
 from skipflow_tf.serving.batch_checks import fit_checks
+from skipflow_tf.serving.norms import Norms
 from skipflow_tf.serving.scorer import Scorer, as_texts
 
 logger = logging.getLogger(__name__)
@@ -109,8 +110,9 @@ class RankedBatch:
         self._warn_of_doubts(anchors)
         card = card_for(batch, scale, level, bool(anchors), self.source.synthetic)
         rows, firsts = np.unique(batch.places, return_index=True)  # In a shuffled order.
-        checks = fit_checks([self.texts[essay] for essay in firsts[rows >= 0]])
-        return Scorer(model.engine(batch, self.yardstick, scale, level), card, checks)
+        texts = [self.texts[essay] for essay in firsts[rows >= 0]]
+        engine = model.engine(batch, self.yardstick, scale, level)
+        return Scorer(engine, card, fit_checks(texts), Norms.of_batch(engine, texts, scale))
 
     def _usable(self, anchors: Anchors) -> Anchors:
         for row in anchors:

@@ -174,3 +174,12 @@ def test_the_json_is_strict_even_where_figures_are_undefined(tmp_path):
     read = json.loads((tmp_path / "report.json").read_bytes(), parse_constant=pytest.fail)
     assert read == found.to_dict() and read["verdict"] == "not settled"
     assert read["parts"][0]["measures"]["trimmed"]["r"]["value"] is None
+
+
+def test_tasks_on_separate_scales_are_found_without_a_column():
+    for seed in range(5):
+        human, raw, _ = tasks(seed, [(0, 3), (20, 30)])
+        pooled = report(human, raw, ScoreScale(0, 30))
+        assert pooled.verdict != "met" and "--prompt_column" in str(pooled)
+    close = human + np.random.default_rng(0).normal(0, 0.5, len(human))
+    assert report(human, close, ScoreScale(0, 30)).verdict == "met"
