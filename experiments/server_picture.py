@@ -1,6 +1,6 @@
 """Photographs the server's page with a class on it. Needs Playwright, and Chromium on the PATH.
 
-python -m skipflow_tf.run --data=sample --prompt=1 --model=ridge
+python -m skipflow_tf.run --data=sample --prompt=1 --model=ridge --folds=0
 python experiments/server_picture.py --model_dir=runs/ridge/prompt_1 \\
     --output=docs/figures/server.png
 """
