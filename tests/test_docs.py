@@ -23,6 +23,7 @@ def code_blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
 
 
+@pytest.mark.slow
 def test_the_guide_runs_from_top_to_bottom(tmp_path):
     (dataset,) = load_sample([1])
     essays = dataset.essays

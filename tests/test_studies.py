@@ -111,6 +111,7 @@ def test_each_row_of_the_ablation_changes_its_own_part():
 
 
 @pytest.mark.parametrize("idea", ["Pairs of sentences", "A ranking loss"])
+@pytest.mark.slow
 def test_an_idea_trains(idea):
     """Every essay is given two sentences of the same length, so only learning tells them apart."""
     good = np.random.default_rng(0).random(len(DATASET.essays)) < 0.5

@@ -53,6 +53,8 @@ def launch(main: Callable[[], int | None], flag_values: flags.FlagValues, usage:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(130)
+    finally:
+        SkipFlowError.names_flags = False
     sys.exit(status or 0)
 
 

@@ -50,7 +50,7 @@ def test_it_trains_in_workers_and_opens_without_its_module(command, tmp_path):
     scored = pd.read_csv(tmp_path / "out.csv")
     np.testing.assert_allclose(scored["raw_score"], recorded["raw_score"], atol=1e-5)
     command("report", f"--input={run}", **path)
-    command("score", f"--model_dir={run}", "--input=new.csv", "--explain", status=1, **path)
+    command("score", f"--model_dir={run}", "--input=new.csv", "--explain", **path)
     shutil.copytree(run, tmp_path / "runs/cnn/prompt_3")
     command("run", "--model=cnn", *flags[1:], status=1, **path)
     assert not (tmp_path / "imported").exists()

@@ -131,6 +131,7 @@ def test_byte_dropout_drops_its_rate_and_keeps_the_mean():
 
 @pytest.mark.parametrize("similarity", [layers.NeuralTensorLayer, layers.BilinearLayer])
 @pytest.mark.parametrize("ends_from", ["mask", "lengths"])
+@pytest.mark.slow
 def test_layers_work_in_a_users_model(similarity, ends_from, tmp_path):
     tokens = keras.Input((None,), dtype="int32")
     states, ends = keras.layers.Embedding(20, 6, mask_zero=ends_from == "mask")(tokens), {}

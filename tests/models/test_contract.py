@@ -71,6 +71,7 @@ def parameter_formula(name):
 
 
 @pytest.mark.parametrize("name", NEURAL)
+@pytest.mark.slow
 def test_contract(name, tmp_path):
     """One test a model, since tracing it is most of the cost."""
     model = new_model(name)
@@ -126,6 +127,7 @@ def test_the_backward_lstm_starts_at_the_last_real_token():
     close(states[0, : len(ESSAYS[0])], reference(embedded))
 
 
+@pytest.mark.slow
 def test_four_stacked_lstms_have_the_stock_gradients_on_long_essays():
     essays = [np.random.default_rng(n).integers(2, len(VOCABULARY), n) for n in (300, 7, 130)]
     batch = Examples([essay.astype(np.int32) for essay in essays], np.zeros(3)).padded(np.arange(3))

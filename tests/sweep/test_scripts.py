@@ -33,6 +33,7 @@ def start(tmp_path):
     return launch
 
 
+@pytest.mark.slow
 def test_a_model_from_the_working_directory_killed_and_resumed(start, results, datasets):
     module = "from skipflow_tf.variants import Variant\nBLRR = Variant('Mine', regressor='blrr')"
     results.with_name("mine.py").write_text(module)
@@ -55,6 +56,7 @@ def test_a_model_from_the_working_directory_killed_and_resumed(start, results, d
     assert f"{(records[0].test_qwk + records[1].test_qwk) / 2:.3f} ± " in out
 
 
+@pytest.mark.slow
 def test_a_network_trains_in_a_worker(start, tmp_path):
     with start("table4", "--data=sample", "--models=cnn", "--epochs=2") as process:
         _, err = process.communicate()
@@ -66,6 +68,7 @@ def test_a_network_trains_in_a_worker(start, tmp_path):
 
 
 @pytest.mark.parametrize("call", ["rebuild --check", "table2 --help"])
+@pytest.mark.slow
 def test_rebuilding_and_help_need_no_tensorflow(start, call):
     with start(*call.split(), PYTHONPROFILEIMPORTTIME="1") as process:
         _, err = process.communicate()

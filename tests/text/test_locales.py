@@ -34,6 +34,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("locale", ["tr_TR", "az_AZ", "lt_LT", "el_GR"])
+@pytest.mark.slow
 def test_a_saved_model_reads_alike_in_every_locale(folder, locale):
     env = {"LC_ALL": f"{locale}.UTF-8"}
     with Program(folder / "read.py", folder / "model", TEXT, env=env) as program:

@@ -74,6 +74,7 @@ def test_a_loss_that_is_not_finite_in_the_first_epoch_is_an_error():
         fitted(config_with(epochs=2), broken)
 
 
+@pytest.mark.slow
 def test_a_loss_that_overflows_later_keeps_the_best_epoch_so_far(caplog):
     task, result = fitted(config_with(epochs=2))
     poison, history = tf.Variable(1.0), []
@@ -89,6 +90,7 @@ def test_a_loss_that_overflows_later_keeps_the_best_epoch_so_far(caplog):
     assert f"kept epoch {result.best.epoch}. The loss became nan in epoch 3" in caplog.text
 
 
+@pytest.mark.slow
 def test_test_essays_have_no_part_in_training():
     test = DATASET.folds[0].test
     texts, scores = list(DATASET.essays.texts), DATASET.essays.scores.copy()
@@ -105,6 +107,7 @@ def test_test_essays_have_no_part_in_training():
     assert first.result.test_qwk is None
 
 
+@pytest.mark.slow
 def test_an_ensemble_is_the_mean_of_its_seeds():
     def raw(**settings):
         return run_fold(config_with(epochs=2, **settings), DATASET, 0).test.raw_score

@@ -24,6 +24,8 @@ from skipflow_tf.text import edits
 from skipflow_tf.training.fold import qwk_of
 from tests.graphs import repeats_in
 
+pytestmark = pytest.mark.slow
+
 (DATASET,) = load_sample([1])
 ESSAYS, FOLD = DATASET.essays, DATASET.folds[0]
 HELD_OUT = ESSAYS.texts_at(FOLD.test)

@@ -50,12 +50,14 @@ def one_replica(tmp_path_factory):
 
 
 @pytest.mark.parametrize("recurrent", ["packed", "keras"])
+@pytest.mark.slow
 def test_two_replicas_give_the_weights_of_one(one_replica, recurrent, tmp_path):
     mirrored = steps(tmp_path / "out.npz", "mirrored", 2, recurrent)
     assert mirrored["replicas"] == 2
     assert_same_training(mirrored, one_replica)
 
 
+@pytest.mark.slow
 def test_two_workers_give_the_weights_of_one(one_replica, tmp_path):
     two_workers(lambda i: [STEPS, "multi_worker", "0", "packed", tmp_path / f"{i}.npz"])
     for index in range(2):
@@ -111,6 +113,7 @@ def test_auto_mirrors_all_gpus_with_memory_growth(monkeypatch):
 
 
 @pytest.mark.gpu
+@pytest.mark.slow
 def test_gpus_train_as_a_cpu_does(one_replica, tmp_path):
     if not tf.config.list_physical_devices("GPU"):
         pytest.skip("needs a GPU")

@@ -90,6 +90,7 @@ def test_features_are_the_mean_of_each_sentences_own_states(encoder, reference, 
     assert not found[1].any() and not encode([""]).numpy().any()
 
 
+@pytest.mark.slow
 def test_cached_features_are_reused_and_a_damaged_cache_is_not(tiny_bert, tmp_path, monkeypatch):
     monkeypatch.setenv("SKIPFLOW_CACHE", str(tmp_path))
     first = encode_all(str(tiny_bert), ["the cat"])
