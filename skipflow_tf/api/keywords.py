@@ -68,17 +68,20 @@ def _reworded_logs() -> Iterator[None]:
 def showing_progress(verbose: bool) -> Iterator[None]:
     """On standard error, unless the program has set up logging in its own way."""
     package = logging.getLogger("skipflow_tf")
-    if not verbose or package.hasHandlers():
+    is_set_up = package.handlers or package.level or package.isEnabledFor(logging.INFO)
+    if not verbose or is_set_up:
         yield
         return
-    handler, level = logging.StreamHandler(), package.level
+    handler = logging.StreamHandler()
     package.addHandler(handler)
     package.setLevel(logging.INFO)
+    package.propagate = False  # TensorFlow may give the root logger a handler of its own.
     try:
         yield
     finally:
         package.removeHandler(handler)
-        package.setLevel(level)
+        package.setLevel(logging.NOTSET)
+        package.propagate = True
 
 
 def listing_settings(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:

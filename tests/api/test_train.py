@@ -86,7 +86,7 @@ def test_flags_are_reworded_and_a_users_text_is_not():
 @pytest.mark.slow
 def test_a_script_needs_no_main_guard(tmp_path):
     (tmp_path / "script.py").write_text(
-        "import skipflow_tf\nprint('started')\n"
+        "import logging, skipflow_tf\nprint('started')\nlogging.basicConfig()\n"
         "result = skipflow_tf.train('sample', 'ease_blrr', prompt=3, folds=[0, 1], jobs=2)\n"
         "print(len(result.metrics['folds']))"
     )
@@ -94,7 +94,7 @@ def test_a_script_needs_no_main_guard(tmp_path):
         [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.stdout.split() == ["started", "2"], done.stderr
-    assert "2 folds at a time" in done.stderr
+    assert done.stderr.count("2 folds at a time") == 1
 
 
 def test_importing_the_package_does_no_work():
