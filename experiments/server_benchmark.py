@@ -1,7 +1,7 @@
 """Times a real `skipflow serve` on loopback, against scoring in batches with no server.
 
 python -m skipflow_tf.run --data=$ASAP_DIR --prompt=1 --folds=0
-python experiments/server_benchmark.py --model_dir=runs/skipflow_tensor/prompt_1
+python experiments/server_benchmark.py --model_dir=runs/skipflow_plus/prompt_1
 
 Three loads take turns, a few seconds each, so that other work on the machine slows them alike:
 `Scorer.score` on 512 essays at a time; eight clients that send one essay each; and those clients
