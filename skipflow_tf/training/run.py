@@ -12,7 +12,7 @@ from typing import Any
 
 import skipflow_tf
 from skipflow_tf import custom, files
-from skipflow_tf.config import Config, with_added_settings
+from skipflow_tf.config import NO_ENCODER, Config, with_added_settings
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.run_folder import FORMAT_VERSION, RunFolder
@@ -98,7 +98,7 @@ class Run:
 
     def _downloads(self) -> dict[str, Any]:
         sources = map(self.configs[0].settings().get, ("embeddings", "encoder"))
-        found = {name: revision_of(name) for name in sources if name not in (None, "none")}
+        found = {name: revision_of(name) for name in sources if name not in (None, NO_ENCODER)}
         return {"revisions": {name: commit for name, commit in found.items() if commit}}
 
     def describe(self) -> dict[str, Any]:
