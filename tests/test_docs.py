@@ -42,10 +42,10 @@ def test_the_guide_runs_from_top_to_bottom(tmp_path):
     (tmp_path / "task.txt").write_text(dataset.prompt_text)
 
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    brief_and_offline = "skipflow_tf.run --embeddings=random --epochs=15 --folds=0"
+    brief_and_offline = "skipflow run --embeddings=random --epochs=15 --folds=0"
     for language, code in code_blocks("docs/guide.md"):
         interpreter = "bash" if language == "sh" else sys.executable
-        code = code.replace("skipflow_tf.run", brief_and_offline)
+        code = code.replace("skipflow run", brief_and_offline)
         subprocess.run([interpreter, "-c", code], check=True, cwd=tmp_path, env=env, timeout=600)
 
     scores = pd.read_excel(tmp_path / "scores.xlsx", dtype={"id": str})

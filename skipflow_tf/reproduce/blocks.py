@@ -25,6 +25,7 @@ from skipflow_tf.reproduce.scores import CellScores
 from skipflow_tf.reproduce.sheet import Sheet
 from skipflow_tf.reproduce.significance import significance
 from skipflow_tf.reproduce.study_tables import FORMATS, read_sheet
+from skipflow_tf.reproduce.systems import systems
 from skipflow_tf.reproduce.table1 import read_figures, table1
 from skipflow_tf.reproduce.table2 import against_paper, averages_so_far, headline, recipes, table2
 from skipflow_tf.reproduce.table3 import table3
@@ -46,6 +47,7 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "figure3": lambda folder: _effect(folder, FIGURE3).sheet(),
     "significance": lambda folder: significance(_scores(folder), SIGNIFICANCE.models, BASELINE),
     "headline": lambda folder: headline(_scores(folder)),
+    "systems": systems,
     "recipes": lambda folder: recipes(_scores(folder), _scores(folder, "table2_paper_recipe")),
     "learning_rates": lambda folder: _rates_beside_table2(folder, BASELINE),
     "att_lstm_rates": lambda folder: _rates_beside_table2(folder, "att_lstm"),
