@@ -45,7 +45,7 @@ def quadratic_weighted_kappa(human: Any, system: Any, scale: ScaleLike | None = 
     cells = [np.ravel(np.asarray(scores, object)).tolist() for scores in (human, system)]
     if len(cells[0]) != len(cells[1]):
         raise SkipFlowError(
-            f"There are {len(cells[0])} human scores, but {len(cells[1])} system's."
+            f"There are {len(cells[0])} human scores, but {len(cells[1])} system scores."
         )
     both, points = cells[0] + cells[1], None if scale is None else as_scale(scale)
     if any(isinstance(cell, str) for cell in both):
@@ -88,7 +88,10 @@ def build_model(
 
     config = Config.create(custom.name_of(model), **settings)
     if config.variant.kind != "neural":
-        raise SkipFlowError(f"{config.model} is not a Keras model alone. Use train or EssayScorer.")
+        raise SkipFlowError(
+            f"build_model makes only networks, and {config.model} is not a Keras model. "
+            "Use train or EssayScorer."
+        )
     if idle := [name for name in settings if name not in builder.NETWORK_SETTINGS]:
         raise SkipFlowError(
             f"{idle[0]} is a setting of training, not of the network; leave it out."

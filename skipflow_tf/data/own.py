@@ -149,7 +149,9 @@ def _essays(
             f"{FEWEST_ESSAYS}, and a few hundred to be of use."
         )
     if scores.min() == scores.max():
-        raise SkipFlowError(f"{where}: every essay has the same score; two must differ.")
+        raise SkipFlowError(
+            f"{where}: every essay has the same score, so there is nothing to learn."
+        )
     inferred = "" if given else " (inferred; --scale sets it)"
     logger.info("%s: %s essays, scored %s%s.", where, f"{len(rows):,}", scale, inferred)
     essays = Essays(

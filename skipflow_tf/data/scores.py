@@ -130,7 +130,9 @@ def _infer_labels(cells: Sequence[CellValue], rows: np.ndarray, where: str) -> S
     refuse_dates(cells, rows.tolist(), where)
     counts = collections.Counter(label_key(cell) for cell in cells if not is_missing(cell))
     if len(counts) == 1:
-        raise SkipFlowError(f"{where}: every score is {next(iter(counts))!r}; two must differ.")
+        raise SkipFlowError(
+            f"{where}: every score is {next(iter(counts))!r}, so no scale can be inferred."
+        )
     if labels := order_labels(counts.keys()):
         return ScoreScale(0, len(labels) - 1, labels=labels)
     unknown = {key for key in counts if not is_known_label(key)}
@@ -152,7 +154,7 @@ def _infer_steps(scores: np.ndarray, rows: np.ndarray, where: str) -> ScoreScale
     present = scores[~np.isnan(scores)]
     values, counts = np.unique(present, return_counts=True)
     if len(values) == 1:
-        raise SkipFlowError(f"{where}: every score is {values[0]:g}; two must differ.")
+        raise SkipFlowError(f"{where}: every score is {values[0]:g}, so no scale can be inferred.")
     units = np.rint(values * _GRAIN).astype(np.int64)
     step = int(np.gcd.reduce(np.diff(units))) / _GRAIN
     low, high = float(values[0]), float(values[-1])

@@ -50,7 +50,10 @@ class DataRequest:
         if self._columns_given() or not any(p.exists() and asap.is_asap(p) for p in self._paths()):
             return True
         if len(self._sources()) > 1:
-            raise SkipFlowError("ASAP is read alone: give --data once, or name its --score_column.")
+            raise SkipFlowError(
+                "ASAP cannot be combined with other files. Give --data once or, to read it as your "
+                "own essays, give --score_column."
+            )
         return False
 
     def load(self, seed: int) -> list[Dataset]:

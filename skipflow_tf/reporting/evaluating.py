@@ -104,5 +104,5 @@ def _cells(role: str, column: Any) -> list[CellValue]:
     is_column = isinstance(column, Iterable) and not isinstance(column, str | Mapping | set)
     values = np.array(column if hasattr(column, "shape") or not is_column else [*column], object)
     if values.ndim == 0 or values.size != len(values):  # Keras predicts [essays, 1].
-        raise SkipFlowError(f"{role} must be a list, array or Series with one entry an essay.")
+        raise SkipFlowError(f"{role} must be a list, array or Series with an entry for each essay.")
     return [None if pd.isna(value) else value for value in values.ravel().tolist()]

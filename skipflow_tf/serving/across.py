@@ -87,7 +87,10 @@ class AcrossScorer(Scorer):
         )
 
     def save(self, folder: str | os.PathLike, overwrite: bool = False) -> None:
-        raise SkipFlowError("Copy this scorer's folder to keep it, or save what for_batch gives.")
+        raise SkipFlowError(
+            "A scorer trained across prompts cannot be saved again. Copy its folder, or save the "
+            "scorer that for_batch returns."
+        )
 
     def __repr__(self) -> str:
         return f"<Scorer: across {len(self.model.prompts)} prompts, for a new prompt's batch>"
@@ -118,12 +121,15 @@ class RankedBatch:
         for row in anchors:
             if not 0 <= row < len(self.texts):
                 raise SkipFlowError(
-                    f"There is no essay {row} to anchor: they are 0 to {len(self.texts) - 1}."
+                    f"There is no essay {row} to use as an anchor. The positions run from 0 to "
+                    f"{len(self.texts) - 1}."
                 )
         scored = {row: score for row, score in anchors.items() if not np.isnan(score)}
         usable = {row: score for row, score in scored.items() if self.batch.places[row] >= 0}
         if unread := len(scored) - len(usable):
-            logger.warning(f"warning: left out {unread} of the anchors, as blank or oversized.")
+            logger.warning(
+                f"warning: left out {unread} of the anchors for being blank or too long."
+            )
         return usable
 
     def _warn_of_doubts(self, anchors: Anchors) -> None:

@@ -40,7 +40,9 @@ class Explainer:
         model, self._vocabulary = _first_member(network.model), network.vocabulary
         found = [layer for layer in model.layers if isinstance(layer, SkipFlowPairs)]
         if not found:
-            raise SkipFlowError(f"{folder}: was trained with --pairs=none, so has none to explain.")
+            raise SkipFlowError(
+                f"{folder}: was trained with --pairs=none, so it has no coherence features."
+            )
         self._pairs = found[0]
         features = keras.Model(model.input, model.get_layer("coherence").output)
         self._features = tf.function(

@@ -74,7 +74,7 @@ def read_members(
             listings += [best] if (best := max(options, key=lambda o: o.count)).count else []
     if listings[1:]:
         names = " and ".join(listing.table.name for listing in listings)
-        raise SkipFlowError(f"{name}: {names} each list its essays. Keep one.")
+        raise SkipFlowError(f"{name}: {names} each list the essays. Keep one of them.")
     submissions = listings[0].submissions if listings else submissions
     used = {member for submission in submissions for member in submission.members}
     lists = [listing.table.name for listing in listings]

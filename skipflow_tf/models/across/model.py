@@ -34,7 +34,7 @@ class Lesson(NamedTuple):
         kept = batch.places >= 0
         x, y = batch.table[batch.places[kept]], scale.to_unit(scores[kept])
         if y.min() == y.max():
-            raise SkipFlowError("Every essay has the same score; two must differ.")
+            raise SkipFlowError("Every essay has the same score, so there is nothing to learn.")
         prompt = Prompt(y.mean(), y.std(), np.log(scale.size - 1), batch.log_length)
         x, y = x - x.mean(axis=0), (y - y.mean()) / y.std()
         return cls(x.T @ x / len(y), x.T @ y / len(y), len(y), prompt)
