@@ -1,20 +1,23 @@
 """How many of NLTK's tokens on ASAP the in-graph tokenizer reproduces, and how fast.
 
-Usage: python experiments/token_agreement.py [--data=PATH] [--every=N]
+Usage: python experiments/token_agreement.py [--data=PATH] [--every=N] [--results=FOLDER]
 """
 
 import difflib
 import time
 
+import pandas as pd
 from absl import flags
 
 from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.reproduce.experiment import PROMPTS
+from skipflow_tf.reproduce.study_tables import show
 
 FLAGS = flags.FlagValues()
 define_asap_or_sample(FLAGS)
 flags.DEFINE_integer("every", 1, "Use every Nth essay.", lower_bound=1, flag_values=FLAGS)
+flags.DEFINE_string("results", None, "Also writes token_agreement.csv here.", flag_values=FLAGS)
 
 BATCH_SIZE = 256
 
@@ -51,8 +54,13 @@ def main() -> None:
     expected = nltk_tokens.tokenize_all(essays)
     total = sum(map(len, expected))
     differences = sum(map(count_differences, expected, actual))
-    print(f"{len(essays):,} essays, {total:,} NLTK tokens, {differences:,} differences")
-    print(f"Agreement: {1 - differences / total:.3%}")
+    row: dict[str, float] = {
+        "Essays": len(essays),
+        "NLTK's tokens": total,
+        "Differences": differences,
+    }
+    row["Agreement, %"] = 100 * (1 - differences / total)
+    show("token_agreement", pd.DataFrame([row]), datasets, FLAGS.results)
     print(f"In-graph tokenizer: {len(essays) / seconds:,.0f} essays per second of CPU time")
 
 

@@ -39,6 +39,7 @@ FORMATS: dict[str, tuple[str, dict[str, str]]] = {
     "plus_gaming": (".1f", {}),
     "plus_gaming_dev": (".1f", {}),
     "review": ("+.3f", {"Prompt": ".0f"}),
+    "token_agreement": (",.0f", {"Agreement": ".3f"}),
 }
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]\d+)?")
