@@ -10,6 +10,7 @@ from typing import Any
 
 from skipflow_tf import custom
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.recipes import RECIPE_SETTINGS, RECIPES, TUNED, changes_of
 from skipflow_tf.variants import VARIANTS, Variant
 
 DEFAULT_EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
@@ -17,14 +18,8 @@ NO_ENCODER = "none"
 SAMPLE = "sample"  # The --data that names the synthetic essays.
 OWN_ESSAYS_MODEL = "skipflow_plus"
 
-# What each recipe changes in the defaults of `Config`.
-RECIPES: dict[str, dict[str, Any]] = {
-    "tuned": {},
-    "paper": {"learning_rate": 0.001, "batch_size": 64, "average_epochs": 0.0, "patience": 0},
-}
-
 # A new setting goes here too, so that stored runs and cells that lack it still resume.
-_BEFORE_IT_HAD_A_FLAG = {"pairs": "padded"}
+_BEFORE_IT_HAD_A_FLAG = {"pairs": "padded", "stopping": "best", "attention_gain": 0.0}
 
 # The values among which the paper chose.
 PAPER_GRID: dict[str, tuple[float, ...]] = {
@@ -72,20 +67,33 @@ def _skipflow(variant: Variant) -> bool:
     return variant.similarity is not None
 
 
+def _hidden(variant: Variant) -> bool:
+    return variant.has_hidden_layer
+
+
 def _plus(variant: Variant) -> bool:
     return variant.blended
 
 
+def _defaults(model: str, recipe: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """What the model and the recipe set, among the settings that the model uses."""
+    variant, used = variant_of(model), settings_of(model)
+    of_any_recipe = {name: SETTINGS[name].default for name in RECIPE_SETTINGS}
+    changes = of_any_recipe | changes_of(recipe, model, variant)
+    defaults = {name: value for name, value in changes.items() if name in used}
+    if given.get("embeddings") == "random":
+        defaults["embedding_scale"] = 0.1  # Noise is better started small.
+    return defaults | {"units": variant.units}
+
+
 def _with_dependent_defaults(cls: Any) -> Any:
-    """Two defaults depend on other fields, which a dataclass cannot say."""
+    """Some defaults depend on other fields, which a dataclass cannot say."""
     plain, names = cls.__init__, [field.name for field in dataclasses.fields(cls)]
 
     @functools.wraps(plain)
     def initialise(self: Any, *values: Any, **named: Any) -> None:
         given = dict(zip(names, values, strict=False)) | named
-        defaults: dict[str, Any] = {"units": variant_of(given.get("model", cls.model)).units}
-        if given.get("embeddings") == "random":
-            defaults["embedding_scale"] = 0.1  # Noise is better started small.
+        defaults = _defaults(given.get("model", cls.model), TUNED, given)
         plain(self, *values, **named, **{k: v for k, v in defaults.items() if k not in given})
 
     cls.__init__ = initialise
@@ -95,7 +103,11 @@ def _with_dependent_defaults(cls: Any) -> Any:
 @_with_dependent_defaults
 @dataclasses.dataclass(frozen=True)
 class Config:
-    """A model and its settings. `Config.create` also applies a recipe, and refuses idle ones."""
+    """A model and its settings, which default to its own recipe.
+
+    The values below are the shared recipe's. `Config.create` takes any recipe, and refuses a
+    setting that the model would ignore.
+    """
 
     model: str = "skipflow_tensor"
 
@@ -141,9 +153,9 @@ class Config:
     slices: int = _setting(
         4, _between(1, 256), "Slices k of the tensor.", lambda v: v.similarity == "tensor"
     )
-    hidden_units: int = _setting(50, _between(1, 4096), "Size of the hidden layer.", _skipflow)
+    hidden_units: int = _setting(50, _between(1, 4096), "Size of the hidden layer.", _hidden)
     hidden_activation: str = _setting(
-        "relu", _one_of("relu", "tanh"), "Activation of the hidden layer.", _skipflow
+        "relu", _one_of("relu", "tanh"), "Activation of the hidden layer.", _hidden
     )
 
     word_dropout: float = _setting(0.35, _RATE, "Dropout of whole tokens.")
@@ -157,7 +169,7 @@ class Config:
     )
     epochs: int = _setting(50, _POSITIVE, "Most passes over the training essays.")
     patience: int = _setting(
-        12, _NOT_NEGATIVE, "Stop after this many epochs without a better dev QWK; 0 never stops."
+        12, _NOT_NEGATIVE, "Epochs to wait for a better dev QWK before stopping; 0 never stops."
     )
     ensemble: int = _setting(1, _between(1, 100), "Average this many models, one for each seed.")
     seed: int = _setting(
@@ -180,6 +192,18 @@ class Config:
         1.0, _NOT_NEGATIVE, "Scales the penalties for shuffled or padded text; 0 is none.", _plus
     )
 
+    stopping: str = _setting(
+        "best",
+        _one_of("trend", "best"),
+        "Once --patience runs out, trend goes on while dev QWK or dev loss improves; best stops.",
+    )
+    attention_gain: float = _setting(
+        0.0,
+        _RATE,
+        "Most that ATT-LSTM may scale its earlier outputs by; 0 is no limit, and may overflow.",
+        lambda v: v.cell == "att_lstm",
+    )
+
     def __post_init__(self) -> None:
         for name, field in SETTINGS.items():
             value, rule = getattr(self, name), field.metadata["rule"]
@@ -192,11 +216,11 @@ class Config:
             rule.check(name, value)
 
     @classmethod
-    def create(cls, model: str = model, recipe: str = "tuned", **settings: Any) -> "Config":
+    def create(cls, model: str = model, recipe: str = TUNED, **settings: Any) -> "Config":
         """`settings` override the recipe. One that `model` would ignore is an error."""
         used = settings_of(model)
         if recipe not in RECIPES:
-            raise SkipFlowError(f"--recipe must be {' or '.join(RECIPES)}, not {recipe!r}.")
+            raise SkipFlowError(f"--recipe must be one of {', '.join(RECIPES)}, not {recipe!r}.")
         for name in settings:
             if name not in SETTINGS:
                 close = difflib.get_close_matches(name, SETTINGS, n=1)
@@ -207,7 +231,7 @@ class Config:
             unused = settings.get("pairs") == "none" and name in ("delta", "start", "slices")
             if unused and settings[name] != getattr(cls, name):
                 raise SkipFlowError(f"--{name} has no effect with --pairs=none; leave it out.")
-        return cls(model, **{k: v for k, v in RECIPES[recipe].items() if k in used} | settings)
+        return cls(model, **_defaults(model, recipe, settings) | settings)
 
     @property
     def variant(self) -> Variant:

@@ -40,6 +40,7 @@ class Variant:
     blended: bool = False  # With a ridge model and guards, for skipflow_plus.
     encoder: LayerMaker | None = None  # In place of the convolution and the cell.
     kind: str = ""  # Its key in `models.KINDS`. By default, the kind that has the parts above.
+    hidden_layer: bool = False  # Eq. 3, for a model without pairs. SkipFlow always has it.
 
     def __post_init__(self) -> None:
         usual = "ease" if self.regressor else "plus" if self.blended else "neural"
@@ -62,6 +63,10 @@ class Variant:
         return [part for part in (self.similarity, self.encoder) if callable(part)]
 
     @property
+    def has_hidden_layer(self) -> bool:
+        return self.hidden_layer or self.similarity is not None
+
+    @property
     def neural(self) -> bool:
         """Whether it has a network, and so the settings of one."""
         return self.regressor is None
@@ -74,6 +79,9 @@ _NAMED_PARTS = {
     "regressor": (*get_args(Regressor), None),
     "encoder": (None,),
 }
+
+CONTROL = "lstm_hidden"  # SkipFlow without its pairs.
+SEARCHED = "skipflow_tensor_searched"
 
 # In the order of the paper's tables.
 VARIANTS = {
@@ -102,6 +110,11 @@ VARIANTS = {
     "skipflow_tensor": Variant("SkipFlow LSTM (Tensor)", cell="lstm", similarity="tensor"),
     "cnn_lstm": Variant("CNN + LSTM", table=3, convolution=True, cell="lstm"),
     "lstm_attention": Variant("LSTM + Attention", table=3, cell="lstm", summary="attention"),
+    CONTROL: Variant("LSTM (Mean) + hidden layer", table=None, cell="lstm", hidden_layer=True),
+    # The row whose settings are chosen for each fold. They reach it through --settings.
+    SEARCHED: Variant(
+        "SkipFlow LSTM (Tensor), searched", table=None, cell="lstm", similarity="tensor"
+    ),
     "skipflow_plus": Variant(
         "SkipFlow Plus", table=None, cell="lstm", similarity="tensor", blended=True
     ),

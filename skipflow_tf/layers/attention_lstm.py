@@ -48,5 +48,16 @@ class AttentionLSTMCell(keras.layers.Layer):
         y = tf.concat([h, a], 1) @ self.w3 + self.b3
         return y, [h, c, a, tf.concat([window[:, self.units :], y], 1)]
 
+    def limit_gain(self, most: float) -> None:
+        """Caps the singular values of the rows of W₃ that multiply a.
+
+        a is a mean of earlier outputs, so ‖y‖ ≤ C + most · max ‖Yⱼ‖. Below 1, that keeps ‖y‖ under
+        C / (1 − most) at any length. Above 1, the outputs can grow with each word and overflow.
+        """
+        by_h, by_a = tf.split(self.w3.value, 2)
+        gains, u, v = tf.linalg.svd(by_a)
+        limited = tf.matmul(u * tf.minimum(gains, most), v, transpose_b=True)
+        self.w3.assign(tf.concat([by_h, limited], 0))
+
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "units": self.units, "width": self.width}

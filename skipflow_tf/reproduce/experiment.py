@@ -8,8 +8,9 @@ from typing import Any
 
 from skipflow_tf import paper
 from skipflow_tf.config import PAPER_GRID, settings_of
+from skipflow_tf.recipes import CANDIDATES
 from skipflow_tf.sweep.plan import Arm
-from skipflow_tf.variants import TABLE_2
+from skipflow_tf.variants import CONTROL, TABLE_2, VARIANTS
 
 PROMPTS = (1, 2, 3, 4, 5, 6, 7, 8)
 FOLDS = (0, 1, 2, 3, 4)
@@ -33,10 +34,12 @@ class Experiment:
     score_test: bool = True
     jobs: int | None = None
     borrows_from: tuple[str, ...] = ()  # Experiments that have some of the same cells.
+    on_grid: bool = True  # Whether the varied settings take the paper's values.
 
     @property
     def grid(self) -> Grid:
-        return {name: PAPER_GRID[name] for name in self.varied if name in PAPER_GRID}
+        names = [name for name in self.varied if name in PAPER_GRID and self.on_grid]
+        return {name: PAPER_GRID[name] for name in names}
 
 
 _SKIPFLOW = ("skipflow_tensor",)
@@ -64,6 +67,17 @@ FIGURE3 = Experiment(
     borrows_from=("table2", "figure2"),
 )
 SEARCH = Experiment("search", _SKIPFLOW, varied=tuple(PAPER_GRID), score_test=False)
+# Two cheap prompts, one of each kind: a response to a source text, and a free essay. Fold 0 alone,
+# since each other fold's dev essays are test essays too.
+RECIPE_SEARCH = Experiment(
+    "recipes",
+    (*(model for model in TABLE_2 if VARIANTS[model].neural), CONTROL, *TABLE3.models),
+    prompts=(4, 7),
+    folds=(0,),
+    varied=tuple(CANDIDATES["slow"]),
+    score_test=False,
+    on_grid=False,
+)
 # Its cells are Table 2's.
 SIGNIFICANCE = Experiment("table2", (*_SKIPFLOW, "skipflow_bilinear"), sample_folds=(0, 1, 2))
 BASELINE = "lstm_300"

@@ -34,10 +34,10 @@ def build_model(
 
     features = _summarise(states, lengths, config, max_length)
     features = keras.layers.Dropout(config.pooled_dropout)(features)
-    if config.variant.similarity:
-        if config.pairs != "none":
-            coherence = _coherence(states, lengths, config, max_length)  # Eq. 2
-            features = keras.layers.Concatenate()([features, coherence])
+    if config.variant.similarity and config.pairs != "none":
+        coherence = _coherence(states, lengths, config, max_length)  # Eq. 2
+        features = keras.layers.Concatenate()([features, coherence])
+    if config.variant.has_hidden_layer:
         hidden = keras.layers.Dense(config.hidden_units, config.hidden_activation, name="hidden")
         features = hidden(features)  # Eq. 3
 

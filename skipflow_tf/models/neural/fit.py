@@ -18,6 +18,7 @@ from skipflow_tf.models.neural.batches import Examples
 from skipflow_tf.models.neural.builder import assign_weights, build_model, statistics_of, weights_of
 from skipflow_tf.models.neural.encoders import RecurrentPath
 from skipflow_tf.models.neural.step import TOKENS, Trainer, squared_error
+from skipflow_tf.models.neural.stopping import best_of, should_stop
 from skipflow_tf.models.neural.strategies import Placement
 from skipflow_tf.text.lengths import without_outliers
 
@@ -62,10 +63,10 @@ def fit(config: Config, task: Task, placement: Placement, on_epoch: Callable[[Ep
         for epoch, weights, scores in train_epochs(config, task, placement):
             history.append(epoch)
             on_epoch(epoch)
-            best = max(history, key=lambda epoch: epoch.merit)
+            best = best_of(history)
             if best is epoch:
                 best_weights, best_scores = weights, scores
-            if config.patience and epoch.epoch - best.epoch >= config.patience:
+            if should_stop(history, config):
                 break
     except Diverged as error:
         if not history:

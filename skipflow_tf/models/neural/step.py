@@ -9,6 +9,7 @@ import numpy as np
 
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.config import Config
+from skipflow_tf.layers import AttentionLSTMCell
 from skipflow_tf.models.neural.builder import weights_of
 
 TOKENS = tf.TensorSpec([None, None], tf.int32)
@@ -33,7 +34,7 @@ class Trainer:
         """`loss` takes a replica's scores and targets, and gives a value for each essay."""
         self._loss = loss
         self._model, self._strategy, self._clip_norm = model, strategy, config.clip_norm
-        self._weights = weights_of(model)
+        self._weights, self._attention_gain = weights_of(model), config.attention_gain
         self._memory = max(config.average_epochs * steps_per_epoch, 1.0)  # In steps.
         with strategy.scope():
             self._optimizer = keras.optimizers.Adam(config.learning_rate)
@@ -53,6 +54,9 @@ class Trainer:
 
     def _all_replicas(self, tokens: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         losses = self._strategy.run(self._one_replica, (tokens, targets))
+        for cell in (getattr(layer, "cell", None) for layer in self._model.layers):
+            if self._attention_gain and isinstance(cell, AttentionLSTMCell):
+                cell.limit_gain(self._attention_gain)
         self._update_averages()
         return self._strategy.experimental_local_results(losses)[0]
 

@@ -1,0 +1,76 @@
+"""Tries the same four recipes on every network, and names the best for each, on dev essays alone.
+
+experiments/recipes.sh --dry_run                   lists the cells, with the time
+experiments/recipes.sh --model=my_models:NAME      your own; give its best one to --recipe
+experiments/recipes.sh --data=sample --model=cnn   on synthetic essays, offline
+
+It scores no test essays. Run the same command again to resume.
+"""
+
+import statistics
+from collections.abc import Sequence
+
+from skipflow_tf.commands.launch import launch
+from skipflow_tf.config import settings_of, variant_of
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.recipes import CANDIDATES, changes_of
+from skipflow_tf.reproduce.experiment import RECIPE_SEARCH
+from skipflow_tf.reproduce.scores import CellScores, label_of, naming
+from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed
+from skipflow_tf.reproduce.sweep_flags import define_flags, models_from
+from skipflow_tf.reproduce.sweeping import sweep
+from skipflow_tf.sweep.plan import Arm
+
+FLAGS = define_flags(RECIPE_SEARCH)
+
+
+def arm_of(model: str, candidate: str) -> Arm:
+    changes, used = changes_of(candidate, model, variant_of(model)), settings_of(model)
+    return Arm(model, {name: value for name, value in changes.items() if name in used})
+
+
+def dev_qwks(scores: CellScores, model: str) -> dict[str, float | None]:
+    """Each candidate's mean over the prompts, or None if it lacks a cell."""
+    means: dict[str, float | None] = {}
+    for candidate in CANDIDATES:
+        settings = arm_of(model, candidate).settings
+        cells = [scores.find(model, prompt, 0, **settings) for prompt in scores.prompts]
+        found = [cell.dev_qwk for cell in cells if cell]
+        means[candidate] = statistics.fmean(found) if len(found) == len(cells) else None
+    return means
+
+
+def winner(scores: CellScores, model: str) -> str | None:
+    """None until every candidate has all its cells. A tie goes to the earlier candidate."""
+    means = {name: qwk for name, qwk in dev_qwks(scores, model).items() if qwk is not None}
+    return max(means, key=means.__getitem__) if len(means) == len(CANDIDATES) else None
+
+
+def candidates_sheet(scores: CellScores, models: Sequence[str] = RECIPE_SEARCH.models) -> Sheet:
+    rows = [
+        [label_of(model), winner(scores, model) or MISSING]
+        + [fixed(qwk) for qwk in dev_qwks(scores, model).values()]
+        for model in models
+    ]
+    notes = [
+        f"Dev QWK on fold 0, averaged over {naming('prompt', scores.prompts)}.",
+        "The best of several dev scores flatters a model, so these do not compare with Table 2.",
+    ]
+    return Sheet(["Model", "Best", *CANDIDATES], rows, notes, 2, scores.warning)
+
+
+def main() -> int:
+    models = models_from(FLAGS, RECIPE_SEARCH)
+    if FLAGS["recipe"].present:
+        raise SkipFlowError("--recipe is set by this experiment itself; leave it out.")
+    if idle := [model for model in models if not variant_of(model).neural]:
+        raise SkipFlowError(f"{idle[0]} has no network, and so no recipe; leave it out.")
+    arms = [arm_of(model, candidate) for model in models for candidate in CANDIDATES]
+    if not (outcome := sweep(FLAGS, RECIPE_SEARCH, arms)):
+        return 0
+    print(candidates_sheet(outcome.scores, models).render(FLAGS.format))
+    return outcome.status
+
+
+if __name__ == "__main__":
+    launch(main, FLAGS, __doc__)
