@@ -51,13 +51,13 @@ _PUNCTUATION = (
     "\u2600-\u27bf\U0001f300-\U0001faff"
 )
 
-REWRITES = (
+TYPOGRAPHY_REWRITES = (
     (f"[{SPACES}]", " "),
     ("[‘’‚‛ʼ´]", "'"),
     ("[“”„‟]", '"'),
     ("…", "..."),
-    (f"([{_UNSPACED}{_PUNCTUATION}])", r" \1 "),
 )
+REWRITES = (*TYPOGRAPHY_REWRITES, (f"([{_UNSPACED}{_PUNCTUATION}])", r" \1 "))
 
 COMBINING_ACCENTS = "\u0300-\u0345\u3099\u309a"
 MAX_ACCENTS = 3  # On one letter: Vietnamese has two, polytonic Greek three.
