@@ -1,18 +1,15 @@
-import json
 import os
-import string
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import pytest
 from filelock import FileLock
 from hypothesis import settings
-from safetensors.numpy import save_file
 
 from skipflow_tf.garbage import collect_garbage_less_often
+from tests.encoders import write_model
 from tests.warm_start import Program
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
@@ -86,45 +83,4 @@ def sample_run(command, tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_bert(tmp_path_factory):
     """The folder of a BERT model with four layers of width 8, and random weights."""
-    letters = string.ascii_lowercase
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *".?!,'$", "the", "cat", "##ing", *letters]
-    pieces += [f"##{letter}" for letter in letters]
-    tokenizer = {
-        "version": "1.0",
-        "added_tokens": [],
-        "normalizer": {
-            "type": "BertNormalizer",
-            **dict.fromkeys(("clean_text", "handle_chinese_chars", "lowercase"), True),
-            "strip_accents": None,
-        },
-        "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "model": {
-            "type": "WordPiece",
-            "unk_token": "[UNK]",
-            "continuing_subword_prefix": "##",
-            "max_input_chars_per_word": 100,
-            "vocab": {piece: number for number, piece in enumerate(pieces)},
-        },
-    }
-    config = {"model_type": "bert", "hidden_act": "gelu", "hidden_size": 8}
-    config |= {"num_hidden_layers": 4, "num_attention_heads": 2}
-
-    rows = {"word": len(pieces), "position": 64, "token_type": 2}
-    shapes = {f"embeddings.{kind}_embeddings.weight": (count, 8) for kind, count in rows.items()}
-    parts = {"embeddings.LayerNorm": (8,)}
-    for at in (f"encoder.layer.{layer}" for layer in range(4)):
-        square = ("self.query", "self.key", "self.value", "output.dense")
-        parts |= {f"{at}.attention.{name}": (8, 8) for name in square}
-        parts |= {f"{at}.intermediate.dense": (16, 8), f"{at}.output.dense": (8, 16)}
-        parts |= {f"{at}.attention.output.LayerNorm": (8,), f"{at}.output.LayerNorm": (8,)}
-    for name, shape in parts.items():
-        shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
-    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("bert")
-    weights = {
-        name: rng.normal(name.endswith("Norm.weight"), 0.4, shape).astype(np.float32)
-        for name, shape in shapes.items()
-    }
-    save_file(weights, folder / "model.safetensors")
-    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
-    (folder / "config.json").write_text(json.dumps(config))
-    return folder
+    return write_model("uncased", tmp_path_factory.mktemp("bert"))

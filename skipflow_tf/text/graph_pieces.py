@@ -1,43 +1,80 @@
-"""BERT's uncased word pieces from core TensorFlow ops. `tokenizers` is the reference."""
+"""A pretrained model's word pieces from core TensorFlow ops. `tokenizers` is the reference."""
 
+import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from skipflow_tf.backend import tf
 from skipflow_tf.text import spelling
 from skipflow_tf.text.graph_spelling import lower, rewrite, visible
 
-MOST_LETTERS = 100  # A longer word is unknown, as in BERT.
+MOST_LETTERS = 100  # A longer word is unknown to BERT, and is cut in parts for other models.
 
-_REWRITES = (
-    (r"@([A-Z]+)[0-9]+", r"\1"),  # ASAP's @PERSON2 reads as "person".
-    *spelling.REWRITES,
-    (r"[\pP!-/:-@\[-`{-~]", r" \0 "),
+_TAGS = (r"@([A-Z]+)[0-9]+", r"\1")  # ASAP's @PERSON2 reads as "PERSON".
+_PUNCTUATION = (r"[\pP!-/:-@\[-`{-~]", r" \0 ")
+_HAN = ("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f]", r" \0 ")
+_UNCASED_REWRITES = (_TAGS, *spelling.REWRITES, _PUNCTUATION)
+_CASED_REWRITES = (_TAGS, *spelling.TYPOGRAPHY_REWRITES, _HAN, _PUNCTUATION)
+# For models that know scripts without spaces as they are written.
+PLAIN_REWRITES = (
+    _TAGS,
+    *spelling.TYPOGRAPHY_REWRITES,
+    (f"[^ ]{{{MOST_LETTERS}}}", r"\0 "),
+    (" +", " "),
+    ("^ | $", ""),
 )
+_ENDS_SENTENCE = re.compile(f"[{spelling.STOPS}][\"'{re.escape(spelling.CLOSERS)}]*$")
 
 
-class WordPieces(tf.Module):
-    def __init__(self, vocabulary: Mapping[str, int]) -> None:
+class Pieces(tf.Module):
+    """Text -> words -> the ids of their pieces. Each distinct word is spelled once."""
+
+    def __init__(self, spellings: Iterable[tuple[str, int]]) -> None:
         super().__init__()
-        self._unknown = vocabulary["[UNK]"]
-        self._longest = max(len(piece.removeprefix("##")) for piece in vocabulary)
-        self._ids = _table(vocabulary, -1)
-        plain = {code: _without_accents(chr(code)) for code in range(0xC0, 0x2000)}
-        self._plain = _table({code: ord(p) for code, p in plain.items() if len(p) == 1}, -1)
+        self.stops = tuple(number for text, number in spellings if _ENDS_SENTENCE.search(text))
 
     def __call__(self, text: tf.Tensor) -> tf.RaggedTensor:
         """string [batch] -> int32 [batch, (pieces)]"""
-        text = lower(rewrite(visible(text), _REWRITES))
-        words = tf.strings.split(tf.strings.regex_replace(text, r"[\p{Mn}\p{Cf}\x{FFFD}]", ""))
+        words = self._words(visible(text))
         distinct, which = tf.unique(words.flat_values)
+        return words.with_flat_values(tf.gather(self._spell(distinct), which)).merge_dims(1, 2)
 
-        letters = tf.strings.unicode_decode(distinct, "UTF-8")
-        plain = self._plain.lookup(letters.flat_values)
-        letters = letters.with_flat_values(tf.where(plain < 0, letters.flat_values, plain))
-        spelled = self._spell(tf.strings.unicode_encode(letters, "UTF-8"))
-        return words.with_flat_values(tf.gather(spelled, which)).merge_dims(1, 2)
+    def _words(self, text: tf.Tensor) -> tf.RaggedTensor:
+        """string [batch] -> string [batch, (words)]"""
+        raise NotImplementedError
 
     def _spell(self, words: tf.Tensor) -> tf.RaggedTensor:
+        """string [words] -> int32 [words, (pieces)]"""
+        raise NotImplementedError
+
+
+class WordPieces(Pieces):
+    """BERT's. An uncased model reads neither capitals nor accents."""
+
+    def __init__(self, vocabulary: Mapping[str, int], cased: bool = False) -> None:
+        super().__init__(vocabulary.items())
+        self._cased = cased
+        self._unknown = vocabulary["[UNK]"]
+        self._longest = max(len(piece.removeprefix("##")) for piece in vocabulary)
+        self._ids = lookup_table(vocabulary, -1)
+        plain = {code: _without_accents(chr(code)) for code in range(0xC0, 0x2000)}
+        self._plain = lookup_table({code: ord(p) for code, p in plain.items() if len(p) == 1}, -1)
+
+    def _words(self, text: tf.Tensor) -> tf.RaggedTensor:
+        text = rewrite(text, _CASED_REWRITES if self._cased else _UNCASED_REWRITES)
+        if not self._cased:
+            text = tf.strings.regex_replace(lower(text), r"\p{Mn}", "")
+        return tf.strings.split(tf.strings.regex_replace(text, r"[\p{Cf}\x{FFFD}]", ""))
+
+    def _spell(self, words: tf.Tensor) -> tf.RaggedTensor:
+        if not self._cased:
+            letters = tf.strings.unicode_decode(words, "UTF-8")
+            plain = self._plain.lookup(letters.flat_values)
+            letters = letters.with_flat_values(tf.where(plain < 0, letters.flat_values, plain))
+            words = tf.strings.unicode_encode(letters, "UTF-8")
+        return self._longest_first(words)
+
+    def _longest_first(self, words: tf.Tensor) -> tf.RaggedTensor:
         """Takes the longest piece off the front of every unfinished word, until none is left."""
         sizes = tf.range(1, self._longest + 1)
 
@@ -76,7 +113,7 @@ class WordPieces(tf.Module):
         )
 
 
-def _table(entries: Mapping, default: int) -> tf.lookup.StaticHashTable:
+def lookup_table(entries: Mapping, default: int | str) -> tf.lookup.StaticHashTable:
     keys, values = tf.constant(list(entries)), tf.constant(list(entries.values()))
     return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)
 

@@ -177,14 +177,14 @@ def test_only_the_needed_shards_are_downloaded_and_only_once(hub, tiny_bert):
 @pytest.mark.parametrize(
     ("file", "change", "fetched"),
     [
-        ("config.json", {"model_type": "roberta"}, ["config.json"]),
+        ("config.json", {"model_type": "gpt2"}, ["config.json"]),
         ("config.json", {"position_embedding_type": "relative_key"}, ["config.json"]),
         ("tokenizer.json", {"normalizer": None}, ["config.json", "tokenizer.json"]),
     ],
 )
 def test_an_unsupported_encoder_is_refused_before_its_weights(hub, file, change, fetched):
     hub.commits[NEW][file] = json.dumps(json.loads(hub.commits[NEW][file]) | change).encode()
-    with pytest.raises(SkipFlowError, match="takes an uncased BERT model"):
+    with pytest.raises(SkipFlowError, match="takes a BERT, RoBERTa or XLM-R model"):
         read_checkpoint("tiny/bert")
     assert downloaded(hub) == fetched
 

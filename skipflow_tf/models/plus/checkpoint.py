@@ -1,6 +1,7 @@
-"""Reads the lower layers of a BERT-style model from a folder, or from the Hugging Face Hub."""
+"""Reads the lower layers of a BERT or RoBERTa from a folder, or from the Hugging Face Hub."""
 
 import dataclasses
+import functools
 import hashlib
 import re
 from pathlib import Path
@@ -10,14 +11,18 @@ import safetensors
 
 from skipflow_tf import files
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.text.piece_rules import PieceRules, WordPieceRules, read_rules
 from skipflow_tf.text.vectors import hub
 from skipflow_tf.text.vectors.model_folder import TOKENIZER, WEIGHTS, weight_files
 
 CONFIG = "config.json"
-LAYERS = 3  # The ones above cost as much again, and add nothing on ASAP's dev essays.
+LAYERS = 3  # Unless another number is asked for.
 
-_WANTED = re.compile(r"(?:bert\.)?(embeddings\.\w+\.\w+|encoder\.layer\.(\d+)\..+)")
+_MODEL_TYPES = ("bert", "roberta", "xlm-roberta")  # They differ only in where positions start.
+_WANTED = re.compile(r"(?:bert\.|roberta\.)?(embeddings\.\w+\.\w+|encoder\.layer\.(\d+)\..+)")
 _OLD_NAMES = {"gamma": "weight", "beta": "bias"}
+PIECES = "embeddings.word_embeddings.weight"
+POSITIONS = "embeddings.position_embeddings.weight"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -27,51 +32,74 @@ class Checkpoint:
     width: int
     heads: int
     layers: int
+    rules: PieceRules = WordPieceRules()
+    epsilon: float = 1e-12  # Of layer normalisation.
 
     def checksum(self) -> str:
+        return self.checksums[-1]
+
+    @functools.cached_property
+    def checksums(self) -> list[str]:
+        """For each layer, of all that its states depend on."""
         digest = hashlib.sha256(repr((self.vocabulary, self.heads)).encode())
-        for name in sorted(self.weights):
-            digest.update(self.weights[name].tobytes())
-        return digest.hexdigest()
+        if self.rules != Checkpoint.rules:
+            digest.update(repr(vars(self.rules)).encode())
+        found = []
+        for part in ("embeddings.", *(f"encoder.layer.{n}." for n in range(self.layers))):
+            for name in sorted(name for name in self.weights if name.startswith(part)):
+                digest.update(self.weights[name].tobytes())
+            found.append(digest.hexdigest())
+        return found[1:]
 
 
-def read_checkpoint(source: str) -> Checkpoint:
-    """The small files come first, so that another kind of model is refused before its weights."""
-    folder = _folder_with(source, CONFIG)
+def read_checkpoint(source: str, layers: int = LAYERS) -> Checkpoint:
+    """The first `layers`, or all if the model has fewer.
+
+    The small files come first, so that another kind of model is refused before its weights.
+    """
+    folder = _folder_with(source, layers, CONFIG)
     try:
         config = files.read_json(folder / CONFIG)
-        _require(source, (config.get("model_type"), config.get("hidden_act")) == ("bert", "gelu"))
-        _require(source, config.get("position_embedding_type", "absolute") == "absolute")
-        tokenizer = files.read_json(_folder_with(source, CONFIG, TOKENIZER) / TOKENIZER)
-        _require(source, (tokenizer.get("normalizer") or {}).get("lowercase"))
-        _require(source, tokenizer["model"].get("type", "WordPiece") == "WordPiece")
-        layers = min(config["num_hidden_layers"], LAYERS)
+        if (
+            config.get("model_type") not in _MODEL_TYPES
+            or config.get("hidden_act") != "gelu"
+            or config.get("position_embedding_type", "absolute") != "absolute"
+        ):
+            raise _unsupported(source)
+        tokenizer = files.read_json(_folder_with(source, layers, CONFIG, TOKENIZER) / TOKENIZER)
+        vocabulary, rules = read_rules(tokenizer) or ({}, Checkpoint.rules)
+        if not all(mark in vocabulary for mark in rules.marks):
+            raise _unsupported(source)
+        layers = min(config["num_hidden_layers"], layers)
         width, heads = config["hidden_size"], config["num_attention_heads"]
-        vocabulary = tokenizer["model"]["vocab"]
-    except (KeyError, TypeError, AttributeError) as error:
+        first_position = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
         raise SkipFlowError(f"{folder}: {CONFIG} or {TOKENIZER} is damaged: {error}.") from error
-    weights = _read_weights(_folder_with(source, CONFIG, WEIGHTS), layers)
-    return Checkpoint(vocabulary, weights, width, heads, layers)
+    weights = _read_weights(_folder_with(source, layers, CONFIG, WEIGHTS), layers)
+    weights[POSITIONS] = weights[POSITIONS][first_position:]
+    if max(vocabulary.values()) >= len(weights[PIECES]):
+        raise SkipFlowError(f"{source}: has weights for fewer pieces than its {TOKENIZER} lists.")
+    epsilon = config.get("layer_norm_eps", Checkpoint.epsilon)
+    return Checkpoint(vocabulary, weights, width, heads, layers, rules, epsilon)
 
 
-def _folder_with(source: str, *names: str) -> Path:
+def _folder_with(source: str, layers: int, *names: str) -> Path:
     folder = Path(source).expanduser()
     if folder.is_dir():
         return folder
     if folder.exists() or not hub.MODEL_NAME.fullmatch(source):
         raise SkipFlowError(f"{source}: is neither a folder nor a model's name (--encoder).")
-    return hub.fetch_encoder(source, names, _wanted_name)
+    return hub.fetch_encoder(source, names, functools.partial(_wanted_name, layers=layers))
 
 
-def _require(source: str, supported: object) -> None:
-    if not supported:
-        raise SkipFlowError(
-            f"{source}: --encoder takes an uncased BERT model with word pieces, such as "
-            "sentence-transformers/all-MiniLM-L6-v2."
-        )
+def _unsupported(source: str) -> SkipFlowError:
+    return SkipFlowError(
+        f"{source}: --encoder takes a BERT, RoBERTa or XLM-R model with the usual tokenizer of "
+        "one of them, such as distilbert/distilroberta-base."
+    )
 
 
-def _wanted_name(tensor: str, layers: int = LAYERS) -> str | None:
+def _wanted_name(tensor: str, layers: int) -> str | None:
     """The usual name for a stored tensor, or None if it is not one of the lower layers'."""
     match = _WANTED.fullmatch(tensor)
     if not match or int(match[2] or 0) >= layers:
@@ -81,15 +109,15 @@ def _wanted_name(tensor: str, layers: int = LAYERS) -> str | None:
 
 
 def _read_weights(folder: Path, layers: int) -> dict[str, np.ndarray]:
-    weights = {}
-    for path in (folder / file for file in weight_files(folder, _wanted_name)):
+    weights, wanted_name = {}, functools.partial(_wanted_name, layers=layers)
+    for path in (folder / file for file in weight_files(folder, wanted_name)):
         try:
             with safetensors.safe_open(path, framework="numpy") as stored:
                 for tensor in list(stored.keys()):
-                    if name := _wanted_name(tensor, layers):
+                    if name := wanted_name(tensor):
                         weights[name] = stored.get_tensor(tensor)
         except (safetensors.SafetensorError, OSError) as error:
             raise SkipFlowError(f"{path}: cannot be read as model weights: {error}.") from error
     if len(weights) != 5 + 16 * layers:
-        raise SkipFlowError(f"{folder}: lacks some weights of a BERT's first {layers} layers.")
+        raise SkipFlowError(f"{folder}: lacks some weights of the model's first {layers} layers.")
     return weights

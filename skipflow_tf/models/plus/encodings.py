@@ -1,45 +1,129 @@
-"""The frozen encoder's features for a dataset, computed once for all its folds."""
+"""The frozen encoder's features in training. An essay is encoded once, and then is in the cache."""
 
 import contextlib
 import functools
-import hashlib
-import json
-from collections.abc import Sequence
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
 
 import filelock
 import numpy as np
+from tqdm import tqdm
 
 from skipflow_tf import files
 from skipflow_tf.backend import tf
-from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.plus.checkpoint import read_checkpoint
+from skipflow_tf.models.plus import encoding_cache
+from skipflow_tf.models.plus.checkpoint import LAYERS, read_checkpoint
 from skipflow_tf.models.plus.encoder import Encoder
-from skipflow_tf.text.batches import in_batches
 from skipflow_tf.text.graph_tokens import as_tensor
 
-VERSION = 2  # Raise it when `Encoder` changes, to retire cached features.
+logger = logging.getLogger(__name__)
+
+VERSION = 3  # Raise it when `Encoder` changes, to retire cached features.
+ESSAYS_A_STEP = 32  # A kill loses no more work than this.
+SECONDS_BETWEEN_LINES = 20
 
 
 @functools.lru_cache(maxsize=1)
-def load_encoder(source: str) -> tuple[Encoder, str]:
+def load_encoder(
+    source: str, layer: int = LAYERS, context: str = "sentence"
+) -> tuple[Encoder, str]:
     """Also returns its checksum."""
-    checkpoint = read_checkpoint(source)
-    return Encoder(checkpoint), checkpoint.checksum()
+    checkpoint = read_checkpoint(source, layer)
+    return Encoder(checkpoint, context), checkpoint.checksum()
 
 
-def encode_all(source: str, texts: Sequence[str]) -> np.ndarray:
-    """[essays, width]. A cache that cannot be read or written only costs time."""
-    encoder, checksum = load_encoder(source)
-    key = hashlib.sha256(json.dumps([VERSION, checksum, texts]).encode()).hexdigest()
-    path = files.cache_dir() / "encodings" / f"{key}.npy"
+def encode_all(
+    source: str, texts: Sequence[str], layer: int = LAYERS, context: str = "sentence"
+) -> np.ndarray:
+    return encode(load_encoder(source, layer, context)[0], texts)
+
+
+def encode(encoder: Encoder, texts: Sequence[str]) -> np.ndarray:
+    """-> [essays, width]. Processes that ask for the same essays share out the work."""
+    essays = as_tensor(texts).numpy()
+    found, states = _fetch(encoder, essays)
+    steps = np.split(np.arange(len(essays)), range(ESSAYS_A_STEP, len(essays), ESSAYS_A_STEP))
+    waiting = [rows for rows in steps if not found[rows].all()]
+    with _progress(len(steps), len(waiting)) as step_done:
+        for patient in (False, True):  # First the steps that no other process is busy with.
+            steps, waiting = waiting, []
+            for rows in steps:
+                name = f"{encoding_cache.key_of('', essays[rows[0]])[0]:02x}"
+                with _turn(name, patient) as is_mine:
+                    if is_mine:
+                        states[rows] = _traced(encoder)(tf.constant(essays[rows], tf.string))
+                    else:
+                        waiting.append(rows)
+                if not patient:
+                    step_done()
+    return states
+
+
+def through_cache(encoder: Encoder, text: tf.Tensor) -> tf.Tensor:
+    """`encoder(text)`, for a graph that is not exported: it calls back into Python."""
+    fetch, store = functools.partial(_fetch, encoder), functools.partial(_store, encoder)
+    found, states = tf.numpy_function(fetch, [text], [tf.bool, tf.float32])
+    rows = tf.where(~tf.ensure_shape(found, [None]))
+    new = tf.gather_nd(text, rows)
+    tops = tf.cond(
+        tf.size(new) > 0,
+        lambda: tf.numpy_function(store, [new, encoder.every_layer(new)], tf.float32),
+        lambda: tf.zeros([0, encoder.width]),
+    )
+    return tf.ensure_shape(tf.tensor_scatter_nd_update(states, rows, tops), [None, encoder.width])
+
+
+@functools.lru_cache(maxsize=1)
+def _traced(encoder: Encoder) -> Callable[[tf.Tensor], tf.Tensor]:
+    signature = [tf.TensorSpec([None], tf.string)]
+    return tf.function(lambda text: through_cache(encoder, text), signature, autograph=False)
+
+
+def _fetch(encoder: Encoder, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """bool [essays], and float32 [essays, width] with zeros for those not found."""
+    keys = [encoding_cache.key_of(f"{VERSION} {encoder.readings[-1]}", text) for text in texts]
+    found, states = np.zeros(len(keys), bool), np.zeros((len(keys), encoder.width), np.float32)
+    for row, state in encoding_cache.fetch(keys).items():
+        found[row], states[row] = True, state
+    return found, states
+
+
+def _store(encoder: Encoder, texts: np.ndarray, layers: np.ndarray) -> np.ndarray:
+    """Keeps every layer, so that trying a lower one costs no encoding. Returns the top one."""
+    encoding_cache.store(
+        (encoding_cache.key_of(f"{VERSION} {reading}", text), state)
+        for text, states in zip(texts, layers, strict=True)
+        for reading, state in zip(encoder.readings, states, strict=True)
+    )
+    return layers[:, -1].copy()
+
+
+@contextlib.contextmanager
+def _turn(name: str, patient: bool) -> Iterator[bool]:
+    """Whether no other process holds `name`. If `patient`, it waits until none does."""
     with contextlib.ExitStack() as stack:
-        with contextlib.suppress(OSError):  # Other folds wait, rather than do the same work.
-            stack.enter_context(filelock.FileLock(path.with_suffix(".lock")))
-        with contextlib.suppress(OSError, ValueError, EOFError):
-            return np.load(path, allow_pickle=False)
+        is_mine, path = True, files.cache_dir() / "encodings" / f"{name}.lock"
+        try:
+            stack.enter_context(filelock.FileLock(path, timeout=-1 if patient else 0))
+        except OSError as error:  # Where there can be no locks, each process works alone.
+            is_mine = not isinstance(error, filelock.Timeout)
+        yield is_mine
 
-        encode = tf.function(encoder, [tf.TensorSpec([None], tf.string)], autograph=False)
-        encoded = np.concatenate([encode(as_tensor(batch)) for batch in in_batches(texts)])
-        with contextlib.suppress(SkipFlowError), files.atomic(path) as draft:
-            np.save(draft, encoded)
-        return encoded
+
+@contextlib.contextmanager
+def _progress(steps: int, to_do: int) -> Iterator[Callable[[], None]]:
+    """Yields what to call after each step. It logs, since a worker process has no terminal."""
+    started = said = time.monotonic()
+    done = 0
+
+    def step_done() -> None:
+        nonlocal done, said
+        done, now = done + 1, time.monotonic()
+        if speaks and done < to_do and now - said >= SECONDS_BETWEEN_LINES:
+            share, left = 1 - (to_do - done) / steps, (now - started) / done * (to_do - done)
+            logger.info(f"Encoding essays {share:.0%}, about {tqdm.format_interval(left)} left")
+            said = now
+
+    with _turn(f"progress_{steps % 256}", patient=False) as speaks:  # One speaks for all.
+        yield step_done

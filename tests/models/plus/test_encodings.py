@@ -1,0 +1,100 @@
+"""The cache of encodings: what it saves, and that it changes no feature."""
+
+import functools
+import logging
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from skipflow_tf.backend import tf
+from skipflow_tf.models.plus import encoding_cache, encodings
+from skipflow_tf.models.plus.checkpoint import read_checkpoint
+from skipflow_tf.models.plus.encoder import Encoder
+from skipflow_tf.models.plus.encodings import encode
+
+TEXTS = [f"the cat {letter}" for letter in "abcdef"]
+
+
+@pytest.fixture(scope="module")
+def encoder(tiny_bert):
+    return Encoder(read_checkpoint(str(tiny_bert), 2))
+
+
+@pytest.fixture(scope="module")
+def expected(encoder):
+    return encoder(tf.constant(TEXTS)).numpy()
+
+
+@pytest.fixture(autouse=True)
+def encoded(tmp_path, monkeypatch):
+    """The texts that really went through an encoder, which starts with an empty cache."""
+    monkeypatch.setenv("SKIPFLOW_CACHE", str(tmp_path))
+    monkeypatch.setattr(encodings, "ESSAYS_A_STEP", 2)
+    texts, store = [], encoding_cache.store
+
+    def counting(states):
+        texts.extend(rows := list(states))
+        store(rows)
+
+    monkeypatch.setattr(encoding_cache, "store", counting)
+    return lambda: len(texts) / 2  # Each has a row for each layer.
+
+
+def test_an_essay_is_encoded_once_whatever_its_company(encoder, expected, encoded):
+    np.testing.assert_allclose(encode(encoder, TEXTS[1:4]), expected[1:4], atol=1e-5)
+    np.testing.assert_allclose(encode(encoder, TEXTS[::-1]), expected[::-1], atol=1e-5)
+    assert encoded() == 6
+    assert encode(encoder, []).shape == (0, encoder.width)
+
+
+def test_killed_work_resumes_and_shows_its_progress(
+    encoder, expected, encoded, monkeypatch, caplog
+):
+    def interrupt(message):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(encodings, "SECONDS_BETWEEN_LINES", 0)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(encodings.logger, "info", interrupt)
+        encode(encoder, TEXTS)
+    assert encoded() == 2
+    with caplog.at_level(logging.INFO, "skipflow_tf"):
+        np.testing.assert_allclose(encode(encoder, TEXTS), expected, atol=1e-5)
+    assert encoded() == 6 and "Encoding essays 67%, about 00:00 left" in caplog.text
+
+
+def test_workers_share_out_the_essays(encoder, expected, encoded, monkeypatch):
+    both_at_work, store = threading.Barrier(2, timeout=60), encoding_cache.store
+    monkeypatch.setattr(encoding_cache, "store", lambda rows: (both_at_work.wait(), store(rows)))
+    eagerly = functools.partial(encodings.through_cache, encoder)
+    monkeypatch.setattr(encodings, "_traced", lambda _: eagerly)  # A graph may have one thread.
+    with ThreadPoolExecutor(2) as pool:
+        for found in pool.map(encode, [encoder] * 2, [TEXTS[:4]] * 2):
+            np.testing.assert_allclose(found, expected[:4], atol=1e-5)
+    assert encoded() == 4
+
+
+def test_a_damaged_cache_is_named_and_changes_nothing(encoder, expected, tmp_path, caplog):
+    encode(encoder, TEXTS)
+    (path := tmp_path / "encodings/states.sqlite").write_text("Not a database.")
+    np.testing.assert_allclose(encode(encoder, TEXTS), expected, atol=1e-5)
+    assert caplog.text.count(f"{path}: cannot be used") == 1
+
+
+def test_there_need_be_no_room_for_a_cache(encoder, expected, tmp_path):
+    (tmp_path / "encodings").write_text("A file is in the way.")
+    np.testing.assert_allclose(encode(encoder, TEXTS), expected, atol=1e-5)
+
+
+@pytest.mark.slow
+def test_a_lower_layer_costs_nothing_and_another_context_is_not_mixed_up(
+    tiny_bert, encoder, encoded
+):
+    encode(encoder, TEXTS)
+    lower = Encoder(read_checkpoint(str(tiny_bert), 1))
+    np.testing.assert_allclose(encode(lower, TEXTS), lower(tf.constant(TEXTS)), atol=1e-5)
+    assert encoded() == 6
+    encode(Encoder(read_checkpoint(str(tiny_bert), 2), "passage"), TEXTS)
+    assert encoded() == 12
