@@ -37,9 +37,9 @@ WINNERS: dict[str, str] = {}
 
 
 def own_recipe(model: str, variant: Variant) -> str:
-    """A network that has had no search takes the recipe of the nearest one that has."""
+    """A network that has had no search takes the recipe of SkipFlow, or of the plain LSTM."""
     if variant.blended or not variant.neural:
-        return SHARED  # The blend and the guards were designed around this network.
+        return SHARED  # The blend and the guards were designed around a network with this one.
     nearest = "skipflow_tensor" if variant.similarity else "lstm_mean"
     return WINNERS.get(model) or WINNERS.get(nearest, SHARED)
 

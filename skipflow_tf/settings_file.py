@@ -1,31 +1,81 @@
-"""Settings for single folds, as a search writes them and `--settings` reads them."""
+"""Where a fold's settings come from: flags, a search's file, stored work, and the recipe."""
 
+import collections
 import dataclasses
-from collections.abc import Mapping
+import logging
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from skipflow_tf import custom, files
-from skipflow_tf.config import Config
+from skipflow_tf.config import Config, settings_of, with_added_settings
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.recipes import RECIPE_SETTINGS, SHARED, TUNED
+
+logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 
 FoldKey = tuple[str, str | None, int]  # Model, prompt, fold.
 FoldSettings = Mapping[FoldKey, Mapping[str, Any]]
+StoredSettings = Sequence[tuple[FoldKey, Mapping[str, Any]]]
 
 
 @dataclasses.dataclass(frozen=True)
 class Choices:
     """What the user asked for. A flag overrides the file, and the file overrides the recipe."""
 
-    recipe: str = "tuned"
+    recipe: str = TUNED
     flags: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     by_fold: FoldSettings = dataclasses.field(default_factory=dict)
+    kept: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)  # By model.
 
     def config(self, model: str, prompt: str | None = None, fold: int = 0) -> Config:
         from_file = self.by_fold.get((model, prompt, fold), {})
-        return Config.create(model, self.recipe, **{**from_file, **self.flags})
+        settings = {**self.kept.get(model, {}), **from_file, **self.flags}
+        return Config.create(model, self.recipe, **settings)
+
+    def resuming(
+        self, stored: StoredSettings, source: Path, remedy: str, varied: Collection[str] = ()
+    ) -> "Choices":
+        """Takes the settings that the user does not name from the folds that `source` holds.
+
+        Defaults change between releases, and work that is under way must not change with them.
+        """
+
+        def is_off_recipe(choices: Choices) -> bool:
+            differing = choices._differing(stored, varied).values()
+            return any(name in each for each in differing for name in RECIPE_SETTINGS)
+
+        chosen, shared = self, dataclasses.replace(self, recipe=SHARED)
+        if self.recipe == TUNED and is_off_recipe(self) and not is_off_recipe(shared):
+            chosen = shared  # Then the rows that a sweep has yet to begin take it too.
+        kept = chosen._differing(stored, [*varied, *RECIPE_SETTINGS * (chosen.recipe != TUNED)])
+        flags = [f"--recipe={SHARED}"] * (chosen is shared)
+        flags += dict.fromkeys(f"--{k}={v}" for each in kept.values() for k, v in each.items())
+        if flags:
+            logger.warning(
+                f"warning: {source}: was begun with {' '.join(flags)}, and goes on that way. "
+                f"To train with the defaults, {remedy}."
+            )
+        return dataclasses.replace(chosen, kept=kept)
+
+    def _differing(self, stored: StoredSettings, ignored: Collection[str]) -> dict[str, dict]:
+        """By model, the unnamed settings on which its stored folds agree, against the default."""
+        pairs = collections.defaultdict(set)
+        for key, settings in stored:
+            model, named = key[0], {**self.by_fold.get(key, {}), **self.flags}
+            used = {name: named[name] for name in settings_of(model) if name in named}
+            had = with_added_settings(model, settings)
+            for name, default in Config.create(model, self.recipe, **used).settings().items():
+                # The seed draws the folds too, so it is needed before a run can be recognised.
+                if name in had and name not in (*named, *ignored, "seed"):
+                    pairs[model, name].add((had[name], default))
+        differing: dict[str, dict] = {}
+        for (model, name), ((value, default), *others) in pairs.items():
+            if value != default and not others:
+                differing.setdefault(model, {})[name] = value
+        return differing
 
 
 def write_settings(path: Path, by_fold: FoldSettings) -> None:

@@ -19,6 +19,7 @@ from skipflow_tf.config import SAMPLE, Config, Hardware, settings_of, whole_numb
 from skipflow_tf.data import asap
 from skipflow_tf.data.essays import Dataset, Fold
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.recipes import SHARED
 from skipflow_tf.reproduce.experiment import FOLDS, PROMPTS
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.sweep.ledger import BaseLedger
@@ -177,6 +178,7 @@ def study_from(
     prompts.sort(key=lambda prompt: -sum(map(len, everything[prompt - 1].essays.texts)))
     datasets = {prompt: everything[prompt - 1] for prompt in prompts}  # The slowest start first.
     settings = {"epochs": given.epochs} | ({"embeddings": "random"} if given.data == SAMPLE else {})
-    plan = Plan([Arm(model)], datasets, folds, Choices(flags=settings))
+    # The shared recipe is that of skipflow_plus's network, which the studies take apart.
+    plan = Plan([Arm(model)], datasets, folds, Choices(SHARED, settings))
     check_inputs([(cell.config, datasets[cell.prompt]) for cell in plan.cells])
     return Study(plan, Path(given.output_dir).expanduser(), given.jobs), everything

@@ -20,6 +20,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.run_folder import RunFolder
 from skipflow_tf.settings_file import Choices, read_settings
 from skipflow_tf.training.cross_validation import RunOptions, cross_validate
+from skipflow_tf.training.resuming import as_begun
 from skipflow_tf.training.run import Run
 from skipflow_tf.variants import Variant
 
@@ -120,7 +121,7 @@ def train(
             (name, d.prompt) == key[:2] for d in datasets for key in choices.by_fold
         ):
             raise SkipFlowError(f"{settings}: has no settings for this model and prompt.")
-        runs = [_plan(output, name, dataset, choices) for dataset in datasets]
+        runs = [_plan(output, name, dataset, choices, options) for dataset in datasets]
         if not overwrite and request.is_own():
             runs = _with_essays_as_stored(runs, request, seed)
         return Result(runs) if cross_validate(runs, options) else None
@@ -137,9 +138,12 @@ def _train_across(request: DataRequest, output: Path, overwrite: bool, hide_text
     return AcrossResult(folders, "\n\n".join(map(describe, folders)))
 
 
-def _plan(output: Path, model: str, dataset: Dataset, choices: Choices) -> Run:
+def _plan(output: Path, model: str, dataset: Dataset, choices: Choices, options: RunOptions) -> Run:
+    folder = output / model.replace(":", ".") / dataset.name
+    if not options.overwrite:
+        choices = as_begun(choices, model, dataset, folder, options.hardware)
     configs = (choices.config(model, dataset.prompt, fold) for fold in range(len(dataset.folds)))
-    return Run(output / model.replace(":", ".") / dataset.name, dataset, tuple(configs))
+    return Run(folder, dataset, tuple(configs))
 
 
 def _with_essays_as_stored(runs: list[Run], request: DataRequest, seed: int) -> list[Run]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from skipflow_tf.config import variant_of, with_added_settings
+from skipflow_tf.config import with_added_settings
+from skipflow_tf.recipes import CANDIDATES, TUNED
+from skipflow_tf.reproduce.recorded_recipes import closest_recipe
 from skipflow_tf.reproduce.scores import CellScores
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.sweep.plan import Arm, config_of
@@ -27,9 +29,9 @@ def peers_of(
 
 def _alike(own: Record, other: Record) -> bool:
     """Whether the data and flags that gave `own` would also give `other`."""
-    flags = dict(own.settings)
-    if flags.get("units") == variant_of(own.model).units:  # Then each model has its own size.
-        del flags["units"]
-    wanted = config_of(Arm(other.model), Choices(flags=flags), own.prompt, own.fold).settings()
+    recipe, flags = closest_recipe(own)
+    if recipe in CANDIDATES:  # Then it is fair to meet each row with that row's best candidate.
+        recipe = TUNED
+    wanted = config_of(Arm(other.model), Choices(recipe, flags), own.prompt, own.fold).settings()
     same_data = own.data_checksum == other.data_checksum
     return same_data and wanted == with_added_settings(other.model, other.settings)

@@ -9,9 +9,12 @@ from typing import Any
 from skipflow_tf.config import variant_of
 from skipflow_tf.custom import is_custom
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.recipes import RECIPE_SETTINGS
 from skipflow_tf.reproduce.experiment import FOLDS, PROMPTS
+from skipflow_tf.reproduce.recorded_recipes import recipes_note
 from skipflow_tf.reproduce.sheet import MISSING, fixed
 from skipflow_tf.sweep.records import Record
+from skipflow_tf.variants import SEARCHED
 
 SYNTHETIC = "Ours are on synthetic essays, and say nothing about real ones."
 _OTHER_FOLDS = "The folds are not the standard ones, so ours do not compare with the paper's."
@@ -96,11 +99,16 @@ class CellScores:
     def test_qwk(
         self, model: str, prompts: Sequence[int] = PROMPTS, **settings: Any
     ) -> Score | None:
+        return self.measured("test_qwk", model, prompts, **settings)
+
+    def measured(
+        self, column: str, model: str, prompts: Sequence[int], **settings: Any
+    ) -> Score | None:
         """For each fold, the mean over `prompts`."""
         by_fold = []
         for fold in self.folds:
             records = [self.find(model, prompt, fold, **settings) for prompt in prompts]
-            values = [r.test_qwk for r in records if r and r.test_qwk is not None]
+            values = [value for r in records if r and (value := getattr(r, column)) is not None]
             if len(values) < len(prompts):
                 return None
             by_fold.append(statistics.fmean(values))
@@ -141,24 +149,28 @@ class CellScores:
         return f"mean ± standard deviation over {naming('fold', self.folds)} only"
 
     def conditions(self, varied: Sequence[str] = ()) -> list[str]:
-        """The stopping rule, and whatever else the cells do not have in common."""
-        notes = []
+        """The recipes, the stopping rule, and whatever else the cells do not have in common."""
+        notes, expected = [], {"units", *varied}
+        if recipes := recipes_note(self.records):
+            notes.append(recipes)
+            expected |= {*RECIPE_SETTINGS}
         rules = {
-            (r.settings["epochs"], r.settings.get("patience"))
+            (r.settings["epochs"], r.settings.get("patience"), r.settings.get("stopping", "best"))
             for r in self.records
             if "epochs" in r.settings
         }
         if len(rules) == 1:
-            epochs, patience = rules.pop()
+            epochs, patience, stopping = rules.pop()
             stop = f", stopping after {patience} without a better dev QWK" if patience else ""
+            stop += " unless they are still improving" * bool(stop and stopping == "trend")
             notes.append(f"Networks train for {'up to ' * bool(patience)}{epochs} epochs{stop}.")
-        if exceptions := self._exceptions({"units", *varied}):
+        if exceptions := self._exceptions(expected):
             notes.append(f"Settings that differ from the other cells': {'; '.join(exceptions)}.")
         return notes
 
     def _exceptions(self, expected: set[str]) -> list[str]:
         counts: dict[str, collections.Counter] = collections.defaultdict(collections.Counter)
-        for record in self.records:
+        for record in (r for r in self.records if r.model != SEARCHED):
             for name in record.settings.keys() - expected:
                 counts[name][record.settings[name]] += 1
         exceptions = []

@@ -11,12 +11,12 @@ Run the same command again to resume.
 import itertools
 import logging
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from absl import flags
 
 from skipflow_tf import files
 from skipflow_tf.commands.launch import launch
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce.experiment import SEARCH
 from skipflow_tf.reproduce.scores import CellScores
@@ -38,6 +38,22 @@ flags.DEFINE_string(
     "The settings file to write. [OUTPUT_DIR/experiments/settings.json]",
     flag_values=FLAGS,
 )
+flags.DEFINE_bool(
+    "half",
+    False,
+    "Tries every second point of the grid, like the black squares of a chessboard.",
+    flag_values=FLAGS,
+)
+
+
+def half_of(arms: Sequence[Arm]) -> list[Arm]:
+    """The points whose places along the settings have an even sum: a half-fraction design."""
+
+    def place(arm: Arm, name: str) -> int:
+        values = dict.fromkeys(other.settings[name] for other in arms if name in other.settings)
+        return list(values).index(arm.settings[name])
+
+    return [arm for arm in arms if sum(place(arm, name) for name in arm.settings) % 2 == 0]
 
 
 def choose(scores: CellScores, arms: Sequence[Arm]) -> Best:
@@ -80,11 +96,12 @@ def choices_sheet(best: Best, scores: CellScores) -> Sheet:
 
 def main() -> int:
     arms = arms_from(FLAGS, SEARCH)
-    path = Path(FLAGS.output or output_folder(FLAGS) / "settings.json").expanduser()
+    arms = half_of(arms) if FLAGS.half else arms
+    path = user_path(FLAGS.output or output_folder(FLAGS) / "settings.json")
     if path.suffix.lower() != ".json":
         raise SkipFlowError(f"--output must name a .json file, not {FLAGS.output!r}.")
     if path.exists():
-        if FLAGS.settings and path.samefile(Path(FLAGS.settings).expanduser()):
+        if FLAGS.settings and path.samefile(user_path(FLAGS.settings)):
             raise SkipFlowError(f"{path}: is the --settings file too. Name another --output.")
         old = files.read_json(path)
         if not isinstance(old, dict) or old.keys() - {"format_version"} != {"folds"}:

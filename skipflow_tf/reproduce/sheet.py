@@ -4,9 +4,9 @@ import csv
 import dataclasses
 import io
 from collections.abc import Sequence
-from pathlib import Path
 
 from skipflow_tf import files
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 
 MISSING = "missing"
@@ -36,7 +36,7 @@ class Sheet:
         """Prints the table and, given a folder of results, stores it there for the docs."""
         print(self.render(), end="\n\n", flush=True)
         if folder:
-            path = Path(folder).expanduser() / f"{name}.csv"
+            path = user_path(folder) / f"{name}.csv"
             if self.warning and path.exists() and self.warning.encode() not in path.read_bytes():
                 raise SkipFlowError(f"{path}: has figures from other data. Name another --results.")
             files.write_text(path, self.render("csv") + "\n")

@@ -1,14 +1,17 @@
 """The flags of every command that trains cells, and what they ask for."""
 
 import dataclasses
+import itertools
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from absl import flags
 
 from skipflow_tf.commands import training_flags
-from skipflow_tf.config import RECIPES, SAMPLE, SETTINGS, settings_of, variant_of, whole_numbers
+from skipflow_tf.config import SAMPLE, SETTINGS, settings_of, variant_of, whole_numbers
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.recipes import RECIPE_SETTINGS, TUNED
 from skipflow_tf.reproduce.experiment import Experiment, arms_of
 from skipflow_tf.reproduce.sheet import FORMATS
 from skipflow_tf.settings_file import Choices
@@ -61,21 +64,22 @@ def define_files(given: flags.FlagValues, results_name: str) -> None:
 
 def output_folder(given: flags.FlagValues) -> Path:
     name = "experiments_synthetic" if given.data == SAMPLE else "experiments"
-    return Path(given.output_dir).expanduser() / name
+    return user_path(given.output_dir) / name
 
 
 def results_path(given: flags.FlagValues, results_name: str) -> Path:
     if given.results is None:
         return output_folder(given) / f"{results_name}.csv"
-    path = Path(given.results).expanduser()
+    path = user_path(given.results)
     if path.suffix.lower() != ".csv" or path.is_dir():
         raise SkipFlowError(f"--results must name a .csv file, not {given.results!r}.")
     return path
 
 
 def models_from(given: flags.FlagValues, experiment: Experiment) -> list[str]:
-    names = experiment.models if given.models in (None, ["all"]) else given.models
-    models = list(dict.fromkeys(filter(None, names)))
+    names = ["all"] if given.models is None else filter(None, given.models)
+    spelt_out = (experiment.models if name == "all" else [name] for name in names)
+    models = list(dict.fromkeys(itertools.chain(*spelt_out)))
     if not models:
         raise SkipFlowError("--models is empty.")
     for model in models:
@@ -104,8 +108,8 @@ def choices_from(given: flags.FlagValues, experiment: Experiment, arms: Sequence
         if name in experiment.varied:
             raise SkipFlowError(f"--{name} is set by this experiment itself; leave it out.")
         _check_used(name, models)
-    if recipe := RECIPES[choices.recipe]:
-        _check_used("recipe", models, recipe)
+    if choices.recipe != TUNED:
+        _check_used("recipe", models, RECIPE_SETTINGS)
     defaults = SAMPLE_SETTINGS if given.data == SAMPLE else {}
     return dataclasses.replace(choices, flags={**defaults, **experiment.defaults, **chosen})
 

@@ -1,6 +1,7 @@
 """The steps that every command which trains cells shares: check the flags, train, read back."""
 
 import dataclasses
+import itertools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from absl import flags
 from skipflow_tf.config import SAMPLE, SETTINGS
 from skipflow_tf.custom import is_custom, source_checksum
 from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce import sweep_flags
 from skipflow_tf.reproduce.experiment import COMMITTED_TABLE2, TABLE2, Experiment
@@ -17,6 +19,7 @@ from skipflow_tf.reproduce.scores import CellScores, naming
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.sweep.plan import Arm, Plan, config_of
 from skipflow_tf.sweep.records import Record, read_records
+from skipflow_tf.variants import SEARCHED, VARIANTS
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +38,8 @@ def sweep(given: flags.FlagValues, experiment: Experiment, arms: Sequence[Arm]) 
     choices = sweep_flags.choices_from(given, experiment, arms)
     prompts, folds = sweep_flags.places_from(given, experiment)
     _check(given, arms, choices, prompts, folds)
+    if experiment.score_test and not given.recorded_only:
+        _check_searched(arms, choices, prompts, folds)
 
     failed, sources = False, {arm.model: source_checksum(arm.model) for arm in arms}
     if given.recorded_only:
@@ -51,6 +56,12 @@ def sweep(given: flags.FlagValues, experiment: Experiment, arms: Sequence[Arm]) 
             )
         datasets = _datasets(given, prompts)
         varied, on_offer = experiment.varied, _on_offer(experiment, path)
+        stored = [
+            ((r.model, str(r.prompt), r.fold), r.settings)
+            for r in read_records(path, varied)
+            if r.model in VARIANTS or r.source_checksum == sources.get(r.model)
+        ]
+        choices = choices.resuming(stored, path, "name another --results file", varied)
         timed = read_records(COMMITTED_TABLE2)
         if experiment.name == TABLE2.name and any(is_custom(arm.model) for arm in arms):
             on_offer += timed  # To reproduce the paper is to train; to try a model is to compare.
@@ -82,7 +93,7 @@ def _check(
     for name in (*_ONLY_FOR_TRAINING, *SETTINGS):
         if given.recorded_only and given[name].present and name not in arms[0].settings:
             raise SkipFlowError(f"--{name} has no effect with --recorded_only; leave it out.")
-    if given.prompt_text and len(prompts) > 1 and Path(given.prompt_text).expanduser().is_file():
+    if given.prompt_text and len(prompts) > 1 and user_path(given.prompt_text).is_file():
         raise SkipFlowError("For several prompts, --prompt_text must be a folder of N.txt files.")
     if given.settings:
         places = {(arm.model, str(p), fold) for arm in arms for p in prompts for fold in folds}
@@ -91,6 +102,17 @@ def _check(
             raise SkipFlowError(f"{given.settings}: has none of these models, prompts and folds.")
         if covered < len(places):
             logger.info(f"{given.settings} covers {covered} of {len(places)} cells.")
+
+
+def _check_searched(
+    arms: Sequence[Arm], choices: Choices, prompts: Sequence[int], folds: Sequence[int]
+) -> None:
+    for arm, prompt, fold in itertools.product(arms, prompts, folds):
+        if arm.model == SEARCHED and (SEARCHED, str(prompt), fold) not in choices.by_fold:
+            raise SkipFlowError(
+                f"{SEARCHED} has no settings for prompt {prompt}, fold {fold}. Run "
+                f"experiments/search.sh --model={SEARCHED}, and give its file to --settings."
+            )
 
 
 def _on_offer(experiment: Experiment, path: Path) -> list[Record]:
@@ -104,7 +126,7 @@ def _datasets(given: flags.FlagValues, prompts: Sequence[int]) -> dict[int, Data
     from skipflow_tf.data.asap import is_asap
     from skipflow_tf.data.sources import DataRequest
 
-    path = Path(given.data or "").expanduser()
+    path = user_path(given.data or "")
     if given.data and given.data != SAMPLE and path.exists() and not is_asap(path):
         raise SkipFlowError(f"{path}: is not ASAP. For your own essays, use skipflow_tf.run.")
     datasets = DataRequest(given.data, prompts, given.prompt_text).load(seed=0)

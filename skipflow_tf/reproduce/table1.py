@@ -19,6 +19,7 @@ from skipflow_tf.config import SAMPLE
 from skipflow_tf.data import asap, sample
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.tables import cell_text, open_table, parse_number
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.reproduce.scores import SYNTHETIC
@@ -113,7 +114,7 @@ def main() -> None:
     if FLAGS.data == SAMPLE:
         figures = measure(sample.sample_table(), "sample")
     else:
-        data = Path(FLAGS.data or asap.default_path()).expanduser()
+        data = user_path(FLAGS.data or asap.default_path())
         figures = measure(asap.read_asap(data), "asap")
     write_figures(path, figures)
     print(table1(figures).render(FLAGS.format))

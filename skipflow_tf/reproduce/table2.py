@@ -2,12 +2,14 @@
 
 experiments/table2.sh --dry_run                               lists the cells, with the time
 experiments/table2.sh --models=skipflow_tensor --prompts=8    a part of the table
+experiments/table2.sh --models=all,lstm_hidden                with the control: SkipFlow, no pairs
 experiments/table2.sh --model=my_models:NAME                  your own, beside the recorded rows
 experiments/table2.sh --data=sample                           on synthetic essays, offline
 
 Run the same command again to resume.
 """
 
+import dataclasses
 import logging
 import math
 from collections.abc import Sequence
@@ -19,6 +21,8 @@ from skipflow_tf.custom import is_custom
 from skipflow_tf.reproduce.experiment import BASELINE, COMMITTED_TABLE2, FOLDS, PROMPTS, TABLE2
 from skipflow_tf.reproduce.peers import peers_of
 from skipflow_tf.reproduce.plots import OUR_COLOR, PAPER_COLOR, Plot, error_bars, save_plot, tidy
+from skipflow_tf.reproduce.ranking import ranking_and_spread
+from skipflow_tf.reproduce.recorded_recipes import recipes_note
 from skipflow_tf.reproduce.scores import (
     CellScores,
     Score,
@@ -85,13 +89,16 @@ def averages_so_far(scores: CellScores, models: Sequence[str] = TABLE_2) -> Shee
 
 
 def headline(scores: CellScores) -> Sheet:
-    return averages(scores, HEADLINE)
+    sheet, hours = averages(scores, HEADLINE), sum(r.seconds for r in scores.records) / 3600
+    cost = f"Training every row of the table took {hours:.0f} hours of one CPU core."
+    recipes = filter(None, [recipes_note(scores.records)])
+    return dataclasses.replace(sheet, notes=[*sheet.notes, *recipes, cost])
 
 
 def recipes(default: CellScores, paper_recipe: CellScores, model: str = "skipflow_tensor") -> Sheet:
     """Defaults are chosen on fold 0's dev essays, which are fold 4's test essays."""
     rows = []
-    for label, scores in {"Ours, default": default, "Ours, `--recipe=paper`": paper_recipe}.items():
+    for label, scores in {"`--recipe=shared`": default, "`--recipe=paper`": paper_recipe}.items():
         figures = [ours for ours, _ in _figures(scores, model).values()]
         figures.append(CellScores(scores.records, folds=FOLDS[:4]).test_qwk(model))
         rows.append([label, *(fixed(mean_of(score)) for score in figures)])
@@ -169,6 +176,8 @@ def main() -> int:
         scores, others = peers_of(own[0], scores, [r for r in recorded if r.model not in models])
         models = others + models
     print(table2(scores, models).render(FLAGS.format))
+    if FLAGS.format != "csv" and (second := ranking_and_spread(scores, models)):
+        print("\n" + second.render(FLAGS.format))
     if own and BASELINE in models and len(scores.folds) > 1 and FLAGS.format != "csv":
         print("\n" + significance(scores, own, BASELINE).render(FLAGS.format))
     elif own:

@@ -7,12 +7,11 @@ experiments/table3.sh --data=sample    on synthetic essays, offline
 The other rows are read from Table 2's cells. Run the same command again to resume.
 """
 
-from pathlib import Path
-
 from absl import flags
 
 from skipflow_tf import paper
 from skipflow_tf.commands.launch import launch
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce.experiment import TABLE2, TABLE3
 from skipflow_tf.reproduce.scores import CellScores, gain, naming, with_spread
@@ -70,7 +69,7 @@ def main() -> int:
         raise SkipFlowError(f"--models takes {' or '.join(TABLE3.models)}, not {others[0]}.")
     arms = [arm for arm in SYSTEMS.values() if _wanted(arm, models)]
     path = results_path(FLAGS, TABLE3.name).with_name(f"{TABLE2.name}.csv")
-    if FLAGS.table2 and not (path := Path(FLAGS.table2).expanduser()).is_file():
+    if FLAGS.table2 and not (path := user_path(FLAGS.table2)).is_file():
         raise SkipFlowError(f"{path}: no such file (--table2).")
     if not (outcome := sweep(FLAGS, TABLE3, arms)):
         return 0

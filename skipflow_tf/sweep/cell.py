@@ -6,11 +6,14 @@ import threading
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import skipflow_tf
 from skipflow_tf.config import Config, Hardware
 from skipflow_tf.data.essays import Dataset
+from skipflow_tf.evaluation.calibration import calibrated, correlation
 from skipflow_tf.models import kind_of
-from skipflow_tf.training.fold import run_fold
+from skipflow_tf.training.fold import FinishedFold, qwk_of, run_fold
 
 _HARDWARE = Hardware(strategy="single")
 _one_at_a_time = threading.Lock()  # Keras's seed is global, and a Dask worker may have threads.
@@ -33,6 +36,20 @@ def train_cell(config: Config, dataset: Dataset, fold: int, score_test: bool) ->
         "embedding_parameters": int(finished.trained.embedding_parameters),
         "device": "gpu" if placement and placement.on_gpu else "cpu",
         "commit": commit,
+        **_ranking(finished, dataset, fold),
+    }
+
+
+def _ranking(finished: FinishedFold, dataset: Dataset, fold: int) -> dict[str, float]:
+    """How well the test essays are ranked, whatever the level and spread of their scores."""
+    if finished.test is None:
+        return {}
+    essays, rows, raw = dataset.essays, dataset.folds[fold], finished.test.raw_score
+    stretched = calibrated(raw, finished.trained.dev_scores, essays.scores[rows.dev])
+    scored = ~np.isnan(raw)
+    return {
+        "test_correlation": round(correlation(essays.scores[rows.test][scored], raw[scored]), 6),
+        "test_qwk_calibrated": round(float(qwk_of(essays, rows.test, stretched)), 6),
     }
 
 

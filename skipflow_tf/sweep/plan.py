@@ -14,6 +14,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.sweep.records import Key, Record, key_of
+from skipflow_tf.variants import CONTROL
 
 # The paper's claims rest on these rows, so a sweep that is cut short has them whole.
 _FIRST = (
@@ -21,6 +22,7 @@ _FIRST = (
     "skipflow_bilinear",
     "skipflow_cnn_tensor",
     "skipflow_cnn_bilinear",
+    CONTROL,
     "lstm_mean",
     "lstm_300",
 )

@@ -43,6 +43,8 @@ class Record:
     notes: dict[str, str] = dataclasses.field(default_factory=dict)  # Columns that a user added.
     row: int = dataclasses.field(default=0, compare=False)
     source_checksum: str = ""  # Of the code of a user's own model.
+    test_correlation: float | None = None  # These two are None in a search, and in older files.
+    test_qwk_calibrated: float | None = None
 
     def key(self, varied: Sequence[str] = ()) -> Key:
         return key_of(
@@ -140,7 +142,12 @@ _COLUMNS: dict[str, Callable[[str], Any]] = {
     "device": _name,
     "commit": _name,
 }
-_SOURCE = "source_checksum"  # A column only in a file that has a user's own model.
+# A file has these only if one of its rows does.
+_OPTIONAL: dict[str, Callable[[str], Any]] = {
+    "test_correlation": _optional(_kappa),
+    "test_qwk_calibrated": _optional(_kappa),
+    "source_checksum": str,
+}
 
 
 def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
@@ -162,7 +169,7 @@ def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
             logger.warning(f"warning: {path}, row {row.number}: is cut short, and is left out.")
             continue
         record = _parse(
-            path, row, texts, [c for c in names if names[c] not in (*_COLUMNS, _SOURCE)]
+            path, row, texts, [c for c in names if names[c] not in _COLUMNS | _OPTIONAL]
         )
         first = records.setdefault(record.key(varied), record)
         if first is not record:
@@ -182,22 +189,23 @@ def _is_cut_short(line: bytes, texts: dict[str, str]) -> bool:
 
 def _parse(path: Path, row: Row, texts: dict[str, str], added: list[str]) -> Record:
     values = {}
-    for name, parse in _COLUMNS.items():
+    for name, parse in (_COLUMNS | _OPTIONAL).items():
         try:
-            values[name] = parse(texts[name])
+            values[name] = parse(texts.get(name, ""))
         except ValueError as error:
             raise SkipFlowError(
                 f"{path}, row {row.number}: {name} must be {error}, not {texts[name][:40]!r}. "
                 "Correct it, or delete the row to train that cell again."
             ) from None
     notes = {column: text for column in added if (text := cell_text(row.cells[column]))}
-    return Record(**values, notes=notes, row=row.number, source_checksum=texts.get(_SOURCE, ""))
+    return Record(**values, notes=notes, row=row.number)
 
 
 def write_records(path: Path, records: Sequence[Record]) -> None:
     """Replaces the file in one step, so neither a reader nor a kill ever sees half a row."""
     added = dict.fromkeys(column for record in records for column in record.notes)
-    columns = [*_COLUMNS, *[_SOURCE] * any(record.source_checksum for record in records)]
+    filled = (n for n in _OPTIONAL if any(getattr(r, n) not in (None, "") for r in records))
+    columns = [*_COLUMNS, *filled]
     text = io.StringIO()
     writer = csv.DictWriter(text, [*columns, *added], lineterminator="\n")
     writer.writeheader()

@@ -1,0 +1,93 @@
+"""The search for recipes, the searched row and the second table, with a stand-in for training."""
+
+import collections
+import csv
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from skipflow_tf import recipes
+from skipflow_tf.config import Config
+from skipflow_tf.evaluation.calibration import calibrated, correlation
+from skipflow_tf.reproduce.experiment import RECIPE_SEARCH, SEARCH
+from skipflow_tf.reproduce.ranking import ranking_and_spread
+from skipflow_tf.reproduce.scores import CellScores
+from skipflow_tf.sweep.cell import train_cell
+from skipflow_tf.sweep.records import read_records, write_records
+from skipflow_tf.variants import CONTROL, SEARCHED
+
+SAMPLE = "--data=sample"
+OUTPUT = Path("runs/experiments_synthetic")
+
+
+def test_every_network_gets_the_same_candidates_and_no_test_score(command, stand_ins):
+    def measure(config, *rest):
+        liked = 0.005 if config.model == "cnn" else 0.003
+        return stand_ins.measure(config, *rest) | {"dev_qwk": 0.5 * (config.learning_rate == liked)}
+
+    run = command("recipe_search", SAMPLE, "--prompts=all", "--format=csv", train=measure)
+    best = {row["Model"]: row["Best"] for row in csv.DictReader(run.out.splitlines())}
+    assert best.pop("CNN") == "middle" and set(best.values()) == {"slow"}
+    records = read_records(OUTPUT / "recipes.csv", RECIPE_SEARCH.varied)
+    cells = collections.Counter((r.model, r.prompt, r.fold, r.test_qwk) for r in records)
+    assert cells == {(m, p, 0, None): 4 for m in RECIPE_SEARCH.models for p in (4, 7)}
+    assert "All 176 cells" in command("recipe_search", SAMPLE, "--prompts=all").err
+
+
+def test_a_sweep_goes_on_under_the_defaults_that_it_began_with(command, monkeypatch):
+    command("table2", SAMPLE, "--models=cnn", "--recipe=shared")
+    for model in ("cnn", "gru_mean"):
+        monkeypatch.setitem(recipes.WINNERS, model, "fast")
+    run = command("table2", SAMPLE, "--models=cnn,gru_mean", "--folds=0,1")
+    assert "was begun with --recipe=shared" in run.err and "3 of 4 cells" in run.err
+    assert "Every network has `--recipe=shared`" in run.out
+    assert {r.settings["learning_rate"] for r in read_records(OUTPUT / "table2.csv")} == {0.003}
+    assert "not 0.01" in command("table2", SAMPLE, "--models=cnn", "--recipe=fast").status
+    assert "its default recipe" in command("table2", SAMPLE, "--model=cnn", "--results=n.csv").out
+
+
+def test_the_searched_row_needs_its_search_and_stands_beside_the_others(command):
+    table = "table2", SAMPLE, "--folds=0,1", f"--models=all,{CONTROL},{SEARCHED}"
+    assert "has no settings for prompt 1, fold 0" in command(*table).status
+
+    grid = "--learning_rate=0.01,0.001", "--batch_size=32,64", "--delta=20,50", "--slices=4,6"
+    command("search", SAMPLE, "--folds=0,1", f"--model={SEARCHED}", "--half", *grid)
+    points = [r.settings for r in read_records(OUTPUT / "search.csv", SEARCH.varied) if r.fold]
+    pairs = collections.Counter((point["delta"], point["slices"]) for point in points)
+    assert list(pairs.values()) == [2] * 4  # Each value meets each other equally often.
+
+    run = command(*table, f"--settings={OUTPUT}/settings.json")
+    assert "(Tensor), searched" in run.out and "+ hidden layer" in run.out
+    cells = [r for r in read_records(OUTPUT / "table2.csv") if r.model == SEARCHED]
+    assert [cell.settings["learning_rate"] for cell in cells] == [0.001, 0.01]
+
+
+def test_calibration_restores_level_and_spread_from_the_dev_essays_alone():
+    human = np.array([1.0, 2, 3, 6])
+    np.testing.assert_allclose(calibrated(np.array([5.0, 7]), 4 + human / 2, human), [2, 6])
+    np.testing.assert_allclose(calibrated(np.array([5.0, 7]), np.ones(4), human), [3, 3])
+    assert (correlation(human, -human), correlation(human, np.ones(4))) == (pytest.approx(-1), 0)
+
+
+def test_the_second_table_splits_a_difference_and_older_cells_stay_out(made_up, results):
+    def row(model, qwk, **measures):
+        return [dataclasses.replace(r, **measures) for r in made_up(model, lambda *_: qwk)]
+
+    cells = row("skipflow_tensor", 0.76, test_correlation=0.8, test_qwk_calibrated=0.77)
+    cells += row("cnn", 0.70, test_correlation=0.78, test_qwk_calibrated=0.75) + row("bilstm", 0.7)
+    write_records(results, cells)
+    assert read_records(results) == cells
+    sheet = ranking_and_spread(CellScores(cells), ["cnn", "bilstm", "skipflow_tensor"])
+    assert sheet.rows[0] == ["CNN", "0.780", "0.700", "0.750", "−0.060", "−0.020", "−0.040"]
+    assert len(sheet.rows) == 2
+
+
+@pytest.mark.slow
+def test_a_cell_records_how_well_it_ranks_unless_it_is_searching(datasets):
+    config = Config("cnn", embeddings="random", epochs=3, learning_rate=0.003)
+    cell = train_cell(config, datasets[1], 0, score_test=True)
+    # So early, a network ranks the essays but gives them all nearly the same score.
+    assert cell["test_qwk"] + 0.2 < cell["test_qwk_calibrated"] <= cell["test_correlation"] + 0.05
+    assert "test_correlation" not in train_cell(Config("ease_blrr"), datasets[1], 0, False)

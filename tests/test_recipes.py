@@ -1,0 +1,87 @@
+"""Each model's default recipe, and stored work that was begun under other defaults."""
+
+import dataclasses
+from pathlib import Path
+
+import pytest
+
+from skipflow_tf import recipes
+from skipflow_tf.config import Config
+from skipflow_tf.settings_file import Choices
+from skipflow_tf.variants import CONTROL, VARIANTS, Variant
+
+NETWORKS = [name for name, variant in VARIANTS.items() if variant.neural]
+RELEASED = {"learning_rate": 0.003, "pooled_dropout": 0.3, "word_dropout": 0.35}
+RELEASED |= {"embedding_scale": 0.5, "batch_size": 32, "patience": 12, "stopping": "best"}
+
+
+@pytest.fixture
+def winners(monkeypatch):
+    for model, name in {"cnn": "fast", "lstm_mean": "middle", "skipflow_tensor": "slow"}.items():
+        monkeypatch.setitem(recipes.WINNERS, model, name)
+
+
+@pytest.mark.parametrize("model", NETWORKS)
+def test_the_shared_recipe_is_the_first_releases(model, winners):
+    assert RELEASED.items() <= Config.create(model, "shared").settings().items()
+
+
+def test_a_model_takes_its_winner_and_a_named_recipe_takes_none_of_it(winners):
+    assert Config("cnn") == Config.create("cnn") == Config.create("cnn", "fast")
+    assert (Config("cnn").learning_rate, Config("cnn").pooled_dropout) == (0.01, 0)
+    assert Config.create("cnn", "paper").pooled_dropout == 0.3
+    assert Config("cnn", learning_rate=0.5).learning_rate == 0.5
+    assert Config("skipflow_plus") == Config.create("skipflow_plus", "shared")
+
+
+def test_a_users_model_takes_the_recipe_of_its_nearest_row(winners):
+    assert recipes.own_recipe("mine:A", Variant("A", cell="gru", similarity="tensor")) == "slow"
+    assert recipes.own_recipe("mine:B", Variant("B", cell="gru")) == "middle"
+
+
+@pytest.mark.parametrize("candidate", recipes.CANDIDATES)
+def test_every_candidate_has_the_stopping_rule_and_the_safeguards(candidate):
+    assert {Config.create(model, candidate).stopping for model in NETWORKS} == {"trend"}
+    assert 0 < Config.create("att_lstm", candidate).attention_gain < 1
+    assert Config.create("skipflow_cnn_bilinear", candidate).embedding_scale == 0.1
+
+
+def test_the_control_has_skipflows_settings_but_for_the_pairs():
+    control, skipflow = (Config(model).settings().keys() for model in (CONTROL, "skipflow_tensor"))
+    assert skipflow - control == {"delta", "pairs", "start", "slices"}
+    assert control <= skipflow
+
+
+def stored(model, recipe="shared", fold=0, **settings):
+    return (model, "1", fold), Config.create(model, recipe, **settings).settings()
+
+
+def resumed(folds, choices=None):
+    return (choices or Choices()).resuming(folds, Path("old"), "start anew")
+
+
+def test_work_from_before_a_setting_had_a_flag_resumes_whole(winners, caplog):
+    key, settings = stored("cnn")
+    del settings["stopping"]
+    choices = resumed([(key, settings)])
+    for model in ("cnn", "lstm_mean"):  # The second has not been begun.
+        assert choices.config(model) == Config.create(model, "shared")
+    assert "old: was begun with --recipe=shared, and goes on" in caplog.text
+
+
+def test_work_under_todays_defaults_resumes_in_silence(winners, caplog):
+    assert resumed([stored("cnn", "tuned"), stored("lstm_mean", "tuned")]) == Choices()
+    assert not caplog.text
+
+
+def test_unnamed_settings_are_kept_and_named_ones_are_not(winners, caplog):
+    folds = [stored("cnn", "paper", epochs=3, units=7, seed=4)]
+    config = resumed(folds, Choices(flags={"units": 9})).config("cnn")
+    assert config == dataclasses.replace(Config.create("cnn", "paper", epochs=3), units=9)
+    assert "--epochs=3" in caplog.text and "--units" not in caplog.text
+    assert resumed(folds, Choices("middle")).config("cnn").learning_rate == 0.005
+
+
+def test_a_setting_on_which_the_folds_differ_is_not_kept():
+    folds = [stored("cnn", fold=0, epochs=3), stored("cnn", fold=1, epochs=4)]
+    assert resumed(folds).config("cnn").epochs == Config.epochs
