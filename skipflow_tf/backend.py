@@ -1,5 +1,8 @@
 """TensorFlow and Keras, started without their start-up messages.
 
+Keras is imported only by the modules that ask for it: with the libraries that it loads, it takes
+seconds, and neither `ridge` nor a SavedModel needs it.
+
 Set TF_CPP_MIN_LOG_LEVEL=0 to see them, for example to learn why a GPU is not found.
 """
 
@@ -8,6 +11,10 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import keras
 
 __all__ = ["keras", "tf"]
 
@@ -30,12 +37,31 @@ def _standard_error_held_back() -> Iterator[None]:
             os.close(original)
 
 
+@contextlib.contextmanager
+def _keras_put_off() -> Iterator[None]:
+    """TensorFlow imports this part of Keras, and so all of it, but goes on if it cannot."""
+    name = "keras.src.optimizers"
+    is_hidden = sys.modules.setdefault(name, None) is None  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if is_hidden:
+            del sys.modules[name]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "keras":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    import keras
+
+    return keras
+
+
 _quiet = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3"
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or the first op takes all its memory.
 
-with _standard_error_held_back() if _quiet else contextlib.nullcontext():
-    import keras
+with _standard_error_held_back() if _quiet else contextlib.nullcontext(), _keras_put_off():
     import tensorflow as tf
 
 if _quiet:

@@ -4,9 +4,9 @@ import itertools
 import random
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from skipflow_tf.text.sentences import sentences
+from skipflow_tf.text.sentences import sentences, sentences_of_each
 
 _INVISIBLES = "\u00ad\u200b\u200c\u200d\u2060\u3164\ufe0f\U000e0020"
 _FILLER = (
@@ -53,8 +53,12 @@ def shuffle_words(text: str, dice: random.Random) -> str:
 
 
 def shuffle_sentences(text: str, dice: random.Random) -> str:
-    parts = [sentence.strip() for sentence in sentences(text)]
-    return " ".join(dice.sample(parts, len(parts)))
+    return shuffle_sentences_of_each([text], dice)[0]
+
+
+def shuffle_sentences_of_each(texts: Sequence[str], dice: random.Random) -> list[str]:
+    essays = sentences_of_each(texts)
+    return [" ".join(map(str.strip, dice.sample(parts, len(parts)))) for parts in essays]
 
 
 def swap_half(text: str, other: str) -> str:

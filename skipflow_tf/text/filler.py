@@ -108,7 +108,7 @@ def sentences(dice: random.Random) -> Iterator[str]:
 
 def hollowed(texts: Sequence[str], dice: random.Random) -> Iterator[str]:
     """Each text with its topic taken out: what is left is the students' way of saying nothing."""
-    own = collections.Counter(word for text in texts for word in _WORD.findall(text.lower()))
+    own = collections.Counter(_WORD.findall("\n".join(texts).lower()))
     general = english.word_counts()
     own_total, general_total = own.total(), sum(general.values())
     ordinary = {

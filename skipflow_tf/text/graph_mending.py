@@ -4,10 +4,12 @@ from skipflow_tf.backend import tf
 from skipflow_tf.text.graph_spelling import lower, rewrite, visible
 from skipflow_tf.text.mending import IGNORED, LAST_WORD, PARTING_REWRITES, RUN_WORDS, SPACES_REWRITE
 from skipflow_tf.text.ragged import joined, masked, row_ids
+from skipflow_tf.text.tracing import TEXTS, traced_once
 
-_HASHES = 2**44  # For each essay. Two of its passages almost never share one.
+_HASHES = 2**44 - 17  # A prime number of them for each essay. Two passages almost never share one.
 
 
+@traced_once(TEXTS)
 def mend(texts: tf.Tensor) -> tf.Tensor:
     """string [batch] -> string [batch]"""
     texts = joined(tf.strings.split(rewrite(visible(texts), [SPACES_REWRITE, *PARTING_REWRITES])))
@@ -25,24 +27,28 @@ def _in_repeated_sentence(words: tf.RaggedTensor, keys: tf.RaggedTensor) -> tf.T
     ends |= tf.not_equal(essays, tf.concat([essays[1:], essays[-1:] + 1], 0))
     sentence_of = tf.cumsum(tf.cast(ends, tf.int64), exclusive=True)
     sentences = tf.RaggedTensor.from_value_rowids(keys.flat_values, sentence_of, validate=False)
-    return tf.gather(_seen_before(joined(sentences), essays[ends]), sentence_of)
+    return tf.gather(_seen_before(_hashed(joined(sentences)), essays[ends]), sentence_of)
 
 
 def _in_repeated_run(keys: tf.RaggedTensor) -> tf.Tensor:
     """bool, for each of `keys.flat_values`."""
-    runs = tf.strings.ngrams(keys, RUN_WORDS)
-    starts = tf.ragged.range(keys.row_starts(), keys.row_starts() + runs.row_lengths()).flat_values
-    starts = starts[_seen_before(runs.flat_values, row_ids(runs))]
-    covered = starts[:, None] + tf.range(RUN_WORDS, dtype=tf.int64)
-    size = tf.size(keys.flat_values, tf.int64)
-    return tf.math.unsorted_segment_sum(tf.ones_like(covered), covered, size) > 0
+    essays, size = row_ids(keys), tf.size(keys.flat_values, tf.int64)
+    starts = tf.where(tf.range(size) + RUN_WORDS <= tf.gather(keys.row_limits(), essays))
+    runs = starts + tf.range(RUN_WORDS, dtype=tf.int64)  # [runs, RUN_WORDS]
+    # Σ 2ⁱ hash(wordᵢ) is much quicker than joining each run's words and hashing that.
+    places = [2**place for place in range(RUN_WORDS)]
+    hashes = tf.reduce_sum(tf.gather(_hashed(keys.flat_values), runs) * places, 1) % _HASHES
+    again = tf.gather_nd(runs, tf.where(_seen_before(hashes, tf.gather_nd(essays, starts))))
+    return tf.math.unsorted_segment_sum(tf.ones_like(again), again, size) > 0
 
 
-def _seen_before(passages: tf.Tensor, essays: tf.Tensor) -> tf.Tensor:
-    """Whether each passage equals an earlier one of the same essay."""
-    distinct, which = tf.unique(
-        essays * _HASHES + tf.strings.to_hash_bucket_fast(passages, _HASHES)
-    )
+def _hashed(passages: tf.Tensor) -> tf.Tensor:
+    return tf.strings.to_hash_bucket_fast(passages, _HASHES)
+
+
+def _seen_before(hashes: tf.Tensor, essays: tf.Tensor) -> tf.Tensor:
+    """Whether each passage has the hash of an earlier one of the same essay."""
+    distinct, which = tf.unique(essays * _HASHES + hashes)
     positions = tf.range(tf.size(which))
     first = tf.math.unsorted_segment_min(positions, which, tf.size(distinct))
     return positions > tf.gather(first, which)

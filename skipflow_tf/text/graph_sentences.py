@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from skipflow_tf.backend import tf
 from skipflow_tf.text.ragged import row_ids
 from skipflow_tf.text.spelling import CLOSERS, STOPS
+from skipflow_tf.text.tracing import TOKENS, traced_once
 
 _CLOSING_TOKENS = ("''", *CLOSERS)  # The first is the tokenizers' closing quote.
 
@@ -18,6 +19,15 @@ def split_sentences(tokens: tf.RaggedTensor, keep_closers: bool = True) -> tf.Ra
 
     Without `keep_closers`, a quote or bracket after a stop opens the next sentence.
     """
+    return _with_closers(tokens) if keep_closers else _split(tokens, False)
+
+
+@traced_once(TOKENS)
+def _with_closers(tokens: tf.RaggedTensor) -> tf.RaggedTensor:
+    return _split(tokens, True)
+
+
+def _split(tokens: tf.RaggedTensor, keep_closers: bool) -> tf.RaggedTensor:
     flat = tokens.flat_values
     ending = _among(flat, STOPS)
     if keep_closers:  # A closer takes after the last token before it that is not one.

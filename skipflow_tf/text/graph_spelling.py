@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 from skipflow_tf.backend import tf
 from skipflow_tf.text import spelling
 from skipflow_tf.text.ragged import masked
+from skipflow_tf.text.tracing import TEXTS, traced_once
 
 # With I and J, these are the capitals that Turkish, Azeri or Lithuanian lower in their own way.
 _LOCAL_CAPITALS = tuple((capital, capital.lower()) for capital in "İÌÍĨĮ")
 
 
+@traced_once(TEXTS)
 def visible(texts: tf.Tensor) -> tf.Tensor:
     """`spelling.visible`. Bytes that are not UTF-8 become U+FFFD."""
     # Decoding is the slowest step, and few essays need it.

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from skipflow_tf.backend import tf
 from skipflow_tf.text import spelling
 from skipflow_tf.text.graph_spelling import lower, rewrite, visible
+from skipflow_tf.text.tracing import TEXTS, traced_once
 from skipflow_tf.text.vocabulary import UNKNOWN, Vocabulary
 
 _HELD_PERIOD = "\x02"
@@ -57,6 +58,7 @@ def as_tensor(texts: Sequence[str]) -> tf.Tensor:
     return tf.constant([text.encode(errors="replace") for text in texts], tf.string)
 
 
+@traced_once(TEXTS)
 def tokenize(texts: tf.Tensor) -> tf.RaggedTensor:
     """string [batch] -> string [batch, (tokens)]. Bytes that are not UTF-8 become U+FFFD."""
     texts = rewrite(" " + visible(texts) + " ", spelling.REWRITES + _REWRITES)

@@ -3,6 +3,7 @@
 The patterns keep to the syntax that Python's `re` and TensorFlow's RE2 share.
 """
 
+import functools
 import itertools
 import re
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from collections.abc import Sequence
 from skipflow_tf.text import spelling
 
 RUN_WORDS = 12  # Shorter phrases recur in many real essays.
+_LONGEST_REMEMBERED = 30  # Characters of a word.
 
 _STOPS = re.escape(spelling.STOPS.replace(".", ""))  # The period has rules of its own.
 _CLOSERS = re.escape(spelling.CLOSERS) + "”’"
@@ -34,18 +36,25 @@ def mend(text: str) -> str:
     """What `skipflow_plus` reads in place of `text`."""
     words = spaced_words(text)
     again = repeated_words(words)
-    return " ".join(word for row, word in enumerate(words) if row not in again)
+    return " ".join(_without(again, words))
 
 
 def spaced_words(text: str) -> list[str]:
     """What spaces part, with their punctuation, once "end.Next" has become "end. Next"."""
-    words = []
+    words: list[str] = []
     for word in re.sub(*SPACES_REWRITE, spelling.visible(text)).split():
         if word[:-1].isalnum() or len(word) == 1:  # Most are, and the rewrites are slow.
             words.append(word)
         else:
-            words += spelling.rewrite(word, PARTING_REWRITES).split()
+            words += (_parted if len(word) > _LONGEST_REMEMBERED else _remembered)(word)
     return words
+
+
+def _parted(word: str) -> tuple[str, ...]:
+    return tuple(spelling.rewrite(word, PARTING_REWRITES).split())
+
+
+_remembered = functools.lru_cache(maxsize=1 << 14)(_parted)  # "don't" and "@CAPS1" keep coming.
 
 
 def repeated_words(words: Sequence[str], keep_last: bool = False) -> set[int]:
@@ -60,10 +69,13 @@ def repeated_words(words: Sequence[str], keep_last: bool = False) -> set[int]:
     sentences = [tuple(keys[span.start : span.stop]) for span in spans]
     again = {row for copy in _copies(sentences, keep_last) for row in spans[copy]}
 
-    rest = [row for row in range(len(words)) if row not in again]
-    keys = [keys[row] for row in rest]
+    rest, keys = _without(again, range(len(words))), _without(again, keys)
     runs = list(zip(*(keys[start:] for start in range(RUN_WORDS)), strict=False))
     return again.union(*(rest[copy : copy + RUN_WORDS] for copy in _copies(runs, keep_last)))
+
+
+def _without(rows: set[int], items: Sequence) -> Sequence:
+    return [item for row, item in enumerate(items) if row not in rows] if rows else items
 
 
 def _copies(passages: Sequence[tuple[str, ...]], keep_last: bool) -> set[int]:

@@ -14,7 +14,7 @@ from skipflow_tf.models.plus.engine import Blend
 from skipflow_tf.models.plus.features import Features, shared_reader
 from skipflow_tf.models.plus.guard_fitting import MOST_COSTS, RULES
 from skipflow_tf.models.plus.guards import GUARDS, Guards
-from skipflow_tf.models.plus.ngrams import BUCKETS, Counts
+from skipflow_tf.models.plus.ngrams import BUCKETS
 from skipflow_tf.text.batches import in_batches
 from skipflow_tf.text.mending import mend
 from skipflow_tf.text.ragged import row_sums
@@ -65,9 +65,8 @@ class Batch:
 class _LinearBasis(Basis):
     """A radial kernel's landmarks belong to one prompt, so size and style are taken as they are."""
 
-    def blocks(self, features: Features) -> dict[str, Counts | tf.Tensor]:
-        dense = {name: self._standardised(features, name) for name in _DENSE}
-        return dense | {name: self._tf_idf(features, name) for name in _SPARSE}
+    def dense_blocks(self, features: Features) -> dict[str, tf.Tensor]:
+        return {name: self._standardised(features, name) for name in _DENSE}
 
 
 class Yardstick:

@@ -8,12 +8,14 @@ from skipflow_tf.backend import tf
 from skipflow_tf.models.plus import ngrams
 from skipflow_tf.models.plus.ngrams import Counts
 from skipflow_tf.models.plus.surface import Lexicon, surface_features
-from skipflow_tf.text import graph_tokens
+from skipflow_tf.text.batches import in_batches
 from skipflow_tf.text.graph_sentences import split_sentences
-from skipflow_tf.text.graph_tokens import as_tensor
-from skipflow_tf.text.ragged import joined
+from skipflow_tf.text.graph_tokens import as_tensor, tokenize
+from skipflow_tf.text.ragged import row_ids
+from skipflow_tf.text.tracing import SENTENCES, TEXTS, TOKENS, traced_once
 
 REPEAT_SIZE = 4
+ESSAYS_A_READING = 128  # The hash tables that count more essays' n-grams outgrow the CPU's cache.
 
 
 class Features(NamedTuple):
@@ -39,27 +41,81 @@ def features_of(
     text: tf.Tensor, tokens: tf.RaggedTensor, lexicon: Lexicon, split: tf.RaggedTensor | None = None
 ) -> Features:
     """`split` is `split_sentences(tokens)`, from a caller that has it already."""
-    nested = split_sentences(tokens) if split is None else split
-    words, lengths = ngrams.word_ngrams(tokens, [1, 2]), nested.row_lengths(axis=2)
-    size, style = surface_features(text, tokens, lengths, words, lexicon)
-    return Features(words, ngrams.character_ngrams(tokens), size, style)
+    return _features_with(lexicon)(
+        text, tokens, split_sentences(tokens) if split is None else split
+    )
+
+
+@functools.cache
+def _features_with(lexicon: Lexicon) -> Callable[..., Features]:
+    @traced_once(TEXTS, TOKENS, SENTENCES)
+    def features(text: tf.Tensor, tokens: tf.RaggedTensor, split: tf.RaggedTensor) -> Features:
+        words, lengths = ngrams.word_ngrams(tokens, [1, 2]), _sentence_lengths(split)
+        size, style = surface_features(text, tokens, lengths, words, lexicon)
+        return Features(words, ngrams.character_ngrams(tokens), size, style)
+
+    return features
 
 
 def structure_of(tokens: tf.RaggedTensor, split: tf.RaggedTensor | None = None) -> Structure:
-    nested = split_sentences(tokens) if split is None else split
-    sentences = nested.values
-    opening = joined(sentences[:, :2])
-    marked = tf.RaggedTensor.from_tensor(tf.stack(["^ " + opening], axis=1))
-    terms = tf.concat([sentences, tf.strings.join(["^", sentences[:, :1]]), marked], axis=1)
+    split = split_sentences(tokens) if split is None else split
+    return Structure(_bigrams(tokens), _repeated(tokens), _terms(split), _sentence_lengths(split))
 
+
+@traced_once(TOKENS)
+def _bigrams(tokens: tf.RaggedTensor) -> Counts:
+    return ngrams.word_ngrams(tokens, 2)
+
+
+@traced_once(TOKENS)
+def _repeated(tokens: tf.RaggedTensor) -> tf.Tensor:
     runs = ngrams.word_ngrams(tokens, REPEAT_SIZE)
-    repeated = tf.math.divide_no_nan(runs.row_sums(runs.counts - 1), runs.row_sums(runs.counts))
-    return Structure(
-        ngrams.word_ngrams(tokens, 2),
-        repeated,
-        Counts.of(ngrams.hashed(terms)),
-        nested.row_lengths(axis=2),
-    )
+    return tf.math.divide_no_nan(runs.row_sums(runs.counts - 1), runs.row_sums(runs.counts))
+
+
+@traced_once(SENTENCES)
+def _terms(split: tf.RaggedTensor) -> Counts:
+    """Each sentence's words, and its first word and first two words with a mark before them."""
+    sentences = split.values
+    words, starts, each = sentences.values, sentences.row_starts(), tf.range(sentences.nrows())
+    first = tf.gather(words, starts)
+    second = tf.gather(words, tf.minimum(starts + 1, sentences.row_limits() - 1))
+    opening = tf.where(sentences.row_lengths() > 1, first + " " + second, first)
+    terms = tf.concat([words, "^" + first, "^ " + opening], 0)
+    rows = tf.concat([row_ids(sentences), each, each], 0)
+    buckets = tf.strings.to_hash_bucket_fast(terms, ngrams.BUCKETS)
+    return Counts.of_pairs(rows, buckets, sentences.nrows())
+
+
+def _sentence_lengths(split: tf.RaggedTensor) -> tf.RaggedTensor:
+    return split.with_values(split.values.row_lengths())
+
+
+class LazyStructure:
+    """A `Structure` whose parts are read when they are first used: a guard needs only its own."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._tokens = [tokenize(as_tensor(some)) for some in in_batches(texts, ESSAYS_A_READING)]
+
+    @functools.cached_property
+    def bigrams(self) -> Counts:
+        return Counts.stacked(list(map(_bigrams, self._tokens)))
+
+    @functools.cached_property
+    def repeated(self) -> tf.Tensor:
+        return tf.concat(list(map(_repeated, self._tokens)), 0)
+
+    @functools.cached_property
+    def sentences(self) -> Counts:
+        return Counts.stacked(list(map(_terms, self._splits)))
+
+    @functools.cached_property
+    def sentence_lengths(self) -> tf.RaggedTensor:
+        return tf.concat(list(map(_sentence_lengths, self._splits)), 0)
+
+    @functools.cached_property
+    def _splits(self) -> list[tf.RaggedTensor]:
+        return list(map(split_sentences, self._tokens))
 
 
 class Reader:
@@ -67,19 +123,13 @@ class Reader:
 
     def __init__(self) -> None:
         self.lexicon = Lexicon()
-        self._features = _traced(lambda text, tokens: features_of(text, tokens, self.lexicon))
-        self._structure = _traced(lambda _, tokens: structure_of(tokens))
 
     def features(self, texts: Sequence[str]) -> Features:
-        return self._features(as_tensor(texts))
+        text = as_tensor(texts)
+        return features_of(text, tokenize(text), self.lexicon)
 
     def structure(self, texts: Sequence[str]) -> Structure:
-        return self._structure(as_tensor(texts))
+        return structure_of(tokenize(as_tensor(texts)))
 
 
 shared_reader = functools.cache(Reader)  # Tracing takes seconds, and a worker trains many folds.
-
-
-def _traced(function: Callable[[tf.Tensor, tf.RaggedTensor], NamedTuple]) -> Callable:
-    text = tf.TensorSpec([None], tf.string)
-    return tf.function(lambda t: function(t, graph_tokens.tokenize(t)), [text], autograph=False)
