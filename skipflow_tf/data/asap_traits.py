@@ -5,6 +5,7 @@ import dataclasses
 import logging
 import math
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,7 +14,8 @@ import numpy as np
 from skipflow_tf import files
 from skipflow_tf.data.asap_files import find_table, open_asap
 from skipflow_tf.data.columns import require_column
-from skipflow_tf.data.essays import Dataset, Essays, Fold
+from skipflow_tf.data.essays import Dataset, Essays
+from skipflow_tf.data.joint import JointDataset, folds_among
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.scores import read_scores
 from skipflow_tf.data.tables import Row, cell_text, open_table, parse_number, parse_numbers
@@ -72,6 +74,35 @@ def with_traits(
     return found
 
 
+def choose_traits(
+    datasets: Sequence[Dataset], path: Path, names: Sequence[str], encoding: str | None = None
+) -> list[Dataset]:
+    """For each prompt that has some of them: a `JointDataset` of the traits, or the only one."""
+    offered = {each: (OVERALL, *TRAITS[int(str(each.prompt))][0]) for each in datasets}
+    known = list(dict.fromkeys(name for own in offered.values() for name in own))
+    wanted = {re.sub(r"[ -]", "_", name.strip().lower()) for name in names}
+    if unknown := sorted(wanted - {*known, "all"}):
+        which = f"Prompt {datasets[0].prompt} has" if len(datasets) == 1 else "These prompts have"
+        raise SkipFlowError(
+            f"{which} no trait {unknown[0]!r}. --traits takes all, or some of {', '.join(known)}."
+        )
+    wanted = set(known) if "all" in wanted else wanted
+    if lacking := [str(each.prompt) for each in datasets if not wanted & set(offered[each])]:
+        logger.info(f"Left out, with none of these traits: prompt {', '.join(lacking)}.")
+    kept = [each for each in datasets if each.prompt not in lacking]
+    traits, chosen = with_traits(kept, path, encoding), []
+    for whole in kept:
+        own = [each for each in traits if each.prompt == whole.prompt and each.trait in wanted]
+        chosen.append(_together(own, whole) if own[1:] else own[0])
+    return chosen
+
+
+def _together(traits: Sequence[Dataset], whole: Dataset) -> JointDataset:
+    rows = [np.flatnonzero(np.isin(whole.essays.ids, each.essays.ids)) for each in traits]
+    joint, kept = JointDataset.of(traits, rows)
+    return dataclasses.replace(joint, folds=folds_among(kept, whole.folds))
+
+
 def _annotated(file: Path, prompt: int, essays: Essays) -> dict[str, dict[str, float]]:
     """Trait -> essay id -> score. Prompt 2 has essay 4355 twice, and lacks 4365."""
     table, (traits, scale) = open_table(file), TRAITS[prompt]
@@ -114,15 +145,11 @@ def _for_trait(dataset: Dataset, trait: str, by_id: dict[str, float], scale: Sco
     if not len(kept := np.flatnonzero(~np.isnan(scores))):
         raise SkipFlowError(f"This copy of ASAP has no {trait} scores for prompt {dataset.prompt}.")
     ids, texts = tuple(essays.ids[row] for row in kept), tuple(essays.texts_at(kept))
-    folds = tuple(
-        Fold(*(np.flatnonzero(np.isin(kept, rows)) for rows in (fold.train, fold.dev, fold.test)))
-        for fold in dataset.folds
-    )
     return dataclasses.replace(
         dataset,
         name=f"{dataset.name}/{trait}",
         essays=Essays(ids, texts, scores[kept], scale),
-        folds=folds,
+        folds=folds_among(kept, dataset.folds),
         trait=trait,
     )
 

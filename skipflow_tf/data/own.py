@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from skipflow_tf.data.essays import Dataset, Essays, Fold
+from skipflow_tf.data.joint import JointDataset
 from skipflow_tf.data.own_folds import given_folds, linked_groups
 from skipflow_tf.data.own_options import OwnData, with_real_columns
 from skipflow_tf.data.scale import ScoreScale
@@ -61,25 +62,27 @@ def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]
         if options.prompts and prompt not in options.prompts:
             continue
         source = table.name if prompt is None else f"{table.name}, prompt {quoted(prompt)}"
+        own: dict[Dataset, list[Row]] = {}
         for trait, second, subfolder in zip(traits, seconds, _folder_names(traits), strict=True):
             try:
                 essays, scored = _essays(rows, trait, second, options, source)
-                folds = _folds(essays, scored, options, source)
+                folds = _folds(essays.scores, scored, options, source)
             except SkipFlowError as error:
                 faults.append(error)
                 continue
-            datasets.append(
-                Dataset(
-                    name=f"{folder}/{subfolder}" if len(traits) > 1 else folder,
-                    source="own",
-                    essays=essays,
-                    folds=folds,
-                    fold_source="given" if options.split_column else "seeded",
-                    prompt=prompt,
-                    prompt_column=options.prompt_column,
-                    trait=trait if len(traits) > 1 else None,
-                )
+            dataset = Dataset(
+                name=f"{folder}/{subfolder}" if len(traits) > 1 else folder,
+                source="own",
+                essays=essays,
+                folds=folds,
+                fold_source="given" if options.split_column else "seeded",
+                prompt=prompt,
+                prompt_column=options.prompt_column,
+                trait=trait if len(traits) > 1 else None,
             )
+            own[dataset] = scored
+        together = options.together and len(own) > 1
+        datasets += _together(own, rows, options, source) if together else list(own)
     if not datasets:
         raise faults[0]
     for fault in faults:
@@ -212,15 +215,34 @@ def _ids(rows: list[Row], column: str | None, source: str) -> tuple[str, ...]:
     return tuple(essay_id or f"row {row.number}" for essay_id, row in zip(ids, rows, strict=True))
 
 
-def _folds(essays: Essays, rows: list[Row], options: OwnData, source: str) -> tuple[Fold, ...]:
+def _together(
+    traits: dict[Dataset, list[Row]], rows: list[Row], options: OwnData, source: str
+) -> list[Dataset]:
+    """One dataset of them all, unless folds that they share would starve one."""
+    place = {id(row): number for number, row in enumerate(rows)}
+    places = [np.array([place[id(row)] for row in scored]) for scored in traits.values()]
+    joint, kept = JointDataset.of(list(traits), places)
+    folds = _folds(joint.strata(), [rows[row] for row in kept], options, source)
+    joint = dataclasses.replace(joint, folds=folds)
+    for trait in joint.traits:
+        if not all(len(f.train) and len(f.dev) and len(f.test) for f in trait.folds):
+            logger.warning(
+                f"warning: {source}, column {trait.trait!r}: has no score in a part of a fold that "
+                "the traits would share, so each trait is fitted by itself."
+            )
+            return list(traits)
+    return [joint]
+
+
+def _folds(scores: np.ndarray, rows: list[Row], options: OwnData, source: str) -> tuple[Fold, ...]:
     writers = _texts(rows, options.writer_column) if options.writer_column else None
-    groups = linked_groups(essays.texts, writers)
+    groups = linked_groups(_texts(rows, str(options.text_column)), writers)
     if options.split_column:
         cells, numbers = _texts(rows, options.split_column), np.array([r.number for r in rows])
         where = f"{source}, column {options.split_column!r}"
-        return given_folds(cells, numbers, essays.scores, groups, options.seed, where)
+        return given_folds(cells, numbers, scores, groups, options.seed, where)
     try:
-        return seeded_folds(essays.scores, options.seed, groups.tolist())
+        return seeded_folds(scores, options.seed, groups.tolist())
     except SkipFlowError as error:
         cause = "Copies of one text, and one writer's essays, form a group."
         raise SkipFlowError(f"{source}: {error} {cause}") from error

@@ -34,6 +34,7 @@ class OwnData:
     prompts: tuple[str, ...] = ()  # The values of `prompt_column` to train on. Empty for all.
     encoding: str | None = None
     as_written: bool = False  # Keeps markup, placeholders and headings, as a stored run may have.
+    together: bool = False  # Gives a prompt's traits as one `JointDataset`.
 
     def __post_init__(self) -> None:
         lists = "score_columns", "second_rater_column", "group_columns", "unscored", "prompts"

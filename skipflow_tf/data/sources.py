@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 
 from skipflow_tf.config import SAMPLE, whole_numbers
 from skipflow_tf.data import asap
+from skipflow_tf.data.asap_traits import choose_traits
 from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.joint import apart
 from skipflow_tf.data.own import load_own
 from skipflow_tf.data.own_options import OwnData
 from skipflow_tf.data.sample import load_sample
@@ -38,6 +40,8 @@ class DataRequest:
     prompt_text: str | os.PathLike | None = None
     encoding: str | None = None
     columns: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # By their flags' names.
+    traits: str | Sequence[str] | None = None  # Of ASAP: some by name, or "all".
+    together: bool = False  # Gives a prompt's traits as one `JointDataset`.
 
     def is_sample(self) -> bool:
         return [each if isinstance(each, str) else None for each in self._sources()] == [SAMPLE]
@@ -71,11 +75,16 @@ class DataRequest:
             raise SkipFlowError(
                 f"{absent[0]}: no such file or folder. To try things out, use --data=sample."
             )
+        if self.traits and (self.is_own() or self.is_sample() or isinstance(self.data, Dataset)):
+            raise SkipFlowError(
+                "--traits is for ASAP's own files. For your own essays, name the traits' columns, "
+                "as in --score_column=content,style."
+            )
         prompts = None if str(self.prompt) in ("all", "['all']") else self.prompt
         if self.is_own() and not isinstance(self.data, Dataset):
             columns = {**self.columns, "prompts": prompts}
             columns["score_columns"] = columns.pop("score_column", None)
-            options = OwnData(**columns, seed=seed, encoding=self.encoding)
+            options = OwnData(**columns, seed=seed, encoding=self.encoding, together=self.together)
             return load_own(self._sources(), options)
         if given := self._columns_given():
             raise SkipFlowError(f"--{given[0]} is for your own essays: give them with --data.")
@@ -85,7 +94,13 @@ class DataRequest:
             return [self.data]
         numbers = range(1, 9) if prompts is None else whole_numbers("prompt", prompts)
         source = SAMPLE if self.is_sample() else next(iter(self._paths()), None)
-        return load_asap_or_sample(source, numbers, self.encoding)
+        datasets = load_asap_or_sample(source, numbers, self.encoding)
+        if not self.traits:
+            return datasets
+        names = self.traits.split(",") if isinstance(self.traits, str) else map(str, self.traits)
+        path = user_path(source) if source else asap.default_path()
+        datasets = choose_traits(datasets, path, list(names), self.encoding)
+        return datasets if self.together else [one for each in datasets for one in apart(each)]
 
     def _sources(self) -> list[Source]:
         given = [] if isinstance(self.data, Dataset | None) else sources_of(self.data)

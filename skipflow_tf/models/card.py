@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -23,6 +23,15 @@ CHECKS_FILE = f"{EXTRAS}/advisories.json"
 
 
 @dataclasses.dataclass(frozen=True)
+class TraitCard:
+    """Those of `Card`'s fields in which the traits of one scorer differ."""
+
+    scale: ScoreScale
+    margin: float
+    most_spread: float | None
+
+
+@dataclasses.dataclass(frozen=True)
 class Card:
     model: str
     engine: Literal["saved_model", "ease"]  # Also the name of the scorer's folder.
@@ -32,9 +41,16 @@ class Card:
     most_words: int
     margin: float  # 90% of held-out human scores were within this of the raw score.
     most_spread: float | None  # Between the folds' raw scores. None for a single model.
+    # Of a scorer that gives several, in the order of its columns. They replace its own figures.
+    traits: dict[str, TraitCard] = dataclasses.field(default_factory=dict, hash=False)
+
+    def of_trait(self, trait: str) -> "Card":
+        return dataclasses.replace(self, **vars(self.traits[trait]), traits={})
 
     def write(self, folder: Path) -> None:
         card = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
+        if not self.traits:
+            del card["traits"]
         files.write_json(folder / CARD_FILE, card)
 
     @classmethod
@@ -42,11 +58,17 @@ class Card:
         stored = read_versioned(folder / CARD_FILE)
         del stored["format_version"]
         try:
-            card = cls(**{**stored, "scale": ScoreScale(**stored["scale"])})
-            float(card.fewest_words + card.most_words + card.margin + (card.most_spread or 0))
-        except (KeyError, TypeError, SkipFlowError) as error:
+            traits = {k: TraitCard(**_with_scale(v)) for k, v in stored.pop("traits", {}).items()}
+            card = cls(**_with_scale(stored), traits=traits)
+            for each in (card, *map(card.of_trait, traits)):
+                float(each.fewest_words + each.most_words + each.margin + (each.most_spread or 0))
+        except (AttributeError, KeyError, TypeError, SkipFlowError) as error:
             raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: {error}") from error
         return card
+
+
+def _with_scale(stored: dict[str, Any]) -> dict[str, Any]:
+    return {**stored, "scale": ScoreScale(**stored["scale"])}
 
 
 def length_limits(words: np.ndarray) -> tuple[int, int]:

@@ -25,7 +25,7 @@ OnEpoch = Callable[[Epoch], None]
 @dataclasses.dataclass(frozen=True, eq=False)
 class Trained(Generic[EngineType]):
     engine: EngineType
-    dev_scores: np.ndarray  # Raw scores of the dev essays.
+    dev_scores: np.ndarray  # Raw scores of the dev essays: [essays], or [essays, traits].
     train_words: np.ndarray  # The training essays' lengths, as the engine counts them.
     parameters: int
     history: list[Epoch] = dataclasses.field(default_factory=list)
@@ -40,6 +40,7 @@ class ModelKind(abc.ABC, Generic[Member]):
 
     exported_as: Literal["saved_model", "ease"] = "saved_model"
     reads_prompt_text = False
+    fits_traits_together = False  # Whether `train` takes a `JointDataset`.
 
     def place(self, hardware: Hardware) -> "Placement | None":
         """Sets up the devices, if it trains on any but this process's CPU."""

@@ -32,9 +32,15 @@ class Outcome:
     status: int  # 1 if a cell failed.
 
 
-def sweep(given: flags.FlagValues, experiment: Experiment, arms: Sequence[Arm]) -> Outcome | None:
-    """Trains what the results file lacks. A dry run returns None."""
-    path = sweep_flags.results_path(given, experiment.name)
+def sweep(
+    given: flags.FlagValues,
+    experiment: Experiment,
+    arms: Sequence[Arm],
+    path: Path | None = None,
+    traits: str | None = None,
+) -> Outcome | None:
+    """Trains what the results file, or else `path`, lacks. A dry run returns None."""
+    path = path or sweep_flags.results_path(given, experiment.name)
     choices = sweep_flags.choices_from(given, experiment, arms)
     prompts, folds = sweep_flags.places_from(given, experiment)
     _check(given, arms, choices, prompts, folds)
@@ -54,7 +60,7 @@ def sweep(given: flags.FlagValues, experiment: Experiment, arms: Sequence[Arm]) 
                 f"{choices.flags['epochs']} epochs for a network. The sample's defaults are small, "
                 "to be quick; --prompts, --folds and --epochs change them."
             )
-        datasets = _datasets(given, prompts)
+        datasets = _datasets(given, prompts, traits)
         varied, on_offer = experiment.varied, _on_offer(experiment, path)
         stored = [
             ((r.model, str(r.prompt), r.fold), r.settings)
@@ -121,7 +127,9 @@ def _on_offer(experiment: Experiment, path: Path) -> list[Record]:
     return [record for other in paths for record in read_records(other, list(SETTINGS))]
 
 
-def _datasets(given: flags.FlagValues, prompts: Sequence[int]) -> dict[int, Dataset]:
+def _datasets(
+    given: flags.FlagValues, prompts: Sequence[int], traits: str | None
+) -> dict[int, Dataset]:
     """Read exactly as `run` reads them."""
     from skipflow_tf.data.asap import is_asap
     from skipflow_tf.data.sources import DataRequest
@@ -129,5 +137,5 @@ def _datasets(given: flags.FlagValues, prompts: Sequence[int]) -> dict[int, Data
     path = user_path(given.data or "")
     if given.data and given.data != SAMPLE and path.exists() and not is_asap(path):
         raise SkipFlowError(f"{path}: is not ASAP. For your own essays, use skipflow_tf.run.")
-    datasets = DataRequest(given.data, prompts, given.prompt_text).load(seed=0)
-    return dict(zip(prompts, datasets, strict=True))
+    request = DataRequest(given.data, prompts, given.prompt_text, traits=traits, together=True)
+    return dict(zip(prompts, request.load(seed=0), strict=True))

@@ -36,13 +36,15 @@ def train_cell(config: Config, dataset: Dataset, fold: int, score_test: bool) ->
         "embedding_parameters": int(finished.trained.embedding_parameters),
         "device": "gpu" if placement and placement.on_gpu else "cpu",
         "commit": commit,
+        # Each trait's test QWK, in a column of its own.
+        "notes": {trait: f"{each.test_qwk:.6f}" for trait, each in finished.traits.items()},
         **_ranking(finished, dataset, fold),
     }
 
 
 def _ranking(finished: FinishedFold, dataset: Dataset, fold: int) -> dict[str, float]:
     """How well the test essays are ranked, whatever the level and spread of their scores."""
-    if finished.test is None:
+    if finished.test is None or finished.traits:
         return {}
     essays, rows, raw = dataset.essays, dataset.folds[fold], finished.test.raw_score
     stretched = calibrated(raw, finished.trained.dev_scores, essays.scores[rows.dev])

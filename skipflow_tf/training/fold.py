@@ -1,6 +1,7 @@
 """One fold: train on its training essays, choose on its dev essays, score its test essays once."""
 
 import dataclasses
+import statistics
 import time
 from collections.abc import Callable
 
@@ -9,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from skipflow_tf.config import Config, Hardware
 from skipflow_tf.data.essays import Dataset, Essays
+from skipflow_tf.data.joint import JointDataset
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.models import kind_of
 from skipflow_tf.models.engine import Readings
@@ -32,7 +34,8 @@ class FoldResult:
 class FinishedFold:
     trained: Trained
     test: Readings | None
-    result: FoldResult
+    result: FoldResult  # With traits, its kappas are the means of theirs.
+    traits: dict[str, FoldResult] = dataclasses.field(default_factory=dict)
 
 
 def run_fold(
@@ -52,9 +55,11 @@ def run_fold(
         test = trained.engine.read(essays.texts_at(rows.test)) if score_test else None
 
     seconds = [epoch.seconds for epoch in trained.history]
+    dev_qwks = _kappas(dataset, rows.dev, trained.dev_scores)
+    test_qwks = {} if test is None else _kappas(dataset, rows.test, test.raw_score)
     result = FoldResult(
-        dev_qwk=qwk_of(essays, rows.dev, trained.dev_scores),
-        test_qwk=None if test is None else qwk_of(essays, rows.test, test.raw_score),
+        dev_qwk=statistics.fmean(dev_qwks.values()),
+        test_qwk=statistics.fmean(test_qwks.values()) if test_qwks else None,
         epochs=len(seconds),
         best_epochs=trained.best_epochs,
         epoch_seconds=float(np.median(seconds)) if seconds else None,
@@ -62,7 +67,22 @@ def run_fold(
         parameters=trained.parameters,
         coverage=trained.coverage,
     )
-    return FinishedFold(trained, test, result)
+    traits = {
+        trait: dataclasses.replace(result, dev_qwk=qwk, test_qwk=test_qwks.get(trait))
+        for trait, qwk in dev_qwks.items()
+        if trait is not None
+    }
+    return FinishedFold(trained, test, result, traits)
+
+
+def _kappas(dataset: Dataset, rows: np.ndarray, raw: np.ndarray) -> dict[str | None, float]:
+    """By trait, or under None for a single score."""
+    if not isinstance(dataset, JointDataset):
+        return {None: qwk_of(dataset.essays, rows, raw)}
+    return {
+        trait.trait: qwk_of(trait.essays, own, raw[has, column])
+        for column, (trait, has, own) in enumerate(dataset.by_trait(rows))
+    }
 
 
 def qwk_of(essays: Essays, rows: np.ndarray, raw: np.ndarray) -> float:

@@ -37,8 +37,7 @@ class GraphEngine:
 
     def export(self, folder: Path, card: Card) -> None:
         def serve(text: tf.Tensor) -> Outputs:
-            readings = self._read(text)
-            return {**readings, **_judge(readings, _oversized(text), card)}
+            return self._served(self._read(text), text, card)
 
         module = tf.Module()
         module.resources = self._resources()
@@ -49,6 +48,9 @@ class GraphEngine:
                 tf.saved_model.save(module, str(folder), module.serve, options)
         except tf.errors.OpError as error:  # As on a full disk.
             raise OSError(error.message.strip().partition("\n")[0]) from error
+
+    def _served(self, readings: Outputs, text: tf.Tensor, card: Card) -> Outputs:
+        return {**readings, **_judge(readings, _oversized(text), card)}
 
     def _resources(self) -> list:
         return [member.resources() for member in self.members]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from skipflow_tf.config import NO_ENCODER, Config, Hardware
 from skipflow_tf.data.essays import Dataset, Fold
+from skipflow_tf.data.joint import JointDataset
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.models.engine import TrainedEngine
 from skipflow_tf.models.kind import ModelKind, OnEpoch, Trained
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class KindWithRidge(ModelKind["StoredFold"]):
+    fits_traits_together = True
+
     def prepare(self, configs: Sequence[Config], datasets: Sequence[Dataset]) -> None:
         from skipflow_tf.models.plus.checkpoint import read_checkpoint
 
@@ -29,11 +32,9 @@ class KindWithRidge(ModelKind["StoredFold"]):
         return load(folder, config.variant)
 
     def join(self, members: Sequence["StoredFold"], scale: ScoreScale) -> TrainedEngine:
-        from skipflow_tf.models.plus.engine import PlusEngine
-        from skipflow_tf.models.plus.features import shared_reader
+        from skipflow_tf.models.plus.fold import engine_of
 
-        blends = [member.blend for member in members]
-        return PlusEngine(blends, scale, shared_reader().lexicon, members[0].encoder)
+        return engine_of([member.blend for member in members], scale, members[0].encoder)
 
 
 class PlusKind(KindWithRidge, KindWithNetwork["StoredFold"]):
@@ -45,6 +46,9 @@ class PlusKind(KindWithRidge, KindWithNetwork["StoredFold"]):
     def train(
         self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
     ) -> Trained[TrainedEngine]:
+        from skipflow_tf.models.plus import joint_fold
         from skipflow_tf.models.plus.fold import train
 
+        if isinstance(dataset, JointDataset):
+            return joint_fold.train_with_network(config, dataset, fold, hardware, on_epoch)
         return train(config, dataset, fold, hardware, on_epoch)

@@ -30,7 +30,7 @@ _PARTS = {"basis": Basis, "blend": Arrays, "guards": Guards}
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Blend:
-    """One fold's model."""
+    """One fold's model. With traits, weights are [..., traits] and scores [traits, batch]."""
 
     network: Network | None  # `ridge` has none.
     basis: Basis
@@ -42,6 +42,10 @@ class Blend:
         """Whether it was fitted to mended text. A stored fold may have read essays as written."""
         return "mends" in self.blend
 
+    @property
+    def has_traits(self) -> bool:
+        return "severity" in self.blend
+
     def __call__(
         self, tokens: tf.RaggedTensor, features: Features, suspicions: tf.Tensor
     ) -> tf.Tensor:
@@ -49,19 +53,25 @@ class Blend:
         return self.guarded(self.unguarded(tokens, features), suspicions)
 
     def guarded(self, score: tf.Tensor, suspicions: tf.Tensor) -> tf.Tensor:
-        return tf.maximum(score - self.guards.penalty(suspicions), 0.0)
+        penalty = self.guards.penalty(suspicions)
+        if self.has_traits:
+            penalty *= self.blend["severity"][:, None]
+        return tf.maximum(score - penalty, 0.0)
 
     def unguarded(self, tokens: tf.RaggedTensor, features: Features) -> tf.Tensor:
+        def for_each_trait(values: tf.Tensor) -> tf.Tensor:
+            return values[..., None] if self.has_traits else values
+
         score = tf.convert_to_tensor(self.blend["intercept"])
         if self.network:
-            score += self.blend["network"] * self.network(tokens)
+            score += self.blend["network"] * for_each_trait(self.network(tokens))
         for name, block in self.basis.blocks(features).items():
             if isinstance(block, Counts):
                 score += block.dot(self.blend[name])
             else:
-                score += tf.reduce_sum(block * self.blend[name], 1)
+                score += tf.reduce_sum(for_each_trait(block) * self.blend[name], 1)
         # Capped first, so that an essay from beyond the top of the scale pays its penalty too.
-        return tf.clip_by_value(score, 0.0, 1.0)
+        return tf.clip_by_value(tf.transpose(score) if self.has_traits else score, 0.0, 1.0)
 
     def save(self, folder: Path) -> None:
         if self.network:

@@ -1,7 +1,7 @@
 """One fold of `skipflow_plus`: SkipFlow first, and then all that is added to it."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ from skipflow_tf.models.plus.encodings import load_encoder
 from skipflow_tf.models.plus.engine import Blend, PlusEngine
 from skipflow_tf.models.plus.features import shared_reader
 from skipflow_tf.models.plus.guard_fitting import FittedGuards, fit_guards
+from skipflow_tf.models.plus.joint_engine import JointEngine
 from skipflow_tf.models.plus.mended import mended
 from skipflow_tf.models.plus.ridge_fitting import RidgeModel, fit_ridge_model
 from skipflow_tf.variants import Variant
@@ -39,10 +40,20 @@ def train(
     hardware: Hardware,
     on_epoch: Callable[[Epoch], None],
 ) -> Trained[GraphEngine]:
-    as_read = dataclasses.replace(dataset, essays=mended(dataset.essays))
-    skipflow = neural.train(config, as_read, fold, hardware, on_epoch)
+    skipflow = train_network(config, dataset, fold, hardware, on_epoch)
     with tf.device("CPU"):
         return extend(skipflow, config, dataset.essays, fold)
+
+
+def train_network(
+    config: Config,
+    dataset: Dataset,
+    fold: Fold,
+    hardware: Hardware,
+    on_epoch: Callable[[Epoch], None],
+) -> Trained[GraphEngine]:
+    as_read = dataclasses.replace(dataset, essays=mended(dataset.essays))
+    return neural.train(config, as_read, fold, hardware, on_epoch)
 
 
 def extend(
@@ -86,7 +97,13 @@ def assemble(
     weights = {name: mix.ridge * values for name, values in ridge.fit.weights.items()}
     intercept = mix.intercept + mix.ridge * ridge.fit.intercept
     arrays = Arrays({**weights, "network": mix.network, "intercept": intercept, "mends": 1})
-    blend = Blend(network, ridge.basis, arrays, guards.guards)
+    engine, save = package(Blend(network, ridge.basis, arrays, guards.guards), config, scale)
+    return engine, int(sum(map(np.count_nonzero, weights.values()))), save
+
+
+def package(
+    blend: Blend, config: Config, scale: ScoreScale
+) -> tuple[PlusEngine, Callable[[Path], None]]:
     encoder, checksum = (None, "") if config.encoder == NO_ENCODER else load_encoder(config.encoder)
 
     def save(folder: Path) -> None:
@@ -94,8 +111,12 @@ def assemble(
         if encoder is not None:
             files.write_json(folder / ENCODER_FILE, {"name": config.encoder, "checksum": checksum})
 
-    engine = PlusEngine([blend], scale, shared_reader().lexicon, encoder)
-    return engine, int(sum(map(np.count_nonzero, weights.values()))), save
+    return engine_of([blend], scale, encoder), save
+
+
+def engine_of(blends: Sequence[Blend], scale: ScoreScale, encoder: Encoder | None) -> PlusEngine:
+    kind = JointEngine if blends[0].has_traits else PlusEngine
+    return kind(blends, scale, shared_reader().lexicon, encoder)
 
 
 class StoredFold(NamedTuple):

@@ -2,6 +2,7 @@
 
 It is a Gaussian process with the kernel K = Σ vₖ XₖXₖᵀ + v₀ I. The variances v maximise the
 evidence, so no essays are spent on a search, and leave-one-out predictions have a closed form.
+Targets are [essays], or [essays, traits]: traits share the kernel and its inverse.
 """
 
 import dataclasses
@@ -24,7 +25,7 @@ OUTLIER = 1.5  # An essay counts for less once its residual passes this many dev
 @dataclasses.dataclass(frozen=True, eq=False)
 class Ridge:
     weights: dict[str, np.ndarray]
-    intercept: float
+    intercept: float | np.ndarray
     held_out: np.ndarray  # Each training essay's prediction, with its own score left out.
 
     def predict(self, blocks: Mapping[str, Matrix]) -> np.ndarray:
@@ -34,8 +35,9 @@ class Ridge:
 def fit_ridge(blocks: Mapping[str, Matrix], targets: np.ndarray) -> Ridge:
     count = math.ceil(len(targets) / MOST_ESSAYS)
     parts = np.array_split(np.random.default_rng(0).permutation(len(targets)), count)
-    weights = {name: np.zeros(block.shape[1]) for name, block in blocks.items()}
-    intercept, leaving_out = 0.0, np.zeros(len(targets))
+    traits = targets.shape[1:]
+    weights = {name: np.zeros((block.shape[1], *traits)) for name, block in blocks.items()}
+    intercept, leaving_out = np.zeros(traits), np.zeros(targets.shape)
     for rows in parts:
         own = {name: block[rows] for name, block in blocks.items()}
         part = _fit_exactly(own, targets[rows])
@@ -46,15 +48,22 @@ def fit_ridge(blocks: Mapping[str, Matrix], targets: np.ndarray) -> Ridge:
     return Ridge(weights, intercept, _predict(weights, intercept, blocks) + leaving_out)
 
 
+def standardised(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """With their means and deviations. A constant column's deviation counts as 1."""
+    mean, deviation = columns.mean(axis=0), columns.std(axis=0)
+    deviation = np.where(deviation > 1e-12, deviation, 1.0)
+    return (columns - mean) / deviation, mean, deviation
+
+
 def _predict(
-    weights: Mapping[str, np.ndarray], intercept: float, blocks: Mapping[str, Matrix]
+    weights: Mapping[str, np.ndarray], intercept: float | np.ndarray, blocks: Mapping[str, Matrix]
 ) -> np.ndarray:
     return intercept + np.sum([blocks[name] @ values for name, values in weights.items()], axis=0)
 
 
 def _fit_exactly(blocks: Mapping[str, Matrix], targets: np.ndarray) -> Ridge:
-    mean, deviation = targets.mean(), targets.std() or 1.0
-    y = (targets - mean) / deviation
+    each, mean, deviation = standardised(targets)
+    y = each if each.ndim == 1 else standardised(each.mean(axis=1))[0]  # It chooses the kernel.
     kernels = np.stack([_centred_gram(block) for block in blocks.values()])
     sizes = np.maximum(np.trace(kernels, axis1=1, axis2=2) / len(y), 1e-6)
     kernels /= sizes[:, None, None]
@@ -63,22 +72,21 @@ def _fit_exactly(blocks: Mapping[str, Matrix], targets: np.ndarray) -> Ridge:
     signal = np.tensordot(variances, kernels, 1) + 1  # The 1 is the intercept's variance.
     residuals = np.abs(solve(signal, np.full(len(y), noise), y)[1])
     usual = OUTLIER * math.sqrt(np.mean(residuals**2)) or 1.0
-    alpha, residuals = solve(signal, noise * np.maximum(residuals / usual, 1), y)  # As in Huber's.
+    alpha, residuals = solve(signal, noise * np.maximum(residuals / usual, 1), each)  # As Huber's.
 
-    shares = deviation * variances / sizes
     weights = {
-        name: share * (block.T @ (alpha - alpha.mean()))
-        for (name, block), share in zip(blocks.items(), shares, strict=True)
+        name: deviation * variance / size * (block.T @ (alpha - alpha.mean(axis=0)))
+        for (name, block), variance, size in zip(blocks.items(), variances, sizes, strict=True)
     }
-    intercept = mean + deviation * alpha.sum() - _predict(weights, 0, blocks).mean()
-    return Ridge(weights, float(intercept), targets - deviation * residuals)
+    intercept = mean + deviation * alpha.sum(axis=0) - _predict(weights, 0, blocks).mean(axis=0)
+    return Ridge(weights, intercept, targets - deviation * residuals)
 
 
 def solve(signal: np.ndarray, noise: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """α = K⁻¹y, and the leave-one-out residuals αᵢ / (K⁻¹)ᵢᵢ."""
     inverse = _inverse(signal + np.diag(noise))
     alpha = inverse @ y
-    return alpha, alpha / inverse.diagonal()
+    return alpha, (alpha.T / inverse.diagonal()).T
 
 
 def _variances(kernels: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:

@@ -22,12 +22,24 @@ class RidgeModel(NamedTuple):
     # In [0, 1], for the training essays and then the dev essays:
     human: np.ndarray
     held_out: np.ndarray  # Each predicted without its own score.
+    fitted: int | None = None  # It learnt from this many of them, the first.
+
+
+class FoldFeatures(NamedTuple):
+    """In batches."""
+
+    train: list[Features]
+    dev: list[Features]
 
 
 def fit_ridge_model(
     config: Config, essays: Essays, fold: Fold, left_out: Collection[str] = ()
 ) -> RidgeModel:
-    """`left_out` names blocks of `Basis`, for an ablation."""
+    human = essays.scale.to_unit(essays.scores[np.concatenate([fold.train, fold.dev])])
+    return fit_features(config, read_features(config, essays, fold), human, left_out)
+
+
+def read_features(config: Config, essays: Essays, fold: Fold) -> FoldFeatures:
     essays = mended(essays)
     encoded = None if config.encoder == NO_ENCODER else encode_all(config.encoder, essays.texts)
 
@@ -41,12 +53,19 @@ def fit_ridge_model(
         [read(rows[some]) for some in batch_slices(essays.texts_at(rows))]
         for rows in (fold.train, fold.dev)
     )
-    with_dev = config.ridge_essays == "train_and_dev"
-    basis, fitted = Basis.fit(train + dev * with_dev), len(fold.train) + len(fold.dev) * with_dev
+    return FoldFeatures(train, dev)
+
+
+def fit_features(
+    config: Config, features: FoldFeatures, human: np.ndarray, left_out: Collection[str] = ()
+) -> RidgeModel:
+    """`human` may have a column for each trait. `left_out` names blocks of `Basis`."""
+    train, dev = features
+    learnt_from = train + dev * (config.ridge_essays == "train_and_dev")
+    basis, fitted = Basis.fit(learnt_from), sum(len(batch.size) for batch in learnt_from)
     blocks = {
         name: rows for name, rows in basis.matrices(train + dev).items() if name not in left_out
     }
-    human = essays.scale.to_unit(essays.scores[np.concatenate([fold.train, fold.dev])])
     fit = fit_ridge({name: rows[:fitted] for name, rows in blocks.items()}, human[:fitted])
     held_out = np.concatenate([fit.held_out, fit.predict(blocks)[fitted:]])
-    return RidgeModel(basis, fit, human, held_out)
+    return RidgeModel(basis, fit, human, held_out, fitted)

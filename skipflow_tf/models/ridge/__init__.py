@@ -13,4 +13,4 @@ class RidgeKind(KindWithRidge):
     ) -> Trained[TrainedEngine]:
         from skipflow_tf.models.ridge.fold import train
 
-        return train(config, dataset.essays, fold, hardware)
+        return train(config, dataset, fold, hardware)

@@ -1,0 +1,76 @@
+"""One fold of a prompt's traits: one reading, one kernel, one set of guards and one network."""
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from skipflow_tf.backend import tf
+from skipflow_tf.config import Config, Hardware
+from skipflow_tf.data.essays import Essays, Fold
+from skipflow_tf.data.joint import JointDataset
+from skipflow_tf.models.kind import OnEpoch, Trained
+from skipflow_tf.models.neural.engine import GraphEngine
+from skipflow_tf.models.plus.arrays import Arrays
+from skipflow_tf.models.plus.engine import Blend
+from skipflow_tf.models.plus.fold import package, train_network
+from skipflow_tf.models.plus.guard_fitting import fit_guards
+from skipflow_tf.models.plus.ridge_fitting import fit_features, read_features
+from skipflow_tf.models.plus.stacking import completed, fit_stack
+
+
+def train_with_network(
+    config: Config, dataset: JointDataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+) -> Trained[GraphEngine]:
+    """The network is an ordinary one, which learns the mean of the traits."""
+    on_the_mean = dataclasses.replace(dataset, essays=_with_means(dataset, fold))
+    skipflow = train_network(config, on_the_mean, fold, hardware, on_epoch)
+    with tf.device("CPU"):
+        engine, dev_scores, weights, save = fit_traits(config, dataset, fold, skipflow)
+    parameters = skipflow.parameters + weights
+    return dataclasses.replace(
+        skipflow, engine=engine, dev_scores=dev_scores, parameters=parameters, save=save
+    )
+
+
+def fit_traits(
+    config: Config, dataset: JointDataset, fold: Fold, skipflow: Trained[GraphEngine] | None = None
+) -> tuple[GraphEngine, np.ndarray, int, Callable[[Path], None]]:
+    """The engine, its dev scores, the number of its linear weights, and what writes its files."""
+    essays, human = _with_means(dataset, fold), dataset.unit_scores()
+    rows = np.concatenate([fold.train, fold.dev])
+    features = read_features(config, essays, fold)
+    ridge = fit_features(config, features, completed(human, fold.train)[rows])
+    guards = fit_guards(config, essays, fold)
+    # The guards count in deviations of the mean score, and each trait pays in its own.
+    severity = np.nanstd(human[fold.train], axis=0) / max(essays.scores[fold.train].std(), 1e-6)
+    penalty = guards.dev_penalty[:, None] * severity
+
+    on_dev = skipflow.dev_scores if skipflow else None
+    stack = fit_stack(on_dev, penalty, ridge.held_out, human[rows], ridge.fitted)
+    weights = {name: values @ stack.ridge for name, values in ridge.fit.weights.items()}
+    scales = [trait.essays.scale for trait in dataset.members]
+    lowest, highest = np.transpose([(scale.minimum, scale.maximum) for scale in scales])
+    arrays = {
+        "intercept": stack.intercept + ridge.fit.intercept @ stack.ridge,
+        "network": stack.network,
+        "severity": severity,
+        "lowest": lowest,
+        "highest": highest,
+        "mends": 1,
+    }
+    network = skipflow.engine.members[0] if skipflow else None
+    blend = Blend(network, ridge.basis, Arrays(weights | arrays), guards.guards)
+    engine, save = package(blend, config, essays.scale)
+
+    on_dev = np.zeros(len(fold.dev)) if on_dev is None else on_dev
+    fractions = stack.scores(on_dev, ridge.held_out[-len(fold.dev) :], penalty)
+    dev_scores = lowest + (highest - lowest) * fractions
+    return engine, dev_scores, int(sum(map(np.count_nonzero, weights.values()))), save
+
+
+def _with_means(dataset: JointDataset, fold: Fold) -> Essays:
+    """An essay that lacks a harshly scored trait does not look the better for it."""
+    means = completed(dataset.unit_scores(), fold.train).mean(axis=1)
+    return dataclasses.replace(dataset.essays, scores=means)
