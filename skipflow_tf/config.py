@@ -15,11 +15,13 @@ from skipflow_tf.variants import VARIANTS, Variant
 
 DEFAULT_EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
 NO_ENCODER = "none"
+SUGGESTED_ENCODER = "distilbert/distilroberta-base"
 SAMPLE = "sample"  # The --data that names the synthetic essays.
 OWN_ESSAYS_MODEL = "skipflow_plus"
 
 # A new setting goes here too, so that stored runs and cells that lack it still resume.
 _BEFORE_IT_HAD_A_FLAG = {"pairs": "padded", "stopping": "best", "attention_gain": 0.0}
+_ENCODER_BEFORE_ITS_FLAGS = {"encoder_layer": 3, "encoder_context": "sentence"}
 
 # The values among which the paper chose.
 PAPER_GRID: dict[str, tuple[float, ...]] = {
@@ -179,7 +181,8 @@ class Config:
     encoder: str = _setting(
         NO_ENCODER,
         Rule("a name, a folder or none", bool),
-        "A frozen BERT-style model that adds features. It makes scoring far slower.",
+        "A pretrained BERT, RoBERTa or XLM-R model that adds features, such as "
+        f"{SUGGESTED_ENCODER}. It makes training and scoring far slower.",
         _plus,
     )
     ridge_essays: str = _setting(
@@ -202,6 +205,19 @@ class Config:
         _RATE,
         "Most that ATT-LSTM may scale its earlier outputs by; 0 is no limit, and may overflow.",
         lambda v: v.cell == "att_lstm",
+    )
+
+    encoder_layer: int = _setting(
+        5,
+        _between(1, 100),
+        "The encoder's layer to read, or its last if it has fewer. Time grows in proportion.",
+        _plus,
+    )
+    encoder_context: str = _setting(
+        "passage",
+        _one_of("passage", "sentence"),
+        "The encoder reads a passage of several sentences at a time, or each sentence alone.",
+        _plus,
     )
 
     def __post_init__(self) -> None:
@@ -231,6 +247,9 @@ class Config:
             unused = settings.get("pairs") == "none" and name in ("delta", "start", "slices")
             if unused and settings[name] != getattr(cls, name):
                 raise SkipFlowError(f"--{name} has no effect with --pairs=none; leave it out.")
+            unused = name.startswith("encoder_") and settings.get("encoder") in (None, NO_ENCODER)
+            if unused and settings[name] != getattr(cls, name):
+                raise SkipFlowError(f"--{name} has no effect without --encoder; leave it out.")
         return cls(model, **_defaults(model, recipe, settings) | settings)
 
     @property
@@ -282,7 +301,12 @@ def variant_of(model: str) -> Variant:
 def with_added_settings(model: str, stored: Mapping[str, Any]) -> dict[str, Any]:
     """Stored settings, completed with the values that held before each newer one had a flag."""
     used = [] if custom.is_custom(model) else settings_of(model)  # Its module is not imported.
-    return {**{k: v for k, v in _BEFORE_IT_HAD_A_FLAG.items() if k in used}, **stored}
+    has_encoder = stored.get("encoder", NO_ENCODER) != NO_ENCODER  # If not, its flags are idle.
+    before = _BEFORE_IT_HAD_A_FLAG | {
+        name: value if has_encoder else getattr(Config, name)
+        for name, value in _ENCODER_BEFORE_ITS_FLAGS.items()
+    }
+    return {**{k: v for k, v in before.items() if k in used}, **stored}
 
 
 def settings_of(model: str) -> list[str]:

@@ -53,7 +53,9 @@ def ridges(trial: Trial, encoder: str | None) -> pd.DataFrame:
         "`--ridge_essays=train`": held_out(ridge_essays="train"),
     }
     if encoder:
-        columns["`--encoder`"] = held_out(encoder=encoder)
+        columns["`--encoder`"] = held_out(
+            encoder=encoder, encoder_layer=3, encoder_context="sentence"
+        )
     return pd.DataFrame({"human": human, **columns})
 
 

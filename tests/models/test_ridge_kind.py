@@ -12,7 +12,8 @@ from skipflow_tf.text import edits
 
 
 def test_it_has_no_setting_of_a_network():
-    assert settings_of("ridge") == ["seed", "encoder", "ridge_essays", "guard_strength"]
+    of_the_encoder = {"encoder", "encoder_layer", "encoder_context"}
+    assert set(settings_of("ridge")) == {"seed", "ridge_essays", "guard_strength", *of_the_encoder}
 
 
 @pytest.mark.slow

@@ -22,8 +22,9 @@ class KindWithRidge(ModelKind["StoredFold"]):
     def prepare(self, configs: Sequence[Config], datasets: Sequence[Dataset]) -> None:
         from skipflow_tf.models.plus.checkpoint import read_checkpoint
 
-        for source in {config.encoder for config in configs} - {NO_ENCODER}:
-            read_checkpoint(source)  # First: it may be refused with nothing large downloaded.
+        for source, layer in {(config.encoder, config.encoder_layer) for config in configs}:
+            if source != NO_ENCODER:  # First: it may be refused with nothing large downloaded.
+                read_checkpoint(source, layer)
         super().prepare(configs, datasets)
 
     def load(self, folder: Path, config: Config) -> "StoredFold":

@@ -16,7 +16,7 @@ from skipflow_tf.text.vectors import hub
 from skipflow_tf.text.vectors.model_folder import TOKENIZER, WEIGHTS, weight_files
 
 CONFIG = "config.json"
-LAYERS = 3  # Unless another number is asked for.
+LAYERS = 3  # Where no number is given, as in a stored fold that names none.
 
 _MODEL_TYPES = ("bert", "roberta", "xlm-roberta")  # They differ only in where positions start.
 _WANTED = re.compile(r"(?:bert\.|roberta\.)?(embeddings\.\w+\.\w+|encoder\.layer\.(\d+)\..+)")
@@ -57,7 +57,7 @@ def read_checkpoint(source: str, layers: int = LAYERS) -> Checkpoint:
 
     The small files come first, so that another kind of model is refused before its weights.
     """
-    folder = _folder_with(source, layers, CONFIG)
+    folder = folder_with(source, CONFIG)
     try:
         config = files.read_json(folder / CONFIG)
         if (
@@ -66,7 +66,7 @@ def read_checkpoint(source: str, layers: int = LAYERS) -> Checkpoint:
             or config.get("position_embedding_type", "absolute") != "absolute"
         ):
             raise _unsupported(source)
-        tokenizer = files.read_json(_folder_with(source, layers, CONFIG, TOKENIZER) / TOKENIZER)
+        tokenizer = files.read_json(folder_with(source, CONFIG, TOKENIZER) / TOKENIZER)
         vocabulary, rules = read_rules(tokenizer) or ({}, Checkpoint.rules)
         if not all(mark in vocabulary for mark in rules.marks):
             raise _unsupported(source)
@@ -75,7 +75,7 @@ def read_checkpoint(source: str, layers: int = LAYERS) -> Checkpoint:
         first_position = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         raise SkipFlowError(f"{folder}: {CONFIG} or {TOKENIZER} is damaged: {error}.") from error
-    weights = _read_weights(_folder_with(source, layers, CONFIG, WEIGHTS), layers)
+    weights = _read_weights(folder_with(source, CONFIG, WEIGHTS, layers=layers), layers)
     weights[POSITIONS] = weights[POSITIONS][first_position:]
     if max(vocabulary.values()) >= len(weights[PIECES]):
         raise SkipFlowError(f"{source}: has weights for fewer pieces than its {TOKENIZER} lists.")
@@ -83,7 +83,8 @@ def read_checkpoint(source: str, layers: int = LAYERS) -> Checkpoint:
     return Checkpoint(vocabulary, weights, width, heads, layers, rules, epsilon)
 
 
-def _folder_with(source: str, layers: int, *names: str) -> Path:
+def folder_with(source: str, *names: str, layers: int = LAYERS) -> Path:
+    """The model's folder, once the files `names` are in it."""
     folder = Path(source).expanduser()
     if folder.is_dir():
         return folder

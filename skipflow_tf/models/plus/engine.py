@@ -2,7 +2,7 @@
 
 import dataclasses
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +11,13 @@ from skipflow_tf import files
 from skipflow_tf.backend import tf
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.card import Card
 from skipflow_tf.models.neural.engine import GraphEngine, Outputs
 from skipflow_tf.models.neural.network import Network
 from skipflow_tf.models.plus.arrays import Arrays
 from skipflow_tf.models.plus.basis import Basis
 from skipflow_tf.models.plus.encoder import Encoder
+from skipflow_tf.models.plus.encodings import through_cache
 from skipflow_tf.models.plus.features import Features, Structure, features_of, structure_of
 from skipflow_tf.models.plus.guards import Guards
 from skipflow_tf.models.plus.ngrams import Counts
@@ -103,6 +105,14 @@ class PlusEngine(GraphEngine):
     ) -> None:
         super().__init__([member.network for member in members if member.network], scale)
         self._blends, self._lexicon, self._encoder = members, lexicon, encoder
+        self._encode: Callable[[Encoder, tf.Tensor], tf.Tensor] = through_cache
+
+    def export(self, folder: Path, card: Card) -> None:
+        exported = self
+        if self._encoder is not None:  # A SavedModel cannot ask the cache.
+            exported = type(self)(self._blends, self._scale, self._lexicon, self._encoder)
+            exported._encode = Encoder.__call__
+        GraphEngine.export(exported, folder, card)
 
     def _resources(self) -> list:
         fitted = [[each.basis, each.blend, each.guards] for each in self._blends]
@@ -134,5 +144,5 @@ class PlusEngine(GraphEngine):
         split = split_sentences(tokens, keep_closers=mends)
         features = features_of(text, tokens, self._lexicon, split)
         if self._encoder is not None:
-            features = features._replace(encoded=self._encoder(text))
+            features = features._replace(encoded=self._encode(self._encoder, text))
         return tokens, features, structure_of(tokens, split)

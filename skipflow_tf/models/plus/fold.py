@@ -20,6 +20,7 @@ from skipflow_tf.models.neural.engine import GraphEngine
 from skipflow_tf.models.neural.network import Network
 from skipflow_tf.models.plus.arrays import Arrays
 from skipflow_tf.models.plus.blending import Mix, fit_mix
+from skipflow_tf.models.plus.checkpoint import LAYERS
 from skipflow_tf.models.plus.encoder import Encoder
 from skipflow_tf.models.plus.encodings import load_encoder
 from skipflow_tf.models.plus.engine import Blend, PlusEngine
@@ -104,12 +105,17 @@ def assemble(
 def package(
     blend: Blend, config: Config, scale: ScoreScale
 ) -> tuple[PlusEngine, Callable[[Path], None]]:
-    encoder, checksum = (None, "") if config.encoder == NO_ENCODER else load_encoder(config.encoder)
+    used = {
+        "name": config.encoder,
+        "layer": config.encoder_layer,
+        "context": config.encoder_context,
+    }
+    encoder, checksum = (None, "") if config.encoder == NO_ENCODER else load_encoder(*used.values())
 
     def save(folder: Path) -> None:
         blend.save(folder)
         if encoder is not None:
-            files.write_json(folder / ENCODER_FILE, {"name": config.encoder, "checksum": checksum})
+            files.write_json(folder / ENCODER_FILE, used | {"checksum": checksum})
 
     return engine_of([blend], scale, encoder), save
 
@@ -127,8 +133,8 @@ class StoredFold(NamedTuple):
 def load(folder: Path, variant: Variant) -> StoredFold:
     encoder = None
     if (path := folder / ENCODER_FILE).exists():
-        used = files.read_json(path)
-        encoder, checksum = load_encoder(used["name"])
+        used = {"layer": LAYERS, "context": "sentence"} | files.read_json(path)
+        encoder, checksum = load_encoder(used["name"], used["layer"], used["context"])
         if checksum != used["checksum"]:
             raise SkipFlowError(
                 f"{path}: {used['name']} has changed since this fold was trained. "

@@ -41,7 +41,11 @@ def fit_ridge_model(
 
 def read_features(config: Config, essays: Essays, fold: Fold) -> FoldFeatures:
     essays = mended(essays)
-    encoded = None if config.encoder == NO_ENCODER else encode_all(config.encoder, essays.texts)
+    encoded = None
+    if config.encoder != NO_ENCODER:
+        encoded = encode_all(
+            config.encoder, essays.texts, config.encoder_layer, config.encoder_context
+        )
 
     def read(rows: np.ndarray) -> Features:
         features = shared_reader().features(essays.texts_at(rows))

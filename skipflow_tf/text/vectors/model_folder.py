@@ -61,8 +61,8 @@ def weight_files(folder: Path, wanted: Callable[[str], object]) -> list[str]:
     return shards
 
 
-def _spell(path: Path, words: Collection[str]) -> dict[str, list[int]]:
-    """Each word's piece ids, for the words that have no unknown piece."""
+def read_tokenizer(path: Path) -> tuple[Any, dict[str, Any]]:
+    """The library's tokenizer, which neither pads nor truncates, and its model's settings."""
     try:
         settings = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
         tokenizer: Any = tokenizers.Tokenizer.from_str(json.dumps(settings))
@@ -70,7 +70,12 @@ def _spell(path: Path, words: Collection[str]) -> dict[str, list[int]]:
             tokenizer = tokenizer.compile()
     except Exception as error:  # The library raises no narrower type.
         raise SkipFlowError(f"{path}: cannot be read as a tokenizer: {error}.") from error
-    model = settings["model"]
+    return tokenizer, settings["model"]
+
+
+def _spell(path: Path, words: Collection[str]) -> dict[str, list[int]]:
+    """Each word's piece ids, for the words that have no unknown piece."""
+    tokenizer, model = read_tokenizer(path)
     unknown = model.get("unk_id", tokenizer.token_to_id(model.get("unk_token") or ""))
     pieces = {}
     for word in words:

@@ -9,10 +9,18 @@ import numpy as np
 import pytest
 
 from skipflow_tf.backend import tf
+from skipflow_tf.config import Config, with_added_settings
+from skipflow_tf.data.sample import load_sample
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models import kind_of
+from skipflow_tf.models.neural.engine import SavedEngine
 from skipflow_tf.models.plus import encoding_cache, encodings
 from skipflow_tf.models.plus.checkpoint import read_checkpoint
 from skipflow_tf.models.plus.encoder import Encoder
 from skipflow_tf.models.plus.encodings import encode
+from skipflow_tf.training.fold import run_fold
+from skipflow_tf.training.fold_files import card_of
+from tests.encoders import write_model
 
 TEXTS = [f"the cat {letter}" for letter in "abcdef"]
 
@@ -98,3 +106,27 @@ def test_a_lower_layer_costs_nothing_and_another_context_is_not_mixed_up(
     assert encoded() == 6
     encode(Encoder(read_checkpoint(str(tiny_bert), 2), "passage"), TEXTS)
     assert encoded() == 12
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["roberta", "xlm_r"])
+def test_a_fold_encodes_each_essay_once_and_its_saved_model_needs_no_cache(name, encoded, tmp_path):
+    (dataset,), folder = load_sample([3]), write_model(name, tmp_path)
+    config = Config.create("ridge", encoder=str(folder), encoder_layer=2)
+    fold = run_fold(config, dataset, 0)
+    assert encoded() == len(set(dataset.essays.texts))
+
+    fold.trained.save(tmp_path / "fold")
+    kind, texts = kind_of(config), dataset.essays.texts_at(dataset.folds[0].test)
+    engine = kind.join([kind.load(tmp_path / "fold", config)], dataset.essays.scale)
+    engine.export(tmp_path / "model", card_of(config, dataset, fold.test.words, 1.0))
+    assert b"PyFunc" not in (tmp_path / "model/saved_model.pb").read_bytes()
+    served = SavedEngine(tmp_path / "model").read(texts)
+    np.testing.assert_allclose(served.raw_score, fold.test.raw_score, atol=1e-4)
+
+
+def test_the_encoders_flags_need_an_encoder_and_a_run_without_one_ignores_them():
+    with pytest.raises(SkipFlowError, match="--encoder_layer has no effect without --encoder"):
+        Config.create("ridge", encoder_layer=2)
+    stored = {"seed": 0, "encoder": "none", "ridge_essays": "train_and_dev", "guard_strength": 1.0}
+    assert with_added_settings("ridge", stored) == Config.create("ridge").settings()
