@@ -58,3 +58,12 @@ def test_no_texts_and_broken_bytes_are_read(pieces):
 
 def test_no_op_is_as_large_as_the_batch_times_its_longest_essay(pieces):
     assert repeats_in(pieces) == []
+
+
+@pytest.mark.slow
+def test_unigrams_survive_in_a_saved_model(tmp_path):
+    module = Encoder(read_checkpoint(str(write_model("xlm_r", tmp_path)), 1)).pieces
+    module.read = tf.function(lambda: module(tf.constant(["the ﬁ 猫"])).values, [], autograph=False)
+    tf.saved_model.save(module, tmp_path / "model")
+    found = tf.saved_model.load(tmp_path / "model").read()
+    assert found.numpy().tolist() == librarys_pieces(tmp_path)("the ﬁ 猫")

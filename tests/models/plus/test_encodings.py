@@ -109,9 +109,8 @@ def test_a_lower_layer_costs_nothing_and_another_context_is_not_mixed_up(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["roberta", "xlm_r"])
-def test_a_fold_encodes_each_essay_once_and_its_saved_model_needs_no_cache(name, encoded, tmp_path):
-    (dataset,), folder = load_sample([3]), write_model(name, tmp_path)
+def test_a_fold_encodes_each_essay_once_and_its_saved_model_needs_no_cache(encoded, tmp_path):
+    (dataset,), folder = load_sample([3]), write_model("roberta", tmp_path)
     config = Config.create("ridge", encoder=str(folder), encoder_layer=2)
     fold = run_fold(config, dataset, 0)
     assert encoded() == len(set(dataset.essays.texts))
