@@ -1,6 +1,7 @@
 """Trains a model by cross-validation, and leaves a scorer and a report.
 
 python -m skipflow_tf.run --model=skipflow_tensor --prompt=8     on ASAP
+python -m skipflow_tf.run --prompt=8 --traits=all                its traits, fitted together
 python -m skipflow_tf.run --data=sample --prompt=1               on synthetic essays, offline
 python -m skipflow_tf.run --data=essays.xlsx                     on your own essays
 python -m skipflow_tf.run --data=sample --across_prompts         a scorer for new prompts
@@ -21,7 +22,7 @@ flags.DEFINE_string(
     "model",
     None,
     f"One of {', '.join(VARIANTS)}; or module:NAME for a Variant of your own. "
-    f"[{OWN_ESSAYS_MODEL} on your own essays, else {Config.model}]",
+    f"[{OWN_ESSAYS_MODEL} on your own essays or with --traits, else {Config.model}]",
     flag_values=FLAGS,
 )
 data_flags.define_data(FLAGS)

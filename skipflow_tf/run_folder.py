@@ -4,10 +4,14 @@
     fold_K/      result.json  test_scores.csv  history.csv  saved_model/ or ease/
 
 A fold's folder also holds its model, in files that belong to the kind of model.
+
+Traits that are fitted together make one run. Each fold keeps a trait's result and test scores in
+traits/TRAIT/. From those the run makes TRAIT/, which is laid out as a run is but holds no model.
 """
 
 import contextlib
 import dataclasses
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,10 +45,11 @@ def read_versioned(path: Path) -> dict[str, Any]:
 class FoldFolder:
     """It appears whole or not at all."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.result_file = path / "result.json"
-        self.test_scores_file = path / "test_scores.csv"
+    def __init__(self, path: Path, trait: str | None = None) -> None:
+        """`trait` is the name of a trait's folder, for that trait's part of a shared fold."""
+        self.path, own = path, path if trait is None else path / "traits" / trait
+        self.result_file = own / "result.json"
+        self.test_scores_file = own / "test_scores.csv"
         self.history_file = path / "history.csv"
 
     def result(self) -> dict[str, Any]:
@@ -68,6 +73,13 @@ class FoldFolder:
         rows = [[parse_number(cell) for cell in row.cells.values()] for row in table]
         epochs = pd.DataFrame(rows, columns=table.columns, dtype=float)
         return epochs[epochs["seed"] == epochs["seed"][0]] if rows and "seed" in epochs else epochs
+
+    def copy_to(self, path: Path) -> None:
+        """Its figures, without its model."""
+        with files.atomic(path) as draft:
+            shutil.copytree(self.result_file.parent, draft)
+            if self.history_file.exists():
+                shutil.copy(self.history_file, draft)
 
     def _damaged(self, file: Path) -> SkipFlowError:
         return SkipFlowError(
@@ -105,8 +117,8 @@ class RunFolder:
     def tensorboard(self) -> Path:
         return self.path / "tensorboard"
 
-    def fold(self, number: int) -> FoldFolder:
-        return FoldFolder(self.path / f"fold_{number}")
+    def fold(self, number: int, trait: str | None = None) -> FoldFolder:
+        return FoldFolder(self.path / f"fold_{number}", trait)
 
     def folds(self) -> list[int]:
         """Those that are finished."""
@@ -144,6 +156,30 @@ class RunFolder:
         found = self.path.glob("[!.]*/" * depth + self.config_file.name)
         return [RunFolder(path.parent) for path in sorted(found)]
 
+    def traits(self) -> list["RunFolder"]:
+        """The folders of the traits that it fits together, if any."""
+        return [RunFolder(self.path / Path(str(name)).name) for name in self._data("traits") or ()]
+
+    def shared_trait(self) -> str | None:
+        """Its trait, if that is one of several which the run above it fits together."""
+        return self._data("trait") if self._data("together") else None
+
+    def traits_apart(self) -> list["RunFolder"]:
+        """The runs inside it that have each a trait, and a model, of their own."""
+        return [run for run in self.runs_below(1) if run.shared_trait() is None]
+
+    @staticmethod
+    def needs_name(name: str) -> bool:
+        """Whether a trait's folder of this name would be taken for a part of the run itself."""
+        own = r"fold_\d+|tensorboard|(config|metrics)\.json|predictions\.csv|report\.html"
+        return name.lower() in ENGINES or bool(re.fullmatch(own, name, re.IGNORECASE))
+
+    def _data(self, key: str) -> Any:
+        """Whoever needs the rest of a damaged config will say so."""
+        with contextlib.suppress(SkipFlowError, LookupError, TypeError):
+            return self.config()["data"][key]
+        return None
+
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Also clears up after a command that was killed."""
@@ -161,6 +197,11 @@ class RunFolder:
         """Removes the run, and leaves any files of the user's own."""
         _remove(self.metrics_file, self.predictions_file, self.report_file, self.tensorboard)
         _remove(*(self.path / name for name in ENGINES), *(self.fold(k).path for k in self.folds()))
+        for trait in self.runs_below(1):
+            trait.clear()
+            _remove(trait.config_file, trait.path / ".lock")
+            with contextlib.suppress(OSError):
+                trait.path.rmdir()
 
     @property
     def replacement(self) -> "RunFolder":
@@ -185,8 +226,17 @@ class RunFolder:
             self.clear()
         order = {ready.config_file: 0, ready.metrics_file: 2}
         for path in sorted(ready.path.glob("*"), key=lambda path: order.get(path, 1)):
-            path.replace(self.path / path.name)
+            _move(path, self.path / path.name)
         _remove(ready.path)
+
+
+def _move(source: Path, target: Path) -> None:
+    """A trait's folder is still there if it holds files of the user's own."""
+    if source.is_dir() and target.is_dir():
+        for path in list(source.iterdir()):
+            _move(path, target / path.name)
+    else:
+        source.replace(target)
 
 
 def _remove(*paths: Path) -> None:

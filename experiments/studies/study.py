@@ -18,6 +18,7 @@ from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_
 from skipflow_tf.config import SAMPLE, Config, Hardware, settings_of, whole_numbers
 from skipflow_tf.data import asap
 from skipflow_tf.data.essays import Dataset, Fold
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.recipes import SHARED
 from skipflow_tf.reproduce.experiment import FOLDS, PROMPTS
@@ -181,4 +182,4 @@ def study_from(
     # The shared recipe is that of skipflow_plus's network, which the studies take apart.
     plan = Plan([Arm(model)], datasets, folds, Choices(SHARED, settings))
     check_inputs([(cell.config, datasets[cell.prompt]) for cell in plan.cells])
-    return Study(plan, Path(given.output_dir).expanduser(), given.jobs), everything
+    return Study(plan, user_path(given.output_dir), given.jobs), everything

@@ -27,17 +27,17 @@ class Result:
     """
 
     def __init__(self, runs: Sequence[Run]) -> None:
-        self.runs = runs
+        self._trained, self.runs = runs, [part for run in runs for part in run.traits or [run]]
         self.folder = Path(os.path.commonpath([run.folder for run in runs]))
-        by_name = {run.dataset.name: run.files.metrics() for run in runs}
+        by_name = {run.dataset.name: run.files.metrics() for run in self.runs}
         self.metrics = _joined(by_name, ("qwk", "dev_qwk"))
         self.qwk = float(np.array(self.metrics["qwk"], float))  # NaN if it is undefined.
-        self.predictions = pd.concat(map(self._predictions_of, runs), ignore_index=True)
+        self.predictions = pd.concat(map(self._predictions_of, self.runs), ignore_index=True)
         self._text = "\n\n".join(map(describe, runs))
 
     @functools.cached_property
     def scorer(self) -> Scorer:
-        if len(self.runs) <= 1:
+        if len(self._trained) <= 1:
             return loading.load(self.folder)
         return loading.route_between([run.files for run in self.runs], self.folder)
 
@@ -58,7 +58,7 @@ class AcrossResult(Result):
     """
 
     def __init__(self, folders: Sequence[AcrossFolder], text: str) -> None:
-        self.runs, self._text = (), text
+        self._trained, self.runs, self._text = (), [], text
         self.folder = Path(os.path.commonpath([folder.path for folder in folders]))
         by_name = {folder.path.name: folder.metrics() for folder in folders}
         self.metrics = _joined(by_name, ("qwk", "anchored_qwk"))

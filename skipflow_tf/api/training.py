@@ -4,7 +4,7 @@ import dataclasses
 import importlib.util
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,16 @@ from skipflow_tf.api.keywords import from_python, listing_settings, showing_prog
 from skipflow_tf.api.results import AcrossResult, Result
 from skipflow_tf.config import OWN_ESSAYS_MODEL, Config, Hardware, settings_of, whole_numbers
 from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.joint import apart
 from skipflow_tf.data.scores import ScaleLike
 from skipflow_tf.data.sources import Data, DataRequest
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models import kind_of
 from skipflow_tf.run_folder import RunFolder
 from skipflow_tf.settings_file import Choices, read_settings
 from skipflow_tf.training.cross_validation import RunOptions, cross_validate
-from skipflow_tf.training.resuming import as_begun
+from skipflow_tf.training.resuming import as_begun, as_stored
 from skipflow_tf.training.run import Run
 from skipflow_tf.variants import Variant
 
@@ -36,6 +38,7 @@ def train(
     model: str | Variant | None = None,
     *,
     prompt: int | str | Iterable[int | str] | None = None,
+    traits: Names = None,
     folds: int | str | Iterable[int | str] | None = None,
     output_dir: str | os.PathLike = "runs",
     overwrite: bool = False,
@@ -70,6 +73,7 @@ def train(
     "module:NAME", or a `Variant`. Every flag of `skipflow run --help` is a keyword, with the same
     default. Calling it again resumes. Of several machines, all but the chief return None.
 
+    `traits` chooses among ASAP's, and several `score_column`s are your own essays' traits.
     With `across_prompts` it trains one scorer on all the prompts, for use on new ones.
     """
     columns = {
@@ -84,45 +88,54 @@ def train(
         "scale": scale,
         "unscored": unscored,
     }
-    request = DataRequest(data, prompt, prompt_text, encoding, columns)
+    request = DataRequest(data, prompt, prompt_text, encoding, columns, traits)
+    hardware = Hardware(strategy, replicas, recurrent, threads or 1)
+    for_networks = {"recipe": recipe != Choices.recipe, "tensorboard": tensorboard}
+    for flag in ("strategy", "recurrent", "replicas"):
+        for_networks[flag] = getattr(hardware, flag) != getattr(Hardware, flag)
     if across_prompts:
         unused = {"model": None if model == "ridge" else model, "folds": folds, **model_settings}
-        unused |= {"settings": settings, "prompt_text": prompt_text, "replicas": replicas}
+        unused |= {"settings": settings, "prompt_text": prompt_text}
         unused |= {"writer_column": writer_column, "split_column": split_column}
         chosen = {name: value is not None for name, value in unused.items()}
-        chosen |= {"recipe": recipe != Choices.recipe, "tensorboard": tensorboard}
-        chosen |= {"strategy": strategy != "auto", "recurrent": recurrent != "auto"}
-        for flag in filter(chosen.get, chosen):
-            raise SkipFlowError(f"--{flag} has no effect with --across_prompts; leave it out.")
+        _refuse_idle(chosen | for_networks, "with --across_prompts")
         with showing_progress(verbose):
             return _train_across(request, user_path(output_dir), overwrite, hide_text)
 
-    name = (
-        custom.name_of(model) if model else OWN_ESSAYS_MODEL if request.is_own() else Config.model
-    )
+    is_own = request.is_own()
+    usual = OWN_ESSAYS_MODEL if is_own or traits else Config.model
+    name = custom.name_of(model) if model else usual
     given = {key: value for key, value in model_settings.items() if value is not None}
     if request.is_sample() and "embeddings" in settings_of(name):
         given.setdefault("embeddings", "random")
     choices = Choices(recipe, given, read_settings(user_path(settings)) if settings else {})
     seed = choices.config(name).seed  # A bad setting is refused before any data is read.
-    hardware = Hardware(strategy, replicas, recurrent, threads or 1)
     numbers = None if folds is None else whole_numbers("folds", folds)
     options = RunOptions(numbers, hardware, jobs, overwrite, tensorboard, hide_text)
-    _check_options(name, recipe, options)
+    if "epochs" not in settings_of(name):
+        _refuse_idle(for_networks, f"on --model={name}")
+    _check_options(options)
 
     with showing_progress(verbose):
-        datasets, output = request.load(seed), user_path(output_dir)
-        if not model and _has_only_a_run_of_the_papers_model(output, name, datasets, choices):
+        together = kind_of(choices.config(name)).fits_traits_together
+        datasets = dataclasses.replace(request, together=together).load(seed)
+        output = user_path(output_dir)
+        if (
+            is_own
+            and not model
+            and _has_only_a_run_of_the_papers_model(output, name, datasets, choices)
+        ):
             logger.info(
                 f"Going on with the {Config.model} run. For a better one, add --model={name}."
             )
-            name = Config.model
+            name, datasets = Config.model, [one for each in datasets for one in apart(each)]
+        datasets = [one for each in datasets for one in as_stored(each, output / name, overwrite)]
         if settings and not any(
             (name, d.prompt) == key[:2] for d in datasets for key in choices.by_fold
         ):
             raise SkipFlowError(f"{settings}: has no settings for this model and prompt.")
         runs = [_plan(output, name, dataset, choices, options) for dataset in datasets]
-        if not overwrite and request.is_own():
+        if not overwrite and is_own:
             runs = _with_essays_as_stored(runs, request, seed)
         return Result(runs) if cross_validate(runs, options) else None
 
@@ -148,7 +161,7 @@ def _plan(output: Path, model: str, dataset: Dataset, choices: Choices, options:
 
 def _with_essays_as_stored(runs: list[Run], request: DataRequest, seed: int) -> list[Run]:
     """A run that was begun on essays with their markup and headings goes on with those."""
-    if not any(run.holds_other_essays() for run in runs):
+    if not any(run.holds_other_essays() and not run.traits for run in runs):
         return runs
     request = dataclasses.replace(request, columns={**request.columns, "as_written": True})
     try:
@@ -172,19 +185,19 @@ def _has_only_a_run_of_the_papers_model(
     """So that a command that made one still resumes it, and still writes to the same folder."""
 
     def has_run(model: str) -> bool:
-        return any(RunFolder(output / model / each.name).exists() for each in datasets)
+        names = (one.name for each in datasets for one in (each, *apart(each)))
+        return any(RunFolder(output / model / name).exists() for name in names)
 
     settings_fit = set(choices.flags) <= set(settings_of(Config.model))
     return settings_fit and has_run(Config.model) and not has_run(default)
 
 
-def _check_options(model: str, recipe: str, options: RunOptions) -> None:
-    chosen = {"recipe": recipe != Choices.recipe, "tensorboard": options.tensorboard}
-    for name in ("strategy", "recurrent", "replicas"):
-        chosen[name] = getattr(options.hardware, name) != getattr(Hardware, name)
-    for name in chosen:
-        if chosen[name] and "epochs" not in settings_of(model):
-            raise SkipFlowError(f"--{name} has no effect on --model={model}; leave it out.")
+def _refuse_idle(chosen: Mapping[str, bool], where: str) -> None:
+    for flag in filter(chosen.get, chosen):
+        raise SkipFlowError(f"--{flag} has no effect {where}; leave it out.")
+
+
+def _check_options(options: RunOptions) -> None:
     if options.jobs is not None and options.jobs < 1:
         raise SkipFlowError(f"--jobs must be 1 or more, not {options.jobs}.")
     if options.tensorboard and not importlib.util.find_spec("tensorboard"):

@@ -20,12 +20,11 @@ _COLUMNS = {
     "scale": "0:60, 1:6:0.5 or, lowest first, A1,A2,B1. Inferred if not given.",
 }
 _COLUMN_LISTS = {
-    "score_column": "The human score. Several, with commas, train one model each.",
+    "score_column": "The human score. Several, with commas, are traits.",
     "second_rater_column": "An independent second rating, for each score column.",
     "group_columns": "Subgroups for the report to compare.",
     "unscored": "Codes that mean no score, such as TD,0. Their essays are left out.",
 }
-COLUMN_FLAGS = (*_COLUMNS, *_COLUMN_LISTS)
 
 
 class _PathsFlag(flags.MultiFlag):
@@ -74,6 +73,8 @@ def define_data(flag_values: flags.FlagValues) -> None:
     flags.DEFINE_list(
         "prompt", None, "Prompts to train, as 8 or 1,2 or all.", flag_values=flag_values
     )
+    text = "ASAP: the traits to score, as all or content,voice. [the overall score alone]"
+    flags.DEFINE_list("traits", None, text, flag_values=flag_values)
     for name, text in _COLUMNS.items():
         flags.DEFINE_string(name, None, f"Own essays: {text}", flag_values=flag_values)
     for name, text in _COLUMN_LISTS.items():

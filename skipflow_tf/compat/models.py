@@ -8,7 +8,6 @@ from types import ModuleType
 
 from absl import flags
 
-from skipflow_tf.commands.data_flags import COLUMN_FLAGS
 from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.data.scale import ScoreScale
@@ -35,7 +34,9 @@ join_ease = functools.partial(_join, Config("ease_svr"))
 
 
 def _request(given: flags.FlagValues) -> DataRequest:
-    columns = {name: given[name].value for name in COLUMN_FLAGS}
+    roles = "text", "score", "id", "prompt", "writer", "split", "second_rater"
+    names = *(f"{role}_column" for role in roles), "group_columns", "scale", "unscored"
+    columns = {name: given[name].value for name in names}
     return DataRequest(given.data, given.prompt, given.prompt_text, given.encoding, columns)
 
 

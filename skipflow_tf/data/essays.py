@@ -1,6 +1,7 @@
 """What every reader returns: scored essays, and the folds that divide them."""
 
 import dataclasses
+import functools
 import hashlib
 import json
 from typing import Literal
@@ -54,8 +55,17 @@ class Dataset:
     trait: str | None = None  # Set when several score columns are trained together.
     prompt_text: str | None = None
 
+    @property
+    def folder(self) -> str:
+        """The last part of its name."""
+        return self.name.rpartition("/")[2]
+
     def checksum(self) -> str:
         """A digest of the essays, scores, scale and folds, whatever file they came from."""
+        return self._checksum
+
+    @functools.cached_property
+    def _checksum(self) -> str:
         essays, scale = self.essays, self.essays.scale
         digest = hashlib.sha256()
         for row in zip(essays.ids, essays.texts, map(float, essays.scores), strict=True):

@@ -39,8 +39,11 @@ class JointDataset(Dataset):
         ids, texts = zip(*map(named.__getitem__, range(len(kept))), strict=True)
         means = np.nanmean(_unit_scores(members, places), axis=1)
         name, essays = members[0].name.rpartition("/")[0], Essays(ids, texts, means, MEAN_SCALE)
+        shared = {
+            field.name: getattr(members[0], field.name) for field in dataclasses.fields(Dataset)
+        }
         own = {"name": name, "essays": essays, "folds": (), "trait": None}
-        return cls(**vars(members[0]) | own, members=tuple(members), places=tuple(places)), kept
+        return cls(**shared | own, members=tuple(members), places=tuple(places)), kept
 
     @functools.cached_property
     def traits(self) -> list[Dataset]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -65,6 +66,12 @@ class Card:
         except (AttributeError, KeyError, TypeError, SkipFlowError) as error:
             raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: {error}") from error
         return card
+
+
+def named_for(trait: str, outputs: Mapping[str, Any]) -> dict[str, Any]:
+    """One trait's part of a signature. Its own numbers go by their columns' names: `style_low`."""
+    own = ("score", "raw_score", "low", "high", "spread", "penalty")
+    return {f"{trait}_{name}" if name in own else name: x for name, x in outputs.items()}
 
 
 def _with_scale(stored: dict[str, Any]) -> dict[str, Any]:

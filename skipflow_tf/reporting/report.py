@@ -1,5 +1,6 @@
 """A whole report, and its three forms: text, data and a page."""
 
+import copy
 import dataclasses
 import math
 import statistics
@@ -30,6 +31,13 @@ class Report:
         self.verdicts = [judge(analysis) for analysis in self.analyses]
         self.comparisons = compare_systems(self.analyses)
         self.synthetic = any(data.synthetic for data in parts)
+
+    def part(self, number: int) -> "Report":
+        """One of its parts by itself, judged as it is here."""
+        alone, own = copy.copy(self), slice(number, number + 1)
+        alone.analyses, alone.verdicts = self.analyses[own], self.verdicts[own]
+        alone.title, alone.comparisons = alone.analyses[0].data.title, []
+        return alone
 
     @property
     def verdict(self) -> str:

@@ -54,6 +54,10 @@ def read_score_table(
     """A title, and the scores of each trait and prompt. `path` may also be a run's folder."""
     sources = sources_of(path)
     file = user_path(sources[0])
+    if len(sources) == 1 and (together := RunFolder(file).traits()):
+        arguments = given, scale, hide_text, unscored, encoding
+        each = [read_score_table(run.predictions_file, *arguments)[1] for run in together]
+        return "/".join(file.resolve().parts[-2:]), [part for parts in each for part in parts]
     if len(sources) == 1 and RunFolder(file).predictions_file.is_file():
         path = file = RunFolder(file).predictions_file
     table = open_table(path, encoding)

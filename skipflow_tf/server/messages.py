@@ -44,6 +44,8 @@ def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Columns of arrays as rows of JSON's values, where NaN is null and 3.0 is 3."""
 
     def plain(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(plain, value))
         if isinstance(value, float):
             return None if not math.isfinite(value) else int(value) if value % 1 == 0 else value
         return value

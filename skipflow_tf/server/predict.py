@@ -10,12 +10,13 @@ from fastapi import APIRouter, HTTPException
 from pydantic import ConfigDict, Field
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.card import MAX_CHARACTERS
+from skipflow_tf.models.card import MAX_CHARACTERS, named_for
 from skipflow_tf.server.batching import Essay, Results
 from skipflow_tf.server.messages import Body, StrictJson, records
 from skipflow_tf.server.servables import check_ordinary, servables
 from skipflow_tf.server.service import Service
 from skipflow_tf.serving.scorer import Scorer, judge
+from skipflow_tf.serving.traits import column_of
 
 _SIGNATURE = "serving_default"
 
@@ -60,7 +61,13 @@ def _essay(row: Any, number: int) -> Essay:
 def _signature_outputs(scorer: Scorer, essays: Sequence[Essay]) -> Results:
     readings = scorer.engine.read([essay.text for essay in essays])
     oversized = np.array([len(essay.text) > MAX_CHARACTERS for essay in essays], bool)
-    outputs = readings._asdict() | judge(readings, oversized, scorer.card)
+    card, outputs = scorer.card, readings._asdict()
+    if not card.traits:
+        outputs |= judge(readings, oversized, card)
+    for column, trait in enumerate(card.traits):
+        own = column_of(readings, column)
+        judged = own._asdict() | judge(own, oversized, card.of_trait(trait))
+        outputs = named_for(trait, judged) | outputs
     return records({name: cells for name, cells in outputs.items() if cells is not None})
 
 

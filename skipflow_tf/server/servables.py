@@ -8,6 +8,7 @@ from skipflow_tf import files
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving.router import Route, Router
 from skipflow_tf.serving.scorer import Scorer
+from skipflow_tf.serving.traits import JointScorer
 
 
 def parts_of(scorer: Scorer) -> dict[Route, Scorer]:
@@ -18,14 +19,21 @@ def parts_of(scorer: Scorer) -> dict[Route, Scorer]:
 
 
 def servables(scorer: Scorer, name: str) -> dict[str, Scorer]:
-    """A SavedModel scores one prompt and trait, so several go by NAME-PROMPT-TRAIT."""
+    """By NAME-PROMPT-TRAIT. Traits that were fitted together are also NAME-PROMPT-traits."""
     named: dict[str, Scorer] = {}
-    for route, part in parts_of(scorer).items():
+    for route, part in [*parts_of(scorer).items(), *_wholes(scorer)]:
         own = re.sub(r"[^\w.-]", "_", "-".join(filter(None, (name, *route))))
         while own in named:
             own += "_"
         named[own] = part
     return named
+
+
+def _wholes(scorer: Scorer) -> list[tuple[Route, Scorer]]:
+    if isinstance(scorer, JointScorer):
+        return [((None, "traits"), scorer)]
+    joint = scorer.joint if isinstance(scorer, Router) else {}
+    return [((prompt, "traits"), load()) for prompt, load in joint.items()]
 
 
 def check_ordinary(scorer: Scorer) -> None:

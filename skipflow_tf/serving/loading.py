@@ -1,8 +1,9 @@
 """Finds and opens the scorer in a folder. It unpickles nothing, and imports no user's module."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import cast
 
 from skipflow_tf import files
 from skipflow_tf.errors import SkipFlowError
@@ -14,6 +15,7 @@ from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.norms import Norms
 from skipflow_tf.serving.router import Router
 from skipflow_tf.serving.scorer import Scorer
+from skipflow_tf.serving.traits import JointScorer
 
 
 def load(folder: Path) -> Scorer:
@@ -22,7 +24,8 @@ def load(folder: Path) -> Scorer:
     run, marks = RunFolder(folder), ("saved_model.pb", CARD_FILE, *ENGINES)
     files_of_one = (run.config_file, FoldFolder(folder).result_file, *(folder / m for m in marks))
     if any(path.exists() for path in files_of_one):
-        return _open(_scorer_folder(run))
+        source, trait = _source(run)
+        return _open(source) if trait is None else _part(lambda: _open(source), trait)
     runs, across = run.runs_below(1) + run.runs_below(2), AcrossFolder(folder)
     found = [across] if across.exists() else across.runs_below(1) + across.runs_below(2)
     if found and not runs:
@@ -37,6 +40,34 @@ def _open_across(runs: Sequence[AcrossFolder], parent: Path) -> Scorer:
         choices = ", ".join(str(run.path) for run in runs[:5])
         raise SkipFlowError(f"{parent}: holds several runs across prompts. Choose one: {choices}.")
     return AcrossScorer.open(runs[0])
+
+
+def _source(run: RunFolder) -> tuple[Path, str | None]:
+    """The folder of its scorer; and its trait, if that scorer gives others too."""
+    path = run.path.resolve()
+    is_fold = FoldFolder(path).result_file.exists()
+    own = RunFolder(path.parent if is_fold else path)
+    if (trait := own.shared_trait()) is None:
+        return _scorer_folder(run), None
+    whole = RunFolder(own.path.parent)
+    if not whole.exists():
+        raise SkipFlowError(
+            f"{run.path}: this trait was fitted together with others, and their scorer belongs in "
+            f"{whole.path}. Copy the whole run's folder."
+        )
+    source = _scorer_folder(RunFolder(whole.path / path.name) if is_fold else whole)
+    if trait not in Card.read(source).traits:
+        raise SkipFlowError(f"{run.path}: belongs to another run: {source} has no trait {trait!r}.")
+    return source, trait
+
+
+def _part(whole: Callable[[], Scorer], trait: str) -> Scorer:
+    return cast(JointScorer, whole()).scorers[None, trait]()
+
+
+def _card(folder: Path, trait: str | None) -> Card:
+    card = Card.read(folder)
+    return card if trait is None else card.of_trait(trait)
 
 
 def _scorer_folder(run: RunFolder) -> Path:
@@ -58,7 +89,10 @@ def _open(folder: Path) -> Scorer:
         raise SkipFlowError(f"{folder / CHECKS_FILE}: is damaged: {error}") from error
     for kind in KINDS.values():
         if kind.exported_as == card.engine:
-            return Scorer(kind.open_exported(folder), card, checks, Norms.read(folder))
+            engine = kind.open_exported(folder)
+            if card.traits:
+                return JointScorer.open(engine, card, checks, folder)
+            return Scorer(engine, card, checks, Norms.read(folder))
     raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: there is no engine {card.engine!r}.")
 
 
@@ -66,6 +100,9 @@ def route_between(runs: Sequence[RunFolder], parent: Path) -> Scorer:
     """Runs that lie below `parent`: one for each prompt, each trait, or both."""
     if not runs:
         raise SkipFlowError(f"{parent}: holds no run. Give the folder that a run wrote.")
+    for whole in filter(RunFolder.traits, runs):
+        _scorer_folder(whole)  # Until it is finished, its traits have no folders.
+    runs = list(dict.fromkeys(part for run in runs for part in run.traits() or [run]))
     try:
         data = {run: run.config()["data"] for run in runs}
         routes = {(each["prompt"], each["trait"]): run for run, each in data.items()}
@@ -79,13 +116,18 @@ def route_between(runs: Sequence[RunFolder], parent: Path) -> Scorer:
     if list(routes) == [(None, None)]:
         return load(runs[0].path)
 
-    folders = {route: _scorer_folder(run) for route, run in routes.items()}
-    cards = {route: Card.read(folder) for route, folder in folders.items()}
+    sources = {route: _source(run) for route, run in routes.items()}
+    cards = {route: _card(*source) for route, source in sources.items()}
+    opened = {at: functools.cache(functools.partial(_open, at)) for at, _ in sources.values()}
     ((source, prompt_column, _),) = kinds
     return Router(
-        {route: functools.cache(functools.partial(_open, at)) for route, at in folders.items()},
+        {
+            route: functools.partial(_part, opened[at], trait) if trait else opened[at]
+            for route, (at, trait) in sources.items()
+        },
         prompt_column,
         labelled=frozenset(trait for (_, trait), card in cards.items() if card.scale.labels),
         synthetic=source == "sample",
         guarded=any(card.model in GUARDED_MODELS for card in cards.values()),
+        joint={prompt: opened[at] for (prompt, _), (at, trait) in sources.items() if trait},
     )

@@ -7,6 +7,7 @@ essays, misspellings go with bolder words and so can seem to help. Edited copies
 
 import dataclasses
 import random
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from skipflow_tf.models.engine import Engine
 from skipflow_tf.serving.qualities import MEASURES, measure, misspell
 
 NORMS_FILE = f"{EXTRAS}/norms.json"
+Measuring = Callable[[Sequence[str]], np.ndarray]  # `measure`, or one that traits share.
 
 _FEWEST_ESSAYS, _MOST_ESSAYS = 100, 1000
 _FEWEST_A_BAND, _MOST_BANDS = 5, 7
@@ -54,7 +56,13 @@ class Norms:
 
     @classmethod
     def fit(
-        cls, engine: Engine, essays: Essays, held_out: np.ndarray, raw: np.ndarray, more: np.ndarray
+        cls,
+        engine: Engine,
+        essays: Essays,
+        held_out: np.ndarray,
+        raw: np.ndarray,
+        more: np.ndarray,
+        measure: Measuring = measure,
     ) -> "Norms":
         """From the `raw` scores of the rows `held_out`, and of `more` rows if those are few."""
         shuffle = np.random.default_rng(0).permutation
@@ -66,7 +74,7 @@ class Norms:
             raw = np.concatenate([raw, engine.read(essays.texts_at(more)).raw_score])
         kept = np.flatnonzero(~np.isnan(raw))[:_MOST_ESSAYS]
         texts, human = essays.texts_at(rows[kept]), essays.scores[rows[kept]]
-        return cls._of(engine, texts, raw[kept], human, essays.scale, rater_line)
+        return cls._of(engine, texts, raw[kept], human, essays.scale, rater_line, measure)
 
     @classmethod
     def of_batch(cls, engine: Engine, texts: list[str], scale: ScoreScale) -> "Norms":
@@ -85,12 +93,12 @@ class Norms:
         parts = {name: points[:, name == _QUALITY_OF_TERM].sum(1) for name in self.qualities}
         return {**parts, "wording": raw - self.average - sum(parts.values())}
 
-    def write(self, folder: Path) -> None:
-        files.write_json(folder / NORMS_FILE, dataclasses.asdict(self))
+    def write(self, folder: Path, name: str = NORMS_FILE) -> None:
+        files.write_json(folder / name, dataclasses.asdict(self))
 
     @classmethod
-    def read(cls, folder: Path) -> "Norms | None":
-        if not (path := folder / NORMS_FILE).exists():
+    def read(cls, folder: Path, name: str = NORMS_FILE) -> "Norms | None":
+        if not (path := folder / name).exists():
             return None
         stored = files.read_json(path)
         try:
@@ -111,8 +119,9 @@ class Norms:
         human: np.ndarray,
         scale: ScoreScale,
         rater_line: list[float],
+        measure: Measuring = measure,
     ) -> "Norms":
-        measures, edits = measure(texts), _edits(engine, texts[:_EDITED_ESSAYS])
+        measures, edits = measure(texts), _edits(engine, texts[:_EDITED_ESSAYS], measure)
         qualities = list(dict.fromkeys(each.quality for each in MEASURES))
         spelling = [each.quality for each in MEASURES].index("spelling")
         if np.median(measures[:, spelling]) > _NOT_ENGLISH:
@@ -155,7 +164,7 @@ def _terms(measures: np.ndarray) -> np.ndarray:
     return np.column_stack([np.sqrt(measures[:, 0]), np.log1p(measures)])
 
 
-def _edits(engine: Engine, texts: list[str]) -> np.ndarray:
+def _edits(engine: Engine, texts: list[str], measure: Measuring) -> np.ndarray:
     """[2 * essays, terms + 1]: how the terms and the raw score move with spelling, and commas."""
     dice = random.Random(0)
     versions = [*texts, *(misspell(t, dice) for t in texts), *(t.replace(", ", " ") for t in texts)]

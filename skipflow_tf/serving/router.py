@@ -22,8 +22,10 @@ class Router(Scorer):
         labelled: frozenset[str | None],
         synthetic: bool,
         guarded: bool = False,
+        joint: Mapping[str | None, Callable[[], Scorer]] | None = None,
     ) -> None:
         self.scorers = scorers  # Each is loaded when an essay first needs it.
+        self.joint = joint or {}  # By prompt, where one scorer gives all of its traits.
         self.labelled = labelled  # The traits that some prompt scores with labels.
         self._prompt_column, self._synthetic, self._guarded = prompt_column, synthetic, guarded
 
@@ -47,6 +49,8 @@ class Router(Scorer):
 
     def for_prompt(self, prompt: CellValue = None) -> dict[str | None, Scorer]:
         name = None if self.prompt_column is None else cell_text(prompt).strip()
+        if name in self.joint:
+            return self.joint[name]().for_prompt()
         return {trait: load() for (own, trait), load in self.scorers.items() if own == name}
 
     @told_once()
@@ -62,33 +66,35 @@ class Router(Scorer):
         index = texts.index if isinstance(texts, pd.Series) else None
         essays = as_texts(texts)
         rows_by_prompt = self._rows_by_prompt(prompts, len(essays))
-        advisories: list[dict[str, None]] = [{} for _ in essays]  # Ordered sets.
-        columns: dict[str, np.ndarray] = {}
-        penalties: dict[str, np.ndarray] = {}
-        doubts = np.ones((len(self.traits), len(essays)))
-        for trait, doubt in zip(self.traits, doubts, strict=True):
-            own = {name: np.full(len(essays), np.nan) for name in _NUMBERS}
-            if trait in self.labelled:
-                own["label"] = np.full(len(essays), None)
-            own["penalty"] = np.full(len(essays), np.nan)
-            for prompt, rows in rows_by_prompt.items():
-                notes = ["unknown_prompt"] * len(rows)
-                if load := self.scorers.get((prompt, trait)):
-                    scored = load().score([essays[row] for row in rows])
-                    notes = list(scored["advisories"])
-                    doubt[rows] = scored["review_priority"] - scored["needs_review"]
-                    for name in own.keys() & set(scored.columns):
-                        own[name][rows] = scored[name]
-                for row, note in zip(rows, notes, strict=True):
-                    advisories[row] |= dict.fromkeys(filter(None, note.split(";")))
-            penalties[f"{trait}_penalty" if trait else "penalty"] = own.pop("penalty")
-            columns |= {f"{trait}_{name}" if trait else name: cells for name, cells in own.items()}
+        advisories, doubts = [""] * len(essays), np.ones(len(essays))
+        cells = {trait: self._empty_columns(trait, len(essays)) for trait in self.traits}
+        for prompt, rows in rows_by_prompt.items():
+            batch = [essays[row] for row in rows]
+            tables = {trait: own.score(batch) for trait, own in self.for_prompt(prompt).items()}
+            for trait, scored in tables.items():
+                for name in cells[trait].keys() & set(scored.columns):
+                    cells[trait][name][rows] = scored[name]
+            notes = [scored["advisories"] for scored in tables.values()]
+            for row, *raised in zip(rows, *notes or [["unknown_prompt"] * len(rows)], strict=True):
+                advisories[row] = ";".join(dict.fromkeys(filter(None, ";".join(raised).split(";"))))
+            if unsure := [
+                each["review_priority"] - each["needs_review"] for each in tables.values()
+            ]:
+                doubts[rows] = np.mean(unsure, axis=0)
 
+        columns, penalties = {}, {}
+        for trait, own in cells.items():
+            penalties[f"{trait}_penalty" if trait else "penalty"] = own.pop("penalty")
+            columns |= {f"{trait}_{name}" if trait else name: each for name, each in own.items()}
         table = pd.DataFrame(columns, index=index)
-        table["advisories"] = [";".join(notes) for notes in advisories]
+        table["advisories"] = advisories
         table["needs_review"] = np.array([bool(notes) for notes in advisories], bool)
-        table["review_priority"] = table["needs_review"] + doubts.mean(axis=0)
+        table["review_priority"] = table["needs_review"] + doubts
         return table.assign(**penalties) if self._guarded else table
+
+    def _empty_columns(self, trait: str | None, count: int) -> dict[str, np.ndarray]:
+        labels = {"label": np.full(count, None)} if trait in self.labelled else {}
+        return {name: np.full(count, np.nan) for name in (*_NUMBERS, "penalty")} | labels
 
     def _rows_by_prompt(
         self, prompts: Iterable[CellValue] | None, count: int

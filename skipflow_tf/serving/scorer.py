@@ -3,7 +3,7 @@
 import concurrent.futures
 import dataclasses
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +17,11 @@ from skipflow_tf.models.card import CARD_FILE, CHECKS_FILE, MAX_CHARACTERS, Card
 from skipflow_tf.models.engine import Readings, TrainedEngine
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.advisories.other_task import blame_the_batch
-from skipflow_tf.serving.advisories.rescoring import rescore, versions_of
+from skipflow_tf.serving.advisories.rescoring import Version, rescore, versions_of
 from skipflow_tf.serving.norms import Norms
+
+# What essays' wording alone shows: the advisories raised, and the versions to score as well.
+Inspection = tuple[dict[str, np.ndarray], list[tuple[int, Version]]]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -58,8 +61,7 @@ class Scorer:
             self.engine.export(draft, self.card)
             self.card.write(draft)
             files.write_json(draft / CHECKS_FILE, self.checks.to_json())
-            if self.norms:
-                self.norms.write(draft)
+            self._write_norms(draft)
 
     def __repr__(self) -> str:
         return f"<Scorer: {self.card.model}, from {self.card.scale}>"
@@ -89,13 +91,20 @@ class Scorer:
         """The scorer of each trait, for an essay on this prompt."""
         return {None: self}
 
+    def _write_norms(self, folder: Path) -> None:
+        if self.norms:
+            self.norms.write(folder)
+
+    def _inspect(self, essays: Sequence[str]) -> Inspection:
+        return self.checks.check(essays), versions_of(essays)
+
     def _tabulate(
         self, essays: list[str], oversized: np.ndarray, read: Callable[[], Readings]
     ) -> pd.DataFrame:
-        text_flags, versions = self.checks.check(essays), versions_of(essays)
+        text_flags, versions = self._inspect(essays)
         readings, scale = read(), self.card.scale
         rescored = rescore(versions, readings.raw_score, self.engine, scale)
-        text_flags |= {
+        text_flags = text_flags | {
             name: found | text_flags.get(name, False) for name, found in rescored.items()
         }
 

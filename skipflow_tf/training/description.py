@@ -1,8 +1,10 @@
 """A finished run in a few lines, which `run` prints at the end."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from skipflow_tf import paper
+from skipflow_tf.data.asap_traits import OVERALL
 from skipflow_tf.training.run import Run
 
 
@@ -10,24 +12,40 @@ def describe(run: Run) -> str:
     metrics, dataset = run.files.metrics(), run.dataset
     folds, model = metrics["folds"], run.configs[0].model
     origin = {"asap": "ASAP ", "sample": "SYNTHETIC sample ", "own": ""}[dataset.source]
+    scored = f"{len(run.traits)} traits" if run.traits else f"scored {dataset.essays.scale}"
     lines = [
-        f"{model} on {origin}{dataset.name}: {len(dataset.essays):,} essays, scored "
-        f"{dataset.essays.scale}, {dataset.fold_source} folds",
-        "  fold  dev QWK  test QWK  best epoch",
+        f"{model} on {origin}{dataset.name}: {len(dataset.essays):,} essays, {scored}, "
+        f"{dataset.fold_source} folds",
+        *(_by_trait if run.traits else _by_fold)(run, metrics),
     ]
-    for fold in folds:
-        epochs = ", ".join(map(str, fold["best_epochs"])) or "-"
-        lines.append(f"  {fold['fold']:>4}  {_figures(fold, 'dev_qwk', 'test_qwk')}  {epochs:>10}")
-    lines.append(f"  mean  {_figures(metrics, 'dev_qwk', 'qwk')}{_beside(run)}")
     lines += _why_not_comparable(run, len(folds))
     if coverages := [fold["coverage"] for fold in folds if fold["coverage"] is not None]:
         share = sum(coverages) / len(coverages)
         lines.append(f"Pretrained vectors cover {share:.1%} of the vocabulary.")
     if "verdict" in metrics:
         lines.append(f"Verdict: {metrics['verdict']}.")
-        lines += [f"  - {finding}" for finding in metrics["findings"]]
+        lines += [f"  - {finding}" for finding in metrics["findings"] if not run.traits]
     lines.append(f"Scorer: {run.folder}\nReport: {run.files.report_file}")
     return "\n".join(lines)
+
+
+def _by_fold(run: Run, metrics: dict[str, Any]) -> Iterator[str]:
+    yield "  fold  dev QWK  test QWK  best epoch"
+    for fold in metrics["folds"]:
+        epochs = ", ".join(map(str, fold["best_epochs"])) or "-"
+        yield f"  {fold['fold']:>4}  {_figures(fold, 'dev_qwk', 'test_qwk')}  {epochs:>10}"
+    yield f"  mean  {_figures(metrics, 'dev_qwk', 'qwk')}{_beside(run)}"
+
+
+def _by_trait(run: Run, metrics: dict[str, Any]) -> Iterator[str]:
+    width = max(len("trait"), *(len(str(each.dataset.trait)) for each in run.traits))
+    yield f"  {'trait':<{width}}  dev QWK  test QWK  verdict"
+    for each in run.traits:
+        own = each.files.metrics()
+        figures = _figures(own, "dev_qwk", "qwk")
+        yield f"  {each.dataset.trait:<{width}}  {figures}  {own['verdict']}"
+    folds = f"{len(metrics['folds'])} of {len(run.dataset.folds)} folds"
+    yield f"  {'mean':<{width}}  {_figures(metrics, 'dev_qwk', 'qwk')}  ({folds})"
 
 
 def _figures(row: dict[str, Any], dev: str, test: str) -> str:
@@ -37,7 +55,11 @@ def _figures(row: dict[str, Any], dev: str, test: str) -> str:
 
 def _papers_qwk(run: Run) -> float | None:
     dataset, model = run.dataset, run.configs[0].model
-    if dataset.source != "asap" or model not in paper.TABLE_2:
+    if (
+        dataset.source != "asap"
+        or dataset.trait not in (None, OVERALL)
+        or model not in paper.TABLE_2
+    ):
         return None
     return paper.TABLE_2[model][int(dataset.prompt or 0)]
 

@@ -11,14 +11,17 @@ import pandas as pd
 from skipflow_tf import files
 from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.joint import JointDataset
 from skipflow_tf.models import kind_of
-from skipflow_tf.models.card import Card, length_limits, margin_of
+from skipflow_tf.models.card import Card, TraitCard, length_limits, margin_of
+from skipflow_tf.models.engine import Readings
 from skipflow_tf.models.kind import Trained
 from skipflow_tf.run_folder import FoldFolder
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.norms import Norms
 from skipflow_tf.serving.scorer import Scorer
-from skipflow_tf.training.fold import FinishedFold
+from skipflow_tf.serving.traits import JointScorer, column_of
+from skipflow_tf.training.fold import FinishedFold, FoldResult
 
 
 def write_fold(
@@ -27,33 +30,83 @@ def write_fold(
     trained, test = finished.trained, finished.test
     assert test is not None
     scorer = scorer_of(trained, config, dataset, fold)
-    result = {"fold": fold, **dataclasses.asdict(finished.result)}
     rows = dataset.folds[fold].test
-    scored = scorer.score_read(dataset.essays.texts_at(rows), test).assign(
-        row=rows, words=test.words
-    )
-    held_out = scored[["row", "raw_score", "words", "needs_review", "review_priority"]]
+    texts = dataset.essays.texts_at(rows)
 
     with files.atomic(folder) as path:
         draft = FoldFolder(path)
-        files.write_json(draft.result_file, {k: defined(v) for k, v in result.items()})
-        held_out.to_csv(draft.test_scores_file, index=False)
+        _write_result(draft, fold, finished.result)
+        if isinstance(dataset, JointDataset):
+            scorers = scorer.for_prompt()
+            for column, (trait, has, own) in enumerate(dataset.by_trait(rows)):
+                part = FoldFolder(path, trait.folder)
+                scored = _held_out(scorers[trait.trait], texts, column_of(test, column))
+                _write_result(part, fold, finished.traits[str(trait.trait)])
+                _write_scores(part, scored[has], own)
+        else:
+            _write_scores(draft, _held_out(scorer, texts, test), rows)
         if trained.history:
             pd.DataFrame(trained.history).to_csv(draft.history_file, index=False)
         trained.save(path)
         scorer.save(path / scorer.card.engine)
 
 
+def _held_out(scorer: Scorer, texts: list[str], test: Readings) -> pd.DataFrame:
+    return scorer.score_read(texts, test).assign(words=test.words)
+
+
+def _write_result(folder: FoldFolder, fold: int, result: FoldResult) -> None:
+    figures = {name: defined(value) for name, value in dataclasses.asdict(result).items()}
+    files.write_json(folder.result_file, {"fold": fold, **figures})
+
+
+def _write_scores(folder: FoldFolder, scored: pd.DataFrame, rows: np.ndarray) -> None:
+    columns = ["row", "raw_score", "words", "needs_review", "review_priority"]
+    scored.assign(row=rows)[columns].to_csv(folder.test_scores_file, index=False)
+
+
 def scorer_of(trained: Trained, config: Config, dataset: Dataset, fold: int) -> Scorer:
     """The fold's model, with intervals, advisories and norms that are set on its dev essays."""
     essays, rows = dataset.essays, dataset.folds[fold]
-    margin = margin_of(essays.scores[rows.dev], trained.dev_scores)
     checks = TextChecks.fit(
         essays.texts_at(rows.train), essays.texts_at(rows.dev), dataset.prompt_text
     )
-    norms = Norms.fit(trained.engine, essays, rows.dev, trained.dev_scores, rows.train)
-    card = card_of(config, dataset, trained.train_words, margin)
-    return Scorer(trained.engine, card, checks, norms)
+    card = card_of(config, dataset, trained.train_words, margin=0.0)
+    return set_on(
+        Scorer(trained.engine, card, checks), dataset, rows.dev, trained.dev_scores, rows.train
+    )
+
+
+def set_on(
+    scorer: Scorer,
+    dataset: Dataset,
+    held_out: np.ndarray,
+    raw: np.ndarray,
+    more: np.ndarray,
+    spread: np.ndarray | None = None,
+) -> Scorer:
+    """With margins and norms from the `raw` scores of the rows `held_out`. See `Norms.fit`.
+
+    With traits, `raw` has a column for each, and `spread`, the most between folds, an entry.
+    """
+    engine, checks, essays = scorer.engine, scorer.checks, dataset.essays
+    if not isinstance(dataset, JointDataset):
+        margin, most = (
+            margin_of(essays.scores[held_out], raw),
+            None if spread is None else float(spread),
+        )
+        card = dataclasses.replace(scorer.card, margin=margin, most_spread=most)
+        return Scorer(engine, card, checks, Norms.fit(engine, essays, held_out, raw, more))
+    traits = {
+        str(trait.trait): TraitCard(
+            trait.essays.scale,
+            margin_of(trait.essays.scores[rows], raw[has, column]),
+            None if spread is None else float(spread[column]),
+        )
+        for column, (trait, has, rows) in enumerate(dataset.by_trait(held_out))
+    }
+    card = dataclasses.replace(scorer.card, traits=traits)
+    return JointScorer.fit(engine, card, checks, dataset, held_out, raw, more)
 
 
 def card_of(

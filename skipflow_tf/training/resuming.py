@@ -1,14 +1,36 @@
 """A run that is under way goes on with the settings that it was begun with."""
 
 import dataclasses
+import logging
 from pathlib import Path
 
 from skipflow_tf.config import Hardware
 from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.joint import JointDataset, apart
 from skipflow_tf.models import kind_of
 from skipflow_tf.recipes import SHARED
 from skipflow_tf.run_folder import RunFolder
 from skipflow_tf.settings_file import Choices
+
+logger = logging.getLogger(__name__)
+
+
+def as_stored(dataset: Dataset, output: Path, overwrite: bool) -> list[Dataset]:
+    """Traits that were begun as runs of their own go on so, unless all of those are replaced."""
+    if not isinstance(dataset, JointDataset):
+        return [dataset]
+    folder, names = output / dataset.name, {each.folder for each in dataset.members}
+    stored = {run.path.name for run in RunFolder(folder).traits_apart()}
+    if any(map(RunFolder.needs_name, names)):
+        logger.info(f"{folder}: a trait has the name of a run's file, so each is fitted by itself.")
+    elif stored and not (overwrite and stored <= names):
+        logger.info(
+            f"{folder}: holds a separate run for each trait, and goes on with those. To fit the "
+            "traits together, name them all and add --overwrite."
+        )
+    else:
+        return [dataset]
+    return apart(dataset)
 
 
 def as_begun(

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import importlib.metadata
 import platform
@@ -14,6 +15,7 @@ import skipflow_tf
 from skipflow_tf import custom, files
 from skipflow_tf.config import NO_ENCODER, Config, with_added_settings
 from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.joint import JointDataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.run_folder import FORMAT_VERSION, RunFolder
 from skipflow_tf.text.vectors import revision_of
@@ -26,10 +28,17 @@ class Run:
     folder: Path
     dataset: Dataset
     configs: tuple[Config, ...]  # One for each fold. They differ only with a settings file.
+    together: bool = False  # Whether it is one trait of the run in the folder above.
 
     @property
     def files(self) -> RunFolder:
         return RunFolder(self.folder)
+
+    @functools.cached_property
+    def traits(self) -> list["Run"]:
+        """Those that it fits together, if any."""
+        datasets = self.dataset.traits if isinstance(self.dataset, JointDataset) else []
+        return [Run(self.folder / each.folder, each, self.configs, True) for each in datasets]
 
     def fold_folder(self, fold: int) -> Path:
         return self.files.fold(fold).path
@@ -38,7 +47,7 @@ class Run:
         return [fold for fold in self.files.folds() if fold < len(self.configs)]
 
     def is_summarised(self) -> bool:
-        return self.files.is_summarised()
+        return all(run.files.is_summarised() for run in (self, *self.traits))
 
     @contextlib.contextmanager
     def claimed(self, overwrite: bool) -> Iterator["Run"]:
@@ -46,9 +55,10 @@ class Run:
 
         With `overwrite` that is a hidden one, which replaces the old run if the block finishes it.
         """
-        self._check_nesting()
+        self._check_nesting(overwrite)
         with self.files.locked():
-            run = self._replacement() if overwrite and self.files.folds() else self
+            is_taken = self.files.folds() or self.files.traits_apart()
+            run = self._replacement() if overwrite and is_taken else self
             run.check()
             if not run.finished_folds():
                 run.files.clear()
@@ -80,17 +90,26 @@ class Run:
         if changed := [name for name in now if before.get(name) != now[name]]:
             name = changed[0]
             what = f"--{name}={before.get(name)}" if name in wanted["settings"] else f"other {name}"
+            if name == "traits":
+                what = f"the traits {', '.join(before[name])}" if before[name] else "a single score"
             raise SkipFlowError(
                 f"{self.folder}: holds a run made with {what}. "
                 "Choose another --output_dir, or replace it with --overwrite."
             )
         for fold in self.finished_folds():
             self.files.fold(fold).result()
-            self.files.fold(fold).test_scores(self.dataset.folds[fold].test)
+            for part in self.traits or [self]:
+                stored = self.files.fold(fold, part.folder.name if part.together else None)
+                stored.result()
+                stored.test_scores(part.dataset.folds[fold].test)
 
-    def _check_nesting(self) -> None:
+    def _check_nesting(self, overwrite: bool) -> None:
         """`load` could not tell which is meant: a run, or the runs of its traits inside it."""
-        others = [RunFolder(self.folder.parent)] if self.dataset.trait else self.files.runs_below(1)
+        if self.traits and overwrite:
+            return
+        others = (
+            [RunFolder(self.folder.parent)] if self.dataset.trait else self.files.traits_apart()
+        )
         for other in filter(RunFolder.exists, others):
             raise SkipFlowError(
                 f"{other.path}: holds a run on other score columns. Choose another --output_dir."
@@ -121,6 +140,8 @@ class Run:
                 "prompt": dataset.prompt,
                 "prompt_column": dataset.prompt_column,
                 "trait": dataset.trait,
+                **({"together": True} if self.together else {}),
+                **({"traits": [each.folder.name for each in self.traits]} if self.traits else {}),
                 "essays": len(dataset.essays),
                 "groups": list(dataset.essays.groups),
                 "fold_source": dataset.fold_source,
@@ -136,6 +157,7 @@ def _deciding(description: dict[str, Any]) -> dict[str, Any]:
     """The parts of a run's config that decide a result, under the names that a message uses."""
     data = description.get("data", {})
     return {
+        "traits": data.get("traits"),
         "essays, scores or folds": data.get("checksum"),
         "code for the model": description.get("code_checksum"),
         **with_added_settings(description.get("model", ""), description.get("settings", {})),

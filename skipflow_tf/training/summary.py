@@ -10,18 +10,17 @@ import pandas as pd
 
 from skipflow_tf import files
 from skipflow_tf.data.essays import Essays
+from skipflow_tf.data.joint import JointDataset
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.tables import table_writer
 from skipflow_tf.evaluation.review import doubt
 from skipflow_tf.models import kind_of
-from skipflow_tf.models.card import margin_of
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_scales import doubt_zeros
 from skipflow_tf.serving.advisories import TextChecks
-from skipflow_tf.serving.norms import Norms
 from skipflow_tf.serving.scorer import Scorer
-from skipflow_tf.training.fold_files import card_of
+from skipflow_tf.training.fold_files import card_of, set_on
 from skipflow_tf.training.run import Run, versions
 
 SPREAD_SAMPLE = 1000  # Essays on which the usual disagreement between the folds is measured.
@@ -30,26 +29,55 @@ SPREAD_PERCENTILE = 98
 
 def summarise(run: Run, hide_text: bool) -> None:
     """Writes what is out of date: all after a new fold, the report after new groups or raters."""
-    folds, has_new_folds = run.finished_folds(), not run.is_summarised()
-    config = run.files.config()
-    inputs = {"hide_text": hide_text, "checksum": _raters_and_groups_checksum(run.dataset.essays)}
-    if not has_new_folds and config.get("report") == inputs:
+    folds, parts, config = run.finished_folds(), run.traits or [run], run.files.config()
+    checksum = "".join(_raters_and_groups_checksum(part.dataset.essays) for part in parts)
+    inputs = {"hide_text": hide_text, "checksum": checksum}
+    if run.is_summarised() and config.get("report") == inputs:
         return
-    held_out = pd.concat(_test_scores(run, fold) for fold in folds).sort_values("row")
-    if has_new_folds:
+    for trait in run.traits:
+        _lay_out(trait, run, folds)
+    held_out = [_test_scores(part, folds) for part in parts]
+    if not run.files.is_summarised():
         _export_mean(run, folds, held_out)
-    data = _report_data(run, folds, held_out, hide_text)
-    report = Report(data.title, [data])
-    # With the column that may name tasks, the predictions alone give the same verdict.
-    pooling, groups = report.analyses[0].pooling, dict(data.groups)
-    if pooling and pooling.column in data.other_columns:
-        groups[pooling.column] = data.other_columns[pooling.column]
-    _write_predictions(run, held_out, groups)
+    pairs = list(zip(parts, held_out, strict=True))
+    data = [_report_data(part, folds, scores, hide_text) for part, scores in pairs]
+    report = Report(_title(run), data)
+    for number, (part, scores) in enumerate(pairs):
+        # With the column that may name tasks, the predictions alone give the same verdict.
+        pooling, groups = report.analyses[number].pooling, dict(data[number].groups)
+        if pooling and pooling.column in data[number].other_columns:
+            groups[pooling.column] = data[number].other_columns[pooling.column]
+        _write_predictions(part, scores, groups)
+        _finish(part, report.part(number), inputs)
+    if run.traits:
+        _finish(run, report, inputs)
+
+
+def _lay_out(trait: Run, whole: Run, folds: list[int]) -> None:
+    """Makes a trait's folder anew, from the folds that the traits share."""
+    trait.files.clear()
+    files.write_json(trait.files.config_file, trait.describe())
+    for fold in folds:
+        whole.files.fold(fold, trait.folder.name).copy_to(trait.fold_folder(fold))
+
+
+def _finish(run: Run, report: Report, inputs: dict[str, Any]) -> None:
     report.save(run.files.report_file)
+    config = run.files.config()
     config["data"]["groups"] = list(run.dataset.essays.groups)
     files.write_json(run.files.config_file, {**config, "report": inputs})
-    verdict = {"verdict": report.verdict, "findings": list(map(str, report.verdicts[0].findings))}
-    files.write_json(run.files.metrics_file, _metrics(run, folds) | verdict)
+    labels = [f"{each.dataset.trait}: " for each in run.traits] or [""]
+    findings = [
+        f"{label}{finding}"
+        for label, verdict in zip(labels, report.verdicts, strict=True)
+        for finding in verdict.findings
+    ]
+    verdict = {"verdict": report.verdict, "findings": findings}
+    files.write_json(run.files.metrics_file, _metrics(run, run.finished_folds()) | verdict)
+
+
+def _title(run: Run) -> str:
+    return f"{run.configs[0].model} on {run.dataset.name}"
 
 
 def _raters_and_groups_checksum(essays: Essays) -> str:
@@ -58,26 +86,31 @@ def _raters_and_groups_checksum(essays: Essays) -> str:
     return hashlib.sha256(json.dumps(columns).encode()).hexdigest()
 
 
-def _test_scores(run: Run, fold: int) -> pd.DataFrame:
-    return run.files.fold(fold).test_scores(run.dataset.folds[fold].test).assign(fold=fold)
+def _test_scores(run: Run, folds: list[int]) -> pd.DataFrame:
+    tables = (
+        run.files.fold(k).test_scores(run.dataset.folds[k].test).assign(fold=k) for k in folds
+    )
+    return pd.concat(tables).sort_values("row")
 
 
-def _export_mean(run: Run, folds: list[int], held_out: pd.DataFrame) -> None:
-    essays, config = run.dataset.essays, run.configs[0]
+def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> None:
+    dataset, essays, config = run.dataset, run.dataset.essays, run.configs[0]
     kind = kind_of(config)
     engine = kind.join([kind.load(run.fold_folder(fold), config) for fold in folds], essays.scale)
     shuffled = np.random.default_rng(0).permutation(len(essays))
     sample = engine.read(essays.texts_at(shuffled[:SPREAD_SAMPLE]))
-    spread = float(np.nanpercentile(sample.spread, SPREAD_PERCENTILE)) if len(folds) > 1 else None
-    rows, raw = held_out["row"].to_numpy(), held_out["raw_score"].to_numpy()
-    margin = margin_of(essays.scores[rows], raw)
-    norms = Norms.fit(engine, essays, rows, raw, np.setdiff1d(shuffled, rows))
-    card = card_of(config, run.dataset, sample.words, margin, spread)
+    spread = np.nanpercentile(sample.spread, SPREAD_PERCENTILE, axis=0) if folds[1:] else None
     check_on, fit_on = np.split(shuffled, [len(essays) // 4])
-    checks = TextChecks.fit(
-        essays.texts_at(fit_on), essays.texts_at(check_on), run.dataset.prompt_text
-    )
-    Scorer(engine, card, checks, norms).save(run.folder / card.engine, overwrite=True)
+    checks = TextChecks.fit(essays.texts_at(fit_on), essays.texts_at(check_on), dataset.prompt_text)
+    rows = np.sort(np.concatenate([dataset.folds[fold].test for fold in folds]))
+    raw = held_out[0]["raw_score"].to_numpy()
+    if isinstance(dataset, JointDataset):
+        raw = np.full((len(rows), len(held_out)), np.nan)
+        for column, (_, has, _) in enumerate(dataset.by_trait(rows)):
+            raw[has, column] = held_out[column]["raw_score"]
+    plain = Scorer(engine, card_of(config, dataset, sample.words, margin=0.0), checks)
+    scorer = set_on(plain, dataset, rows, raw, np.setdiff1d(shuffled, rows), spread)
+    scorer.save(run.folder / scorer.card.engine, overwrite=True)
 
 
 def _write_predictions(
@@ -117,7 +150,7 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: 
         return {name: [values[row] for row in rows] for name, values in columns.items()}
 
     return ReportData(
-        title=f"{config.model} on {dataset.name}",
+        title=_title(run),
         scale=essays.scale,
         ids=[essays.ids[row] for row in rows],
         human=human,

@@ -62,6 +62,23 @@ def test_a_third_rater_overrules_the_other_two(tmp_path):
     assert found["voice"].scores.tolist() == [5, 12, 5, 5]
 
 
+def test_traits_are_chosen_by_name_and_keep_the_prompts_folds(tmp_path):
+    (tmp_path / "Prompt-3.csv").write_text(ANNOTATED)
+    prompts = [dataset(3), dataset(8)]
+    (joint,) = asap_traits.choose_traits(prompts, tmp_path, ["Prompt Adherence", "language"])
+    assert [each.name for each in joint.traits] == [
+        "prompt_3/prompt_adherence",
+        "prompt_3/language",
+    ]
+    assert (joint.name, joint.essays.texts) == ("prompt_3", ("a", "d"))
+    assert [rows.tolist() for rows in vars(joint.folds[0]).values()] == [[0], [], [1]]
+    (every,) = asap_traits.choose_traits(prompts[:1], tmp_path, ["all"])
+    assert np.isnan(every.unit_scores()).sum(axis=0).tolist() == [0, 2, 2, 2, 2]
+    assert asap_traits.choose_traits(prompts, tmp_path, ["language"])[0].trait == "language"
+    with pytest.raises(SkipFlowError, match="Prompt 3 has no trait 'voice'"):
+        asap_traits.choose_traits(prompts[:1], tmp_path, ["voice"])
+
+
 def test_a_download_is_checked_and_kept(tmp_path, mirror, monkeypatch):
     with pytest.raises(SkipFlowError, match="could not be downloaded. Copy"):
         asap_traits.with_traits([dataset(3)], tmp_path)

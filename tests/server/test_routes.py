@@ -47,6 +47,7 @@ def test_it_serves_prompts_traits_and_labels(client_of, router, scorer, texts):
     score = scorer.score(texts[:1])["score"][0]
     assert (first["ideas_score"], first["style_label"]) == (score, "DCBA"[int(score)])
     assert second["style_score"] is None and third["advisories"] == "unknown_prompt"
+    assert "unknown_prompt" not in second["advisories"]  # Its prompt only lacks one trait.
     assert "['1', 'b']" in client.post("/score", json={"texts": ["A."]}).json()["error"]
 
     one = client.post("/v1/models/skipflow-1-style:predict", json={"instances": texts[:1]})
