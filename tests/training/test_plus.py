@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from skipflow_tf.backend import tf
 from skipflow_tf.config import Config, Hardware
 from skipflow_tf.data.essays import Fold
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import KINDS
 from skipflow_tf.models.neural import fold as neural
+from skipflow_tf.models.neural.engine import TEXT
 from skipflow_tf.models.plus.arrays import Arrays
 from skipflow_tf.models.plus.blending import USUAL_SHARE, fit_mix, network_share
 from skipflow_tf.models.plus.engine import Blend, PlusEngine
@@ -121,7 +123,7 @@ def test_a_fold_fitted_to_essays_as_written_still_reads_them_so(trained, tmp_pat
 
 
 def test_no_op_is_as_large_as_the_batch_times_its_longest_essay(trained):
-    assert repeats_in(trained.engine._read) == []
+    assert repeats_in(tf.function(trained.engine._read_in_graph, [TEXT], autograph=False)) == []
 
 
 def test_a_few_one_word_answers_still_train():

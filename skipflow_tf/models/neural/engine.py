@@ -2,10 +2,13 @@
 
 import contextlib
 import logging
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,30 +17,34 @@ from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import MAX_CHARACTERS, Card
 from skipflow_tf.models.engine import Readings
-from skipflow_tf.models.neural.network import Network
 from skipflow_tf.text import graph_spelling, graph_tokens
 from skipflow_tf.text.batches import in_batches
 from skipflow_tf.text.graph_tokens import as_tensor
 
+if TYPE_CHECKING:  # It imports Keras, which neither `ridge` nor a `SavedEngine` needs.
+    from skipflow_tf.models.neural.network import Network
+
 Outputs = dict[str, tf.Tensor]
 TEXT = tf.TensorSpec([None], tf.string, name="text")
+ESSAYS_A_THREAD = 256
+MOST_THREADS = 4  # Each holds a batch in memory.
 _DEVICE = "CPU:0"  # A GPU rounds its products to TF32, and would give other scores than are served.
 
 
 class GraphEngine:
     """The mean of one or more `Network`s, ready to score or to export."""
 
-    def __init__(self, members: Sequence[Network], scale: ScoreScale) -> None:
+    def __init__(self, members: Sequence["Network"], scale: ScoreScale) -> None:
         self.members = members
         self._scale = scale
-        self._read = tf.function(self._read_in_graph, [TEXT], autograph=False)
 
     def read(self, texts: Sequence[str]) -> Readings:
-        return _call(self._read, texts)
+        """Eagerly: the large parts are graphs already, and joining them would take seconds."""
+        return _call(self._read_in_graph, texts)
 
     def export(self, folder: Path, card: Card) -> None:
         def serve(text: tf.Tensor) -> Outputs:
-            return self._served(self._read(text), text, card)
+            return self._served(self._read_in_graph(text), text, card)
 
         module = tf.Module()
         module.resources = self._resources()
@@ -101,8 +108,15 @@ class SavedEngine:
 def _call(function: Callable[..., Outputs], texts: Sequence[str]) -> Readings:
     # An oversized text is not read, so only enough of it to show its size is copied.
     texts = [text[: MAX_CHARACTERS + 1] for text in texts]
-    with tf.device(_DEVICE):
-        outputs = [function(text=as_tensor(batch)) for batch in in_batches(texts)]
+
+    def read(batch: Sequence[str]) -> Outputs:
+        with tf.device(_DEVICE):
+            return function(text=as_tensor(batch))
+
+    # Reading a batch is mostly one op after another, so each core takes a batch of its own.
+    cores = tf.config.threading.get_inter_op_parallelism_threads() or os.cpu_count() or 1
+    with ThreadPoolExecutor(min(cores, MOST_THREADS)) as pool:
+        outputs = list(pool.map(read, in_batches(texts, ESSAYS_A_THREAD)))
     names = outputs[0].keys() & Readings._fields
     return Readings(**{name: np.concatenate([part[name] for part in outputs]) for name in names})
 

@@ -5,7 +5,9 @@ from pathlib import Path
 from skipflow_tf import files, layers  # noqa: F401  (Importing the layers registers them.)
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.neural.bulk_skipflow import BulkSkipFlow
 from skipflow_tf.text.graph_tokens import GraphVocabulary
+from skipflow_tf.text.tracing import TOKENS, traced_once
 from skipflow_tf.text.vocabulary import Vocabulary
 from skipflow_tf.variants import Variant
 
@@ -14,6 +16,7 @@ MODEL_FILE = "model.keras"
 # Essays of similar length are scored together, so that one very long essay costs only itself.
 MOST_ROWS = 128
 MOST_PADDED_TOKENS = 2**16
+FEWEST_IN_BULK = 48  # With fewer essays, a step of `BulkSkipFlow` is mostly overhead.
 
 
 class Network:
@@ -21,6 +24,7 @@ class Network:
         self.model = model
         self.vocabulary = vocabulary
         self._lookup = GraphVocabulary(vocabulary)
+        self._traced = traced_once(TOKENS)(self._score)
 
     def resources(self) -> list:
         """What a SavedModel has to hold for `__call__` to run."""
@@ -28,20 +32,31 @@ class Network:
 
     def __call__(self, tokens: tf.RaggedTensor) -> tf.Tensor:
         """string [batch, (tokens)] -> float32 [batch], in [0, 1]."""
-        ids = self._lookup(tokens)
+        return self._traced(tokens)
+
+    def _score(self, tokens: tf.RaggedTensor) -> tf.Tensor:
+        ids, bulk = self._lookup(tokens), BulkSkipFlow.of(self.model)
         lengths = tf.cast(ids.row_lengths(), tf.int32)
         longest_first = tf.argsort(lengths, direction="DESCENDING", stable=True)
+        by_layers = (
+            _too_long_for_bulk(tf.gather(lengths, longest_first)) if bulk else tf.size(lengths)
+        )
 
         def score_some(done: tf.Tensor, scores: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             width = tf.maximum(lengths[longest_first[done]], 1)
             count = tf.clip_by_value(MOST_PADDED_TOKENS // width, 1, MOST_ROWS)
-            rows = longest_first[done : done + count]
+            rows = longest_first[done : tf.minimum(done + count, by_layers)]
             padded = tf.gather(ids, rows).to_tensor(shape=tf.stack([-1, width]))
             some = self.model(tf.ensure_shape(padded, [None, None]), training=False)[:, 0]
             return done + count, tf.tensor_scatter_nd_update(scores, rows[:, None], some)
 
         start = (0, tf.zeros_like(lengths, tf.float32))
-        return tf.while_loop(lambda done, _: done < tf.size(lengths), score_some, start)[1]
+        scores = tf.while_loop(lambda done, _: done < by_layers, score_some, start)[1]
+        if bulk is None:
+            return scores
+        rest = longest_first[by_layers:]
+        others = tf.cond(tf.size(rest) > 0, lambda: bulk(tf.gather(ids, rest)), lambda: scores[:0])
+        return tf.tensor_scatter_nd_update(scores, rest[:, None], others)
 
     def save(self, folder: Path) -> None:
         files.write_json(folder / "vocabulary.json", self.vocabulary.words)
@@ -57,6 +72,12 @@ class Network:
             )
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise SkipFlowError(f"{folder / MODEL_FILE}: is missing or damaged.") from error
+
+
+def _too_long_for_bulk(descending: tf.Tensor) -> tf.Tensor:
+    """How many of these lengths lack the company of enough essays that are half as long."""
+    company = tf.reduce_sum(descending[FEWEST_IN_BULK - 1 : FEWEST_IN_BULK])  # 0 in a small batch.
+    return tf.math.count_nonzero(descending >= 2 * company, dtype=tf.int32)
 
 
 def classes_of(variant: Variant | None) -> dict[str, type]:

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import json
 import os
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,13 +13,15 @@ from numpy.typing import ArrayLike
 from skipflow_tf.backend import tf
 from skipflow_tf.config import Hardware
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.neural.encoders import RecurrentPath
+
+if TYPE_CHECKING:  # It imports Keras, which `ridge` does without.
+    from skipflow_tf.models.neural.encoders import RecurrentPath
 
 
 @dataclasses.dataclass(frozen=True)
 class Placement:
     strategy: tf.distribute.Strategy = dataclasses.field(default_factory=tf.distribute.get_strategy)
-    path: RecurrentPath = "packed"
+    path: "RecurrentPath" = "packed"
     name: str = "single"
     on_gpu: bool = False
     is_chief: bool = True
@@ -75,7 +78,7 @@ def place(hardware: Hardware) -> Placement:
     return Placement(strategy, path, name, bool(gpus))
 
 
-def _configure_cpu(hardware: Hardware, path: RecurrentPath) -> None:
+def _configure_cpu(hardware: Hardware, path: "RecurrentPath") -> None:
     # The packed path's ops are too small to split, so its threads each take whole ops. That also
     # fixes the order of sums, so a seed gives one result.
     tf.config.threading.set_intra_op_parallelism_threads(hardware.threads if path == "keras" else 1)

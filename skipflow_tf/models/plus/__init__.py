@@ -20,10 +20,10 @@ class KindWithRidge(ModelKind["StoredFold"]):
     fits_traits_together = True
 
     def prepare(self, configs: Sequence[Config], datasets: Sequence[Dataset]) -> None:
-        from skipflow_tf.models.plus.checkpoint import read_checkpoint
-
         for source, layer in {(config.encoder, config.encoder_layer) for config in configs}:
             if source != NO_ENCODER:  # First: it may be refused with nothing large downloaded.
+                from skipflow_tf.models.plus.checkpoint import read_checkpoint
+
                 read_checkpoint(source, layer)
         super().prepare(configs, datasets)
 

@@ -1,9 +1,11 @@
 """`skipflow_plus` inside the graph: SkipFlow and a ridge model, blended, calibrated and guarded."""
 
+import copy
 import dataclasses
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,18 +15,22 @@ from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import Card
 from skipflow_tf.models.neural.engine import GraphEngine, Outputs
-from skipflow_tf.models.neural.network import Network
 from skipflow_tf.models.plus.arrays import Arrays
 from skipflow_tf.models.plus.basis import Basis
 from skipflow_tf.models.plus.encoder import Encoder
 from skipflow_tf.models.plus.encodings import through_cache
-from skipflow_tf.models.plus.features import Features, Structure, features_of, structure_of
+from skipflow_tf.models.plus.features import Features, features_of, structure_of
 from skipflow_tf.models.plus.guards import Guards
-from skipflow_tf.models.plus.ngrams import Counts
+from skipflow_tf.models.plus.ngrams import BUCKETS, Counts
+from skipflow_tf.models.plus.side_by_side import NgramWeights
 from skipflow_tf.models.plus.surface import Lexicon
 from skipflow_tf.text import graph_mending, graph_tokens
 from skipflow_tf.text.graph_sentences import split_sentences
+from skipflow_tf.text.tracing import TEXTS, traced_once
 from skipflow_tf.variants import Variant
+
+if TYPE_CHECKING:
+    from skipflow_tf.models.neural.network import Network
 
 FILE = "plus.npz"
 _PARTS = {"basis": Basis, "blend": Arrays, "guards": Guards}
@@ -34,7 +40,7 @@ _PARTS = {"basis": Basis, "blend": Arrays, "guards": Guards}
 class Blend:
     """One fold's model. With traits, weights are [..., traits] and scores [traits, batch]."""
 
-    network: Network | None  # `ridge` has none.
+    network: "Network | None"  # `ridge` has none.
     basis: Basis
     blend: Arrays  # The weights of the network and of each of the basis's blocks; the intercept.
     guards: Guards
@@ -60,14 +66,21 @@ class Blend:
             penalty *= self.blend["severity"][:, None]
         return tf.maximum(score - penalty, 0.0)
 
-    def unguarded(self, tokens: tf.RaggedTensor, features: Features) -> tf.Tensor:
+    def unguarded(
+        self, tokens: tf.RaggedTensor, features: Features, on_ngrams: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        """`on_ngrams` is the n-grams' part of the score, from a caller that has it already."""
+
         def for_each_trait(values: tf.Tensor) -> tf.Tensor:
             return values[..., None] if self.has_traits else values
 
         score = tf.convert_to_tensor(self.blend["intercept"])
         if self.network:
             score += self.blend["network"] * for_each_trait(self.network(tokens))
-        for name, block in self.basis.blocks(features).items():
+        blocks = self.basis.blocks
+        if on_ngrams is not None:
+            score, blocks = score + on_ngrams, self.basis.dense_blocks
+        for name, block in blocks(features).items():
             if isinstance(block, Counts):
                 score += block.dot(self.blend[name])
             else:
@@ -93,7 +106,11 @@ class Blend:
                     parts[part][name] = array
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise SkipFlowError(f"{folder / FILE}: is missing or damaged.") from error
-        network = None if variant and variant.regressor else Network.load(folder, variant)
+        network = None
+        if not (variant and variant.regressor):
+            from skipflow_tf.models.neural.network import Network  # `ridge` does without Keras.
+
+            network = Network.load(folder, variant)
         return cls(network, *(kind(parts[part]) for part, kind in _PARTS.items()))
 
 
@@ -105,44 +122,56 @@ class PlusEngine(GraphEngine):
     ) -> None:
         super().__init__([member.network for member in members if member.network], scale)
         self._blends, self._lexicon, self._encoder = members, lexicon, encoder
-        self._encode: Callable[[Encoder, tf.Tensor], tf.Tensor] = through_cache
+        self._encode: Callable = traced_once(TEXTS)(lambda text: through_cache(encoder, text))
+        bases, weights = [each.basis for each in members], [each.blend for each in members]
+        self._ngrams = NgramWeights.side_by_side(bases, weights)
+        self._guards = Guards.side_by_side([each.guards for each in members])
 
     def export(self, folder: Path, card: Card) -> None:
-        exported = self
+        exported = copy.copy(self)
         if self._encoder is not None:  # A SavedModel cannot ask the cache.
-            exported = type(self)(self._blends, self._scale, self._lexicon, self._encoder)
-            exported._encode = Encoder.__call__
+            exported._encode = self._encoder
         GraphEngine.export(exported, folder, card)
 
     def _resources(self) -> list:
-        fitted = [[each.basis, each.blend, each.guards] for each in self._blends]
-        return [*super()._resources(), *fitted, self._lexicon, self._encoder]
+        """The members' weights on n-grams are saved once, side by side."""
+        parts = [getattr(member, part) for member in self._blends for part in _PARTS]
+        own = [each for part in parts for each in part.variables if each.shape[:1] != [BUCKETS]]
+        return [
+            *super()._resources(),
+            own,
+            self._ngrams,
+            self._guards,
+            self._lexicon,
+            self._encoder,
+        ]
 
     def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
         readings = {
-            mends: self._features_and_structure(text, tokens, mends)
+            mends: self._read_for_all(text, tokens, mends)
             for mends in {member.mends for member in self._blends}
         }
         fractions, taken, past_alarm = [], [], []
-        for member in self._blends:
-            tokens, features, structure = readings[member.mends]
-            suspicions = member.guards.suspicions(structure)
-            unguarded = member.unguarded(tokens, features)
+        for place, member in enumerate(self._blends):
+            tokens, features, on_ngrams, everyones = readings[member.mends]
+            suspicions = everyones[:, place]
+            unguarded = member.unguarded(tokens, features, on_ngrams[:, place])
             fractions.append(member.guarded(unguarded, suspicions))
             taken.append(unguarded - fractions[-1])
             past_alarm.append(member.guards.past_alarm(suspicions))
         penalty = (self._scale.maximum - self._scale.minimum) * tf.reduce_mean(taken, axis=0)
         return fractions, {"filler": tf.reduce_mean(past_alarm, axis=0) > 0, "penalty": penalty}
 
-    def _features_and_structure(
+    def _read_for_all(
         self, text: tf.Tensor, tokens: tf.RaggedTensor, mends: bool
-    ) -> tuple[tf.RaggedTensor, Features, Structure]:
-        """With the tokens that they come from."""
+    ) -> tuple[tf.RaggedTensor, Features, tf.Tensor, tf.Tensor]:
+        """The tokens, the features, and each member's score on n-grams and its suspicions."""
         if mends:
             text = graph_mending.mend(text)
             tokens = graph_tokens.tokenize(text)
         split = split_sentences(tokens, keep_closers=mends)
         features = features_of(text, tokens, self._lexicon, split)
         if self._encoder is not None:
-            features = features._replace(encoded=self._encode(self._encoder, text))
-        return tokens, features, structure_of(tokens, split)
+            features = features._replace(encoded=self._encode(text))
+        suspicions = self._guards.suspicions(structure_of(tokens, split))
+        return tokens, features, self._ngrams.scores(features), suspicions

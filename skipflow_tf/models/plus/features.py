@@ -118,6 +118,9 @@ class LazyStructure:
         return list(map(split_sentences, self._tokens))
 
 
+AnyStructure = Structure | LazyStructure
+
+
 class Reader:
     """Runs the same graphs outside a scorer, so that training sees what serving will."""
 

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,7 @@ from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.history import Epoch
 from skipflow_tf.models.kind import Trained
-from skipflow_tf.models.neural import fold as neural
 from skipflow_tf.models.neural.engine import GraphEngine
-from skipflow_tf.models.neural.network import Network
 from skipflow_tf.models.plus.arrays import Arrays
 from skipflow_tf.models.plus.blending import Mix, fit_mix
 from skipflow_tf.models.plus.checkpoint import LAYERS
@@ -30,6 +28,9 @@ from skipflow_tf.models.plus.joint_engine import JointEngine
 from skipflow_tf.models.plus.mended import mended
 from skipflow_tf.models.plus.ridge_fitting import RidgeModel, fit_ridge_model
 from skipflow_tf.variants import Variant
+
+if TYPE_CHECKING:
+    from skipflow_tf.models.neural.network import Network
 
 ENCODER_FILE = "encoder.json"
 
@@ -53,6 +54,8 @@ def train_network(
     hardware: Hardware,
     on_epoch: Callable[[Epoch], None],
 ) -> Trained[GraphEngine]:
+    from skipflow_tf.models.neural import fold as neural  # `ridge` does without Keras.
+
     as_read = dataclasses.replace(dataset, essays=mended(dataset.essays))
     return neural.train(config, as_read, fold, hardware, on_epoch)
 
@@ -87,7 +90,7 @@ def combine(
 
 
 def assemble(
-    network: Network | None,
+    network: "Network | None",
     ridge: RidgeModel,
     guards: FittedGuards,
     mix: Mix,

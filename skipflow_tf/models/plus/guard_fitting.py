@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Essays, Fold
-from skipflow_tf.models.plus.features import Structure, shared_reader
+from skipflow_tf.models.plus.features import LazyStructure
 from skipflow_tf.models.plus.guards import GUARDS, Guards, places, sentence_terms
 from skipflow_tf.models.plus.mended import mended
 from skipflow_tf.models.plus.ngrams import BUCKETS
@@ -59,17 +59,16 @@ def fit_guards(config: Config, essays: Essays, fold: Fold) -> FittedGuards:
     learnt = _learn(_sample(essays.texts_at(fold.train), dice), dice)
     deviation = essays.scale.to_unit(essays.scores[fold.train]).std()
     guards = _set(learnt, _sample(dev, dice), config.guard_strength * deviation, dice)
-    suspicions = [guards.suspicions(shared_reader().structure(some)) for some in in_batches(dev)]
+    suspicions = [guards.suspicions(LazyStructure(some)) for some in in_batches(dev)]
     return FittedGuards(guards, guards.penalty(np.concatenate(suspicions)).numpy())
 
 
 def _learn(train: Sequence[str], dice: random.Random) -> dict[str, np.ndarray]:
-    reader = shared_reader()
-    real = reader.structure(train)
-    shuffled = reader.structure([edits.shuffle_words(text, dice) for text in train])
+    real = LazyStructure(train)
+    shuffled = LazyStructure([edits.shuffle_words(text, dice) for text in train])
     hollow = (part for text in filler.hollowed(train, dice) for part in sentences(text))
     made_up = itertools.islice(filler.sentences(dice), FILLER_SENTENCES)
-    empty = reader.structure([*made_up, *itertools.islice(hollow, HOLLOWED_SENTENCES)])
+    empty = LazyStructure([*made_up, *itertools.islice(hollow, HOLLOWED_SENTENCES)])
     return {
         "bigram_odds": _bigram_odds(real, shuffled),
         "sentence_weights": _sentence_weights(real, empty),
@@ -80,25 +79,25 @@ def _set(
     learnt: dict[str, np.ndarray], dev: Sequence[str], deviation: float, dice: random.Random
 ) -> Guards:
     """Adds the thresholds and slopes, from essays that `_learn` did not see."""
-    reader, padding = shared_reader(), filler.sentences(dice)
-    edit: dict[str, Callable[[str], str]] = {
-        "word_order": lambda text: edits.shuffle_words(text, dice),
-        "sentence_order": lambda text: edits.shuffle_sentences(text, dice),
-        "repetition": edits.double,
-        "filler": lambda text: edits.pad(text, padding),
+    padding = filler.sentences(dice)
+    edit: dict[str, Callable[[], list[str]]] = {
+        "word_order": lambda: [edits.shuffle_words(text, dice) for text in dev],
+        "sentence_order": lambda: edits.shuffle_sentences_of_each(dev, dice),
+        "repetition": lambda: list(map(edits.double, dev)),
+        "filler": lambda: [edits.pad(text, padding) for text in dev],
     }
-    held_out = reader.structure(dev)
+    held_out = LazyStructure(dev)
     likeness = np.repeat(
         Guards(learnt).read_sentences(held_out)[:, -1], held_out.sentence_lengths.flat_values
     )
     learnt = {**learnt, "filler_bias": -np.quantile(likeness, EVEN_ODDS)}
 
-    suspicions = Guards(learnt).suspicions
-    usual, ramps = suspicions(held_out).numpy(), []
+    unset = Guards(learnt)
+    usual, ramps = unset.suspicions(held_out).numpy(), []
     for column, name in enumerate(GUARDS):
-        rule, edited = RULES[name], reader.structure([edit[name](text) for text in dev])
+        rule, edited = RULES[name], LazyStructure(edit[name]())
         threshold = max(np.quantile(usual[:, column], rule.spared), rule.least_threshold)
-        gap, cost = np.median(suspicions(edited)[:, column]) - threshold, rule.cost * deviation
+        gap, cost = np.median(unset.suspicion(name, edited)) - threshold, rule.cost * deviation
         # A guard that cannot tell the edit from real essays, as with one-sentence answers, is off.
         ramps.append((threshold, cost / (rule.span or gap) if gap > 0.01 else 0, MOST_COSTS * cost))
     thresholds, slopes, limits = np.transpose(ramps)
@@ -112,13 +111,13 @@ def _sample(texts: Sequence[str], dice: random.Random) -> list[str]:
     return shuffled[: 1 + np.searchsorted(np.cumsum(list(map(len, shuffled))), MOST_CHARACTERS)]
 
 
-def _bigram_odds(real: Structure, shuffled: Structure) -> np.ndarray:
+def _bigram_odds(real: LazyStructure, shuffled: LazyStructure) -> np.ndarray:
     """The log odds that a pair of tokens comes from a real essay rather than a shuffled one."""
     a, b = (np.bincount(x.bigrams.buckets, x.bigrams.counts, BUCKETS) for x in (real, shuffled))
     return np.log((a + 1) / (b + 1))
 
 
-def _sentence_weights(real: Structure, empty: Structure) -> np.ndarray:
+def _sentence_weights(real: LazyStructure, empty: LazyStructure) -> np.ndarray:
     """From a sentence's words: where in an essay it belongs, and the odds that it is filler."""
     terms = sparse.vstack([sentence_terms(x.sentences).to_scipy() for x in (real, empty)], "csr")
     used = np.unique(terms.indices)

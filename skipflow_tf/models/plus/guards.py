@@ -4,9 +4,13 @@ Each guard is a measure of suspicion, learnt from the training essays and edited
 Its penalty is zero up to a threshold that most real essays stay under, and then rises.
 """
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from skipflow_tf.backend import tf
 from skipflow_tf.models.plus.arrays import Arrays
-from skipflow_tf.models.plus.features import Structure
+from skipflow_tf.models.plus.features import AnyStructure
 from skipflow_tf.models.plus.ngrams import Counts
 from skipflow_tf.text.ragged import row_ids, row_sums
 
@@ -17,25 +21,39 @@ MOST_LOG_ODDS = 3.0  # So that no one sentence convicts an essay.
 
 
 class Guards(Arrays):
-    def suspicions(self, essays: Structure) -> tf.Tensor:
+    @classmethod
+    def side_by_side(cls, folds: Sequence["Guards"]) -> "Guards":
+        """Guards whose `suspicions` are all the folds', [batch, folds, GUARDS], from one pass."""
+        axes = {"bigram_odds": 1, "sentence_weights": 1, "filler_bias": 0}
+        return cls({name: np.stack([f[name] for f in folds], axis) for name, axis in axes.items()})
+
+    def suspicions(self, essays: AnyStructure) -> tf.Tensor:
         """[batch, GUARDS]: higher for an essay that is more like that guard's edited ones."""
-        lengths = tf.cast(essays.sentence_lengths, tf.float32)
-        tokens = row_sums(lengths) + FEW_TOKENS
-        odds = essays.bigrams.dot(self["bigram_odds"])
-
         predicted = self.read_sentences(essays)
+        return tf.stack([self.suspicion(guard, essays, predicted) for guard in GUARDS], -1)
+
+    def suspicion(
+        self, guard: str, essays: AnyStructure, predicted: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        """[batch], for one guard. `predicted` is `read_sentences(essays)`, if that is at hand."""
+        if guard == "repetition":
+            return self._for_each_fold(essays.repeated) + tf.zeros(self["bigram_odds"].shape[1:])
+        if guard == "word_order":
+            tokens = essays.bigrams.row_sums(essays.bigrams.counts) + 1 + FEW_TOKENS
+            return -essays.bigrams.dot(self["bigram_odds"]) / self._for_each_fold(tokens)
+
+        lengths = essays.sentence_lengths
+        predicted = self.read_sentences(essays) if predicted is None else predicted
+        if guard == "filler":  # The log odds of "some of these sentences are" against "none is".
+            each = tf.exp(tf.minimum(predicted[..., -1] + self["filler_bias"], MOST_LOG_ODDS))
+            mixed = tf.math.log(1 - FILLER_SHARE + FILLER_SHARE * each)
+            return row_sums(lengths.with_flat_values(mixed))
         # `places` sums to zero over an essay, so a shuffled one has an expected agreement of zero.
-        agreement = tf.reduce_sum(predicted[:, :-1] * places(lengths), 1)
+        agreement = tf.reduce_sum(predicted[..., :-1] * self._for_each_fold(places(lengths)), -1)
         sentences = tf.cast(tf.maximum(lengths.row_lengths(), 1), tf.float32)
-        order = row_sums(lengths.with_flat_values(agreement)) / sentences
+        return -row_sums(lengths.with_flat_values(agreement)) / self._for_each_fold(sentences)
 
-        # The log odds of "some of these sentences are filler" against "none is".
-        each = tf.exp(tf.minimum(predicted[:, -1] + self["filler_bias"], MOST_LOG_ODDS))
-        mixed = tf.math.log(1 - FILLER_SHARE + FILLER_SHARE * each)
-        filler = row_sums(lengths.with_flat_values(mixed))
-        return tf.stack([-odds / tokens, -order, essays.repeated, filler], axis=1)
-
-    def read_sentences(self, essays: Structure) -> tf.Tensor:
+    def read_sentences(self, essays: AnyStructure) -> tf.Tensor:
         """[sentences, 4]: the three `places` that its words suggest, and how like filler it is."""
         return sentence_terms(essays.sentences).dot(self["sentence_weights"])
 
@@ -47,6 +65,10 @@ class Guards(Arrays):
     def past_alarm(self, suspicions: tf.Tensor) -> tf.Tensor:
         """[batch]: above 0 for an essay that should raise the `filler` advisory."""
         return suspicions[:, GUARDS.index("filler")] - self["filler_alarm"]
+
+    def _for_each_fold(self, values: tf.Tensor) -> tf.Tensor:
+        """Adds the axis that guards `side_by_side` have."""
+        return values[:, None] if self["bigram_odds"].shape.rank > 1 else values
 
 
 def sentence_terms(sentences: Counts) -> Counts:

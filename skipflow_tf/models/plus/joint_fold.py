@@ -16,7 +16,7 @@ from skipflow_tf.models.plus.arrays import Arrays
 from skipflow_tf.models.plus.engine import Blend
 from skipflow_tf.models.plus.fold import package, train_network
 from skipflow_tf.models.plus.guard_fitting import fit_guards
-from skipflow_tf.models.plus.ridge_fitting import fit_features, read_features
+from skipflow_tf.models.plus.ridge_fitting import fit_scores
 from skipflow_tf.models.plus.stacking import completed, fit_stack
 
 
@@ -40,8 +40,7 @@ def fit_traits(
     """The engine, its dev scores, the number of its linear weights, and what writes its files."""
     essays, human = _with_means(dataset, fold), dataset.unit_scores()
     rows = np.concatenate([fold.train, fold.dev])
-    features = read_features(config, essays, fold)
-    ridge = fit_features(config, features, completed(human, fold.train)[rows])
+    ridge = fit_scores(config, essays, fold, completed(human, fold.train))
     guards = fit_guards(config, essays, fold)
     # The guards count in deviations of the mean score, and each trait pays in its own.
     severity = np.nanstd(human[fold.train], axis=0) / max(essays.scores[fold.train].std(), 1e-6)

@@ -19,6 +19,7 @@ Matrix: TypeAlias = np.ndarray | sparse.csr_array
 MOST_ESSAYS = 2000  # In one cubic solve. More are fitted in parts and averaged, in linear time.
 ITERATIONS = 8
 PRIOR_ESSAYS = 2.0  # The weight of the variances' starting values, which steadies small fits.
+COMMON_SHARE = 0.03  # An n-gram in more of the essays is multiplied as a dense column.
 OUTLIER = 1.5  # An essay counts for less once its residual passes this many deviations.
 
 
@@ -64,7 +65,9 @@ def _predict(
 def _fit_exactly(blocks: Mapping[str, Matrix], targets: np.ndarray) -> Ridge:
     each, mean, deviation = standardised(targets)
     y = each if each.ndim == 1 else standardised(each.mean(axis=1))[0]  # It chooses the kernel.
-    kernels = np.stack([_centred_gram(block) for block in blocks.values()])
+    kernels = np.empty((len(blocks), len(y), len(y)))
+    for kernel, block in zip(kernels, blocks.values(), strict=True):
+        _centred_gram(block, out=kernel)
     sizes = np.maximum(np.trace(kernels, axis1=1, axis2=2) / len(y), 1e-6)
     kernels /= sizes[:, None, None]
     variances, noise = _variances(kernels, y)
@@ -84,39 +87,48 @@ def _fit_exactly(blocks: Mapping[str, Matrix], targets: np.ndarray) -> Ridge:
 
 def solve(signal: np.ndarray, noise: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """α = K⁻¹y, and the leave-one-out residuals αᵢ / (K⁻¹)ᵢᵢ."""
-    inverse = _inverse(signal + np.diag(noise))
-    alpha = inverse @ y
-    return alpha, (alpha.T / inverse.diagonal()).T
+    root = lapack.dtrtri(_cholesky(signal.copy(), noise), lower=True, overwrite_c=True)[0]
+    alpha = root.T @ (root @ y)  # K⁻¹ = rootᵀ root
+    return alpha, (alpha.T / np.einsum("ij,ij->j", root, root)).T
 
 
 def _variances(kernels: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
     """MacKay's fixed point, vₖ <- vₖ αᵀKₖα / tr(K⁻¹Kₖ), where the noise's Kₖ is I."""
     start = v = np.array([*[0.4 / len(kernels)] * len(kernels), 0.25])
-    flat = kernels.reshape(len(kernels), -1)
+    flat, diagonals = kernels.reshape(len(kernels), -1), np.einsum("kii->ki", kernels)
+    signal = np.empty_like(kernels[0])
     for _ in range(ITERATIONS):
-        inverse = _inverse(np.tensordot(v[:-1], kernels, 1) + 1 + v[-1] * np.eye(len(y)))
-        alpha = inverse @ y
+        np.dot(v[:-1], flat, out=signal.reshape(-1))
+        signal += 1
+        factor = _cholesky(signal, v[-1])
+        alpha = lapack.dpotrs(factor, y, lower=True)[0]
+        half = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]  # K⁻¹'s lower triangle.
+        traces = 2 * (flat @ half.T.ravel()) - diagonals @ half.diagonal()
         fitted = v * np.append(kernels @ alpha @ alpha, alpha @ alpha)
-        freedom = v * np.append(flat @ inverse.ravel(), inverse.trace())
+        freedom = v * np.append(traces, half.trace())
         v = (v * fitted + PRIOR_ESSAYS * start) / (freedom + PRIOR_ESSAYS)
     return v[:-1], float(v[-1])
 
 
-def _centred_gram(block: Matrix) -> np.ndarray:
-    block = block.astype(float)
+def _centred_gram(block: Matrix, out: np.ndarray) -> None:
     if isinstance(block, np.ndarray):
-        gram = block @ block.T
+        block = block.astype(float)
+        np.matmul(block, block.T, out=out)
     else:  # The few columns that many essays share would take most of a sparse product's time.
-        common = np.bincount(block.indices, minlength=block.shape[1]) > block.shape[0] / 20
-        dense, rest = block[:, common].toarray(), block[:, ~common]
-        gram = dense @ dense.T + (rest @ rest.T).toarray()
-    means = gram.mean(axis=0)
-    return gram - means - means[:, None] + means.mean()
+        essays_with = np.bincount(block.indices, minlength=block.shape[1])
+        common = essays_with > block.shape[0] * COMMON_SHARE
+        dense, rest = block[:, common].toarray(), block[:, ~common & (essays_with > 0)]
+        np.add(dense @ dense.T, (rest @ rest.T).toarray(), out=out, dtype=float)
+    means = out.mean(axis=0)
+    out -= means
+    out -= (means - means.mean())[:, None]
 
 
-def _inverse(positive_definite: np.ndarray) -> np.ndarray:
-    factor, failed = lapack.dpotrf(positive_definite, lower=True)
+def _cholesky(signal: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
+    """The lower factor of signal + diag(noise). It takes the place of `signal`."""
+    signal[np.diag_indices_from(signal)] += noise
+    # LAPACK goes by columns, so it needs no copy of the transpose, which is the same matrix.
+    factor, failed = lapack.dpotrf(signal.T, lower=True, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("The kernel is not positive definite.")
-    lower = lapack.dpotri(factor, lower=True)[0]
-    return lower + np.tril(lower, -1).T
+    return factor

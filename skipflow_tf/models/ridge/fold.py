@@ -1,5 +1,7 @@
 """One fold of `ridge`."""
 
+import functools
+
 import numpy as np
 
 from skipflow_tf.backend import tf
@@ -41,5 +43,9 @@ def calibrated(
 
 
 def _words(essays: Essays, fold: Fold) -> np.ndarray:
-    batches = in_batches(essays.texts_at(fold.train))
-    return np.concatenate([tokenize(as_tensor(batch)).row_lengths() for batch in batches])
+    return _token_counts(tuple(essays.texts))[fold.train]
+
+
+@functools.lru_cache(maxsize=1)  # A worker's folds have the same essays.
+def _token_counts(texts: tuple[str, ...]) -> np.ndarray:
+    return np.concatenate([tokenize(as_tensor(some)).row_lengths() for some in in_batches(texts)])
