@@ -8,6 +8,7 @@ models   training steps of every recurrent model
 scoring  essays scored in a second, from raw text
 stream   time and memory of the `score` command on 10,000 and 100,000 essays
 plus     a whole run of skipflow_plus, and its scoring against skipflow_tensor's
+large    the time and memory of a whole run of ridge on 100,000 essays
 memory   the peak memory of a worker, on more and more essays
 long     what one very long essay adds to the peak memory of `run` and of `score`
 """
@@ -19,17 +20,18 @@ from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce.study_tables import show
 
-PARTS = ["epoch", "folds", "models", "scoring", "stream", "plus", "memory", "long"]
+PARTS = ["epoch", "folds", "models", "scoring", "stream", "plus", "large", "memory", "long"]
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("parts", PARTS, "What to time.", flag_values=FLAGS)
 define_asap_or_sample(FLAGS)
 flags.DEFINE_string("results", None, "Also writes benchmark_PART.csv here.", flag_values=FLAGS)
 flags.DEFINE_integer("epochs", 10, "Epochs of each fold.", lower_bound=1, flag_values=FLAGS)
+flags.DEFINE_integer("essays", 100_000, "For the part large.", lower_bound=100, flag_values=FLAGS)
 
 
 def main() -> None:
-    from benchmarks import long_essay, memory, plus, scoring, training
+    from benchmarks import large, long_essay, memory, plus, scoring, training
     from skipflow_tf.text.nltk_tokens import tokenize_all
 
     if unknown := set(FLAGS.parts) - set(PARTS):
@@ -44,6 +46,7 @@ def main() -> None:
         "scoring": lambda: {"scoring": scoring.throughput(dataset)},
         "stream": lambda: {"stream": scoring.stream(dataset)},
         "plus": lambda: plus.costs(dataset, FLAGS.data),
+        "large": lambda: {"large": large.run(dataset, FLAGS.essays)},
         "memory": lambda: {"memory": memory.peaks(dataset)},
         "long": lambda: {"long_essay": long_essay.peaks(dataset)},
     }

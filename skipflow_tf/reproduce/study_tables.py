@@ -19,6 +19,7 @@ FORMATS: dict[str, tuple[str, dict[str, str]]] = {
     "advisories": (".1f", {}),
     "benchmark_epoch": (".2f", {}),
     "benchmark_folds": (".0f", {"Against": ".2f"}),
+    "benchmark_large": (",.0f", {"Minutes": ".1f"}),
     "benchmark_long_essay": (".0f", {"Difference": "+.0f"}),
     "benchmark_memory": (".0f", {"Million": ".1f"}),
     "benchmark_models": (".2f", {}),
