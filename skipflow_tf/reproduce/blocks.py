@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from skipflow_tf.reproduce import traits
 from skipflow_tf.reproduce.checks import early_stopping, hidden_length, learning_rates
 from skipflow_tf.reproduce.claims import claims
 from skipflow_tf.reproduce.cross_prompt import against_published, by_batch_size
@@ -57,6 +58,8 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
         _scores(folder, "table2_own_length"),
         _scores(folder, "table3", TABLE3.varied),
     ),
+    "traits": lambda folder: traits.by_prompt(traits.recorded(folder / "traits.csv")),
+    "traits_by_trait": lambda folder: traits.by_trait(traits.recorded(folder / "traits.csv")),
     "cross_prompt": lambda folder: against_published(folder / "cross_prompt.csv"),
     "cross_prompt_batches": lambda folder: by_batch_size(folder / "cross_prompt.csv"),
     **{name: functools.partial(read_sheet, name) for name in FORMATS},

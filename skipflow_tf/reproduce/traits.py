@@ -72,18 +72,25 @@ def rows_of(scores: CellScores) -> pd.DataFrame:
 
 
 def by_prompt(scores: CellScores, models: tuple[str, ...] = EXPERIMENT.models) -> Sheet:
+    # The design was chosen on fold 0's dev essays, which are fold 4's test essays.
+    unseen = CellScores(
+        scores.records, scores.prompts, [fold for fold in scores.folds if fold != 4]
+    )
     rows = []
     for model in models:
         table = _table(scores, model)
         prompts, traits = table.mean(axis=1), table.mean()
-        means = [prompts.mean(skipna=False), traits.mean(), traits[OVERALL]]
+        means = prompts.mean(), traits.mean(), traits[OVERALL]
+        means += (_table(unseen, model).mean(axis=1).mean(),)
         whole = scores.has_every_prompt and prompts.notna().all()
         rows.append(
-            [f"`{model}`", *map(_figure, prompts), *(fixed(x if whole else None) for x in means)]
+            [f"`{model}`", *map(_figure, [*prompts, *(x if whole else None for x in means)])]
         )
     for name, figures in PUBLISHED.items():
-        rows.append([f"{name}, as published", *[""] * len(scores.prompts), *map(fixed, figures)])
+        blanks = [""] * len(scores.prompts)
+        rows.append([f"{name}, as published", *blanks, *map(fixed, figures), ""])
     header = ["System", *map(str, scores.prompts), "By prompt", "By trait", "Overall score"]
+    header.append("Without fold 4")
     notes = [f"Test QWK on each prompt, averaged over its traits. Folds: {scores.fold_list}."]
     return Sheet(header, rows, notes, warning=scores.warning)
 
@@ -112,7 +119,7 @@ def _table(scores: CellScores, model: str) -> pd.DataFrame:
     return means.unstack().reindex(index=scores.prompts, columns=list(SAMRL_BY_TRAIT))
 
 
-def _figure(value: float) -> str:
+def _figure(value: float | None) -> str:
     return fixed(None if pd.isna(value) else value)
 
 
