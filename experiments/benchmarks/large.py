@@ -40,7 +40,8 @@ def recombined(essays: Essays) -> Iterator[tuple[str, float]]:
     Each takes a real essay's score and number of sentences. Its sentences are drawn from all the
     essays with that score, and each gets a typing error, so that new words keep coming.
     """
-    dice, pools = random.Random(0), collections.defaultdict(list)
+    dice = random.Random(0)
+    pools: dict[float, list[str]] = collections.defaultdict(list)
     real = [re.split(r"(?<=[.?!])\s+", text) for text in essays.texts]
     for sentences, score in zip(real, essays.scores, strict=True):
         pools[score] += sentences

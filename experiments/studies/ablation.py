@@ -10,7 +10,7 @@ from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.models.plus.blending import fit_mix, network_share
 from skipflow_tf.models.plus.guard_fitting import fit_guards
 from skipflow_tf.models.plus.mended import mended
-from skipflow_tf.models.plus.ridge_fitting import fit_features, read_features
+from skipflow_tf.models.plus.ridge_fitting import fit_ridge_model
 from studies.ideas import IDEAS, dev_scores
 from studies.study import Study, Trial
 
@@ -42,12 +42,9 @@ def ridges(trial: Trial, encoder: str | None) -> pd.DataFrame:
     essays, fold = trial.dataset.essays, trial.fold
     human = essays.scale.to_unit(essays.scores[np.concatenate([fold.train, fold.dev])])
 
-    plain = read_features(trial.config, essays, fold)
-
     def held_out(*left_out: str, **settings: Any) -> np.ndarray:
         config = dataclasses.replace(trial.config, **settings)
-        features = read_features(config, essays, fold) if "encoder" in settings else plain
-        return fit_features(config, features, human, left_out).held_out
+        return fit_ridge_model(config, essays, fold, left_out).held_out
 
     columns = {
         DEFAULT: held_out(),

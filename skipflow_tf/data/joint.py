@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -39,10 +40,10 @@ class JointDataset(Dataset):
         ids, texts = zip(*map(named.__getitem__, range(len(kept))), strict=True)
         means = np.nanmean(_unit_scores(members, places), axis=1)
         name, essays = members[0].name.rpartition("/")[0], Essays(ids, texts, means, MEAN_SCALE)
-        shared = {
+        shared: dict[str, Any] = {
             field.name: getattr(members[0], field.name) for field in dataclasses.fields(Dataset)
         }
-        own = {"name": name, "essays": essays, "folds": (), "trait": None}
+        own: dict[str, Any] = {"name": name, "essays": essays, "folds": (), "trait": None}
         return cls(**shared | own, members=tuple(members), places=tuple(places)), kept
 
     @functools.cached_property

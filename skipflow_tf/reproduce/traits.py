@@ -80,8 +80,8 @@ def by_prompt(scores: CellScores, models: tuple[str, ...] = EXPERIMENT.models) -
     for model in models:
         table = _table(scores, model)
         prompts, traits = table.mean(axis=1), table.mean()
-        means = prompts.mean(), traits.mean(), traits[OVERALL]
-        means += (_table(unseen, model).mean(axis=1).mean(),)
+        without_fold_4 = _table(unseen, model).mean(axis=1).mean()
+        means = prompts.mean(), traits.mean(), traits[OVERALL], without_fold_4
         whole = scores.has_every_prompt and prompts.notna().all()
         rows.append(
             [f"`{model}`", *map(_figure, [*prompts, *(x if whole else None for x in means)])]

@@ -82,7 +82,8 @@ class Router(Scorer):
             ]:
                 doubts[rows] = np.mean(unsure, axis=0)
 
-        columns, penalties = {}, {}
+        columns: dict[str, np.ndarray] = {}
+        penalties = {}
         for trait, own in cells.items():
             penalties[f"{trait}_penalty" if trait else "penalty"] = own.pop("penalty")
             columns |= {f"{trait}_{name}" if trait else name: each for name, each in own.items()}

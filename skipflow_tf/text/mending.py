@@ -69,8 +69,8 @@ def repeated_words(words: Sequence[str], keep_last: bool = False) -> set[int]:
     sentences = [tuple(keys[span.start : span.stop]) for span in spans]
     again = {row for copy in _copies(sentences, keep_last) for row in spans[copy]}
 
-    rest, keys = _without(again, range(len(words))), _without(again, keys)
-    runs = list(zip(*(keys[start:] for start in range(RUN_WORDS)), strict=False))
+    rest, left = _without(again, range(len(words))), _without(again, keys)
+    runs = list(zip(*(left[start:] for start in range(RUN_WORDS)), strict=False))
     return again.union(*(rest[copy : copy + RUN_WORDS] for copy in _copies(runs, keep_last)))
 
 

@@ -54,7 +54,7 @@ class BulkSkipFlow:
         As σ(x) = (1 + tanh(x / 2)) / 2, one tanh serves all four gates. `h` is twice the state.
         """
         units, (kernel, recurrent, bias) = self._lstm.units, self._lstm.cell.weights
-        halved = np.repeat(np.float32([0.5, 0.5, 1, 0.5]), units)  # i, f, g, o
+        halved = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), units)  # i, f, g, o
         words, tokens = tf.unique(ids.values)
         inputs = (self._embedding(words) @ kernel + bias) * halved  # [words, 4 * units]
         inputs = tf.concat([inputs, np.full((1, 4 * units), _SHUT, np.float32)], 0)

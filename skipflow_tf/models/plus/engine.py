@@ -122,7 +122,8 @@ class PlusEngine(GraphEngine):
     ) -> None:
         super().__init__([member.network for member in members if member.network], scale)
         self._blends, self._lexicon, self._encoder = members, lexicon, encoder
-        self._encode: Callable = traced_once(TEXTS)(lambda text: through_cache(encoder, text))
+        if encoder is not None:
+            self._encode: Callable = traced_once(TEXTS)(lambda text: through_cache(encoder, text))
         bases, weights = [each.basis for each in members], [each.blend for each in members]
         self._ngrams = NgramWeights.side_by_side(bases, weights)
         self._guards = Guards.side_by_side([each.guards for each in members])

@@ -22,7 +22,7 @@ class JointEngine(PlusEngine):
         return {**readings, **points, "raw_score": fitted["lowest"] + points["raw_score"]}
 
     def _served(self, readings: Outputs, text: tf.Tensor, card: Card) -> Outputs:
-        outputs = {}
+        outputs: Outputs = {}
         for column, trait in enumerate(card.traits):
             own = super()._served(one_trait(readings, column), text, card.of_trait(trait))
             outputs |= named_for(trait, own)

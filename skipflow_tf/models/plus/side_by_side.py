@@ -19,7 +19,7 @@ from skipflow_tf.models.plus.table import SPARSE
 class NgramWeights(Arrays):
     @classmethod
     def side_by_side(cls, bases: Sequence[Basis], weights: Sequence[Arrays]) -> "NgramWeights":
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for name in SPARSE:
             idf = np.stack([basis[f"{name}_idf"] for basis in bases], 1)  # [BUCKETS, folds]
             stacked = np.stack([each[name] for each in weights], 1)  # [BUCKETS, folds, (traits)]
