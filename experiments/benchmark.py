@@ -5,9 +5,9 @@ python experiments/benchmark.py [--parts=epoch,folds,...] [--results=FOLDER]
 epoch    a training epoch of skipflow_tensor. PyTorch needs: pip install ".[benchmark]"
 folds    five folds, from starting the processes to the last dev pass
 models   training steps of every recurrent model
-scoring  essays scored in a second, from raw text
+runs     whole runs of skipflow_plus and ridge, with one score and six, against version 0.1.0
+scoring  essays scored in a second and the time to score one, against version 0.1.0
 stream   time and memory of the `score` command on 10,000 and 100,000 essays
-plus     a whole run of skipflow_plus, and its scoring against skipflow_tensor's
 large    the time and memory of a whole run of ridge on 100,000 essays
 memory   the peak memory of a worker, on more and more essays
 long     what one very long essay adds to the peak memory of `run` and of `score`
@@ -20,7 +20,8 @@ from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce.study_tables import show
 
-PARTS = ["epoch", "folds", "models", "scoring", "stream", "plus", "large", "memory", "long"]
+PARTS = ["epoch", "folds", "models", "runs", "scoring", "stream", "large", "memory", "long"]
+OTHER_NAMES = {"plus": ["runs", "scoring"]}
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("parts", PARTS, "What to time.", flag_values=FLAGS)
@@ -31,10 +32,11 @@ flags.DEFINE_integer("essays", 100_000, "For the part large.", lower_bound=100, 
 
 
 def main() -> None:
-    from benchmarks import large, long_essay, memory, plus, scoring, training
+    from benchmarks import large, long_essay, memory, runs, scoring, training
     from skipflow_tf.text.nltk_tokens import tokenize_all
 
-    if unknown := set(FLAGS.parts) - set(PARTS):
+    chosen = list(dict.fromkeys(n for part in FLAGS.parts for n in OTHER_NAMES.get(part, [part])))
+    if unknown := set(chosen) - set(PARTS):
         raise SkipFlowError(f"There is no part {min(unknown)!r}. Choose from {', '.join(PARTS)}.")
     (dataset,) = load_asap_or_sample(FLAGS, [1])
     tokenize_all(dataset.essays.texts)  # Cached now, so that no contender pays for it.
@@ -43,14 +45,14 @@ def main() -> None:
         "epoch": lambda: {"epoch": training.epoch(dataset)},
         "folds": lambda: {"folds": training.folds(dataset, FLAGS.epochs)},
         "models": lambda: {"models": training.models(dataset)},
-        "scoring": lambda: {"scoring": scoring.throughput(dataset)},
+        "runs": lambda: {"runs": runs.table(FLAGS.data)},
+        "scoring": lambda: {"scoring": scoring.throughput(dataset, FLAGS.data)},
         "stream": lambda: {"stream": scoring.stream(dataset)},
-        "plus": lambda: plus.costs(dataset, FLAGS.data),
         "large": lambda: {"large": large.run(dataset, FLAGS.essays)},
         "memory": lambda: {"memory": memory.peaks(dataset)},
         "long": lambda: {"long_essay": long_essay.peaks(dataset)},
     }
-    for part in FLAGS.parts:
+    for part in chosen:
         for name, table in parts[part]().items():
             show(f"benchmark_{name}", table, [dataset], FLAGS.results)
 

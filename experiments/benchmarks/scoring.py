@@ -1,69 +1,87 @@
-"""Scoring speed, from raw text, through one fold's skipflow_tensor."""
+"""Scoring speed, from raw text."""
 
-import atexit
 import functools
 import itertools
-import os
+import statistics
 import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-import skipflow_tf
-from benchmarks import contenders
-from benchmarks.contenders import OURS, STOCK, in_new_process
+from benchmarks import contenders, runs, scoring_rate
+from benchmarks.commands import THIS_CHECKOUT, command, with_package
+from benchmarks.contenders import STOCK, in_new_process
+from skipflow_tf import files
 from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.data.tables import table_writer
 from skipflow_tf.training.workers import available_cores, worker_pool
 
 STOCK_BATCH = 256
+TURNS = 3  # The scorers take turns, and each figure is a median.
+RATE, COLD = "Essays a second", "Seconds for one essay, from a cold start"
 
 
-def throughput(dataset: Dataset) -> pd.DataFrame:
-    """Once warm. Stock Keras gets a process for each core, since NLTK holds the GIL."""
-    texts, cores = dataset.essays.texts, available_cores()
-    ours = in_new_process(our_rate, _trained_fold(dataset), texts * 3)
-    with worker_pool(cores) as pool:
+def throughput(dataset: Dataset, data: str | None) -> pd.DataFrame:
+    """Stock Keras gets a process for each core, since NLTK holds the GIL."""
+    scorers = {
+        f"{label}, five folds": (run.folder, run.checkout)
+        for label, run in runs.with_one_score(data).items()
+    }
+    scorers["`skipflow_tensor`, one fold"] = _trained_fold(dataset), THIS_CHECKOUT
+    scratch = runs.scratch_folder()
+    files.write_json(scratch / "essays.json", list(dataset.essays.texts))
+    files.write_text(scratch / "essay.txt", dataset.essays.texts[0])
+    turns = [{label: _timed(*s, scratch) for label, s in scorers.items()} for _ in range(TURNS)]
+    rates, colds = (
+        {label: statistics.median(turn[label][figure] for turn in turns) for label in scorers}
+        for figure in (RATE, COLD)
+    )
+    with worker_pool(cores := available_cores()) as pool:
         stock = sum(pool.map(_stock_rate, [dataset] * cores))
-    rows = [
-        [f"{OURS}, with intervals and advisories", ours, 1.0],
-        [f"NLTK and {STOCK[0].lower()}{STOCK[1:]}", stock, ours / stock],
-    ]
-    return pd.DataFrame(rows, columns=["Scoring", "Essays a second", "Time against ours"])
+    rates["The same in NLTK and stock Keras, without advisories"] = stock
+
+    table = pd.DataFrame({RATE: pd.Series(rates)}).rename_axis("Scorer")
+    table["Times 0.1.0's"] = table[RATE] / table[RATE].iloc[0]
+    table[COLD] = pd.Series(colds)
+    table["Against 0.1.0's"] = table[COLD] / table[COLD].iloc[0]
+    table["SavedModel, MB"] = pd.Series({label: _megabytes(s[0]) for label, s in scorers.items()})
+    return table.reset_index()
 
 
 def stream(dataset: Dataset) -> pd.DataFrame:
     fold, rows = _trained_fold(dataset), []
-    source, output = fold.parent / "essays.csv", fold.parent / "scores.csv"
     for count in (10_000, 100_000):
-        with table_writer(source, ["id", "essay"]) as writer:
+        scratch = runs.scratch_folder()
+        with table_writer(scratch / "essays.csv", ["id", "essay"]) as writer:
             for number, text in zip(range(count), itertools.cycle(dataset.essays.texts)):
                 writer.write([number, text])
-        flags = [f"--model_dir={fold}", f"--input={source}", f"--output={output}"]
-        started = time.perf_counter()
-        process = subprocess.Popen([sys.executable, "-m", "skipflow_tf.score", *flags])
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, memory = time.perf_counter() - started, contenders.peak_megabytes(usage)
-        assert status == 0
-        rows.append([count, seconds, count / seconds, memory])
-    header = ["Essays, CSV to CSV", "Seconds, with start-up", "Essays a second", "Peak MB"]
-    return pd.DataFrame(rows, columns=header)
+        flags = [f"--model_dir={fold}", "--input=essays.csv", "--output=scores.csv"]
+        cost = command("score", *flags, folder=scratch)
+        rows.append([count, cost.seconds, cost.megabytes])
+    return pd.DataFrame(rows, columns=["Essays, CSV to CSV", "Seconds, with start-up", "Peak MB"])
+
+
+def _timed(scorer: Path, checkout: Path, scratch: Path) -> dict[str, float]:
+    script = [sys.executable, "-P", scoring_rate.__file__, str(scorer), "essays.json"]
+    rate = subprocess.check_output(script, cwd=scratch, env=with_package(checkout))
+    flags = [f"--model_dir={scorer}", "--input=essay.txt"]
+    cold = command("score", *flags, folder=scratch, checkout=checkout)
+    return {RATE: float(rate), COLD: cold.seconds}
+
+
+def _megabytes(scorer: Path) -> float:
+    return sum(file.stat().st_size for file in (scorer / "saved_model").rglob("*")) / 1e6
 
 
 @functools.cache
 def _trained_fold(dataset: Dataset) -> Path:
-    scratch = tempfile.TemporaryDirectory()
-    atexit.register(scratch.cleanup)
-    in_new_process(
-        train_briefly, contenders.config_of(epochs=1), dataset, Path(scratch.name) / "fold_0"
-    )
-    return Path(scratch.name) / "fold_0"
+    folder = runs.scratch_folder() / "fold_0"
+    in_new_process(train_briefly, contenders.config_of(epochs=1), dataset, folder)
+    return folder
 
 
 def train_briefly(config: Config, dataset: Dataset, folder: Path) -> None:
@@ -71,10 +89,6 @@ def train_briefly(config: Config, dataset: Dataset, folder: Path) -> None:
     from skipflow_tf.training.fold_files import write_fold
 
     write_fold(folder, run_fold(config, dataset, 0), config, dataset, 0)
-
-
-def our_rate(fold: Path, texts: Sequence[str]) -> float:
-    return _rate(skipflow_tf.load(fold).score, texts)
 
 
 def _stock_rate(dataset: Dataset) -> float:
@@ -91,12 +105,4 @@ def _stock_rate(dataset: Dataset) -> float:
         padded = Examples(ids, np.zeros(len(ids)), task.train.min_width).padded(np.arange(len(ids)))
         model.predict(padded, STOCK_BATCH, verbose=0)
 
-    return _rate(score, dataset.essays.texts)
-
-
-def _rate(score: Callable[[Sequence[str]], object], texts: Sequence[str]) -> float:
-    for warm_up in (texts[:STOCK_BATCH], texts[:10]):  # Keras traces anew for a second shape.
-        score(warm_up)
-    started = time.perf_counter()
-    score(texts)
-    return len(texts) / (time.perf_counter() - started)
+    return scoring_rate.rate(score, dataset.essays.texts)

@@ -55,6 +55,7 @@ MOVED: dict[str, str] = {
     "sweep.commands.table2": "reproduce.table2",
     "sweep.commands.table3": "reproduce.table3",
     "sweep.commands.table4": "reproduce.table4",
+    "sweep.estimate": "training.forecast",
     "sweep.experiment": "reproduce.experiment sweep.plan",
     "sweep.local_workers": "compat.sweep",
     "sweep.pages": "reproduce.rebuild",

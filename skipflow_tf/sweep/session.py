@@ -5,10 +5,11 @@ import logging
 from pathlib import Path
 
 from skipflow_tf.sweep.dask_workers import dask_workers
-from skipflow_tf.sweep.estimate import duration, estimate
+from skipflow_tf.sweep.estimate import estimate
 from skipflow_tf.sweep.ledger import Ledger
 from skipflow_tf.sweep.plan import Cell, Plan
 from skipflow_tf.sweep.runner import Workers, run_sweep
+from skipflow_tf.training.forecast import duration
 from skipflow_tf.training.machine import usable_gpus
 from skipflow_tf.training.preflight import check_inputs
 from skipflow_tf.training.workers import default_jobs, worker_pool

@@ -86,7 +86,14 @@ class Tokens:
                 codes, pairs = pd.factorize(codes[fits] * base + self.ids[starts + size - 1])
                 spelled = spelled[pairs // base] + " " + self.words[pairs % base]
             if size >= shortest:
-                entries = np.ones(len(codes), np.int32), (self.owners[starts], codes)
-                blocks.append(sparse.csr_array(entries, shape=(self.essays, len(spelled))))
+                blocks.append(_counted(self.owners[starts], codes, (self.essays, len(spelled))))
                 names += spelled.tolist()
         return Ngrams(names, sparse.hstack(blocks, format="csr"))
+
+
+def _counted(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """How often each cell is named. One sort of them all is quicker than SciPy's of each row."""
+    width = max(shape[1], 1)
+    cells, counts = np.unique(rows * width + columns, return_counts=True)
+    row_starts = np.searchsorted(cells, np.arange(shape[0] + 1) * width)
+    return sparse.csr_array((counts.astype(np.int32), cells % width, row_starts), shape=shape)

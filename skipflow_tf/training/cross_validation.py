@@ -5,14 +5,14 @@ import contextlib
 import dataclasses
 import functools
 import logging
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from skipflow_tf import custom
-from skipflow_tf.config import Hardware
+from skipflow_tf.config import NO_ENCODER, Config, Hardware
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
 from skipflow_tf.models.history import Epoch
-from skipflow_tf.training import workers
+from skipflow_tf.training import forecast, workers
 from skipflow_tf.training.fold import FoldResult, run_fold
 from skipflow_tf.training.fold_files import write_fold
 from skipflow_tf.training.preflight import check_inputs
@@ -21,6 +21,8 @@ from skipflow_tf.training.run import Run
 from skipflow_tf.training.summary import summarise
 
 logger = logging.getLogger(__name__)
+
+_LONG_SECONDS = 1800
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +48,10 @@ class _Job:
     def name(self) -> str:
         return f"{self.run.dataset.name} fold {self.fold}"
 
+    @property
+    def config(self) -> Config:
+        return self.run.configs[self.fold]
+
 
 def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
     """Brings each run's folder up to date. Returns False on a worker that is not the chief."""
@@ -62,7 +68,7 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
 
     with contextlib.ExitStack() as claims:
         new = [job for job in wanted if options.overwrite or _is_missing(job)]
-        check_inputs([(job.run.configs[job.fold], job.run.dataset) for job in new])
+        check_inputs([(job.config, job.run.dataset) for job in new])
         if is_chief:
             runs = [claims.enter_context(run.claimed(options.overwrite)) for run in runs]
             wanted = [_Job(run, fold, options) for run in runs for fold in _folds_of(run, options)]
@@ -76,15 +82,20 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
         ]
         if len(jobs) < len(wanted):
             logger.info(f"Keeping {len(wanted) - len(jobs)} of {len(wanted)} folds, already done.")
+        processes = 1
         if jobs:
             characters = max(sum(map(len, run.dataset.essays.texts)) for run in runs)
             most = options.jobs or workers.default_jobs(options.hardware.threads, characters)
             processes = 1 if in_turn or custom.is_in_memory(config.model) else min(most, len(jobs))
             how = f"Using the {placement}," if placement else "Fitting"
             logger.info(f"{how} {processes} fold{'s' * (processes > 1)} at a time.")
-            _train_all(jobs, processes)
-        for run in runs if is_chief else ():
-            summarise(run, options.hide_text)
+            if placement and not placement.on_gpu:
+                logger.info(_forecast(jobs, processes))
+        summaries = [functools.partial(summarise, run, options.hide_text) for run in runs]
+        if processes > 1:
+            _carry_out_in_workers(jobs, summaries, processes)
+        else:
+            _carry_out(jobs, summaries if is_chief else [])
     return is_chief
 
 
@@ -100,29 +111,42 @@ def _is_missing(job: _Job) -> bool:
     return job.fold not in job.run.finished_folds()
 
 
-def _train_all(jobs: Sequence[_Job], processes: int) -> None:
-    def most_epochs(job: _Job) -> int:
-        config = job.run.configs[job.fold]
-        return kind_of(config).most_epochs(config)
+def _forecast(jobs: Sequence[_Job], processes: int) -> str:
+    words = {run: forecast.training_words(run.dataset) for run in {job.run for job in jobs}}
+    each = [forecast.rough_seconds(job.config, words[job.run]) for job in jobs]
+    seconds, config = forecast.side_by_side(each, processes), jobs[0].config
+    message = f"This will take roughly {forecast.duration(seconds)}"
+    message += ", or less if the folds stop early." if config.patience else "."
+    if config.settings().get("encoder", NO_ENCODER) != NO_ENCODER:
+        message += " The encoder's time comes on top of that."
+    if config.variant.blended and seconds > _LONG_SECONDS:
+        message += " --model=ridge has no network, and is several times quicker."
+    return message
 
-    with contextlib.closing(Progress({job.name: most_epochs(job) for job in jobs})) as progress:
-        for job, result in _results(jobs, processes, progress.epoch_done):
-            label = " (synthetic data)" if job.run.dataset.source == "sample" else ""
-            message = f"{job.name}: dev QWK {result.dev_qwk:z.3f}, {result.seconds:.0f} s{label}"
-            progress.fold_done(job.name, message)
+
+def _carry_out(jobs: Sequence[_Job], summaries: Sequence[Callable[[], None]]) -> None:
+    with _progress_of(jobs) as progress:
+        for job in jobs:
+            _announce(job, _train(job, progress.epoch_done), progress)
+    for summary in summaries:
+        summary()
 
 
-def _results(
-    jobs: Sequence[_Job], processes: int, on_epoch: Callable[[Hashable], None]
-) -> Iterator[tuple[_Job, FoldResult]]:
-    if processes == 1:
-        yield from ((job, _train(job, on_epoch)) for job in jobs)
-        return
-    with workers.worker_pool(processes, on_epoch) as pool:
+def _carry_out_in_workers(
+    jobs: Sequence[_Job], summaries: Sequence[Callable[[], None]], processes: int
+) -> None:
+    """They write the summaries too, since they have TensorFlow loaded and the graphs traced."""
+    with (
+        _progress_of(jobs) as progress,
+        workers.worker_pool(processes, progress.epoch_done) as pool,
+    ):
         futures = {pool.submit(_train, job, workers.tell_parent): job for job in jobs}
         try:
             for future in concurrent.futures.as_completed(futures):
-                yield futures[future], future.result()
+                _announce(futures[future], future.result(), progress)
+            progress.close()
+            for summary in list(map(pool.submit, summaries)):
+                summary.result()
         except concurrent.futures.BrokenExecutor:
             raise SkipFlowError(
                 "A training process was killed, perhaps for lack of memory. Finished folds are "
@@ -130,8 +154,19 @@ def _results(
             ) from None
 
 
+def _progress_of(jobs: Sequence[_Job]) -> contextlib.closing[Progress]:
+    epochs = {job.name: kind_of(job.config).most_epochs(job.config) for job in jobs}
+    return contextlib.closing(Progress(epochs))
+
+
+def _announce(job: _Job, result: FoldResult, progress: Progress) -> None:
+    label = " (synthetic data)" if job.run.dataset.source == "sample" else ""
+    message = f"{job.name}: dev QWK {result.dev_qwk:z.3f}, {result.seconds:.0f} s{label}"
+    progress.fold_done(job.name, message)
+
+
 def _train(job: _Job, on_epoch: Callable[[Hashable], None]) -> FoldResult:
-    run, config = job.run, job.run.configs[job.fold]
+    run, config = job.run, job.config
     listeners: list[Callable[[Epoch], None]] = [lambda epoch: on_epoch(job.name)]
     if job.options.tensorboard and job.writes:
         from skipflow_tf.training.tensorboard_log import TensorBoardLog

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -98,10 +99,11 @@ def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> No
     kind = kind_of(config)
     engine = kind.join([kind.load(run.fold_folder(fold), config) for fold in folds], essays.scale)
     shuffled = np.random.default_rng(0).permutation(len(essays))
-    sample = engine.read(essays.texts_at(shuffled[:SPREAD_SAMPLE]))
+    check_on, fit_on = map(essays.texts_at, np.split(shuffled, [len(essays) // 4]))
+    with ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
+        reading = pool.submit(engine.read, essays.texts_at(shuffled[:SPREAD_SAMPLE]))
+        checks, sample = TextChecks.fit(fit_on, check_on, dataset.prompt_text), reading.result()
     spread = np.nanpercentile(sample.spread, SPREAD_PERCENTILE, axis=0) if folds[1:] else None
-    check_on, fit_on = np.split(shuffled, [len(essays) // 4])
-    checks = TextChecks.fit(essays.texts_at(fit_on), essays.texts_at(check_on), dataset.prompt_text)
     rows = np.sort(np.concatenate([dataset.folds[fold].test for fold in folds]))
     raw = held_out[0]["raw_score"].to_numpy()
     if isinstance(dataset, JointDataset):

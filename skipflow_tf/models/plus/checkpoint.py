@@ -13,7 +13,7 @@ from skipflow_tf import files
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.text.piece_rules import PieceRules, WordPieceRules, read_rules
 from skipflow_tf.text.vectors import hub
-from skipflow_tf.text.vectors.model_folder import TOKENIZER, WEIGHTS, weight_files
+from skipflow_tf.text.vectors.model_folder import TOKENIZER, WEIGHTS, open_weights, weight_files
 
 CONFIG = "config.json"
 LAYERS = 3  # Where no number is given, as in a stored fold that names none.
@@ -113,7 +113,7 @@ def _read_weights(folder: Path, layers: int) -> dict[str, np.ndarray]:
     weights, wanted_name = {}, functools.partial(_wanted_name, layers=layers)
     for path in (folder / file for file in weight_files(folder, wanted_name)):
         try:
-            with safetensors.safe_open(path, framework="numpy") as stored:
+            with open_weights(path) as stored:
                 for tensor in list(stored.keys()):
                     if name := wanted_name(tensor):
                         weights[name] = stored.get_tensor(tensor)

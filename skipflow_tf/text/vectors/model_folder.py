@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401  Teaches NumPy bfloat16, in which many models are saved.
 import numpy as np
 import safetensors
 import tokenizers
@@ -61,6 +60,12 @@ def weight_files(folder: Path, wanted: Callable[[str], object]) -> list[str]:
     return shards
 
 
+def open_weights(path: Path) -> Any:
+    import ml_dtypes  # noqa: F401  Slow to import. It teaches NumPy bfloat16, which many models use.
+
+    return safetensors.safe_open(path, framework="numpy")
+
+
 def read_tokenizer(path: Path) -> tuple[Any, dict[str, Any]]:
     """The library's tokenizer, which neither pads nor truncates, and its model's settings."""
     try:
@@ -89,7 +94,7 @@ def _spell(path: Path, words: Collection[str]) -> dict[str, list[int]]:
 def _read_rows(path: Path, ids: set[int]) -> dict[int, np.ndarray]:
     """Row by row, as a multilingual model's whole table takes hundreds of megabytes."""
     try:
-        with safetensors.safe_open(path, framework="numpy") as weights:
+        with open_weights(path) as weights:
             names = [name for name in list(weights.keys()) if is_table(name)]
             if not names:
                 raise SkipFlowError(f"{path}: has no word-piece table, such as {_TABLE_NAMES[0]}.")
