@@ -25,3 +25,8 @@ class Engine(Protocol):
 
 class TrainedEngine(Engine, Protocol):
     def export(self, folder: Path, card: Card) -> None: ...
+
+
+def mends(engine: Engine) -> bool:
+    """Whether it reads each essay as `text.mending` leaves it. One that does says so."""
+    return bool(getattr(engine, "mends", False))

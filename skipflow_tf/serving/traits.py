@@ -12,7 +12,7 @@ import numpy as np
 from skipflow_tf.data.joint import JointDataset
 from skipflow_tf.data.tables import CellValue
 from skipflow_tf.models.card import EXTRAS, Card
-from skipflow_tf.models.engine import Readings, TrainedEngine
+from skipflow_tf.models.engine import Readings, TrainedEngine, mends
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.norms import Norms
 from skipflow_tf.serving.qualities import measure
@@ -108,6 +108,10 @@ class TraitEngine:
     card: Card  # The whole's.
     column: int
     read_whole: OfTexts[Readings]
+
+    @property
+    def mends(self) -> bool:
+        return mends(self.whole)
 
     def read(self, texts: Sequence[str]) -> Readings:
         return column_of(self.read_whole(texts), self.column)

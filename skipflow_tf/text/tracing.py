@@ -1,8 +1,9 @@
 """Parts of the scorer's graph that a process traces only once."""
 
+import contextlib
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 from skipflow_tf.backend import tf
@@ -29,8 +30,32 @@ def traced_once(*specs: tf.TypeSpec) -> Callable[[Function], Function]:
         def call(*arguments: Any, **named: Any) -> Any:
             with _TRACING:
                 traced = graph()
-            return traced(*arguments, **named)
+            with as_traced():
+                return traced(*arguments, **named)
 
         return cast(Function, call)
 
     return decorate
+
+
+@contextlib.contextmanager
+def as_traced() -> Iterator[None]:
+    """This thread runs graphs without Grappler, TensorFlow's optimiser.
+
+    It takes seconds over a scorer's graph, which runs no faster for it. The public switch would
+    also reach the other threads, where a network may be training.
+    """
+    from tensorflow.python.eager import context
+
+    if not tf.executing_eagerly():  # Or the setting would be saved with the graph.
+        yield
+        return
+    thread = context.context()
+    before = thread.function_call_options
+    config = tf.compat.v1.ConfigProto.FromString(before.config_proto_serialized)
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    thread.function_call_options = context.FunctionCallOptions(before.executor_type, config)
+    try:
+        yield
+    finally:
+        thread.function_call_options = before

@@ -83,6 +83,20 @@ def test_a_flag_goes_up_only_where_the_score_moves(text, expected):
     assert [name for name, raised in flags.items() if raised[0]] == expected
 
 
+def test_an_engine_that_mends_is_not_asked_about_spacing():
+    class Mending(ByLength):
+        mends, asked = True, 0
+
+        def read(self, texts):
+            self.asked += len(texts)
+            return super().read(texts)
+
+    engine, versions = Mending(), versions_of(["It is.It was", "No. It is so. No."])
+    flags = rescore(versions, np.array([1.2, 1.7]), engine, ScoreScale(0, 50))
+    assert not flags["spacing"].any() and flags["repeated_text"].tolist() == [False, True]
+    assert engine.asked == 2  # The second essay, without one copy and without the other.
+
+
 def test_ease_reads_past_invisible_characters_too():
     essays, scale = DATASET.essays, DATASET.essays.scale
     engine = EaseEngine(

@@ -55,17 +55,17 @@ class BulkSkipFlow:
         """
         units, (kernel, recurrent, bias) = self._lstm.units, self._lstm.cell.weights
         halved = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), units)  # i, f, g, o
-        words, tokens = tf.unique(ids.values)
+        words = tf.range(self._embedding.input_dim)
         inputs = (self._embedding(words) @ kernel + bias) * halved  # [words, 4 * units]
         inputs = tf.concat([inputs, np.full((1, 4 * units), _SHUT, np.float32)], 0)
-        tokens, recurrent = tf.concat([tokens, [tf.size(words)]], 0), recurrent * (halved / 2)
+        tokens, recurrent = tf.concat([ids.values, [tf.size(words)]], 0), recurrent * (halved / 2)
 
         starts, lengths = (tf.cast(x, tf.int32) for x in (ids.row_starts(), ids.row_lengths()))
         batch, nowhere = tf.size(lengths), tf.size(positions)
         stops = tf.concat([positions + 1, [tf.int32.max]], 0)
 
         def read_some(
-            done: tf.Tensor, h: tf.Tensor, c: tf.Tensor, total: tf.Tensor, picked: tf.Tensor
+            done: tf.Tensor, h: tf.Tensor, c: tf.Tensor, total: tf.Tensor, picked: tf.TensorArray
         ) -> tuple:
             """Up to the next of `positions`, or a BLOCK of steps, on the essays that go so far."""
             place = tf.searchsorted(stops, [done], side="right")[0]
@@ -88,12 +88,14 @@ class BulkSkipFlow:
             )
             ended = [[0, batch - live], [0, 0]]
             place = tf.where(tf.equal(stop, stops[place]), place, nowhere)
-            picked = tf.tensor_scatter_nd_update(picked, [[place]], [tf.pad(h, ended)])
+            picked = picked.write(place, tf.pad(h, ended))
             return stop, h, c, total + tf.reshape(tf.pad(part, ended), [-1, units]), picked
 
         zeros, longest = tf.zeros([batch, units]), tf.reduce_max(lengths)
-        start = (0, zeros, zeros, zeros, tf.zeros([positions.shape[0] + 1, batch, units]))
+        # What is never written stacks as zeros, of the shape of what is.
+        picked = tf.TensorArray(tf.float32, nowhere + 1, element_shape=[None, units])
+        start = (0, zeros, zeros, zeros, picked.write(nowhere, zeros))
         *_, total, picked = tf.while_loop(
             lambda done, *_: done < longest, read_some, start, parallel_iterations=1
         )
-        return total / 2, picked[:-1] / 2
+        return total / 2, picked.stack()[:-1] / 2

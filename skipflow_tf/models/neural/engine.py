@@ -20,6 +20,7 @@ from skipflow_tf.models.engine import Readings
 from skipflow_tf.text import graph_spelling, graph_tokens
 from skipflow_tf.text.batches import in_batches
 from skipflow_tf.text.graph_tokens import as_tensor
+from skipflow_tf.text.tracing import as_traced
 
 if TYPE_CHECKING:  # It imports Keras, which neither `ridge` nor a `SavedEngine` needs.
     from skipflow_tf.models.neural.network import Network
@@ -33,6 +34,8 @@ _DEVICE = "CPU:0"  # A GPU rounds its products to TF32, and would give other sco
 
 class GraphEngine:
     """The mean of one or more `Network`s, ready to score or to export."""
+
+    mends = False  # Whether it reads each essay as `text.mending` leaves it.
 
     def __init__(self, members: Sequence["Network"], scale: ScoreScale) -> None:
         self.members = members
@@ -48,6 +51,7 @@ class GraphEngine:
 
         module = tf.Module()
         module.resources = self._resources()
+        module.mends = tf.Variable(self.mends, trainable=False)
         module.serve = tf.function(serve, [TEXT], autograph=False)
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
         try:
@@ -94,6 +98,7 @@ class SavedEngine:
             with _no_absl_messages(), _at_a_plain_path(folder) as path, tf.device(_DEVICE):
                 self._module = tf.saved_model.load(path)
             self._serve = self._module.signatures["serving_default"]
+            self.mends = bool(getattr(self._module, "mends", False))
         except Exception as error:  # TensorFlow and protobuf raise a dozen kinds.
             cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
             raise SkipFlowError(f"{folder}: the SavedModel is damaged: {cause}") from error
@@ -110,7 +115,7 @@ def _call(function: Callable[..., Outputs], texts: Sequence[str]) -> Readings:
     texts = [text[: MAX_CHARACTERS + 1] for text in texts]
 
     def read(batch: Sequence[str]) -> Outputs:
-        with tf.device(_DEVICE):
+        with tf.device(_DEVICE), as_traced():
             return function(text=as_tensor(batch))
 
     # Reading a batch is mostly one op after another, so each core takes a batch of its own.

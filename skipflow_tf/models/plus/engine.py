@@ -122,6 +122,7 @@ class PlusEngine(GraphEngine):
     ) -> None:
         super().__init__([member.network for member in members if member.network], scale)
         self._blends, self._lexicon, self._encoder = members, lexicon, encoder
+        self.mends = all(member.mends for member in members)
         if encoder is not None:
             self._encode: Callable = traced_once(TEXTS)(lambda text: through_cache(encoder, text))
         bases, weights = [each.basis for each in members], [each.blend for each in members]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.models.engine import Engine
+from skipflow_tf.models.engine import Engine, mends
 from skipflow_tf.text.mending import repeated_words, spaced_words
 from skipflow_tf.text.spelling import visible
 
@@ -40,6 +40,8 @@ def rescore(
 ) -> dict[str, np.ndarray]:
     """Which essays raise each advisory, given their own `raw` scores."""
     flags = {name: np.zeros(len(raw), bool) for name in ("repeated_text", "spacing")}
+    if mends(engine):  # It has put the spacing right already.
+        versions = [(row, version) for row, version in versions if version.advisory != "spacing"]
     texts = [version.text for _, version in versions if version.text is not None]
     scores = iter(engine.read(texts).raw_score if texts else raw[:0])
     for row, version in versions:
