@@ -65,6 +65,8 @@ def find_text_column(table: Table, given: str | None) -> str:
         return require_column(table, given, "text_column")
     if len(table.columns) == 1:
         return table.columns[0]
+    if table.text_column and set(table.columns) <= {"id", "student", "file", table.text_column}:
+        return table.text_column  # Documents, in which the user sees no columns.
     if table.text_column in table.columns:
         return _only(table, [str(table.text_column)], "the essays", "text_column")
     sample = _sample(table)

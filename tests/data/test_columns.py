@@ -6,7 +6,7 @@ from skipflow_tf.data.columns import (
     find_text_column,
     require_column,
 )
-from skipflow_tf.data.tables import Row, Table
+from skipflow_tf.data.tables import Row, Table, open_table
 from skipflow_tf.errors import SkipFlowError
 
 PROSE = [f"Essay {n} argues at some length that computers help people." for n in range(4)]
@@ -75,3 +75,10 @@ def test_the_essays_are_told_by_their_contents_too():
     assert find_text_column(table(submission=saved, text=PROSE), None) == "text"
     with pytest.raises(SkipFlowError, match="could be in 'answer', 'Q7'"):
         find_text_column(table(answer=PROSE, Q7=long), None)
+
+
+def test_a_document_is_not_said_to_have_columns(tmp_path, caplog):
+    caplog.set_level("INFO", "skipflow_tf")
+    (tmp_path / "essay.txt").write_text(PROSE[0])
+    assert find_text_column(open_table(tmp_path / "essay.txt"), None) == "text"
+    assert not caplog.text

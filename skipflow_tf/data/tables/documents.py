@@ -31,7 +31,7 @@ _PAGE_START = re.compile(r"\s*(<[?!][^>]*>\s*){0,5}<(html|head|body|meta|table)\
 
 def essay_table(name: str, file: Path, text: str) -> Table:
     row = Row(1, {"id": file.stem, "file": file.name, "text": text})
-    return Table(name, list(row.cells), lambda: iter([row]))
+    return Table(name, list(row.cells), lambda: iter([row]), text_column="text")
 
 
 def read_document(
