@@ -22,6 +22,7 @@ from skipflow_tf.reproduce.experiment import (
     arms_of,
 )
 from skipflow_tf.reproduce.plots import Plot
+from skipflow_tf.reproduce.recipe_search import candidates_sheet, searched_recipes
 from skipflow_tf.reproduce.scores import CellScores
 from skipflow_tf.reproduce.sheet import Sheet
 from skipflow_tf.reproduce.significance import significance
@@ -50,9 +51,12 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "headline": lambda folder: headline(_scores(folder)),
     "systems": systems,
     "recipes": lambda folder: recipes(_scores(folder), _scores(folder, "table2_paper_recipe")),
+    "candidates": lambda folder: candidates_sheet(searched_recipes(folder)),
     "learning_rates": lambda folder: _rates_beside_table2(folder, BASELINE),
     "att_lstm_rates": lambda folder: _rates_beside_table2(folder, "att_lstm"),
-    "early_stopping": lambda folder: early_stopping(_scores(folder), _scores(folder, "patience")),
+    "early_stopping": lambda folder: early_stopping(
+        _scores(folder), _scores(folder, "patience"), _scores(folder, "stopping")
+    ),
     "hidden_length": lambda folder: hidden_length(
         _scores(folder),
         _scores(folder, "table2_own_length"),

@@ -9,6 +9,7 @@ It scores no test essays. Run the same command again to resume.
 
 import statistics
 from collections.abc import Sequence
+from pathlib import Path
 
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.config import settings_of, variant_of
@@ -20,6 +21,7 @@ from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed
 from skipflow_tf.reproduce.sweep_flags import define_flags, models_from
 from skipflow_tf.reproduce.sweeping import sweep
 from skipflow_tf.sweep.plan import Arm
+from skipflow_tf.sweep.records import read_records
 
 FLAGS = define_flags(RECIPE_SEARCH)
 
@@ -27,6 +29,11 @@ FLAGS = define_flags(RECIPE_SEARCH)
 def arm_of(model: str, candidate: str) -> Arm:
     changes, used = changes_of(candidate, model, variant_of(model)), settings_of(model)
     return Arm(model, {name: value for name, value in changes.items() if name in used})
+
+
+def searched_recipes(folder: Path) -> CellScores:
+    records = read_records(folder / f"{RECIPE_SEARCH.name}.csv", RECIPE_SEARCH.varied)
+    return CellScores(records, RECIPE_SEARCH.prompts, RECIPE_SEARCH.folds)
 
 
 def dev_qwks(scores: CellScores, model: str) -> dict[str, float | None]:

@@ -23,6 +23,7 @@ FORMATS: dict[str, tuple[str, dict[str, str]]] = {
     "benchmark_long_essay": (".0f", {"Difference": "+.0f"}),
     "benchmark_memory": (".0f", {"Million": ".1f"}),
     "benchmark_models": (".2f", {}),
+    # No benchmark writes the next two, but stored folders of results have them.
     "benchmark_plus_run": (".3f", {"Minutes": ".1f", "A fold": ".2f"}),
     "benchmark_plus_scoring": (".0f", {"Time": ".1f"}),
     "benchmark_runs": (".0f", {"Test": ".3f", "Times": ".1f", "Six": ".2f"}),

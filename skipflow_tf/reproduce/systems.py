@@ -58,7 +58,9 @@ def systems(folder: Path) -> Sheet:
         ],
         ["", "With ten scored essays", _figure(across, "Ours, 10 anchors", "By prompt"), "", ""],
     ]
-    return Sheet(_HEADER, rows, _NOTES, len(_HEADER), accuracy.warning or together.warning or across.warning)
+    return Sheet(
+        _HEADER, rows, _NOTES, len(_HEADER), accuracy.warning or together.warning or across.warning
+    )
 
 
 def _figure(sheet: Sheet, row: str, column: str) -> str:

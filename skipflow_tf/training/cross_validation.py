@@ -155,7 +155,9 @@ def _carry_out_in_workers(
 
 
 def _progress_of(jobs: Sequence[_Job]) -> contextlib.closing[Progress]:
-    epochs = {job.name: kind_of(job.config).most_epochs(job.config) for job in jobs}
+    epochs: dict[Hashable, int] = {
+        job.name: kind_of(job.config).most_epochs(job.config) for job in jobs
+    }
     return contextlib.closing(Progress(epochs))
 
 
