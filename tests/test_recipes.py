@@ -7,6 +7,8 @@ import pytest
 
 from skipflow_tf import recipes
 from skipflow_tf.config import Config
+from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED, RECIPE_SEARCH
+from skipflow_tf.reproduce.recipe_search import searched_recipes, winner
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.variants import CONTROL, VARIANTS, Variant
 
@@ -19,6 +21,13 @@ RELEASED |= {"embedding_scale": 0.5, "batch_size": 32, "patience": 12, "stopping
 def winners(monkeypatch):
     for model, name in {"cnn": "fast", "lstm_mean": "middle", "skipflow_tensor": "slow"}.items():
         monkeypatch.setitem(recipes.WINNERS, model, name)
+
+
+def test_the_defaults_are_the_committed_searchs_winners_once_every_row_has_one():
+    searched = searched_recipes(CHECKOUT / COMMITTED)
+    found = {model: winner(searched, model) for model in RECIPE_SEARCH.models}
+    assert searched.records
+    assert (found if all(found.values()) else {}) == recipes.WINNERS
 
 
 @pytest.mark.parametrize("model", NETWORKS)

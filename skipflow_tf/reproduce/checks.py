@@ -30,6 +30,7 @@ def early_stopping(
     stopped: CellScores, unstopped: CellScores, by_trend: CellScores | None = None
 ) -> Sheet:
     """Given `by_trend`, it has only the cells that were also trained with --stopping=trend."""
+    by_trend = by_trend if by_trend and by_trend.records else None
     rules = {"`best`": stopped, "`trend`": by_trend, "Never stopped": unstopped}
     compared = {name: scores for name, scores in rules.items() if scores}
     rows = []
