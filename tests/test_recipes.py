@@ -8,7 +8,7 @@ import pytest
 from skipflow_tf import recipes
 from skipflow_tf.config import Config
 from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED, RECIPE_SEARCH
-from skipflow_tf.reproduce.recipe_search import searched_recipes, winner
+from skipflow_tf.reproduce.recipes import searched_recipes, winner
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.variants import CONTROL, VARIANTS, Variant
 

@@ -38,7 +38,9 @@ def test_a_run_leaves_its_files_and_the_model_learns(sample_run):
 def test_the_output_is_labelled_synthetic_and_free_of_tensorflows_noise(sample_run):
     assert "SYNTHETIC" in (sample_run.parents[1] / "stdout.txt").read_text()
     for line in (sample_run.parents[1] / "stderr.txt").read_text().splitlines():
-        assert line.startswith(("Using the single strategy", "Training", "prompt_1 fold")), line
+        assert line.startswith(
+            ("Using the single", "This will take", "Training", "prompt_1 fold")
+        ), line
 
 
 def test_a_killed_run_resumes_and_gives_the_same_predictions(sample_run, command, tmp_path):

@@ -22,7 +22,7 @@ from skipflow_tf.reproduce.experiment import (
     arms_of,
 )
 from skipflow_tf.reproduce.plots import Plot
-from skipflow_tf.reproduce.recipe_search import candidates_sheet, searched_recipes
+from skipflow_tf.reproduce.recipes import candidates_sheet, searched_recipes
 from skipflow_tf.reproduce.scores import CellScores
 from skipflow_tf.reproduce.sheet import Sheet
 from skipflow_tf.reproduce.significance import significance

@@ -64,6 +64,8 @@ def parameter_formula(name):
     count += cell * variant.depth * directions
     if variant.summary == "attention":
         count += d * d + d
+    if name == "lstm_hidden":
+        return count + (d + 1) * 50 + 50 + 1
     if variant.similarity is None:
         return count + d * directions + 1
     similarity = {"bilinear": d * d, "tensor": 4 * (d * d + 2 * d + 2)}[variant.similarity]

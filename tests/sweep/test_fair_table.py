@@ -27,13 +27,13 @@ def test_every_network_gets_the_same_candidates_and_no_test_score(command, stand
         liked = 0.005 if config.model == "cnn" else 0.003
         return stand_ins.measure(config, *rest) | {"dev_qwk": 0.5 * (config.learning_rate == liked)}
 
-    run = command("recipe_search", SAMPLE, "--prompts=all", "--format=csv", train=measure)
+    run = command("recipes", SAMPLE, "--prompts=all", "--format=csv", train=measure)
     best = {row["Model"]: row["Best"] for row in csv.DictReader(run.out.splitlines())}
     assert best.pop("CNN") == "middle" and set(best.values()) == {"slow"}
     records = read_records(OUTPUT / "recipes.csv", RECIPE_SEARCH.varied)
     cells = collections.Counter((r.model, r.prompt, r.fold, r.test_qwk) for r in records)
     assert cells == {(m, p, 0, None): 4 for m in RECIPE_SEARCH.models for p in (4, 7)}
-    assert "All 176 cells" in command("recipe_search", SAMPLE, "--prompts=all").err
+    assert "All 176 cells" in command("recipes", SAMPLE, "--prompts=all").err
 
 
 def test_a_sweep_goes_on_under_the_defaults_that_it_began_with(command, monkeypatch):

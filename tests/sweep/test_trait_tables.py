@@ -45,8 +45,8 @@ def test_the_committed_rows_are_those_of_the_committed_cells():
 
 
 def test_the_command_refuses_other_models_the_sample_and_a_strangers_file(command, results):
-    assert "takes ridge or skipflow_plus" in command("traits", "--models=cnn").err
-    assert "needs ASAP" in command("traits", "--data=sample").err
+    assert "takes ridge or skipflow_plus" in command("traits", "--models=cnn").status
+    assert "needs ASAP" in command("traits", "--data=sample").status
     results.write_text("mine")
-    assert "Name another --results" in command("traits", f"--results={results}").err
+    assert "Name another --results" in command("traits", f"--results={results}").status
     assert results.read_text() == "mine"
