@@ -85,7 +85,8 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
         processes = 1
         if jobs:
             characters = max(sum(map(len, run.dataset.essays.texts)) for run in runs)
-            most = options.jobs or workers.default_jobs(options.hardware.threads, characters)
+            threads, is_ridge = options.hardware.threads, config.model == "ridge"
+            most = options.jobs or workers.default_jobs(threads, characters, is_ridge)
             processes = 1 if in_turn or custom.is_in_memory(config.model) else min(most, len(jobs))
             how = f"Using the {placement}," if placement else "Fitting"
             logger.info(f"{how} {processes} fold{'s' * (processes > 1)} at a time.")

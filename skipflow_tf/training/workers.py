@@ -22,13 +22,19 @@ TASKS_PER_PROCESS = 8  # TensorFlow never frees all of a traced graph.
 # A worker's memory: the peaks of `experiments/benchmark.py --parts=memory`, with room to grow.
 _BYTES_AT_LEAST = 1.5e9
 _BYTES_PER_CHARACTER = 100
+# `ridge` fits its costly parts to samples, and keeps only compact features of the other essays.
+# These are from `--parts=large`.
+_RIDGE_SAMPLE_BYTES, _RIDGE_BYTES_PER_CHARACTER = 1e9, 10
 
 _to_parent: Any = None  # The pipe, in a worker.
 
 
-def default_jobs(threads: int = 1, characters: int = 0) -> int:
+def default_jobs(threads: int = 1, characters: int = 0, is_ridge: bool = False) -> int:
     """The workers that the cores and the memory allow. `characters` is the largest dataset's."""
-    fit = int(available_memory() // (_BYTES_AT_LEAST + _BYTES_PER_CHARACTER * characters))
+    for_essays: float = _BYTES_PER_CHARACTER * characters
+    if is_ridge:
+        for_essays = min(for_essays, _RIDGE_SAMPLE_BYTES + _RIDGE_BYTES_PER_CHARACTER * characters)
+    fit = int(available_memory() // (_BYTES_AT_LEAST + for_essays))
     return max(min(available_cores() // threads, fit), 1)
 
 

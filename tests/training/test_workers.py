@@ -74,6 +74,14 @@ def test_the_default_jobs_fit_the_memory(monkeypatch, gigabytes, threads, charac
     assert workers.default_jobs(threads, characters) == jobs
 
 
+def test_ridge_fits_more_folds_of_a_large_set_at_once_than_a_network(monkeypatch):
+    monkeypatch.setattr(workers, "available_cores", lambda: 8)
+    monkeypatch.setattr(workers, "available_memory", lambda: 16e9)
+    assert workers.default_jobs(1, 200_000_000) == 1
+    assert workers.default_jobs(1, 200_000_000, is_ridge=True) == 3
+    assert workers.default_jobs(1, 1_000_000, is_ridge=True) == workers.default_jobs(1, 1_000_000)
+
+
 @pytest.mark.parametrize(
     ("groups", "limits", "gigabytes"),
     [
