@@ -23,6 +23,11 @@ def test_a_network_that_climbs_out_of_a_dip_is_left_to_climb():
     assert last_epoch(qwks, patience=4, stopping="trend") is None
 
 
+def test_a_network_is_not_stopped_in_the_epoch_in_which_it_turns_upward():
+    assert last_epoch([0.6, 0.55, 0.5, 0.4, 0.45, 0.5, 0.7], patience=4, stopping="trend") is None
+    assert last_epoch([0.6, 0.55, 0.5, 0.4, 0.45, 0.3, 0.7], patience=4, stopping="trend") == 6
+
+
 def test_a_falling_dev_loss_is_learning_too():
     qwks, losses = [0.6] + [0.5] * 9, [0.1, 9, 8, 7, 6, 5, 5, 5, 5, 5]
     assert last_epoch(qwks, losses, patience=4, stopping="trend") == 9

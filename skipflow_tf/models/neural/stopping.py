@@ -14,7 +14,10 @@ def best_of(history: Sequence[Epoch]) -> Epoch:
 def should_stop(history: Sequence[Epoch], config: Config) -> bool:
     if not config.patience or history[-1].epoch - best_of(history).epoch < config.patience:
         return False
-    return config.stopping == "best" or not _is_improving(history, max(config.patience // 2, 1))
+    if config.stopping == "best":
+        return True
+    # The long span sees a slow climb through the noise; the short one sees a climb just begun.
+    return not any(_is_improving(history, span) for span in (max(config.patience // 2, 1), 1))
 
 
 def _is_improving(history: Sequence[Epoch], span: int) -> bool:
