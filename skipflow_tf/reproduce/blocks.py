@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skipflow_tf.reproduce import traits
 from skipflow_tf.reproduce.checks import early_stopping, hidden_length, learning_rates
-from skipflow_tf.reproduce.claims import claims
+from skipflow_tf.reproduce.claims import claims, claims_so_far
 from skipflow_tf.reproduce.cross_prompt import against_published, by_batch_size
 from skipflow_tf.reproduce.effect import Effect, effect_plot
 from skipflow_tf.reproduce.experiment import (
@@ -18,9 +18,11 @@ from skipflow_tf.reproduce.experiment import (
     SIGNIFICANCE,
     TABLE3,
     TABLE4,
+    TUNED_TABLE2,
     Experiment,
     arms_of,
 )
+from skipflow_tf.reproduce.own_recipes import gains, rankings
 from skipflow_tf.reproduce.plots import Plot
 from skipflow_tf.reproduce.recipes import candidates_sheet, searched_recipes
 from skipflow_tf.reproduce.scores import CellScores
@@ -48,7 +50,10 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "figure2": lambda folder: _effect(folder, FIGURE2).sheet(),
     "figure3": lambda folder: _effect(folder, FIGURE3).sheet(),
     "significance": lambda folder: significance(_scores(folder), SIGNIFICANCE.models, BASELINE),
-    "headline": lambda folder: headline(_scores(folder)),
+    "headline": lambda folder: headline(_scores(folder), _scores(folder, TUNED_TABLE2)),
+    "own_recipes": lambda folder: gains(_scores(folder), _scores(folder, TUNED_TABLE2)),
+    "own_claims": lambda folder: claims_so_far(_scores(folder, TUNED_TABLE2)),
+    "ranking": lambda folder: rankings(_scores(folder, TUNED_TABLE2)),
     "systems": systems,
     "recipes": lambda folder: recipes(_scores(folder), _scores(folder, "table2_paper_recipe")),
     "candidates": lambda folder: candidates_sheet(searched_recipes(folder)),

@@ -1,11 +1,15 @@
 """The differences between Table 2's rows on which the paper's claims rest."""
 
 import math
+from collections.abc import Mapping, Sequence
 
 from skipflow_tf import paper
 from skipflow_tf.reproduce.scores import CellScores
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, signed
 from skipflow_tf.reproduce.significance import paired_test
+from skipflow_tf.variants import CONTROL
+
+Comparisons = Mapping[str, Sequence[tuple[str, str]]]
 
 # For each claim, a model and the one that it is compared with.
 CLAIMS = {
@@ -23,16 +27,31 @@ CLAIMS = {
     "SkipFlow beats EASE": [("skipflow_tensor", "ease_blrr"), ("skipflow_tensor", "ease_svr")],
     "It does not help a CNN": [("skipflow_cnn_tensor", "cnn"), ("skipflow_cnn_bilinear", "cnn")],
 }
+# The control, which the paper lacks, splits SkipFlow's lead over the LSTM in two.
+_PARTS_OF_THE_LEAD = {
+    "The hidden layer helps": [(CONTROL, "lstm_mean")],
+    "The pairs help": [("skipflow_tensor", CONTROL), ("skipflow_bilinear", CONTROL)],
+}
 
 
-def claims(scores: CellScores) -> Sheet:
+def claims_so_far(scores: CellScores) -> Sheet:
+    """The claims and the control's comparisons, where both models have all their cells."""
+    ready = {
+        claim: [pair for pair in pairs if all(map(scores.test_qwk, pair))]
+        for claim, pairs in (CLAIMS | _PARTS_OF_THE_LEAD).items()
+    }
+    return claims(scores, ready if any(ready.values()) else CLAIMS)
+
+
+def claims(scores: CellScores, comparisons: Comparisons = CLAIMS) -> Sheet:
     rows = []
-    for claim, pairs in CLAIMS.items():
+    for claim, pairs in comparisons.items():
         for model, other in pairs:
             label = claim if (model, other) == pairs[0] else ""
-            published = paper.TABLE_2_AVERAGES[model] - paper.TABLE_2_AVERAGES[other]
+            first, second = map(paper.TABLE_2_AVERAGES.get, (model, other))
+            published = signed(first - second) if first and second else ""
             measured = _measured(scores.on_complete_folds(model, other), model, other)
-            rows.append([label, f"`{model}` − `{other}`", signed(published), *measured])
+            rows.append([label, f"`{model}` − `{other}`", published, *measured])
     notes = [
         "Differences in test QWK, averaged over the eight prompts, on the folds that both models",
         "have. An interval is the corrected resampled t-test's, and needs two folds.",

@@ -10,6 +10,7 @@ from skipflow_tf import paper
 from skipflow_tf.config import PAPER_GRID, settings_of
 from skipflow_tf.recipes import CANDIDATES
 from skipflow_tf.sweep.plan import Arm
+from skipflow_tf.sweep.records import Record, read_records
 from skipflow_tf.variants import CONTROL, TABLE_2, VARIANTS
 
 PROMPTS = (1, 2, 3, 4, 5, 6, 7, 8)
@@ -17,7 +18,8 @@ FOLDS = (0, 1, 2, 3, 4)
 
 CHECKOUT = Path(__file__).parents[2]
 COMMITTED = Path("experiments/results")  # In the checkout. Only --results ever writes there.
-COMMITTED_TABLE2 = CHECKOUT / COMMITTED / "table2.csv"
+COMMITTED_TABLE2 = CHECKOUT / COMMITTED / "table2.csv"  # Every row, with the shared recipe.
+TUNED_TABLE2 = "table2_tuned"  # The rows that have been trained with their own.
 
 Grid = Mapping[str, Sequence[Any]]
 
@@ -81,6 +83,12 @@ RECIPE_SEARCH = Experiment(
 # Its cells are Table 2's.
 SIGNIFICANCE = Experiment("table2", (*_SKIPFLOW, "skipflow_bilinear"), sample_folds=(0, 1, 2))
 BASELINE = "lstm_300"
+
+
+def committed_cells() -> list[Record]:
+    """Table 2's, with each model's own recipe and with the shared one."""
+    tuned = COMMITTED_TABLE2.with_name(f"{TUNED_TABLE2}.csv")
+    return read_records(tuned) + read_records(COMMITTED_TABLE2)
 
 
 def arms_of(models: Sequence[str], grid: Grid) -> list[Arm]:

@@ -14,7 +14,7 @@ from skipflow_tf.data.essays import Dataset
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce import sweep_flags
-from skipflow_tf.reproduce.experiment import COMMITTED_TABLE2, TABLE2, Experiment
+from skipflow_tf.reproduce.experiment import TABLE2, Experiment, committed_cells
 from skipflow_tf.reproduce.scores import CellScores, naming
 from skipflow_tf.settings_file import Choices
 from skipflow_tf.sweep.plan import Arm, Plan, config_of
@@ -68,7 +68,7 @@ def sweep(
             if r.model in VARIANTS or r.source_checksum == sources.get(r.model)
         ]
         choices = choices.resuming(stored, path, "name another --results file", varied)
-        timed = read_records(COMMITTED_TABLE2)
+        timed = committed_cells()
         if experiment.name == TABLE2.name and any(is_custom(arm.model) for arm in arms):
             on_offer += timed  # To reproduce the paper is to train; to try a model is to compare.
         plan = Plan(arms, datasets, folds, choices, varied, experiment.score_test, on_offer, timed)

@@ -18,7 +18,7 @@ from typing import Any
 from skipflow_tf import paper
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.custom import is_custom
-from skipflow_tf.reproduce.experiment import BASELINE, COMMITTED_TABLE2, FOLDS, PROMPTS, TABLE2
+from skipflow_tf.reproduce.experiment import BASELINE, FOLDS, PROMPTS, TABLE2, committed_cells
 from skipflow_tf.reproduce.peers import peers_of
 from skipflow_tf.reproduce.plots import OUR_COLOR, PAPER_COLOR, Plot, error_bars, save_plot, tidy
 from skipflow_tf.reproduce.ranking import ranking_and_spread
@@ -88,10 +88,12 @@ def averages_so_far(scores: CellScores, models: Sequence[str] = TABLE_2) -> Shee
     return Sheet(header, rows, notes, warning=scores.warning)
 
 
-def headline(scores: CellScores) -> Sheet:
-    sheet, hours = averages(scores, HEADLINE), sum(r.seconds for r in scores.records) / 3600
-    cost = f"Training every row of the table took {hours:.0f} hours of one CPU core."
-    recipes = filter(None, [recipes_note(scores.records)])
+def headline(scores: CellScores, tuned: CellScores | None = None) -> Sheet:
+    """`scores` has the whole table. The rows come from `tuned`, once it has them all."""
+    shown = tuned if tuned and all(map(tuned.test_qwk, HEADLINE)) else scores
+    sheet, hours = averages(shown, HEADLINE), sum(r.seconds for r in scores.records) / 3600
+    cost = f"Training all of Table 2 takes about {hours:.0f} hours of one CPU core."
+    recipes = filter(None, [recipes_note(shown.records)])
     return dataclasses.replace(sheet, notes=[*sheet.notes, *recipes, cost])
 
 
@@ -172,7 +174,7 @@ def main() -> int:
         return 0
     scores, models = outcome.scores, [arm.model for arm in arms]
     if own := list(filter(is_custom, models)):
-        recorded = read_records(results_path(FLAGS, TABLE2.name)) + read_records(COMMITTED_TABLE2)
+        recorded = read_records(results_path(FLAGS, TABLE2.name)) + committed_cells()
         scores, others = peers_of(own[0], scores, [r for r in recorded if r.model not in models])
         models = others + models
     print(table2(scores, models).render(FLAGS.format))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from skipflow_tf.reproduce import experiment, sweeping
+from skipflow_tf.reproduce import experiment
 from skipflow_tf.sweep.records import read_records, write_records
 
 FLAGS = "--data=sample", "--folds=0,1"
@@ -33,8 +33,7 @@ def committed(command, tmp_path, monkeypatch):
     command("table2", *FLAGS, "--models=lstm_300,cnn,ease_svr", f"--results={path}")
     kept = [r for r in read_records(path) if (r.model, r.fold) != ("ease_svr", 1)]
     write_records(path, [dataclasses.replace(r, test_qwk=0.4, commit="theirs") for r in kept])
-    for owner in (experiment, sweeping):
-        monkeypatch.setattr(owner, "COMMITTED_TABLE2", path)
+    monkeypatch.setattr(experiment, "COMMITTED_TABLE2", path)
     before = path.read_bytes()
     yield path
     assert path.read_bytes() == before

@@ -9,6 +9,7 @@ from skipflow_tf.reproduce.blocks import BLOCKS, PLOTS
 from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED
 from skipflow_tf.reproduce.sheet import FORMATS
 from skipflow_tf.reproduce.study_tables import show
+from skipflow_tf.reproduce.table2 import HEADLINE
 from skipflow_tf.sweep.records import write_records
 
 
@@ -91,6 +92,29 @@ def test_each_pooling_is_read_from_its_own_cells(tmp_path, made_up):
         ("0.600", "0.600"),
         ("0.500", "0.500"),
         ("0.583", "0.646"),
+    ]
+
+
+def test_the_headline_takes_own_recipes_only_once_all_its_rows_have_them(tmp_path, made_up):
+    def cells(qwk):
+        return [cell for model in HEADLINE for cell in made_up(model, lambda *_: qwk)]
+
+    write_records(tmp_path / "table2.csv", cells(0.6))
+    for tuned, shown in ((cells(0.7)[:-1], "0.600"), (cells(0.7), "0.700")):
+        write_records(tmp_path / "table2_tuned.csv", tuned)
+        assert {row[1][:5] for row in BLOCKS["headline"](tmp_path).rows} == {shown}
+
+
+def test_the_tables_of_own_recipes_have_only_whole_rows(tmp_path, made_up):
+    write_records(tmp_path / "table2.csv", made_up("lstm_mean", lambda *_: 0.7))
+    tuned = made_up("lstm_mean", lambda *_: 0.72) + made_up("lstm_hidden", lambda *_: 0.75)
+    write_records(tmp_path / "table2_tuned.csv", tuned + made_up("cnn", lambda *_: 0.9, [0]))
+    assert [row[2:] for row in BLOCKS["own_recipes"](tmp_path).rows] == [
+        ["0.720 ± 0.000", "0.700", "+0.020", "0.646", "+0.074"],
+        ["0.750 ± 0.000", "", "", "", ""],
+    ]
+    assert [row[1:4] for row in BLOCKS["own_claims"](tmp_path).rows] == [
+        ["`lstm_hidden` − `lstm_mean`", "", "+0.030"]
     ]
 
 
