@@ -10,13 +10,12 @@ pieces      how many of each real tokenizer's pieces the graph reproduces
 speed       the essays that each encoder reads in a second of one core
 """
 
-from pathlib import Path
-
 from absl import flags
 
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.config import SUGGESTED_ENCODER, Config
 from skipflow_tf.data.sources import DataRequest
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce.study_tables import show
 from skipflow_tf.settings_file import Choices
@@ -57,7 +56,7 @@ def main() -> None:
     choices = Choices(flags={"encoder": FLAGS.encoder, "encoder_layer": FLAGS.encoder_layer})
     plan = Plan([Arm("ridge")], {1: dataset}, range(len(dataset.folds)), choices)
     study, texts = (
-        Study(plan, Path(FLAGS.output_dir).expanduser(), FLAGS.jobs),
+        Study(plan, user_path(FLAGS.output_dir), FLAGS.jobs),
         dataset.essays.texts,
     )
 

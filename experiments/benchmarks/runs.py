@@ -12,6 +12,7 @@ import pandas as pd
 
 from benchmarks.commands import THIS_CHECKOUT, Cost, command
 from skipflow_tf import files
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 
 RELEASE = "1978042"  # The commit of version 0.1.0.
@@ -60,7 +61,7 @@ def with_one_score(data: str | None) -> dict[str, Finished]:
 def _run(checkout: Path, model: str, data: str | None, *flags: str) -> Finished:
     folder = scratch_folder()
     if data:
-        flags += (f"--data={data if data == 'sample' else Path(data).expanduser().absolute()}",)
+        flags += (f"--data={data if data == 'sample' else user_path(data).absolute()}",)
     cost = command(
         "run", f"--model={model}", "--prompt=1", *flags, folder=folder, checkout=checkout
     )

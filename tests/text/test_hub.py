@@ -212,7 +212,9 @@ def test_without_a_connection_a_cached_model_works_and_another_gets_advice(hub, 
         check_embeddings("tiny/bert")
 
 
-@pytest.mark.parametrize("source", ["glove.6B.50d.txt", "vectors/w2v.bin", "./glove", "a/b/c"])
+@pytest.mark.parametrize(
+    "source", ["glove.6B.50d.txt", "vectors/w2v.bin", "./glove", "a/b/c", "~x.vec"]
+)
 def test_mistyped_path_is_not_looked_for_online(hub, source):
     with pytest.raises(SkipFlowError, match=f"{source}: no such file"):
         check_embeddings(source)
@@ -220,7 +222,7 @@ def test_mistyped_path_is_not_looked_for_online(hub, source):
 
 
 def test_mistyped_encoder_is_not_looked_for_online(hub, tiny_bert):
-    for source in ("./bert", str(tiny_bert / "model.safetensors")):
+    for source in ("./bert", "~no_such_user", str(tiny_bert / "model.safetensors")):
         with pytest.raises(SkipFlowError, match="neither a folder nor a model's name"):
             read_checkpoint(source)
     assert hub.requests == []

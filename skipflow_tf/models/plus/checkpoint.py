@@ -10,6 +10,7 @@ import numpy as np
 import safetensors
 
 from skipflow_tf import files
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.text.piece_rules import PieceRules, WordPieceRules, read_rules
 from skipflow_tf.text.vectors import hub
@@ -85,7 +86,7 @@ def read_checkpoint(source: str, layers: int = LAYERS) -> Checkpoint:
 
 def folder_with(source: str, *names: str, layers: int = LAYERS) -> Path:
     """The model's folder, once the files `names` are in it."""
-    folder = Path(source).expanduser()
+    folder = user_path(source)
     if folder.is_dir():
         return folder
     if folder.exists() or not hub.MODEL_NAME.fullmatch(source):

@@ -2,10 +2,10 @@
 
 import logging
 from collections.abc import Collection
-from pathlib import Path
 
 import numpy as np
 
+from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.text.vectors import hub, model_folder, vector_file
 from skipflow_tf.text.vocabulary import PADDING, Vocabulary
@@ -28,7 +28,7 @@ def revision_of(source: str) -> str | None:
 
     `source` is what `--embeddings` or `--encoder` names. The network is not used.
     """
-    if source == RANDOM or Path(source).expanduser().exists():
+    if source == RANDOM or user_path(source).exists():
         return None
     return hub.cached_commit(source)
 
@@ -64,7 +64,7 @@ def _pretrained_vectors(source: str, words: Collection[str]) -> dict[str, np.nda
         return {}
     if not source.strip():
         raise SkipFlowError("--embeddings is empty. Give a file, a model's name or `random`.")
-    path = Path(source).expanduser()
+    path = user_path(source)
     if path.is_dir():
         return model_folder.read_vectors(path, words)
     if path.exists():
