@@ -250,6 +250,8 @@ class Config:
             unused = name.startswith("encoder_") and settings.get("encoder") in (None, NO_ENCODER)
             if unused and settings[name] != getattr(cls, name):
                 raise SkipFlowError(f"--{name} has no effect without --encoder; leave it out.")
+        if recipe == TUNED and {*used} <= (whole := with_added_settings(model, settings)).keys():
+            settings = whole  # They are an older release's `settings()`, so they mean its config.
         return cls(model, **_defaults(model, recipe, settings) | settings)
 
     @property

@@ -35,6 +35,15 @@ def test_the_shared_recipe_is_the_first_releases(model, winners):
     assert RELEASED.items() <= Config.create(model, "shared").settings().items()
 
 
+@pytest.mark.parametrize("model", NETWORKS)
+def test_the_first_releases_settings_still_give_its_config(model, winners):
+    released = Config.create(model, "shared")
+    settings = released.settings()
+    for added in ("stopping", "attention_gain"):
+        settings.pop(added, None)
+    assert Config.create(model, **settings) == released
+
+
 def test_a_model_takes_its_winner_and_a_named_recipe_takes_none_of_it(winners):
     assert Config("cnn") == Config.create("cnn") == Config.create("cnn", "fast")
     assert (Config("cnn").learning_rate, Config("cnn").pooled_dropout) == (0.01, 0)

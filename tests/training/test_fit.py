@@ -59,7 +59,7 @@ def test_a_step_is_adam_on_the_mean_squared_error_with_the_dense_norm_clipped():
 
 
 def test_the_model_kept_is_the_best_epochs_and_patience_stops_after_it():
-    task, result = fitted(config_with(epochs=60, patience=3, learning_rate=0.03))
+    task, result = fitted(config_with(epochs=60, patience=3, stopping="best", learning_rate=0.03))
     assert result.best.dev_qwk == max(epoch.dev_qwk for epoch in result.history)
     assert len(result.history) == result.best.epoch + 3 < 60
     scores = result.model(task.dev.padded(np.arange(len(task.dev))))[:, 0]
