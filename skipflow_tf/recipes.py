@@ -33,7 +33,30 @@ RECIPES: dict[str, dict[str, Any]] = {
 RECIPE_SETTINGS = tuple(dict.fromkeys(name for recipe in RECIPES.values() for name in recipe))
 
 # The best candidate on dev essays. A test holds these to experiments/results/recipes.csv.
-WINNERS: dict[str, str] = {}
+WINNERS = {
+    "rnn_last": "slow",
+    "gru_last": "fast_masked",
+    "lstm_last": "middle",
+    "rnn_mean": "fast",
+    "gru_mean": "fast_masked",
+    "lstm_mean": "middle",
+    "bilstm": "fast_masked",
+    "skipflow_cnn_bilinear": "middle",
+    "ml_lstm_2": "fast_masked",
+    "ml_lstm_3": "fast",
+    "skipflow_cnn_tensor": "fast",
+    "rnn_300": "fast_masked",
+    "cnn": "fast_masked",
+    "gru_300": "middle",
+    "lstm_300": "middle",
+    "att_lstm": "fast_masked",
+    "ml_lstm_4": "fast",
+    "skipflow_bilinear": "fast",
+    "skipflow_tensor": "slow",
+    "lstm_hidden": "middle",
+    "cnn_lstm": "fast",
+    "lstm_attention": "middle",
+}
 
 
 def own_recipe(model: str, variant: Variant) -> str:

@@ -177,6 +177,10 @@ def main() -> int:
         recorded = read_records(results_path(FLAGS, TABLE2.name)) + committed_cells()
         scores, others = peers_of(own[0], scores, [r for r in recorded if r.model not in models])
         models = others + models
+        if len(others) < len(TABLE_2) and not (scores.warning or FLAGS["recipe"].present):
+            logger.info(
+                "Not every row is recorded with these settings. All are with --recipe=shared."
+            )
     print(table2(scores, models).render(FLAGS.format))
     if FLAGS.format != "csv" and (second := ranking_and_spread(scores, models)):
         print("\n" + second.render(FLAGS.format))
