@@ -56,16 +56,6 @@ def test_only_a_limited_gain_keeps_att_lstm_finite_on_a_long_essay(gain):
     assert np.isfinite(score).all() == bool(gain)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("gain", [0.0, 0.9])
-def test_with_a_limited_gain_a_gradient_that_overflows_is_dropped(gain):
-    config = Config("att_lstm", units=4, embedding_dim=4, attention_gain=gain)
-    model = build_model(config, 9, 20, path="keras")
-    trainer = Trainer(model, config, 1, tf.distribute.get_strategy(), lambda s, _: s * 1e38)
-    trainer.step(np.full((2, 5), 3, np.int32), np.float32([0.2, 0.9]))
-    assert all(np.isfinite(each).all() for each in trainer.averaged_weights()) == bool(gain)
-
-
 def test_the_control_is_skipflow_without_its_pairs():
     small = {"units": 4, "embedding_dim": 4}
     control = build_model(Config(CONTROL, **small), 9, 20)

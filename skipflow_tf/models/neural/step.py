@@ -73,12 +73,9 @@ class Trainer:
             loss = tf.reduce_sum(share * self._loss(scores, tf.gather(targets, rows)))
             loss += sum(self._model.losses) / replicas  # Only a user's layer has regularizers.
         # Dense, because a sparse gradient's repeated rows would give the wrong norm.
-        dense = map(tf.convert_to_tensor, tape.gradient(loss, self._weights, None, "zero"))
-        loss, *gradients = context.all_reduce("SUM", [loss, *dense])
-        gradients, norm = tf.clip_by_global_norm(gradients, self._clip_norm)
-        if self._attention_gain:
-            # Bounded outputs do not bound a long essay's gradient, and clipping makes NaN of inf.
-            gradients = [tf.where(tf.math.is_finite(norm), each, 0.0) for each in gradients]
+        gradients = map(tf.convert_to_tensor, tape.gradient(loss, self._weights, None, "zero"))
+        loss, *gradients = context.all_reduce("SUM", [loss, *gradients])
+        gradients, _ = tf.clip_by_global_norm(gradients, self._clip_norm)
         # The optimizer sums over the replicas once more.
         self._optimizer.apply([gradient / replicas for gradient in gradients], self._weights)
         return loss
