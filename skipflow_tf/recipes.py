@@ -64,7 +64,7 @@ def own_recipe(model: str, variant: Variant) -> str:
     if variant.blended or not variant.neural:
         return SHARED  # The blend and the guards were designed around a network with this one.
     nearest = "skipflow_tensor" if variant.similarity else "lstm_mean"
-    return WINNERS.get(model) or WINNERS.get(nearest, SHARED)
+    return WINNERS.get(model, WINNERS[nearest])
 
 
 def changes_of(recipe: str, model: str, variant: Variant) -> dict[str, Any]:

@@ -23,11 +23,11 @@ def winners(monkeypatch):
         monkeypatch.setitem(recipes.WINNERS, model, name)
 
 
-def test_the_defaults_are_the_committed_searchs_winners_once_every_row_has_one():
+def test_the_defaults_are_the_committed_searchs_winners():
     searched = searched_recipes(CHECKOUT / COMMITTED)
     found = {model: winner(searched, model) for model in RECIPE_SEARCH.models}
     assert searched.records
-    assert (found if all(found.values()) else {}) == recipes.WINNERS
+    assert found == recipes.WINNERS
 
 
 @pytest.mark.parametrize("model", NETWORKS)
