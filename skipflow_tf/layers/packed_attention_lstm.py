@@ -5,7 +5,7 @@ from skipflow_tf.backend import keras, tf
 from skipflow_tf.layers.attention_lstm import AttentionLSTMCell
 from skipflow_tf.layers.base import Tensors, serializable
 from skipflow_tf.layers.packed_lstm import fused_weights
-from skipflow_tf.layers.packed_recurrence import PackedRecurrence, flat, steps
+from skipflow_tf.layers.packed_recurrence import PackedRecurrence, flat, steps, transposed
 from skipflow_tf.layers.packing import BLOCK
 
 
@@ -92,7 +92,7 @@ def _recur(x: tf.Tensor, *state_and_weights: tf.Tensor) -> tuple[Tensors, Callab
 
     def gradient(d_outputs: tf.Tensor, *d_state: tf.Tensor) -> Tensors:
         d_h, d_c, d_a, d_window, d_keys = d_state
-        w2_t, w3_t, v_t, recurrent_t = map(tf.transpose, (w2, w3, v, kernel[dim:]))
+        w2_t, w3_t, v_t, recurrent_t = map(transposed, (w2, w3, v, kernel[dim:]))
         dropped, found = tf.zeros_like(d_h), []
         for d_y, *parts in [*zip(*map(steps, (d_outputs, *kept)), strict=True)][::-1]:
             step = _Kept(*parts)

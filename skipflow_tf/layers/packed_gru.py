@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.layers.base import Tensors, serializable
-from skipflow_tf.layers.packed_recurrence import PackedRecurrence, flat, steps
+from skipflow_tf.layers.packed_recurrence import PackedRecurrence, flat, steps, transposed
 from skipflow_tf.layers.packing import BLOCK
 
 
@@ -48,11 +48,11 @@ def _recur(
         by_q2 = tf.raw_ops.SigmoidGrad(y=r, dy=by_p3 * q3)
         by_q = tf.concat([by_q1, by_q2, by_p3 * r], 1)
 
-        d_h, d_after, d_q = tf.zeros_like(first), [], []
+        u_t, d_h, d_after, d_q = transposed(u), tf.zeros_like(first), [], []
         for d_output, z_t, by_q_t in [*zip(*map(steps, (d_outputs, z, by_q)), strict=True)][::-1]:
             d_after.append(d_h := d_output + d_h)
             d_q.append(tf.concat([d_h] * 3, 1) * by_q_t)
-            d_h = d_h * z_t + tf.matmul(d_q[-1], u, transpose_b=True)
+            d_h = d_h * z_t + d_q[-1] @ u_t
 
         all_d_q, gates = tf.concat(d_q[::-1], 0), 2 * u.shape[0]
         d_driven = tf.concat([all_d_q[:, :gates], tf.concat(d_after[::-1], 0) * by_p3], 1)

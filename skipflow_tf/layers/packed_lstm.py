@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.layers.base import Tensors, serializable
-from skipflow_tf.layers.packed_recurrence import PackedRecurrence, flat, steps
+from skipflow_tf.layers.packed_recurrence import PackedRecurrence, flat, steps, transposed
 from skipflow_tf.layers.packing import BLOCK
 
 
@@ -69,7 +69,7 @@ def _recur(
         by_o = tf.raw_ops.SigmoidGrad(y=o, dy=tanh_c)
         parts = map(steps, (flat(d_outputs), h_by_c, tf.concat([by_i, by_g, by_f, by_o], 1), f))
 
-        recurrent_t, d_gates = tf.transpose(kernel[dim:]), []
+        recurrent_t, d_gates = transposed(kernel[dim:]), []
         for d_output, h_by_c_t, by_gates, f_t in [*zip(*parts, strict=True)][::-1]:
             d_h += d_output
             d_c += d_h * h_by_c_t

@@ -81,3 +81,11 @@ def flat(block: tf.Tensor) -> tf.Tensor:
 def steps(flattened: tf.Tensor) -> list[tf.Tensor]:
     """[BLOCK * rows, dim] -> BLOCK of [rows, dim]."""
     return tf.split(flattened, BLOCK)
+
+
+def transposed(matrix: tf.Tensor) -> tf.Tensor:
+    """A transposed copy. On a few rows, a product with it is faster than `transpose_b=True`.
+
+    The shape check keeps TensorFlow's graph optimiser from folding the copy back into the product.
+    """
+    return tf.ensure_shape(tf.transpose(matrix), matrix.shape[::-1])

@@ -10,6 +10,7 @@ import numpy as np
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.config import Config
 from skipflow_tf.layers import AttentionLSTMCell
+from skipflow_tf.layers.packed_recurrence import PackedRecurrence
 from skipflow_tf.models.neural.builder import weights_of
 
 TOKENS = tf.TensorSpec([None, None], tf.int32)
@@ -43,10 +44,12 @@ class Trainer:
         if strategy.num_replicas_in_sync > 1:
             tf.function(lambda: strategy.run(_seed_replica_apart, (model,)), autograph=False)()
         self._step = tf.function(self._all_replicas, [TOKENS, TARGETS], autograph=False)
+        self._executor = _executor_for(model, strategy)
 
     def step(self, tokens: np.ndarray, targets: np.ndarray) -> float:
         """Trains on one batch and returns its loss. Every worker passes the whole batch."""
-        return float(self._step(tokens, targets))
+        with tf.experimental.function_executor_type(self._executor):
+            return float(self._step(tokens, targets))
 
     def averaged_weights(self) -> list[np.ndarray]:
         """In the order of `weights_of`. With no averaging, the weights themselves."""
@@ -86,6 +89,18 @@ class Trainer:
         share = (1 - decay) / (1 - decay ** tf.cast(self._optimizer.iterations, tf.float32))
         for average, weight in zip(self._averages, self._weights, strict=True):
             average.assign((1 - share) * average + share * weight.value)
+
+
+def _executor_for(model: keras.Model, strategy: tf.distribute.Strategy) -> str:
+    """A packed recurrence is thousands of small ops, and to schedule them takes time.
+
+    On one CPU they run in a fixed order instead, on the caller's thread.
+    """
+    is_packed = any(isinstance(layer, PackedRecurrence) for layer in model.layers)
+    on_one_cpu = strategy is tf.distribute.get_strategy() and not tf.config.get_visible_devices(
+        "GPU"
+    )
+    return "SINGLE_THREADED_EXECUTOR" if is_packed and on_one_cpu else ""
 
 
 def _seed_replica_apart(model: keras.Model) -> None:

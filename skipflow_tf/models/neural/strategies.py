@@ -79,8 +79,8 @@ def place(hardware: Hardware) -> Placement:
 
 
 def _configure_cpu(hardware: Hardware, path: "RecurrentPath") -> None:
-    # The packed path's ops are too small to split, so its threads each take whole ops. That also
-    # fixes the order of sums, so a seed gives one result.
+    # The packed path's ops are too small to split. Leaving them whole also fixes the order of
+    # sums, so a seed gives one result.
     tf.config.threading.set_intra_op_parallelism_threads(hardware.threads if path == "keras" else 1)
     if hardware.replicas:
         logical = [tf.config.LogicalDeviceConfiguration()] * hardware.replicas
