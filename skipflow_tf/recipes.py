@@ -49,7 +49,7 @@ WINNERS = {
     "cnn": "fast_masked",
     "gru_300": "middle",
     "lstm_300": "middle",
-    "att_lstm": "fast_masked",
+    "att_lstm": "middle",
     "ml_lstm_4": "fast",
     "skipflow_bilinear": "fast",
     "skipflow_tensor": "slow",

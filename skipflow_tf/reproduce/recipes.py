@@ -21,7 +21,7 @@ from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed
 from skipflow_tf.reproduce.sweep_flags import define_flags, models_from
 from skipflow_tf.reproduce.sweeping import sweep
 from skipflow_tf.sweep.plan import Arm
-from skipflow_tf.sweep.records import read_records
+from skipflow_tf.sweep.records import Record, read_records
 
 FLAGS = define_flags(RECIPE_SEARCH)
 
@@ -38,27 +38,46 @@ def searched_recipes(folder: Path) -> CellScores:
 
 def dev_qwks(scores: CellScores, model: str) -> dict[str, float | None]:
     """Each candidate's mean over the prompts, or None if it lacks a cell."""
-    means: dict[str, float | None] = {}
-    for candidate in CANDIDATES:
-        settings = arm_of(model, candidate).settings
-        cells = [scores.find(model, prompt, 0, **settings) for prompt in scores.prompts]
-        found = [cell.dev_qwk for cell in cells if cell]
-        means[candidate] = statistics.fmean(found) if len(found) == len(cells) else None
-    return means
+    return {
+        name: statistics.fmean(c.dev_qwk for c in cells)
+        if len(cells) == len(scores.prompts)
+        else None
+        for name, cells in _cells(scores, model).items()
+    }
+
+
+def overflowing(scores: CellScores, model: str) -> set[str]:
+    cells = _cells(scores, model)
+    return {name for name in cells if any(cell.overflowed for cell in cells[name])}
 
 
 def winner(scores: CellScores, model: str) -> str | None:
-    """None until every candidate has all its cells. A tie goes to the earlier candidate."""
+    """None until every candidate has all its cells. A tie goes to the earlier candidate.
+
+    One that overflowed ranks below all that did not, whatever it had reached by then.
+    """
     means = {name: qwk for name, qwk in dev_qwks(scores, model).items() if qwk is not None}
-    return max(means, key=means.__getitem__) if len(means) == len(CANDIDATES) else None
+    if len(means) < len(CANDIDATES):
+        return None
+    failed = overflowing(scores, model)
+    return max(means, key=lambda name: (name not in failed, means[name]))
+
+
+def _cells(scores: CellScores, model: str) -> dict[str, list[Record]]:
+    cells = {}
+    for name in CANDIDATES:
+        settings = arm_of(model, name).settings
+        found = (scores.find(model, prompt, 0, **settings) for prompt in scores.prompts)
+        cells[name] = [cell for cell in found if cell]
+    return cells
 
 
 def candidates_sheet(scores: CellScores, models: Sequence[str] = RECIPE_SEARCH.models) -> Sheet:
-    rows = [
-        [label_of(model), winner(scores, model) or MISSING]
-        + [fixed(qwk) for qwk in dev_qwks(scores, model).values()]
-        for model in models
-    ]
+    rows = []
+    for model in models:
+        failed, means = overflowing(scores, model), dev_qwks(scores, model)
+        figures = ["overflowed" if name in failed else fixed(means[name]) for name in means]
+        rows.append([label_of(model), winner(scores, model) or MISSING, *figures])
     notes = [
         f"Dev QWK on fold 0, averaged over {naming('prompt', scores.prompts)}.",
         "The best of several dev scores flatters a model, so these do not compare with Table 2.",

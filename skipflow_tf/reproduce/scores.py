@@ -166,6 +166,9 @@ class CellScores:
             notes.append(f"Networks train for {'up to ' * bool(patience)}{epochs} epochs{stop}.")
         if exceptions := self._exceptions(expected):
             notes.append(f"Settings that differ from the other cells': {'; '.join(exceptions)}.")
+        if failed := collections.Counter(r.model for r in self.records if r.overflowed):
+            counts = ", ".join(f"{count} of {model}" for model, count in failed.items())
+            notes.append(f"Cells that overflowed, and kept their best epoch so far: {counts}.")
         return notes
 
     def _exceptions(self, expected: set[str]) -> list[str]:

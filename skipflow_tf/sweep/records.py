@@ -51,6 +51,18 @@ class Record:
             self.model, self.prompt, self.fold, self.settings, varied, self.source_checksum
         )
 
+    @property
+    def overflowed(self) -> bool:
+        """Whether a network ended sooner than its stopping rule allows, as only overflow makes it.
+
+        An overflow after its patience had run out does not show. Nor does one in an ensemble.
+        """
+        if not self.best_epoch.isdecimal() or "epochs" not in self.settings:
+            return False
+        limit = self.settings["epochs"]
+        patience = self.settings.get("patience") or limit
+        return self.epochs < min(limit, int(self.best_epoch) + patience)
+
 
 def key_of(
     model: str,

@@ -36,6 +36,38 @@ def test_every_network_gets_the_same_candidates_and_no_test_score(command, stand
     assert "All 176 cells" in command("recipes", SAMPLE, "--prompts=all").err
 
 
+def test_a_candidate_that_overflows_does_not_win(command, stand_ins):
+    def measure(config, *rest):
+        cut_short = config.learning_rate == 0.01
+        ending = {"epochs": 2 if cut_short else config.epochs, "best_epoch": "2"}
+        return stand_ins.measure(config, *rest) | ending | {"dev_qwk": 50 * config.learning_rate}
+
+    run = command("recipes", SAMPLE, "--model=att_lstm", "--format=csv", train=measure)
+    assert run.out.splitlines()[1] == "ATT-LSTM,middle,0.150,0.250,overflowed,overflowed"
+
+
+@pytest.mark.parametrize(
+    ("epochs", "best_epoch", "patience", "overflowed"),
+    [
+        (21, "10", 12, True),
+        (22, "10", 12, False),
+        (50, "45", 12, False),
+        (49, "10", 0, True),
+        (50, "10", 0, False),
+        (21, "10 11", 12, False),
+        (0, "", 12, False),
+    ],
+)
+def test_an_overflow_shows_in_the_epochs_and_is_noted(
+    made_up, epochs, best_epoch, patience, overflowed
+):
+    cell = made_up("att_lstm", lambda *_: 0.7)[0]
+    settings = cell.settings | {"epochs": 50, "patience": patience}
+    cell = dataclasses.replace(cell, epochs=epochs, best_epoch=best_epoch, settings=settings)
+    assert cell.overflowed == overflowed
+    assert ("so far: 1 of att_lstm." in CellScores([cell]).conditions()[-1]) == overflowed
+
+
 def test_a_sweep_goes_on_under_the_defaults_that_it_began_with(command, monkeypatch):
     command("table2", SAMPLE, "--models=cnn", "--recipe=shared")
     for model in ("cnn", "gru_mean"):
