@@ -114,7 +114,9 @@ class Config:
     model: str = "skipflow_tensor"
 
     vocabulary_size: int = _setting(
-        4000, _between(3, 1_000_000), "Entries in the vocabulary, with padding and unknown."
+        4000,
+        _between(3, 1_000_000),
+        "How many tokens the network knows, counting one for padding and one for all others.",
     )
     embeddings: str = _setting(
         DEFAULT_EMBEDDINGS,
@@ -129,47 +131,72 @@ class Config:
     units: int = _setting(
         50,
         _between(1, 4096),
-        "Size d of a state, or number of filters.",
+        "The size d of a recurrent layer's state, or the number of a CNN's filters.",
         lambda v: v.neural and not v.encoder,
     )
     filter_width: int = _setting(
-        3, _between(1, 100), "Tokens under a CNN filter.", lambda v: v.convolution
+        3,
+        _between(1, 100),
+        "How many tokens a CNN's filter reads at once.",
+        lambda v: v.convolution,
     )
     attention_width: int = _setting(
-        10, _between(1, 100), "Outputs that ATT-LSTM attends to.", lambda v: v.cell == "att_lstm"
+        10,
+        _between(1, 100),
+        "How many of its earlier outputs ATT-LSTM attends to.",
+        lambda v: v.cell == "att_lstm",
     )
     pooling: str = _setting(
         "padded",
         _one_of("padded", "tokens"),
-        "Divide the sum of states by the padded length L, or by the essay's own tokens.",
+        "How the states are averaged. `padded` divides their sum by the length L to which all "
+        "essays are padded, and `tokens` by the essay's own length.",
         lambda v: v.neural and v.summary == "mean",
     )
-    delta: int = _setting(20, _POSITIVE, "Relevance width δ: tokens between a pair.", _skipflow)
+    delta: int = _setting(
+        20,
+        _POSITIVE,
+        "The relevance width δ: how many tokens apart the two states of a pair are.",
+        _skipflow,
+    )
     pairs: str = _setting(
         "padded",
         _one_of("padded", "tokens", "none"),
-        "Wrap the pairs at the padded length L, or at the essay's own tokens; or leave them out.",
+        "Where SkipFlow's pairs lie. With `padded` they run on into the padding, with `tokens` "
+        "they stay inside the essay, and `none` leaves them out.",
         _skipflow,
     )
     start: int = _setting(3, _NOT_NEGATIVE, "Position i of the first pair.", _skipflow)
     slices: int = _setting(
-        4, _between(1, 256), "Slices k of the tensor.", lambda v: v.similarity == "tensor"
+        4,
+        _between(1, 256),
+        "The number of slices k in the tensor layer.",
+        lambda v: v.similarity == "tensor",
     )
     hidden_units: int = _setting(50, _between(1, 4096), "Size of the hidden layer.", _hidden)
     hidden_activation: str = _setting(
         "relu", _one_of("relu", "tanh"), "Activation of the hidden layer.", _hidden
     )
 
-    word_dropout: float = _setting(0.35, _RATE, "Dropout of whole tokens.")
-    embedding_dropout: float = _setting(0.5, _RATE, "Dropout on the embedded tokens.")
-    pooled_dropout: float = _setting(0.3, _RATE, "Dropout on the essay vector.")
+    word_dropout: float = _setting(0.35, _RATE, "The share of tokens that are hidden in training.")
+    embedding_dropout: float = _setting(
+        0.5, _RATE, "The share of the word vectors' values that are hidden in training."
+    )
+    pooled_dropout: float = _setting(
+        0.3, _RATE, "The share of the essay vector's values that are hidden in training."
+    )
     learning_rate: float = _setting(0.003, _POSITIVE, "Adam's learning rate.")
-    batch_size: int = _setting(32, _POSITIVE, "Essays in a step, over all replicas.")
+    batch_size: int = _setting(
+        32, _POSITIVE, "The essays in one training step, on all devices together."
+    )
     clip_norm: float = _setting(1.0, _POSITIVE, "Limit on the global norm of the gradient.")
     average_epochs: float = _setting(
-        2.0, _NOT_NEGATIVE, "Memory, in epochs, of the moving average of the weights; 0 is none."
+        2.0,
+        _NOT_NEGATIVE,
+        "The model that is kept is a moving average of the weights, over about this many "
+        "epochs. 0 keeps the weights themselves.",
     )
-    epochs: int = _setting(50, _POSITIVE, "Most passes over the training essays.")
+    epochs: int = _setting(50, _POSITIVE, "The most passes to make over the training essays.")
     patience: int = _setting(
         12, _NOT_NEGATIVE, "Epochs to wait for a better dev QWK before stopping; 0 never stops."
     )
@@ -192,18 +219,23 @@ class Config:
         _plus,
     )
     guard_strength: float = _setting(
-        1.0, _NOT_NEGATIVE, "Scales the penalties for shuffled or padded text; 0 is none.", _plus
+        1.0,
+        _NOT_NEGATIVE,
+        "Multiplies the penalties for shuffled or padded text. 0 turns them off.",
+        _plus,
     )
 
     stopping: str = _setting(
         "best",
         _one_of("trend", "best"),
-        "Once --patience runs out, trend goes on while dev QWK or dev loss improves; best stops.",
+        "What happens when --patience runs out. With `best`, training stops. With `trend`, it "
+        "goes on for as long as dev QWK or dev loss is improving.",
     )
     attention_gain: float = _setting(
         0.0,
         _RATE,
-        "Most that ATT-LSTM may scale its earlier outputs by; 0 is no limit, and may overflow.",
+        "The largest factor by which ATT-LSTM may carry its earlier outputs into the next. 0 "
+        "sets no limit, and the outputs may then overflow.",
         lambda v: v.cell == "att_lstm",
     )
 
@@ -216,7 +248,7 @@ class Config:
     encoder_context: str = _setting(
         "passage",
         _one_of("passage", "sentence"),
-        "The encoder reads a passage of several sentences at a time, or each sentence alone.",
+        "How much the encoder reads at once: a `passage` of several sentences, or one `sentence`.",
         _plus,
     )
 

@@ -19,17 +19,61 @@ define_paths(
     FLAGS,
 )
 for name, default, meaning in [
-    ("output", "report.html", "The page to write or, ending in .json, the figures."),
-    ("human_column", None, "The human scores. Inferred where clear, as are the next five."),
-    ("system_column", None, "The system's scores, unrounded if possible. a,b compares b with a."),
-    ("second_rater_column", None, "An independent second rating, of some or all essays."),
-    ("text_column", None, "The essays, for the length-only baseline and the disagreements."),
-    ("id_column", None, "The essays' ids."),
-    ("prompt_column", None, "Gives each prompt its own verdict. Give it empty to pool them."),
-    ("scale", None, "0:60, 1:6:0.5 or, lowest first, A1,A2,B1. Inferred if not given."),
+    (
+        "output",
+        "report.html",
+        "The page to write. A name that ends in .json gets the figures instead.",
+    ),
+    (
+        "human_column",
+        None,
+        (
+            "The column of human scores. This column and the next five are found without a flag if "
+            "there is no doubt."
+        ),
+    ),
+    (
+        "system_column",
+        None,
+        (
+            "The column of the system's scores, unrounded if possible. Name several, with commas "
+            "between them, to compare the others with the first."
+        ),
+    ),
+    ("second_rater_column", None, "The column of a second rater's scores, for some or all essays."),
+    (
+        "text_column",
+        None,
+        (
+            "The column of essays. With it, the report shows how well length alone predicts the "
+            "scores, and quotes the essays with the largest errors."
+        ),
+    ),
+    ("id_column", None, "The column of the essays' ids."),
+    (
+        "prompt_column",
+        None,
+        (
+            "The column that names each essay's prompt. Each prompt gets its own verdict. Write "
+            "--prompt_column= with no name for one verdict on them all."
+        ),
+    ),
+    (
+        "scale",
+        None,
+        (
+            "The possible scores, as lowest:highest (0:60), with a step (1:6:0.5), or as labels "
+            "from the lowest up (A1,A2,B1). Inferred if not given."
+        ),
+    ),
 ]:
     flags.DEFINE_string(name, default, meaning, flag_values=FLAGS)
-flags.DEFINE_list("group_columns", [], "Subgroups to check for fairness.", flag_values=FLAGS)
+flags.DEFINE_list(
+    "group_columns",
+    [],
+    "Columns of groups, such as schools, to check for fairness.",
+    flag_values=FLAGS,
+)
 flags.DEFINE_list("unscored", [], "Codes that mean no score, such as TD,0.", flag_values=FLAGS)
 flags.DEFINE_bool("hide_text", False, "Leaves the students' text out.", flag_values=FLAGS)
 define_encoding(FLAGS)

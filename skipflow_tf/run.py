@@ -27,7 +27,12 @@ flags.DEFINE_string(
 )
 data_flags.define_data(FLAGS)
 flags.DEFINE_list("folds", None, "Folds to train, as 0 or 0,1. [all]", flag_values=FLAGS)
-flags.DEFINE_string("output_dir", "runs", "Holds MODEL/prompt_N/.", flag_values=FLAGS)
+flags.DEFINE_string(
+    "output_dir",
+    "runs",
+    "The folder in which runs are kept, each under its model's name.",
+    flag_values=FLAGS,
+)
 for name, text in {
     "across_prompts": "Trains one scorer on all the prompts, for use on new ones, and tests each "
     "prompt with a model that never saw it.",
@@ -38,16 +43,32 @@ for name, text in {
     flags.DEFINE_bool(name, False, text, flag_values=FLAGS)
 training_flags.define_settings(FLAGS)
 for name, text in {
-    "strategy": "single, mirrored, multi_worker, or auto: mirrored if there are GPUs.",
-    "recurrent": "packed (no padding), keras (stock layers, cuDNN), or auto: keras on a GPU.",
+    "strategy": (
+        "Whether to train on one device (single), on several (mirrored) or on several machines "
+        "(multi_worker). auto is mirrored if there are GPUs."
+    ),
+    "recurrent": (
+        "Which recurrent layers to use. `packed` skips the padding and suits a CPU, `keras` is "
+        "the stock layers and suits a GPU, and auto chooses between them."
+    ),
 }.items():
     flags.DEFINE_string(name, "auto", text, flag_values=FLAGS)
 for name, text in {
-    "replicas": "Devices to mirror: GPUs, or else logical CPUs. [all GPUs]",
+    "replicas": (
+        "How many GPUs share each batch. Without a GPU, logical CPUs stand in for them. [all GPUs]"
+    ),
     "jobs": "Folds to train at once on a CPU. [as many as the cores and the memory allow]",
-    "threads": "CPU threads for each fold. [1]",
+    "threads": "CPU threads for each fold. Packed layers train on only one. [1]",
 }.items():
     flags.DEFINE_integer(name, None, text, lower_bound=1, flag_values=FLAGS)
+
+_HEADINGS = {
+    "model": "The model and the essays",
+    "text_column": "For your own essays",
+    "folds": "The run",
+    "recipe": "Settings of the model and its training",
+    "strategy": "Hardware",
+}
 
 
 def main() -> None:
@@ -56,4 +77,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    launch(main, FLAGS, __doc__)
+    launch(main, FLAGS, __doc__, _HEADINGS)

@@ -22,15 +22,29 @@ define_paths(
     FLAGS,
 )
 for name, default, meaning in [
-    ("model_dir", None, "A run's folder, one fold's, or a folder of runs by prompt or trait."),
+    (
+        "model_dir",
+        None,
+        (
+            "The folder that `run` wrote. It may also be one fold's folder, or one that holds a "
+            "run for each prompt or trait."
+        ),
+    ),
     ("output", "-", "A .csv, .tsv, .xlsx or .jsonl file. - is CSV on standard output."),
-    ("text_column", None, "The essays. Inferred where clear."),
+    ("text_column", None, "The column of essays. Inferred if there is no doubt."),
     (
         "id_column",
         None,
-        "The essays' ids. Like every column it is carried through; --explain shows it.",
+        "The column of ids, which --explain puts on each essay's sheet.",
     ),
-    ("prompt_column", None, "Chooses each essay's model. By default, the column used in training."),
+    (
+        "prompt_column",
+        None,
+        (
+            "The column that names each essay's prompt, and so chooses its model. [the column used "
+            "in training]"
+        ),
+    ),
 ]:
     flags.DEFINE_string(name, default, meaning, flag_values=FLAGS)
 define_encoding(FLAGS)
@@ -43,19 +57,32 @@ flags.DEFINE_bool(
 flags.DEFINE_float(
     "review_share",
     None,
-    "Sets needs_review for this share, such as 0.2: advisories first, then the likeliest errors.",
+    (
+        "The share of essays to mark for a person to read, such as 0.2. Essays with an advisory "
+        "come first, and then those whose score is most likely to be wrong."
+    ),
     flag_values=FLAGS,
 )
 for name, meaning in {
-    "scale": "Its scale: 1:6, 1:6:0.5 or, lowest first, A1,A2,B1.",
-    "pick_anchors": "Adds `anchor`: true for this many essays, say 10, for a person to score.",
-    "anchor_column": "A person's scores for a few essays, which set the level and the spread.",
+    "scale": (
+        "The new prompt's possible scores, as lowest:highest (1:6), with a step (1:6:0.5), or "
+        "as labels from the lowest up (A1,A2,B1)."
+    ),
+    "pick_anchors": (
+        "Picks this many essays, such as 10, for a person to score, and marks them in a column "
+        "`anchor`."
+    ),
+    "anchor_column": (
+        "The column with a person's scores for a few essays. They place the others on the scale."
+    ),
     "save_scorer": "A new folder, in which to keep the result as an ordinary scorer.",
 }.items():
     parser = (
         flags.IntegerParser(lower_bound=1) if name == "pick_anchors" else flags.ArgumentParser()
     )
-    flags.DEFINE(parser, name, None, f"New prompt, after --across_prompts: {meaning}", FLAGS)
+    flags.DEFINE(parser, name, None, meaning, FLAGS)
+
+_HEADINGS = {"scale": "For a new prompt, with a scorer from `run --across_prompts`"}
 
 
 def main() -> None:
@@ -71,4 +98,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    launch(main, FLAGS, __doc__)
+    launch(main, FLAGS, __doc__, _HEADINGS)

@@ -26,7 +26,7 @@ _EXTRA = ("fastapi", "fastapi_offline", "python_multipart", "uvicorn")
 
 FLAGS = flags.FlagValues()
 for name, default, meaning in [
-    ("model_dir", None, "A run's folder, one fold's, or a folder of runs by prompt or trait."),
+    ("model_dir", None, "The folder that `run` wrote, as for `score`."),
     ("host", "127.0.0.1", "The address to listen on. Any but loopback needs SKIPFLOW_TOKEN."),
     ("model_name", DEFAULT_NAME, "The NAME in /v1/models/NAME:predict."),
     (

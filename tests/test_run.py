@@ -131,6 +131,13 @@ def test_help_imports_nothing_heavy(command, name):
     assert "--output" in done.stdout
 
 
+def test_help_groups_the_flags_under_headings(command):
+    shown = command("run", "--help").stdout
+    assert shown.index("For your own essays:\n  --text_column") < shown.index(
+        "Hardware:\n  --strategy"
+    )
+
+
 def test_report_reads_a_runs_predictions(sample_run, command, tmp_path):
     done = command("report", f"--input={sample_run}/predictions.csv", cwd=tmp_path)
     assert "synthetic" in done.stdout

@@ -12,17 +12,32 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _COLUMNS = {
-    "text_column": "The essays. Inferred where clear, as are the score and the id.",
-    "id_column": "The essays' ids.",
-    "prompt_column": "The essays' prompts. Each gets a model, unless --across_prompts is given.",
-    "writer_column": "Keeps each writer's essays in one fold.",
-    "split_column": "Your own split: train, dev and test, or fold numbers.",
-    "scale": "0:60, 1:6:0.5 or, lowest first, A1,A2,B1. Inferred if not given.",
+    "text_column": (
+        "The column of essays. This column, the ids and the scores are found without a flag if "
+        "there is no doubt."
+    ),
+    "id_column": "The column of the essays' ids.",
+    "prompt_column": (
+        "The column that names each essay's prompt (writing task). Each prompt gets its own "
+        "model, unless --across_prompts is given."
+    ),
+    "writer_column": (
+        "The column that names each essay's writer, so that no model is tested on a writer whom "
+        "it learnt from."
+    ),
+    "split_column": "A column with your own split, as train, dev and test, or as fold numbers.",
+    "scale": (
+        "The possible scores, as lowest:highest (0:60), with a step (1:6:0.5), or as labels "
+        "from the lowest up (A1,A2,B1). Inferred if not given."
+    ),
 }
 _COLUMN_LISTS = {
-    "score_column": "The human score. Several, with commas, are traits.",
-    "second_rater_column": "An independent second rating, for each score column.",
-    "group_columns": "Subgroups for the report to compare.",
+    "score_column": (
+        "The column of human scores. To score several traits, name their columns with commas "
+        "between them."
+    ),
+    "second_rater_column": "The column of a second rater's scores. Name one for each score column.",
+    "group_columns": "Columns of groups, such as schools, for the report to compare.",
     "unscored": "Codes that mean no score, such as TD,0. Their essays are left out.",
 }
 
@@ -66,19 +81,19 @@ def define_data(flag_values: flags.FlagValues) -> None:
     define_paths("data", None, text, flag_values)
     define_encoding(flag_values)
     text = (
-        "A file with the task, for EASE and the copied-prompt advisory; or a folder "
-        "with PROMPT.txt for each. [prompts/ beside the data]"
+        "A file with the wording of the task, or a folder with a file PROMPT.txt for each prompt. "
+        "EASE reads it, and essays that mostly copy it are flagged. [prompts/ beside the data]"
     )
     flags.DEFINE_string("prompt_text", None, text, flag_values=flag_values)
     flags.DEFINE_list(
-        "prompt", None, "Prompts to train, as 8 or 1,2 or all.", flag_values=flag_values
+        "prompt", None, "The prompts to train, as 8 or 1,2 or all. [all]", flag_values=flag_values
     )
     text = "ASAP: the traits to score, as all or content,voice. [the overall score alone]"
     flags.DEFINE_list("traits", None, text, flag_values=flag_values)
     for name, text in _COLUMNS.items():
-        flags.DEFINE_string(name, None, f"Own essays: {text}", flag_values=flag_values)
+        flags.DEFINE_string(name, None, text, flag_values=flag_values)
     for name, text in _COLUMN_LISTS.items():
-        flags.DEFINE_list(name, None, f"Own essays: {text}", flag_values=flag_values)
+        flags.DEFINE_list(name, None, text, flag_values=flag_values)
 
 
 def define_asap_or_sample(flag_values: flags.FlagValues) -> None:

@@ -7,7 +7,7 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NoReturn
 
 from absl import flags
@@ -27,8 +27,16 @@ def show_messages() -> None:
     package.propagate = False
 
 
-def launch(main: Callable[[], int | None], flag_values: flags.FlagValues, usage: str) -> NoReturn:
-    """Each command has its own `flag_values`, so that importing two of them cannot clash."""
+def launch(
+    main: Callable[[], int | None],
+    flag_values: flags.FlagValues,
+    usage: str,
+    headings: Mapping[str, str] | None = None,
+) -> NoReturn:
+    """Each command has its own `flag_values`, so that importing two of them cannot clash.
+
+    In --help, each of `headings` stands above the flag that is its key.
+    """
     show_messages()
     SkipFlowError.names_flags = True
     collect_garbage_less_often()
@@ -38,7 +46,7 @@ def launch(main: Callable[[], int | None], flag_values: flags.FlagValues, usage:
     try:
         status = None
         if {"--help", "-h", "--helpshort", "--helpfull"} & set(sys.argv[1:]):
-            print(f"{usage.strip()}\n{_describe(flag_values)}")
+            print(f"{usage.strip()}\n{_describe(flag_values, headings or {})}")
         else:
             _parse(flag_values)
             status = main()
@@ -75,12 +83,14 @@ def _parse(flag_values: flags.FlagValues) -> None:
             logger.warning(f"warning: --{name} is given more than once; only the last counts.")
 
 
-def _describe(flag_values: flags.FlagValues) -> str:
+def _describe(flag_values: flags.FlagValues, headings: Mapping[str, str]) -> str:
     """The flags in the order of their definition, which groups them by subject."""
-    lines = []
+    lines = ["", "Each flag's default is in square brackets."]
     for name in flag_values:
+        if name in headings:
+            lines += ["", f"{headings[name]}:"]
         flag = flag_values[name]
         default = "" if flag.default in (None, False, [], "") else f" [{flag.default_as_str}]"
         text = flags.text_wrap(f"{flag.help}{default}", 96, indent=" " * 6)
         lines.append(f"  --{name}\n{text}")
-    return "\n" + "\n".join(lines)
+    return "\n".join(lines)

@@ -14,8 +14,9 @@ def define_settings(flag_values: flags.FlagValues) -> None:
         "recipe",
         TUNED,
         list(RECIPES),
-        "A set of training settings. tuned is the model's own best among the last four, shared is "
-        "the same for every model, and paper keeps to the values that the paper tried.",
+        "A named set of training settings. `tuned` gives each model whichever of the last four "
+        "suited it best on ASAP. `shared` is the same for every model, and `paper` keeps to the "
+        "values that the paper tried.",
         flag_values=flag_values,
     )
     flags.DEFINE_string(
