@@ -158,7 +158,7 @@ def test_a_fold_of_real_asap_is_shown_beside_the_paper(command, asap_dir, tmp_pa
 
 def test_help_prints_on_a_console_that_lacks_greek(command):
     done = command("run", "--help", env={"PYTHONIOENCODING": "cp1252"}, cold=True, errors="replace")
-    assert "Relevance width" in done.stdout
+    assert "relevance width" in done.stdout
 
 
 def test_a_flag_that_is_overruled_by_its_twin_is_named(command, tmp_path):

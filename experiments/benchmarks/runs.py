@@ -2,8 +2,8 @@
 
 import atexit
 import functools
+import shutil
 import subprocess
-import tarfile
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -70,11 +70,10 @@ def _run(checkout: Path, model: str, data: str | None, *flags: str) -> Finished:
 
 def _unpack_release() -> Path:
     folder = scratch_folder()
-    archive = ["git", "archive", f"--output={folder / 'release.tar'}", RELEASE, "skipflow_tf"]
+    archive = ["git", "archive", f"--output={folder / 'release.zip'}", RELEASE, "skipflow_tf"]
     if subprocess.run(archive, cwd=THIS_CHECKOUT, capture_output=True, check=False).returncode:
         raise SkipFlowError(f"This part needs a clone whose history has the commit {RELEASE}.")
-    with tarfile.open(folder / "release.tar") as release:
-        release.extractall(folder, filter="data")
+    shutil.unpack_archive(folder / "release.zip", folder)
     return folder
 
 

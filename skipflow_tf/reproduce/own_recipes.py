@@ -5,6 +5,7 @@ from skipflow_tf.recipes import own_recipe
 from skipflow_tf.reproduce.ranking import ranking_and_spread
 from skipflow_tf.reproduce.scores import CellScores, gain, label_of, mean_of, with_spread
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed, signed
+from skipflow_tf.reproduce.table2 import at_the_limit
 from skipflow_tf.variants import CONTROL, TABLE_2, VARIANTS
 
 ROWS = (*TABLE_2, CONTROL)
@@ -20,9 +21,11 @@ def gains(shared: CellScores, tuned: CellScores) -> Sheet:
         row = [label_of(model), own_recipe(model, VARIANTS[model]), with_spread(own)]
         for other in (before, published):
             row += ["", ""] if other is None else [fixed(other), signed(gain(own, other))]
-        rows.append(row)
+        rows.append([*row, at_the_limit(tuned, model)])
     header = ["Model", "Recipe", "Ours", "Shared recipe", "Gain", "Paper", "Difference"]
+    header.append("Cells at the limit")
     notes = [f"Test QWK, averaged over the eight prompts: {tuned.fold_text}.", *tuned.conditions()]
+    notes.append("A cell at the limit ran every epoch allowed.")
     empty = [[MISSING, *[""] * (len(header) - 1)]]
     return Sheet(header, rows or empty, notes, 2, tuned.warning or shared.warning)
 

@@ -78,7 +78,7 @@ def averages_so_far(scores: CellScores, models: Sequence[str] = TABLE_2) -> Shee
     rows = []
     for model in models:
         own = scores.on_complete_folds(model)
-        extent = [own.fold_list, _at_the_limit(own, model)] if own.test_qwk(model) else ["", ""]
+        extent = [own.fold_list, at_the_limit(own, model)] if own.test_qwk(model) else ["", ""]
         rows.append([label_of(model), *_average(own, model), *extent])
     notes = [
         "Test QWK, averaged over the eight prompts: mean ± standard deviation over the folds",
@@ -116,7 +116,7 @@ def _average(scores: CellScores, model: str) -> list[str]:
     return [with_spread(ours), fixed(published), signed(gain(ours, published))]
 
 
-def _at_the_limit(scores: CellScores, model: str) -> str:
+def at_the_limit(scores: CellScores, model: str) -> str:
     """The cells that early stopping did not end, and that more epochs might have improved."""
     cells = [r for r in scores.records if r.model == model and "epochs" in r.settings]
     count = sum(cell.epochs >= cell.settings["epochs"] for cell in cells)

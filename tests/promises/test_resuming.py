@@ -4,7 +4,7 @@ The archive holds synthetic essays, the first fold of a run of each kind of mode
 first fold of a sweep on the sample.
 """
 
-import tarfile
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +20,7 @@ TINY += ["--embeddings=random", "--jobs=1"]
 
 @pytest.fixture
 def left(tmp_path):
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(ARCHIVE, tmp_path)
     return tmp_path
 
 
@@ -61,8 +60,7 @@ def test_an_unfinished_sweep_resumes(left, command):
 
 
 def test_a_run_on_essays_with_markup_and_headings_resumes_on_them(tmp_path):
-    with tarfile.open(ARCHIVE.with_name("format_1_markup.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(ARCHIVE.with_name("format_1_markup.tar.xz"), tmp_path)
     keywords = {"folds": [0, 1], "jobs": 1, "output_dir": tmp_path / "runs"}
     stored = contents(tmp_path / "runs/ease_blrr/essays/fold_0")
     result = skipflow_tf.train(tmp_path / "essays.csv", "ease_blrr", **keywords)

@@ -3,7 +3,7 @@
 The archive holds a tiny BERT, and the first fold of a run on the sample, without its SavedModel.
 """
 
-import tarfile
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +19,7 @@ TINY = {"epochs": 1, "units": 4, "embedding_dim": 4, "hidden_units": 4}
 
 @pytest.mark.slow
 def test_it_resumes_and_keeps_its_scores(tmp_path, monkeypatch, capfd):
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(ARCHIVE, tmp_path)
     monkeypatch.chdir(tmp_path)
     result = skipflow_tf.train("sample", "skipflow_plus", prompt=3, folds=0, encoder="bert", **TINY)
 

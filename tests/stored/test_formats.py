@@ -5,7 +5,7 @@ Never rewrite one: a new format gets a new archive.
 """
 
 import json
-import tarfile
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +26,7 @@ from skipflow_tf.training import plus
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 @pytest.mark.parametrize("model", ["skipflow_tensor", "ease_blrr"])
 def test_a_stored_run_opens_whole(version, model, tmp_path):
-    with tarfile.open(Path(__file__).with_name(f"format_{version}.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(Path(__file__).with_name(f"format_{version}.tar.xz"), tmp_path)
     run, essays = tmp_path / model / "prompt_3", json.loads((tmp_path / "essays.json").read_text())
     predictions = pd.read_csv(run / "predictions.csv", dtype={"essay_id": str})
     recorded = predictions.set_index("essay_id").loc[list(essays), "raw_score"]
@@ -44,8 +43,7 @@ def test_a_stored_run_opens_whole(version, model, tmp_path):
 
 def test_a_stored_fold_of_skipflow_plus_still_joins_its_run(tmp_path):
     """Its weights mean nothing if a feature's definition, order or hash has changed."""
-    with tarfile.open(Path(__file__).with_name("format_1_plus.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(Path(__file__).with_name("format_1_plus.tar.xz"), tmp_path)
     recorded = json.loads((tmp_path / "scores.json").read_text())
     found = plus.join([tmp_path], ScoreScale(0, 3)).read(list(recorded)).raw_score
     np.testing.assert_allclose(found, list(recorded.values()), atol=1e-3)

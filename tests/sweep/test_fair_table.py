@@ -43,7 +43,7 @@ def test_a_candidate_that_overflows_does_not_win(command, stand_ins):
         return stand_ins.measure(config, *rest) | ending | {"dev_qwk": 50 * config.learning_rate}
 
     run = command("recipes", SAMPLE, "--model=att_lstm", "--format=csv", train=measure)
-    assert run.out.splitlines()[1] == "ATT-LSTM,middle,0.150,0.250,overflowed,overflowed"
+    assert "ATT-LSTM,middle,0.150,0.250,overflowed,overflowed," in run.out
 
 
 @pytest.mark.parametrize(

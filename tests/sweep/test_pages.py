@@ -110,8 +110,8 @@ def test_the_tables_of_own_recipes_have_only_whole_rows(tmp_path, made_up):
     tuned = made_up("lstm_mean", lambda *_: 0.72) + made_up("lstm_hidden", lambda *_: 0.75)
     write_records(tmp_path / "table2_tuned.csv", tuned + made_up("cnn", lambda *_: 0.9, [0]))
     assert [row[2:] for row in BLOCKS["own_recipes"](tmp_path).rows] == [
-        ["0.720 ± 0.000", "0.700", "+0.020", "0.646", "+0.074"],
-        ["0.750 ± 0.000", "", "", "", ""],
+        ["0.720 ± 0.000", "0.700", "+0.020", "0.646", "+0.074", "40 of 40"],
+        ["0.750 ± 0.000", "", "", "", "", "40 of 40"],
     ]
     assert [row[1:4] for row in BLOCKS["own_claims"](tmp_path).rows] == [
         ["`lstm_hidden` − `lstm_mean`", "", "+0.030"]
