@@ -7,7 +7,7 @@ from pathlib import Path
 
 from absl import flags
 
-from skipflow_tf.commands.data_flags import define_encoding, define_paths, paths_in
+from skipflow_tf.commands.data_flags import SCALE_HELP, define_encoding, define_paths, paths_in
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
 
@@ -58,14 +58,7 @@ for name, default, meaning in [
             "--prompt_column= with no name for one verdict on them all."
         ),
     ),
-    (
-        "scale",
-        None,
-        (
-            "The possible scores, as lowest:highest (0:60), with a step (1:6:0.5), or as labels "
-            "from the lowest up (A1,A2,B1). Inferred if not given."
-        ),
-    ),
+    ("scale", None, SCALE_HELP),
 ]:
     flags.DEFINE_string(name, default, meaning, flag_values=FLAGS)
 flags.DEFINE_list(

@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+SCALE_HELP = (
+    "The possible scores, as lowest:highest (0:60), with a step (1:6:0.5), or as labels from the "
+    "lowest up (A1,A2,B1). Inferred if not given."
+)
 _COLUMNS = {
     "text_column": (
         "The column of essays. This column, the ids and the scores are found without a flag if "
@@ -26,10 +30,7 @@ _COLUMNS = {
         "it learnt from."
     ),
     "split_column": "A column with your own split, as train, dev and test, or as fold numbers.",
-    "scale": (
-        "The possible scores, as lowest:highest (0:60), with a step (1:6:0.5), or as labels "
-        "from the lowest up (A1,A2,B1). Inferred if not given."
-    ),
+    "scale": SCALE_HELP,
 }
 _COLUMN_LISTS = {
     "score_column": (

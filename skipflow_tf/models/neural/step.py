@@ -97,9 +97,8 @@ def _executor_for(model: keras.Model, strategy: tf.distribute.Strategy) -> str:
     On one CPU they run in a fixed order instead, on the caller's thread.
     """
     is_packed = any(isinstance(layer, PackedRecurrence) for layer in model.layers)
-    on_one_cpu = strategy is tf.distribute.get_strategy() and not tf.config.get_visible_devices(
-        "GPU"
-    )
+    gpus = tf.config.get_visible_devices("GPU")
+    on_one_cpu = strategy is tf.distribute.get_strategy() and not gpus
     return "SINGLE_THREADED_EXECUTOR" if is_packed and on_one_cpu else ""
 
 
