@@ -5,7 +5,13 @@ from skipflow_tf.backend import keras, tf
 from skipflow_tf.layers.attention_lstm import AttentionLSTMCell
 from skipflow_tf.layers.base import Tensors, serializable
 from skipflow_tf.layers.packed_lstm import fused_weights
-from skipflow_tf.layers.packed_recurrence import PackedRecurrence, flat, steps, transposed
+from skipflow_tf.layers.packed_recurrence import (
+    PackedRecurrence,
+    flat,
+    steps,
+    transposed,
+    written_gradient,
+)
 from skipflow_tf.layers.packing import BLOCK
 
 
@@ -61,7 +67,7 @@ class _Kept(NamedTuple):
     h_a: tf.Tensor
 
 
-@tf.custom_gradient
+@written_gradient
 def _recur(x: tf.Tensor, *state_and_weights: tf.Tensor) -> tuple[Tensors, Callable]:
     """The gradient is written out so that each weight's takes one product a block."""
     h, c, a, window, keys, kernel, bias, w2, b2, w3, b3, v = state_and_weights

@@ -2,7 +2,13 @@ from collections.abc import Callable
 
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.layers.base import Tensors, serializable
-from skipflow_tf.layers.packed_recurrence import PackedRecurrence, flat, steps, transposed
+from skipflow_tf.layers.packed_recurrence import (
+    PackedRecurrence,
+    flat,
+    steps,
+    transposed,
+    written_gradient,
+)
 from skipflow_tf.layers.packing import BLOCK
 
 
@@ -27,7 +33,7 @@ class PackedGRU(PackedRecurrence):
         return outputs, [outputs[-1]]
 
 
-@tf.custom_gradient
+@written_gradient
 def _recur(
     driven: tf.Tensor, first: tf.Tensor, u: tf.Tensor, bias: tf.Tensor
 ) -> tuple[tf.Tensor, Callable]:

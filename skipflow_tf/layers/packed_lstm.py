@@ -2,7 +2,13 @@ from collections.abc import Callable
 
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.layers.base import Tensors, serializable
-from skipflow_tf.layers.packed_recurrence import PackedRecurrence, flat, steps, transposed
+from skipflow_tf.layers.packed_recurrence import (
+    PackedRecurrence,
+    flat,
+    steps,
+    transposed,
+    written_gradient,
+)
 from skipflow_tf.layers.packing import BLOCK
 
 
@@ -36,7 +42,7 @@ def fused_weights(kernel: tf.Tensor, recurrent_kernel: tf.Tensor, bias: tf.Tenso
     return [reordered(tf.concat([kernel, recurrent_kernel], 0)), reordered(bias)]
 
 
-@tf.custom_gradient
+@written_gradient
 def _recur(
     x: tf.Tensor, first_h: tf.Tensor, first_c: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
 ) -> tuple[Tensors, Callable]:

@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.layers.base import Tensors, serializable
-from skipflow_tf.layers.packed_recurrence import PackedRecurrence, flat, steps
+from skipflow_tf.layers.packed_recurrence import PackedRecurrence, flat, steps, written_gradient
 from skipflow_tf.layers.packing import BLOCK
 
 
@@ -22,7 +22,7 @@ class PackedRNN(PackedRecurrence):
         return outputs, [outputs[-1]]
 
 
-@tf.custom_gradient
+@written_gradient
 def _recur(driven: tf.Tensor, first: tf.Tensor, u: tf.Tensor) -> tuple[tf.Tensor, Callable]:
     """The gradient is written out so that U's takes one product a block, not one a step."""
     h = [first]

@@ -40,8 +40,10 @@ def fold_0(sample_run):
 
 def test_the_saved_model_alone_gives_the_reported_scores_and_flags(sample_run, fold_0):
     arguments = [sys.executable, "-c", WITH_ONLY_TENSORFLOW, sample_run / "fold_0/saved_model"]
-    printed = subprocess.check_output(arguments, input=json.dumps(HELD_OUT + ODD), text=True)
-    served = pd.DataFrame(json.loads(printed))
+    texts = json.dumps(HELD_OUT + ODD)
+    done = subprocess.run(arguments, input=texts, text=True, capture_output=True, check=False)
+    assert done.returncode == 0 and "WARNING:absl" not in done.stderr, done.stderr
+    served = pd.DataFrame(json.loads(done.stdout))
 
     reported = pd.read_csv(sample_run / "predictions.csv").query("fold == 0")
     np.testing.assert_allclose(served["raw_score"][: len(HELD_OUT)], reported["raw_score"], 1e-5)

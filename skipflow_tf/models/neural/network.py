@@ -5,6 +5,7 @@ from pathlib import Path
 from skipflow_tf import files, layers  # noqa: F401  (Importing the layers registers them.)
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.layers.packed_recurrence import forward_only
 from skipflow_tf.models.neural.bulk_skipflow import BulkSkipFlow
 from skipflow_tf.text.graph_tokens import GraphVocabulary
 from skipflow_tf.text.tracing import TOKENS, traced_once
@@ -47,7 +48,8 @@ class Network:
             count = tf.clip_by_value(MOST_PADDED_TOKENS // width, 1, MOST_ROWS)
             rows = longest_first[done : tf.minimum(done + count, by_layers)]
             padded = tf.gather(ids, rows).to_tensor(shape=tf.stack([-1, width]))
-            some = self.model(tf.ensure_shape(padded, [None, None]), training=False)[:, 0]
+            with forward_only():
+                some = self.model(tf.ensure_shape(padded, [None, None]), training=False)[:, 0]
             return done + count, tf.tensor_scatter_nd_update(scores, rows[:, None], some)
 
         start = (0, tf.zeros_like(lengths, tf.float32))
