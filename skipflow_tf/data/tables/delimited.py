@@ -93,6 +93,8 @@ def _is_table(layout: Layout, single: Layout) -> bool:
     under_a_name = single.header is not None and single.usual_names and single.header[0] < number
     if under_a_name:
         return layout.usual_names > 1
+    if layout.usual_names > 1 and layout.regularity == 1:  # A form's names may be whole questions.
+        return True
     reads_as_prose = all(str(name).startswith(" ") for name in names[1:]) and (
         str(names[-1]).endswith((".", "!", "?")) or any(len(str(n).split()) > 4 for n in names)
     )

@@ -57,7 +57,7 @@ def restates(cells: Sequence[CellValue], names: Sequence[CellValue]) -> bool:
     """Whether a row is the header again, or a second one: `Start Date` below `StartDate`."""
     same = (
         isinstance(cell, str)
-        and cell[:1].isalpha()
+        and cell.lstrip(" ")[:1].isalpha()
         and cell[:80].replace(" ", "").lower() == cell_text(name).replace(" ", "").lower()
         for cell, name in zip(cells, names, strict=False)
     )

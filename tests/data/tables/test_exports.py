@@ -172,6 +172,23 @@ def test_qualtrics(make, save):
 
 
 @pytest.mark.parametrize(
+    "headers",
+    [
+        [["ID", "Write an essay on why schools should start later.", "Score"]],
+        [
+            ["ResponseId", "Progress", "Q1"],
+            ["Response ID", "Progress", "Write an essay on why schools should start later."],
+        ],
+    ],
+)
+def test_a_space_after_each_comma_does_not_hide_a_forms_columns(save, headers):
+    rows = [*headers, *([f"R_{n}", "100", "3"] for n in range(4))]
+    table = open_table(save("form.csv", "".join(", ".join(row) + "\n" for row in rows)))
+    assert table.columns == headers[0]
+    assert [row.cells[table.columns[0]] for row in table] == ["R_0", "R_1", "R_2", "R_3"]
+
+
+@pytest.mark.parametrize(
     ("names", "expected"),
     [
         (["Total score", QUESTION, f"{QUESTION} [Score]"], f"{QUESTION} [Score]"),
