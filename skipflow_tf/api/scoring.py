@@ -89,7 +89,8 @@ def score_file(
     tally = score_table(scorer, table, target, text_column, prompt_column, add_page, review_share)
     pages.flush()
     if pages.written:
-        more = f" and {len(pages.written) - 1} more" if len(pages.written) > 1 else ""
-        logger.info(f"Explained in {pages.written[0]}{more}.")
+        first, count = pages.written[0], len(pages.written)
+        where = f"{count} files, starting with {first}" if count > 1 else first
+        logger.info(f"The explanations are in {where}.")
     new_prompt.finish(scorer)
     return tally

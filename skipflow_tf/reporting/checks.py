@@ -19,6 +19,7 @@ _MOST_DEGRADATION = 0.10
 _SMD_LIMIT = 0.15
 _FEWEST_TO_PASS = 30  # Fewer essays can agree throughout by luck, and the interval then lies.
 _FIRST_GUESS = 100  # Essays to ask for when there are too few for an interval.
+_TOO_CLOSE = 50  # Times as many essays as there are. An estimate past this is mostly noise.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Check:
     unsettled: bool  # More essays of the same kind could give either answer.
     claim: str = ""  # Completes "The system ..." if the check is met.
     essays_needed: int | None = None  # To settle it, if the figures stay as they are.
+    too_close: bool = False  # To its threshold, for `essays_needed` to be worth showing.
 
     @property
     def outcome(self) -> str:
@@ -95,7 +97,7 @@ def _check(
         status = "missed"
     elif low <= found.low and found.high <= high and essays >= fewest:
         status = "met"
-    unsettled, needed = status == "unknown" and found.defined, None
+    unsettled, needed, close = status == "unknown" and found.defined, None, False
     if unsettled:
         # Each arm of an interval shrinks with the square root of the number of essays.
         arms = [
@@ -105,8 +107,11 @@ def _check(
         ]
         enough = essays * max(arms) ** 2 if found.has_interval else _FIRST_GUESS
         needed = _rough(max(fewest, enough), essays)
+        close = found.has_interval and enough > _TOO_CLOSE * essays
     claim, failure = wording
-    return Check(question, measure, threshold, failure, found, status, unsettled, claim, needed)
+    return Check(
+        question, measure, threshold, failure, found, status, unsettled, claim, needed, close
+    )
 
 
 def _pooling_check(pooling: Pooling, essays: int) -> Check:

@@ -61,7 +61,7 @@ def analyse_review(given: ReportData, data: ReportData, rounded: np.ndarray) -> 
             f"{fifth.ranked:z.3f}; a random 20% gives {fifth.random:z.3f}.",
             "The ranking does better than a random choice."
             if beats_random
-            else "The ranking does no better than a random choice, beyond chance.",
+            else "The ranking is not clearly better than a random choice.",
         ]
     else:
         sentences.append("These essays are too few or too alike to judge the ranking for review.")

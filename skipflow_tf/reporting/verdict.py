@@ -14,8 +14,6 @@ from skipflow_tf.reporting.checks import (
 )
 from skipflow_tf.reporting.tasks import CLUSTERS
 
-_HOPELESS = 50  # Times as many essays as there are.
-
 
 @dataclasses.dataclass(frozen=True)
 class Finding:
@@ -62,13 +60,21 @@ def judge(analysis: Analysis) -> Verdict:
         headline = f"Meets all {len(checks)} thresholds checked"
     elif status == "missed":
         headline = f"Misses {len(deciding)} of the {len(checks)} thresholds checked"
-    elif needed and not analysis.data.doubts and all(check.unsettled for check in deciding):
-        headline = f"Not settled: about {needed:,} essays are needed"
-    else:
+    elif not needed or analysis.data.doubts or not all(check.unsettled for check in deciding):
         headline, needed = "Not settled: these scores cannot be judged in full", None
+    else:
+        headline = f"Not settled: {_what_would_settle(deciding)}"
     summary, cautions = " ".join(map(str, findings)), _cautions(analysis)
     figures = _figures(analysis)
     return Verdict(status, headline, summary, figures, cautions, checks, findings, needed)
+
+
+def _what_would_settle(unsettled: list[Check]) -> str:
+    counts = [check.essays_needed or 0 for check in unsettled if not check.too_close]
+    if not counts:
+        return "a measure lies almost on its threshold"
+    how = "about" if len(counts) == len(unsettled) else "at least"
+    return f"{how} {max(counts):,} essays are needed"
 
 
 def _findings(analysis: Analysis, checks: list[Check]) -> list[Finding]:
@@ -81,15 +87,18 @@ def _findings(analysis: Analysis, checks: list[Check]) -> list[Finding]:
         check = max((c for c in alike if c.status == status), key=lambda c: c.essays_needed or 0)
         if status != "unknown":
             text = f"The system {claim if status == 'met' else check.failure}."
+        elif check.too_close:
+            text = (
+                f"It is too close to call whether the system {claim}: the measure lies almost on "
+                "its threshold."
+            )
         elif check.essays_needed:
             text = (
                 f"It would take about {check.essays_needed:,} essays to tell whether the system "
                 f"{claim}."
             )
             if check.measure.startswith("DSM"):
-                text = f"No group is treated differently beyond chance. {text}"
-            elif check.essays_needed > _HOPELESS * len(analysis.data.ids):
-                text = f"The figure lies almost on its threshold. {text}"
+                text = f"The differences between the groups could be chance. {text}"
         else:
             text = f"There is no telling whether the system {claim}: {check.estimate.why}."
         if analysis.pooling and check.estimate is analysis.pooling.within and status != "met":

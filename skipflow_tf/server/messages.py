@@ -36,7 +36,8 @@ def cause_of(errors: Sequence[Any]) -> str:
     if error["type"] == "json_invalid":
         return f"The body is not JSON: {error['ctx']['error']} at character {place[0]}."
     where = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:40]}" for part in place)
-    cause = "There is no such field" if error["type"] == "extra_forbidden" else error["msg"]
+    unknown = error["type"] == "extra_forbidden"
+    cause = "There is no such field; /docs lists them" if unknown else error["msg"]
     return f"{where.lstrip('.') or 'The body'}: {cause.removeprefix('Value error, ')}."
 
 

@@ -50,7 +50,7 @@ def test_the_report_says_whether_the_ranking_beats_chance(tmp_path, priority, be
     assert review["curve"][0]["ranked"] == pytest.approx(qwk(OLD))
     for form in (repr(report), page):
         assert "10.0% of the essays are flagged" in form
-        assert ("no better than a random choice" in form) != better
+        assert ("not clearly better than a random choice" in form) != better
 
 
 def test_a_table_scored_without_a_priority_is_ranked_by_rounding(tmp_path):
