@@ -49,7 +49,9 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "table4": lambda folder: table4(_scores(folder, "table4"), TABLE4.models),
     "figure2": lambda folder: _effect(folder, FIGURE2).sheet(),
     "figure3": lambda folder: _effect(folder, FIGURE3).sheet(),
-    "significance": lambda folder: significance(_scores(folder), SIGNIFICANCE.models, BASELINE),
+    "significance": lambda folder: significance(
+        _scores(folder, TUNED_TABLE2), SIGNIFICANCE.models, BASELINE
+    ),
     "headline": lambda folder: headline(_scores(folder), _scores(folder, TUNED_TABLE2)),
     "own_recipes": lambda folder: gains(_scores(folder), _scores(folder, TUNED_TABLE2)),
     "own_claims": lambda folder: claims_so_far(_scores(folder, TUNED_TABLE2)),

@@ -42,7 +42,7 @@ from skipflow_tf.variants import TABLE_2
 
 logger = logging.getLogger("skipflow_tf.reproduce.table2")
 
-HEADLINE = ("skipflow_tensor", "skipflow_bilinear", "lstm_mean", "ease_blrr", "ease_svr")
+HEADLINE = ("skipflow_tensor", "skipflow_bilinear", BASELINE, "lstm_mean", "ease_blrr", "ease_svr")
 _PLAIN_HEADER = ("model", "prompt", "folds", "mean", "sd", "paper", "difference")
 
 FLAGS = define_flags(TABLE2)

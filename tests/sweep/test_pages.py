@@ -44,7 +44,8 @@ def test_every_comparison_says_when_the_folds_are_not_the_standard_ones(tmp_path
     cells = made_up("skipflow_tensor", lambda *_: 0.7)
     for source in ("standard", "seeded", "given"):
         records = [dataclasses.replace(cell, fold_source=source) for cell in cells]
-        write_records(tmp_path / "table2.csv", records)
+        for file in ("table2.csv", "table2_tuned.csv"):
+            write_records(tmp_path / file, records)
         texts = [*map(BLOCKS[name](tmp_path).render, FORMATS), PLOTS["table2"](tmp_path).title]
         assert {"not the standard ones" in text for text in texts} == {source != "standard"}
 
@@ -116,6 +117,13 @@ def test_the_tables_of_own_recipes_have_only_whole_rows(tmp_path, made_up):
     assert [row[1:4] for row in BLOCKS["own_claims"](tmp_path).rows] == [
         ["`lstm_hidden` − `lstm_mean`", "", "+0.030"]
     ]
+
+
+def test_the_significance_test_compares_own_recipes(tmp_path, made_up):
+    for file, baseline in (("table2.csv", 0.70), ("table2_tuned.csv", 0.74)):
+        cells = made_up("skipflow_tensor", lambda *_: 0.75)
+        write_records(tmp_path / file, cells + made_up("lstm_300", lambda *_, q=baseline: q))
+    assert BLOCKS["significance"](tmp_path).rows[8][1:3] == ["Average", "+0.010"]
 
 
 def test_a_figure_uses_the_folds_that_are_complete(tmp_path, made_up):
