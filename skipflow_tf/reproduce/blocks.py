@@ -31,7 +31,14 @@ from skipflow_tf.reproduce.significance import significance
 from skipflow_tf.reproduce.study_tables import FORMATS, read_sheet
 from skipflow_tf.reproduce.systems import systems
 from skipflow_tf.reproduce.table1 import read_figures, table1
-from skipflow_tf.reproduce.table2 import against_paper, averages_so_far, headline, recipes, table2
+from skipflow_tf.reproduce.table2 import (
+    against_paper,
+    averages_so_far,
+    headline,
+    recipes,
+    table2,
+    tuned_if_whole,
+)
 from skipflow_tf.reproduce.table3 import table3
 from skipflow_tf.reproduce.table4 import table4
 from skipflow_tf.sweep.records import read_records
@@ -49,9 +56,7 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "table4": lambda folder: table4(_scores(folder, "table4"), TABLE4.models),
     "figure2": lambda folder: _effect(folder, FIGURE2).sheet(),
     "figure3": lambda folder: _effect(folder, FIGURE3).sheet(),
-    "significance": lambda folder: significance(
-        _scores(folder, TUNED_TABLE2), SIGNIFICANCE.models, BASELINE
-    ),
+    "significance": lambda folder: _significance(folder),
     "headline": lambda folder: headline(_scores(folder), _scores(folder, TUNED_TABLE2)),
     "own_recipes": lambda folder: gains(_scores(folder), _scores(folder, TUNED_TABLE2)),
     "own_claims": lambda folder: claims_so_far(_scores(folder, TUNED_TABLE2)),
@@ -88,6 +93,12 @@ def _scores(
     folder: Path, name: str = "table2", varied: Sequence[str] = (), folds: Sequence[int] = FOLDS
 ) -> CellScores:
     return CellScores(read_records(folder / f"{name}.csv", varied), folds=folds)
+
+
+def _significance(folder: Path) -> Sheet:
+    compared = (*SIGNIFICANCE.models, BASELINE)
+    scores = tuned_if_whole(_scores(folder), _scores(folder, TUNED_TABLE2), compared)
+    return significance(scores, SIGNIFICANCE.models, BASELINE)
 
 
 def _rates_beside_table2(folder: Path, model: str) -> Sheet:

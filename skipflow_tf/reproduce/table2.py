@@ -90,11 +90,16 @@ def averages_so_far(scores: CellScores, models: Sequence[str] = TABLE_2) -> Shee
 
 def headline(scores: CellScores, tuned: CellScores | None = None) -> Sheet:
     """`scores` has the whole table. The rows come from `tuned`, once it has them all."""
-    shown = tuned if tuned and all(map(tuned.test_qwk, HEADLINE)) else scores
+    shown = tuned_if_whole(scores, tuned, HEADLINE) if tuned else scores
     sheet, hours = averages(shown, HEADLINE), sum(r.seconds for r in scores.records) / 3600
     cost = f"Training all of Table 2 takes about {hours:.0f} hours of one CPU core."
     recipes = filter(None, [recipes_note(shown.records)])
     return dataclasses.replace(sheet, notes=[*sheet.notes, *recipes, cost])
+
+
+def tuned_if_whole(shared: CellScores, tuned: CellScores, models: Sequence[str]) -> CellScores:
+    """One source for all of `models`, so that no table mixes the two kinds of recipe."""
+    return tuned if all(map(tuned.test_qwk, models)) else shared
 
 
 def recipes(default: CellScores, paper_recipe: CellScores, model: str = "skipflow_tensor") -> Sheet:

@@ -44,8 +44,7 @@ def test_every_comparison_says_when_the_folds_are_not_the_standard_ones(tmp_path
     cells = made_up("skipflow_tensor", lambda *_: 0.7)
     for source in ("standard", "seeded", "given"):
         records = [dataclasses.replace(cell, fold_source=source) for cell in cells]
-        for file in ("table2.csv", "table2_tuned.csv"):
-            write_records(tmp_path / file, records)
+        write_records(tmp_path / "table2.csv", records)
         texts = [*map(BLOCKS[name](tmp_path).render, FORMATS), PLOTS["table2"](tmp_path).title]
         assert {"not the standard ones" in text for text in texts} == {source != "standard"}
 
@@ -119,11 +118,21 @@ def test_the_tables_of_own_recipes_have_only_whole_rows(tmp_path, made_up):
     ]
 
 
-def test_the_significance_test_compares_own_recipes(tmp_path, made_up):
-    for file, baseline in (("table2.csv", 0.70), ("table2_tuned.csv", 0.74)):
-        cells = made_up("skipflow_tensor", lambda *_: 0.75)
-        write_records(tmp_path / file, cells + made_up("lstm_300", lambda *_, q=baseline: q))
-    assert BLOCKS["significance"](tmp_path).rows[8][1:3] == ["Average", "+0.010"]
+def test_the_significance_test_takes_own_recipes_only_once_all_its_rows_have_them(
+    tmp_path, made_up
+):
+    def cells(baseline):
+        qwks = {"skipflow_tensor": 0.75, "skipflow_bilinear": 0.75, "lstm_300": baseline}
+        return [cell for model in qwks for cell in made_up(model, lambda *_, m=model: qwks[m])]
+
+    def lead():
+        return BLOCKS["significance"](tmp_path).rows[8][1:3]
+
+    write_records(tmp_path / "table2.csv", cells(0.70))
+    assert lead() == ["Average", "+0.050"]
+    for tuned, shown in ((cells(0.74)[:-1], "+0.050"), (cells(0.74), "+0.010")):
+        write_records(tmp_path / "table2_tuned.csv", tuned)
+        assert lead() == ["Average", shown]
 
 
 def test_a_figure_uses_the_folds_that_are_complete(tmp_path, made_up):
