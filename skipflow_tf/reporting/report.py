@@ -15,7 +15,7 @@ from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reporting import page
 from skipflow_tf.reporting.analysis import Analysis, analyse
-from skipflow_tf.reporting.checks import OUTCOMES
+from skipflow_tf.reporting.checks import OUTCOMES, Check
 from skipflow_tf.reporting.comparison import compare_systems
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.subgroups import FALSE_ALARMS, SMALLEST_GROUP
@@ -96,7 +96,6 @@ class Report:
 
 
 def _figures(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
-    fields = ("question", "measure", "threshold", "estimate", "outcome", "essays_needed")
     return {
         "title": analysis.data.title,
         "verdict": verdict.outcome,
@@ -108,7 +107,7 @@ def _figures(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
         "left_out": analysis.rows - len(analysis.data.ids),
         "double_scored": analysis.double_scored,
         "scale": analysis.data.scale,
-        "checks": [{name: getattr(check, name) for name in fields} for check in verdict.checks],
+        "checks": list(map(_check_figures, verdict.checks)),
         "measures": analysis.estimates,
         "fold_qwks": analysis.fold_qwks,
         "pooling": analysis.pooling,
@@ -116,6 +115,11 @@ def _figures(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
         "by_prompt": analysis.by_prompt,
         "review": analysis.review,
     }
+
+
+def _check_figures(check: Check) -> dict[str, Any]:
+    names = "question", "measure", "threshold", "estimate", "outcome", "essays_needed", "too_close"
+    return {name: getattr(check, name) for name in names}
 
 
 def _plain(value: Any) -> Any:

@@ -146,11 +146,14 @@ def test_a_measure_on_its_threshold_is_too_close_to_call_rather_than_short_of_es
     human = rng.integers(2, 6, 400).astype(float)
     noise = rng.uniform(-0.3, 0.3, 400)
     raw = human + noise - noise.mean() + 0.1499 * human.std(ddof=1)
-    (verdict,) = report(human, raw).verdicts
+    result = report(human, raw)
+    (verdict,) = result.verdicts
     (close,) = [check for check in verdict.checks if check.too_close]
     assert close.measure == "SMD, unrounded" and close.essays_needed > 50 * 400
     assert verdict.headline == "Not settled: a measure lies almost on its threshold"
     assert "too close to call" in verdict.summary and "would take" not in verdict.summary
+    (part,) = result.to_dict()["parts"]
+    assert [check["measure"] for check in part["checks"] if check["too_close"]] == [close.measure]
 
 
 @pytest.mark.parametrize(
