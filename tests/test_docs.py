@@ -48,7 +48,7 @@ def test_the_guide_runs_from_top_to_bottom(tmp_path):
         code = code.replace("skipflow run", brief_and_offline)
         subprocess.run([interpreter, "-c", code], check=True, cwd=tmp_path, env=env, timeout=600)
 
-    scores = pd.read_excel(tmp_path / "scores.xlsx", dtype={"id": str})
+    scores = pd.read_excel(tmp_path / "scores.xlsx", engine="openpyxl", dtype={"id": str})
     assert scores["id"].tolist() == table["id"][200:].tolist()
     assert np.corrcoef(scores["input_score"], scores["raw_score"])[0, 1] > 0.7
     assert "PRMSE" in (tmp_path / "runs/skipflow_plus/essays/report.html").read_text()
