@@ -103,8 +103,10 @@ def command(monkeypatch, capsys, tmp_path, stand_ins):
         monkeypatch.setattr(logger, "handlers", [])
         monkeypatch.setattr(session, "run_sweep", functools.partial(run_sweep, train=train))
         monkeypatch.setattr(sys, "argv", [name, *arguments])
+        # It becomes sys.argv[0], which importing TensorFlow reads as a string.
+        script = str(CHECKOUT / f"skipflow_tf/reproduce/{name}.py")
         with pytest.raises(SystemExit) as stopped:
-            runpy.run_path(CHECKOUT / f"skipflow_tf/reproduce/{name}.py", run_name="__main__")
+            runpy.run_path(script, run_name="__main__")
         out, err = capsys.readouterr()
         return types.SimpleNamespace(status=stopped.value.code, out=out, err=err)
 
