@@ -11,8 +11,7 @@ from skipflow_tf.models.plus.guard_fitting import FittedGuards, fit_guards
 from skipflow_tf.models.plus.guards import Guards
 from skipflow_tf.models.plus.ridge_fitting import fit_ridge_model
 from skipflow_tf.models.ridge.fold import calibrated
-from skipflow_tf.reproduce.experiment import COMMITTED_TABLE2, FOLDS
-from skipflow_tf.sweep.records import read_records
+from skipflow_tf.reproduce.experiment import FOLDS, committed_cells
 from skipflow_tf.training.fold import qwk_of
 from studies.study import Study, Trial
 
@@ -44,7 +43,7 @@ def kappas(study: Study, with_options: bool) -> pd.DataFrame:
     """A row for each prompt and fold, and a column for each model."""
     table = _kappas_of(study, study.tables(held_out_scores, with_options))
     plain = study.changed("skipflow_tensor")
-    recorded = dataclasses.replace(plain.plan, on_offer=read_records(COMMITTED_TABLE2)).borrowable()
+    recorded = dataclasses.replace(plain.plan, on_offer=committed_cells()).borrowable()
     if study.training_essays is None and len(recorded) == len(plain.cells):
         table[SKIPFLOW] = [recorded[cell.key].test_qwk for cell in plain.cells]
     else:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skipflow_tf.reproduce import traits
 from skipflow_tf.reproduce.checks import early_stopping, hidden_length, learning_rates
-from skipflow_tf.reproduce.claims import claims, claims_so_far
+from skipflow_tf.reproduce.claims import claims_with_control
 from skipflow_tf.reproduce.cross_prompt import against_published, by_batch_size
 from skipflow_tf.reproduce.effect import Effect, effect_plot
 from skipflow_tf.reproduce.experiment import (
@@ -15,10 +15,10 @@ from skipflow_tf.reproduce.experiment import (
     FIGURE3,
     FOLDS,
     SEARCH,
+    SHARED_TABLE2,
     SIGNIFICANCE,
     TABLE3,
     TABLE4,
-    TUNED_TABLE2,
     Experiment,
     arms_of,
 )
@@ -31,14 +31,7 @@ from skipflow_tf.reproduce.significance import significance
 from skipflow_tf.reproduce.study_tables import FORMATS, read_sheet
 from skipflow_tf.reproduce.systems import systems
 from skipflow_tf.reproduce.table1 import read_figures, table1
-from skipflow_tf.reproduce.table2 import (
-    against_paper,
-    averages_so_far,
-    headline,
-    recipes,
-    table2,
-    tuned_if_whole,
-)
+from skipflow_tf.reproduce.table2 import against_paper, averages_so_far, headline, recipes, table2
 from skipflow_tf.reproduce.table3 import table3
 from skipflow_tf.reproduce.table4 import table4
 from skipflow_tf.sweep.records import read_records
@@ -48,29 +41,26 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "table1": lambda folder: table1(read_figures(folder / "table1.csv")),
     "table2": lambda folder: table2(_scores(folder)),
     "averages": lambda folder: averages_so_far(_scores(folder)),
-    "claims": lambda folder: claims(_scores(folder)),
+    "claims": lambda folder: claims_with_control(_scores(folder)),
     "table2_fold0": lambda folder: table2(_scores(folder, folds=[0])),
     "table3": lambda folder: table3(
-        CellScores(_scores(folder, "table3", TABLE3.varied).records + _scores(folder).records)
+        CellScores(_scores(folder, "table3", TABLE3.varied).records + _shared(folder).records)
     ),
     "table4": lambda folder: table4(_scores(folder, "table4"), TABLE4.models),
     "figure2": lambda folder: _effect(folder, FIGURE2).sheet(),
     "figure3": lambda folder: _effect(folder, FIGURE3).sheet(),
-    "significance": lambda folder: _significance(folder),
-    "headline": lambda folder: headline(_scores(folder), _scores(folder, TUNED_TABLE2)),
-    "own_recipes": lambda folder: gains(_scores(folder), _scores(folder, TUNED_TABLE2)),
-    "own_claims": lambda folder: claims_so_far(_scores(folder, TUNED_TABLE2)),
-    "ranking": lambda folder: rankings(_scores(folder, TUNED_TABLE2)),
+    "significance": lambda folder: significance(_scores(folder), SIGNIFICANCE.models, BASELINE),
+    "headline": lambda folder: headline(_scores(folder)),
+    "own_recipes": lambda folder: gains(_scores(folder, SHARED_TABLE2), _scores(folder)),
+    "ranking": lambda folder: rankings(_scores(folder)),
     "systems": systems,
-    "recipes": lambda folder: recipes(_scores(folder), _scores(folder, "table2_paper_recipe")),
+    "recipes": lambda folder: recipes(_shared(folder), _scores(folder, "table2_paper_recipe")),
     "candidates": lambda folder: candidates_sheet(searched_recipes(folder)),
     "learning_rates": lambda folder: _rates_beside_table2(folder, BASELINE),
     "att_lstm_rates": lambda folder: _rates_beside_table2(folder, "att_lstm"),
-    "early_stopping": lambda folder: early_stopping(
-        _scores(folder), _scores(folder, "patience"), _scores(folder, "stopping")
-    ),
+    "early_stopping": lambda folder: early_stopping(_shared(folder), _scores(folder, "patience")),
     "hidden_length": lambda folder: hidden_length(
-        _scores(folder),
+        _shared(folder),
         _scores(folder, "table2_own_length"),
         _scores(folder, "table3", TABLE3.varied),
     ),
@@ -95,17 +85,17 @@ def _scores(
     return CellScores(read_records(folder / f"{name}.csv", varied), folds=folds)
 
 
-def _significance(folder: Path) -> Sheet:
-    compared = (*SIGNIFICANCE.models, BASELINE)
-    scores = tuned_if_whole(_scores(folder), _scores(folder, TUNED_TABLE2), compared)
-    return significance(scores, SIGNIFICANCE.models, BASELINE)
+def _shared(folder: Path) -> CellScores:
+    """Table 2 with the shared recipe. That was the default of version 0.1, which had one file."""
+    apart = (folder / f"{SHARED_TABLE2}.csv").exists()
+    return _scores(folder, SHARED_TABLE2) if apart else _scores(folder)
 
 
 def _rates_beside_table2(folder: Path, model: str) -> Sheet:
     """The rates that were searched, and Table 2's own on the same prompts."""
     searched = _scores(folder, "learning_rate", SEARCH.varied).records
     prompts = sorted({record.prompt for record in searched if record.model == model})
-    return learning_rates(CellScores(searched + _scores(folder).records, prompts), model)
+    return learning_rates(CellScores(searched + _shared(folder).records, prompts), model)
 
 
 def _effect(folder: Path, experiment: Experiment) -> Effect:

@@ -26,23 +26,16 @@ def hidden_length(padded: CellScores, own_length: CellScores, attention: CellSco
     return Sheet(["Pooling", *columns], rows, notes, warning=warning)
 
 
-def early_stopping(
-    stopped: CellScores, unstopped: CellScores, by_trend: CellScores | None = None
-) -> Sheet:
-    """Given `by_trend`, it has only the cells that were also trained with --stopping=trend."""
-    by_trend = by_trend if by_trend and by_trend.records else None
-    rules = {"`best`": stopped, "`trend`": by_trend, "Never stopped": unstopped}
-    compared = {name: scores for name, scores in rules.items() if scores}
+def early_stopping(stopped: CellScores, unstopped: CellScores) -> Sheet:
     rows = []
-    for place in sorted((r.model, r.prompt, r.fold) for r in (by_trend or unstopped).records):
-        row = [VARIANTS[place[0]].label, *map(str, place[1:])]
-        for cell in (scores.find(*place) for scores in compared.values()):
+    for full in sorted(unstopped.records, key=lambda r: (r.model, r.prompt, r.fold)):
+        row = [VARIANTS[full.model].label, str(full.prompt), str(full.fold)]
+        for cell in (stopped.find(full.model, full.prompt, full.fold), full):
             row += [fixed(cell.dev_qwk), str(cell.best_epoch)] if cell else [MISSING, ""]
         rows.append(row)
-    header = ["Model", "Prompt", "Fold", *(h for name in compared for h in (name, "Best epoch"))]
+    header = ["Model", "Prompt", "Fold", "With the rule", "Best epoch", "Without", "Best epoch"]
     notes = ["Dev QWK. More epochs give it more chances to peak, so small gains mean little."]
-    empty = [[MISSING, *[""] * (len(header) - 1)]]
-    return Sheet(header, rows or empty, notes, warning=unstopped.warning)
+    return Sheet(header, rows or [[MISSING, *[""] * 6]], notes, warning=unstopped.warning)
 
 
 def learning_rates(scores: CellScores, model: str, fold: int = 0) -> Sheet:

@@ -34,13 +34,9 @@ _PARTS_OF_THE_LEAD = {
 }
 
 
-def claims_so_far(scores: CellScores) -> Sheet:
-    """The claims and the control's comparisons, where both models have all their cells."""
-    ready = {
-        claim: [pair for pair in pairs if all(map(scores.test_qwk, pair))]
-        for claim, pairs in (CLAIMS | _PARTS_OF_THE_LEAD).items()
-    }
-    return claims(scores, ready if any(ready.values()) else CLAIMS)
+def claims_with_control(scores: CellScores) -> Sheet:
+    has_control = any(record.model == CONTROL for record in scores.records)
+    return claims(scores, CLAIMS | _PARTS_OF_THE_LEAD if has_control else CLAIMS)
 
 
 def claims(scores: CellScores, comparisons: Comparisons = CLAIMS) -> Sheet:

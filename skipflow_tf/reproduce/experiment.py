@@ -18,8 +18,8 @@ FOLDS = (0, 1, 2, 3, 4)
 
 CHECKOUT = Path(__file__).parents[2]
 COMMITTED = Path("experiments/results")  # In the checkout. Only --results ever writes there.
-COMMITTED_TABLE2 = CHECKOUT / COMMITTED / "table2.csv"  # Every row, with the shared recipe.
-TUNED_TABLE2 = "table2_tuned"  # The rows that have been trained with their own.
+COMMITTED_TABLE2 = CHECKOUT / COMMITTED / "table2.csv"  # Each network has its default recipe.
+SHARED_TABLE2 = "table2_shared"  # The same rows, with --recipe=shared.
 
 Grid = Mapping[str, Sequence[Any]]
 
@@ -87,8 +87,8 @@ BASELINE = "lstm_300"
 
 def committed_cells() -> list[Record]:
     """Table 2's, with each model's own recipe and with the shared one."""
-    tuned = COMMITTED_TABLE2.with_name(f"{TUNED_TABLE2}.csv")
-    return read_records(tuned) + read_records(COMMITTED_TABLE2)
+    shared = COMMITTED_TABLE2.with_stem(SHARED_TABLE2)
+    return read_records(COMMITTED_TABLE2) + read_records(shared)
 
 
 def arms_of(models: Sequence[str], grid: Grid) -> list[Arm]:

@@ -1,4 +1,4 @@
-"""The rows of Table 2 that have been trained with their own recipes."""
+"""What a recipe of its own gives each row of Table 2, and where the rows' differences lie."""
 
 from skipflow_tf import paper
 from skipflow_tf.recipes import own_recipe
@@ -12,22 +12,21 @@ ROWS = (*TABLE_2, CONTROL)
 
 
 def gains(shared: CellScores, tuned: CellScores) -> Sheet:
-    """Each network that has all its cells in `tuned`, beside the shared recipe and the paper."""
+    """Each row's average beside the paper's, and beside its own with the shared recipe."""
     rows = []
     for model in ROWS:
-        if not VARIANTS[model].neural or not (own := tuned.test_qwk(model)):
-            continue
-        before, published = mean_of(shared.test_qwk(model)), paper.TABLE_2_AVERAGES.get(model)
-        row = [label_of(model), own_recipe(model, VARIANTS[model]), with_spread(own)]
-        for other in (before, published):
+        variant, own = VARIANTS[model], tuned.test_qwk(model)
+        before = mean_of(shared.test_qwk(model)) if variant.neural else None
+        row = [label_of(model), own_recipe(model, variant) if variant.neural else ""]
+        row.append(with_spread(own))
+        for other in (paper.TABLE_2_AVERAGES.get(model), before):
             row += ["", ""] if other is None else [fixed(other), signed(gain(own, other))]
         rows.append([*row, at_the_limit(tuned, model)])
-    header = ["Model", "Recipe", "Ours", "Shared recipe", "Gain", "Paper", "Difference"]
+    header = ["Model", "Recipe", "Ours", "Paper", "Difference", "Shared recipe", "Gain"]
     header.append("Cells at the limit")
     notes = [f"Test QWK, averaged over the eight prompts: {tuned.fold_text}.", *tuned.conditions()]
     notes.append("A cell at the limit ran every epoch allowed.")
-    empty = [[MISSING, *[""] * (len(header) - 1)]]
-    return Sheet(header, rows or empty, notes, 2, tuned.warning or shared.warning)
+    return Sheet(header, rows, notes, 2, tuned.warning or shared.warning)
 
 
 def rankings(tuned: CellScores) -> Sheet:

@@ -88,18 +88,12 @@ def averages_so_far(scores: CellScores, models: Sequence[str] = TABLE_2) -> Shee
     return Sheet(header, rows, notes, warning=scores.warning)
 
 
-def headline(scores: CellScores, tuned: CellScores | None = None) -> Sheet:
-    """`scores` has the whole table. The rows come from `tuned`, once it has them all."""
-    shown = tuned_if_whole(scores, tuned, HEADLINE) if tuned else scores
-    sheet, hours = averages(shown, HEADLINE), sum(r.seconds for r in scores.records) / 3600
+def headline(scores: CellScores) -> Sheet:
+    sheet = averages(scores, HEADLINE)
+    hours = sum(record.seconds for record in scores.records if record.model in TABLE_2) / 3600
     cost = f"Training all of Table 2 takes about {hours:.0f} hours of one CPU core."
-    recipes = filter(None, [recipes_note(shown.records)])
+    recipes = filter(None, [recipes_note(scores.records)])
     return dataclasses.replace(sheet, notes=[*sheet.notes, *recipes, cost])
-
-
-def tuned_if_whole(shared: CellScores, tuned: CellScores, models: Sequence[str]) -> CellScores:
-    """One source for all of `models`, so that no table mixes the two kinds of recipe."""
-    return tuned if all(map(tuned.test_qwk, models)) else shared
 
 
 def recipes(default: CellScores, paper_recipe: CellScores, model: str = "skipflow_tensor") -> Sheet:
@@ -182,10 +176,8 @@ def main() -> int:
         recorded = read_records(results_path(FLAGS, TABLE2.name)) + committed_cells()
         scores, others = peers_of(own[0], scores, [r for r in recorded if r.model not in models])
         models = others + models
-        if len(others) < len(TABLE_2) and not (scores.warning or FLAGS["recipe"].present):
-            logger.info(
-                "Not every row is recorded with these settings. All are with --recipe=shared."
-            )
+        if len(others) < len(TABLE_2) and not scores.warning:
+            logger.info("Rows that are not recorded with your data and settings are left out.")
     print(table2(scores, models).render(FLAGS.format))
     if FLAGS.format != "csv" and (second := ranking_and_spread(scores, models)):
         print("\n" + second.render(FLAGS.format))

@@ -95,44 +95,47 @@ def test_each_pooling_is_read_from_its_own_cells(tmp_path, made_up):
     ]
 
 
-def test_the_headline_takes_own_recipes_only_once_all_its_rows_have_them(tmp_path, made_up):
-    def cells(qwk):
-        return [cell for model in HEADLINE for cell in made_up(model, lambda *_: qwk)]
-
-    write_records(tmp_path / "table2.csv", cells(0.6))
-    for tuned, shown in ((cells(0.7)[:-1], "0.600"), (cells(0.7), "0.700")):
-        write_records(tmp_path / "table2_tuned.csv", tuned)
-        assert {row[1][:5] for row in BLOCKS["headline"](tmp_path).rows} == {shown}
-
-
-def test_the_tables_of_own_recipes_have_only_whole_rows(tmp_path, made_up):
-    write_records(tmp_path / "table2.csv", made_up("lstm_mean", lambda *_: 0.7))
-    tuned = made_up("lstm_mean", lambda *_: 0.72) + made_up("lstm_hidden", lambda *_: 0.75)
-    write_records(tmp_path / "table2_tuned.csv", tuned + made_up("cnn", lambda *_: 0.9, [0]))
-    assert [row[2:] for row in BLOCKS["own_recipes"](tmp_path).rows] == [
-        ["0.720 ± 0.000", "0.700", "+0.020", "0.646", "+0.074", "40 of 40"],
-        ["0.750 ± 0.000", "", "", "", "", "40 of 40"],
-    ]
-    assert [row[1:4] for row in BLOCKS["own_claims"](tmp_path).rows] == [
-        ["`lstm_hidden` − `lstm_mean`", "", "+0.030"]
-    ]
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        *((name, "0.720") for name in ("headline", "table2", "averages")),
+        *((name, "0.610") for name in ("recipes", "hidden_length", "table3")),
+    ],
+)
+def test_a_table_takes_the_cells_of_one_kind_of_recipe(tmp_path, made_up, name, shown):
+    for file, qwk in (("table2.csv", 0.72), ("table2_shared.csv", 0.61)):
+        cells = [cell for model in HEADLINE for cell in made_up(model, lambda *_, q=qwk: q)]
+        write_records(tmp_path / file, cells)
+    text = BLOCKS[name](tmp_path).render()
+    assert [figure for figure in ("0.720", "0.610") if figure in text] == [shown]
 
 
-def test_the_significance_test_takes_own_recipes_only_once_all_its_rows_have_them(
-    tmp_path, made_up
-):
-    def cells(baseline):
-        qwks = {"skipflow_tensor": 0.75, "skipflow_bilinear": 0.75, "lstm_300": baseline}
-        return [cell for model in qwks for cell in made_up(model, lambda *_, m=model: qwks[m])]
+def test_the_headline_counts_the_hours_of_the_papers_rows_alone(tmp_path, made_up):
+    cells = made_up("lstm_mean", lambda *_: 0.7) + made_up("lstm_hidden", lambda *_: 0.7)
+    write_records(tmp_path / "table2.csv", [dataclasses.replace(c, seconds=900) for c in cells])
+    assert "about 10 hours" in BLOCKS["headline"](tmp_path).render()
 
-    def lead():
-        return BLOCKS["significance"](tmp_path).rows[8][1:3]
 
-    write_records(tmp_path / "table2.csv", cells(0.70))
-    assert lead() == ["Average", "+0.050"]
-    for tuned, shown in ((cells(0.74)[:-1], "+0.050"), (cells(0.74), "+0.010")):
-        write_records(tmp_path / "table2_tuned.csv", tuned)
-        assert lead() == ["Average", shown]
+def test_each_row_stands_beside_the_paper_and_the_shared_recipe(tmp_path, made_up):
+    ease = made_up("ease_svr", lambda *_: 0.7)
+    write_records(tmp_path / "table2_shared.csv", made_up("lstm_mean", lambda *_: 0.7) + ease)
+    own = made_up("lstm_mean", lambda *_: 0.72) + made_up("lstm_hidden", lambda *_: 0.75)
+    write_records(tmp_path / "table2.csv", own + ease + made_up("cnn", lambda *_: 0.9, [0]))
+    rows = {row[0]: row[2:7] for row in BLOCKS["own_recipes"](tmp_path).rows}
+    assert rows["LSTM (Mean)"] == ["0.720 ± 0.000", "0.646", "+0.074", "0.700", "+0.020"]
+    assert rows["LSTM (Mean) + hidden layer"] == ["0.750 ± 0.000", "", "", "", ""]
+    assert rows["EASE (SVR)"] == ["0.700 ± 0.000", "0.699", "+0.001", "", ""]
+    assert rows["CNN"][0] == "missing"
+
+
+def test_the_claims_include_the_control_once_it_has_cells(tmp_path, made_up):
+    def differences(cells):
+        write_records(tmp_path / "table2.csv", cells)
+        return {row[1]: row[3] for row in BLOCKS["claims"](tmp_path).rows}
+
+    plain, pair = made_up("lstm_mean", lambda *_: 0.72), "`lstm_hidden` − `lstm_mean`"
+    assert pair not in differences(plain)
+    assert differences(plain + made_up("lstm_hidden", lambda *_: 0.75))[pair] == "+0.030"
 
 
 def test_a_figure_uses_the_folds_that_are_complete(tmp_path, made_up):

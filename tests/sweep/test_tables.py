@@ -124,9 +124,6 @@ def test_a_cell_without_early_stopping_stands_beside_the_same_cell_with_it(made_
         ["GRU (Mean)", "1", "0", "0.600", "12", "0.700", "48"],
         ["GRU (Mean)", "8", "0", "missing", "", "0.550", "30"],
     ]
-    assert early_stopping(stopped, unstopped, CellScores([cell(1, 0.68, 44)])).rows == [
-        ["GRU (Mean)", "1", "0", "0.600", "12", "0.680", "44", "0.700", "48"]
-    ]
 
 
 def test_table1_by_hand(tmp_path):
