@@ -9,9 +9,11 @@ experiments/table2.sh --data=sample                           on synthetic essay
 Run the same command again to resume.
 """
 
+import collections
 import dataclasses
 import logging
 import math
+import statistics
 from collections.abc import Sequence
 from typing import Any
 
@@ -90,10 +92,18 @@ def averages_so_far(scores: CellScores, models: Sequence[str] = TABLE_2) -> Shee
 
 def headline(scores: CellScores) -> Sheet:
     sheet = averages(scores, HEADLINE)
-    hours = sum(record.seconds for record in scores.records if record.model in TABLE_2) / 3600
-    cost = f"Training all of Table 2 takes about {hours:.0f} hours of one CPU core."
+    cost = f"Training all of Table 2 takes about {_hours(scores):.0f} hours of one CPU core."
     recipes = filter(None, [recipes_note(scores.records)])
     return dataclasses.replace(sheet, notes=[*sheet.notes, *recipes, cost])
+
+
+def _hours(scores: CellScores) -> float:
+    """A fold that is not recorded costs the mean of those that are."""
+    seconds = collections.defaultdict(list)
+    for record in scores.records:
+        if record.model in TABLE_2:
+            seconds[record.model, record.prompt].append(record.seconds)
+    return len(FOLDS) * sum(map(statistics.fmean, seconds.values())) / 3600
 
 
 def recipes(default: CellScores, paper_recipe: CellScores, model: str = "skipflow_tensor") -> Sheet:

@@ -110,8 +110,8 @@ def test_a_table_takes_the_cells_of_one_kind_of_recipe(tmp_path, made_up, name, 
     assert [figure for figure in ("0.720", "0.610") if figure in text] == [shown]
 
 
-def test_the_headline_counts_the_hours_of_the_papers_rows_alone(tmp_path, made_up):
-    cells = made_up("lstm_mean", lambda *_: 0.7) + made_up("lstm_hidden", lambda *_: 0.7)
+def test_the_headline_counts_the_hours_of_five_folds_of_the_papers_rows(tmp_path, made_up):
+    cells = made_up("lstm_mean", lambda *_: 0.7, [0, 1]) + made_up("lstm_hidden", lambda *_: 0.7)
     write_records(tmp_path / "table2.csv", [dataclasses.replace(c, seconds=900) for c in cells])
     assert "about 10 hours" in BLOCKS["headline"](tmp_path).render()
 
