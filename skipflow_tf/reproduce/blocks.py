@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skipflow_tf.reproduce import traits
 from skipflow_tf.reproduce.checks import early_stopping, hidden_length, learning_rates
-from skipflow_tf.reproduce.claims import claims_with_control
+from skipflow_tf.reproduce.claims import claims
 from skipflow_tf.reproduce.cross_prompt import against_published, by_batch_size
 from skipflow_tf.reproduce.effect import Effect, effect_plot
 from skipflow_tf.reproduce.experiment import (
@@ -41,7 +41,7 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "table1": lambda folder: table1(read_figures(folder / "table1.csv")),
     "table2": lambda folder: table2(_scores(folder)),
     "averages": lambda folder: averages_so_far(_scores(folder)),
-    "claims": lambda folder: claims_with_control(_scores(folder)),
+    "claims": lambda folder: claims(_scores(folder)),
     "table2_fold0": lambda folder: table2(_scores(folder, folds=[0])),
     "table3": lambda folder: table3(
         CellScores(_scores(folder, "table3", TABLE3.varied).records + _shared(folder).records)

@@ -1,15 +1,12 @@
 """The differences between Table 2's rows on which the paper's claims rest."""
 
 import math
-from collections.abc import Mapping, Sequence
 
 from skipflow_tf import paper
 from skipflow_tf.reproduce.scores import CellScores
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, signed
 from skipflow_tf.reproduce.significance import paired_test
 from skipflow_tf.variants import CONTROL
-
-Comparisons = Mapping[str, Sequence[tuple[str, str]]]
 
 # For each claim, a model and the one that it is compared with.
 CLAIMS = {
@@ -34,12 +31,9 @@ _PARTS_OF_THE_LEAD = {
 }
 
 
-def claims_with_control(scores: CellScores) -> Sheet:
+def claims(scores: CellScores) -> Sheet:
     has_control = any(record.model == CONTROL for record in scores.records)
-    return claims(scores, CLAIMS | _PARTS_OF_THE_LEAD if has_control else CLAIMS)
-
-
-def claims(scores: CellScores, comparisons: Comparisons = CLAIMS) -> Sheet:
+    comparisons = CLAIMS | _PARTS_OF_THE_LEAD if has_control else CLAIMS
     rows = []
     for claim, pairs in comparisons.items():
         for model, other in pairs:
