@@ -121,21 +121,38 @@ def test_each_row_stands_beside_the_paper_and_the_shared_recipe(tmp_path, made_u
     write_records(tmp_path / "table2_shared.csv", made_up("lstm_mean", lambda *_: 0.7) + ease)
     own = made_up("lstm_mean", lambda *_: 0.72) + made_up("lstm_hidden", lambda *_: 0.75)
     write_records(tmp_path / "table2.csv", own + ease + made_up("cnn", lambda *_: 0.9, [0]))
-    rows = {row[0]: row[2:7] for row in BLOCKS["own_recipes"](tmp_path).rows}
-    assert rows["LSTM (Mean)"] == ["0.720 ± 0.000", "0.646", "+0.074", "0.700", "+0.020"]
-    assert rows["LSTM (Mean) + hidden layer"] == ["0.750 ± 0.000", "", "", "", ""]
-    assert rows["EASE (SVR)"] == ["0.700 ± 0.000", "0.699", "+0.001", "", ""]
+    rows = {row[0]: row[2:] for row in BLOCKS["own_recipes"](tmp_path).rows}
+    assert rows["LSTM (Mean)"] == [
+        "0.720 ± 0.000",
+        "0.646",
+        "+0.074",
+        "0.700",
+        "+0.020",
+        "40 of 40",
+    ]
+    assert rows["LSTM (Mean) + hidden layer"] == ["0.750 ± 0.000", "", "", "", "", "40 of 40"]
+    assert rows["EASE (SVR)"][:5] == ["0.700 ± 0.000", "0.699", "+0.001", "", ""]
     assert rows["CNN"][0] == "missing"
 
 
 def test_the_claims_include_the_control_once_it_has_cells(tmp_path, made_up):
     def differences(cells):
         write_records(tmp_path / "table2.csv", cells)
-        return {row[1]: row[3] for row in BLOCKS["claims"](tmp_path).rows}
+        return {row[1]: row[2:4] for row in BLOCKS["claims"](tmp_path).rows}
 
     plain, pair = made_up("lstm_mean", lambda *_: 0.72), "`lstm_hidden` − `lstm_mean`"
     assert pair not in differences(plain)
-    assert differences(plain + made_up("lstm_hidden", lambda *_: 0.75))[pair] == "+0.030"
+    assert differences(plain + made_up("lstm_hidden", lambda *_: 0.75))[pair] == ["", "+0.030"]
+
+
+def test_the_significance_test_takes_the_cells_of_the_default_recipes(tmp_path, made_up):
+    for file, baseline in (("table2.csv", 0.74), ("table2_shared.csv", 0.70)):
+        qwks = {"skipflow_tensor": 0.75, "skipflow_bilinear": 0.75, "lstm_300": baseline}
+        cells = [
+            cell for model, qwk in qwks.items() for cell in made_up(model, lambda *_, q=qwk: q)
+        ]
+        write_records(tmp_path / file, cells)
+    assert BLOCKS["significance"](tmp_path).rows[8][1:3] == ["Average", "+0.010"]
 
 
 def test_a_figure_uses_the_folds_that_are_complete(tmp_path, made_up):
