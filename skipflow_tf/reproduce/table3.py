@@ -1,8 +1,9 @@
 """Table 3: published systems beside ours. Trains the rows that Table 2 lacks.
 
-experiments/table3.sh                  CNN + LSTM, and LSTM with attention pooling
-experiments/table3.sh --ensembles      also ten CNNs and ten LSTMs (d=300): days on two cores
-experiments/table3.sh --data=sample    on synthetic essays, offline
+experiments/table3.sh                            CNN + LSTM, and LSTM with attention pooling
+experiments/table3.sh --ensembles                also ten CNNs and ten LSTMs (d=300), in days
+experiments/table3.sh --ensembles --models=cnn   only the ten CNNs, in hours
+experiments/table3.sh --data=sample              on synthetic essays, offline
 
 The other rows are read from Table 2's cells. Run the same command again to resume.
 """
@@ -33,9 +34,15 @@ SYSTEMS = {
     "10 × LSTM ensemble": Arm("lstm_300", _TEN),
     "SkipFlow LSTM (Tensor)": Arm("skipflow_tensor", _ONE),
 }
+_ENSEMBLED = tuple(arm.model for arm in SYSTEMS.values() if arm.settings == _TEN)
 
 FLAGS = define_flags(TABLE3)
-flags.DEFINE_bool("ensembles", False, "Also trains the ten-model ensembles.", flag_values=FLAGS)
+flags.DEFINE_bool(
+    "ensembles",
+    False,
+    "Also trains the ensembles of ten cnn and of ten lstm_300, or the one that --models names.",
+    flag_values=FLAGS,
+)
 flags.DEFINE_string(
     "table2", None, "Table 2's cells. [table2.csv beside --results]", flag_values=FLAGS
 )
@@ -64,10 +71,7 @@ def table3(scores: CellScores) -> Sheet:
 
 
 def main() -> int:
-    models = models_from(FLAGS, TABLE3)
-    if others := [model for model in models if model not in TABLE3.models]:
-        raise SkipFlowError(f"--models takes {' or '.join(TABLE3.models)}, not {others[0]}.")
-    arms = [arm for arm in SYSTEMS.values() if _wanted(arm, models)]
+    arms = _arms_to_train(models_from(FLAGS, TABLE3), FLAGS.ensembles)
     path = results_path(FLAGS, TABLE3.name).with_name(f"{TABLE2.name}.csv")
     if FLAGS.table2 and not (path := user_path(FLAGS.table2)).is_file():
         raise SkipFlowError(f"{path}: no such file (--table2).")
@@ -79,8 +83,17 @@ def main() -> int:
     return outcome.status
 
 
-def _wanted(arm: Arm, models: list[str]) -> bool:
-    return FLAGS.ensembles if arm.settings["ensemble"] > 1 else arm.model in models
+def _arms_to_train(models: list[str], ensembles: bool) -> list[Arm]:
+    allowed = TABLE3.models + (_ENSEMBLED if ensembles else ())
+    if others := [model for model in models if model not in allowed]:
+        raise SkipFlowError(
+            f"--models takes {' or '.join(TABLE3.models)}, not {others[0]}. "
+            f"With --ensembles, it also takes {' or '.join(_ENSEMBLED)}."
+        )
+    wanted = [Arm(model, _TEN if model in _ENSEMBLED else _ONE) for model in models]
+    if ensembles and set(models).isdisjoint(_ENSEMBLED):
+        wanted += [Arm(model, _TEN) for model in _ENSEMBLED]
+    return [arm for arm in SYSTEMS.values() if arm in wanted]
 
 
 if __name__ == "__main__":

@@ -131,6 +131,19 @@ def test_table3_reads_table2s_cells(command):
     assert filled == ["lstm_attention", "cnn_lstm", "bilstm", "cnn × 10", "lstm_300 × 10"]
 
 
+@pytest.mark.parametrize(
+    ("models", "trained"),
+    [
+        ("cnn", ["cnn × 10"]),
+        ("all,cnn", ["lstm_attention", "cnn_lstm", "cnn × 10"]),
+        ("cnn_lstm", ["cnn_lstm", "cnn × 10", "lstm_300 × 10"]),
+    ],
+)
+def test_table3_trains_the_ensemble_that_is_named_or_else_both(command, models, trained):
+    rows = rows_of(command("table3", SAMPLE, "--format=csv", "--ensembles", f"--models={models}"))
+    assert [row["Our model"] for row in rows if row["Ours, prompt 1 only"]] == trained
+
+
 def test_table4(command):
     rows = rows_of(command("table4", SAMPLE, "--format=csv"))
     assert len(rows) == 7
@@ -163,6 +176,8 @@ def test_significance_shares_table2s_cells(command):
         ("table2 --recorded_only", "no such file"),
         ("table2 --data=nowhere", "nowhere: no such file"),
         ("table3 --ensemble=3", "set by this experiment"),
+        ("table3 --models=cnn", "not cnn. With --ensembles, it also takes cnn"),
+        ("table3 --ensembles --models=bilstm", "not bilstm"),
         ("search --models=ease_svr", "ease_svr has no learning_rate"),
         ("search --delta=20,x", "--delta takes whole numbers"),
         ("figure2 --slices=0", "--slices must be"),
