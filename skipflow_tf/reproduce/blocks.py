@@ -44,7 +44,7 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "claims": lambda folder: claims(_scores(folder)),
     "table2_fold0": lambda folder: table2(_scores(folder, folds=[0])),
     "table3": lambda folder: table3(
-        CellScores(_scores(folder, "table3", TABLE3.varied).records + _shared(folder).records)
+        CellScores(_scores(folder, "table3", TABLE3.varied).records + _scores(folder).records)
     ),
     "table4": lambda folder: table4(_scores(folder, "table4"), TABLE4.models),
     "figure2": lambda folder: _effect(folder, FIGURE2).sheet(),
@@ -62,7 +62,7 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "hidden_length": lambda folder: hidden_length(
         _shared(folder),
         _scores(folder, "table2_own_length"),
-        _scores(folder, "table3", TABLE3.varied),
+        _shared(folder, "table3", TABLE3.varied),
     ),
     "traits": lambda folder: traits.by_prompt(traits.recorded(folder / "traits.csv")),
     "traits_by_trait": lambda folder: traits.by_trait(traits.recorded(folder / "traits.csv")),
@@ -85,10 +85,10 @@ def _scores(
     return CellScores(read_records(folder / f"{name}.csv", varied), folds=folds)
 
 
-def _shared(folder: Path) -> CellScores:
-    """Table 2 with the shared recipe. That was the default of version 0.1, which had one file."""
-    apart = (folder / f"{SHARED_TABLE2}.csv").exists()
-    return _scores(folder, SHARED_TABLE2) if apart else _scores(folder)
+def _shared(folder: Path, name: str = "table2", varied: Sequence[str] = ()) -> CellScores:
+    """A table with the shared recipe. That was the default of version 0.1, which had one file."""
+    apart = f"{name}_shared"
+    return _scores(folder, apart if (folder / f"{apart}.csv").exists() else name, varied)
 
 
 def _rates_beside_table2(folder: Path, model: str) -> Sheet:

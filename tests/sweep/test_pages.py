@@ -95,11 +95,19 @@ def test_each_pooling_is_read_from_its_own_cells(tmp_path, made_up):
     ]
 
 
+@pytest.mark.parametrize(("name", "shown"), [("table3", "0.720"), ("hidden_length", "0.610")])
+def test_attention_has_the_recipe_of_the_rows_beside_it(tmp_path, made_up, name, shown):
+    for file, qwk in (("table3.csv", 0.72), ("table3_shared.csv", 0.61)):
+        write_records(tmp_path / file, made_up("lstm_attention", lambda *_, q=qwk: q))
+    text = BLOCKS[name](tmp_path).render()
+    assert [figure for figure in ("0.720", "0.610") if figure in text] == [shown]
+
+
 @pytest.mark.parametrize(
     ("name", "shown"),
     [
-        *((name, "0.720") for name in ("headline", "table2", "averages")),
-        *((name, "0.610") for name in ("recipes", "hidden_length", "table3")),
+        *((name, "0.720") for name in ("headline", "table2", "averages", "table3")),
+        *((name, "0.610") for name in ("recipes", "hidden_length")),
     ],
 )
 def test_a_table_takes_the_cells_of_one_kind_of_recipe(tmp_path, made_up, name, shown):
