@@ -6,7 +6,7 @@ from skipflow_tf import paper
 from skipflow_tf.reproduce.scores import CellScores
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, signed
 from skipflow_tf.reproduce.significance import paired_test
-from skipflow_tf.variants import CONTROL
+from skipflow_tf.variants import CONTROL, SEARCHED
 
 # For each claim, a model and the one that it is compared with.
 CLAIMS = {
@@ -24,16 +24,21 @@ CLAIMS = {
     "SkipFlow beats EASE": [("skipflow_tensor", "ease_blrr"), ("skipflow_tensor", "ease_svr")],
     "It does not help a CNN": [("skipflow_cnn_tensor", "cnn"), ("skipflow_cnn_bilinear", "cnn")],
 }
-# The control, which the paper lacks, splits SkipFlow's lead over the LSTM in two.
-_PARTS_OF_THE_LEAD = {
-    "The hidden layer helps": [(CONTROL, "lstm_mean")],
-    "The pairs help": [("skipflow_tensor", CONTROL), ("skipflow_bilinear", CONTROL)],
+# For each row that the paper lacks, the comparisons that it adds once it has cells.
+_ADDED_BY = {
+    CONTROL: {  # These split SkipFlow's lead over the LSTM in two.
+        "The hidden layer helps": [(CONTROL, "lstm_mean")],
+        "The pairs help": [("skipflow_tensor", CONTROL), ("skipflow_bilinear", CONTROL)],
+    },
+    SEARCHED: {"A search helps": [(SEARCHED, "skipflow_tensor")]},
 }
 
 
 def claims(scores: CellScores) -> Sheet:
-    has_control = any(record.model == CONTROL for record in scores.records)
-    comparisons = CLAIMS | _PARTS_OF_THE_LEAD if has_control else CLAIMS
+    comparisons = dict(CLAIMS)
+    for row, added in _ADDED_BY.items():
+        if any(record.model == row for record in scores.records):
+            comparisons |= added
     rows = []
     for claim, pairs in comparisons.items():
         for model, other in pairs:

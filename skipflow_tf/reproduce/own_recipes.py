@@ -6,9 +6,11 @@ from skipflow_tf.reproduce.ranking import ranking_and_spread
 from skipflow_tf.reproduce.scores import CellScores, gain, label_of, mean_of, with_spread
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed, signed
 from skipflow_tf.reproduce.table2 import at_the_limit
-from skipflow_tf.variants import CONTROL, TABLE_2, VARIANTS
+from skipflow_tf.variants import CONTROL, SEARCHED, TABLE_2, VARIANTS
 
-ROWS = (*TABLE_2, CONTROL)
+ROWS = (*TABLE_2, SEARCHED, CONTROL)
+# The paper's own figure comes from a search, so the searched row stands beside it too.
+_PUBLISHED = paper.TABLE_2_AVERAGES | {SEARCHED: paper.TABLE_2_AVERAGES["skipflow_tensor"]}
 
 
 def gains(shared: CellScores, tuned: CellScores) -> Sheet:
@@ -17,9 +19,9 @@ def gains(shared: CellScores, tuned: CellScores) -> Sheet:
     for model in ROWS:
         variant, own = VARIANTS[model], tuned.test_qwk(model)
         before = mean_of(shared.test_qwk(model)) if variant.neural else None
-        row = [label_of(model), own_recipe(model, variant) if variant.neural else ""]
-        row.append(with_spread(own))
-        for other in (paper.TABLE_2_AVERAGES.get(model), before):
+        recipe = own_recipe(model, variant) if variant.neural else ""
+        row = [label_of(model), "searched" if model == SEARCHED else recipe, with_spread(own)]
+        for other in (_PUBLISHED.get(model), before):
             row += ["", ""] if other is None else [fixed(other), signed(gain(own, other))]
         rows.append([*row, at_the_limit(tuned, model)])
     header = ["Model", "Recipe", "Ours", "Paper", "Difference", "Shared recipe", "Gain"]

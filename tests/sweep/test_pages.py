@@ -143,14 +143,26 @@ def test_each_row_stands_beside_the_paper_and_the_shared_recipe(tmp_path, made_u
     assert rows["CNN"][0] == "missing"
 
 
-def test_the_claims_include_the_control_once_it_has_cells(tmp_path, made_up):
+def test_the_searched_row_stands_beside_the_papers_skipflow(tmp_path, made_up):
+    write_records(tmp_path / "table2.csv", made_up("skipflow_tensor_searched", lambda *_: 0.77))
+    rows = {row[0]: row[1:7] for row in BLOCKS["own_recipes"](tmp_path).rows}
+    searched = rows["SkipFlow LSTM (Tensor), searched"]
+    assert searched == ["searched", "0.770 ± 0.000", "0.764", "+0.006", "", ""]
+    assert rows["SkipFlow LSTM (Tensor)"][1] == "missing"
+
+
+@pytest.mark.parametrize(
+    ("added", "other"),
+    [("lstm_hidden", "lstm_mean"), ("skipflow_tensor_searched", "skipflow_tensor")],
+)
+def test_the_claims_include_a_row_of_ours_once_it_has_cells(tmp_path, made_up, added, other):
     def differences(cells):
         write_records(tmp_path / "table2.csv", cells)
         return {row[1]: row[2:4] for row in BLOCKS["claims"](tmp_path).rows}
 
-    plain, pair = made_up("lstm_mean", lambda *_: 0.72), "`lstm_hidden` − `lstm_mean`"
+    plain, pair = made_up(other, lambda *_: 0.72), f"`{added}` − `{other}`"
     assert pair not in differences(plain)
-    assert differences(plain + made_up("lstm_hidden", lambda *_: 0.75))[pair] == ["", "+0.030"]
+    assert differences(plain + made_up(added, lambda *_: 0.75))[pair] == ["", "+0.030"]
 
 
 def test_the_significance_test_takes_the_cells_of_the_default_recipes(tmp_path, made_up):
