@@ -61,7 +61,9 @@ def table2(scores: CellScores, models: Sequence[str] = TABLE_2) -> Sheet:
         for column, (ours, published) in figures.items():
             values = mean_of(ours), spread_of(ours), published, gain(ours, published)
             plain.append([model, column.lower(), folds, *(fixed(value, 6) for value in values)])
-    notes = [f"Test QWK by prompt, {scores.fold_text}. In brackets, ours minus the paper's."]
+    notes = [f"Test QWK by prompt, {scores.fold_text}."]
+    if any(model in paper.TABLE_2 for model in models):
+        notes[0] += " In brackets, ours minus the paper's."
     if not scores.has_every_prompt:
         notes.append("An average needs all eight prompts.")
     header = ["Model", "Source", *scores.columns()]

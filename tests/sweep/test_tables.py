@@ -34,6 +34,12 @@ def test_table2_in_each_format(made_up):
     assert [float(first[name]) for name in ("mean", "sd", "difference")] == [0.73, 0.015811, -0.102]
 
 
+@pytest.mark.parametrize("model, bracketed", [(MODEL, True), ("lstm_hidden", False)])
+def test_brackets_are_explained_only_if_the_paper_has_a_row(made_up, model, bracketed):
+    sheet = table2(CellScores(made_up(model, qwk)), [model])
+    assert ("In brackets" in sheet.render()) == bracketed
+
+
 def test_one_missing_cell_leaves_its_prompt_and_the_average_missing(made_up):
     ours, paper = table2(CellScores(made_up(MODEL, qwk)[1:]), [MODEL]).rows
     assert (ours[2], ours[3], ours[-1]) == ("missing", "0.740 ± 0.016", "missing")
