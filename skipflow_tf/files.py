@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from skipflow_tf import scratch
 from skipflow_tf.errors import SkipFlowError
 
 
@@ -19,27 +20,47 @@ def cache_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skipflow_tf"
 
 
+def clear_essays_from_cache() -> None:
+    """Up to version 0.2.0, users' own essays were cached too. Only public corpora are now."""
+    for pattern in (f"tokens/{'[0-9a-f]' * 64}.txt.gz", "encodings/states.sqlite*"):
+        for path in cache_dir().glob(pattern):
+            scratch.discard(path)
+
+
 @contextlib.contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yields a draft path for a file or folder, which becomes `path` if the block succeeds."""
-    draft = path.with_name(f".draft-{uuid.uuid4().hex[:8]}-{path.name}")
+    """Yields a draft path for a file or folder, which becomes `path` if the block succeeds.
+
+    A file that is replaced keeps its mode and its group, and a link still leads to it.
+    """
+    target = path.resolve() if os.path.islink(path) else path  # noqa: PTH114 (It never raises.)
+    draft = target.with_name(f"{scratch.DRAFT}{uuid.uuid4().hex[:8]}-{target.name}")
     old = draft.with_name(f"{draft.name}-old")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        if draft.is_dir() and path.is_dir():
-            path.rename(old)  # Deleting it first could leave half of it, and no new one.
-        draft.replace(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with scratch.tracking(draft):
+            if replaces_file := target.is_file():
+                draft.touch(mode=0o600)  # Nobody may read the draft who could not read the file.
+            yield draft
+            if replaces_file:
+                _copy_access(target, draft)
+            elif draft.is_dir() and target.is_dir():
+                target.rename(old)  # Deleting it first could leave half of it, and no new one.
+            draft.replace(target)
     except OSError as error:
         raise SkipFlowError(f"{path}: cannot be written: {error.strerror or error}.") from error
     finally:
-        if old.exists() and not path.exists():
-            old.rename(path)
-        shutil.rmtree(old, ignore_errors=True)
-        if draft.is_dir():
-            shutil.rmtree(draft, ignore_errors=True)
-        elif draft.exists():
-            draft.unlink()
+        if os.path.lexists(old) and not target.exists():
+            old.rename(target)
+        scratch.discard(old)
+        scratch.discard(draft)
+
+
+def _copy_access(source: Path, target: Path) -> None:
+    with contextlib.suppress(OSError, AttributeError):  # Not our group, or Windows.
+        os.chown(target, -1, source.stat().st_gid)
+    with contextlib.suppress(OSError):  # A memory stick has no modes.
+        shutil.copymode(source, target)
 
 
 def write_text(path: Path, text: str) -> None:

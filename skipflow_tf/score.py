@@ -48,6 +48,7 @@ for name, default, meaning in [
 ]:
     flags.DEFINE_string(name, default, meaning, flag_values=FLAGS)
 define_encoding(FLAGS)
+flags.DEFINE_bool("overwrite", False, "Replaces the output if it exists.", flag_values=FLAGS)
 flags.DEFINE_bool(
     "explain",
     False,

@@ -1,6 +1,5 @@
 """`score_file`: a file of essays in, the same rows with their scores out."""
 
-import glob
 import logging
 import os
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from skipflow_tf.data.tables import Row, cell_text, check_output, open_table
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving import loading
+from skipflow_tf.serving.explanation_pages import ExplanationPages, pages_at
 from skipflow_tf.serving.review import check_share
 from skipflow_tf.serving.table_scoring import Tally, score_table
 
@@ -36,6 +36,7 @@ def score_file(
     encoding: str | None = None,
     explain: bool = False,
     review_share: float | None = None,
+    overwrite: bool = False,
     scale: ScaleLike | None = None,
     pick_anchors: int | None = None,
     anchor_column: str | None = None,
@@ -49,8 +50,8 @@ def score_file(
     inputs = [input] if isinstance(input, str | os.PathLike) else list(input)
     named = user_path("scores" if output == "-" else output)
     stem = named.parent / f"{named.stem}_explained"
-    for path in (output, *(stem.parent.glob(f"{glob.escape(stem.name)}*.html") if explain else ())):
-        check_output(str(path), [*inputs, model_dir])
+    for path in (output, *(pages_at(stem) if explain else ())):
+        check_output(str(path), [*inputs, model_dir], overwrite)
 
     table = open_table(inputs, encoding)
     if id_column:
@@ -73,8 +74,6 @@ def score_file(
         new_prompt.finish(scorer)
         return tally
 
-    from skipflow_tf.serving.explanation_pages import ExplanationPages
-
     pages, ids = ExplanationPages(scorer, folder, stem), find_id_column(table, id_column)
 
     if scorer.prompt_column:
@@ -87,7 +86,7 @@ def score_file(
         pages.add(name, text, scored, row.cells[prompt_column] if prompt_column else None)
 
     tally = score_table(scorer, table, target, text_column, prompt_column, add_page, review_share)
-    pages.flush()
+    pages.close()
     if pages.written:
         first, count = pages.written[0], len(pages.written)
         where = f"{count} files, starting with {first}" if count > 1 else first

@@ -1,5 +1,6 @@
 """Runs a command's `main` with absl's flags, plain messages and no tracebacks for bad input."""
 
+import contextlib
 import difflib
 import io
 import logging
@@ -12,6 +13,7 @@ from typing import NoReturn
 
 from absl import flags
 
+from skipflow_tf import files, scratch
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.garbage import collect_garbage_less_often
 
@@ -40,7 +42,9 @@ def launch(
     show_messages()
     SkipFlowError.names_flags = True
     collect_garbage_less_often()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that drafts are cleaned up.
+    _unwind_on_signals()
+    scratch.remove_abandoned()
+    files.clear_essays_from_cache()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows console may lack δ, or a user's text.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -59,11 +63,21 @@ def launch(
     except MemoryError:
         sys.exit("error: this machine ran out of memory.")
     except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
+        with contextlib.suppress(OSError):  # The terminal may be gone.
+            print("Interrupted.", file=sys.stderr)
         sys.exit(130)
     finally:
         SkipFlowError.names_flags = False
+        scratch.clear()
     sys.exit(status or 0)
+
+
+def _unwind_on_signals() -> None:
+    """A kill or a closed terminal acts as Ctrl-C does, so that drafts and scratch files go."""
+    for number in signal.Signals:
+        is_ignored = signal.getsignal(number) == signal.SIG_IGN  # As under nohup.
+        if number.name in ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK") and not is_ignored:
+            signal.signal(number, signal.default_int_handler)
 
 
 def _parse(flag_values: flags.FlagValues) -> None:

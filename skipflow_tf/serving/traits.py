@@ -2,13 +2,13 @@
 
 import dataclasses
 import functools
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
+from skipflow_tf import scratch
 from skipflow_tf.data.joint import JointDataset
 from skipflow_tf.data.tables import CellValue
 from skipflow_tf.models.card import EXTRAS, Card
@@ -120,9 +120,9 @@ class TraitEngine:
         """With the signature of a single score."""
         from skipflow_tf.models.plus.joint_engine import NarrowedEngine
 
-        with tempfile.TemporaryDirectory() as scratch:
-            self.whole.export(Path(scratch), self.card)
-            NarrowedEngine(Path(scratch), self.column, card.scale).export(folder, card)
+        with scratch.folder() as whole:
+            self.whole.export(whole, self.card)
+            NarrowedEngine(whole, self.column, card.scale).export(folder, card)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from typing import Any
 
+from skipflow_tf import scratch
 from skipflow_tf.garbage import collect_garbage_less_often
 from skipflow_tf.training.machine import available_cores, available_memory
 
@@ -97,7 +98,8 @@ class _Worker:
     """One process at a time: started for its first task, replaced when dead or worn."""
 
     def __init__(self, gpu: str | None, hear: Callable[[Any], None], tasks: float) -> None:
-        self._environment = {} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu}
+        self._environment = {scratch.SHARED: str(scratch.root())}
+        self._environment |= {} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu}
         self._hear, self._tasks, self._tasks_left = hear, tasks, 0.0
         self._process: Any = None
         self._lock, self._closed = threading.Lock(), False

@@ -1,4 +1,4 @@
-"""Keeps a command's output from replacing anything that the command reads."""
+"""Keeps a command's output from replacing its inputs, or any other file unasked."""
 
 import contextlib
 import os
@@ -13,11 +13,13 @@ from skipflow_tf.data.tables.paths import split_sheet, user_path
 from skipflow_tf.errors import SkipFlowError
 
 
-def check_output(output: str | Path, inputs: Iterable[Source]) -> None:
-    """Refuses an output that is one of the inputs, by whatever name or link it is reached.
+def check_output(
+    output: str | Path, inputs: Iterable[Source] = (), overwrite: bool = False
+) -> None:
+    """Refuses an output that exists, unless `overwrite`; and always one that is an input.
 
-    An input may be "-", `book.xlsx#Sheet` or a folder, such as a model's. Of a folder, every
-    table and essay is kept, but for the scores that an earlier `score` wrote there.
+    An input may be "-", `book.xlsx#Sheet` or a folder, such as a model's, and may be reached by
+    any name or link. Every table and essay in a folder counts, but for an earlier `score`'s output.
     """
     target = user_path(output)
     if str(output) == "-" or not target.is_file():
@@ -33,6 +35,10 @@ def check_output(output: str | Path, inputs: Iterable[Source]) -> None:
             fault = "is the input" if _is_same(target, path) else None
         if fault:
             raise SkipFlowError(f"{output}: {fault}, and would be overwritten. Change --output.")
+    if not overwrite:
+        raise SkipFlowError(
+            f"{output}: exists. Choose another name, or replace it with --overwrite."
+        )
 
 
 def _is_same(target: Path, source: Path) -> bool:

@@ -6,12 +6,12 @@ import io
 import json
 import re
 import sys
-import tempfile
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from skipflow_tf import scratch
 from skipflow_tf.data.tables.cells import CellValue, cell_text, plain_cell
 from skipflow_tf.data.tables.formulas import guard
 from skipflow_tf.data.tables.names import is_id_name
@@ -136,8 +136,8 @@ def _workbook_rows(draft: Path, name: str, columns: Sequence[str]) -> Iterator[_
 
     # The packed workbook waits in memory: XlsxWriter leaves its zip open if the disk fills up.
     packed = io.BytesIO()
-    with tempfile.TemporaryDirectory(prefix="skipflow_") as scratch:
-        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+    with scratch.folder() as folder:
+        options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
         workbook = xlsxwriter.Workbook(packed, options)
         sheet = workbook.add_worksheet()
         sheet.freeze_panes(1, 0)

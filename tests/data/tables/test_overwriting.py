@@ -38,9 +38,11 @@ def files(tmp_path, monkeypatch):
 )
 def test_an_input_is_never_replaced(output, source):
     with pytest.raises(SkipFlowError, match="would be overwritten"):
-        check_output(output, ["absent.csv", source])
+        check_output(output, ["absent.csv", source], overwrite=True)
 
 
-@pytest.mark.parametrize("name", ["new.csv", "earlier.csv", "report.html", "../book.xlsx"])
-def test_what_is_not_read_may_be_written(name):
-    check_output(f"class [1]/{name}", ["class [1]", "-"])
+@pytest.mark.parametrize("name", ["earlier.csv", "report.html", "../book.xlsx"])
+def test_what_is_not_read_is_replaced_only_when_asked(name):
+    with pytest.raises(SkipFlowError, match="exists"):
+        check_output(f"class [1]/{name}", ["class [1]", "-"])
+    check_output(f"class [1]/{name}", ["class [1]", "-"], overwrite=True)
