@@ -39,7 +39,7 @@ def main() -> None:
     if unknown := set(chosen) - set(PARTS):
         raise SkipFlowError(f"There is no part {min(unknown)!r}. Choose from {', '.join(PARTS)}.")
     (dataset,) = load_asap_or_sample(FLAGS, [1])
-    tokenize_all(dataset.essays.texts)  # Cached now, so that no contender pays for it.
+    tokenize_all(dataset.essays.texts, is_public=True)  # Cached, so that no contender pays for it.
 
     parts = {
         "epoch": lambda: {"epoch": training.epoch(dataset)},

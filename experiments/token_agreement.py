@@ -51,7 +51,7 @@ def main() -> None:
         seconds += time.process_time() - started
         actual += [[token.decode() for token in row] for row in tokens.to_list()]
 
-    expected = nltk_tokens.tokenize_all(essays)
+    expected = nltk_tokens.tokenize_all(essays, is_public=True)
     total = sum(map(len, expected))
     differences = sum(map(count_differences, expected, actual))
     row: dict[str, float] = {

@@ -13,7 +13,7 @@ import contextlib
 import dataclasses
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +21,17 @@ import filelock
 import numpy as np
 import pandas as pd
 
-from skipflow_tf import files
+from skipflow_tf import files, migrate
 from skipflow_tf.data.tables import open_table, parse_number
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.scratch import DRAFT
 
-FORMAT_VERSION = 1  # Of a run's folder and everything in it.
+FORMAT_VERSION = 2  # Of a run's folder and everything in it.
 ENGINES = ("saved_model", "ease")  # The folders that a scorer is exported to.
 
 
-def read_versioned(path: Path) -> dict[str, Any]:
+def read_versioned(path: Path, from_1: Callable[[dict], dict]) -> dict[str, Any]:
+    """In today's format. `from_1` is the file's function in `migrate`."""
     stored = files.read_json(path)
     version = stored.get("format_version") if isinstance(stored, dict) else None
     if not isinstance(version, int):
@@ -39,7 +41,10 @@ def read_versioned(path: Path) -> dict[str, Any]:
             f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade skipflow_tf."
         )
-    return stored
+    try:
+        return (from_1(stored) if version == 1 else stored) | {"format_version": FORMAT_VERSION}
+    except (AttributeError, KeyError, TypeError) as error:
+        raise SkipFlowError(f"{path}: is damaged: {error}.") from error
 
 
 class FoldFolder:
@@ -128,8 +133,13 @@ class RunFolder:
     def exists(self) -> bool:
         return self.config_file.exists()
 
+    def holds_work(self) -> bool:
+        """Folds, or what was made from them: users delete folds to save space."""
+        made = (self.predictions_file, *(self.path / name for name in ENGINES))
+        return bool(self.folds()) or any(map(Path.exists, made))
+
     def config(self) -> dict[str, Any]:
-        return read_versioned(self.config_file)
+        return read_versioned(self.config_file, migrate.config_from_1)
 
     def metrics(self) -> dict[str, Any]:
         return files.read_json(self.metrics_file)
@@ -146,10 +156,12 @@ class RunFolder:
 
     def is_summarised(self) -> bool:
         """Whether the summary covers every finished fold. A damaged one is made again."""
-        try:
-            return [fold["fold"] for fold in self.metrics()["folds"]] == self.folds()
-        except (SkipFlowError, LookupError, TypeError):
-            return False
+        return self.summarised_folds() == self.folds()
+
+    def summarised_folds(self) -> list[int] | None:
+        with contextlib.suppress(SkipFlowError, LookupError, TypeError):
+            return [fold["fold"] for fold in self.metrics()["folds"]]
+        return None
 
     def runs_below(self, depth: int) -> list["RunFolder"]:
         """The runs of a model's prompts lie one folder down, and their traits' two."""
@@ -190,7 +202,7 @@ class RunFolder:
             raise SkipFlowError(f"{self.path}: another run is writing to it.") from None
         with lock:
             self._move_ready_run_up()
-            _remove(*self.path.glob(".draft-*"), *self.replacement.path.glob(".draft-*"))
+            _remove(*self.path.glob(f"{DRAFT}*"), *self.replacement.path.glob(f"{DRAFT}*"))
             yield
 
     def clear(self) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from skipflow_tf import custom, files
-from skipflow_tf.config import Config, settings_of, with_added_settings
+from skipflow_tf.config import Config, settings_of
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.recipes import RECIPE_SETTINGS, SHARED, TUNED
 
@@ -35,12 +35,18 @@ class Choices:
         settings = {**self.kept.get(model, {}), **from_file, **self.flags}
         return Config.create(model, self.recipe, **settings)
 
+    def named(self) -> set[str]:
+        """The settings that the user chose, by a flag, a file or a recipe's name."""
+        by_recipe = RECIPE_SETTINGS if self.recipe != TUNED else ()
+        return {*self.flags, *by_recipe}.union(*self.by_fold.values())
+
     def resuming(
         self, stored: StoredSettings, source: Path, remedy: str, varied: Collection[str] = ()
     ) -> "Choices":
-        """Takes the settings that the user does not name from the folds that `source` holds.
+        """Keeps the defaults of the folds that `source` holds, since defaults change by release.
 
-        Defaults change between releases, and work that is under way must not change with them.
+        `stored` has only the settings that nobody named. One that was named, as in a quick trial,
+        is not kept: a command that leaves it out asks for other work, and is refused.
         """
 
         def is_off_recipe(choices: Choices) -> bool:
@@ -63,10 +69,9 @@ class Choices:
     def _differing(self, stored: StoredSettings, ignored: Collection[str]) -> dict[str, dict]:
         """By model, the unnamed settings on which its stored folds agree, against the default."""
         pairs = collections.defaultdict(set)
-        for key, settings in stored:
+        for key, had in stored:
             model, named = key[0], {**self.by_fold.get(key, {}), **self.flags}
             used = {name: named[name] for name in settings_of(model) if name in named}
-            had = with_added_settings(model, settings)
             for name, default in Config.create(model, self.recipe, **used).settings().items():
                 # The seed draws the folds too, so it is needed before a run can be recognised.
                 if name in had and name not in (*named, *ignored, "seed"):

@@ -105,7 +105,9 @@ def test_training_refuses(past, tmp_path, keywords, message):
 def test_from_a_file_to_anchors_to_a_saved_scorer(result, new, tmp_path, caplog):
     def score(source, model=result.folder, **keywords):
         source.to_csv(tmp_path / "in.csv", index=False)
-        skipflow_tf.score_file(model, tmp_path / "in.csv", tmp_path / "out.csv", **keywords)
+        skipflow_tf.score_file(
+            model, tmp_path / "in.csv", tmp_path / "out.csv", overwrite=True, **keywords
+        )
         return pd.read_csv(tmp_path / "out.csv")
 
     batch = pd.concat([new[:60], pd.DataFrame({"essay": [" "], "truth": [1]})], ignore_index=True)
@@ -121,6 +123,7 @@ def test_from_a_file_to_anchors_to_a_saved_scorer(result, new, tmp_path, caplog)
     anchored = score(batch, scale="1:12", anchor_column="teacher", save_scorer=saved)
     assert "guess" not in caplog.text
     assert guessed["raw_score"].mean() > 6
+    assert anchored["in_training"].equals(guessed["anchor"])
     assert anchored["raw_score"].mean() == pytest.approx(batch["truth"].mean(), abs=0.5)
     assert (anchored["high"] - anchored["low"]).mean() < (guessed["high"] - guessed["low"]).mean()
 

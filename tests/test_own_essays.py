@@ -1,6 +1,7 @@
 """A team's own table, from `run` to `score`."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -55,14 +56,19 @@ def test_essays_in_another_script_train_on_a_wide_negative_scale(command, tmp_pa
     assert not any(text[:40] in page for text in texts)
 
 
-def test_without_a_model_an_earlier_skipflow_tensor_run_is_kept_to(command, tmp_path):
+def test_a_model_that_was_tried_does_not_become_the_default(command, tmp_path):
     essays = load_sample([3])[0].essays
     pd.DataFrame({"essay": essays.texts, "score": essays.scores})[:60].to_csv(tmp_path / "a.csv")
     flags = ["--data=a.csv", "--embeddings=random", "--folds=0", "--epochs=1"]
     command("run", *flags, "--model=skipflow_tensor", cwd=tmp_path)
-    said = command("run", *flags, cwd=tmp_path).stderr
-    assert "Keeping 1 of 1" in said and "add --model=skipflow_plus" in said
-    assert not (tmp_path / "runs/skipflow_plus").exists()
+    assert command("run", *flags, cwd=tmp_path).stdout.startswith("skipflow_plus on a")
+
+
+@pytest.mark.parametrize("model", ["ridge", "ease_blrr"])
+def test_an_answer_without_letters_is_left_out(model, command, tmp_path):
+    data = Path(__file__).with_name("inputs") / "tables/crash_question_mark.csv"
+    done = command("run", f"--data={data}", f"--model={model}", "--folds=0", cwd=tmp_path)
+    assert "row 41: left out, with no text" in done.stderr and "39 essays" in done.stdout
 
 
 def test_an_essay_past_the_limit_is_refused_before_training(command, tmp_path):

@@ -66,8 +66,9 @@ def edited_scores(trial: Trial, part: str, others: Sequence[str]) -> pd.DataFram
     if trial.config.model == "skipflow_plus":
         trained = extend(trained, trial.config, essays, fold)
     known = essays.texts_at(fold.train), essays.texts_at(fold.dev)
-    card = card_of(trial.config, dataset, trained.train_words, margin=0)
-    scorer = Scorer(trained.engine, card, TextChecks.fit(*known, dataset.prompt_text))
+    card = card_of(trial.config, dataset, trained.train_words, [fold])
+    checks = TextChecks.fit(*known, dataset.prompt_text, essays.fewest_sharing)
+    scorer = Scorer(trained.engine, card, checks)
 
     texts, scale = essays.texts_at(getattr(fold, part)), essays.scale
     before = scorer.score(texts)

@@ -61,7 +61,7 @@ def _sentence_pairs(config: Config, essays: Essays, fold: Fold) -> Task:
 
 def _subwords(config: Config, essays: Essays, fold: Fold) -> Task:
     """A word outside the commonest half of the vocabulary is read as its BERT word pieces."""
-    tokens, size = tokenize_all(essays.texts), config.vocabulary_size
+    tokens, size = tokenize_all(essays.texts, essays.is_public), config.vocabulary_size
     common = Vocabulary.build((tokens[row] for row in fold.train), size // 2).ids
     rare = sorted({word for essay in tokens for word in essay} - common.keys())
     ids = read_checkpoint(DEFAULT_EMBEDDINGS).vocabulary

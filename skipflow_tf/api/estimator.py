@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skipflow_tf import custom, files
+from skipflow_tf import custom, files, scratch
 from skipflow_tf.api.functions import quadratic_weighted_kappa
 from skipflow_tf.api.keywords import from_python, listing_settings
 from skipflow_tf.config import OWN_ESSAYS_MODEL, SETTINGS, Config
@@ -19,7 +19,6 @@ from skipflow_tf.data.essays import Dataset, Fold
 from skipflow_tf.data.own import load_own
 from skipflow_tf.data.own_options import OwnData
 from skipflow_tf.data.scores import ScaleLike
-from skipflow_tf.data.tables import essay_in
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving import loading
@@ -106,8 +105,8 @@ class EssayScorer(RegressorMixin, BaseEstimator):
         """A graph cannot be pickled, so the scorer travels as its saved files."""
         state = dict(super().__getstate__())
         if "scorer_" in state:
-            with tempfile.TemporaryDirectory() as scratch:
-                self.scorer_.save(root := Path(scratch, "scorer"))
+            with scratch.folder() as folder:
+                self.scorer_.save(root := folder / "scorer")
                 paths = (path for path in root.rglob("*") if path.is_file())
                 state["scorer_"] = {p.relative_to(root).as_posix(): p.read_bytes() for p in paths}
         state.pop("_scratch", None)
@@ -116,7 +115,8 @@ class EssayScorer(RegressorMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "scorer_" in state:
-            self._scratch = tempfile.TemporaryDirectory()  # `save` copies from it.
+            # The folder lasts as long as this estimator, since `save` copies from it.
+            self._scratch = tempfile.TemporaryDirectory(dir=scratch.root())
             for name, content in state["scorer_"].items():
                 with files.atomic(Path(self._scratch.name, name)) as draft:
                     draft.write_bytes(content)
@@ -134,4 +134,4 @@ def _texts(essays: Any) -> list[str]:
         if essays.shape[1] != 1:
             raise SkipFlowError(f"Give one column of essays, not {essays.shape[1]} columns.")
         essays = np.asarray(essays, object)[:, 0]
-    return list(map(essay_in, as_texts(essays)))  # As a table's reader gives them to `fit`.
+    return as_texts(essays)

@@ -10,7 +10,7 @@ import numpy as np
 
 from skipflow_tf.data.columns import require_column
 from skipflow_tf.data.scores import ScaleLike, as_scale
-from skipflow_tf.data.tables import Row, Table, cell_text
+from skipflow_tf.data.tables import Row, Table, cell_text, text_in
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.across import UNANCHORED
@@ -60,7 +60,7 @@ class NewPrompt:
             )
 
         try:
-            batch = source.read([cell_text(row.cells[text_column]) for row in rows])
+            batch = source.read([text_in(row.cells[text_column]) for row in rows])
         except SkipFlowError as error:
             raise SkipFlowError(f"{table.name}: {error}") from error
         if self.pick_anchors is not None:

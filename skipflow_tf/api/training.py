@@ -2,7 +2,6 @@
 
 import dataclasses
 import importlib.util
-import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -13,20 +12,16 @@ from skipflow_tf.api.keywords import from_python, listing_settings, showing_prog
 from skipflow_tf.api.results import AcrossResult, Result
 from skipflow_tf.config import OWN_ESSAYS_MODEL, Config, Hardware, settings_of, whole_numbers
 from skipflow_tf.data.essays import Dataset
-from skipflow_tf.data.joint import apart
 from skipflow_tf.data.scores import ScaleLike
 from skipflow_tf.data.sources import Data, DataRequest
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
-from skipflow_tf.run_folder import RunFolder
 from skipflow_tf.settings_file import Choices, read_settings
 from skipflow_tf.training.cross_validation import RunOptions, cross_validate
 from skipflow_tf.training.resuming import as_begun, as_stored
 from skipflow_tf.training.run import Run
 from skipflow_tf.variants import Variant
-
-logger = logging.getLogger(__name__)
 
 Names = str | Sequence[str] | None
 
@@ -102,8 +97,7 @@ def train(
         with showing_progress(verbose):
             return _train_across(request, user_path(output_dir), overwrite, hide_text)
 
-    is_own = request.is_own()
-    usual = OWN_ESSAYS_MODEL if is_own or traits else Config.model
+    usual = OWN_ESSAYS_MODEL if request.is_own() or traits else Config.model
     name = custom.name_of(model) if model else usual
     given = {key: value for key, value in model_settings.items() if value is not None}
     if request.is_sample() and "embeddings" in settings_of(name):
@@ -120,23 +114,12 @@ def train(
         together = kind_of(choices.config(name)).fits_traits_together
         datasets = dataclasses.replace(request, together=together).load(seed)
         output = user_path(output_dir)
-        if (
-            is_own
-            and not model
-            and _has_only_a_run_of_the_papers_model(output, name, datasets, choices)
-        ):
-            logger.info(
-                f"Going on with the {Config.model} run. For a better one, add --model={name}."
-            )
-            name, datasets = Config.model, [one for each in datasets for one in apart(each)]
         datasets = [one for each in datasets for one in as_stored(each, output / name, overwrite)]
         if settings and not any(
             (name, d.prompt) == key[:2] for d in datasets for key in choices.by_fold
         ):
             raise SkipFlowError(f"{settings}: has no settings for this model and prompt.")
         runs = [_plan(output, name, dataset, choices, options) for dataset in datasets]
-        if not overwrite and is_own:
-            runs = _with_essays_as_stored(runs, request, seed)
         return Result(runs) if cross_validate(runs, options) else None
 
 
@@ -156,40 +139,7 @@ def _plan(output: Path, model: str, dataset: Dataset, choices: Choices, options:
     if not options.overwrite:
         choices = as_begun(choices, model, dataset, folder, options.hardware)
     configs = (choices.config(model, dataset.prompt, fold) for fold in range(len(dataset.folds)))
-    return Run(folder, dataset, tuple(configs))
-
-
-def _with_essays_as_stored(runs: list[Run], request: DataRequest, seed: int) -> list[Run]:
-    """A run that was begun on essays with their markup and headings goes on with those."""
-    if not any(run.holds_other_essays() and not run.traits for run in runs):
-        return runs
-    request = dataclasses.replace(request, columns={**request.columns, "as_written": True})
-    try:
-        written = {dataset.name: dataset for dataset in request.load(seed)}
-    except SkipFlowError:
-        return runs
-    for place, run in enumerate(runs):
-        older = dataclasses.replace(run, dataset=written.get(run.dataset.name, run.dataset))
-        if run.holds_other_essays() and not older.holds_other_essays():
-            runs[place] = older
-            logger.warning(
-                f"warning: {run.folder}: was begun on essays with their markup, placeholders and "
-                "headings, and goes on with them. To train without those, add --overwrite."
-            )
-    return runs
-
-
-def _has_only_a_run_of_the_papers_model(
-    output: Path, default: str, datasets: Sequence[Dataset], choices: Choices
-) -> bool:
-    """So that a command that made one still resumes it, and still writes to the same folder."""
-
-    def has_run(model: str) -> bool:
-        names = (one.name for each in datasets for one in (each, *apart(each)))
-        return any(RunFolder(output / model / name).exists() for name in names)
-
-    settings_fit = set(choices.flags) <= set(settings_of(Config.model))
-    return settings_fit and has_run(Config.model) and not has_run(default)
+    return Run(folder, dataset, tuple(configs), choices=choices)
 
 
 def _refuse_idle(chosen: Mapping[str, bool], where: str) -> None:

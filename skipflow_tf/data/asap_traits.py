@@ -148,7 +148,7 @@ def _for_trait(dataset: Dataset, trait: str, by_id: dict[str, float], scale: Sco
     return dataclasses.replace(
         dataset,
         name=f"{dataset.name}/{trait}",
-        essays=Essays(ids, texts, scores[kept], scale),
+        essays=Essays(ids, texts, scores[kept], scale, is_public=True),
         folds=folds_among(kept, dataset.folds),
         trait=trait,
     )

@@ -10,6 +10,8 @@ import numpy as np
 
 from skipflow_tf.data.scale import ScoreScale
 
+FEWEST_SHARING = 3  # A word in fewer students' essays may be a name, an address or a phone number.
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Essays:
@@ -24,6 +26,12 @@ class Essays:
     groups: dict[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
     # The table's unused columns with few distinct values: any of them may name the essays' tasks.
     other_columns: dict[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
+    is_public: bool = False  # ASAP and the sample are. Any other essays may hold personal details.
+
+    @property
+    def fewest_sharing(self) -> int:
+        """A scorer may store a word only if this many essays have it."""
+        return 1 if self.is_public else FEWEST_SHARING
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -39,7 +39,8 @@ class JointDataset(Dataset):
         }
         ids, texts = zip(*map(named.__getitem__, range(len(kept))), strict=True)
         means = np.nanmean(_unit_scores(members, places), axis=1)
-        name, essays = members[0].name.rpartition("/")[0], Essays(ids, texts, means, MEAN_SCALE)
+        name = members[0].name.rpartition("/")[0]
+        essays = Essays(ids, texts, means, MEAN_SCALE, is_public=members[0].essays.is_public)
         shared: dict[str, Any] = {
             field.name: getattr(members[0], field.name) for field in dataclasses.fields(Dataset)
         }

@@ -24,18 +24,18 @@ from skipflow_tf.data.tables import (
     Source,
     Table,
     cell_text,
-    is_blank,
     open_table,
     sources_of,
 )
 from skipflow_tf.data.tables.cells import quoted
 from skipflow_tf.data.tables.joining import INPUT_COLUMN
-from skipflow_tf.data.tables.read_text import as_written
 from skipflow_tf.data.tables.table import list_rows
 from skipflow_tf.errors import SkipFlowError
 
 FEWEST_ESSAYS = 20  # Four in each of five test sets: enough to run, though not to trust.
 _MOST_TASKS = 100
+# A scorer gives no score without one. Hangul's fillers count as letters, but cannot be seen.
+_LETTER_OR_DIGIT = re.compile(r"[^\W_\u115f\u1160\u3164\uffa0]")
 
 logger = logging.getLogger(__name__)
 
@@ -46,9 +46,6 @@ def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]
     if not table.head(1):
         raise SkipFlowError(f"{table.name}: has a header but no essays.")
     options = with_real_columns(table, options)
-    if options.as_written:
-        written = [Row(r.number, {c: as_written(v) for c, v in r.cells.items()}) for r in table]
-        table = dataclasses.replace(table, read_rows=written.__iter__)
     by_prompt = _by_prompt(_rows_with_text(table, options), options.prompt_column, table.name)
     if unknown := [prompt for prompt in options.prompts if prompt not in by_prompt]:
         known = ", ".join(map(str, list(by_prompt)[:20]))
@@ -99,7 +96,7 @@ def _data_name(path: Source | Sequence[Source]) -> str:
 def _rows_with_text(table: Table, options: OwnData) -> list[Row]:
     rows, blank = [], []
     for row in table:
-        if is_blank(row.cells[str(options.text_column)]):
+        if not _LETTER_OR_DIGIT.search(cell_text(row.cells[str(options.text_column)])):
             blank.append(row.number)
         else:
             rows.append(row)

@@ -1,10 +1,12 @@
 """Folds for a user's essays: what must stay together, and the user's own split."""
 
+import functools
 import logging
 from collections.abc import Sequence
 
 import numpy as np
 
+from skipflow_tf.data.copies import copies
 from skipflow_tf.data.essays import Fold
 from skipflow_tf.data.seeded_folds import seeded_folds
 from skipflow_tf.data.tables import parse_number
@@ -23,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 def linked_groups(texts: Sequence[str], writers: Sequence[str] | None) -> np.ndarray:
-    """A number for each essay, shared by those that a chain of equal texts or writers links."""
+    """A number for each essay, shared by those that a chain of copies or writers links."""
     parent = list(range(len(texts)))
 
     def root(index: int) -> int:
@@ -32,13 +34,20 @@ def linked_groups(texts: Sequence[str], writers: Sequence[str] | None) -> np.nda
             index = parent[index]
         return index
 
-    for keys in (texts, writers or ()):
-        first_with: dict[str, int] = {}
-        for index, key in enumerate(keys):
-            # Case and spacing are lost in tokenizing, so they do not make a new essay.
-            if key := "".join(key.casefold().split()):
-                parent[root(index)] = root(first_with.setdefault(key, index))
+    first_by: dict[str, int] = {}
+    by_one_writer = [
+        (first_by.setdefault(key, index), index)
+        for index, writer in enumerate(writers or ())
+        if (key := "".join(writer.casefold().split()))
+    ]
+    for first, second in (*_copies(tuple(texts)), *by_one_writer):
+        parent[root(second)] = root(first)
     return np.array([root(index) for index in range(len(texts))])
+
+
+@functools.lru_cache(maxsize=1)  # A prompt's traits have the same essays.
+def _copies(texts: tuple[str, ...]) -> list[tuple[int, int]]:
+    return list(copies(texts))
 
 
 def given_folds(

@@ -33,7 +33,6 @@ class OwnData:
     unscored: tuple[str, ...] = ()  # Codes that mean "no score".
     prompts: tuple[str, ...] = ()  # The values of `prompt_column` to train on. Empty for all.
     encoding: str | None = None
-    as_written: bool = False  # Keeps markup, placeholders and headings, as a stored run may have.
     together: bool = False  # Gives a prompt's traits as one `JointDataset`.
 
     def __post_init__(self) -> None:

@@ -1,6 +1,7 @@
 """What a scorer knows besides its weights: its scale, its limits and its uncertainty."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from skipflow_tf import files
+from skipflow_tf import files, migrate
 from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.tables import TEXT_RULES
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.run_folder import FORMAT_VERSION, read_versioned
 from skipflow_tf.text.lengths import without_outliers
@@ -21,6 +23,7 @@ GUARDED_MODELS = ("skipflow_plus", "ridge")  # Those that take penalties off a s
 EXTRAS = "assets.extra"  # Where TensorFlow lets a SavedModel carry other files.
 CARD_FILE = f"{EXTRAS}/scorer.json"
 CHECKS_FILE = f"{EXTRAS}/advisories.json"
+LEARNT_FILE = f"{EXTRAS}/learnt.json"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,23 +47,33 @@ class Card:
     most_spread: float | None  # Between the folds' raw scores. None for a single model.
     # Of a scorer that gives several, in the order of its columns. They replace its own figures.
     traits: dict[str, TraitCard] = dataclasses.field(default_factory=dict, hash=False)
+    text_rules: int = TEXT_RULES  # By which it cleans an essay, for as long as it is used.
+    # The fingerprints of the essays that it learnt from. None if they are not known.
+    learnt: frozenset[str] | None = dataclasses.field(default=None, repr=False)
 
     def of_trait(self, trait: str) -> "Card":
         return dataclasses.replace(self, **vars(self.traits[trait]), traits={})
 
     def write(self, folder: Path) -> None:
-        card = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
-        if not self.traits:
-            del card["traits"]
-        files.write_json(folder / CARD_FILE, card)
+        card = dataclasses.asdict(dataclasses.replace(self, learnt=None))
+        del card["learnt"]
+        files.write_json(folder / CARD_FILE, {"format_version": FORMAT_VERSION, **card})
+        if self.learnt is not None:
+            files.write_json(folder / LEARNT_FILE, sorted(self.learnt))
 
     @classmethod
     def read(cls, folder: Path) -> "Card":
-        stored = read_versioned(folder / CARD_FILE)
+        has_norms = any((folder / EXTRAS).glob("norms*.json"))
+        from_1 = functools.partial(migrate.card_from_1, has_norms=has_norms)
+        stored = read_versioned(folder / CARD_FILE, from_1)
         del stored["format_version"]
         try:
             traits = {k: TraitCard(**_with_scale(v)) for k, v in stored.pop("traits", {}).items()}
-            card = cls(**_with_scale(stored), traits=traits)
+            card = cls(
+                **_with_scale(stored), traits=traits, learnt=_read_learnt(folder / LEARNT_FILE)
+            )
+            if stored["text_rules"] not in range(TEXT_RULES + 1):
+                raise SkipFlowError("this release does not know its text_rules.")
             for each in (card, *map(card.of_trait, traits)):
                 float(each.fewest_words + each.most_words + each.margin + (each.most_spread or 0))
         except (AttributeError, KeyError, TypeError, SkipFlowError) as error:
@@ -72,6 +85,10 @@ def named_for(trait: str, outputs: Mapping[str, Any]) -> dict[str, Any]:
     """One trait's part of a signature. Its own numbers go by their columns' names: `style_low`."""
     own = ("score", "raw_score", "low", "high", "spread", "penalty")
     return {f"{trait}_{name}" if name in own else name: x for name, x in outputs.items()}
+
+
+def _read_learnt(path: Path) -> frozenset[str] | None:
+    return frozenset(files.read_json(path)) if path.exists() else None
 
 
 def _with_scale(stored: dict[str, Any]) -> dict[str, Any]:

@@ -59,9 +59,10 @@ def _essay(row: Any, number: int) -> Essay:
 
 
 def _signature_outputs(scorer: Scorer, essays: Sequence[Essay]) -> Results:
-    readings = scorer.engine.read([essay.text for essay in essays])
-    oversized = np.array([len(essay.text) > MAX_CHARACTERS for essay in essays], bool)
-    card, outputs = scorer.card, readings._asdict()
+    texts = [scorer.cleaned(essay.text) for essay in essays]
+    readings = scorer.engine.read(texts)
+    oversized = np.array([len(text) > MAX_CHARACTERS for text in texts], bool)
+    card, outputs = scorer.card, readings._asdict() | {"needs_cleaning": np.zeros_like(oversized)}
     if not card.traits:
         outputs |= judge(readings, oversized, card)
     for column, trait in enumerate(card.traits):

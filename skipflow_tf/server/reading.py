@@ -53,7 +53,8 @@ def read_upload(
         essays.append(
             {
                 "name": name.strip()[:_LONGEST_NAME] or f"Row {number}",
-                "text": cell_text(cells[text_column]),
+                "text": (written := cell_text(as_written(cells[text_column]))),
+                **({} if (shown := cell_text(cells[text_column])) == written else {"shown": shown}),
                 "reading": ";".join(advisories_of(cells[text_column])),
                 "prompt": cell_text(cells[prompts]).strip() if prompts else None,
                 "cells": list(map(_carried, cells.values())),

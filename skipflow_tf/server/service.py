@@ -10,10 +10,8 @@ from starlette.exceptions import HTTPException
 
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.scores import parse_scale
-from skipflow_tf.data.tables.essay_text import essay_in
-from skipflow_tf.data.tables.read_text import advised, advisories_of
+from skipflow_tf.data.tables.read_text import advised
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.card import MAX_CHARACTERS
 from skipflow_tf.server.batching import Batcher, Essay, Results
 from skipflow_tf.server.messages import Essays, OneOfEssays, records
 from skipflow_tf.server.new_prompts import ForClass, RecentClasses, with_notices
@@ -21,13 +19,11 @@ from skipflow_tf.server.servables import parts_of
 from skipflow_tf.server.settings import Limits
 from skipflow_tf.serving.advisories import PLAIN_WORDS
 from skipflow_tf.serving.scorer import Scorer
-from skipflow_tf.serving.table_scoring import add_reading_advisories
 
 if TYPE_CHECKING:
     from skipflow_tf.serving.across import AcrossScorer
 
 Result = TypeVar("Result")
-_MOST_MARKUP = 10 * MAX_CHARACTERS  # Parsing more would hold up every other request.
 
 
 class Service:
@@ -92,7 +88,7 @@ class Service:
     async def pick_anchors(self, body: Essays) -> dict[str, Any]:
         self.check(essays := body.essays())
         across, scale = self._across(body)
-        rows = await self._aside(lambda: across.pick_anchors(map(_as_read, essays)))
+        rows = await self._aside(lambda: across.pick_anchors(map(_text_of, essays)))
         return {"rows": list(map(int, rows)), "scale": _described(scale)}
 
     async def _scorer_for(self, body: Essays) -> ForClass:
@@ -101,7 +97,7 @@ class Service:
         (across, scale), essays = self._across(body), body.essays()
 
         def make() -> Scorer:
-            return across.for_batch(map(_as_read, essays), scale, body.anchors)
+            return across.for_batch(map(_text_of, essays), scale, body.anchors)
 
         request = [essays, body.scale, body.anchors]
         return await self._classes.get(request, lambda: self._aside(lambda: with_notices(make)))
@@ -120,22 +116,16 @@ class Service:
 def _explain(scorer: Scorer, essay: Essay) -> dict[str, Any]:
     from skipflow_tf.serving.explanation import explain  # It needs TensorFlow, as EASE does not.
 
-    return explain(scorer, _as_read(essay), essay.prompt)
+    return explain(scorer, _text_of(essay), essay.prompt)
 
 
 def _score(scorer: Scorer, essays: Sequence[Essay]) -> Results:
-    texts = list(map(_as_read, essays))
-    scored = scorer.score(texts, [essay.prompt for essay in essays])
-    if any(map(advisories_of, texts)):
-        add_reading_advisories(scored, [*texts])
-    return records(scored)
+    return records(scorer.score(map(_text_of, essays), [essay.prompt for essay in essays]))
 
 
-def _as_read(essay: Essay) -> str:
-    """As `skipflow score` would find it in a table's cell."""
-    if essay.reading is not None:
-        return advised(essay.text, *essay.reading.split(";"))
-    return essay_in(essay.text) if len(essay.text) <= _MOST_MARKUP else essay.text
+def _text_of(essay: Essay) -> str:
+    """With the advisories from reading its file."""
+    return advised(essay.text, *essay.reading.split(";")) if essay.reading else essay.text
 
 
 def _described(scale: ScoreScale) -> dict[str, Any]:

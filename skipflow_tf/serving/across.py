@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skipflow_tf.data.copies import fingerprint
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.scores import ScaleLike, as_scale, read_scores
-from skipflow_tf.data.tables import CellValue
+from skipflow_tf.data.tables import CellValue, essay_to_score
 from skipflow_tf.data.tables.cells import plain_cell
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.across import NAME, UNANCHORED, AcrossFolder
@@ -35,8 +36,10 @@ class AcrossScorer(Scorer):
 
     needs_batch = True
 
-    def __init__(self, model: AcrossModel, synthetic: bool, prompt_name: str | None = None) -> None:
-        self.model, self._synthetic = model, synthetic
+    def __init__(
+        self, model: AcrossModel, synthetic: bool, prompt_name: str | None, text_rules: int
+    ) -> None:
+        self.model, self._synthetic, self.text_rules = model, synthetic, text_rules
         self.prompt_name = prompt_name  # The column that named the training essays' prompts.
 
     @classmethod
@@ -44,7 +47,9 @@ class AcrossScorer(Scorer):
         config = run.config()
         try:
             model, data = AcrossModel.from_json(config[MODEL_KEY]), config["data"]
-            return cls(model, data["source"] == "sample", data["prompt_column"])
+            return cls(
+                model, data["source"] == "sample", data["prompt_column"], config["text_rules"]
+            )
         except (KeyError, TypeError, ValueError) as error:
             raise SkipFlowError(f"{run.config_file}: is damaged: {error}.") from error
 
@@ -52,9 +57,12 @@ class AcrossScorer(Scorer):
     def synthetic(self) -> bool:
         return self._synthetic
 
+    def cleaned(self, text: str) -> str:
+        return essay_to_score(text, self.text_rules)
+
     def read(self, texts: Iterable[str | None]) -> "RankedBatch":
         """For picking anchors and making scorers from one reading of the essays."""
-        essays = as_texts(texts)
+        essays = list(map(self.cleaned, as_texts(texts)))
         return RankedBatch(self, essays, *read_batch(essays))
 
     def pick_anchors(self, texts: Iterable[str | None], count: int = ANCHORS) -> list[int]:
@@ -112,6 +120,8 @@ class RankedBatch:
         level = model.level(batch, scale, anchors)
         self._warn_of_doubts(anchors)
         card = card_for(batch, scale, level, bool(anchors), self.source.synthetic)
+        learnt = frozenset(fingerprint(self.texts[row]) for row in anchors)
+        card = dataclasses.replace(card, text_rules=self.source.text_rules, learnt=learnt)
         rows, firsts = np.unique(batch.places, return_index=True)  # In a shuffled order.
         texts = [self.texts[essay] for essay in firsts[rows >= 0]]
         engine = model.engine(batch, self.yardstick, scale, level)

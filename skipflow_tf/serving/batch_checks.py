@@ -6,7 +6,7 @@ import numpy as np
 
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.advisories.checks import PARTS, SAMPLE_ESSAYS
-from skipflow_tf.serving.advisories.language import Language
+from skipflow_tf.serving.advisories.language import MIN_ESSAYS, Language
 from skipflow_tf.serving.advisories.topic import TopicNorms, TopicWords
 from skipflow_tf.serving.advisories.wording import tokenize
 
@@ -28,8 +28,8 @@ def _strays(texts: Sequence[str]) -> np.ndarray:
     for part in range(PARTS):
         rows = np.arange(len(texts)) % PARTS == part
         rest, unseen = tokens.select(~rows), tokens.select(rows)
-        signals[rows] = TopicWords.fit(rest).signals(unseen)
-        order[rows] = Language.fit(rest).word_order(unseen)
+        signals[rows] = TopicWords.fit(rest, MIN_ESSAYS).signals(unseen)
+        order[rows] = Language.fit(rest, MIN_ESSAYS).word_order(unseen)
     return _far_below(TopicNorms.fit(signals).score(signals)) | (order < 0) & (np.median(order) > 0)
 
 

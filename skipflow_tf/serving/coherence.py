@@ -29,7 +29,7 @@ class Explainer:
         run = RunFolder(folder)
         if not run.exists() and run.runs_below(1) + run.runs_below(2):
             raise SkipFlowError(f"{folder}: holds several runs. Coherence features need one.")
-        self._engine, variant = scorer.engine, VARIANTS.get(scorer.card.model)
+        self._scorer, variant = scorer, VARIANTS.get(scorer.card.model)
         source = next((run.fold(number).path for number in run.folds()), folder)
         if not (variant and variant.similarity and (source / MODEL_FILE).exists()):
             raise SkipFlowError(
@@ -50,11 +50,11 @@ class Explainer:
         )
 
     def passages(self, text: str) -> list[Passage]:
-        return passages_of(self._engine, text)
+        return passages_of(self._scorer.engine, self._scorer.cleaned(text))
 
     def pairs(self, text: str) -> list[Pair]:
         """Those that lie within the essay, once each. The rest reach into padding, or wrap."""
-        ids = self._vocabulary.encode(tokens_of([text])[0])
+        ids = self._vocabulary.encode(tokens_of([self._scorer.cleaned(text)])[0])
         values = self._features(ids[None])[0].numpy().tolist()
         delta, own_length = self._pairs.delta, self._pairs.wrap_at_own_length
         end = len(ids) if own_length else min(len(ids), self._pairs.max_length)

@@ -40,7 +40,7 @@ def explain(scorer: Scorer, text: str, prompt: CellValue = None) -> dict[str, An
         (scored,) = own.score([text]).to_dict("records")
         raised += scored["advisories"].split(";")
         if not math.isnan(scored["raw_score"]):
-            traits.append({"trait": trait, **_explain_score(own, text, scored)})
+            traits.append({"trait": trait, **_explain_score(own, own.cleaned(text), scored)})
     return {"advisories": {name: PLAIN_WORDS[name] for name in raised if name}, "traits": traits}
 
 

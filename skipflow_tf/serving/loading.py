@@ -96,6 +96,19 @@ def _open(folder: Path) -> Scorer:
     raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: there is no engine {card.engine!r}.")
 
 
+def _opener(folder: Path) -> Callable[[], Scorer]:
+    """Opens the scorer when it is first needed, provided that it is still the one there now."""
+    folder, card = folder.absolute(), Card.read(folder)
+
+    @functools.cache
+    def open_it() -> Scorer:
+        if (scorer := _open(folder)).card != card:
+            raise SkipFlowError(f"{folder}: has been replaced since it was loaded. Load it again.")
+        return scorer
+
+    return open_it
+
+
 def route_between(runs: Sequence[RunFolder], parent: Path) -> Scorer:
     """Runs that lie below `parent`: one for each prompt, each trait, or both."""
     if not runs:
@@ -118,7 +131,7 @@ def route_between(runs: Sequence[RunFolder], parent: Path) -> Scorer:
 
     sources = {route: _source(run) for route, run in routes.items()}
     cards = {route: _card(*source) for route, source in sources.items()}
-    opened = {at: functools.cache(functools.partial(_open, at)) for at, _ in sources.values()}
+    opened = {at: _opener(at) for at, _ in sources.values()}
     ((source, prompt_column, _),) = kinds
     return Router(
         {

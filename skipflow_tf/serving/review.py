@@ -3,12 +3,13 @@
 import logging
 import pickle
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
+from skipflow_tf.data.tables import advisories_of
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation import review
 
@@ -22,10 +23,19 @@ def check_share(share: float | None) -> None:
         raise SkipFlowError(f"--review_share={share}: give a share from 0 to 1, such as 0.2.")
 
 
-def put_advised_first(scored: pd.DataFrame) -> None:
-    """Lifts `review_priority` to 1 or more wherever there is an advisory."""
-    priority = scored["review_priority"]
-    scored["review_priority"] = priority + ((scored["advisories"] != "") & (priority < 1))
+def add_reading_advisories(scored: pd.DataFrame, essays: Sequence[str]) -> None:
+    """Puts the advisories from reading and cleaning each essay before the scorer's own."""
+    if not any(map(advisories_of, essays)):
+        return
+    merged = []
+    for read, raised in zip(map(advisories_of, essays), scored["advisories"], strict=True):
+        is_absent = {"unreadable", "no_submission"} & set(read)  # Which says more than `blank`.
+        names = read if is_absent else (*read, *raised.split(";"))
+        merged.append(";".join(filter(None, dict.fromkeys(names))))
+    scored["advisories"] = merged
+    newly_advised = (scored["advisories"] != "") & ~scored["needs_review"]
+    scored["needs_review"] |= newly_advised
+    scored["review_priority"] += newly_advised
 
 
 def within_share(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.data.tables import CellValue, cell_text
+from skipflow_tf.data.tables import CellValue, advisories_of, cell_text, essay_to_score
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving.advisories.other_task import told_once
 from skipflow_tf.serving.scorer import Scorer, as_texts
@@ -64,9 +64,10 @@ class Router(Scorer):
         left unscored, with the advisory `unknown_prompt`.
         """
         index = texts.index if isinstance(texts, pd.Series) else None
-        essays = as_texts(texts)
+        essays = list(map(essay_to_score, as_texts(texts)))  # Once, and not for each trait.
         rows_by_prompt = self._rows_by_prompt(prompts, len(essays))
         advisories, doubts = [""] * len(essays), np.ones(len(essays))
+        in_training = np.full(len(essays), False, object)
         cells = {trait: self._empty_columns(trait, len(essays)) for trait in self.traits}
         for prompt, rows in rows_by_prompt.items():
             batch = [essays[row] for row in rows]
@@ -74,9 +75,11 @@ class Router(Scorer):
             for trait, scored in tables.items():
                 for name in cells[trait].keys() & set(scored.columns):
                     cells[trait][name][rows] = scored[name]
-            notes = [scored["advisories"] for scored in tables.values()]
-            for row, *raised in zip(rows, *notes or [["unknown_prompt"] * len(rows)], strict=True):
+            notes = [scored["advisories"] for scored in tables.values()] or [_unscored(batch)]
+            for row, *raised in zip(rows, *notes, strict=True):
                 advisories[row] = ";".join(dict.fromkeys(filter(None, ";".join(raised).split(";"))))
+            if learnt := [scored["in_training"] for scored in tables.values()]:
+                in_training[rows] = [max(own, key=bool) for own in zip(*learnt, strict=True)]
             if unsure := [
                 each["review_priority"] - each["needs_review"] for each in tables.values()
             ]:
@@ -91,7 +94,11 @@ class Router(Scorer):
         table["advisories"] = advisories
         table["needs_review"] = np.array([bool(notes) for notes in advisories], bool)
         table["review_priority"] = table["needs_review"] + doubts
-        return table.assign(**penalties) if self._guarded else table
+        table = table.assign(**penalties) if self._guarded else table
+        table["in_training"] = np.array(
+            in_training.tolist(), object if None in in_training else bool
+        )
+        return table
 
     def _empty_columns(self, trait: str | None, count: int) -> dict[str, np.ndarray]:
         labels = {"label": np.full(count, None)} if trait in self.labelled else {}
@@ -109,6 +116,11 @@ class Router(Scorer):
         for row, name in enumerate(names):
             rows.setdefault(name, []).append(row)
         return rows
+
+
+def _unscored(essays: list[str]) -> list[str]:
+    """The advisories of essays on a prompt that has no model."""
+    return [";".join([*advisories_of(essay), "unknown_prompt"]) for essay in essays]
 
 
 _NUMBERS = ("score", "raw_score", "low", "high")

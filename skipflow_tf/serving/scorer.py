@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from skipflow_tf import files
-from skipflow_tf.data.tables import CellValue
+from skipflow_tf.data.copies import fingerprint
+from skipflow_tf.data.tables import CellValue, essay_to_score
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.review import doubt
 from skipflow_tf.models.card import CARD_FILE, CHECKS_FILE, MAX_CHARACTERS, Card
@@ -19,6 +20,7 @@ from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.advisories.other_task import blame_the_batch
 from skipflow_tf.serving.advisories.rescoring import Version, rescore, versions_of
 from skipflow_tf.serving.norms import Norms
+from skipflow_tf.serving.review import add_reading_advisories
 
 # What essays' wording alone shows: the advisories raised, and the versions to score as well.
 Inspection = tuple[dict[str, np.ndarray], list[tuple[int, Version]]]
@@ -72,16 +74,23 @@ class Scorer:
         """One row for each essay: score, raw_score, low, high, advisories, needs_review.
 
         With ordered labels the numbers are ranks, and `label` follows them. Then come
-        `review_priority` and, from a model with guards, `penalty`. A blank or oversized essay has
-        NaN for its scores. A Series keeps its index. `prompts` chooses each essay's model, if
-        there is a `prompt_column`.
+        `review_priority`, `penalty` from a model with guards, and `in_training`. A blank or
+        oversized essay has NaN for its scores. A Series keeps its index. `prompts` chooses each
+        essay's model, if there is a `prompt_column`.
         """
         index = texts.index if isinstance(texts, pd.Series) else None
-        essays, oversized = _readable(as_texts(texts))
+        cleaned = list(map(self.cleaned, as_texts(texts)))
+        essays, oversized = _readable(cleaned)
         with concurrent.futures.ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
             reading = pool.submit(self.engine.read, essays)
             table = self._tabulate(essays, oversized, reading.result)
+        add_reading_advisories(table, cleaned)
+        table["in_training"] = self._in_training(essays)
         return table if index is None else table.set_axis(index)
+
+    def cleaned(self, text: str) -> str:
+        """The essay without markup, placeholders or a heading. Every way in goes through here."""
+        return essay_to_score(text, self.card.text_rules)
 
     def score_read(self, texts: list[str], readings: Readings) -> pd.DataFrame:
         """As `score`, for essays that the engine has read already."""
@@ -94,6 +103,11 @@ class Scorer:
     def _write_norms(self, folder: Path) -> None:
         if self.norms:
             self.norms.write(folder)
+
+    def _in_training(self, essays: Sequence[str]) -> np.ndarray:
+        if self.card.learnt is None:
+            return np.full(len(essays), None)
+        return np.array([fingerprint(text) in self.card.learnt for text in essays], bool)
 
     def _inspect(self, essays: Sequence[str]) -> Inspection:
         return self.checks.check(essays), versions_of(essays)

@@ -11,9 +11,9 @@ import pandas as pd
 from tqdm import tqdm
 
 from skipflow_tf.data.columns import find_text_column, require_column
-from skipflow_tf.data.tables import CellValue, Row, Table, advisories_of, cell_text, table_writer
+from skipflow_tf.data.tables import Row, Table, cell_text, table_writer, text_in
 from skipflow_tf.serving.advisories.other_task import told_once
-from skipflow_tf.serving.review import put_advised_first, within_share
+from skipflow_tf.serving.review import within_share
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.text.batches import batched
 
@@ -45,14 +45,13 @@ def score_table(
 
     def scored_batches() -> Iterator[tuple[list[Row], pd.DataFrame]]:
         for rows in batched(table, lambda row: cell_text(row.cells[text_column])):
-            texts = [cell_text(row.cells[text_column]) for row in rows]
+            texts = [text_in(row.cells[text_column]) for row in rows]
             prompts = (
                 [row.cells[prompt_column] for row in rows]
                 if scorer.prompt_column and prompt_column
                 else None
             )
             scored = scorer.score(texts, prompts)
-            add_reading_advisories(scored, [row.cells[text_column] for row in rows])
             progress.update(len(rows))
             yield rows, scored
 
@@ -70,24 +69,12 @@ def score_table(
             for row, result in zip(rows, results, strict=True):
                 writer.write([*row.cells.values(), *map(_tidy, result)])
                 if on_essay:
-                    text = cell_text(row.cells[text_column])
+                    text = text_in(row.cells[text_column])
                     on_essay(row, text, dict(zip(added, result, strict=True)))
             tally.essays += len(rows)
             tally.for_review += int(scored["needs_review"].sum())
             tally.advisories.update(filter(None, ";".join(scored["advisories"]).split(";")))
     return tally
-
-
-def add_reading_advisories(scored: pd.DataFrame, essays: list[CellValue]) -> None:
-    """Puts the reader's advisories before the scorer's. `essays` are the table's own cells."""
-    merged = []
-    for essay, raised in zip(essays, scored["advisories"], strict=True):
-        read = advisories_of(essay)
-        is_absent = {"unreadable", "no_submission"} & set(read)  # Which says more than `blank`.
-        merged.append(";".join(filter(None, read if is_absent else (*read, raised))))
-    scored["advisories"] = merged
-    scored.loc[[bool(advisories_of(essay)) for essay in essays], "needs_review"] = True
-    put_advised_first(scored)
 
 
 def carried_names(columns: list[str], added: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """NLTK's tokens, lower-cased, as the paper trains on. Nothing is downloaded."""
 
 import contextlib
+import functools
 import gzip
 import hashlib
 import json
@@ -29,16 +30,24 @@ def tokenize(text: str) -> list[str]:
     return _split(" ".join(tokens).lower().replace(spelling.TAG_MARK, "@"))
 
 
-def tokenize_all(texts: Iterable[str]) -> list[list[str]]:
-    """The tokens of each text. The same texts, in the same order, come from the cache."""
-    texts = list(texts)
+def tokenize_all(texts: Iterable[str], is_public: bool = False) -> list[list[str]]:
+    """The tokens of each text. Only a public corpus's are cached on disk."""
+    texts = tuple(texts)
+    if not is_public:
+        return _remembered(texts)
     path = _cache_path(texts)
     token_lists = _read_cache(path)
     if token_lists is None or len(token_lists) != len(texts):
-        progress = tqdm(texts, "Tokenizing", unit=" essays", delay=5, leave=False, disable=None)
-        token_lists = [tokenize(text) for text in progress]
-        _write_cache(path, token_lists)
+        _write_cache(path, token_lists := _tokenize_each(texts))
     return token_lists
+
+
+def _tokenize_each(texts: tuple[str, ...]) -> list[list[str]]:
+    progress = tqdm(texts, "Tokenizing", unit=" essays", delay=5, leave=False, disable=None)
+    return [tokenize(text) for text in progress]
+
+
+_remembered = functools.lru_cache(maxsize=1)(_tokenize_each)  # A worker's folds share their essays.
 
 
 def _split(line: str) -> list[str]:
@@ -46,11 +55,11 @@ def _split(line: str) -> list[str]:
     return list(map(sys.intern, line.split()))
 
 
-def _cache_path(texts: list[str]) -> Path:
+def _cache_path(texts: tuple[str, ...]) -> Path:
     digest = hashlib.sha256(f"{nltk.__version__} {RULES_VERSION}".encode())
     for text in texts:
         digest.update(json.dumps(text).encode())  # The quotes mark where each text ends.
-    return files.cache_dir() / "tokens" / f"{digest.hexdigest()}.txt.gz"
+    return files.cache_dir() / "public_tokens" / f"{digest.hexdigest()}.txt.gz"
 
 
 def _read_cache(path: Path) -> list[list[str]] | None:
@@ -64,7 +73,9 @@ def _read_cache(path: Path) -> list[list[str]] | None:
 
 def _write_cache(path: Path, token_lists: list[list[str]]) -> None:
     """One essay a line. A cache that cannot be written only costs time."""
-    with contextlib.suppress(SkipFlowError, OSError), files.atomic(path) as draft:
-        draft.touch(mode=0o600)  # It holds students' words.
-        with gzip.open(draft, "wt", encoding="utf-8", compresslevel=1) as lines:
-            lines.writelines(" ".join(tokens) + "\n" for tokens in token_lists)
+    with (
+        contextlib.suppress(SkipFlowError, OSError),
+        files.atomic(path) as draft,
+        gzip.open(draft, "wt", encoding="utf-8", compresslevel=1) as lines,
+    ):
+        lines.writelines(" ".join(tokens) + "\n" for tokens in token_lists)

@@ -26,12 +26,17 @@ class Vocabulary:
     words: tuple[str, ...]
 
     @classmethod
-    def build(cls, token_lists: Iterable[Sequence[str]], size: int = 4000) -> Self:
+    def build(
+        cls, token_lists: Iterable[Sequence[str]], size: int = 4000, fewest_essays: int = 1
+    ) -> Self:
         """At most `size` entries, the reserved two included. Ties go by alphabetical order."""
         if size <= len(RESERVED):
             raise SkipFlowError(f"A vocabulary needs more than {len(RESERVED)} entries: {size}.")
-        counts = collections.Counter(itertools.chain.from_iterable(token_lists))
-        ranked = sorted(counts.keys() - RESERVED, key=lambda word: (-counts[word], word))
+        essays = list(map(tuple, token_lists))
+        counts = collections.Counter(itertools.chain.from_iterable(essays))
+        having = collections.Counter(itertools.chain.from_iterable(map(set, set(essays))))
+        shared = (word for word in counts.keys() - RESERVED if having[word] >= fewest_essays)
+        ranked = sorted(shared, key=lambda word: (-counts[word], word))
         return cls((*RESERVED, *ranked)[:size])
 
     def __len__(self) -> int:

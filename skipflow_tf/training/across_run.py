@@ -14,7 +14,7 @@ import pandas as pd
 
 from skipflow_tf import files
 from skipflow_tf.data.essays import Dataset
-from skipflow_tf.data.tables import table_writer
+from skipflow_tf.data.tables import TEXT_RULES, table_writer
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.across import NAME, AcrossFolder
 from skipflow_tf.models.across.batch import Batch
@@ -86,6 +86,7 @@ def _config(datasets: Sequence[Dataset], hide_text: bool) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "model": NAME,
+        "text_rules": TEXT_RULES,
         "data": _data(datasets),
         "report": {"hide_text": hide_text, "checksum": checksum},
         "versions": versions(),

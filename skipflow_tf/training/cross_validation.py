@@ -58,7 +58,7 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
     wanted = [_Job(run, fold, options) for run in runs for fold in _folds_of(run, options)]
     if not options.overwrite and options.hardware.strategy != "multi_worker":
         for run in runs:
-            run.check()
+            run.check(_folds_of(run, options))
     config = runs[0].configs[0]
     placement = kind_of(config).place(options.hardware)
     in_turn = placement is not None and (placement.name != "single" or placement.on_gpu)
@@ -70,7 +70,8 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
         new = [job for job in wanted if options.overwrite or _is_missing(job)]
         check_inputs([(job.config, job.run.dataset) for job in new])
         if is_chief:
-            runs = [claims.enter_context(run.claimed(options.overwrite)) for run in runs]
+            claimed = (run.claimed(options.overwrite, _folds_of(run, options)) for run in runs)
+            runs = list(map(claims.enter_context, claimed))
             wanted = [_Job(run, fold, options) for run in runs for fold in _folds_of(run, options)]
         missing = [_is_missing(job) for job in wanted]
         if placement is not None:

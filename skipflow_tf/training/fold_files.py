@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ import pandas as pd
 
 from skipflow_tf import files
 from skipflow_tf.config import Config
-from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.copies import fingerprint
+from skipflow_tf.data.essays import Dataset, Fold
 from skipflow_tf.data.joint import JointDataset
 from skipflow_tf.models import kind_of
 from skipflow_tf.models.card import Card, TraitCard, length_limits, margin_of
@@ -68,10 +70,9 @@ def _write_scores(folder: FoldFolder, scored: pd.DataFrame, rows: np.ndarray) ->
 def scorer_of(trained: Trained, config: Config, dataset: Dataset, fold: int) -> Scorer:
     """The fold's model, with intervals, advisories and norms that are set on its dev essays."""
     essays, rows = dataset.essays, dataset.folds[fold]
-    checks = TextChecks.fit(
-        essays.texts_at(rows.train), essays.texts_at(rows.dev), dataset.prompt_text
-    )
-    card = card_of(config, dataset, trained.train_words, margin=0.0)
+    train, dev = essays.texts_at(rows.train), essays.texts_at(rows.dev)
+    checks = TextChecks.fit(train, dev, dataset.prompt_text, essays.fewest_sharing)
+    card = card_of(config, dataset, trained.train_words, [rows])
     return set_on(
         Scorer(trained.engine, card, checks), dataset, rows.dev, trained.dev_scores, rows.train
     )
@@ -109,17 +110,18 @@ def set_on(
     return JointScorer.fit(engine, card, checks, dataset, held_out, raw, more)
 
 
-def card_of(
-    config: Config, dataset: Dataset, words: np.ndarray, margin: float, spread: float | None = None
-) -> Card:
+def card_of(config: Config, dataset: Dataset, words: np.ndarray, folds: Sequence[Fold]) -> Card:
+    """For a scorer that learnt from `folds`. `set_on` gives it its margin and spread."""
+    learnt = np.unique(np.concatenate([rows for fold in folds for rows in (fold.train, fold.dev)]))
     return Card(
         config.model,
         kind_of(config).exported_as,
         dataset.essays.scale,
         dataset.source == "sample",
         *length_limits(words),
-        margin,
-        spread,
+        margin=0.0,
+        most_spread=None,
+        learnt=frozenset(map(fingerprint, dataset.essays.texts_at(learnt))),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from skipflow_tf import files
 from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
@@ -11,6 +12,7 @@ from skipflow_tf.models.card import MAX_CHARACTERS
 
 def check_inputs(planned: Sequence[tuple[Config, Dataset]]) -> None:
     """Also fetches the word vectors and caches the tokens once, rather than in every worker."""
+    files.clear_essays_from_cache()
     for dataset in dict.fromkeys(dataset for _, dataset in planned):
         for essay_id, text in zip(dataset.essays.ids, dataset.essays.texts, strict=True):
             if len(text) > MAX_CHARACTERS:

@@ -1,4 +1,4 @@
-"""A run that is under way goes on with the settings that it was begun with."""
+"""A run that is under way goes on with the defaults that it was begun with."""
 
 import dataclasses
 import logging
@@ -37,13 +37,11 @@ def as_begun(
     choices: Choices, model: str, dataset: Dataset, folder: Path, hardware: Hardware
 ) -> Choices:
     run, resumed = RunFolder(folder), choices
-    if run.folds() and run.exists() and not run.is_being_replaced:
+    if run.holds_work() and run.exists() and not run.is_being_replaced:
         stored = run.config()
-        by_fold = stored.get("fold_settings") or {}
-        folds = [
-            ((model, dataset.prompt, fold), stored.get("settings", {}) | by_fold.get(str(fold), {}))
-            for fold in range(len(dataset.folds))
-        ]
+        settings, named = stored.get("settings", {}), stored.get("named", ())
+        unnamed = {name: value for name, value in settings.items() if name not in named}
+        folds = [((model, dataset.prompt, fold), unnamed) for fold in range(len(dataset.folds))]
         resumed = choices.resuming(folds, folder, "add --overwrite")
     if hardware.strategy != "multi_worker":
         return resumed

@@ -7,20 +7,23 @@ import hashlib
 import importlib.metadata
 import platform
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import skipflow_tf
 from skipflow_tf import custom, files
-from skipflow_tf.config import NO_ENCODER, Config, with_added_settings
+from skipflow_tf.config import NO_ENCODER, Config
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.data.joint import JointDataset
+from skipflow_tf.data.tables import TEXT_RULES
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.run_folder import FORMAT_VERSION, RunFolder
+from skipflow_tf.settings_file import Choices
 from skipflow_tf.text.vectors import revision_of
 
 _PACKAGES = ("tensorflow", "keras", "numpy", "nltk", "scikit-learn")
+_DATA = "essays, scores or folds"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -29,6 +32,7 @@ class Run:
     dataset: Dataset
     configs: tuple[Config, ...]  # One for each fold. They differ only with a settings file.
     together: bool = False  # Whether it is one trait of the run in the folder above.
+    choices: Choices = dataclasses.field(default_factory=Choices)  # Those behind `configs`.
 
     @property
     def files(self) -> RunFolder:
@@ -38,7 +42,7 @@ class Run:
     def traits(self) -> list["Run"]:
         """Those that it fits together, if any."""
         datasets = self.dataset.traits if isinstance(self.dataset, JointDataset) else []
-        return [Run(self.folder / each.folder, each, self.configs, True) for each in datasets]
+        return [Run(self.folder / d.folder, d, self.configs, True, self.choices) for d in datasets]
 
     def fold_folder(self, fold: int) -> Path:
         return self.files.fold(fold).path
@@ -50,51 +54,40 @@ class Run:
         return all(run.files.is_summarised() for run in (self, *self.traits))
 
     @contextlib.contextmanager
-    def claimed(self, overwrite: bool) -> Iterator["Run"]:
-        """Locks the folder, and yields the run to train into.
+    def claimed(self, overwrite: bool, folds: Collection[int]) -> Iterator["Run"]:
+        """Locks the folder, and yields the run to train `folds` into.
 
         With `overwrite` that is a hidden one, which replaces the old run if the block finishes it.
         """
         self._check_nesting(overwrite)
         with self.files.locked():
-            is_taken = self.files.folds() or self.files.traits_apart()
-            run = self._replacement() if overwrite and is_taken else self
-            run.check()
-            if not run.finished_folds():
+            is_taken = self.files.holds_work() or self.files.traits_apart()
+            run = self._replacement(folds) if overwrite and is_taken else self
+            run.check(folds)
+            if not run.files.holds_work():
                 run.files.clear()
                 files.write_json(run.files.config_file, run.describe() | run._downloads())
             yield run
             if run is not self and run.is_summarised():
                 self.files.replace()
 
-    def _replacement(self) -> "Run":
+    def _replacement(self, folds: Collection[int]) -> "Run":
         """An interrupted attempt with the same settings and essays is resumed."""
         run = dataclasses.replace(self, folder=self.files.replacement.path)
         try:
-            run.check()
+            run.check(folds)
         except SkipFlowError:
             shutil.rmtree(run.folder)
         return run
 
-    def holds_other_essays(self) -> bool:
-        if not (self.files.folds() and self.files.exists()):
-            return False
-        return self.files.config().get("data", {}).get("checksum") != self.dataset.checksum()
-
-    def check(self) -> None:
-        """Raises if the folder holds folds that are damaged, or have other settings or essays."""
-        if not self.files.folds() or self.files.is_being_replaced:
+    def check(self, folds: Collection[int]) -> None:
+        """Raises if training `folds` here would mix two runs, or lose a scorer."""
+        if not self.files.holds_work() or self.files.is_being_replaced:
             return
-        wanted = self.describe()
-        before, now = _deciding(self.files.config()), _deciding(wanted)
-        if changed := [name for name in now if before.get(name) != now[name]]:
-            name = changed[0]
-            what = f"--{name}={before.get(name)}" if name in wanted["settings"] else f"other {name}"
-            if name == "traits":
-                what = f"the traits {', '.join(before[name])}" if before[name] else "a single score"
+        if obstacle := self._obstacle(self.files.config(), set(folds)):
             raise SkipFlowError(
-                f"{self.folder}: holds a run made with {what}. "
-                "Choose another --output_dir, or replace it with --overwrite."
+                f"{self.folder}: {obstacle} Choose another --output_dir, or replace it with "
+                "--overwrite."
             )
         for fold in self.finished_folds():
             self.files.fold(fold).result()
@@ -102,6 +95,34 @@ class Run:
                 stored = self.files.fold(fold, part.folder.name if part.together else None)
                 stored.result()
                 stored.test_scores(part.dataset.folds[fold].test)
+
+    def _obstacle(self, stored: dict[str, Any], folds: set[int]) -> str | None:
+        wanted, finished = self.describe(), set(self.finished_folds())
+        before, now = _deciding(stored), _deciding(wanted)
+        changed = [name for name in now if before.get(name) != now[name]]
+        # Own essays are read, dealt into folds and given a vocabulary by the text rules.
+        has_old_rules = self.dataset.source == "own" and stored.get("text_rules") != TEXT_RULES
+        if has_old_rules and (_DATA in changed or (folds - finished and not changed)):
+            return (
+                "holds a run from an earlier release, which read essays by other rules. Its "
+                "scorer still works, but no fold can be added to it."
+            )
+        if changed and changed[0] in wanted["settings"]:
+            flags = [
+                f"--{name}={before.get(name)}" for name in changed if name in wanted["settings"]
+            ]
+            if stored.get("recipe") not in (None, wanted["recipe"]):
+                flags = [f"--recipe={stored['recipe']}"]
+            return f"holds a run made with {' '.join(flags)}. To go on with it, name the same."
+        if changed[:1] == ["traits"]:
+            what = f"the traits {', '.join(before['traits'])}" if before["traits"] else None
+            return f"holds a run made with {what or 'a single score'}."
+        if changed:
+            return f"holds a run made with other {changed[0]}."
+        behind_scorer = self.files.summarised_folds() or finished or range(len(self.configs))
+        if gone := sorted(set(behind_scorer) - finished - folds):
+            return f"its scorer has learnt from fold_{gone[0]}, which is gone, and would lose that."
+        return None
 
     def _check_nesting(self, overwrite: bool) -> None:
         """`load` could not tell which is meant: a run, or the runs of its traits inside it."""
@@ -133,6 +154,9 @@ class Run:
             "model": self.configs[0].model,
             "settings": settings,
             "fold_settings": by_fold,
+            "recipe": self.choices.recipe,
+            "named": [name for name in settings if name in self.choices.named()],
+            "text_rules": TEXT_RULES,
             "code_checksum": custom.source_checksum(self.configs[0].model) or None,
             "scale": dataclasses.asdict(dataset.essays.scale),
             "data": {
@@ -158,9 +182,9 @@ def _deciding(description: dict[str, Any]) -> dict[str, Any]:
     data = description.get("data", {})
     return {
         "traits": data.get("traits"),
-        "essays, scores or folds": data.get("checksum"),
+        _DATA: data.get("checksum"),
         "code for the model": description.get("code_checksum"),
-        **with_added_settings(description.get("model", ""), description.get("settings", {})),
+        **description.get("settings", {}),
         "settings for some folds": description.get("fold_settings"),
         "prompt text": data.get("prompt_text_checksum"),
     }

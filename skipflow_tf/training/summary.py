@@ -1,5 +1,6 @@
 """Joins a run's finished folds: its predictions, its scorer, its report and its metrics."""
 
+import dataclasses
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
@@ -102,7 +103,8 @@ def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> No
     check_on, fit_on = map(essays.texts_at, np.split(shuffled, [len(essays) // 4]))
     with ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
         reading = pool.submit(engine.read, essays.texts_at(shuffled[:SPREAD_SAMPLE]))
-        checks, sample = TextChecks.fit(fit_on, check_on, dataset.prompt_text), reading.result()
+        checks = TextChecks.fit(fit_on, check_on, dataset.prompt_text, essays.fewest_sharing)
+        sample = reading.result()
     spread = np.nanpercentile(sample.spread, SPREAD_PERCENTILE, axis=0) if folds[1:] else None
     rows = np.sort(np.concatenate([dataset.folds[fold].test for fold in folds]))
     raw = held_out[0]["raw_score"].to_numpy()
@@ -110,7 +112,9 @@ def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> No
         raw = np.full((len(rows), len(held_out)), np.nan)
         for column, (_, has, _) in enumerate(dataset.by_trait(rows)):
             raw[has, column] = held_out[column]["raw_score"]
-    plain = Scorer(engine, card_of(config, dataset, sample.words, margin=0.0), checks)
+    card = card_of(config, dataset, sample.words, [dataset.folds[fold] for fold in folds])
+    card = dataclasses.replace(card, text_rules=run.files.config()["text_rules"])
+    plain = Scorer(engine, card, checks)
     scorer = set_on(plain, dataset, rows, raw, np.setdiff1d(shuffled, rows), spread)
     scorer.save(run.folder / scorer.card.engine, overwrite=True)
 

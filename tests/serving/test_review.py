@@ -106,11 +106,12 @@ def test_another_tasks_batch_is_told_once_but_a_stray_essay_is_off_topic(score, 
 def test_each_trait_has_its_penalty_after_the_other_columns(scorer):
     texts = [TEXTS[0], f"{TEXTS[0]} Blah."]
     scored = by_trait(scorer).score(texts)
-    assert list(scored)[-4:] == [
+    assert list(scored)[-5:] == [
         "needs_review",
         "review_priority",
         "style_penalty",
         "voice_penalty",
+        "in_training",
     ]
     assert scored["voice_penalty"].tolist() == [0, 1]
     np.testing.assert_allclose(scored["review_priority"], scorer.score(texts)["review_priority"])
@@ -178,7 +179,7 @@ def test_each_sheet_prints_alone(scorer, tmp_path):
     pages = ExplanationPages(scorer, tmp_path, tmp_path / "sheets")
     for name, text in {"Ada": TEXTS[0], "Ben": "", "Cy": "Hi."}.items():
         pages.add(f"Pupil {name}", text, *scorer.score(text).to_dict("records"))
-    pages.flush()
+    pages.close()
     with browser_page() as page:
         page.goto(pages.written[0].as_uri())
         printed = [p.get_textpage().get_text_bounded() for p in pypdfium2.PdfDocument(page.pdf())]

@@ -59,7 +59,7 @@ def test_scores_can_be_scored_again(scorer, table, tmp_path):
     score_table(scorer, table, tmp_path / "once.csv")
     score_table(scorer, open_table(tmp_path / "once.csv"), tmp_path / "twice.csv")
     columns = open_table(tmp_path / "twice.csv").columns
-    assert len(set(columns)) == len(columns) == 17
+    assert len(set(columns)) == len(columns) == 19
 
 
 def test_the_command_reads_standard_input(command, sample_run):

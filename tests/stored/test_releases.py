@@ -88,6 +88,28 @@ def test_its_command_trains_nothing_and_joins_the_folds_to_the_same_scorer(comma
     assert_same_scores(pd.read_csv("today.csv"))
 
 
+@kinds("network")
+def test_a_run_on_a_public_corpus_takes_more_folds(commands, command):
+    flags = [flag.replace("--folds=0,1", "--folds=0-2") for flag in commands[0]]
+    assert "Keeping 2 of 3 folds" in command(*flags).stderr
+    run, texts = model_dir(commands), pd.read_csv("essays.csv")["essay"]
+    each = [skipflow_tf.load(run / f"fold_{k}").score(texts)["raw_score"] for k in range(3)]
+    np.testing.assert_allclose(skipflow_tf.load(run).score(texts)["raw_score"], sum(each) / 3, 1e-5)
+
+
+@kinds("network", "plus")
+def test_its_settings_are_not_taken_for_the_defaults(commands, command):
+    flags = [flag for flag in commands[0] if flag != "--epochs=2"]
+    assert "made with --epochs=2." in command(*flags, status=1).stderr
+
+
+@kinds("ridge")
+def test_text_that_its_rules_lose_is_flagged(commands):
+    essays = pd.read_csv("new.csv")["essay"]
+    advisories = skipflow_tf.load(model_dir(commands)).score(essays)["advisories"]
+    assert advisories.str.contains("content_lost").equals(essays.str.contains("a<b"))
+
+
 @kinds("network", "ridge", "traits")
 def test_its_report_can_be_made_again(commands):
     run = model_dir(commands)

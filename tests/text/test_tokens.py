@@ -1,5 +1,6 @@
 """The two tokenizers give the same, stated tokens."""
 
+import functools
 import sys
 import unicodedata
 
@@ -140,6 +141,9 @@ def test_agreement_on_asap(asap_dir):
     assert differences <= 0.001 * sum(map(len, expected))
 
 
+cached_tokens = functools.partial(nltk_tokens.tokenize_all, is_public=True)
+
+
 class TestCache:
     TEXTS = ["One line.\nTwo.", "", "Café one", ""]
     TOKENS = [["one", "line", ".", "two", "."], [], ["café", "one"], []]
@@ -150,27 +154,27 @@ class TestCache:
         return tmp_path / "cache"
 
     def test_second_call_does_not_tokenize(self, monkeypatch):
-        assert nltk_tokens.tokenize_all(self.TEXTS) == self.TOKENS
+        assert cached_tokens(self.TEXTS) == self.TOKENS
         monkeypatch.delattr(nltk_tokens, "tokenize")
-        cached = nltk_tokens.tokenize_all(self.TEXTS)
+        cached = cached_tokens(self.TEXTS)
         assert cached == self.TOKENS
         assert cached[0][0] is cached[2][1]
 
     def test_key_is_the_content_and_the_versions(self, cache, monkeypatch):
-        assert nltk_tokens.tokenize_all(["ab", "c"]) == [["ab"], ["c"]]
-        assert nltk_tokens.tokenize_all(["a", "bc"]) == [["a"], ["bc"]]
+        assert cached_tokens(["ab", "c"]) == [["ab"], ["c"]]
+        assert cached_tokens(["a", "bc"]) == [["a"], ["bc"]]
         for module, name in ((nltk, "__version__"), (nltk_tokens, "RULES_VERSION")):
             monkeypatch.setattr(module, name, "other")
-            nltk_tokens.tokenize_all(["a", "bc"])
+            cached_tokens(["a", "bc"])
         assert len(list(cache.rglob("*.gz"))) == 4
 
     @pytest.mark.parametrize("kept", [0, 5, -12, -1])
     def test_damage_only_costs_time(self, cache, kept):
-        nltk_tokens.tokenize_all(self.TEXTS)
+        cached_tokens(self.TEXTS)
         (path,) = cache.rglob("*.gz")
         path.write_bytes(path.read_bytes()[:kept])
-        assert nltk_tokens.tokenize_all(self.TEXTS) == self.TOKENS
+        assert cached_tokens(self.TEXTS) == self.TOKENS
 
     def test_unwritable(self, cache):
         cache.write_text("a file where the folder should be")
-        assert nltk_tokens.tokenize_all(self.TEXTS) == self.TOKENS
+        assert cached_tokens(self.TEXTS) == self.TOKENS

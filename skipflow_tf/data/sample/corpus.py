@@ -37,6 +37,7 @@ def _dataset(prompt: int) -> Dataset:
         scale=SCALES[prompt],
         second_scores=table["rater2_domain1"].to_numpy(float),
         groups={GROUP_COLUMN: tuple(table[GROUP_COLUMN])},
+        is_public=True,
     )
     return Dataset(
         name=f"prompt_{prompt}",

@@ -8,7 +8,7 @@ from skipflow_tf.data.tables.cells import (
     parse_numbers,
     parse_score,
 )
-from skipflow_tf.data.tables.essay_text import essay_in
+from skipflow_tf.data.tables.essay_text import TEXT_RULES, essay_in, essay_to_score, text_in
 from skipflow_tf.data.tables.opening import Source, open_table, sources_of
 from skipflow_tf.data.tables.overwriting import check_output
 from skipflow_tf.data.tables.read_text import advisories_of
@@ -16,6 +16,7 @@ from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.data.tables.writing import TableWriter, table_writer
 
 __all__ = [
+    "TEXT_RULES",
     "CellValue",
     "Row",
     "Source",
@@ -25,6 +26,7 @@ __all__ = [
     "cell_text",
     "check_output",
     "essay_in",
+    "essay_to_score",
     "is_blank",
     "open_table",
     "parse_number",
@@ -32,4 +34,5 @@ __all__ = [
     "parse_score",
     "sources_of",
     "table_writer",
+    "text_in",
 ]

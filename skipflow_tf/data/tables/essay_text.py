@@ -7,10 +7,17 @@ import re
 from collections.abc import Callable, Iterator
 
 from skipflow_tf.data.tables.cells import CellValue, cell_text
-from skipflow_tf.data.tables.headings import without_heading
+from skipflow_tf.data.tables.headings import MAYBE_HEADING, without_heading
 from skipflow_tf.data.tables.notices import Notices
-from skipflow_tf.data.tables.read_text import READING_ADVISORIES, advised, advisories_of
+from skipflow_tf.data.tables.read_text import READING_ADVISORIES, advised, advisories_of, as_written
 from skipflow_tf.data.tables.table import Row, Table
+
+# A scorer keeps the rules that it was trained with, so any change to them needs a new number.
+#   0  An essay is read as it was written.
+#   1  Markup, placeholders and headings are left out.
+#   2  A "<" that opens no tag is text. In training, near copies share a fold, and a scorer stores
+#      only the words that three essays have.
+TEXT_RULES = 2
 
 _TAGS = r"(?:p|div|span|b|i|u|em|strong|font|a|ul|ol|li|h[1-6]|blockquote|pre|table|body|html)"
 _OPENING = rf"<{_TAGS}(?:\s[^<>]*)?>"
@@ -28,18 +35,38 @@ _PLACEHOLDER = re.compile(
     r"|[\[<(](?i:(?:type|write|enter|insert|paste|start) [\w ]{0,40}here\.{0,3})[\]>)]"
 )
 _MAY_NEED_WORK = re.compile(r"[<&\n]|here")
+# For RE2: it matches every text that `essay_in` changes, and a few that it does not.
+MAY_NEED_CLEANING = (
+    rf"(?:{MAYBE_HEADING}|\C*?(?:(?i:{_CLOSING.pattern})|{_ENTITY.pattern}|{_PLACEHOLDER.pattern}))"
+    r"\C*"
+)
 
 logger = logging.getLogger(__name__)
 
 
-def essay_in(text: str, notice: Callable[[str], object] = lambda _: None) -> str:
+def text_in(cell: CellValue) -> str:
+    """As `cell_text`, but a `ReadText` keeps what it remembers."""
+    return cell if isinstance(cell, str) else cell_text(cell)
+
+
+def essay_to_score(text: str, rules: int = TEXT_RULES) -> str:
+    """`essay_in`, for a text that may have been through it already: twice could take out more."""
+    written = text_in(as_written(text))
+    return text if written is not text and rules == TEXT_RULES else essay_in(written, rules=rules)
+
+
+def essay_in(
+    text: str, notice: Callable[[str], object] = lambda _: None, rules: int = TEXT_RULES
+) -> str:
     """The text itself if there is nothing to leave out, and otherwise a `ReadText`."""
-    if not _MAY_NEED_WORK.search(text):
+    if rules == 0 or not _MAY_NEED_WORK.search(text):
         return text
     if "<" in text and _is_markup(text):
-        from skipflow_tf.data.tables.formats.web import read_html
+        from skipflow_tf.data.tables.formats.web import escape_strays, read_html
 
-        seen = read_html(text)
+        seen = read_html(escape_strays(text))
+        if rules == 1 and (as_then := read_html(text)) != seen:
+            seen = advised(as_then, "content_lost")
         text = advised(text, *advisories_of(seen), text=seen)
         notice("holds HTML, of which the visible text is read")
     elif "&" in text and " " in text and _ENTITY.search(text) and not _ABOUT_MARKUP.search(text):

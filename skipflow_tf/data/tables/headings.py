@@ -21,6 +21,15 @@ _COURSE = re.compile(r"(?:[^\W\d_]+\.? ){1,3}\d{1,4}[A-Za-z]?")  # English 101, 
 _PARTICLES = {"de", "del", "da", "van", "von", "der", "bin", "al", "la", "le", "by"}
 
 
+_WORDS = r"(?:[^ \n]+ ){0,14}[^ \n]*"
+_ANY_DATE = _DATE.pattern.replace(r"\1", "[/.-]")
+# For RE2, on text with single spaces. It matches the start of every essay that has a heading.
+MAYBE_HEADING = (
+    rf"(?i:\s*(?:{_WORDS}\n\s*){{0,{_MOST_LINES - 1}}}"
+    rf"(?:(?:{_NAME_LABEL}) ?:|{_WORDS}{_ANY_DATE}){_WORDS}\n)"
+)
+
+
 def without_heading(text: str) -> str:
     """A heading is short lines, among them "Name:" or else both a name and a date. Titles stay."""
     end, has_name, has_date, is_labelled = 0, False, False, False

@@ -81,15 +81,19 @@ class AcrossModel:
     def raw_scores(self, batch: Batch, scale: ScoreScale, level: Level) -> np.ndarray:
         """What `engine` gives for the batch's own essays, without reading them again."""
         fractions = np.minimum(level.mean + level.spread * self.standing(batch), 1)
-        fractions = np.maximum(fractions - batch.penalties(level.spread), 0)
+        fractions = np.maximum(fractions - batch.penalties(self._deviation(batch, level)), 0)
         return batch.of_essays(scale.from_unit(fractions))
 
     def engine(
         self, batch: Batch, yardstick: Yardstick, scale: ScoreScale, level: Level
     ) -> PlusEngine:
         weights = level.spread * batch.scaled(self.weights)
-        blend = yardstick.blend(weights, level.mean, batch.ramps(level.spread))
+        blend = yardstick.blend(weights, level.mean, batch.ramps(self._deviation(batch, level)))
         return PlusEngine([blend], scale, shared_reader().lexicon, None)
+
+    def _deviation(self, batch: Batch, level: Level) -> float:
+        """The unit of the penalties. There are none if low scores are the better ones."""
+        return level.spread if self.standing(batch) @ np.log1p(batch.words) >= 0 else 0.0
 
     def to_json(self) -> dict[str, Any]:
         prompts = [prompt._asdict() for prompt in self.prompts]

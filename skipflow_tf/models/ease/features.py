@@ -42,7 +42,11 @@ class Features:
 
     @classmethod
     def fit(
-        cls, texts: Sequence[str], scores: np.ndarray, prompt_text: str | None
+        cls,
+        texts: Sequence[str],
+        scores: np.ndarray,
+        prompt_text: str | None,
+        fewest_sharing: int = 1,
     ) -> tuple["Features", np.ndarray]:
         """Also returns the training essays' rows, which `transform` would flatter."""
         clean, good = _clean_tokens(texts), good_essays(scores)
@@ -61,8 +65,8 @@ class Features:
             known_words=speller.known,
             good_tag_ngrams=sorted(tags.names[i] for i in np.flatnonzero(~unusual)),
             prompt_words=prompt_words,
-            clean_bag=choose_ngrams(batch.clean_ngrams, good),
-            stemmed_bag=choose_ngrams(batch.stemmed_ngrams, good),
+            clean_bag=choose_ngrams(batch.clean_ngrams, good, fewest_sharing),
+            stemmed_bag=choose_ngrams(batch.stemmed_ngrams, good, fewest_sharing),
             lowest=measures.min(axis=0).tolist(),
             highest=measures.max(axis=0).tolist(),
         )

@@ -27,6 +27,7 @@ def train(
         essays.scores[fold.dev],
         essays.scale,
         dataset.prompt_text,
+        essays.fewest_sharing,
     )
     dev_scores = model.predict(dev_texts)
     return Trained(EaseEngine([model]), dev_scores, count_words(train_texts), model.parameters)

@@ -43,11 +43,12 @@ class Ease:
         dev_scores: ArrayLike,
         scale: ScoreScale,
         prompt_text: str | None,
+        fewest_sharing: int = 1,
     ) -> "Ease":
         """`regressor` is svr or blrr. The dev essays choose the SVR's C and gamma alone."""
         _check_training_set(regressor, train_texts)
         scores = np.asarray(train_scores, float)
-        features, rows = Features.fit(train_texts, scores, prompt_text)
+        features, rows = Features.fit(train_texts, scores, prompt_text, fewest_sharing)
         targets = 2 * scale.to_unit(scores) - 1
         if regressor == "blrr":
             return cls(features, regressors.fit_blrr(rows, targets), scale, _resources())

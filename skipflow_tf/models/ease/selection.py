@@ -1,6 +1,7 @@
 """Chooses the n-grams whose presence best tells good training essays from the others."""
 
 import heapq
+import itertools
 
 import numpy as np
 from scipy.special import gammaln
@@ -17,12 +18,14 @@ def good_essays(scores: np.ndarray) -> np.ndarray:
     return scores >= median if scores.min() < median else scores > median
 
 
-def choose_ngrams(ngrams: Ngrams, good: np.ndarray) -> list[str]:
+def choose_ngrams(ngrams: Ngrams, good: np.ndarray, fewest_essays: int = 1) -> list[str]:
     """Of the most frequent n-grams, those with the smallest p-values. Ties go alphabetically."""
     by_frequency = zip(
         (-ngrams.counts.sum(axis=0)).tolist(), ngrams.names, range(len(ngrams.names)), strict=True
     )
-    candidates = [column for *_, column in heapq.nsmallest(CANDIDATES, by_frequency)]
+    is_shared = ngrams.essays_with(np.ones_like(good)) >= fewest_essays
+    frequent = heapq.nsmallest(CANDIDATES, itertools.compress(by_frequency, is_shared))
+    candidates = [column for *_, column in frequent]
     log_p = fisher_log_p(
         ngrams.essays_with(good)[candidates],
         ngrams.essays_with(~good)[candidates],

@@ -36,7 +36,8 @@ class KindWithNetwork(ModelKind[Member]):
         for source in {config.embeddings for config in configs}:
             check_embeddings(source)
         for dataset in datasets:
-            tokenize_all(self.texts_to_learn_from(dataset))
+            if dataset.essays.is_public:
+                tokenize_all(self.texts_to_learn_from(dataset), is_public=True)
 
     def texts_to_learn_from(self, dataset: Dataset) -> Sequence[str]:
         return dataset.essays.texts

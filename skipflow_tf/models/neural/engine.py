@@ -1,10 +1,10 @@
 """The one path from raw text to a score. The test set, `score` and the SavedModel all take it."""
 
 import contextlib
+import hashlib
 import logging
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from skipflow_tf import scratch
 from skipflow_tf.backend import tf
 from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.tables.essay_text import MAY_NEED_CLEANING
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import MAX_CHARACTERS, Card
 from skipflow_tf.models.engine import Readings
@@ -47,7 +49,8 @@ class GraphEngine:
 
     def export(self, folder: Path, card: Card) -> None:
         def serve(text: tf.Tensor) -> Outputs:
-            return self._served(self._read_in_graph(text), text, card)
+            outputs = self._served(self._read_in_graph(text), text, card)
+            return {**outputs, "needs_cleaning": _needs_cleaning(text)}
 
         module = tf.Module()
         module.resources = self._resources()
@@ -93,8 +96,9 @@ class SavedEngine:
     """An exported `GraphEngine`."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._folder = folder.absolute()
         try:
+            self._digest = _digest_of(folder)
             with _no_absl_messages(), _at_a_plain_path(folder) as path, tf.device(_DEVICE):
                 self._module = tf.saved_model.load(path)
             self._serve = self._module.signatures["serving_default"]
@@ -107,7 +111,20 @@ class SavedEngine:
         return _call(self._serve, texts)
 
     def export(self, folder: Path, card: Card) -> None:
-        shutil.copytree(self._folder, folder, dirs_exist_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copytree(self._folder, folder, dirs_exist_ok=True)
+            if _digest_of(folder) == self._digest:
+                return
+        raise SkipFlowError(
+            f"{self._folder}: has been replaced or removed since this scorer was loaded from it, "
+            "so the scorer cannot be saved. It still scores."
+        )
+
+
+def _digest_of(saved_model: Path) -> bytes:
+    """The index holds a checksum of each variable, so the weights need not be read."""
+    parts = (saved_model / name for name in ("saved_model.pb", "variables/variables.index"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, parts))).digest()
 
 
 def _call(function: Callable[..., Outputs], texts: Sequence[str]) -> Readings:
@@ -129,6 +146,12 @@ def _call(function: Callable[..., Outputs], texts: Sequence[str]) -> Readings:
 def _oversized(text: tf.Tensor) -> tf.Tensor:
     too_many_bytes = tf.strings.length(text) > 4 * MAX_CHARACTERS  # Even if it is not UTF-8.
     return too_many_bytes | (tf.strings.length(text, unit="UTF8_CHAR") > MAX_CHARACTERS)
+
+
+def _needs_cleaning(text: tf.Tensor) -> tf.Tensor:
+    """A graph cannot parse HTML. It can say which texts a `Scorer` might have cleaned first."""
+    single_spaced = tf.strings.regex_replace(text, r"[\pZ\t\r\v\f]{2,}|[^\PZ ]|[\t\r\v\f]", " ")
+    return tf.strings.regex_full_match(single_spaced, MAY_NEED_CLEANING)
 
 
 def _judge(readings: Outputs, oversized: tf.Tensor, card: Card) -> Outputs:
@@ -157,8 +180,8 @@ def _at_a_plain_path(folder: Path) -> Iterator[str]:
     if not set("[*?\\") & set(folder.absolute().as_posix()):
         yield str(folder)
         return
-    with tempfile.TemporaryDirectory() as scratch:
-        yield shutil.copytree(folder, f"{scratch}/model")
+    with scratch.folder() as plain:
+        yield str(shutil.copytree(folder, plain / "model"))
 
 
 @contextlib.contextmanager

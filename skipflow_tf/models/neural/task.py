@@ -27,9 +27,10 @@ def prepare(
     `tokens`, for every essay, replace NLTK's.
     """
     if tokens is None:
-        tokens = tokenize_all(essays.texts)
+        tokens = tokenize_all(essays.texts, essays.is_public)
     tokens = _with_outliers_cut(tokens, essays, fold.train)
-    vocabulary = Vocabulary.build((tokens[row] for row in fold.train), config.vocabulary_size)
+    learnt = (tokens[row] for row in fold.train)
+    vocabulary = Vocabulary.build(learnt, config.vocabulary_size, essays.fewest_sharing)
     embeddings, coverage = initial_embeddings(
         config.embeddings, vocabulary, config.embedding_dim, config.seed
     )

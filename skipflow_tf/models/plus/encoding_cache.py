@@ -1,5 +1,6 @@
-"""Essays' encodings on disk, which folds, traits, processes and later commands share.
+"""Essays' encodings on disk, which a command's folds, traits and processes share.
 
+A public corpus's stay for later commands. Any others go with the process's scratch folder.
 A cache that cannot be read or written only costs time.
 """
 
@@ -7,17 +8,24 @@ import contextlib
 import functools
 import hashlib
 import logging
+import os
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from skipflow_tf import files
+from skipflow_tf import files, scratch
 
 logger = logging.getLogger(__name__)
 
+_FILE = "states.sqlite"
 _WAIT_SECONDS = 60  # For another process's write.
 _warn_once = functools.cache(logger.warning)
+
+
+def folder(is_public: bool) -> Path:
+    return files.cache_dir() / "public_encodings" if is_public else scratch.root() / "encodings"
 
 
 def key_of(reading: str, text: bytes) -> bytes:
@@ -34,18 +42,20 @@ def fetch(keys: Sequence[bytes]) -> dict[int, np.ndarray]:
             for (state,) in database.execute("SELECT state FROM states WHERE key = ?", [key]):
                 found[row] = np.frombuffer(state, np.float32)
 
-    _attempt(read)
+    for path in (folder(True) / _FILE, folder(False) / _FILE):
+        if os.path.exists(path):  # noqa: PTH110 (It never raises.)
+            _attempt(path, read)
     return found
 
 
-def store(states: Iterable[tuple[bytes, np.ndarray]]) -> None:
+def store(states: Iterable[tuple[bytes, np.ndarray]], is_public: bool) -> None:
     """All of them or, if the process is killed, none."""
     rows = [(key, state.tobytes()) for key, state in states]
-    _attempt(lambda database: database.executemany("REPLACE INTO states VALUES (?, ?)", rows))
+    path = folder(is_public) / _FILE
+    _attempt(path, lambda database: database.executemany("REPLACE INTO states VALUES (?, ?)", rows))
 
 
-def _attempt(action: Callable[[sqlite3.Connection], object]) -> None:
-    path = files.cache_dir() / "encodings" / "states.sqlite"
+def _attempt(path: Path, action: Callable[[sqlite3.Connection], object]) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.closing(sqlite3.connect(path, timeout=_WAIT_SECONDS)) as database, database:

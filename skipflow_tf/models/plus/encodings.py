@@ -5,12 +5,12 @@ import functools
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 import filelock
 import numpy as np
 from tqdm import tqdm
 
-from skipflow_tf import files
 from skipflow_tf.backend import tf
 from skipflow_tf.models.plus import encoding_cache
 from skipflow_tf.models.plus.checkpoint import LAYERS, read_checkpoint
@@ -34,25 +34,30 @@ def load_encoder(
 
 
 def encode_all(
-    source: str, texts: Sequence[str], layer: int = LAYERS, context: str = "sentence"
+    source: str,
+    texts: Sequence[str],
+    layer: int = LAYERS,
+    context: str = "sentence",
+    is_public: bool = False,
 ) -> np.ndarray:
-    return encode(load_encoder(source, layer, context)[0], texts)
+    return encode(load_encoder(source, layer, context)[0], texts, is_public)
 
 
-def encode(encoder: Encoder, texts: Sequence[str]) -> np.ndarray:
+def encode(encoder: Encoder, texts: Sequence[str], is_public: bool = False) -> np.ndarray:
     """-> [essays, width]. Processes that ask for the same essays share out the work."""
     essays = as_tensor(texts).numpy()
     found, states = _fetch(encoder, essays)
     steps = np.split(np.arange(len(essays)), range(ESSAYS_A_STEP, len(essays), ESSAYS_A_STEP))
     waiting = [rows for rows in steps if not found[rows].all()]
-    with _progress(len(steps), len(waiting)) as step_done:
+    read, locks = _traced(encoder, is_public), encoding_cache.folder(is_public)
+    with _progress(len(steps), len(waiting), locks) as step_done:
         for patient in (False, True):  # First the steps that no other process is busy with.
             steps, waiting = waiting, []
             for rows in steps:
                 name = f"{encoding_cache.key_of('', essays[rows[0]])[0]:02x}"
-                with _turn(name, patient) as is_mine:
+                with _turn(locks / name, patient) as is_mine:
                     if is_mine:
-                        states[rows] = _traced(encoder)(tf.constant(essays[rows], tf.string))
+                        states[rows] = read(tf.constant(essays[rows], tf.string))
                     else:
                         waiting.append(rows)
                 if not patient:
@@ -60,9 +65,9 @@ def encode(encoder: Encoder, texts: Sequence[str]) -> np.ndarray:
     return states
 
 
-def through_cache(encoder: Encoder, text: tf.Tensor) -> tf.Tensor:
+def through_cache(encoder: Encoder, text: tf.Tensor, is_public: bool = False) -> tf.Tensor:
     """`encoder(text)`, for a graph that is not exported: it calls back into Python."""
-    fetch, store = functools.partial(_fetch, encoder), functools.partial(_store, encoder)
+    fetch, store = functools.partial(_fetch, encoder), functools.partial(_store, encoder, is_public)
     found, states = tf.numpy_function(fetch, [text], [tf.bool, tf.float32])
     rows = tf.where(~tf.ensure_shape(found, [None]))
     new = tf.gather_nd(text, rows)
@@ -75,9 +80,11 @@ def through_cache(encoder: Encoder, text: tf.Tensor) -> tf.Tensor:
 
 
 @functools.lru_cache(maxsize=1)
-def _traced(encoder: Encoder) -> Callable[[tf.Tensor], tf.Tensor]:
+def _traced(encoder: Encoder, is_public: bool) -> Callable[[tf.Tensor], tf.Tensor]:
     signature = [tf.TensorSpec([None], tf.string)]
-    return tf.function(lambda text: through_cache(encoder, text), signature, autograph=False)
+    return tf.function(
+        lambda text: through_cache(encoder, text, is_public), signature, autograph=False
+    )
 
 
 def _fetch(encoder: Encoder, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -89,21 +96,22 @@ def _fetch(encoder: Encoder, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return found, states
 
 
-def _store(encoder: Encoder, texts: np.ndarray, layers: np.ndarray) -> np.ndarray:
+def _store(encoder: Encoder, is_public: bool, texts: np.ndarray, layers: np.ndarray) -> np.ndarray:
     """Keeps every layer, so that trying a lower one costs no encoding. Returns the top one."""
-    encoding_cache.store(
+    entries = (
         (encoding_cache.key_of(f"{VERSION} {reading}", text), state)
         for text, states in zip(texts, layers, strict=True)
         for reading, state in zip(encoder.readings, states, strict=True)
     )
+    encoding_cache.store(entries, is_public)
     return layers[:, -1].copy()
 
 
 @contextlib.contextmanager
-def _turn(name: str, patient: bool) -> Iterator[bool]:
+def _turn(name: Path, patient: bool) -> Iterator[bool]:
     """Whether no other process holds `name`. If `patient`, it waits until none does."""
     with contextlib.ExitStack() as stack:
-        is_mine, path = True, files.cache_dir() / "encodings" / f"{name}.lock"
+        is_mine, path = True, name.with_suffix(".lock")
         try:
             stack.enter_context(filelock.FileLock(path, timeout=-1 if patient else 0))
         except OSError as error:  # Where there can be no locks, each process works alone.
@@ -112,7 +120,7 @@ def _turn(name: str, patient: bool) -> Iterator[bool]:
 
 
 @contextlib.contextmanager
-def _progress(steps: int, to_do: int) -> Iterator[Callable[[], None]]:
+def _progress(steps: int, to_do: int, locks: Path) -> Iterator[Callable[[], None]]:
     """Yields what to call after each step. It logs, since a worker process has no terminal."""
     started = said = time.monotonic()
     done = 0
@@ -125,5 +133,5 @@ def _progress(steps: int, to_do: int) -> Iterator[Callable[[], None]]:
             logger.info(f"Encoding essays {share:.0%}, about {tqdm.format_interval(left)} left")
             said = now
 
-    with _turn(f"progress_{steps % 256}", patient=False) as speaks:  # One speaks for all.
+    with _turn(locks / f"progress_{steps % 256}", patient=False) as speaks:  # One speaks for all.
         yield step_done

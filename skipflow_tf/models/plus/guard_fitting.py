@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from skipflow_tf.config import Config
 from skipflow_tf.data.essays import Essays, Fold
+from skipflow_tf.models.plus.direction import falls_with_quality
 from skipflow_tf.models.plus.features import LazyStructure
 from skipflow_tf.models.plus.guards import GUARDS, Guards, places, sentence_terms
 from skipflow_tf.models.plus.mended import mended
@@ -54,10 +55,11 @@ class FittedGuards(NamedTuple):
 
 
 def fit_guards(config: Config, essays: Essays, fold: Fold) -> FittedGuards:
-    essays = mended(essays)
-    dice, dev = random.Random(config.seed), essays.texts_at(fold.dev)
-    learnt = _learn(_sample(essays.texts_at(fold.train), dice), dice)
-    deviation = essays.scale.to_unit(essays.scores[fold.train]).std()
+    essays, dice = mended(essays), random.Random(config.seed)
+    train, dev = essays.texts_at(fold.train), essays.texts_at(fold.dev)
+    learnt = _learn(_sample(train, dice), dice)
+    scores = essays.scale.to_unit(essays.scores[fold.train])
+    deviation = 0 if falls_with_quality(train, scores[:, None])[0] else scores.std()
     guards = _set(learnt, _sample(dev, dice), config.guard_strength * deviation, dice)
     suspicions = [guards.suspicions(LazyStructure(some)) for some in in_batches(dev)]
     return FittedGuards(guards, guards.penalty(np.concatenate(suspicions)).numpy())

@@ -17,9 +17,10 @@ class JointEngine(PlusEngine):
 
     def _read_in_graph(self, text: tf.Tensor) -> Outputs:
         readings, fitted = super()._read_in_graph(text), self._blends[0].blend
-        width = fitted["highest"] - fitted["lowest"]
-        points = {name: width * tf.transpose(readings[name]) for name in BY_TRAIT}
-        return {**readings, **points, "raw_score": fitted["lowest"] + points["raw_score"]}
+        width = fitted["highest"] - fitted["lowest"]  # Negative for a trait that is best when low.
+        sizes = {name: tf.abs(width) * tf.transpose(readings[name]) for name in BY_TRAIT}
+        raw = fitted["lowest"] + width * tf.transpose(readings["raw_score"])
+        return {**readings, **sizes, "raw_score": raw}
 
     def _served(self, readings: Outputs, text: tf.Tensor, card: Card) -> Outputs:
         outputs: Outputs = {}

@@ -36,7 +36,8 @@ def fit_scores(
     texts, rows = mended(essays).texts, np.concatenate([fold.train, fold.dev])
     table, human = read_table(texts)[rows], scores[rows]
     if config.encoder != NO_ENCODER:
-        encoded = encode_all(config.encoder, texts, config.encoder_layer, config.encoder_context)
+        reading = config.encoder_layer, config.encoder_context
+        encoded = encode_all(config.encoder, texts, *reading, essays.is_public)
         table = table.with_encoded(encoded)
 
     fitted = len(rows) if config.ridge_essays == "train_and_dev" else len(fold.train)

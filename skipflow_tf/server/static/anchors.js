@@ -13,7 +13,7 @@ export function askForAnchors(marks, rows, proceed) {
       "article",
       { className: "card" },
       make("h3", { dir: "auto" }, essay.name),
-      make("p", { className: "text", dir: "auto" }, essay.text),
+      make("p", { className: "text", dir: "auto" }, essay.shown ?? essay.text),
       make("label", {}, "Your score ", chooser),
     );
   });

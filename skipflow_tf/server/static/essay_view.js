@@ -24,7 +24,7 @@ export class EssayView {
     const title = make("h2", { id: "essay-title", tabIndex: -1, dir: "auto" }, essay.name);
     const words = (name) => marks.scorer.advisories[name] ?? capitalized(name);
     const advisories = marks.advisories(essay).map((name) => make("li", {}, words(name)));
-    const explanation = make("div", { id: "explanation" }, make("p", { className: "text", dir: "auto" }, essay.text));
+    const explanation = make("div", { id: "explanation" }, make("p", { className: "text", dir: "auto" }, essay.shown ?? essay.text));
     $("#essay").replaceChildren(
       make("div", { className: "bar" }, title, make("nav", { "aria-label": "Essays" }, moves)),
       advisories.length ? make("ul", { className: "caution" }, advisories) : "",

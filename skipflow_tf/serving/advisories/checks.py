@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skipflow_tf.data.essays import FEWEST_SHARING
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving.advisories.language import Language
 from skipflow_tf.serving.advisories.topic import TopicNorms, TopicWords
@@ -71,7 +72,11 @@ class TextChecks:
 
     @classmethod
     def fit(
-        cls, train_texts: Sequence[str], held_out_texts: Sequence[str], prompt_text: str | None
+        cls,
+        train_texts: Sequence[str],
+        held_out_texts: Sequence[str],
+        prompt_text: str | None,
+        fewest_sharing: int = FEWEST_SHARING,
     ) -> "TextChecks":
         """Word statistics come from the training essays; thresholds, from both sets.
 
@@ -82,12 +87,16 @@ class TextChecks:
         if train.essays == 0:
             raise SkipFlowError("No training essay has any words. Check the text column.")
         prompt = tokenize([prompt_text or ""])
-        language, topic = Language.fit(train), TopicWords.fit(train)
+
+        def statistics_of(tokens: Tokens) -> tuple[Language, TopicWords]:
+            return Language.fit(tokens, fewest_sharing), TopicWords.fit(tokens, fewest_sharing)
+
+        language, topic = statistics_of(train)
         parts = [_Measures.of(held_out, prompt, language, topic)]
         for part in range(PARTS):
             left_out = np.arange(train.essays) % PARTS == part
             rest, unseen = train.select(~left_out), train.select(left_out)
-            parts.append(_Measures.of(unseen, prompt, Language.fit(rest), TopicWords.fit(rest)))
+            parts.append(_Measures.of(unseen, prompt, *statistics_of(rest)))
         real = _Measures(*map(np.concatenate, zip(*parts, strict=True)))
         norms = TopicNorms.fit(real.topic_signals)
         return cls(_thresholds(real, norms), prompt_text or "", norms, topic, language)

@@ -18,11 +18,11 @@ class Language:
     pairs: dict[str, dict[str, int]]  # How often one common word is followed by another.
 
     @classmethod
-    def fit(cls, tokens: Tokens) -> "Language":
+    def fit(cls, tokens: Tokens, fewest_essays: int) -> "Language":
         unigrams = tokens.ngrams(1, 1)
         essays = unigrams.essays_with(np.ones(tokens.essays, bool)).tolist()
         ranked = sorted(zip(essays, unigrams.names, strict=True), reverse=True)
-        words = [word for count, word in ranked if count >= MIN_ESSAYS]
+        words = [word for count, word in ranked if count >= max(MIN_ESSAYS, fewest_essays)]
         classes = _classes(words)
         _, first, second = _adjacent(tokens, classes)
         codes, counts = np.unique(first * len(classes) + second, return_counts=True)

@@ -31,7 +31,7 @@ class TopicWords:
     keywords: dict[str, float]  # -log(1 - d) (log(r / q) - KEYWORD_RATIO)
 
     @classmethod
-    def fit(cls, tokens: Tokens) -> "TopicWords":
+    def fit(cls, tokens: Tokens, fewest_essays: int) -> "TopicWords":
         stems, english = _stems(tokens).ngrams(1, 1), _english_rates()
         essays = stems.essays_with(np.ones(tokens.essays, bool))
         r = stems.counts.sum(axis=0) / max(stems.counts.sum(), 1)
@@ -43,7 +43,7 @@ class TopicWords:
             greatest_first = [i for i in np.argsort(-values, kind="stable") if wanted[i]]
             return {stems.names[i]: float(f"{values[i]:.4g}") for i in greatest_first}
 
-        kept = essays >= MIN_ESSAYS
+        kept = essays >= max(MIN_ESSAYS, fewest_essays)
         return cls(table(r, kept), table(lifts, kept), table(keywords, kept & (keywords > 0)))
 
     def signals(self, tokens: Tokens) -> np.ndarray:

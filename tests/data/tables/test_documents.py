@@ -134,6 +134,12 @@ def test_a_page_is_one_essay_unless_it_is_a_table(read, save):
         ('<p dir="ltr"><br></p>', ""),
         ("One.<br>It is <b>two</b>.", "One.\nIt is two."),
         ("<p>In HTML, &lt;p&gt; opens a paragraph.</p>", "In HTML, <p> opens a paragraph."),
+        ("Some say a<b. I do not.<br>Why?", "Some say a<b. I do not.\nWhy?"),
+        (
+            "If a<b and c>d, <name> wins.<br>Yes <!-- no",
+            "If a<b and c>d, <name> wins.\nYes <!-- no",
+        ),
+        ('<p class=x data-y title="a<b">One<o:p></o:p><!-- <i> --></p><p hidden>No</p>', "One"),
         ("It&#39;s open.", "It's open."),
         ("Yes. Click or tap here to enter text.", "Yes."),
         ("[Type your essay here]", ""),

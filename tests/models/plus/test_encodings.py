@@ -39,12 +39,13 @@ def expected(encoder):
 def encoded(tmp_path, monkeypatch):
     """The texts that really went through an encoder, which starts with an empty cache."""
     monkeypatch.setenv("SKIPFLOW_CACHE", str(tmp_path))
+    monkeypatch.setenv("SKIPFLOW_SCRATCH", str(tmp_path))
     monkeypatch.setattr(encodings, "ESSAYS_A_STEP", 2)
     texts, store = [], encoding_cache.store
 
-    def counting(states):
+    def counting(states, is_public):
         texts.extend(rows := list(states))
-        store(rows)
+        store(rows, is_public)
 
     monkeypatch.setattr(encoding_cache, "store", counting)
     return lambda: len(texts) / 2  # Each has a row for each layer.
@@ -55,6 +56,16 @@ def test_an_essay_is_encoded_once_whatever_its_company(encoder, expected, encode
     np.testing.assert_allclose(encode(encoder, TEXTS[::-1]), expected[::-1], atol=1e-5)
     assert encoded() == 6
     assert encode(encoder, []).shape == (0, encoder.width)
+
+
+@pytest.mark.parametrize("is_public", [True, False])
+def test_only_a_public_corpus_is_kept_for_the_next_command(
+    encoder, encoded, is_public, tmp_path, monkeypatch
+):
+    encode(encoder, TEXTS, is_public)
+    monkeypatch.setenv("SKIPFLOW_SCRATCH", str(tmp_path / "next"))
+    encode(encoder, TEXTS, is_public)
+    assert encoded() == (6 if is_public else 12)
 
 
 def test_killed_work_resumes_and_shows_its_progress(
@@ -75,9 +86,11 @@ def test_killed_work_resumes_and_shows_its_progress(
 
 def test_workers_share_out_the_essays(encoder, expected, encoded, monkeypatch):
     both_at_work, store = threading.Barrier(2, timeout=60), encoding_cache.store
-    monkeypatch.setattr(encoding_cache, "store", lambda rows: (both_at_work.wait(), store(rows)))
+    monkeypatch.setattr(
+        encoding_cache, "store", lambda *given: (both_at_work.wait(), store(*given))
+    )
     eagerly = functools.partial(encodings.through_cache, encoder)
-    monkeypatch.setattr(encodings, "_traced", lambda _: eagerly)  # A graph may have one thread.
+    monkeypatch.setattr(encodings, "_traced", lambda *_: eagerly)  # A graph may have one thread.
     with ThreadPoolExecutor(2) as pool:
         for found in pool.map(encode, [encoder] * 2, [TEXTS[:4]] * 2):
             np.testing.assert_allclose(found, expected[:4], atol=1e-5)
@@ -118,7 +131,7 @@ def test_a_fold_encodes_each_essay_once_and_its_saved_model_needs_no_cache(encod
     fold.trained.save(tmp_path / "fold")
     kind, texts = kind_of(config), dataset.essays.texts_at(dataset.folds[0].test)
     engine = kind.join([kind.load(tmp_path / "fold", config)], dataset.essays.scale)
-    engine.export(tmp_path / "model", card_of(config, dataset, fold.test.words, 1.0))
+    engine.export(tmp_path / "model", card_of(config, dataset, fold.test.words, dataset.folds[:1]))
     assert b"PyFunc" not in (tmp_path / "model/saved_model.pb").read_bytes()
     served = SavedEngine(tmp_path / "model").read(texts)
     np.testing.assert_allclose(served.raw_score, fold.test.raw_score, atol=1e-4)

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import lxml.etree
+import lxml.html.defs
 
 from skipflow_tf.data.tables.formats.sight import SMALLEST_POINTS, Look, Page, is_shade, is_white
 from skipflow_tf.data.tables.grid import Record
@@ -16,8 +17,23 @@ _BLOCKS = word_set(
 )
 _NOT_TEXT = word_set("head title script style template noscript select button del")
 _EMBEDDED = word_set("iframe object embed video audio")
+_OTHER_TAGS = word_set(  # Those that lxml does not list.
+    "main template picture bdi nobr xml path g annotation semantics",
+    "mi mn mo mrow mfrac msup msub msubsup msqrt mroot mtext mspace mstyle mtable mtr mtd",
+)
 _POINTS_IN = {"pt": 1, "px": 0.75, "em": 12, "rem": 12, "%": 0.12, "": 0.75}
 _MOST_SPANNED = 100
+
+_ATTRIBUTE = (
+    r"""[\w:.-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s<>"']*)|\w+-[\w-]+"""
+    r"|hidden|nowrap|noshade|controls|open|reversed|checked|disabled|contenteditable"
+    r"|allowfullscreen|download|autoplay|loop|muted"
+)
+_TAG_OR_STRAY = re.compile(
+    rf"</?([a-z][\w:-]*+)(?:\s*+(?>{_ATTRIBUTE})){{0,60}}+\s*/?>"
+    r"|<!--(?:(?!<!--).)*?-->|<[!?](?!--)[^<>]*>|<",
+    re.I | re.S,
+)
 
 _Rules = dict[str, str]  # A style sheet's declarations for each `.class` and `#id`.
 
@@ -25,6 +41,18 @@ _Rules = dict[str, str]  # A style sheet's declarations for each `.class` and `#
 def read_html(html: str) -> ReadText:
     root, rules, is_whole = _parse(html)
     return advised(_visible_text(root, rules), *["content_lost"] * (not is_whole))
+
+
+def escape_strays(html: str) -> str:
+    """A cell may mix tags with text that nobody escaped, where "a<b" would swallow what follows."""
+
+    def escaped(found: re.Match) -> str:
+        name = (found[1] or "").lower()
+        is_known = name in lxml.html.defs.tags or name in _OTHER_TAGS or {":", "-"} & set(name)
+        is_markup = is_known if name else found[0] != "<"
+        return found[0] if is_markup else found[0].replace("<", "&lt;")
+
+    return _TAG_OR_STRAY.sub(escaped, html)
 
 
 def table_records(html: str) -> list[Record]:

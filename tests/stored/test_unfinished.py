@@ -1,4 +1,4 @@
-"""Runs and a sweep that a release left unfinished are finished by the commands that began them.
+"""What becomes of runs and a sweep that version 0.1.0 left unfinished.
 
 The archive holds synthetic essays, the first fold of a run of each kind of model on them, and the
 first fold of a sweep on the sample.
@@ -13,7 +13,7 @@ import pytest
 
 import skipflow_tf
 
-ARCHIVE = Path(__file__).parents[1] / "stored/format_1_unfinished.tar.xz"
+ARCHIVE = Path(__file__).with_name("format_1_unfinished.tar.xz")
 TINY = ["--vocabulary_size=100", "--embedding_dim=4", "--units=4", "--epochs=2"]
 TINY += ["--embeddings=random", "--jobs=1"]
 
@@ -29,21 +29,20 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("model", ["skipflow_plus", "skipflow_tensor", "ease_blrr"])
-def test_an_unfinished_run_resumes(model, left, command):
+def test_a_run_on_own_essays_is_finished_with_its_folds_and_takes_no_more(model, left, command):
     run = left / "runs" / model / "essays"
     stored, recorded = contents(run / "fold_0"), pd.read_csv(run / "fold_0/test_scores.csv")
-    flags = [] if model == "ease_blrr" else [*TINY, "--hidden_units=4"]
-    done = command("run", "--data=essays.csv", f"--model={model}", "--folds=0,1", *flags, cwd=left)
+    flags = ["--data=essays.csv", f"--model={model}"]
+    flags += [] if model == "ease_blrr" else [*TINY, "--hidden_units=4"]
 
-    assert "Keeping 1 of 2 folds" in done.stderr
+    refusal = command("run", *flags, "--folds=0,1", cwd=left, status=1).stderr
+    assert "no fold can be added" in refusal and "--overwrite" in refusal
+    assert "Keeping 1 of 1 folds" in command("run", *flags, "--folds=0", cwd=left).stderr
     assert contents(run / "fold_0") == stored
-    assert set(pd.read_csv(run / "predictions.csv")["fold"]) == {0, 1}
     texts = pd.read_csv(left / "essays.csv")["essay"][recorded["row"]]
-    old, new, both = (
-        skipflow_tf.load(run / name).score(texts)["raw_score"] for name in ("fold_0", "fold_1", "")
-    )
-    np.testing.assert_allclose(old, recorded["raw_score"], atol=1e-4)
-    assert np.median(abs(both - (old + new) / 2)) < 1e-4
+    for folder in (run, run / "fold_0"):
+        found = skipflow_tf.load(folder).score(texts)["raw_score"]
+        np.testing.assert_allclose(found, recorded["raw_score"], atol=1e-4)
 
 
 def test_an_unfinished_sweep_resumes(left, command):
@@ -59,15 +58,18 @@ def test_an_unfinished_sweep_resumes(left, command):
     assert sorted(after.loc[after["fold"] == 1, "model"]) == ["ease_blrr", "lstm_mean"]
 
 
-def test_a_run_on_essays_with_markup_and_headings_resumes_on_them(tmp_path):
+def test_a_scorer_that_learnt_essays_with_their_markup_still_reads_them_so(tmp_path):
     shutil.unpack_archive(ARCHIVE.with_name("format_1_markup.tar.xz"), tmp_path)
-    keywords = {"folds": [0, 1], "jobs": 1, "output_dir": tmp_path / "runs"}
-    stored = contents(tmp_path / "runs/ease_blrr/essays/fold_0")
-    result = skipflow_tf.train(tmp_path / "essays.csv", "ease_blrr", **keywords)
-    assert contents(result.folder / "fold_0") == stored
-    assert set(result.predictions["fold"]) == {0, 1}
-
-    table = pd.read_csv(tmp_path / "essays.csv")
-    table.assign(essay=table["essay"] + " More.").to_csv(tmp_path / "essays.csv", index=False)
-    with pytest.raises(skipflow_tf.SkipFlowError, match="made with other essays"):
-        skipflow_tf.train(tmp_path / "essays.csv", "ease_blrr", **keywords)
+    run, essays = tmp_path / "runs/ease_blrr/essays", tmp_path / "essays.csv"
+    recorded = pd.read_csv(run / "fold_0/test_scores.csv")
+    skipflow_tf.load(run).save(tmp_path / "copy")
+    skipflow_tf.score_file(run, essays, tmp_path / "scores.csv")
+    for scored in (
+        pd.read_csv(tmp_path / "scores.csv"),
+        skipflow_tf.load(tmp_path / "copy").score(pd.read_csv(essays)["essay"]),
+    ):
+        found = scored["raw_score"][recorded["row"]]
+        np.testing.assert_allclose(found, recorded["raw_score"], atol=1e-4)
+        assert scored["needs_review"].mean() < 0.2
+    with pytest.raises(skipflow_tf.SkipFlowError, match="read essays by other rules"):
+        skipflow_tf.train(essays, "ease_blrr", folds=[0, 1], output_dir=tmp_path / "runs")

@@ -13,7 +13,7 @@ import pytest
 import skipflow_tf
 from skipflow_tf.data.sample import load_sample
 
-ARCHIVE = Path(__file__).parents[1] / "stored/format_1_encoder.tar.xz"
+ARCHIVE = Path(__file__).with_name("format_1_encoder.tar.xz")
 TINY = {"epochs": 1, "units": 4, "embedding_dim": 4, "hidden_units": 4}
 
 
