@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 # The pages themselves say nothing about the scorer, and one of them has to ask for the token.
 _PUBLIC = re.compile(r"/(health|docs|openapi\.json|static[\w-]*/.*)?")
+_FROM_PROXY = re.compile(r"(x-)?forwarded(-.+)?|via|.+-(real|client|connecting)-ip")
 _POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
 _DOCS_POLICY = _POLICY.replace("'self'", "'self' 'unsafe-inline'", 1)  # For Swagger UI.
 _HEADERS = [
@@ -43,7 +44,7 @@ class Guard:
             await send(message)
 
         try:
-            self._check_caller(scope["path"], Headers(scope=scope))
+            self._check_caller(scope)
             handle = self._admit if scope["method"] == "POST" else self._app
             return await handle(scope, receive, send_with_headers)
         except HTTPException as error:
@@ -56,7 +57,14 @@ class Guard:
             response = refusal(500, "The server failed on this request. Its log says where.")
         return await response(scope, receive, send_with_headers)
 
-    def _check_caller(self, path: str, headers: Headers) -> None:
+    def _check_caller(self, scope: Scope) -> None:
+        headers = Headers(scope=scope)
+        # A proxy calls from this machine for people who are not on it. Many releases of nginx add
+        # no header unless told to, but speak HTTP/1.0, which browsers and libraries do not.
+        is_proxied = scope["http_version"] == "1.0" or any(map(_FROM_PROXY.fullmatch, headers))
+        if is_proxied and not self._token:
+            cause = "A request through a proxy, or in HTTP/1.0, needs a server with SKIPFLOW_TOKEN."
+            raise HTTPException(403, cause)
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         # A site that rebinds its name to this machine passes for the same origin, but sends
         # that name as the Host. Where there is a token, the site does not have it.
@@ -64,7 +72,7 @@ class Guard:
             raise HTTPException(403, "The Host header must be localhost or a loopback address.")
         if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
             raise HTTPException(403, "The Origin header shows another site's page as the caller.")
-        if self._token and not _PUBLIC.fullmatch(path):
+        if self._token and not _PUBLIC.fullmatch(scope["path"]):
             scheme, _, given = headers.get("authorization", "").partition(" ")
             is_right = secrets.compare_digest(given.strip().encode(), self._token.encode())
             if scheme.lower() != "bearer" or not is_right:

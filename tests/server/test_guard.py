@@ -2,9 +2,11 @@ import asyncio
 import importlib.util
 import json
 import socket
+from urllib.parse import urlsplit
 
 import pytest
 
+from server_picture import served
 from skipflow_tf import SkipFlowError, serve
 from skipflow_tf.server.app import create_app
 from skipflow_tf.server.listening import bound_socket
@@ -58,6 +60,28 @@ def test_another_sites_page_cannot_call_it(client, host, origin, cause):
     assert reply.headers["cache-control"] == "no-store"
 
 
+@pytest.mark.parametrize(
+    "header",
+    ["X-Forwarded-For", "X-Forwarded-Host", "Forwarded", "Via", "X-Real-IP", "CF-Connecting-IP"],
+)
+def test_a_proxy_is_served_only_with_a_token(client, client_of, scorer, header):
+    headers = {header: "127.0.0.1", "Authorization": f"Bearer {TOKEN}"}
+    for reply in (
+        client.post("/score", json=BODY, headers=headers),
+        client.get("/", headers=headers),
+    ):
+        assert reply.status_code == 403 and "SKIPFLOW_TOKEN" in reply.json()["error"]
+    guarded = client_of(scorer, token=TOKEN)
+    assert guarded.post("/score", json=BODY, headers=headers).status_code == 200
+
+
+def test_a_proxy_that_adds_no_header_is_known_by_its_version(scorer):
+    with served(create_app(scorer)) as url:
+        with socket.create_connection(("127.0.0.1", urlsplit(url).port)) as proxy:
+            proxy.sendall(b"GET /scorer HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n")
+            assert proxy.recv(12) == b"HTTP/1.1 403"
+
+
 def test_requests_past_a_limit_of_size_are_refused(client_of, scorer):
     client = client_of(scorer, limits=Limits(essays=2, megabytes=1))
     large = json.dumps({"texts": ["a" * 2**20]}).encode()
@@ -81,6 +105,7 @@ def test_a_full_queue_refuses_until_a_silent_client_loses_its_place(scorer):
 
         sent = asyncio.Queue()
         scope = {"type": "http", "method": "POST", "path": "/score", "query_string": b""}
+        scope["http_version"] = "1.1"
         await app(scope | {"headers": [(b"host", b"localhost")]}, receive, sent.put)
         return sent.get_nowait()["status"]
 
