@@ -22,7 +22,7 @@ from skipflow_tf.server.settings import DEFAULT_NAME, Limits, check_token
 
 logger = logging.getLogger("skipflow_tf.serve")
 
-_EXTRA = ("fastapi", "fastapi_offline", "python_multipart", "uvicorn")
+_EXTRA = ("fastapi", "fastapi_offline", "httptools", "python_multipart", "uvicorn")
 
 FLAGS = flags.FlagValues()
 for name, default, meaning in [

@@ -15,6 +15,7 @@ import skipflow_tf
 from skipflow_tf.api.keywords import as_keywords
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.server import messages, uploads
+from skipflow_tf.server.admission import Admission
 from skipflow_tf.server.guard import Guard
 from skipflow_tf.server.messages import StrictJson, refusal
 from skipflow_tf.server.predict import predict_routes
@@ -41,7 +42,9 @@ def create_app(
         form_limits={"max_files": limits.essays},
         telemetry=dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False),
     )
-    app.add_middleware(Guard, token=token, limits=limits)
+    app.state.limits = limits
+    app.add_middleware(Admission, limits=limits)
+    app.add_middleware(Guard, token=token)  # The last to be added is the first to see a request.
     for kind in (SkipFlowError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _refuse)
     service = Service(scorer, limits)

@@ -1,18 +1,17 @@
-"""Decides who may call the server, and how much they may send, before any route sees a request."""
+"""Decides who may call the server, before any route sees a request."""
 
-import asyncio
 import logging
 import re
 import secrets
 import traceback
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from skipflow_tf.server.messages import refusal
-from skipflow_tf.server.settings import Limits, is_loopback
+from skipflow_tf.server.settings import is_loopback
 
 logger = logging.getLogger(__name__)
 
@@ -29,9 +28,8 @@ _HEADERS = [
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None, limits: Limits) -> None:
-        self._app, self._token, self._limits = app, token, limits
-        self._in_progress = 0
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self._app, self._token = app, token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -45,8 +43,7 @@ class Guard:
 
         try:
             self._check_caller(scope)
-            handle = self._admit if scope["method"] == "POST" else self._app
-            return await handle(scope, receive, send_with_headers)
+            return await self._app(scope, receive, send_with_headers)
         except HTTPException as error:
             response = refusal(error.status_code, error.detail, error.headers)
         except ClientDisconnect:
@@ -78,34 +75,3 @@ class Guard:
             if scheme.lower() != "bearer" or not is_right:
                 cause = "The token is missing or wrong. Send it as Authorization: Bearer TOKEN."
                 raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
-
-    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
-        limits, headers, received = self._limits, MutableHeaders(scope=scope), 0
-        megabytes = limits.megabytes_for(scope["path"])
-
-        def check_size(size: int) -> None:
-            if size > megabytes << 20:
-                raise HTTPException(413, f"The request is over {megabytes} MB, the limit.")
-
-        async def receive_within_limits() -> Message:
-            nonlocal received
-            try:
-                async with asyncio.timeout(limits.silent_seconds):
-                    message = await receive()
-            except TimeoutError:
-                raise HTTPException(408, "The request stopped before its end.") from None
-            received += len(message.get("body", b""))
-            check_size(received)  # A chunked body states no length.
-            return message
-
-        check_size(int(headers.get("content-length", 0)))
-        if self._in_progress >= limits.queue:
-            cause = f"The server is busy with {limits.queue} requests, the limit. Try again soon."
-            raise HTTPException(503, cause, {"Retry-After": "1"})
-        if scope["path"] != "/read":  # Like TensorFlow Serving, take what `curl -d` sends as JSON.
-            headers["content-type"] = "application/json"
-        self._in_progress += 1
-        try:
-            await self._app(scope, receive_within_limits, send)
-        finally:
-            self._in_progress -= 1

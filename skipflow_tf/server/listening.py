@@ -1,11 +1,14 @@
 """The socket, and uvicorn set up to log nothing about requests."""
 
+import functools
 import socket
+from typing import cast
 
 import uvicorn
-from starlette.types import ASGIApp
+from fastapi import FastAPI
 
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.server.connection import Connection
 
 
 def bound_socket(host: str, port: int) -> socket.socket:
@@ -27,9 +30,10 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def server_for(app: ASGIApp) -> uvicorn.Server:
+def server_for(app: FastAPI) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
+        http=cast(type, functools.partial(Connection, app.state.limits)),
         log_level="error",
         access_log=False,
         server_header=False,

@@ -16,7 +16,8 @@ class Limits:
     essays: int = 10_000
     megabytes: int = 100
     queue: int = 64
-    silent_seconds: float = 30  # For a request's body, or a client that hangs would keep its place.
+    slowest_rate: int = 4000  # In bytes a second, which a dial-up line manages.
+    grace_seconds: float = 30  # How far a client may fall behind that.
     reading_seconds: float = 300
 
     def megabytes_for(self, path: str) -> int:

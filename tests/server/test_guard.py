@@ -1,6 +1,4 @@
-import asyncio
 import importlib.util
-import json
 import socket
 from urllib.parse import urlsplit
 
@@ -10,7 +8,7 @@ from server_picture import served
 from skipflow_tf import SkipFlowError, serve
 from skipflow_tf.server.app import create_app
 from skipflow_tf.server.listening import bound_socket
-from skipflow_tf.server.settings import Limits, check_token
+from skipflow_tf.server.settings import check_token
 
 TOKEN, BODY = "a-secret-of-some-length", {"texts": ["An essay."]}
 
@@ -76,43 +74,12 @@ def test_a_proxy_is_served_only_with_a_token(client, client_of, scorer, header):
 
 
 def test_a_proxy_that_adds_no_header_is_known_by_its_version(scorer):
-    with served(create_app(scorer)) as url:
-        with socket.create_connection(("127.0.0.1", urlsplit(url).port)) as proxy:
-            proxy.sendall(b"GET /scorer HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n")
-            assert proxy.recv(12) == b"HTTP/1.1 403"
-
-
-def test_requests_past_a_limit_of_size_are_refused(client_of, scorer):
-    client = client_of(scorer, limits=Limits(essays=2, megabytes=1))
-    large = json.dumps({"texts": ["a" * 2**20]}).encode()
-    for reply, cause in [
-        (client.post("/score", json={"texts": ["a"] * 3}), "3 essays. The limit is 2"),
-        (client.post("/v1/models/skipflow:predict", json={"inputs": ["a"] * 3}), "limit is 2"),
-        (client.post("/score", content=large), "over 1 MB"),
-        (client.post("/score", content=iter([large])), "over 1 MB"),  # Chunked.
-        (client.post("/read", files={"files": ("a.txt", large)}), "over 1 MB"),
-    ]:
-        assert reply.status_code == 413 and cause in reply.json()["error"]
-
-
-def test_a_full_queue_refuses_until_a_silent_client_loses_its_place(scorer):
-    app = create_app(scorer, limits=Limits(queue=1, silent_seconds=0.2))
-
-    async def post(is_silent=False):
-        async def receive():
-            await asyncio.sleep(60 * is_silent)
-            return {"type": "http.request", "body": json.dumps(BODY).encode()}
-
-        sent = asyncio.Queue()
-        scope = {"type": "http", "method": "POST", "path": "/score", "query_string": b""}
-        scope["http_version"] = "1.1"
-        await app(scope | {"headers": [(b"host", b"localhost")]}, receive, sent.put)
-        return sent.get_nowait()["status"]
-
-    async def run():
-        return [*await asyncio.gather(post(is_silent=True), post()), await post()]
-
-    assert asyncio.run(run()) == [408, 503, 200]
+    with (
+        served(create_app(scorer)) as url,
+        socket.create_connection(("127.0.0.1", urlsplit(url).port)) as proxy,
+    ):
+        proxy.sendall(b"GET /scorer HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n")
+        assert proxy.recv(12) == b"HTTP/1.1 403"
 
 
 def test_a_failure_is_logged_without_the_essay(client, scorer, monkeypatch):
