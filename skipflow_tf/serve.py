@@ -36,6 +36,7 @@ for name, default, meaning in [
     ),
 ]:
     flags.DEFINE_string(name, default, meaning, flag_values=FLAGS)
+flags.DEFINE_bool("overwrite", False, "Lets --export replace its config files.", flag_values=FLAGS)
 flags.DEFINE_integer("port", 8501, "0 takes any free one.", 0, 65535, flag_values=FLAGS)
 for name, most, meaning in [
     ("max_essays", Limits.essays, "The most essays in one request."),
@@ -59,10 +60,9 @@ def main() -> None:
 def _export() -> None:
     from skipflow_tf.server.servables import export
 
-    for folder in export(
-        skipflow_tf.load(FLAGS.model_dir), user_path(FLAGS.export), FLAGS.model_name
-    ):
-        logger.info(f"Wrote {folder}.")
+    scorer = skipflow_tf.load(FLAGS.model_dir)
+    for path in export(scorer, user_path(FLAGS.export), FLAGS.model_name, FLAGS.overwrite):
+        logger.info(f"Wrote {path}.")
 
 
 def _serve() -> None:

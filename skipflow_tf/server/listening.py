@@ -1,6 +1,7 @@
 """The socket, and uvicorn set up to log nothing about requests."""
 
 import functools
+import logging
 import socket
 from typing import cast
 
@@ -31,6 +32,7 @@ def url_of(listener: socket.socket) -> str:
 
 
 def server_for(app: FastAPI) -> uvicorn.Server:
+    logging.getLogger("python_multipart").setLevel(logging.ERROR)  # It remarks on bad uploads.
     config = uvicorn.Config(
         app,
         http=cast(type, functools.partial(Connection, app.state.limits)),

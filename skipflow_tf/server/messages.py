@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse
 from skipflow_tf.data.tables import CellValue, cell_text
 from skipflow_tf.server.batching import Essay
 
+NOT_UTF8 = "The body is not UTF-8."
 _EXAMPLE = "Libraries should stay open late, because many students have nowhere else to study."
 
 

@@ -2,60 +2,104 @@
 
 import base64
 import functools
-from collections.abc import Sequence
+import re
+from collections.abc import Sequence, Set
 from typing import Any
 
 import numpy as np
-from fastapi import APIRouter, HTTPException
-from pydantic import ConfigDict, Field
+from fastapi import APIRouter, HTTPException, Request
+from pydantic import BaseModel, ConfigDict, Field
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import MAX_CHARACTERS, named_for
 from skipflow_tf.server.batching import Essay, Results
-from skipflow_tf.server.messages import Body, StrictJson, records
+from skipflow_tf.server.messages import NOT_UTF8, StrictJson, records
 from skipflow_tf.server.servables import check_ordinary, servables
 from skipflow_tf.server.service import Service
 from skipflow_tf.serving.scorer import Scorer, judge
 from skipflow_tf.serving.traits import column_of
 
 _SIGNATURE = "serving_default"
+_HALF_A_PAIR = re.compile(r"[\ud800-\udbff]")
 
 
-class Prediction(Body):
+class Prediction(BaseModel):
+    """Like TensorFlow Serving, it ignores other fields."""
+
     model_config = ConfigDict(json_schema_extra={"examples": [{"instances": ["An essay."]}]})
 
     signature_name: str = _SIGNATURE
-    instances: list[Any] | None = Field(None, description='Rows: texts, or {"text": ...} objects.')
-    inputs: list[Any] | dict[str, list[Any]] | None = Field(
-        None, description='Columns: a list of texts, or {"text": [...]}.'
-    )
+    instances: list[Any] = Field([], description='Rows: all texts, or all {"text": ...} objects.')
+    inputs: Any = Field(None, description='Columns: a list of texts, or {"text": [...]}.')
 
-    def essays(self) -> list[Essay]:
+    def essays(self, names: Set[str]) -> list[Essay]:
+        """`names` are the model's inputs."""
         if self.signature_name not in (_SIGNATURE, ""):
             raise SkipFlowError(f"signature_name: the only signature is {_SIGNATURE}.")
-        if (self.instances is None) == (self.inputs is None):
+        if len(self.model_fields_set & {"instances", "inputs"}) != 1:
             raise SkipFlowError("Give either `instances` or `inputs`.")
-        rows = self.instances or self.inputs or []
-        if isinstance(rows, dict):
-            if len(set(map(len, rows.values()))) > 1:
-                raise SkipFlowError("inputs: the lists differ in length.")
-            rows = [dict(zip(rows, row, strict=True)) for row in zip(*rows.values(), strict=True)]
-        return list(map(_essay, rows, range(len(rows))))
+        rows = self._rows_of_inputs(names) if "inputs" in self.model_fields_set else self._rows()
+        return [_essay(row, number, names) for number, row in enumerate(rows)]
+
+    def _rows(self) -> list[dict[str, Any]]:
+        if not self.instances:
+            raise SkipFlowError("The request holds no essays.")
+        are_named = {isinstance(row, dict) and not _is_base64(row) for row in self.instances}
+        if len(are_named) > 1:
+            raise SkipFlowError("instances: give all as texts or all as objects, not some of each.")
+        return self.instances if are_named.pop() else [{"text": text} for text in self.instances]
+
+    def _rows_of_inputs(self, names: Set[str]) -> list[dict[str, Any]]:
+        given = self.inputs if isinstance(self.inputs, dict) else {"text": self.inputs}
+        columns = {name: given[name] for name in names & given.keys()}  # Serving ignores others.
+        if "text" not in columns:
+            raise SkipFlowError("inputs: the model's input is called `text`.")
+        if not all(isinstance(column, list) for column in columns.values()):
+            raise SkipFlowError("inputs: each input must be a list, with an item for each essay.")
+        if len(set(map(len, columns.values()))) > 1:
+            raise SkipFlowError("inputs: the lists differ in length.")
+        return _transposed(columns)
 
 
-def _essay(row: Any, number: int) -> Essay:
-    inputs = row if isinstance(row, dict) and "b64" not in row else {"text": row}
-    if inputs.keys() - {"prompt"} != {"text"}:
-        raise SkipFlowError(f"Essay {number}: the model's input is called `text`.")
-    text, prompt = inputs["text"], inputs.get("prompt")
-    if isinstance(text, dict) and text.keys() == {"b64"}:
+def _transposed(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _essay(row: dict[str, Any], number: int, names: Set[str]) -> Essay:
+    if "text" not in row or row.keys() - names:
+        raise SkipFlowError(f"Essay {number}: needs `text`, and may hold only {sorted(names)}.")
+    text, prompt = row["text"], row.get("prompt")
+    if _is_base64(text):
         try:
-            text = base64.b64decode(text["b64"], validate=True).decode(errors="replace")
-        except (ValueError, TypeError):
+            text = _from_base64(text["b64"])
+        except ValueError:
             raise SkipFlowError(f"Essay {number}: `b64` is not Base64.") from None
     if not isinstance(text, str):
         raise SkipFlowError(f"Essay {number}: is not a string.")
+    if _HALF_A_PAIR.search(text):
+        raise SkipFlowError(f"Essay {number}: holds only the first half of a surrogate pair.")
     return Essay(text, None if prompt is None else str(prompt))
+
+
+def _is_base64(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() == {"b64"} and isinstance(value["b64"], str)
+
+
+def _from_base64(code: str) -> str:
+    """Serving allows line breaks in it, and needs no padding."""
+    code = "".join(code.split())
+    return base64.b64decode(code + "=" * (-len(code) % 4), validate=True).decode(errors="replace")
+
+
+def _as_serving_writes(output: str, value: Any) -> Any:
+    """A float32 keeps its decimal point, and has six digits if they are enough, or else nine."""
+    if isinstance(value, list):
+        return [_as_serving_writes(output, each) for each in value]
+    if value is None or isinstance(value, bool) or output == "words":
+        return value
+    exact = np.float32(value)
+    short = float(f"{exact:.6g}")
+    return short if np.float32(short) == exact else float(f"{exact:.9g}")
 
 
 def _signature_outputs(scorer: Scorer, essays: Sequence[Essay]) -> Results:
@@ -80,31 +124,37 @@ def predict_routes(service: Service, model_name: str) -> APIRouter:
         for name, scorer in servables(service.scorer, model_name).items()
     }
 
-    def check_served(name: str, version: str) -> None:
-        if name not in scorings or version != "1":
+    def check_served(name: str, version: int) -> None:
+        if name not in scorings or version != 1:
             raise HTTPException(404, f"Servable not found. Version 1 of these is: {[*scorings]}.")
 
     @router.post("/{name}:predict")
     @router.post("/{name}/versions/{version}:predict", include_in_schema=False)
-    async def predict(body: Prediction, name: str, version: str = "1") -> StrictJson:
+    async def predict(
+        request: Request, body: Prediction, name: str, version: int = 1
+    ) -> StrictJson:
         """Gives `predictions` for `instances`, and `outputs` for `inputs`."""
         check_served(name, version)
         check_ordinary(service.scorer)
-        if not (essays := body.essays()):
-            raise SkipFlowError("The request holds no essays.")
-        service.check(essays, needs_prompts=scorings[name] == service.scoring)
-        rows = await service.batcher.run(scorings[name], essays)
-        if body.instances:
-            return StrictJson({"predictions": rows})
-        return StrictJson(
-            {"outputs": {output: [row[output] for row in rows] for output in rows[0]}}
-        )
+        if b"\0" in await request.body():  # Python reads JSON in UTF-16, but Serving does not.
+            raise SkipFlowError(NOT_UTF8)
+        is_signature = scorings[name] != service.scoring
+        essays = body.essays({"text"} if is_signature else {"text", "prompt"})
+        service.check(essays, needs_prompts=not is_signature)
+        # For no essays, Serving still names the outputs. A blank one shows which they are.
+        rows = await service.batcher.run(scorings[name], essays or [Essay("")])
+        outputs = {output: [row[output] for row in rows[: len(essays)]] for output in rows[0]}
+        if is_signature:
+            outputs = {output: _as_serving_writes(output, x) for output, x in outputs.items()}
+        if not body.instances:
+            return StrictJson({"outputs": outputs})
+        return StrictJson({"predictions": _transposed(outputs)})
 
     @router.get("/{name}")
     @router.get("/{name}/versions/{version}", include_in_schema=False)
-    async def status(name: str, version: str = "1") -> StrictJson:
+    async def status(name: str, version: int = 1) -> StrictJson:
         check_served(name, version)
         state = {"state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
-        return StrictJson({"model_version_status": [{"version": version, **state}]})
+        return StrictJson({"model_version_status": [{"version": str(version), **state}]})
 
     return router

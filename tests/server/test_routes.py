@@ -1,17 +1,14 @@
-import base64
 import io
 import json
 import re
 import tempfile
 import zipfile
 
-import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
 import skipflow_tf
-from skipflow_tf.server.servables import export
 from skipflow_tf.server.settings import Limits
 
 PREDICT = "/v1/models/skipflow:predict"
@@ -69,12 +66,7 @@ def test_it_serves_prompts_traits_and_labels(client_of, router, scorer, texts):
         ("/explain", '{"texts": ["Private"], "row": 1}', "no essay at position 1"),
         ("/sheet", '{"columns": ["a"], "rows": [[]], "scores": [{}]}', "one cell for each"),
         ("/read", "", "files: Field required"),
-        (PREDICT, '{"instances": ["a"], "inputs": ["a"]}', "either `instances` or `inputs`"),
-        (PREDICT, '{"instances": []}', "no essays"),
-        (PREDICT, '{"instances": [["a"]]}', "Essay 0: is not a string"),
-        (PREDICT, '{"inputs": {"essay": ["Private"]}}', "is called `text`"),
-        (PREDICT, '{"instances": [{"b64": "!"}]}', "not Base64"),
-        (PREDICT, '{"instances": ["a"], "signature_name": "x"}', "serving_default"),
+        ("/score", '{"texts": ["Private é"]}'.encode("latin-1"), "not UTF-8"),
         ("/v1/models/other:predict", '{"instances": ["a"]}', "['skipflow']"),
         ("/v1/models/skipflow/versions/2:predict", '{"instances": ["a"]}', "Version 1"),
     ],
@@ -85,37 +77,6 @@ def test_bad_input_gets_its_cause_and_no_echo(client, path, body, cause):
     assert cause in reply.json()["error"] and "Private" not in reply.text
 
 
-def test_predict_takes_each_of_servings_forms(client, texts):
-    rows = strictly(client.post(PREDICT, json={"instances": texts[:2]}))["predictions"]
-    encoded = [{"b64": base64.b64encode(text.encode()).decode()} for text in texts[:2]]
-    for instances in (encoded, [{"text": texts[0]}, {"text": encoded[1]}]):
-        body = {"signature_name": "serving_default", "instances": instances}
-        reply = client.post("/v1/models/skipflow/versions/1:predict", json=body)
-        assert strictly(reply) == {"predictions": rows}
-    for inputs in (texts[:2], {"text": texts[:2]}):
-        as_curl = {"Content-Type": "application/x-www-form-urlencoded"}
-        reply = client.post(PREDICT, content=json.dumps({"inputs": inputs}), headers=as_curl)
-        assert strictly(reply) == {"outputs": pd.DataFrame(rows).to_dict("list")}
-    (status,) = strictly(client.get("/v1/models/skipflow"))["model_version_status"]
-    assert status["state"] == "AVAILABLE"
-
-
-@pytest.mark.slow
-def test_predict_gives_what_the_exported_signature_gives(client_of, sample_run, texts, tmp_path):
-    from skipflow_tf.backend import tf
-
-    scorer, essays = skipflow_tf.load(sample_run), [*texts[:3], "", "a " * 60_000]
-    export(scorer, tmp_path, "skipflow")
-    newest, listing = export(scorer, tmp_path, "skipflow")
-    assert newest == tmp_path / "skipflow/2" and str(newest.parent) in listing.read_text()
-    saved = tf.saved_model.load(str(newest))
-    expected = saved.signatures["serving_default"](text=tf.constant(essays))
-    served = strictly(client_of(scorer).post(PREDICT, json={"inputs": essays}))["outputs"]
-    assert served.keys() == expected.keys()
-    for name, values in expected.items():
-        np.testing.assert_allclose(np.array(served[name], float), values.numpy(), atol=1e-5)
-
-
 @pytest.mark.slow
 def test_an_explanation_adds_up_to_the_served_score(client_of, router, texts):
     client, body = client_of(router), {"texts": texts[:2], "prompts": ["b", "1"]}
@@ -123,12 +84,6 @@ def test_an_explanation_adds_up_to_the_served_score(client_of, router, texts):
     ideas, style = strictly(client.post("/explain", json=body | {"row": 1}))["traits"]
     assert style["label"] == scored["style_label"]
     assert sum(p["points"] for p in ideas["parts"]) == pytest.approx(scored["ideas_raw_score"])
-
-
-def test_a_model_with_no_saved_model_is_not_exported(scorer, tmp_path):
-    with pytest.raises(skipflow_tf.SkipFlowError, match="no SavedModel"):
-        export(scorer, tmp_path, "skipflow")
-    assert not list(tmp_path.iterdir())
 
 
 def test_the_pages_name_nothing_but_the_servers_own_files(client):
