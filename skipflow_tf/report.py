@@ -1,4 +1,4 @@
-"""Judges a scorer against human scores, and writes the findings as one HTML page or as JSON.
+"""Judges a scorer against human scores, and writes the findings as an HTML page or as JSON.
 
 python -m skipflow_tf.report --input=predictions.csv --output=report.html
 """
@@ -22,7 +22,10 @@ for name, default, meaning in [
     (
         "output",
         "report.html",
-        "The page to write. A name that ends in .json gets the figures instead.",
+        (
+            "The page to write, which holds no essay and no id. Those go beside it, in "
+            "STEM_essays.html. A name that ends in .json gets the figures alone."
+        ),
     ),
     (
         "human_column",
@@ -46,7 +49,7 @@ for name, default, meaning in [
         None,
         (
             "The column of essays. With it, the report shows how well length alone predicts the "
-            "scores, and quotes the essays with the largest errors."
+            "scores, and STEM_essays.html quotes the essays with the largest errors."
         ),
     ),
     ("id_column", None, "The column of the essays' ids."),
@@ -68,7 +71,12 @@ flags.DEFINE_list(
     flag_values=FLAGS,
 )
 flags.DEFINE_list("unscored", [], "Codes that mean no score, such as TD,0.", flag_values=FLAGS)
-flags.DEFINE_bool("hide_text", False, "Leaves the students' text out.", flag_values=FLAGS)
+flags.DEFINE_bool(
+    "hide_text",
+    False,
+    "Writes no STEM_essays.html, and removes the one that went with an earlier page.",
+    flag_values=FLAGS,
+)
 define_encoding(FLAGS)
 
 
@@ -98,17 +106,20 @@ def main() -> None:
     )
     report.save(FLAGS.output)
     print(f"{report}\nWrote {FLAGS.output}")
+    if not FLAGS.hide_text:
+        for essays in report.files_at(FLAGS.output)[1:]:
+            print(f"Its essays, not for sharing: {essays}")
 
 
 def _check_paths(inputs: list[str]) -> None:
     from skipflow_tf.data.tables import check_output
+    from skipflow_tf.reporting import Report
 
     if not inputs:
         raise SkipFlowError("Give a table of human and system scores with --input=FILE.")
     is_report = Path(FLAGS.output).name == "report.json"  # A run's folder may hold an earlier one.
-    check_output(FLAGS.output, [each for each in inputs if not (is_report and Path(each).is_dir())])
-    if not FLAGS.output.lower().endswith((".html", ".htm", ".json")):
-        raise SkipFlowError(f"--output={FLAGS.output}: end it in .html for a page, or in .json.")
+    for output in Report.files_at(FLAGS.output):
+        check_output(output, [each for each in inputs if not (is_report and Path(each).is_dir())])
 
 
 if __name__ == "__main__":

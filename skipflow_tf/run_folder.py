@@ -1,6 +1,7 @@
 """The files of a run's folder. No other module knows their names.
 
-    config.json  metrics.json  predictions.csv  report.html  saved_model/ or ease/  tensorboard/
+    config.json  metrics.json  predictions.csv  report.html  report_essays.html
+    saved_model/ or ease/  tensorboard/
     fold_K/      result.json  test_scores.csv  history.csv  saved_model/ or ease/
 
 A fold's folder also holds its model, in files that belong to the kind of model.
@@ -28,6 +29,17 @@ from skipflow_tf.scratch import DRAFT
 
 FORMAT_VERSION = 2  # Of a run's folder and everything in it.
 ENGINES = ("saved_model", "ease")  # The folders that a scorer is exported to.
+_REPORT_VERSION = 2  # A finished run whose report has another is given a new report.
+
+
+def essays_beside(report: Path) -> Path:
+    """The private page that has the essays and ids which a report leaves out."""
+    return report.with_name(f"{report.stem}_essays.html")
+
+
+def report_inputs(hide_text: bool, checksum: str) -> dict[str, Any]:
+    """What a run's config records of its report. `checksum` covers the raters and the groups."""
+    return {"version": _REPORT_VERSION, "hide_text": hide_text, "checksum": checksum}
 
 
 def read_versioned(path: Path, from_1: Callable[[dict], dict]) -> dict[str, Any]:
@@ -119,6 +131,10 @@ class RunFolder:
         return self.path / "report.html"
 
     @property
+    def essays_file(self) -> Path:
+        return essays_beside(self.report_file)
+
+    @property
     def tensorboard(self) -> Path:
         return self.path / "tensorboard"
 
@@ -163,6 +179,11 @@ class RunFolder:
             return [fold["fold"] for fold in self.metrics()["folds"]]
         return None
 
+    def is_reported(self, inputs: dict[str, Any]) -> bool:
+        """Whether its report is made from these `report_inputs`, with its essays if wanted."""
+        wants_essays = not inputs["hide_text"]
+        return self.config().get("report") == inputs and self.essays_file.exists() == wants_essays
+
     def runs_below(self, depth: int) -> list["RunFolder"]:
         """The runs of a model's prompts lie one folder down, and their traits' two."""
         found = self.path.glob("[!.]*/" * depth + self.config_file.name)
@@ -183,7 +204,7 @@ class RunFolder:
     @staticmethod
     def needs_name(name: str) -> bool:
         """Whether a trait's folder of this name would be taken for a part of the run itself."""
-        own = r"fold_\d+|tensorboard|(config|metrics)\.json|predictions\.csv|report\.html"
+        own = r"fold_\d+|tensorboard|(config|metrics)\.json|predictions\.csv|report(_essays)?\.html"
         return name.lower() in ENGINES or bool(re.fullmatch(own, name, re.IGNORECASE))
 
     def _data(self, key: str) -> Any:
@@ -207,7 +228,8 @@ class RunFolder:
 
     def clear(self) -> None:
         """Removes the run, and leaves any files of the user's own."""
-        _remove(self.metrics_file, self.predictions_file, self.report_file, self.tensorboard)
+        _remove(self.metrics_file, self.predictions_file, self.tensorboard)
+        _remove(self.report_file, self.essays_file)
         _remove(*(self.path / name for name in ENGINES), *(self.fold(k).path for k in self.folds()))
         for trait in self.runs_below(1):
             trait.clear()

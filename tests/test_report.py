@@ -35,19 +35,36 @@ def test_each_prompt_gets_its_own_verdict_without_tensorflow_or_students_text(tm
     assert " tensorflow" not in done.stderr
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert page.count("<article") == 2 and "PRMSE" in page and "From length alone" in page
-    assert "private" not in page
+    assert "private" not in page and not (tmp_path / "out/report_essays.html").exists()
+
+
+def test_the_command_says_where_the_essays_go_and_when_it_removes_them(tmp_path):
+    (tmp_path / "scores.csv").write_text(TABLE)
+    flags = [f"--input={tmp_path}/scores.csv", f"--output={tmp_path}/term.htm"]
+    flags += ["--human_column=a", "--system_column=b"]
+    essays = tmp_path / "term_essays.html"
+    assert str(essays) in report(*flags).stdout and "A private essay" in essays.read_text()
+    hidden = report(*flags, "--hide_text")
+    assert f"Removed {essays}" in hidden.stderr and not essays.exists()
+    assert essays.name not in hidden.stdout + (tmp_path / "term.htm").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
-    ("output", "message"), [("link.html", "would be overwritten"), ("other.csv", "end it in .html")]
+    ("output", "message"),
+    [
+        ("link.html", "would be overwritten"),
+        ("class.html", "class_essays.html: is the input"),
+        ("other.csv", "end it in .html"),
+    ],
 )
 def test_no_table_is_overwritten(tmp_path, output, message):
     for name in ("scores.csv", "other.csv"):
         (tmp_path / name).write_text(TABLE)
-    (tmp_path / "link.html").symlink_to("scores.csv")
+    for name in ("link.html", "class_essays.html"):
+        (tmp_path / name).symlink_to("scores.csv")
     done = report(f"--input={tmp_path}/scores.csv", f"--output={tmp_path / output}")
     assert done.returncode == 1 and message in done.stderr and done.stderr.count("\n") == 1
-    assert (tmp_path / output).read_text() == TABLE
+    assert {path.read_text() for path in tmp_path.iterdir()} == {TABLE}
 
 
 def test_help_imports_nothing_heavy():

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from typing import Literal
 
 from skipflow_tf.evaluation.bootstrap import Estimate
@@ -185,6 +186,11 @@ def _rough(needed: float, essays: int) -> int:
     needed = max(needed, 1.1 * essays, _FEWEST_TO_PASS)
     unit = 10 ** max(1, math.floor(math.log10(needed)) - 1)
     return math.ceil(needed / unit) * unit
+
+
+def in_prose(items: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def _short(name: str) -> str:

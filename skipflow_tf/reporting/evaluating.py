@@ -28,6 +28,7 @@ def evaluate(
     ids: Column | None = None,
     unscored: CellValue | Sequence[CellValue] = (),
     title: str = "Scores",
+    hide_text: bool = False,
 ) -> Report:
     """Judges a system's scores against human ones, as the `report` command does.
 
@@ -39,8 +40,9 @@ def evaluate(
     second_rater   An independent second rating of some or all essays.
     groups         Subgroups to check for fairness: one column, or several by name.
     prompts        Gives each prompt its own scale and verdict.
-    texts, ids     For the length-only baseline, and the page's largest disagreements.
+    texts, ids     For the length-only baseline, and the file of the largest disagreements.
     unscored       Codes that mean "no score".
+    hide_text      Makes `save` leave that file out.
     """
     if groups is None or not isinstance(groups, Mapping | pd.DataFrame):
         groups = {} if groups is None else {getattr(groups, "name", None) or "group": groups}
@@ -61,7 +63,8 @@ def evaluate(
     )
     table, codes = _table(title, given | by_group), np.ravel(np.array(unscored, object)).tolist()
     scale = None if scale is None else as_scale(scale)
-    return Report(title, read_parts(table, title, {"": columns}, scale, codes, split=True))
+    parts = read_parts(table, title, {"": columns}, scale, codes, split=True)
+    return Report(title, parts, hide_text)
 
 
 def evaluate_table(
@@ -75,9 +78,8 @@ def evaluate_table(
 ) -> Report:
     """Judges the scores in a table, or in a run's folder. Columns not given are inferred."""
     scale = None if scale is None else as_scale(scale)
-    return Report(
-        *read_score_table(path, columns or Columns(), scale, hide_text, unscored, encoding)
-    )
+    title, parts = read_score_table(path, columns or Columns(), scale, unscored, encoding)
+    return Report(title, parts, hide_text)
 
 
 def _table(name: str, given: dict[str, Any]) -> Table:

@@ -1,4 +1,4 @@
-"""Writes the report: one HTML file with no scripts, which asks for nothing outside itself."""
+"""Writes pages. Each is one HTML file with no scripts, which asks for nothing outside itself."""
 
 import functools
 import math
@@ -19,10 +19,13 @@ from skipflow_tf.reporting.verdict import Verdict
 _DISAGREEMENTS = 10
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
+def write_page(path: Path, template: str, private: bool = False, **values: Any) -> None:
+    """Only its owner can read a `private` page."""
     page = _environment().get_template(template).render(values)
-    # JSON can carry half of a surrogate pair, which UTF-8 cannot.
-    files.write_text(path, page.encode("utf-8", "replace").decode())
+    with files.atomic(path) as draft:
+        draft.touch(mode=0o600 if private else 0o666)
+        # JSON can carry half of a surrogate pair, which UTF-8 cannot.
+        draft.write_bytes(page.encode("utf-8", "replace"))
 
 
 def lay_out(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """A whole report, and its three forms: text, data and a page."""
 
+import collections
 import copy
 import dataclasses
+import logging
 import math
 import statistics
 from collections.abc import Sequence
@@ -20,13 +22,19 @@ from skipflow_tf.reporting.comparison import compare_systems
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.subgroups import FALSE_ALARMS, SMALLEST_GROUP
 from skipflow_tf.reporting.verdict import Verdict, judge, worst
+from skipflow_tf.run_folder import essays_beside
+
+logger = logging.getLogger(__name__)
 
 
 class Report:
-    """Judges each part (a prompt, trait or system, or the only one). The worst is the verdict."""
+    """Judges each part (a prompt, trait or system, or the only one). The worst is the verdict.
 
-    def __init__(self, title: str, parts: Sequence[ReportData]) -> None:
-        self.title = title
+    None of its forms holds an essay or an id. Those go in a second page, unless `hide_text`.
+    """
+
+    def __init__(self, title: str, parts: Sequence[ReportData], hide_text: bool = False) -> None:
+        self.title, self.hide_text = title, hide_text
         self.analyses = [analyse(data, SMALLEST_GROUP, FALSE_ALARMS / len(parts)) for data in parts]
         self.verdicts = [judge(analysis) for analysis in self.analyses]
         self.comparisons = compare_systems(self.analyses)
@@ -43,6 +51,18 @@ class Report:
     def verdict(self) -> str:
         """One of "met", "missed" and "not settled"."""
         return OUTCOMES[worst(verdict.status for verdict in self.verdicts)]
+
+    @property
+    def cautions(self) -> list[str]:
+        """What to know beside the verdict. One that is true of only some parts names them."""
+        true_of = collections.defaultdict(list)
+        for analysis, verdict in zip(self.analyses, self.verdicts, strict=True):
+            for caution in verdict.cautions:
+                true_of[caution].append(analysis.data.label)
+        return [
+            caution if len(parts) == len(self.verdicts) else f"{'; '.join(parts)}: {caution}"
+            for caution, parts in true_of.items()
+        ]
 
     @property
     def qwk(self) -> float:
@@ -63,25 +83,52 @@ class Report:
         table = table.set_index(index).sort_index()
         return table if self.analyses[1:] else table.droplevel("part")
 
+    def in_brief(self) -> dict[str, Any]:
+        """The verdict, with all that must go wherever it goes."""
+        findings = [
+            f"{analysis.data.label}: {finding}" if self.analyses[1:] else str(finding)
+            for analysis, verdict in zip(self.analyses, self.verdicts, strict=True)
+            for finding in verdict.findings
+        ]
+        return _plain({"verdict": self.verdict, "findings": findings, "cautions": self.cautions})
+
     def to_dict(self) -> dict[str, Any]:
         """What report.json holds: no single essay's scores, and None for what is undefined."""
-        whole = {"verdict": self.verdict, "title": self.title, "synthetic": self.synthetic}
+        whole = self.in_brief() | {"title": self.title, "synthetic": self.synthetic}
         parts = list(map(_figures, self.analyses, self.verdicts))
         return _plain(whole | {"parts": parts, "comparisons": self.comparisons})
 
-    def save(self, path: str | Path) -> None:
-        """Writes a page or JSON, as the suffix says."""
+    @staticmethod
+    def files_at(path: str | Path) -> list[Path]:
+        """The files that `save(path)` replaces: the JSON, or the page and then its essays.
+
+        The essays' file counts even with `hide_text`, which removes an earlier one.
+        """
         path = user_path(path)
         if path.suffix.lower() == ".json":
-            files.write_json(path, self.to_dict())
-        elif path.suffix.lower() in (".html", ".htm"):
+            return [path]
+        if path.suffix.lower() in (".html", ".htm"):
+            return [path, essays_beside(path)]
+        raise SkipFlowError(f"{path}: end it in .html for a page, or in .json.")
+
+    def save(self, path: str | Path) -> None:
+        """Writes JSON or a page, as the suffix says. A page has its essays in STEM_essays.html."""
+        path, *beside = self.files_at(path)
+        if beside:
             self.write_page(path)
         else:
-            raise SkipFlowError(f"{path}: end it in .html for a page, or in .json.")
+            files.write_json(path, self.to_dict())
 
     def write_page(self, path: Path) -> None:
-        parts = list(map(page.lay_out, self.analyses, self.verdicts))
-        page.write_page(path, "page.html", report=self, parts=parts)
+        essays, parts = essays_beside(path), list(map(page.lay_out, self.analyses, self.verdicts))
+        page.write_page(path, "page.html", report=self, parts=parts, essays_name=essays.name)
+        if not self.hide_text:
+            page.write_page(
+                essays, "essays.html", private=True, report=self, parts=parts, page_name=path.name
+            )
+        elif essays.is_file():  # It would pass for a part of this report.
+            essays.unlink()
+            logger.warning("Removed %s, which went with the report that was replaced.", essays)
 
     def __repr__(self) -> str:
         lines = []

@@ -22,7 +22,7 @@ class ReportData:
     groups: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     words: np.ndarray | None = None
     folds: np.ndarray | None = None  # The fold that held each essay out.
-    texts: Sequence[str] | None = None  # None keeps the students' writing out of the page.
+    texts: Sequence[str] | None = None
     # For each fold, a row an epoch: epoch, seconds, loss, dev_qwk.
     histories: Mapping[int, pd.DataFrame] = dataclasses.field(default_factory=dict)
     facts: Mapping[str, str] = dataclasses.field(default_factory=dict)  # Model, data, versions.
@@ -33,9 +33,8 @@ class ReportData:
     doubts: Sequence[str] = ()  # About the scores as read. Any of them holds back a pass.
     flagged: np.ndarray | None = None  # 1 where the system asked for review.
     priority: np.ndarray | None = None  # Higher for an essay that a person should read sooner.
-    # Where systems are compared: this one's name, and the prompt or trait that they share.
-    system: str = ""
-    part: str = ""
+    system: str = ""  # Its name, where systems are compared.
+    part: str = ""  # Its prompt or trait, where a report has several.
 
     def __post_init__(self) -> None:
         for name in ("human", "raw", "second", "words", "flagged", "priority"):
@@ -45,6 +44,11 @@ class ReportData:
         for name, column in (*columns, *self.groups.items(), *self.other_columns.items()):
             if column is not None and len(column) != len(self.ids):
                 raise ValueError(f"{name} has {len(column)} entries for {len(self.ids)} essays.")
+
+    @property
+    def label(self) -> str:
+        """What tells it from the other parts of its report."""
+        return self.part if self.part and not self.system else self.title
 
     def take(self, rows: np.ndarray) -> "ReportData":
         """The essays at these indices."""

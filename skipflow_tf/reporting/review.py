@@ -29,6 +29,7 @@ class Review:
     mean_gain: Estimate  # Over the curve's shares above 0.
     beats_random: bool
     summary: str
+    is_sample_skewed: bool  # Far more of the essays that people scored are flagged.
 
 
 def analyse_review(given: ReportData, data: ReportData, rounded: np.ndarray) -> Review | None:
@@ -58,7 +59,7 @@ def analyse_review(given: ReportData, data: ReportData, rounded: np.ndarray) -> 
         fifth = curve[_SHARES.index(0.2)]
         sentences += [
             f"If people read the first 20% by priority, QWK goes from {curve[0].ranked:z.3f} to "
-            f"{fifth.ranked:z.3f}; a random 20% gives {fifth.random:z.3f}.",
+            f"{fifth.ranked:z.3f} at best; a random 20% gives {fifth.random:z.3f} at best.",
             "The ranking does better than a random choice."
             if beats_random
             else "The ranking is not clearly better than a random choice.",
@@ -66,8 +67,5 @@ def analyse_review(given: ReportData, data: ReportData, rounded: np.ndarray) -> 
     else:
         sentences.append("These essays are too few or too alike to judge the ranking for review.")
         curve = []
-    if flagged is not None and data.flagged is not None and data.flagged.mean() > flagged + 0.2:
-        sentences.append(
-            "People scored mostly the flagged essays, so agreement on all essays may differ."
-        )
-    return Review(flagged, curve, mean_gain, beats_random, " ".join(sentences))
+    skewed = data.flagged is not None and data.flagged.mean() > (flagged or 0) + 0.2
+    return Review(flagged, curve, mean_gain, beats_random, " ".join(sentences), bool(skewed))

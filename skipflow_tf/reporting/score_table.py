@@ -47,7 +47,6 @@ def read_score_table(
     path: Source | Sequence[Source],
     given: Columns,
     scale: ScoreScale | None = None,
-    hide_text: bool = False,
     unscored: Sequence[CellValue] = (),
     encoding: str | None = None,
 ) -> tuple[str, list[ReportData]]:
@@ -55,7 +54,7 @@ def read_score_table(
     sources = sources_of(path)
     file = user_path(sources[0])
     if len(sources) == 1 and (together := RunFolder(file).traits()):
-        arguments = given, scale, hide_text, unscored, encoding
+        arguments = given, scale, unscored, encoding
         each = [read_score_table(run.predictions_file, *arguments)[1] for run in together]
         return "/".join(file.resolve().parts[-2:]), [part for parts in each for part in parts]
     if len(sources) == 1 and RunFolder(file).predictions_file.is_file():
@@ -71,7 +70,6 @@ def read_score_table(
     traits, split = find_traits(table, given), bool(given.prompt)
     parts = read_parts(table, title, traits, scale or run.scale, unscored, split)
     changes: dict[str, Any] = {"histories": run.histories, "synthetic": run.synthetic}
-    changes |= {"texts": None} if hide_text else {}
     return title, [dataclasses.replace(part, **changes) for part in parts]
 
 

@@ -11,6 +11,7 @@ from skipflow_tf.reporting.checks import (
     Check,
     Status,
     check_thresholds,
+    in_prose,
 )
 from skipflow_tf.reporting.tasks import CLUSTERS
 
@@ -132,6 +133,9 @@ def _figures(analysis: Analysis) -> str:
 def _cautions(analysis: Analysis) -> list[str]:
     estimates, essays, pooling = analysis.estimates, len(analysis.data.ids), analysis.pooling
     cautions = []
+    if (lead := estimates.get("lead", {}).get("qwk")) and lead.defined and not lead.low > 0:
+        how = "worse than" if lead.high < 0 else "not clearly better than"
+        cautions.append(f"The system is {how} a score from the word count alone.")
     if left_out := analysis.rows - essays:
         cautions.append(
             f"Left out for lack of a human or a system score: {left_out:,} of "
@@ -157,14 +161,15 @@ def _cautions(analysis: Analysis) -> list[str]:
             f"Once scores are rounded, as students see them, QWK falls below "
             f"{LEAST_AGREEMENT:.2f}, to {estimates['rounded']['qwk'].value:.3f}."
         )
-    if (lead := estimates.get("lead", {}).get("qwk")) and lead.defined and not lead.low > 0:
-        how = "worse than" if lead.high < 0 else "not clearly better than"
-        cautions.append(f"The system is {how} a score from the word count alone.")
-    lacking = []
-    if not analysis.double_scored:
-        lacking.append("the comparison with a second rater")
-    if not analysis.groupings:
-        lacking.append("fairness to subgroups")
-    if lacking:
-        cautions.append(f"Not checked, for lack of data: {' and '.join(lacking)}.")
+    if analysis.review and analysis.review.is_sample_skewed:
+        cautions.append(
+            "People scored mostly the flagged essays, so agreement on all essays may differ."
+        )
+    checked = {
+        "the comparison with length alone": "length" in estimates,
+        "the comparison with a second rater": analysis.double_scored,
+        "fairness to subgroups": analysis.groupings,
+    }
+    if lacking := [name for name, was_checked in checked.items() if not was_checked]:
+        cautions.append(f"Not checked, for lack of data: {in_prose(lacking)}.")
     return cautions

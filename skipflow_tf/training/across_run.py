@@ -7,7 +7,7 @@ import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,9 @@ from skipflow_tf.models.across.batch import Batch
 from skipflow_tf.models.across.model import ANCHORS, AcrossModel
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
-from skipflow_tf.run_folder import FORMAT_VERSION
+from skipflow_tf.run_folder import FORMAT_VERSION, report_inputs
 from skipflow_tf.serving.across import MODEL_KEY
+from skipflow_tf.training.description import verdict_and_files
 from skipflow_tf.training.fold_files import defined
 from skipflow_tf.training.new_prompts import Task, Trial, by_trait, hold_out, read_tasks
 from skipflow_tf.training.run import versions
@@ -30,6 +31,16 @@ from skipflow_tf.training.run import versions
 logger = logging.getLogger(__name__)
 
 _PREFIXES = {0: "", ANCHORS: "anchored_"}
+_SCORES = ["score", "raw_score", "low", "high"]
+_SCORES += ["anchor", *(_PREFIXES[ANCHORS] + name for name in _SCORES)]
+
+
+class _Trained(NamedTuple):
+    """All of a run but its report."""
+
+    config: dict[str, Any]
+    metrics: dict[str, Any]
+    scores: list[tuple[Task, pd.DataFrame]]  # With the columns `_SCORES`.
 
 
 def train_across(
@@ -52,12 +63,14 @@ def train_across(
             locks.enter_context(folder.locked())
             _check(folder, own, overwrite)
         for folder, own in planned.items():
-            config = _config(own, hide_text)
+            inputs = report_inputs(hide_text, _raters_and_groups_checksum(own))
             is_done = not overwrite and folder.exists() and folder.metrics_file.exists()
-            if is_done and folder.config().get("report") == config["report"]:
-                logger.info(f"Keeping {folder.path}, already done.")
-            else:
-                _write(folder, read_tasks(own, known), config, hide_text)
+            if not is_done:
+                _write(folder, _train(read_tasks(own, known)), inputs, is_new=True)
+                continue
+            logger.info(f"Keeping {folder.path}, already done.")
+            if not folder.is_reported(inputs):
+                _write(folder, _as_stored(folder, read_tasks(own, known)), inputs, is_new=False)
     return list(planned)
 
 
@@ -80,41 +93,61 @@ def _data(datasets: Sequence[Dataset]) -> dict[str, Any]:
     return {**shared, "checksums": checksums}
 
 
-def _config(datasets: Sequence[Dataset], hide_text: bool) -> dict[str, Any]:
+def _raters_and_groups_checksum(datasets: Sequence[Dataset]) -> str:
     shown = [[d.essays.groups, np.array(d.essays.second_scores).tolist()] for d in datasets]
-    checksum = hashlib.sha256(json.dumps(shown).encode()).hexdigest()
-    return {
+    return hashlib.sha256(json.dumps(shown).encode()).hexdigest()
+
+
+def _train(tasks: Sequence[Task]) -> _Trained:
+    logger.info(f"Testing each of the {len(tasks)} prompts as a new one.")
+    results = [(task, hold_out(task, tasks)) for task in tasks]
+    config = {
         "format_version": FORMAT_VERSION,
         "model": NAME,
         "text_rules": TEXT_RULES,
-        "data": _data(datasets),
-        "report": {"hide_text": hide_text, "checksum": checksum},
+        "data": _data([task.dataset for task in tasks]),
         "versions": versions(),
+        MODEL_KEY: AcrossModel.fit([task.lesson for task in tasks]).to_json(),
     }
-
-
-def _write(
-    folder: AcrossFolder, tasks: Sequence[Task], config: dict[str, Any], hide_text: bool
-) -> None:
-    """All is worked out before an old run is touched."""
-    logger.info(f"Testing each of the {len(tasks)} prompts as a new one.")
-    results = [(task, hold_out(task, tasks)) for task in tasks]
-    model = AcrossModel.fit([task.lesson for task in tasks])
-    parts = [_report_data(task, trials[0], hide_text) for task, trials in results]
-    report = Report("Each prompt as a new one, with no anchors", parts)
-    predictions = pd.concat(_predictions(*result) for result in results)
     prompts = [_figures(*result) for result in results]
     means = pd.DataFrame(prompts).drop(columns=["prompt", "essays", "scale"]).astype(float).mean()
+    metrics = {name: defined(value) for name, value in means.items()}
+    metrics |= {"synthetic": tasks[0].dataset.source == "sample", "prompts": prompts}
+    return _Trained(config, metrics, [(task, _scores(trials)) for task, trials in results])
 
-    folder.clear()
-    files.write_json(folder.config_file, {**config, MODEL_KEY: model.to_json()})
+
+def _as_stored(folder: AcrossFolder, tasks: Sequence[Task]) -> _Trained:
+    """A finished run keeps its model and its scores, whatever becomes of its report."""
+    config = folder.config()
+    order = list(config["data"]["checksums"])
+    tasks = sorted(tasks, key=lambda task: order.index(task.dataset.prompt))
+    human = [task.dataset.essays.scores for task in tasks]
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        table = folder.predictions()
+        if np.array_equal(table["human_score"], np.concatenate(human)):
+            prompts = np.repeat(np.arange(len(tasks)), list(map(len, human)))
+            scores = [(task, table.loc[prompts == k, _SCORES]) for k, task in enumerate(tasks)]
+            return _Trained(config, folder.metrics(), scores)
+    raise SkipFlowError(
+        f"{folder.predictions_file}: is missing, changed or damaged, so the report cannot be made "
+        "again. Restore it, or replace the run with --overwrite."
+    )
+
+
+def _write(folder: AcrossFolder, trained: _Trained, inputs: dict[str, Any], is_new: bool) -> None:
+    """All is worked out before an old run is touched."""
+    parts = [_report_data(*each) for each in trained.scores]
+    report = Report("Each prompt as a new one, with no anchors", parts, inputs["hide_text"])
+    predictions = pd.concat(_predictions(*each) for each in trained.scores)
+
+    if is_new:
+        folder.clear()
     with table_writer(folder.predictions_file, list(predictions.columns)) as writer:
         for cells in predictions.itertuples(index=False):
             writer.write(cells)
     report.save(folder.report_file)
-    metrics = {name: defined(value) for name, value in means.items()}
-    metrics |= {"synthetic": report.synthetic, "verdict": report.verdict, "prompts": prompts}
-    files.write_json(folder.metrics_file, metrics)
+    files.write_json(folder.config_file, trained.config | {"report": inputs})
+    files.write_json(folder.metrics_file, trained.metrics | report.in_brief())
 
 
 def _figures(task: Task, trials: dict[int, Trial]) -> dict[str, Any]:
@@ -125,32 +158,41 @@ def _figures(task: Task, trials: dict[int, Trial]) -> dict[str, Any]:
     return row
 
 
-def _predictions(task: Task, trials: dict[int, Trial]) -> pd.DataFrame:
+def _scores(trials: dict[int, Trial]) -> pd.DataFrame:
     """An anchor has no anchored scores, which would flatter the model."""
-    essays = task.dataset.essays
-    is_anchor = np.isin(np.arange(len(essays)), trials[ANCHORS].anchors)
-    columns = {"essay_id": essays.ids, "prompt": task.dataset.prompt, "human_score": essays.scores}
-    columns |= {**trials[0].scored, "anchor": is_anchor}
+    table = pd.DataFrame(trials[0].scored)
+    table["anchor"] = table.index.isin(trials[ANCHORS].anchors)
     for name, values in trials[ANCHORS].scored.items():
-        columns[_PREFIXES[ANCHORS] + name] = np.where(is_anchor, np.nan, values)
+        table[_PREFIXES[ANCHORS] + name] = np.where(table["anchor"], np.nan, values)
+    return table
+
+
+def _words(task: Task) -> np.ndarray:
+    return np.nan_to_num(task.batch.of_essays(task.batch.words))
+
+
+def _predictions(task: Task, scores: pd.DataFrame) -> pd.DataFrame:
+    essays = task.dataset.essays
+    columns = {"essay_id": essays.ids, "prompt": task.dataset.prompt, "human_score": essays.scores}
+    columns |= {**scores.to_dict("list"), "words": _words(task)}
     if essays.second_scores is not None:
         columns["second_score"] = essays.second_scores
     groups = {f"input_{n}" if n in columns else n: each for n, each in essays.groups.items()}
     return pd.DataFrame(columns | groups)
 
 
-def _report_data(task: Task, trial: Trial, hide_text: bool) -> ReportData:
+def _report_data(task: Task, scores: pd.DataFrame) -> ReportData:
     dataset, essays = task.dataset, task.dataset.essays
     return ReportData(
         title=f"Prompt {dataset.prompt}",
         scale=essays.scale,
         ids=essays.ids,
         human=essays.scores,
-        raw=trial.scored["raw_score"],
+        raw=scores["raw_score"].to_numpy(),
         second=essays.second_scores,
         groups=essays.groups,
-        words=task.batch.of_essays(task.batch.words),
-        texts=None if hide_text else essays.texts,
+        words=_words(task),
+        texts=essays.texts,
         facts={"Model": "Learnt from the other prompts alone, with no anchors"},
         synthetic=dataset.source == "sample",
     )
@@ -172,7 +214,7 @@ def describe(folder: AcrossFolder) -> str:
             table.to_string(index=False, float_format="{:z.3f}".format, na_rep="n/a"),
             f"From low to high lay {metrics['coverage']:.0%} of the human scores, and with "
             f"anchors {metrics['anchored_coverage']:.0%}.",
-            f"Scorer: {folder.path}\nReport: {folder.report_file}",
+            *verdict_and_files(folder, with_findings=False),
             f"For a new prompt: skipflow score --model_dir={folder.path} --input=FILE "
             f"--scale=MIN:MAX --pick_anchors={ANCHORS}",
         ]

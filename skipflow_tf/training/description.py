@@ -5,6 +5,7 @@ from typing import Any
 
 from skipflow_tf import paper
 from skipflow_tf.data.asap_traits import OVERALL
+from skipflow_tf.run_folder import RunFolder
 from skipflow_tf.training.run import Run
 
 
@@ -22,11 +23,20 @@ def describe(run: Run) -> str:
     if coverages := [fold["coverage"] for fold in folds if fold["coverage"] is not None]:
         share = sum(coverages) / len(coverages)
         lines.append(f"Pretrained vectors cover {share:.1%} of the vocabulary.")
-    if "verdict" in metrics:
-        lines.append(f"Verdict: {metrics['verdict']}.")
-        lines += [f"  - {finding}" for finding in metrics["findings"] if not run.traits]
-    lines.append(f"Scorer: {run.folder}\nReport: {run.files.report_file}")
-    return "\n".join(lines)
+    return "\n".join([*lines, *verdict_and_files(run.files, with_findings=not run.traits)])
+
+
+def verdict_and_files(folder: RunFolder, with_findings: bool) -> Iterator[str]:
+    """The findings of several traits or prompts are too many to print. The cautions never are."""
+    if "verdict" in (metrics := folder.metrics()):
+        yield f"Verdict: {metrics['verdict']}."
+        if with_findings:
+            yield from (f"  - {finding}" for finding in metrics["findings"])
+        yield from (f"  {caution}" for caution in metrics.get("cautions", ()))
+    yield f"Scorer: {folder.path}"
+    yield f"Report: {folder.report_file}"
+    if folder.essays_file.exists():
+        yield f"Its essays, not for sharing: {folder.essays_file}"
 
 
 def _by_fold(run: Run, metrics: dict[str, Any]) -> Iterator[str]:

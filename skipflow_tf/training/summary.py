@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from skipflow_tf.models import kind_of
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_scales import doubt_zeros
+from skipflow_tf.run_folder import report_inputs
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.training.fold_files import card_of, set_on
@@ -31,10 +33,10 @@ SPREAD_PERCENTILE = 98
 
 def summarise(run: Run, hide_text: bool) -> None:
     """Writes what is out of date: all after a new fold, the report after new groups or raters."""
-    folds, parts, config = run.finished_folds(), run.traits or [run], run.files.config()
+    folds, parts = run.finished_folds(), run.traits or [run]
     checksum = "".join(_raters_and_groups_checksum(part.dataset.essays) for part in parts)
-    inputs = {"hide_text": hide_text, "checksum": checksum}
-    if run.is_summarised() and config.get("report") == inputs:
+    inputs = report_inputs(hide_text, checksum)
+    if run.is_summarised() and all(each.files.is_reported(inputs) for each in (run, *run.traits)):
         return
     for trait in run.traits:
         _lay_out(trait, run, folds)
@@ -42,8 +44,8 @@ def summarise(run: Run, hide_text: bool) -> None:
     if not run.files.is_summarised():
         _export_mean(run, folds, held_out)
     pairs = list(zip(parts, held_out, strict=True))
-    data = [_report_data(part, folds, scores, hide_text) for part, scores in pairs]
-    report = Report(_title(run), data)
+    data = [_report_data(part, folds, scores) for part, scores in pairs]
+    report = Report(_title(run), data, hide_text)
     for number, (part, scores) in enumerate(pairs):
         # With the column that may name tasks, the predictions alone give the same verdict.
         pooling, groups = report.analyses[number].pooling, dict(data[number].groups)
@@ -68,14 +70,8 @@ def _finish(run: Run, report: Report, inputs: dict[str, Any]) -> None:
     config = run.files.config()
     config["data"]["groups"] = list(run.dataset.essays.groups)
     files.write_json(run.files.config_file, {**config, "report": inputs})
-    labels = [f"{each.dataset.trait}: " for each in run.traits] or [""]
-    findings = [
-        f"{label}{finding}"
-        for label, verdict in zip(labels, report.verdicts, strict=True)
-        for finding in verdict.findings
-    ]
-    verdict = {"verdict": report.verdict, "findings": findings}
-    files.write_json(run.files.metrics_file, _metrics(run, run.finished_folds()) | verdict)
+    metrics = _metrics(run, run.finished_folds()) | report.in_brief()
+    files.write_json(run.files.metrics_file, metrics)
 
 
 def _title(run: Run) -> str:
@@ -146,7 +142,7 @@ def _write_predictions(
             writer.write(cells)
 
 
-def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: bool) -> ReportData:
+def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame) -> ReportData:
     dataset, essays, rows = run.dataset, run.dataset.essays, held_out["row"].to_numpy()
     config, human = run.configs[0], essays.scores[rows]
     second = None if essays.second_scores is None else essays.second_scores[rows]
@@ -165,11 +161,13 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: 
         groups=held_out_of(essays.groups),
         words=held_out["words"].to_numpy(),
         folds=held_out["fold"].to_numpy(),
-        texts=None if hide_text else essays.texts_at(rows),
+        texts=essays.texts_at(rows),
         histories=run.files.histories(),
         facts={
             "Model": config.variant.label,
-            "Settings": ", ".join(f"{name}={value}" for name, value in config.settings().items()),
+            "Settings": ", ".join(
+                f"{k}={_without_folder(v)}" for k, v in config.settings().items()
+            ),
             "Folds": f"{len(folds)} of {len(dataset.folds)}, {dataset.fold_source}",
             "Data checksum": dataset.checksum()[:16],
             "Trained with": ", ".join(f"{name} {number}" for name, number in versions().items()),
@@ -177,8 +175,14 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame, hide_text: 
         synthetic=dataset.source == "sample",
         other_columns=held_out_of(essays.other_columns),
         doubts=() if second is None else doubt_zeros(human, second, essays.scale, raters),
+        part=dataset.trait or "",
         **_review(held_out, essays.scale),
     )
+
+
+def _without_folder(setting: object) -> object:
+    """A report is for sharing, and the path to a file of word vectors may name its owner."""
+    return Path(setting).name if isinstance(setting, str) and Path(setting).anchor else setting
 
 
 def _review(held_out: pd.DataFrame, scale: ScoreScale) -> dict[str, Any]:

@@ -46,14 +46,14 @@ def test_it_gives_what_the_command_gives_for_the_same_table(tmp_path):
         assert found == json.loads((tmp_path / "a.json").read_bytes())
 
 
-def test_prompts_are_judged_apart_and_texts_reach_the_page(tmp_path):
+def test_prompts_are_judged_apart_and_texts_reach_the_second_page(tmp_path):
     prompts = np.arange(120) // 60
     more = {"texts": ["Some words."] * 120, "ids": range(500, 620), "prompts": prompts}
     report = evaluate(HUMAN + 10 * prompts, np.where(prompts, 17 - SYSTEM, SYSTEM), **more)
     qwks = [report.measures.loc[f"Prompt: {k}", "rounded", "qwk"]["value"] for k in (0, 1)]
     assert report.verdict == "missed" and qwks[0] > 0.9 and report.qwk == np.mean(qwks)
     report.save(str(tmp_path / "a.html"))
-    assert "Some words." in (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "Some words." in (tmp_path / "a_essays.html").read_text(encoding="utf-8")
     with pytest.raises(SkipFlowError, match="end it in .html"):
         report.save(tmp_path / "a.csv")
 

@@ -41,9 +41,9 @@ def essays(count=120, scale=None, **changes):
     return dataclasses.replace(data, **changes)
 
 
-def render(folder, data):
+def render(folder, data, name="report.html"):
     Report(data.title, [data]).save(folder / "report.html")
-    return (folder / "report.html").read_text(encoding="utf-8")
+    return (folder / name).read_text(encoding="utf-8")
 
 
 def visible(page):
@@ -69,26 +69,25 @@ def test_synthetic_data_is_labelled_above_the_verdict(tmp_path):
     assert text.index("Synthetic data.") < text.index("The system")
 
 
-def test_the_largest_disagreement_comes_first_and_its_text_can_be_left_out(tmp_path):
+def test_the_largest_disagreement_comes_first_on_the_page_of_essays(tmp_path):
     data = essays()
     data.human[17], data.raw[17] = 1, 6
-    assert re.search(r"Private words (\d+)", render(tmp_path, data))[1] == "17"
-    shareable = render(tmp_path, dataclasses.replace(data, texts=None))
-    assert "Private" not in shareable and "<th>e17</th>" in shareable
+    page = render(tmp_path, data, "report_essays.html")
+    assert re.search(r"<th>(e\d+)</th>.*?Private words (\d+)", page, re.S).groups() == ("e17", "17")
 
 
 def test_ordered_labels_are_shown_as_labels(tmp_path):
     scale = ScoreScale(0, 2, labels=("A2", "B1", "B2"))
-    text = visible(render(tmp_path, ReportData("t", scale, "xyz", [0, 1, 2], [0, 1, 0.2])))
-    assert "(columns) A2 B1 B2 A2 1 B1 1 B2 1" in text
-    assert "Unrounded z B2 A2 0.20" in text
+    data = ReportData("t", scale, "xyz", [0, 1, 2], [0, 1, 0.2])
+    assert "(columns) A2 B1 B2 A2 1 B1 1 B2 1" in visible(render(tmp_path, data))
+    assert "Unrounded z B2 A2 0.20" in visible(render(tmp_path, data, "report_essays.html"))
 
 
 def test_the_page_stays_small_with_a_long_scale_many_groups_and_long_essays(tmp_path):
     groups = {"class": [f"class {row % 100}" for row in range(1200)]}
     data = essays(1200, ScoreScale(0, 1000), groups=groups, texts=["long " * 100_000] * 1200)
     page = render(tmp_path, data)
-    assert len(page) < 100_000
+    assert len(page) < 100_000 and (tmp_path / "report_essays.html").stat().st_size < 100_000
     assert "of 100 groups. The table shows 30" in visible(page)
 
 
@@ -139,11 +138,14 @@ def test_in_a_browser_markup_stays_text_and_nothing_is_requested(tmp_path):
         assert requests == [report.as_uri()] and messages == []
         assert page.locator("script, img, link").count() == 0
         assert page.inner_text("h1") == MARKUP
-        assert page.locator("blockquote").first.inner_text().startswith(MARKUP)
         assert "</text><img>" in page.locator("svg text").all_text_contents()
         assert page.locator(".verdict").bounding_box()["y"] < 300
         assert sum(int(n or 0) for n in page.locator(".heat td").all_inner_texts()) == 120
         for width in (1000, 390):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") == width
+        page.goto((tmp_path / "report_essays.html").as_uri())
+        assert page.locator("script, img, link").count() == 0 and messages == []
+        assert page.locator("blockquote").first.inner_text().startswith(MARKUP)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert struct.unpack(">I", (tmp_path / "top.png").read_bytes()[16:20]) == (1500,)
