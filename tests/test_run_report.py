@@ -78,6 +78,13 @@ def test_a_report_from_before_the_second_file_is_replaced_without_training(train
     assert json.loads(config.read_bytes())["versions"] == "as trained"
 
 
+def test_a_run_on_scored_essays_does_not_take_their_mark_for_a_task(tmp_path):
+    table = pd.read_csv(TABLES / "score_is_length.csv")[:100]
+    table["in_training"] = table["score"] + table.index % 2 > 3
+    options = {"model": "ease_blrr", "folds": [0], "jobs": 1, "verbose": False}
+    assert "in_training" not in shared_by(skipflow_tf.train(table, output_dir=tmp_path, **options))
+
+
 @pytest.mark.parametrize("train", ["across prompts"], indirect=True)
 def test_no_report_is_made_from_predictions_that_were_cut_short(train):
     predictions = train().folder / "predictions.csv"

@@ -18,9 +18,11 @@ LEAST_AGREEMENT = 0.70
 _LEAST_WITHIN = 0.40
 _MOST_DEGRADATION = 0.10
 _SMD_LIMIT = 0.15
-_FEWEST_TO_PASS = 30  # Fewer essays can agree throughout by luck, and the interval then lies.
+FEWEST_TO_PASS = 30  # Fewer essays can agree throughout by luck, and the interval then lies.
 _FIRST_GUESS = 100  # Essays to ask for when there are too few for an interval.
 _TOO_CLOSE = 50  # Times as many essays as there are. An estimate past this is mostly noise.
+_MOST_NAMED = 3
+_EITHER_SIDE = "Either side may be the cause: the system, or the people who scored those essays"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,11 +62,12 @@ def check_thresholds(analysis: Analysis) -> list[Check]:
         ("And once its scores are rounded?", "SMD, rounded", rounded["smd"]),
     ]:
         direction = "high" if smd.value > 0 else "low"
-        wording = "is neither harsh nor lenient", f"scores too {direction} on average"
+        failure = f"scores too {direction} on average, against the humans. {_EITHER_SIDE}"
+        wording = "is neither harsh nor lenient", failure
         checks.append(_check(question, measure, wording, smd, essays, -_SMD_LIMIT, _SMD_LIMIT))
     if degradation := analysis.estimates.get("degradation"):
         wording = "is about as good as a second rater", "falls too far short of a second rater"
-        fewest = math.ceil(_FEWEST_TO_PASS * essays / analysis.double_scored)
+        fewest = math.ceil(FEWEST_TO_PASS * essays / analysis.double_scored)
         checks += [
             _check(
                 ask, measure, wording, degradation[name], essays, -_MOST_DEGRADATION, None, fewest
@@ -88,7 +91,7 @@ def _check(
     essays: int,
     low: float,
     high: float | None = None,
-    fewest: int = _FEWEST_TO_PASS,
+    fewest: int = FEWEST_TO_PASS,
 ) -> Check:
     """Met if the whole interval is within the bounds, and missed if none of it is."""
     threshold = f"within ±{high:.2f}" if high else f"at least {low:.2f}".replace("-", "−")
@@ -134,15 +137,14 @@ def _group_check(grouping: Grouping, essays: int) -> Check:
         worst = max(grouping.shown, key=lambda group: (group.biased, group.reach))
         if worst.biased:
             status = "missed"
-        elif worst.reach <= DSM_LIMIT and essays >= _FEWEST_TO_PASS:
+        elif worst.reach <= DSM_LIMIT and essays >= FEWEST_TO_PASS:
             status = "met"
     unsettled = status == "unknown" and worst is not None
     return Check(
         question=f"Is it even-handed across “{column}”?",
         measure=f"DSM of “{_short(worst.name)}” (N={worst.essays:,})" if worst else "DSM",
         threshold=f"within ±{DSM_LIMIT:.2f}",
-        failure=f"is harsher or kinder than the humans to {grouping.biased:,} of the "
-        f"{grouping.count:,} groups of “{column}”",
+        failure=_who_differs(grouping),
         estimate=worst.dsm if worst else Estimate(math.nan, why=grouping.why),
         status=status,
         unsettled=unsettled,
@@ -153,6 +155,20 @@ def _group_check(grouping: Grouping, essays: int) -> Check:
     )
 
 
+def _who_differs(grouping: Grouping) -> str:
+    biased = sorted((g for g in grouping.shown if g.biased), key=lambda g: -abs(g.dsm.value))
+    sides = {
+        "higher": [group.name for group in biased if group.dsm.value > 0],
+        "lower": [group.name for group in biased if group.dsm.value < 0],
+    }
+    how = ", and ".join(f"{name_some(names)} {side}" for side, names in sides.items() if names)
+    return (
+        f"differs from the humans on {grouping.biased:,} of the {grouping.count:,} groups of "
+        f"“{_short(grouping.column)}”. Compared with the rest, it scores {how} than they do. "
+        f"{_EITHER_SIDE}"
+    )
+
+
 def _growth(group: Subgroup) -> float:
     """How many times as many essays would bring the group's interval to one side of the limit.
 
@@ -160,7 +176,7 @@ def _growth(group: Subgroup) -> float:
     group, and for up to four times the essays if the DSM is near the limit.
     """
     if not group.dsm.has_interval or group.reach <= DSM_LIMIT:
-        return _FEWEST_TO_PASS / group.essays
+        return FEWEST_TO_PASS / group.essays
     arm, room = group.dsm.high - group.dsm.value, abs(DSM_LIMIT - abs(group.dsm.value))
     return (arm / min(DSM_LIMIT / 2, max(room, arm / 2))) ** 2
 
@@ -183,7 +199,7 @@ def _prompt_checks(analysis: Analysis) -> list[Check]:
 
 def _rough(needed: float, essays: int) -> int:
     """Rounded up to two digits, and more than there are."""
-    needed = max(needed, 1.1 * essays, _FEWEST_TO_PASS)
+    needed = max(needed, 1.1 * essays, FEWEST_TO_PASS)
     unit = 10 ** max(1, math.floor(math.log10(needed)) - 1)
     return math.ceil(needed / unit) * unit
 
@@ -191,6 +207,11 @@ def _rough(needed: float, essays: int) -> int:
 def in_prose(items: Sequence[str]) -> str:
     """As in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def name_some(names: Sequence[str]) -> str:
+    quoted = [f"“{_short(name)}”" for name in names[:_MOST_NAMED]]
+    return in_prose([*quoted, "others"] if names[_MOST_NAMED:] else quoted)
 
 
 def _short(name: str) -> str:

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
 from skipflow_tf.evaluation import bootstrap, measures
 from skipflow_tf.evaluation.bootstrap import Estimate, Resamples
@@ -37,15 +38,22 @@ class Comparison:
 def compare_systems(analyses: Sequence[Analysis]) -> list[Comparison]:
     """Within each prompt or trait, every later system against the first."""
     firsts: dict[str, Analysis] = {}
-    found = []
+    pairs = []
     for analysis in analyses:
         if analysis.data.system:
             first = firsts.setdefault(analysis.data.part, analysis)
-            found += [] if first is analysis else [_compare(first, analysis)]
-    return found
+            pairs += [] if first is analysis else [(first, analysis)]
+    return [_compare(*pair, len(pairs)) for pair in pairs]
 
 
-def _compare(baseline: Analysis, system: Analysis) -> Comparison:
+def _is_beyond_chance(difference: Estimate, comparisons: int) -> bool:
+    """Bonferroni: the interval's arm towards 0 is stretched for the number of comparisons."""
+    stretch = special.ndtri(0.025 / comparisons) / special.ndtri(0.025)
+    end = difference.low if difference.value > 0 else difference.high
+    return abs(difference.value) > stretch * abs(end - difference.value)
+
+
+def _compare(baseline: Analysis, system: Analysis, comparisons: int) -> Comparison:
     def measured(essays: Resamples, one: Analysis) -> measures.Measures:
         both = {
             "rounded": measures.agreement(essays, one.data.human, one.rounded, one.data.scale),
@@ -65,9 +73,11 @@ def _compare(baseline: Analysis, system: Analysis) -> Comparison:
         if name in differences
     }
     qwk, outcome = differences["qwk"], "not settled"
-    if essays >= _FEWEST_ESSAYS and (qwk.low > 0 or qwk.high < 0):
-        outcome = "better" if qwk.low > 0 else "worse"
+    if essays >= _FEWEST_ESSAYS and _is_beyond_chance(qwk, comparisons):
+        outcome = "better" if qwk.value > 0 else "worse"
     summary = _summary(names, outcome, values["qwk"], qwk, essays)
+    if outcome == "not settled" and comparisons > 1 and (qwk.low > 0 or qwk.high < 0):
+        summary += f" Among {comparisons:,} comparisons, that could be chance."
     return Comparison(system.data.part, *names, essays, values, differences, outcome, summary)
 
 

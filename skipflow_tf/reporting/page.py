@@ -19,13 +19,21 @@ from skipflow_tf.reporting.verdict import Verdict
 _DISAGREEMENTS = 10
 
 
-def write_page(path: Path, template: str, private: bool = False, **values: Any) -> None:
-    """Only its owner can read a `private` page."""
-    page = _environment().get_template(template).render(values)
+def write_page(path: Path, template: str, **values: Any) -> None:
+    files.write_text(path, _render(template, values))
+
+
+def write_private_page(path: Path, template: str, **values: Any) -> None:
+    """Only its owner can read it, from the first byte on."""
     with files.atomic(path) as draft:
-        draft.touch(mode=0o600 if private else 0o666)
-        # JSON can carry half of a surrogate pair, which UTF-8 cannot.
-        draft.write_bytes(page.encode("utf-8", "replace"))
+        draft.touch(mode=0o600)
+        draft.write_text(_render(template, values), encoding="utf-8", newline="")
+
+
+def _render(template: str, values: dict[str, Any]) -> str:
+    page = _environment().get_template(template).render(values)
+    # JSON can carry half of a surrogate pair, which UTF-8 cannot.
+    return page.encode("utf-8", "replace").decode()
 
 
 def lay_out(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:

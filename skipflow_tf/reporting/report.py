@@ -20,6 +20,7 @@ from skipflow_tf.reporting.analysis import Analysis, analyse
 from skipflow_tf.reporting.checks import OUTCOMES, Check
 from skipflow_tf.reporting.comparison import compare_systems
 from skipflow_tf.reporting.report_data import ReportData
+from skipflow_tf.reporting.students import with_students_unnamed
 from skipflow_tf.reporting.subgroups import FALSE_ALARMS, SMALLEST_GROUP
 from skipflow_tf.reporting.verdict import Verdict, judge, worst
 from skipflow_tf.run_folder import essays_beside
@@ -35,7 +36,10 @@ class Report:
 
     def __init__(self, title: str, parts: Sequence[ReportData], hide_text: bool = False) -> None:
         self.title, self.hide_text = title, hide_text
-        self.analyses = [analyse(data, SMALLEST_GROUP, FALSE_ALARMS / len(parts)) for data in parts]
+        self.analyses = [
+            analyse(with_students_unnamed(data), SMALLEST_GROUP, FALSE_ALARMS / len(parts))
+            for data in parts
+        ]
         self.verdicts = [judge(analysis) for analysis in self.analyses]
         self.comparisons = compare_systems(self.analyses)
         self.synthetic = any(data.synthetic for data in parts)
@@ -123,8 +127,8 @@ class Report:
         essays, parts = essays_beside(path), list(map(page.lay_out, self.analyses, self.verdicts))
         page.write_page(path, "page.html", report=self, parts=parts, essays_name=essays.name)
         if not self.hide_text:
-            page.write_page(
-                essays, "essays.html", private=True, report=self, parts=parts, page_name=path.name
+            page.write_private_page(
+                essays, "essays.html", report=self, parts=parts, page_name=path.name
             )
         elif essays.is_file():  # It would pass for a part of this report.
             essays.unlink()
@@ -152,6 +156,7 @@ def _figures(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
         "essays": len(analysis.data.ids),
         "essays_needed": verdict.essays_needed,
         "left_out": analysis.rows - len(analysis.data.ids),
+        "in_training": analysis.data.in_training,
         "double_scored": analysis.double_scored,
         "scale": analysis.data.scale,
         "checks": list(map(_check_figures, verdict.checks)),

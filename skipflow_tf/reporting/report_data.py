@@ -35,6 +35,11 @@ class ReportData:
     priority: np.ndarray | None = None  # Higher for an essay that a person should read sooner.
     system: str = ""  # Its name, where systems are compared.
     part: str = ""  # Its prompt or trait, where a report has several.
+    # What the table had besides: rows that the system learnt from, and prompts with no score.
+    in_training: int = 0
+    unscored_prompts: Sequence[str] = ()
+    # Of the groups and prompts that the report calls by an alias.
+    real_names: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name in ("human", "raw", "second", "words", "flagged", "priority"):

@@ -10,10 +10,13 @@ from skipflow_tf.data.labels import label_key, order_labels
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.scores import clear_codes, read_scores
 from skipflow_tf.data.tables import CellValue, Row, cell_text, parse_numbers, parse_score
-from skipflow_tf.data.tables.cells import is_missing
+from skipflow_tf.data.tables.cells import is_missing, quoted
 from skipflow_tf.data.tables.table import list_rows
+from skipflow_tf.errors import SkipFlowError
 
 logger = logging.getLogger(__name__)
+
+TRUE, _FALSE = ("true", "1", "yes"), ("false", "0", "no")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -31,6 +34,20 @@ class Rows:
 
     def texts(self, column: str) -> list[str]:
         return [cell_text(cell).strip() for cell in self.cells(column)]
+
+    def filled(self, *columns: str) -> np.ndarray:
+        """Which rows have a value in all these columns."""
+        gaps = [any(is_missing(row.cells[column]) for column in columns) for row in self.rows]
+        return ~np.array(gaps, bool)
+
+    def truths(self, column: str) -> np.ndarray:
+        """An empty cell is false."""
+        words = [text.lower() for text in self.texts(column)]
+        for row, word in zip(self.rows, words, strict=True):
+            if word not in (*TRUE, *_FALSE) and not is_missing(word):
+                where, cell = f"{self._where([column])}, row {row.number}", row.cells[column]
+                raise SkipFlowError(f"{where}: {quoted(cell)} is neither true nor false.")
+        return np.isin(words, TRUE)
 
     def numbers(self, column: str) -> np.ndarray:
         places = [row.number for row in self.rows]

@@ -4,7 +4,8 @@ import csv
 import dataclasses
 import itertools
 import logging
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 
 from skipflow_tf.data.columns import (
     find_id_column,
@@ -33,6 +34,8 @@ _NOT_A_SCORE = word_set(
 _PROMPT_NAMES = word_set("prompt promptid promptname essayset task taskid")
 _WORD_COUNT_NAMES = word_set("words wordcount nwords numwords")
 _ADDED_BY_SCORING = word_set("score raw_score label low high penalty")
+# `score` marks the essays that the scorer learnt from. Scoring again adds the prefix.
+TRAINING_MARK = re.compile(r"(input_)*in_training")
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +53,7 @@ class Columns:
     words: str | None = None
     groups: tuple[str, ...] = ()
     rivals: tuple[str, ...] = ()  # More systems, to compare with `system`.
+    in_training: tuple[str, ...] = ()  # They mark the essays that these systems learnt from.
 
 
 def scored_prefixes(table: Table) -> list[str]:
@@ -120,7 +124,30 @@ def _added_by_scoring(table: Table) -> set[str | None]:
     for before, column in itertools.pairwise(table.columns):
         if column.endswith("raw_score") and column.replace("input_", "") in added:
             earlier |= {column, before} if before.endswith("score") else {column}
-    return {*added, *earlier}
+    return {*added, *earlier, *_training_marks(table)}
+
+
+def _training_marks(table: Table) -> list[str]:
+    """A run's predictions are all held out, whatever its groups are called."""
+    return [] if is_run_predictions(table) else list(filter(TRAINING_MARK.fullmatch, table.columns))
+
+
+def _marks_of(table: Table, systems: Sequence[str]) -> tuple[str, ...]:
+    """`in_training` goes with the latest scoring's columns, and the others with the earlier ones.
+
+    Where a scoring's columns have been renamed, its mark may be that of any unknown system.
+    """
+    raw_scores = [column for column in table.columns if column.endswith("raw_score")]
+    ours = {*raw_scores, *_added_by_scoring(table)}
+
+    def belongs(mark: str, system: str) -> bool:
+        is_earlier = mark.startswith("input_")
+        if system in ours:
+            return system.startswith("input_") == is_earlier
+        return all(column.startswith("input_") != is_earlier for column in raw_scores)
+
+    marks = _training_marks(table)
+    return tuple(mark for mark in marks if any(belongs(mark, system) for system in systems))
 
 
 def _is_scored_by_us(table: Table) -> bool:
@@ -144,6 +171,11 @@ def find_columns(table: Table, given: Columns) -> Columns:
     prompt, text, essay_id = named("prompt"), named("text"), named("id")
     groups = tuple(require_column(table, name, "group_columns") for name in given.groups)
     taken = {human, system, second, prompt, text, essay_id, *groups, *given.rivals}
+    if mark := next((mark for mark in _training_marks(table) if mark in taken), None):
+        raise SkipFlowError(
+            f"{table.name}: column {mark!r} marks the essays that the scorer learnt from, which "
+            "the report leaves out. It holds no scores, groups or prompts."
+        )
     if _is_scored_by_us(table):
         system = system or "raw_score"
     taken |= _added_by_scoring(table)
@@ -172,7 +204,10 @@ def find_columns(table: Table, given: Columns) -> Columns:
     if given.text is None and not is_run_predictions(table):
         text = _text_column(table, free, human)
     words = _one_called(free, _WORD_COUNT_NAMES)
-    return Columns(human, system, second, text, essay_id, prompt, words, groups, given.rivals)
+    marks = _marks_of(table, [system, *given.rivals])
+    return Columns(
+        human, system, second, text, essay_id, prompt, words, groups, given.rivals, marks
+    )
 
 
 def _score_columns(

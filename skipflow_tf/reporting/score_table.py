@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ import numpy as np
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.data.tables import (
     CellValue,
-    Row,
     Source,
     Table,
     cell_text,
@@ -20,14 +18,13 @@ from skipflow_tf.data.tables import (
     parse_number,
     sources_of,
 )
-from skipflow_tf.data.tables.cells import is_missing, quoted
 from skipflow_tf.data.tables.paths import user_path
-from skipflow_tf.data.tables.table import list_rows
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.review import doubt
-from skipflow_tf.reporting.analysis import MOST_PROMPTS
+from skipflow_tf.reporting.in_training import without_learnt
+from skipflow_tf.reporting.prompts import by_prompt
 from skipflow_tf.reporting.report_data import ReportData
-from skipflow_tf.reporting.rows import Rows
+from skipflow_tf.reporting.rows import TRUE, Rows
 from skipflow_tf.reporting.run_facts import RunFacts, read_run_facts
 from skipflow_tf.reporting.score_columns import (
     Columns,
@@ -37,10 +34,7 @@ from skipflow_tf.reporting.score_columns import (
     unused_columns,
 )
 from skipflow_tf.reporting.score_scales import Ratings, read_on_one_scale
-from skipflow_tf.reporting.tasks import share_a_rubric
 from skipflow_tf.run_folder import RunFolder
-
-logger = logging.getLogger(__name__)
 
 
 def read_score_table(
@@ -94,7 +88,8 @@ def read_parts(
         words = [code for code in unscored if parse_number(code) is None]
         systems = [str(columns.system), *columns.rivals]
         cleared = every_row.without(unscored, raters).without(words, systems)
-        by_prompt, left_out = _by_prompt(cleared, columns, split)
+        unseen = without_learnt(cleared, columns)
+        prompts = by_prompt(unseen, columns, split)
         facts = {
             "Source": Path(table.name).name,
             "Human scores": f"Column “{columns.human}”",
@@ -102,9 +97,8 @@ def read_parts(
             "Second rater": columns.second_rater and f"Column “{columns.second_rater}”",
             "Source of the scale": None if scale else "Inferred from the scores",
             "Codes for no score": ", ".join(map(cell_text, unscored)),
-            "Prompts left out, with no scored essay": ", ".join(left_out),
         }
-        for prompt, rows in by_prompt.items():
+        for prompt, rows in prompts.scored.items():
             each = [dataclasses.replace(columns, system=system) for system in systems]
             ratings = [read_on_one_scale(rows, own, scale, from_run) for own in each]
             # Systems are compared on the essays that all of them scored.
@@ -120,6 +114,13 @@ def read_parts(
                 "other_columns": {column: rows.texts(column) for column in unused},
                 "prompts": rows.texts(columns.prompt) if columns.prompt and not prompt else None,
                 "part": ", ".join(names),
+                "in_training": len(cleared.rows) - len(unseen.rows),
+                "unscored_prompts": prompts.unscored,
+                "real_names": {
+                    f"Prompt: {alias}": real
+                    for alias, real in prompts.real_names.items()
+                    if prompt in (alias, "")
+                },
             }
             for system, scores in zip(systems, ratings, strict=True):
                 facts["System scores"], name = f"Column “{system}”", system * bool(columns.rivals)
@@ -144,51 +145,12 @@ def _review(rows: Rows, scores: Ratings) -> dict[str, Any]:
     """What `score` or a run said about review. Without a priority, the raw scores give one."""
     flagged = None
     if rows.has("needs_review"):
-        flagged = np.isin(np.char.lower(rows.texts("needs_review")), ("true", "1", "yes"))
+        flagged = np.isin(np.char.lower(rows.texts("needs_review")), TRUE)
     priority = doubt(scores.raw, scores.raw, 0, scores.scale) + (0 if flagged is None else flagged)
     if rows.has("review_priority"):
         given = np.array([parse_number(cell) for cell in rows.cells("review_priority")], float)
         priority = np.where(np.isnan(given), priority, given)
     return {"flagged": flagged, "priority": priority}
-
-
-def _by_prompt(whole: Rows, columns: Columns, split: bool) -> tuple[dict[str, Rows], list[str]]:
-    """The rows of each prompt that can be evaluated, and a description of each that cannot.
-
-    Prompts that stay together are under "".
-    """
-    name, needed = whole.source, (str(columns.human), str(columns.system))
-    prompts = [""] * len(whole.rows)
-    if columns.prompt:
-        named = [prompt or "(not given)" for prompt in whole.texts(columns.prompt)]
-        if not split and share_a_rubric(whole.ranks(needed[0]), named):
-            logger.info(
-                "%s: the prompts in column %r share a rubric, so they get one verdict; "
-                "--prompt_column gives each its own.",
-                *(name, columns.prompt),
-            )
-        else:
-            logger.info("%s: each prompt in column %r is judged apart.", name, columns.prompt)
-            prompts = named
-    rows_of: dict[str, list[Row]] = collections.defaultdict(list)
-    for prompt, row in zip(prompts, whole.rows, strict=True):
-        rows_of[prompt].append(row)
-    if len(rows_of) > MOST_PROMPTS:
-        raise SkipFlowError(
-            f"{name}: column {columns.prompt!r} has over {MOST_PROMPTS} prompts, the "
-            "limit for one report. Split the file, or pool them with an empty --prompt_column=."
-        )
-    scored, unscored = {}, []
-    for prompt, rows in rows_of.items():
-        if any(not any(is_missing(row.cells[column]) for column in needed) for row in rows):
-            scored[prompt] = Rows(f"{name}, prompt {quoted(prompt)}" if prompt else name, rows)
-        else:
-            unscored.append(f"{quoted(prompt)} ({list_rows([row.number for row in rows])})")
-    if not scored:
-        raise SkipFlowError(f"{name}: no row has a score in both {needed[0]!r} and {needed[1]!r}.")
-    for prompt in unscored:
-        logger.warning("warning: %s, prompt %s: left out, with no scored essay.", name, prompt)
-    return scored, unscored
 
 
 def _ids(rows: Rows, column: str | None) -> list[str]:

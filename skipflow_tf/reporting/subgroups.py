@@ -29,7 +29,7 @@ class Subgroup:
     qwk: float
     dsm: Estimate
     rounded_dsm: float
-    biased: bool = False  # Beyond the limit, and beyond chance.
+    biased: bool = False  # Beyond the limit and beyond chance, and not through another's gap.
 
     @property
     def beyond_limit(self) -> bool:
@@ -85,6 +85,7 @@ def compare_groups(
         margin = np.where(sizes < bootstrap.FEWEST_FOR_INTERVAL, np.nan, gaps.margin)
         # Bonferroni: the more groups there are, the further out some will be by chance.
         biased = beyond & np.isfinite(margin) & (gaps.p < false_alarms / len(groups))
+        biased = _standing_apart(biased, dsm, margin)
 
     def subgroup(code: int) -> Subgroup:
         members, value, half = codes == code, float(dsm[code]), float(margin[code])
@@ -114,6 +115,16 @@ def compare_groups(
         biased=int(biased.sum()),
         merged=merged,
     )
+
+
+def _standing_apart(biased: np.ndarray, dsm: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """DSMs balance, so one group's gap gives every other group a gap the opposite way.
+
+    If a biased group is surely far from the median group, those that lie near it are cleared.
+    """
+    distance = np.abs(dsm - np.median(dsm))
+    far = biased & (distance > DSM_LIMIT + margin)
+    return far | biased & (distance >= distance[far].max(initial=0) / 2)
 
 
 def _one_spelling_each(names: Sequence[str]) -> tuple[pd.Series, dict[str, str]]:

@@ -12,6 +12,7 @@ from skipflow_tf.reporting.checks import (
     Status,
     check_thresholds,
     in_prose,
+    name_some,
 )
 from skipflow_tf.reporting.tasks import CLUSTERS
 
@@ -136,6 +137,12 @@ def _cautions(analysis: Analysis) -> list[str]:
     if (lead := estimates.get("lead", {}).get("qwk")) and lead.defined and not lead.low > 0:
         how = "worse than" if lead.high < 0 else "not clearly better than"
         cautions.append(f"The system is {how} a score from the word count alone.")
+    if learnt := analysis.data.in_training:
+        cautions.append(
+            f"Left out because the scorer learnt from them: {learnt:,} of the table's essays."
+        )
+    if unscored := analysis.data.unscored_prompts:
+        cautions.append(f"Prompts left out, with no scored essay: {name_some(unscored)}.")
     if left_out := analysis.rows - essays:
         cautions.append(
             f"Left out for lack of a human or a system score: {left_out:,} of "

@@ -20,6 +20,7 @@ from skipflow_tf.evaluation.review import doubt
 from skipflow_tf.models import kind_of
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
+from skipflow_tf.reporting.score_columns import TRAINING_MARK
 from skipflow_tf.reporting.score_scales import doubt_zeros
 from skipflow_tf.run_folder import report_inputs
 from skipflow_tf.serving.advisories import TextChecks
@@ -147,6 +148,7 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame) -> ReportDa
     config, human = run.configs[0], essays.scores[rows]
     second = None if essays.second_scores is None else essays.second_scores[rows]
     raters = ["The first rater's column", "The second rater's column"]
+    others = {k: v for k, v in essays.other_columns.items() if not TRAINING_MARK.fullmatch(k)}
 
     def held_out_of(columns: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
         return {name: [values[row] for row in rows] for name, values in columns.items()}
@@ -173,7 +175,7 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame) -> ReportDa
             "Trained with": ", ".join(f"{name} {number}" for name, number in versions().items()),
         },
         synthetic=dataset.source == "sample",
-        other_columns=held_out_of(essays.other_columns),
+        other_columns=held_out_of(others),
         doubts=() if second is None else doubt_zeros(human, second, essays.scale, raters),
         part=dataset.trait or "",
         **_review(held_out, essays.scale),

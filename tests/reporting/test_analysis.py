@@ -205,7 +205,8 @@ def test_rows_without_a_score_are_counted_by_group():
 def test_a_good_system_meets_the_thresholds_and_is_told_what_was_not_checked():
     verdict = judge(analyse(scored(*noisy())))
     assert (verdict.status, verdict.headline) == ("met", "Meets all 4 thresholds checked")
-    assert len(verdict.cautions) == 1 and "second rater and fairness" in verdict.cautions[0]
+    assert len(verdict.cautions) == 1
+    assert "length alone, the comparison with a second rater and fairness" in verdict.cautions[0]
 
 
 def test_each_fault_misses_its_own_threshold():

@@ -16,6 +16,7 @@ DICE, SCALE = np.random.default_rng(0), ScoreScale(1, 6)
 HUMAN = np.arange(300.0) % 6 + 1
 NOISE = DICE.normal(0, 1, 300)
 OLD, NEW = HUMAN + NOISE, HUMAN + 0.8 * NOISE
+PROMPTS = np.arange(600) // 60
 
 
 def qwk(system):
@@ -91,6 +92,26 @@ def test_a_table_scored_twice_compares_its_two_models_with_the_person(tmp_path, 
     pd.DataFrame(table).to_csv(tmp_path / "a.csv", index=False)
     report = evaluate_table(tmp_path / "a.csv", Columns(system="input_raw_score,raw_score"))
     assert report.comparisons[0].values["qwk"] == pytest.approx((qwk(OLD), qwk(NEW)))
+
+
+def test_many_comparisons_of_equal_systems_seldom_find_one_better():
+    def finds_a_difference(seed):
+        noise = np.random.default_rng(seed).normal(0, 0.8, (2, 600))
+        human = np.tile(HUMAN, 2)
+        report = evaluate(human, dict(zip("ab", human + noise, strict=True)), prompts=PROMPTS)
+        summaries.extend(each.summary for each in report.comparisons)
+        return any(each.outcome != "not settled" for each in report.comparisons)
+
+    summaries = []
+    assert sum(map(finds_a_difference, range(5))) <= 1
+    assert any("Among 10 comparisons, that could be chance." in each for each in summaries)
+
+
+def test_scoring_mostly_the_flagged_essays_is_a_caution_on_the_verdict(tmp_path):
+    columns = scored(NOISE)
+    human = np.where(first(NOISE, 0.2), HUMAN, np.nan)
+    report, _ = report_on(tmp_path, **columns, human=human)
+    assert any("mostly the flagged essays" in caution for caution in report.cautions)
 
 
 def test_a_few_essays_settle_nothing():

@@ -124,11 +124,11 @@ def test_the_ranks_that_score_wrote_are_matched_to_their_labels(read, low, high,
 
 
 def test_each_prompt_has_its_own_scale_unless_they_are_pooled(read):
-    text = "essay_set,human,system\n1,0,0.1\n2,10,10.2\n1,1,0.7\n2,11,10.9\n3,,4\n"
+    text = "essay_set,human,system\n" + "1,0,0.1\n2,10,10.2\n1,1,0.7\n2,11,10.9\n3,,4\n" * 10
     first, second = read(text)
     assert (first.scale, second.scale) == (ScoreScale(0, 1), ScoreScale(10, 11))
-    assert (second.title, second.ids) == ("Prompt: 2", ["row 3", "row 5"])
-    assert "'3' (row 6)" in first.facts.values()
+    assert (second.title, second.ids[:2]) == ("Prompt: 2", ["row 3", "row 5"])
+    assert first.unscored_prompts == ["3"]
     assert len(read(text, prompt="", scale="0:11")) == 1
 
 

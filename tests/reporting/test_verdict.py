@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +11,10 @@ from scipy import stats
 from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.evaluation import bootstrap
 from skipflow_tf.evaluation.group_gaps import gaps_by_group
+from skipflow_tf.reporting import evaluate_table
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
+from skipflow_tf.reporting.score_columns import Columns
 from skipflow_tf.reporting.subgroups import compare_groups
 from skipflow_tf.reporting.tasks import find_pooling
 
@@ -70,6 +73,48 @@ def test_a_bias_of_three_tenths_of_an_sd_in_a_group_of_200_is_found(sizes):
         return bool(accused(human, raw, names))
 
     assert np.mean(list(map(is_found, range(60)))) >= 0.9
+
+
+def test_a_harsh_rater_is_named_and_either_side_may_be_the_cause():
+    table = Path(__file__).parents[1] / "inputs/tables/harsh_rater.csv"
+    (part,) = evaluate_table(table, Columns(groups=("rater",))).to_dict()["parts"]
+    assert part["findings"][0] == (
+        "Missed: The system differs from the humans on 1 of the 3 groups of “rater”. Compared with "
+        "the rest, it scores “Dr C” higher than they do. Either side may be the cause: the system, "
+        "or the people who scored those essays."
+    )
+    assert [group["name"] for group in part["groups"][0]["shown"] if group["biased"]] == ["Dr C"]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "shifts", "named"),
+    [
+        ([200, 200, 200], [0.8, 0, 0], {"c0"}),
+        ([600, 150, 150], [-0.8, 0, 0], {"c0"}),
+        ([200] * 5, [0.8, 0, 0, 0, -0.5], {"c0", "c4"}),
+        ([200, 400], [0.8, 0], {"c0", "c1"}),  # Neither is the rest.
+        ([4000, 100, 100], [0.8, 0, 0], {"c1", "c2"}),  # The first all but sets the standard.
+    ],
+)
+def test_groups_that_only_balance_another_are_not_accused(sizes, shifts, named):
+    def is_right(seed):
+        human, raw, names = classes(seed, sizes)
+        grouping = compare_groups("rater", names, human, raw + np.repeat(shifts, sizes), SCALE)
+        return {group.name for group in grouping.shown if group.biased} == named
+
+    assert np.mean(list(map(is_right, range(30)))) >= 0.9
+
+
+def test_a_caution_names_its_parts_unless_it_is_true_of_them_all(tmp_path):
+    human, raw, _ = classes(0, [200])
+    lengths = {"long": (10 + human) ** 2, "mixed": np.arange(200.0)}
+    parts = [ReportData(k, SCALE, range(200), human, raw, words=v) for k, v in lengths.items()]
+    found = Report("t", parts)
+    by_length, unchecked = found.to_dict()["cautions"]
+    assert by_length == "long: The system is worse than a score from the word count alone."
+    assert unchecked.startswith("Not checked")
+    found.save(tmp_path / "report.html")
+    assert by_length in (tmp_path / "report.html").read_text(encoding="utf-8").split("<article")[0]
 
 
 def test_a_gap_is_tested_as_welch_would_where_no_side_is_unusually_uniform():
