@@ -35,7 +35,7 @@ _PROMPT_NAMES = word_set("prompt promptid promptname essayset task taskid")
 _WORD_COUNT_NAMES = word_set("words wordcount nwords numwords")
 _ADDED_BY_SCORING = word_set("score raw_score label low high penalty")
 # `score` marks the essays that the scorer learnt from. Scoring again adds the prefix.
-TRAINING_MARK = re.compile(r"(input_)*in_training")
+TRAINING_MARK = re.compile(r"(input_)*in_training", re.IGNORECASE)
 
 logger = logging.getLogger(__name__)
 

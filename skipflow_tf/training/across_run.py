@@ -214,6 +214,7 @@ def describe(folder: AcrossFolder) -> str:
             table.to_string(index=False, float_format="{:z.3f}".format, na_rep="n/a"),
             f"From low to high lay {metrics['coverage']:.0%} of the human scores, and with "
             f"anchors {metrics['anchored_coverage']:.0%}.",
+            "The verdict is on the scores with no anchors.",
             *verdict_and_files(folder, with_findings=False),
             f"For a new prompt: skipflow score --model_dir={folder.path} --input=FILE "
             f"--scale=MIN:MAX --pick_anchors={ANCHORS}",

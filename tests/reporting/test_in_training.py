@@ -75,7 +75,7 @@ def test_the_mark_holds_for_every_trait_and_for_a_renamed_score(judged):
     table = scored(ROWS < 100)
     traits = {f"{trait}_{name}": table[name] for trait in "ab" for name in ("score", "raw_score")}
     traits |= {"a": HUMAN, "b": HUMAN, "advisories": "", "in_training": ROWS < 100}
-    renamed = {"engine": table["raw_score"], "in_training": ROWS < 100}
+    renamed = {"engine": table["raw_score"], "IN_TRAINING": ROWS < 100}
     for each, count in [(traits, 2), (renamed, 1)]:
         assert [part["essays"] for part in judged(each).to_dict()["parts"]] == [200] * count
 
