@@ -1,15 +1,16 @@
 """Finds the text, id and score columns of a user's table."""
 
-import difflib
 import logging
 import re
 import statistics
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from skipflow_tf.data.labels import is_known_label
 from skipflow_tf.data.tables import Table, cell_text, parse_number, parse_score
 from skipflow_tf.data.tables.cells import is_missing
 from skipflow_tf.data.tables.documents import ESSAY_SUFFIXES
+from skipflow_tf.data.tables.folders import is_scored_output
+from skipflow_tf.data.tables.lookup import column_key, list_columns, require_column
 from skipflow_tf.data.tables.names import (
     ID_WORDS,
     SCORE_WORDS,
@@ -33,31 +34,17 @@ _NOT_THE_STUDENTS = re.compile(
 _TIME_OF_DAY = re.compile(r".{0,45}\d:\d\d.{0,15}")
 _NOT_AN_ESSAY_ID = word_set("prompt question task topic set item rater marker school class")
 _NOT_A_SCORE = word_set(
-    "prompt question task topic set item fold split age year class school group",
+    "prompt question task topic set item fold split age year class school group sheet",
     "words word length count number no nr index row max maximum",
 )
 # Names that settle it when several columns hold scores.
 _THE_SCORE = word_set("score finalscore humanscore resolvedscore domain1score overall holistic")
+# An assignment's column in the gradebook of Blackboard or Brightspace, and in that of Canvas.
+_ASSIGNMENT = re.compile(r".+ (\[Total Pts: .*\] ?\|\d+|Points Grade( <.*>)?)")
+_CANVAS_ASSIGNMENT = re.compile(r".+ \(\d+\)")
+_NOT_A_QUESTION = word_set("timestamp score name surname email username id class input sheet")
 
 logger = logging.getLogger(__name__)
-
-
-def require_column(table: Table, name: str, flag: str) -> str:
-    """The column that `name` means, whatever its case, spaces and underscores."""
-    if name in table.columns:
-        return name
-    same_letters = [column for column in table.columns if column.casefold() == name.casefold()]
-    matches = same_letters or [column for column in table.columns if _key(column) == _key(name)]
-    matches = matches or [c for c, asked in table.questions.items() if _key(asked) == _key(name)]
-    if len(matches) == 1:
-        return matches[0]
-    by_key = {_key(column): column for column in table.columns}
-    close = matches or [by_key[key] for key in difflib.get_close_matches(_key(name), by_key, n=2)]
-    if close:
-        hint = f"Did you mean {' or '.join(map(repr, close))}?"
-    else:
-        hint = f"Its columns are {_listed(table.columns)}."
-    raise SkipFlowError(f"{table.name}: has no column {name!r} for --{flag.lstrip('-')}. {hint}")
 
 
 def find_text_column(table: Table, given: str | None) -> str:
@@ -80,14 +67,14 @@ def find_text_column(table: Table, given: str | None) -> str:
     # Each student writes something else, unlike the author of a model answer or a passage.
     varied = [c for c in prose if len(set(sample[c])) > len(sample[c]) / 2]
     rivals = [c for c in varied if c in asked or c not in unrelated]
-    rivals = [column for column in rivals if not _NOT_THE_STUDENTS.search(_key(column))]
+    rivals = [column for column in rivals if not _NOT_THE_STUDENTS.search(column_key(column))]
     prose = [c for c in prose if c in rivals or not rivals]
     named = [
         column
         for column in possible
         if TEXT_WORDS & set(name_words(column))
         and column not in unrelated
-        and not _NOT_THE_STUDENTS.search(_key(column))
+        and not _NOT_THE_STUDENTS.search(column_key(column))
         and not _mostly([parse_score(c) is not None or _is_time(c) for c in sample[column]])
     ]
     for candidates in (
@@ -124,20 +111,24 @@ def find_id_column(table: Table, given: str | None) -> str | None:
         if len(distinct) != 1:
             logger.info(
                 "%s: the ids could be in %s. Row numbers are used; --id_column chooses.",
-                *(table.name, _listed(candidates)),
+                *(table.name, list_columns(candidates)),
             )
             return None
         candidates = distinct
     return _only(table, candidates, "the ids", "id_column") if candidates else None
 
 
-def find_score_column(table: Table, given: str | None, taken: Collection[str | None] = ()) -> str:
-    """`taken` are the columns that have another use."""
+def find_score_column(table: Table, given: str | None, taken: Sequence[str | None] = ()) -> str:
+    """`taken` are the columns that have another use, that of the essays first."""
     if given:
         return require_column(table, given, "score_column")
-    essays = [column for column in table.columns if column in taken]
+    essays = [column for column in dict.fromkeys(taken) if column and column in table.columns]
     if (own := question_score(table, essays, "score_column")) and own not in taken:
         return _only(table, [own], "the scores", "score_column")
+    # A gradebook's `Final Score` is for the whole course.
+    pattern = _CANVAS_ASSIGNMENT if {"Student", "ID"} <= set(table.columns) else _ASSIGNMENT
+    if assignments := [c for c in table.columns if pattern.fullmatch(c) and c not in taken]:
+        return _only(table, assignments, "the scores", "score_column")
     sample = {
         column: [cell for cell in cells if not is_missing(cell)]
         for column, cells in _sample(table).items()
@@ -151,7 +142,7 @@ def find_score_column(table: Table, given: str | None, taken: Collection[str | N
     possible = [
         column
         for column in sample
-        if not _NOT_A_SCORE & set(name_words(column)) and _key(column) != "gradelevel"
+        if not _NOT_A_SCORE & set(name_words(column)) and column_key(column) != "gradelevel"
     ]
     written = [c for c in possible if _mostly([parse_score(x) is not None for x in sample[c]])]
     named = [column for column in possible if SCORE_WORDS & set(name_words(column))]
@@ -159,12 +150,13 @@ def find_score_column(table: Table, given: str | None, taken: Collection[str | N
     # A column of numbers that never repeat is a count or an index.
     repeating = [c for c in possible if c in scored and len(set(sample[c])) < len(sample[c])]
     for candidates in (
-        [column for column in named if _key(column) in _THE_SCORE],
+        named if is_scored_output(table) else [],  # Whose `score` is not a person's.
+        [column for column in named if column_key(column) in _THE_SCORE],
         [column for column in named if column in scored],
         [column for column in named if column in written],
         [column for column in named if sample[column]],
-        repeating,
-        [c for c in written if len(set(sample[c])) < len(sample[c])],
+        # A named column that is empty in the first rows may have scores further down.
+        named + (repeating or [c for c in written if len(set(sample[c])) < len(sample[c])]),
     ):
         if candidates:
             return _only(table, candidates, "the scores", "score_column")
@@ -174,23 +166,30 @@ def find_score_column(table: Table, given: str | None, taken: Collection[str | N
 def question_score(table: Table, among: Sequence[str], flag: str) -> str | None:
     """In a quiz's export, the points for the question that asks for the essay, not the total."""
     points: dict[str, str | None] = {}
+    called = {column.lower(): column for column in table.columns}
+    questions = [c for c in table.columns if c[30:] or not _NOT_A_QUESTION & set(name_words(c))]
+    is_google_sheet = {"Timestamp", "Score"} <= set(table.columns[:3])  # It has only the total.
     for column, following in zip(table.columns, [*table.columns[1:], ""], strict=True):
         is_canvas = re.match(r"\d+: ", column) and re.fullmatch(r"[\d.]+(_\d+)?", following)
         if is_canvas:
             points[column] = following
-        elif forms := [c for c in table.columns if c.lower() == f"{column.lower()} [score]"]:
-            points[column] = forms[0]
+        elif forms := {f"{column} [score]".lower(), f"points - {column}".lower()} & called.keys():
+            points[column] = called[min(forms)]
         elif (moodle := re.fullmatch(r"Response (\d+)", column)) and "Response 2" in table.columns:
             points[column] = next(
                 (c for c in table.columns if c.startswith(f"Q. {moodle[1]} /")), None
             )
+        elif is_google_sheet and questions[1:]:
+            points[column] = None
     sample = _sample(table) if points else {}
     essays = [column for column in among if column in points and _is_prose(sample[column])]
+    essays = essays or [column for column in among[:1] if column in points]  # Short answers.
     if not essays:
         return None
     if essays[1:]:
         return _only(table, essays, "the essays", "text_column")
-    if points[essays[0]] is None and (totals := [c for c in sample if c.startswith("Grade/")]):
+    totals = ["Score"] if is_google_sheet else [c for c in sample if c.startswith("Grade/")]
+    if points[essays[0]] is None and totals:
         raise SkipFlowError(
             f"{table.name}: {totals[0]!r} is for the whole quiz, not {essays[0]!r} alone. Add that "
             f"question's marks, or use the total with --{flag}={totals[0]}."
@@ -210,9 +209,11 @@ def _only(table: Table, candidates: list[str], role: str, flag: str) -> str:
         logger.info("%s: %s are in column %r.", table.name, role, candidates[0])
         return candidates[0]
     if candidates:
-        cause = f"{role} could be in {_listed(candidates)}"
+        cause = f"{role} could be in {list_columns(candidates)}"
     else:
-        cause = f"cannot tell which column holds {role}. Its columns are {_listed(table.columns)}"
+        cause = (
+            f"cannot tell which column holds {role}. Its columns are {list_columns(table.columns)}"
+        )
     raise SkipFlowError(f"{table.name}: {cause}. Choose with --{flag}.")
 
 
@@ -246,12 +247,3 @@ def _is_file(cell: str) -> bool:
 
 def _mostly(flags: list[bool]) -> bool:
     return sum(flags) > len(flags) / 2
-
-
-def _key(name: str) -> str:
-    return "".join(name_words(name)) or name
-
-
-def _listed(columns: Sequence[str]) -> str:
-    more = f" and {len(columns) - 30} more" if len(columns) > 30 else ""
-    return ", ".join(repr(column[:60]) for column in columns[:30]) + more

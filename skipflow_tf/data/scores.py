@@ -159,16 +159,15 @@ def _infer_steps(scores: np.ndarray, rows: np.ndarray, where: str) -> ScoreScale
     step = int(np.gcd.reduce(np.diff(units))) / _GRAIN
     low, high = float(values[0]), float(values[-1])
 
-    def rows_with(chosen: np.ndarray) -> str:
-        return f"{where}, {list_rows(rows[np.isin(scores, chosen)].tolist())}"
-
     for stray, cause in (
         (_far_out(values, present, step), "lies far from the other scores"),
         (_between_steps(units, counts), "falls between the steps of the other scores"),
+        (_beyond_a_gap(values, counts, step), "stands apart from the other scores"),
     ):
         if stray.any():
+            place = list_rows(rows[np.isin(scores, values[stray])].tolist())
             raise SkipFlowError(
-                f"{rows_with(values[stray])}: {_some(values.tolist(), stray)} {cause}, which run "
+                f"{where}, {place}: {_some(values.tolist(), stray)} {cause}, which run "
                 f"from {values[~stray][0]:g} to {values[~stray][-1]:g}. Correct it, list it in "
                 f"--unscored or, if it is right, pass --scale={low:g}:{high:g}:{step:g}."
             )
@@ -176,18 +175,6 @@ def _infer_steps(scores: np.ndarray, rows: np.ndarray, where: str) -> ScoreScale
         raise SkipFlowError(
             f"{where}: the scores, {low:g} to {high:g}, lie on no evenly spaced scale of up to "
             f"{MOST_POINTS:,} points. Round them, or give the scale, as in --scale=1:6:1/3."
-        )
-
-    gaps = np.diff(values)
-    widest = int(gaps.argmax())
-    looks_like_a_code = low < 0 <= values[1] and widest == 0 and gaps[0] > 1.5 * step
-    if looks_like_a_code or gaps[widest] > max(2.5 * step, (high - low) / 3):
-        below = counts[: widest + 1].sum() < counts[widest + 1 :].sum()
-        apart = values[: widest + 1] if below else values[widest + 1 :]
-        logger.warning(
-            "warning: %s: no score lies between %g and %g. Check these, or pass --scale or "
-            "--unscored.",
-            *(rows_with(apart), values[widest], values[widest + 1]),
         )
     return ScoreScale(low, high, step)
 
@@ -200,6 +187,18 @@ def _far_out(values: np.ndarray, scores: np.ndarray, step: float) -> np.ndarray:
         if max(low - value, value - high) <= max(2 * (high - low), 4 * step):
             low, high = min(low, value), max(high, value)
     return (values < low) | (values > high)
+
+
+def _beyond_a_gap(values: np.ndarray, counts: np.ndarray, step: float) -> np.ndarray:
+    """Nearer codes and slips, such as -1 or 9 among 1 to 6. A lone 0 may well be real."""
+    gaps = np.diff(values)
+    widest = int(gaps.argmax())
+    below = values <= values[widest]
+    if values[0] < 0 <= values[1] and widest == 0 and gaps[0] > 1.5 * step:
+        return below
+    apart = below if counts[below].sum() < counts[~below].sum() else ~below
+    is_wide = gaps[widest] > max(2.5 * step, (values[-1] - values[0]) / 3)
+    return apart & (values != 0) & (is_wide and counts[apart].sum() <= counts.sum() / 10)
 
 
 def _between_steps(units: np.ndarray, counts: np.ndarray) -> np.ndarray:

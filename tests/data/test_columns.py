@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from skipflow_tf.data.columns import (
@@ -82,3 +84,49 @@ def test_a_document_is_not_said_to_have_columns(tmp_path, caplog):
     (tmp_path / "essay.txt").write_text(PROSE[0])
     assert find_text_column(open_table(tmp_path / "essay.txt"), None) == "text"
     assert not caplog.text
+
+
+def test_microsoft_forms_gives_the_questions_own_points():
+    quiz = open_table(Path(__file__).parents[1] / "inputs/tables/microsoft_forms.csv")
+    text = find_text_column(quiz, None)
+    assert find_score_column(quiz, None, [text]) == "Points - Should school start later?"
+
+
+def test_a_short_answer_has_its_own_points_too():
+    quiz = table(**{"Total points": SCORES, "Why?": ["No."] * 4, "Points - Why?": SCORES})
+    assert find_score_column(quiz, None, ["Why?"]) == "Points - Why?"
+
+
+def test_a_google_quizs_score_is_the_essays_only_if_there_is_no_other_question():
+    columns = {"Timestamp": SERIAL, "Score": SCORES, "Your name": SERIAL, "Why?": PROSE}
+    assert find_score_column(table(**columns), None, ["Why?"]) == "Score"
+    with pytest.raises(SkipFlowError, match="for the whole quiz.*--score_column=Score"):
+        find_score_column(table(**columns, Pick=SERIAL), None, ["Why?"])
+
+
+@pytest.mark.parametrize(
+    ("own", "total"),
+    [
+        ("Essay 1 (9001)", "Final Score"),
+        ("Essay 1 Points Grade <Numeric MaxPoints:5>", "Calculated Final Grade"),
+        ("Essay 1 [Total Pts: 5 Score] |40001", "Overall"),
+    ],
+)
+def test_a_courses_total_is_not_the_essays_score(own, total):
+    people = {"Student": SERIAL, "ID": SERIAL} if "(" in own else {}
+    columns = {**people, own: SCORES, total: SCORES, "text": PROSE}
+    assert find_score_column(table(**columns), None, ["text"]) == own
+    with pytest.raises(SkipFlowError, match="Choose with --score_column"):
+        find_score_column(table(**columns, **{own.replace("1", "2"): SCORES}), None, ["text"])
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"mark": [""] * 4, "period": SCORES},
+        {"Grade": SCORES, "score": SCORES, "advisories": [""] * 4, "needs_review": [""] * 4},
+    ],
+)
+def test_no_other_numbers_stand_in_for_a_persons_marks(columns):
+    with pytest.raises(SkipFlowError, match="could be in .* Choose with --score_column"):
+        find_score_column(table(essay=PROSE, **columns), None, ["essay"])

@@ -86,9 +86,11 @@ def test_strays_are_errors_by_row(cells, scale, message):
 
 
 @pytest.mark.parametrize("stray", ["9", "11", "-1", "-9"])
-def test_a_nearer_stray_is_pointed_out(stray, caplog):
-    read([*ONE_TO_SIX, stray])
-    assert "row 32: no score lies between" in caplog.text
+def test_a_nearer_stray_widens_the_scale_only_when_asked(stray):
+    with pytest.raises(SkipFlowError, match=f"row 32: '{stray}' stands apart") as refused:
+        read([*ONE_TO_SIX, stray])
+    offered = str(refused.value).partition("--scale=")[2].rstrip(".")
+    assert read([*ONE_TO_SIX, stray], offered)[0][-1] == int(stray)
 
 
 def test_a_real_zero_is_no_error():

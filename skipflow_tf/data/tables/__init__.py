@@ -9,6 +9,7 @@ from skipflow_tf.data.tables.cells import (
     parse_score,
 )
 from skipflow_tf.data.tables.essay_text import TEXT_RULES, essay_in, essay_to_score, text_in
+from skipflow_tf.data.tables.matching import FileColumnError
 from skipflow_tf.data.tables.opening import Source, open_table, sources_of
 from skipflow_tf.data.tables.overwriting import check_output
 from skipflow_tf.data.tables.read_text import advisories_of
@@ -18,6 +19,7 @@ from skipflow_tf.data.tables.writing import TableWriter, table_writer
 __all__ = [
     "TEXT_RULES",
     "CellValue",
+    "FileColumnError",
     "Row",
     "Source",
     "Table",

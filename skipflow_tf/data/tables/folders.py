@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from skipflow_tf.data.tables.documents import ESSAY_SUFFIXES, PAGE_SUFFIXES, PLAIN_SUFFIXES
-from skipflow_tf.data.tables.listing import Listing, list_files
+from skipflow_tf.data.tables.listing import joined, list_files
+from skipflow_tf.data.tables.lookup import columns_called, require_column
+from skipflow_tf.data.tables.matching import By, Match, certain_match, column_matches
 from skipflow_tf.data.tables.submissions import (
     Submission,
     file_submissions,
@@ -14,7 +16,7 @@ from skipflow_tf.data.tables.submissions import (
     platform_submissions,
 )
 from skipflow_tf.data.tables.table import Row, Table
-from skipflow_tf.data.tables.unpacking import Member, folder_members, visible_files
+from skipflow_tf.data.tables.unpacking import Member, visible_files
 from skipflow_tf.errors import SkipFlowError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".jsonl", ".json")
@@ -37,18 +39,12 @@ def readable_files(folder: Path) -> list[Path]:
     return [path for path in found if not _is_our_page(folder / path)]
 
 
-def read_folder(
-    folder: Path, open_table: Callable[[Path], Table], encoding: str | None = None
-) -> Table:
-    members = folder_members(folder)
-    return read_members(str(folder), members, lambda m: open_table(m.on_disk()), encoding)
-
-
 def read_members(
     name: str,
     members: Sequence[Member],
     open_table: Callable[[Member], Table],
     encoding: str | None,
+    file_column: str | None,
     beside: Sequence[Table] = (),
 ) -> Table:
     """`beside` are tables from elsewhere that may list the submissions."""
@@ -65,19 +61,13 @@ def read_members(
     if not submissions:
         raise SkipFlowError(f"{name}: holds no essays' files. To read a table, name its file.")
 
+    tables = [table for table in tables if table in beside or not is_scored_output(table)]
     # A table may name the students or, whatever their names suggest, the files one by one.
-    files = [file_submissions([m for m in members if _is_essay(m)])] if students else []
-    listings = []
-    for table in tables:
-        if table in beside or not is_scored_output(table):
-            options = [Listing.of(table, each) for each in (*files, submissions)]
-            listings += [best] if (best := max(options, key=lambda o: o.count)).count else []
-    if listings[1:]:
-        names = " and ".join(listing.table.name for listing in listings)
-        raise SkipFlowError(f"{name}: {names} each list the essays. Keep one of them.")
-    submissions = listings[0].submissions if listings else submissions
+    files = file_submissions([m for m in members if _is_essay(m)]) if students else []
+    listing = _listing(name, tables, submissions, files, file_column)
+    submissions = listing[1].submissions if listing else submissions
     used = {member for submission in submissions for member in submission.members}
-    lists = [listing.table.name for listing in listings]
+    lists = [listing[0].name] if listing else []
     if unused := [m for m in members if m not in used and m.name not in lists]:
         logger.warning(
             "warning: %s: not read, being earlier attempts, or neither essays nor a table that "
@@ -94,8 +84,8 @@ def read_members(
             slow[submission] = result
         return result
 
-    if listings:
-        return listings[0].joined(read)
+    if listing:
+        return joined(*listing, read)
     columns = ["id", *["student"] * bool(students), "file", "text"]
 
     def read_rows() -> Iterator[Row]:
@@ -104,6 +94,31 @@ def read_members(
             yield Row(number, dict(zip(columns, cells, strict=True)))
 
     return Table(name, columns, read_rows, text_column="text")
+
+
+def _listing(
+    name: str,
+    tables: list[Table],
+    submissions: list[Submission],
+    files: list[Submission],
+    file_column: str | None,
+) -> tuple[Table, Match] | None:
+    """The one table that lists the essays, and how it does."""
+    if file_column:
+        tables = [table for table in tables if columns_called(table, file_column)] or tables[:1]
+    found = {}
+    for table in tables:
+        matches = column_matches(table, submissions)
+        matches += [match for match in column_matches(table, files) if match.by is not By.NUMBER]
+        if matches or file_column:
+            found[table] = matches
+    if len(found) > 1:
+        names = " and ".join(table.name for table in found)
+        raise SkipFlowError(f"{name}: {names} each list the essays. Keep one of them.")
+    for table, matches in found.items():
+        column = file_column and require_column(table, file_column, "file_column")
+        return table, certain_match(table, matches, column)
+    return None
 
 
 def _is_essay(member: Member) -> bool:

@@ -7,12 +7,13 @@ from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.errors import SkipFlowError
 
 INPUT_COLUMN = "input_file"
+SHEET_COLUMN = "sheet"
 
 logger = logging.getLogger(__name__)
 
 
-def join_tables(tables: Sequence[Table]) -> Table:
-    """Every table's rows, under the columns of them all and one that names each row's table."""
+def join_tables(tables: Sequence[Table], origin: str = INPUT_COLUMN) -> Table:
+    """Every table's rows, under the columns of them all. `origin` names each row's table."""
     names = [table.name for table in tables]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise SkipFlowError(f"{repeated[0]}: is given twice.")
@@ -25,7 +26,6 @@ def join_tables(tables: Sequence[Table]) -> Table:
     for table, own in zip(tables, renamed, strict=True):
         if absent := ", ".join(repr(column) for column in columns if column not in own):
             logger.warning("warning: %s: has no column %s, so is empty there.", table.name, absent)
-    origin = INPUT_COLUMN
     while origin in columns:
         origin = f"last_{origin}"
 

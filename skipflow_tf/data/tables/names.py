@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 
 def word_set(*lines: str) -> frozenset[str]:
@@ -17,6 +18,12 @@ SCORE_WORDS = word_set(
     "note nota punkte punktzahl bewertung puntuacion calificacion voto punteggio cijfer",
 )
 ID_WORDS = word_set("id uid uuid identifier")
+_GROUP_WORDS = word_set(
+    "group groups team gruppe groupe grupo gruppo groep grupp grupa grup skupina ryhma csoport",
+    "группа група ομαδα クルーフ 小组 群組",  # As `name_words` gives them, without accents.
+)
+_FIRST_NAMES = word_set("firstname givenname forename vorname prenom nombre voornaam")
+_LAST_NAMES = word_set("lastname familyname surname nachname nom apellido apellidos achternaam")
 
 
 def name_words(name: str) -> list[str]:
@@ -31,6 +38,21 @@ def is_usual_name(name: str) -> bool:
         return False
     words = [word for word in name_words(name) if not word.isdigit()]
     return 0 < len(words) <= 2 and words[-1] in TEXT_WORDS | SCORE_WORDS | ID_WORDS
+
+
+def name_parts(columns: Sequence[str]) -> tuple[str | None, str | None]:
+    """The columns of first names and of last names."""
+    first, last = (
+        next((column for column in columns if "".join(name_words(column)) in names), None)
+        for names in (_FIRST_NAMES, _LAST_NAMES)
+    )
+    return first, last
+
+
+def is_group_name(name: str) -> bool:
+    """True of `Group` and `team_name`, and false of `Team leader`."""
+    words = set(name_words(name)) - {"name", "id", "no", "number"}
+    return bool(words) and words <= _GROUP_WORDS
 
 
 def is_id_name(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import atexit
 import dataclasses
+import functools
 import logging
 import os
 import shutil
@@ -26,8 +27,9 @@ from skipflow_tf.data.tables.essay_text import with_essays_read
 from skipflow_tf.data.tables.export_rows import without_export_rows
 from skipflow_tf.data.tables.folders import TABLE_SUFFIXES, read_members
 from skipflow_tf.data.tables.joining import join_tables
-from skipflow_tf.data.tables.listing import Listing
-from skipflow_tf.data.tables.names import name_words
+from skipflow_tf.data.tables.lookup import columns_called
+from skipflow_tf.data.tables.matching import column_matches
+from skipflow_tf.data.tables.names import TEXT_WORDS, name_words
 from skipflow_tf.data.tables.notices import reporting_failure
 from skipflow_tf.data.tables.paths import split_sheet
 from skipflow_tf.data.tables.read_text import advised
@@ -52,26 +54,29 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 logger = logging.getLogger(__name__)
 
 
-def open_table(path: Source | Sequence[Source], encoding: str | None = None) -> Table:
+def open_table(
+    path: Source | Sequence[Source], encoding: str | None = None, file_column: str | None = None
+) -> Table:
     """Opens a table, an essay, a folder or zip, `book.xlsx#Sheet`, "-" or a DataFrame.
 
     "-" is standard input. Several inputs are read as one table. `encoding` is that of text
-    files, and is detected if not given.
+    files, and is detected if not given. `file_column` is the column that names each row's file or
+    student, where a table is joined to documents. Without it, a doubt is a `FileColumnError`.
     """
     check_encoding(encoding)
     sources = sources_of(path)
     if not sources:
         raise SkipFlowError("The list of files to read is empty.")
     if len(sources) == 1:
-        return with_essays_read(_open_source(sources[0], encoding))
-    return with_essays_read(_open_several(sources, encoding))
+        return with_essays_read(_open_source(sources[0], encoding, file_column))
+    return with_essays_read(_open_several(sources, encoding, file_column))
 
 
 def sources_of(given: Source | Sequence[Source]) -> list[Source]:
     return list(given) if isinstance(given, list | tuple) else [cast(Source, given)]
 
 
-def _open_several(sources: list[Source], encoding: str | None) -> Table:
+def _open_several(sources: list[Source], encoding: str | None, file_column: str | None) -> Table:
     """Submissions are joined to a worksheet given beside them. Other inputs follow each other."""
     files = [_members_of(source) for source in sources]
     # Two folders may be two assignments, for which the same students have a file each.
@@ -90,20 +95,27 @@ def _open_several(sources: list[Source], encoding: str | None) -> Table:
     tables = {i: _open_source(s, encoding) for i, s in enumerate(sources) if files[i] is None}
     students, others = platform_submissions(members) if members else ([], [])
     submissions = students + file_submissions(others)
-    worksheets = [
-        table
-        for table in tables.values()
-        if members and (students or not _has_essays(table)) and Listing.of(table, submissions).count
-    ]
+
+    def is_worksheet(table: Table) -> bool:
+        if file_column:
+            return bool(columns_called(table, file_column)) or not _has_essays(table)
+        return bool((students or not _has_essays(table)) and column_matches(table, submissions))
+
+    worksheets = list(filter(is_worksheet, tables.values())) if members else []
+    rest = [table for table in tables.values() if table not in worksheets]
+    for table in rest if members else []:
+        has_answers = not students and any(TEXT_WORDS & set(name_words(c)) for c in table.columns)
+        if not (has_answers or _has_essays(table)):
+            raise SkipFlowError(f"{table.name}: has no essays, and names none of the submissions.")
     if students or worksheets:
         name = os.path.commonpath([Path(m.name).absolute() for m in members])
-        joined = _read_members(name, members, encoding, worksheets)
-        rest = [table for table in tables.values() if table not in worksheets]
-        if students and (unjoined := [table.name for table in rest if not _has_essays(table)]):
-            raise SkipFlowError(f"{unjoined[0]}: has no essays, and names none of the submissions.")
+        joined = _read_members(name, members, encoding, file_column, worksheets)
         return join_tables([joined, *rest]) if rest else joined
     return join_tables(
-        [tables.get(i) or _open_one_of_several(s, encoding) for i, s in enumerate(sources)]
+        [
+            tables.get(i) or _open_one_of_several(source, encoding, file_column)
+            for i, source in enumerate(sources)
+        ]
     )
 
 
@@ -139,10 +151,10 @@ def _has_essays(table: Table) -> bool:
     return any(length > (60 if is_named else 200) for length in lengths)
 
 
-def _open_one_of_several(source: Source, encoding: str | None) -> Table:
+def _open_one_of_several(source: Source, encoding: str | None, file_column: str | None) -> Table:
     """An essay that cannot be read keeps its row, as in a folder."""
     try:
-        return _open_source(source, encoding)
+        return _open_source(source, encoding, file_column)
     except SkipFlowError as error:
         if not _is_essay_file(source):
             raise
@@ -151,7 +163,11 @@ def _open_one_of_several(source: Source, encoding: str | None) -> Table:
 
 
 def _read_members(
-    name: str, members: list[Member], encoding: str | None, beside: Sequence[Table] = ()
+    name: str,
+    members: list[Member],
+    encoding: str | None,
+    file_column: str | None,
+    beside: Sequence[Table] = (),
 ) -> Table:
     def open_member(member: Member) -> Table:
         table = open_file(member.on_disk(), member.name, encoding)
@@ -164,10 +180,10 @@ def _read_members(
     if only_tables and not platform_submissions(members)[0]:
         tables = list(map(open_member, members))
         return join_tables(tables) if tables[1:] else tables[0]
-    return read_members(name, members, open_member, encoding, beside)
+    return read_members(name, members, open_member, encoding, file_column, beside)
 
 
-def _open_source(source: Source, encoding: str | None) -> Table:
+def _open_source(source: Source, encoding: str | None, file_column: str | None = None) -> Table:
     if not isinstance(source, str | os.PathLike):
         from skipflow_tf.data.tables.frames import read_frame  # pandas is slow to import.
 
@@ -175,27 +191,33 @@ def _open_source(source: Source, encoding: str | None) -> Table:
     name = "standard input" if str(source) == "-" else str(source)
     with reporting_failure(name):
         path, sheet = split_sheet(source)
+        opened = functools.partial(open_file, name=name, encoding=encoding, file_column=file_column)
         if str(source) == "-":
-            table = open_file(spool(sys.stdin.buffer), name, encoding, piped=True)
+            table = opened(spool(sys.stdin.buffer), piped=True)
         elif path.is_dir():
-            return _read_members(str(path), folder_members(path), encoding)
+            return _read_members(str(path), folder_members(path), encoding, file_column)
         elif path.is_file():
-            table = open_file(path, name, encoding, sheet)
+            table = opened(path, sheet=sheet)
         else:
             with path.open("rb") as pipe:
-                table = open_file(spool(pipe), name, encoding, piped=True)
+                table = opened(spool(pipe), piped=True)
         return table if table.questions or table.text_column else without_export_rows(table)
 
 
 def open_file(
-    path: Path, name: str, encoding: str | None, sheet: str | None = None, piped: bool = False
+    path: Path,
+    name: str,
+    encoding: str | None,
+    sheet: str | None = None,
+    piped: bool = False,
+    file_column: str | None = None,
 ) -> Table:
     with path.open("rb") as binary:
         start = binary.read(8)
     suffix = path.suffix.lower()
     kind = archive_kind(path, name) if start.startswith(ZIP_SIGNATURE) else None
     if kind == "zip":
-        return _read_members(name, zip_members(path, name), encoding)
+        return _read_members(name, zip_members(path, name), encoding, file_column)
     if kind == "workbook" or start.startswith(_OLD_OFFICE):
         from skipflow_tf.data.tables.workbook import read_workbook  # openpyxl is slow to import.
 

@@ -6,6 +6,7 @@ from skipflow_tf.data.tables.cells import CellValue, cell_text
 READING_ADVISORIES = {
     "unreadable": "could not be read",
     "no_submission": "has no submission",
+    "same_name": "has a name that more than one student or file has, so no essay is joined",
     "several_files": "has several files or attempts, of which one is read",
     "content_lost": "has content that could not be read as text",
     "hidden_text": "has hidden text, which is left out",

@@ -1,7 +1,9 @@
 """Groups files into submissions, by the names that learning platforms give them."""
 
 import collections
+import contextlib
 import dataclasses
+import datetime
 import logging
 import os
 import re
@@ -12,16 +14,20 @@ from skipflow_tf.data.tables.read_text import advised, advisories_of
 from skipflow_tf.data.tables.unpacking import Member
 from skipflow_tf.errors import SkipFlowError
 
-# Ana Diaz_4101_assignsubmission_file_/Essay.pdf, or with no folder.
-_MOODLE = re.compile(r"(?:^|/)(?P<name>[^/]*?)_(?P<id>\d+)_assignsubmission_")
-# diazana_LATE_4101_880123_Essay.pdf, where the second number is the file's own.
+# Ana Diaz_4101_assignsubmission_file_/Essay.pdf, or with no folder. The default group has no id.
+_MOODLE = re.compile(r"(?:^|/)(?P<name>[^/]*?)(?:_(?P<id>\d+))?_assignsubmission_")
+# diazana_LATE_4101_880123_Essay.pdf, where the second number is the file's own, or anon_aB3kQ_...
 _CANVAS = re.compile(
-    r"(?:^|/)(?P<name>[^/_A-Z\d ]+)(?:_LATE|_late)?_(?P<id>\d+)_"
-    r"(?:(?P<upload>\d{4,})_|(?P<page>text|link)\.html$)"
+    r"(?:^|/)(?:LATE_)?(?P<name>[^/_A-Z ]+)(?:_LATE|_late)?_(?P<id>\d+|(?<=anon_)[^\W_]{5})_"
+    r"(?:(?P<upload>[1-9]\d{3,})_|(?P<page>text|link)\.html$)"
 )
 # Essay 1_adiaz_attempt_2026-03-02-09-00-00_Essay.pdf, and a receipt that ends with the time.
 _BLACKBOARD = re.compile(
     r"(?:^|/)(?P<id>[^/]+_[^/]+?)_[^\W\d_]+_(?P<attempt>\d{4}(?:-\d\d){5})(?:_|(?P<receipt>\.txt$))"
+)
+# 41001-7300 - Ana Diaz - Mar 2, 2026 915 AM - Essay.pdf, or with a folder for each attempt.
+_BRIGHTSPACE = re.compile(
+    r"(?:^|/)(?P<id>\d+)-(?P<task>\d+) - (?P<name>[^/]+?) - (?P<attempt>[^/]*?\d{4}[^/]*?)(?: - |/)"
 )
 _TYPED_IN_RECEIPT = re.compile(r"^Submission Field:\s*(.*?)\s*^Comments:", re.S | re.M)
 
@@ -34,9 +40,11 @@ class Submission:
     members: list[Member]
     student: str | None = None  # As a platform's file names have it. None for any other file.
     has_earlier_attempts: bool = False
+    logins: tuple[str, ...] = ()  # What the platform's gradebook may have for the student's id.
+    may_be_group: bool = False  # Moodle writes a group's name and id just as a student's.
 
     def read(self, encoding: str | None, faults: set[str]) -> tuple[str, str]:
-        """The file that holds the most words, and its text. New faults are warned of."""
+        """The file that holds the longest text, and that text. New faults are warned of."""
         texts = {}
         for member in self.members:
             try:
@@ -49,13 +57,18 @@ class Submission:
         failed = [member for member in self.members if member not in texts]
         if failed and not any(texts.values()):
             return str(failed[0].path), advised("", "unreadable")
-        chosen = max(texts, key=lambda member: (len(texts[member].split()), -len(member.name)))
-        versions = {"".join(text.split()) for text in texts.values() if text}
+        chosen = max(texts, key=lambda member: (len(letters(texts[member])), -len(member.name)))
+        versions = {letters(text) for text in texts.values() if text}
         advisories = ["several_files"] * (len(versions) > 1 or self.has_earlier_attempts)
         is_lost = failed or any("content_lost" in advisories_of(t) for t in texts.values())
         return str(chosen.path), advised(
             texts[chosen], *advisories, *["content_lost"] * bool(is_lost)
         )
+
+
+def letters(text: str) -> str:
+    """What texts are compared by, since formats differ in spacing and some scripts have none."""
+    return "".join(text.split())
 
 
 def file_submissions(members: Sequence[Member]) -> list[Submission]:
@@ -69,27 +82,40 @@ def file_submissions(members: Sequence[Member]) -> list[Submission]:
 
 def platform_submissions(members: Sequence[Member]) -> tuple[list[Submission], list[Member]]:
     """One for each student whom the files' names identify, and the files that name nobody."""
-    for pattern in (_MOODLE, _BLACKBOARD, _CANVAS):
+    for pattern in (_MOODLE, _BLACKBOARD, _BRIGHTSPACE, _CANVAS):
         named = {m: found for m in members if (found := pattern.search(str(m.path)))}
         if named and (pattern is not _CANVAS or _is_canvas(named)):
             break
     else:
         return [], list(members)
-    # Blackboard puts the assignment's name first.
-    task = os.path.commonprefix([found["id"] for found in named.values()]).rfind("_") + 1
     groups = collections.defaultdict(list)
     for member, found in named.items():  # Each folder above them is another assignment.
-        groups[found.string[: found.start()], found["id"][task:]].append(member)
-    if receipts := sum(bool(found.groupdict().get("receipt")) for found in named.values()):
-        logger.info("%d files are receipts, of which only a typed submission is read.", receipts)
-    counts = collections.Counter(key for _, key in groups)
+        task = "/".join(
+            filter(None, [found.string[: found.start()], found.groupdict().get("task")])
+        )
+        groups[task, found["id"] or found["name"]].append(member)
+    receipts = [member for member, found in named.items() if found.groupdict().get("receipt")]
+    if receipts:
+        logger.info("%d files are receipts, of which only a typed essay is read.", len(receipts))
+    labels = [label for _, label in groups]
+    starts = _username_starts(labels, receipts) if pattern is _BLACKBOARD else [0]
+    counts = collections.Counter(labels)
     submissions = []
-    for (folder, key), own in groups.items():
-        attempts = {member: named[member].groupdict().get("attempt", "") for member in own}
-        latest = [member for member in own if attempts[member] == max(attempts.values())]
-        student = named[own[0]].groupdict().get("name", key)
-        key = key if counts[key] == 1 or not folder else f"{folder}/{key}"
-        submissions.append(Submission(key, latest, student, len(latest) < len(own)))
+    for (task, label), own in groups.items():
+        times = {member: _time(named[member].groupdict().get("attempt", "")) for member in own}
+        last = max(times.values())
+        latest = [member for member in own if times[member] == last]
+        key = label[starts[0] :]
+        submissions.append(
+            Submission(
+                key if counts[label] == 1 or not task else f"{task}/{key}",
+                latest,
+                student=named[own[0]].groupdict().get("name", key),
+                has_earlier_attempts=len(latest) < len(own),
+                logins=() if pattern is _BRIGHTSPACE else tuple(label[at:] for at in starts),
+                may_be_group=pattern is _MOODLE,
+            )
+        )
     return submissions, [member for member in members if member not in named]
 
 
@@ -106,13 +132,35 @@ def is_receipt(member: Member) -> bool:
 
 def _is_canvas(named: dict[Member, re.Match[str]]) -> bool:
     """Not so for essay_2026_0302_ana.txt and its like, whose numbers are no one's own."""
-    # The files in a student's zip share its number.
-    files = {re.sub(r"(?i)\.zip/.*", "", f.string[f.start("name") :]): f for f in named.values()}
-    uploads = [found["upload"] for found in files.values() if found["upload"]]
+    # The files in a student's zip share its number, and so do a group's copies of a file.
+    files = {(f["upload"], f.string[f.end() :].partition("/")[0]): f for f in named.values()}
+    uploads = [upload for upload, _ in files if upload]
     people = {(found["name"], found["id"]) for found in named.values()}
     names, ids = map(set, zip(*people, strict=True))
-    are_own = len(ids) == len(people) < 2 * len(names) and len(set(uploads)) == len(uploads)
-    return are_own and (len(people) > 1 or len(named) == 1)
+    if names == {"anon"}:
+        return True
+    senders = {found["id"] for found in files.values()}
+    are_own = len(ids) == len(people) and len(set(uploads)) == len(uploads)
+    return are_own and len(senders) < 2 * len(names) and (len(people) > 1 or len(named) == 1)
+
+
+def _username_starts(labels: list[str], receipts: list[Member]) -> list[int]:
+    """Where the username may start in `Essay_1_a_diaz`. A receipt opens with it in brackets."""
+    title = os.path.commonprefix(labels)
+    starts = [underscore.end() for underscore in re.finditer("_", title)] or [0]
+    with contextlib.suppress(SkipFlowError):
+        for receipt in receipts[:1]:
+            opening = read_document(receipt.on_disk(), name=receipt.name).partition("\n")[0]
+            return [at for at in starts if any(f"({x[at:]})" in opening for x in labels)] or starts
+    return starts
+
+
+def _time(attempt: str) -> str:
+    """Text that sorts by time. Attempts whose dates cannot be read count as one."""
+    with contextlib.suppress(ValueError):
+        padded = re.sub(r" (\d{3} [AP]M)", r" 0\1", attempt)
+        return str(datetime.datetime.strptime(padded, "%b %d, %Y %I%M %p"))
+    return attempt if re.fullmatch(r"\d{4}(-\d\d){5}", attempt) else ""
 
 
 def _students_part(member: Member, text: str) -> str:
@@ -126,6 +174,6 @@ def _students_part(member: Member, text: str) -> str:
         if found["page"] == "link":
             raise SkipFlowError(f"{member.name}: is a link to a web page, which is not followed.")
         title, _, rest = text.partition("\n")
-        if re.fullmatch(r".{1,150}: [^.!?]{1,60}", title):  # The assignment and the student.
+        if re.fullmatch(r".{1,255}: .{1,80}", title):  # The assignment and the student.
             return advised(rest, *advisories_of(text))
     return text

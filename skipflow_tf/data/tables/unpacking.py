@@ -17,6 +17,7 @@ MOST_MEMBERS = 20_000
 MOST_ZIP_BYTES = 2**30
 MOST_NESTING = 3  # A download that holds a platform's zip that holds a student's.
 _HIDDEN = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")  # ~$ is Word's lock file.
+_PACKAGES = (".pages", ".key")  # On a Mac, such a folder is one document.
 
 logger = logging.getLogger(__name__)
 
@@ -95,10 +96,12 @@ class Unpacker:
 
 
 def zip_members(file: Path, name: str) -> list[Member]:
-    return Unpacker().unpack(Member(PurePosixPath(), name, file))
+    return _with_packages_whole(Unpacker().unpack(Member(PurePosixPath(), name, file)))
 
 
 def folder_members(folder: Path) -> list[Member]:
+    if folder.suffix.lower() in _PACKAGES:
+        return [_package(PurePosixPath(folder.name), str(folder))]
     paths = set(visible_files(folder))
     members = [Member(PurePosixPath(p.as_posix()), str(folder / p), folder / p) for p in paths]
     found = []
@@ -110,13 +113,30 @@ def folder_members(folder: Path) -> list[Member]:
             logger.info("%s: is skipped, since its files lie unpacked beside it.", member.name)
         else:
             found += inner
-    return found
+    return _with_packages_whole(found)
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
     for path in folder.rglob("*"):
         if path.is_file() and _is_seen(relative := path.relative_to(folder)):
             yield relative
+
+
+def _with_packages_whole(members: list[Member]) -> list[Member]:
+    def whole(member: Member) -> Member:
+        for folder in reversed(member.path.parents):
+            if folder.suffix.lower() in _PACKAGES:
+                return _package(
+                    folder, member.name[: -len(str(member.path.relative_to(folder))) - 1]
+                )
+        return member
+
+    return list(dict.fromkeys(map(whole, members)))
+
+
+def _package(path: PurePosixPath, name: str) -> Member:
+    fault = f"{name}: is in a format that cannot be read. Save it as .docx, PDF or .txt."
+    return Member(path, name, None, fault)
 
 
 def _is_seen(path: Path | PurePosixPath) -> bool:

@@ -1,10 +1,12 @@
 """Reads workbooks: .xlsx with openpyxl, which knows how numbers are shown, else with calamine."""
 
 import contextlib
+import dataclasses
 import functools
 import io
 import logging
 import re
+import statistics
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -13,19 +15,21 @@ from typing import Any, NamedTuple
 
 import openpyxl
 import python_calamine
-from openpyxl.utils import column_index_from_string
 from openpyxl.utils.escape import unescape
 
 from skipflow_tf.data.tables.archives import check_unpacked_size, reporting_damage
 from skipflow_tf.data.tables.cells import CellValue, cell_text, plain_cell
+from skipflow_tf.data.tables.export_rows import without_export_rows
 from skipflow_tf.data.tables.grid import (
     Record,
-    count_usual_names,
     extent,
     find_header,
     first_records,
     grid_table,
 )
+from skipflow_tf.data.tables.joining import SHEET_COLUMN, join_tables
+from skipflow_tf.data.tables.names import TEXT_WORDS, is_usual_name, name_words
+from skipflow_tf.data.tables.sheet_survey import Survey, check_spread, survey_sheets
 from skipflow_tf.data.tables.table import Table
 from skipflow_tf.errors import SkipFlowError
 
@@ -38,18 +42,19 @@ logger = logging.getLogger(__name__)
 class _Sheet(NamedTuple):
     is_visible: bool
     records: Callable[[], Iterator[tuple[int, list[CellValue]]]]
-    merged: Callable[[], list[tuple[int, int, int]]]  # Each range's column from 0, and its rows.
+    survey: Survey
 
 
 def read_workbook(path: Path, name: str, sheet: str | None) -> Table:
-    """The sheet asked for, else the visible one that looks most like a table of essays."""
-    sheets = {}
+    """The sheet asked for, else all the visible ones that hold the essays."""
+    sheets, surveys = {}, {}
     if zipfile.is_zipfile(path):
         with reporting_damage(name), zipfile.ZipFile(path) as archive:
             check_unpacked_size(archive, archive.namelist(), MOST_WORKBOOK_BYTES, name)
+            surveys = survey_sheets(archive, name)
         with contextlib.suppress(SkipFlowError):
-            sheets = _openpyxl_sheets(path, name)
-    sheets = sheets or _calamine_sheets(path, name)
+            sheets = _openpyxl_sheets(path, name, surveys)
+    sheets = sheets or _calamine_sheets(path, name, surveys)
     if not sheets:
         raise SkipFlowError(f"{name}: its sheets cannot be read. Save it as a plain .xlsx or CSV.")
     if sheet is not None and sheet not in sheets:
@@ -59,22 +64,66 @@ def read_workbook(path: Path, name: str, sheet: str | None) -> Table:
     if not samples:
         raise SkipFlowError(f"{name}: is empty.")
 
-    chosen = max(samples, key=lambda title: _merit(samples[title]))
-    if others := [title for title in samples if title != chosen]:
+    chosen = _sheets_of_essays(samples, name)
+    if others := [title for title in samples if title not in chosen]:
         logger.warning(
-            "warning: %s: reading sheet %r and not %s. To choose, write '%s#%s'.",
-            *(name, chosen, ", ".join(map(repr, others)), name, others[0]),
+            "warning: %s: reading sheet %s and not %s. To choose, write '%s#%s'.",
+            *(name, ", ".join(map(repr, chosen)), ", ".join(map(repr, others)), name, others[0]),
         )
-    header = find_header(samples[chosen])
-    width = max(extent(cells) for number, cells in samples[chosen] if number >= (header or [0])[0])
+    for title in chosen:
+        if cell := sheets[title].survey.unsaved:
+            raise SkipFlowError(
+                f"{name}, sheet {title!r}, cell {cell}: is a formula with no saved result. Open "
+                "the file in a spreadsheet, and save it again."
+            )
+    if not chosen[1:]:
+        return _sheet_table(name, sheets[chosen[0]], samples[chosen[0]])
+    tables = [_sheet_table(f"{name}#{title}", sheets[title], samples[title]) for title in chosen]
+    tabs = [
+        dataclasses.replace(without_export_rows(table), name=title)
+        for table, title in zip(tables, chosen, strict=True)
+    ]
+    return dataclasses.replace(join_tables(tabs, SHEET_COLUMN), name=name)
+
+
+def _sheets_of_essays(samples: dict[str, list[Record]], name: str) -> list[str]:
+    """All that may hold essays, which are one table only if their columns are the same."""
+    names, lengths = {}, {}
+    for title, sample in samples.items():
+        number, header = find_header(sample) or (0, [])
+        names[title] = {cell_text(cell).strip() for cell in header} - {""}
+        rows = [max(len(cell_text(cell)) for cell in cells) for at, cells in sample if at > number]
+        lengths[title] = statistics.median(rows or [0])
+    named = [t for t in samples if lengths[t] and any(map(_is_essay_name, names[t]))]
+    # Beside a column that is called `essay`, a lone column of another name is someone's notes.
+    tables = [t for t in samples if t in named or not named or len(names[t]) > 1]
+    longest = max(lengths[title] for title in tables)
+    chosen = [t for t in tables if t in named or 3 * lengths[t] > longest] or tables[:1]
+    keys = {title: set(map(str.casefold, names[title])) for title in samples}
+    widest = max((keys[title] for title in chosen), key=len)
+    if not all(keys[title] <= widest and bool(keys[title]) == bool(widest) for title in chosen):
+        raise SkipFlowError(
+            f"{name}: the essays could be in sheet {' or '.join(map(repr, chosen))}, whose columns "
+            f"differ. Choose by writing '{name}#{chosen[0]}', or hide the other sheets."
+        )
+    return [t for t in samples if t in chosen or (lengths[t] and widest and keys[t] == widest)]
+
+
+def _is_essay_name(name: str) -> bool:
+    return is_usual_name(name) and name_words(name.rstrip("0123456789"))[-1] in TEXT_WORDS
+
+
+def _sheet_table(name: str, sheet: _Sheet, sample: list[Record]) -> Table:
+    header = find_header(sample)
+    width = max(extent(cells) for number, cells in sample if number >= (header or [0])[0])
     # A table that starts at column C has no columns A and B.
-    margin = min(len(cells) - extent(cells[::-1]) for _, cells in samples[chosen])
-    merged = [each for each in sheets[chosen].merged() if each[1] > (header[0] if header else 0)]
+    margin = min(len(cells) - extent(cells[::-1]) for _, cells in sample)
+    merged = [each for each in sheet.survey.merged if each[1] > (header[0] if header else 0)]
     return grid_table(
         name,
         lambda: (
             (number, _without_margin(cells, margin))
-            for number, cells in _filled_down(sheets[chosen].records(), merged)
+            for number, cells in _filled_down(sheet.records(), merged)
         ),
         header and (header[0], header[1][margin:]),
         width - margin,
@@ -82,40 +131,33 @@ def read_workbook(path: Path, name: str, sheet: str | None) -> Table:
     )
 
 
-def _openpyxl_sheets(path: Path, name: str) -> dict[str, _Sheet]:
+def _openpyxl_sheets(path: Path, name: str, surveys: dict[str, Survey]) -> dict[str, _Sheet]:
     warnings.filterwarnings("ignore", module="openpyxl")  # Of styles and rules that it drops.
     with reporting_damage(name):
         content = io.BytesIO(path.read_bytes())
         book = openpyxl.load_workbook(content, read_only=True, data_only=True, keep_links=False)
-    return {
-        each.title: _Sheet(
-            each.sheet_state == "visible",
-            functools.partial(_records, each, name),
-            functools.partial(_merged_ranges, each),
-        )
-        for each in book.worksheets
-    }
-
-
-def _merged_ranges(sheet: Any) -> list[tuple[int, int, int]]:
-    """openpyxl reads these only if it holds the whole workbook in memory."""
-    found, tail = set(), b""
-    with sheet._get_source() as source:
-        while block := source.read(2**20):
-            found.update(
-                re.findall(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]+(\d+)"', tail + block)
+        return {
+            each.title: _Sheet(
+                each.sheet_state == "visible",
+                functools.partial(_records, each, surveys[each.title], name),
+                surveys[each.title],
             )
-            tail = block[-64:]
-    return [(column_index_from_string(c.decode()) - 1, int(a), int(b)) for c, a, b in found]
+            for each in book.worksheets
+        }
 
 
-def _calamine_sheets(path: Path, name: str) -> dict[str, _Sheet]:
+def _calamine_sheets(path: Path, name: str, surveys: dict[str, Survey]) -> dict[str, _Sheet]:
     def read(about: python_calamine.SheetMetadata) -> _Sheet:
         sheet = book.get_sheet_by_name(about.name)
+        if about.name not in surveys:  # In an .xls file, a cell takes at least six bytes.
+            height, width = sheet.end or (0, 0)
+            merged = [(c, a + 1, b + 1) for (a, c), (b, _) in sheet.merged_cell_ranges or []]
+            stored = path.stat().st_size // 6 // len(book.sheet_names)
+            surveys[about.name] = Survey(height + 1, width + 1, stored, merged=merged)
+            check_spread(surveys, name)
         rows = [[None if c == "" else plain_cell(c) for c in r] for r in sheet.to_python(False)]
-        merged = [(c, a + 1, b + 1) for (a, c), (b, _) in sheet.merged_cell_ranges or []]
         is_visible = about.visible == python_calamine.SheetVisibleEnum.Visible
-        return _Sheet(is_visible, lambda: enumerate(rows, 1), lambda: merged)
+        return _Sheet(is_visible, lambda: enumerate(rows, 1), surveys[about.name])
 
     try:
         book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
@@ -154,17 +196,12 @@ def _without_margin(cells: list[CellValue], margin: int) -> list[CellValue]:
     return cells[margin:] + ([None] * 16_384 + cells[:margin] if extent(cells[:margin]) else [])
 
 
-def _merit(sample: list[Record]) -> tuple[bool, int]:
-    header = find_header(sample)
-    characters = sum(len(cell_text(cell)) for _, cells in sample for cell in cells)
-    return header is not None and count_usual_names(header[1]) > 0, characters
-
-
-def _records(sheet: Any, name: str) -> Iterator[tuple[int, list[CellValue]]]:
-    sheet.reset_dimensions()  # Some programs record too small a range.
+def _records(sheet: Any, survey: Survey, name: str) -> Iterator[tuple[int, list[CellValue]]]:
     with reporting_damage(name):
-        for number, row in enumerate(sheet.iter_rows(), 1):
-            cells = list(map(_value, row))
+        # The range that the file records may be too small, or take in a million empty rows.
+        rows = sheet.iter_rows(max_row=survey.rows or 1, max_col=survey.columns or 1)
+        for number, row in enumerate(rows, 1):
+            cells = [None if cell.value is None else _value(cell) for cell in row]
             while cells and cells[-1] is None:
                 cells.pop()
             yield number, cells

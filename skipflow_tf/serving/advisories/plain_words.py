@@ -16,6 +16,7 @@ PLAIN_WORDS = {
     "unknown_prompt": "The scorer has not learnt this essay's task, so it gives no score.",
     "unreadable": "The file could not be read, so it has no score.",
     "no_submission": "Nothing was handed in.",
+    "same_name": "More than one student or file has this name, so a person must match the essay.",
     "several_files": "There are several files or attempts, and only one was scored.",
     "content_lost": "Some of the work, such as a picture, could not be read and was not scored.",
     "hidden_text": "The file has text that a reader would not see, which was left out.",

@@ -134,10 +134,10 @@ def test_ordinary_names_are_not_taken_for_a_platforms(save, tmp_path):
     assert [row.cells["file"] for row in open_table(tmp_path / "class")] == names
 
 
-def test_copies_do_not_displace_the_files_that_a_table_names(make, save, tmp_path):
+def test_a_file_and_its_copies_are_one_submission(make, save, tmp_path):
     save("a.txt", essay(1)), save("a.pdf", make.pdf("Copy.")), save("marks.csv", "id,score\na,3")
     save("download.zip", make.zip({"a.txt": essay(1)}))
-    assert essays_of(open_table(tmp_path)) == [(essay(1),), ("Copy.",)]
+    assert essays_of(open_table(tmp_path)) == [(essay(1), "several_files")]
 
 
 def test_a_zip_keeps_to_its_limits_and_its_scratch_folder(make, save, tmp_path, monkeypatch):
