@@ -91,7 +91,7 @@ class Match:
         return all(own and not any(map(files.isdisjoint, own)) for files, own in ours.items())
 
     def outranks(self, other: "Match") -> bool:
-        """Whether the other is a column of marks, of a few codes, or of numbers beside files."""
+        """Whether the other holds marks, a few codes, or numbers where this has file names."""
         if self.may_be_chance:
             return False
         if other.may_be_chance and _is_called(other.column, SCORE_WORDS):
@@ -187,7 +187,7 @@ def _hits(
 
 
 def _index(submissions: list[Submission]) -> dict[tuple[str, str], Files]:
-    index = collections.defaultdict(list)
+    index: dict[tuple[str, str], list[Member]] = collections.defaultdict(list)
     for each in submissions:
         path = each.members[0].path
         if each.student is None:
