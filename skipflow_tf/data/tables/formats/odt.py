@@ -2,77 +2,95 @@
 
 import functools
 import io
+import re
 import zipfile
 from pathlib import Path
 
 import odfdo
 
-from skipflow_tf.data.tables.archives import check_unpacked_size, reporting_damage
-from skipflow_tf.data.tables.formats.sight import SMALLEST_POINTS, Look, Page, is_shade, is_white
-from skipflow_tf.data.tables.formats.word import MOST_DOCX_BYTES
+from skipflow_tf.data.tables.archives import reporting_damage
+from skipflow_tf.data.tables.formats.package import Package
+from skipflow_tf.data.tables.formats.sight import SMALLEST_POINTS, Look, Page
+from skipflow_tf.data.tables.names import word_set
 from skipflow_tf.data.tables.read_text import ReadText
 from skipflow_tf.errors import SkipFlowError
 
 _PARTS = ("mimetype", "content.xml", "styles.xml", "META-INF/manifest.xml")
-_MARKS = {"text:s": " ", "text:tab": "\t", "text:line-break": "\n", "draw:text-box": "\n"}
-_SKIPPED = {"text:note", "text:tracked-changes", "office:annotation", "svg:title", "svg:desc"}
-_FAMILIES = {"text:p": "paragraph", "text:h": "paragraph", "text:span": "text"}
+_MARKS = {"text:s": " ", "text:tab": "\t", "text:line-break": "\n"}
+_SKIPPED = word_set(
+    "text:note text:tracked-changes text:ruby-text text:table-of-content-source",
+    "office:annotation office:binary-data svg:title svg:desc",
+)
+_UNREAD = word_set("draw:object draw:object-ole draw:plugin draw:control")
+_STYLE_NAMES = ("text:style-name", "table:style-name", "draw:style-name")
+_STYLES = "//style:style | //style:page-layout"
 
 
 def read_odt(path: Path, name: str) -> ReadText:
     with reporting_damage(name):
         document, page = odfdo.Document(_without_pictures(path, name)), Page()
+        found = [*document.styles.get_elements(_STYLES), *document.content.get_elements(_STYLES)]
+        styles = {style.get_attribute_string("style:name"): style for style in found}
 
         @functools.cache
-        def styled(family: str, style_name: str | None, look: Look) -> Look:
-            if not style_name or (style := document.get_style(family, style_name)) is None:
+        def styled(style_name: str | None, look: Look, depth: int = 0) -> Look:
+            if not style_name or style_name not in styles or depth > 20:
                 return look
-            look = styled(family, style.get_attribute_string("style:parent-style-name"), look)
-            for properties in style.children:
-                look = _look(properties.attributes, look)
-            return look
+            style = styles[style_name]
+            look = styled(style.attributes.get("style:parent-style-name"), look, depth + 1)
+            return functools.reduce(_look, (each.attributes for each in style.children), look)
 
         def walk(element: odfdo.Element, look: Look) -> None:
-            tag = element.tag
-            if tag in _SKIPPED:
+            tag, attributes, start = element.tag, element.attributes, len(page.pieces)
+            if tag in _SKIPPED or tag in _UNREAD:
+                page.advisories.update(["content_lost"] * (tag in _UNREAD))
                 return
-            if tag in _FAMILIES:
-                look = styled(_FAMILIES[tag], element.get_attribute_string("text:style-name"), look)
-            if tag == "text:hidden-text" or element.attributes.get("text:display") == "none":
+            look = styled(next(filter(None, map(attributes.get, _STYLE_NAMES)), None), look)
+            if tag == "text:hidden-text" or attributes.get("text:display") == "none":
                 look = look.but(hidden=True)
             elif tag == "text:placeholder":
                 look = look.but(placeholder=True)
-            elif tag in ("table:table", "draw:text-box"):
-                look = look.but(shaded=True)
             page.has_picture |= tag == "draw:image"
-            page.write(_MARKS.get(tag, element.text), look)
+            page.write(_MARKS.get(tag) or _spaced(element.text, page), look)
             for child in element.children:
                 walk(child, look)
-                page.write(child.tail, look)
-            page.pieces += ["\n"] * (_FAMILIES.get(tag) == "paragraph")
+                page.write(_spaced(child.tail, page), look)
+            if tag in ("text:p", "text:h"):
+                page.end_paragraph()
+            elif tag in ("draw:text-box", "draw:custom-shape"):
+                page.end_box(start)
 
-        walk(document.body, Look())
+        layouts = [master.page_layout for master in document.styles.master_pages]
+        walk(document.body, styled(layouts[0], Look()) if layouts else Look())
         return page.text()
 
 
 def _without_pictures(path: Path, name: str) -> io.BytesIO:
     """odfdo unpacks all that it is given."""
     with zipfile.ZipFile(path) as archive, zipfile.ZipFile(copy := io.BytesIO(), "w") as small:
-        parts = [part for part in _PARTS if part in archive.namelist()]
-        check_unpacked_size(archive, parts, MOST_DOCX_BYTES, name)
-        for part in parts:
-            small.writestr(part, content := archive.read(part))
+        package = Package(archive, name)
+        for part in (part for part in _PARTS if part.lower() in package.parts):
+            small.writestr(part, content := package.read(part))
             if part == _PARTS[-1] and b"encryption-data" in content:
                 raise SkipFlowError(f"{name}: has a password. Save it without one.")
     copy.seek(0)
     return copy
 
 
-def _look(properties: dict[str, str], look: Look) -> Look:
+def _spaced(text: str | None, page: Page) -> str:
+    """A run of white space in the XML is one space, or none at the start of a line."""
+    text = re.sub(r"[ \t\n]+", " ", text or "")
+    return text.lstrip(" ") if page.pieces[-1:] == ["\n"] else text
+
+
+def _look(look: Look, properties: dict[str, str]) -> Look:
     if display := properties.get("text:display"):
         look = look.but(hidden=display == "none")
-    if colour := properties.get("fo:color"):
-        look = look.but(white=is_white(colour))
+    if properties.get("style:use-window-font-color") == "true":
+        look = look.but(ink="auto")
+    elif colour := properties.get("fo:color"):
+        look = look.but(ink=colour)
     if (size := properties.get("fo:font-size", "")).endswith("pt"):
         look = look.but(tiny=float(size[:-2]) < SMALLEST_POINTS)
-    return look.but(shaded=look.shaded or is_shade(properties.get("fo:background-color", "")))
+    fill = "" if properties.get("draw:fill") == "none" else properties.get("draw:fill-color", "")
+    return look.on(fill, properties.get("fo:background-color", ""))

@@ -1,10 +1,16 @@
 """What every format means by text that cannot be seen."""
 
 import dataclasses
+import functools
+import re
+from typing import Any
+
+from PIL import ImageColor
 
 from skipflow_tf.data.tables.read_text import ReadText, advised
 
 SMALLEST_POINTS = 3.0
+LEAST_CONTRAST = 16  # Of 255.
 _FEWEST_WORDS_BESIDE_A_PICTURE = 50
 
 
@@ -17,13 +23,21 @@ class Look:
     white: bool = False
     shaded: bool = False  # What lies behind the text is, or may be, darker than paper.
     placeholder: bool = False
+    ink: str = "auto"  # The colours themselves, which say more than `white` and `shaded`.
+    paper: str = "white"
 
-    @property
+    @functools.cached_property
     def is_unseen(self) -> bool:
-        return self.hidden or self.tiny or (self.white and not self.shaded)
+        ink, paper = _rgb(self.ink), _rgb(self.paper)
+        blends = ink and all(abs(a - b) < LEAST_CONTRAST for a, b in zip(ink, paper, strict=True))
+        return self.hidden or self.tiny or (self.white and not self.shaded) or bool(blends)
 
-    def but(self, **changes: bool) -> "Look":
+    def but(self, **changes: Any) -> "Look":
         return dataclasses.replace(self, **changes) if changes else self
+
+    def on(self, *fills: str) -> "Look":
+        """In front of the first fill that is a colour."""
+        return self.but(paper=next(filter(_rgb, fills), self.paper))
 
 
 class Page:
@@ -33,6 +47,7 @@ class Page:
         self.pieces: list[str] = []
         self.advisories: set[str] = set()
         self.has_picture = False
+        self._boxed: list[str] = []
 
     def write(self, text: str | None, look: Look) -> None:
         if not text:
@@ -41,6 +56,16 @@ class Page:
             self.pieces.append(text)
         else:
             self.advisories.add("placeholder" if look.placeholder else "hidden_text")
+
+    def end_box(self, start: int) -> None:
+        """The pieces from `start` on are a text box's. They follow a paragraph that they split."""
+        if start and self.pieces[start - 1] != "\n":
+            self._boxed += self.pieces[start:]
+            del self.pieces[start:]
+
+    def end_paragraph(self) -> None:
+        self.pieces += ["\n", *self._boxed]
+        self._boxed = []
 
     def text(self) -> ReadText:
         text = "".join(self.pieces).strip()
@@ -64,3 +89,11 @@ def is_white(colour: str) -> bool:
 def is_shade(colour: str) -> bool:
     blanks = ("", "auto", "none", "transparent", "inherit", "initial")
     return colour.strip().lower() not in blanks and not is_white(colour)
+
+
+@functools.lru_cache
+def _rgb(colour: str) -> tuple[int, ...]:
+    try:
+        return ImageColor.getrgb(re.sub("(?i)^(?=[0-9a-f]{6}$)", "#", colour))[:3]
+    except ValueError:
+        return ()

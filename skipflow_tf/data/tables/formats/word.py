@@ -1,24 +1,31 @@
-"""Reads Word's .docx."""
+"""Reads Word's .docx. The libraries for it misread ruby and equations, and keep hidden text."""
 
+import functools
 import posixpath
 import re
 import tempfile
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from typing import Any
 
-from skipflow_tf.data.tables.archives import check_unpacked_size, reporting_damage
-from skipflow_tf.data.tables.formats.sight import SMALLEST_POINTS, Look, Page, is_shade, is_white
+import lxml.etree
+
+from skipflow_tf.data.tables.archives import reporting_damage
+from skipflow_tf.data.tables.formats.package import MOST_TAGS, Package
+from skipflow_tf.data.tables.formats.sight import SMALLEST_POINTS, Look, Page
 from skipflow_tf.data.tables.read_text import ReadText, advisories_of
 from skipflow_tf.errors import SkipFlowError
 
-MOST_DOCX_BYTES = 20 * 2**20  # Of the text and its formatting; pictures are never unpacked.
-_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-# Formatting, text that tracked changes removed, and a text box's second copy.
-_SKIPPED = {"pPr", "rPr", "del", "moveFrom", "Fallback"}
+_MOST_INCLUDED = 20
+_MARKS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "den": "/"}
+# Formatting, text that tracked changes removed, and the reading above a ruby's base.
+_SKIPPED = {"pPr", "rPr", "del", "moveFrom", "rt"}
+_UNREAD = {"OLEObject", "contentPart", "control", "subDoc", "ddList"}
 _PROPERTIES = {"p": "pPr", "r": "rPr", "tbl": "tblPr", "tc": "tcPr", "sdt": "sdtPr"}
+_SETTINGS = {"vanish", "showingPlcHdr", "sz", "color", "highlight", "shd"}
+# Word's highlights whose names mean another colour in CSS.
+_CSS = {"green": "lime", "darkGreen": "green", "darkGray": "gray", "lightGray": "silver"}
 
 
 def read_docx(path: Path, name: str, read_part: Callable[[Path], str] | None = None) -> ReadText:
@@ -27,88 +34,75 @@ def read_docx(path: Path, name: str, read_part: Callable[[Path], str] | None = N
     `read_part` reads a document of any format that this one includes.
     """
     with reporting_damage(name), zipfile.ZipFile(path) as archive:
-        reader = _Reader(archive, name, read_part)
-        parts = [n for n in reader.parts if re.fullmatch(r"word/document\d*\.xml", n)]
+        package = Package(archive, name, MOST_TAGS if read_part else MOST_TAGS // 10)
+        parts = [n for n in package.parts if re.fullmatch(r"word/document\d*\.xml", n)]
         if not parts:
             raise SkipFlowError(f"{name}: is not a Word document. Save it again as .docx.")
-        return reader.read(parts[0])
+        return _Reader(package, read_part).read(parts[0])
 
 
 class _Reader:
-    def __init__(
-        self, archive: zipfile.ZipFile, name: str, read_part: Callable[[Path], str] | None
-    ) -> None:
-        self.parts = {part.replace("\\", "/").lower(): part for part in archive.namelist()}
-        self._archive, self._name, self._read_part = archive, name, read_part
-        self._unpacked: list[str] = []
-        self._page = Page()
-        self._boxes: list[str] = []
+    def __init__(self, package: Package, read_part: Callable[[Path], str] | None) -> None:
+        self._package, self._read_part = package, read_part
+        self._page, self._included = Page(), 0
+        self._style = functools.cache(self._style_settings)
 
     def read(self, main: str) -> ReadText:
-        document = self._xml(main)
+        document, styles = self._xml(main), self._xml("word/styles.xml")
         links = self._xml(f"word/_rels/{posixpath.basename(main)}.rels")
         self._targets = {link.get("Id"): link.get("Target", "") for link in links}
-        styles = self._xml("word/styles.xml").iterfind("{*}style")
-        self._styles = {_value(style, "styleId"): style for style in styles}
-        is_shaded = is_shade(_value(document.find("{*}background"), "color"))
-        self._walk(document, Look(shaded=is_shaded))
+        self._styles = {_value(style, "styleId"): style for style in styles.iterfind("{*}style")}
+        defaults = {_value(s, "type"): s for s in styles if _value(s, "default") == "1"}
+        self._normal = _value(defaults.get("paragraph"), "styleId")
+        look = Look().on(_value(document.find("{*}background"), "color"))
+        self._walk(document, _look(look, *_settings(styles.iterfind("{*}docDefaults/*/*/*"))))
         return self._page.text()
 
-    def _walk(self, element: Element, look: Look) -> None:
+    def _walk(self, element: Any, look: Look) -> None:
         tag, page = element.tag.rpartition("}")[2], self._page
-        if tag in _SKIPPED:
+        # A fallback is a second copy of a drawing, or else the only text of an emoji.
+        if tag in _SKIPPED or (tag == "Fallback" and element.find("{*}t") is None):
             return
         if tag in _PROPERTIES:
-            look = self._look(element.find(f"{{*}}{_PROPERTIES[tag]}"), look)
-        page.write(element.text if tag == "t" else _MARKS.get(tag), look)
-        page.has_picture |= tag in ("blip", "imagedata")
-        if tag == "OLEObject":
-            page.advisories.add("content_lost")
+            properties = f"{{*}}{_PROPERTIES[tag]}"
+            style = _value(element.find(f"{properties}/{{*}}{tag}Style"))
+            own = _settings(element.iterfind(f"{properties}/*"))
+            look = _look(look, *self._style(style or self._normal * (tag == "p")), *own)
+        elif tag in ("AlternateContent", "pict"):
+            look = look.on(*(fill.split(" ")[0] for fill in element.xpath(".//@fillcolor")))
         elif tag == "altChunk":
             self._include(self._targets.get(_value(element, "id"), ""), look)
+        elif _is_unread(tag, element):
+            page.advisories.add("content_lost")
+        page.write(element.text if tag == "t" else _MARKS.get(tag), look)
+        page.has_picture |= tag in ("blip", "imagedata")
         start = len(page.pieces)
         for child in element:
-            self._walk(child, look.but(shaded=True) if tag == "txbxContent" else look)
-        if tag == "txbxContent" and start and page.pieces[start - 1] != "\n":
-            self._boxes += page.pieces[start:]  # It follows the paragraph that it interrupts.
-            del page.pieces[start:]
-        elif tag == "p":
-            page.pieces += ["\n", *self._boxes]
-            self._boxes = []
+            self._walk(child, look)
+        if tag == "txbxContent":
+            page.end_box(start)
+        elif tag == "p" and element.find("{*}pPr/{*}rPr/{*}del") is None:
+            page.end_paragraph()
 
-    def _look(self, properties: Element | None, look: Look, depth: int = 0) -> Look:
-        for setting in [] if properties is None or depth > 20 else properties:
-            tag, value = setting.tag.rpartition("}")[2], _value(setting)
-            is_on = value not in ("0", "false", "off")
-            if tag in ("pStyle", "rStyle", "basedOn") and value in self._styles:
-                style = self._styles[value]  # Its `basedOn` comes before its own settings.
-                look = self._look(style, look, depth + 1)
-                look = self._look(style.find("{*}pPr"), look, depth + 1)
-                look = self._look(style.find("{*}rPr"), look, depth + 1)
-            elif tag == "vanish":
-                look = look.but(hidden=is_on)
-            elif tag == "showingPlcHdr":
-                look = look.but(placeholder=is_on)
-            elif tag == "sz" and value.isdecimal():
-                look = look.but(tiny=int(value) / 2 < SMALLEST_POINTS)
-            elif tag == "color":
-                look = look.but(white=is_white(value))
-            elif (
-                (tag == "shd" and is_shade(_value(setting, "fill")))
-                or (tag == "highlight" and is_shade(value))
-                or (tag == "tblStyle" and value != "TableGrid")
-            ):
-                look = look.but(shaded=True)
-        return look
+    def _style_settings(self, name: str, depth: int = 0) -> Iterable[tuple[str, str]]:
+        if name not in self._styles or depth > 20:
+            return []
+        base = self._style(_value(self._styles[name].find("{*}basedOn")), depth + 1)
+        return dict([*base, *_settings(self._styles[name].iterfind("*/*"))]).items()
 
     def _include(self, target: str, look: Look) -> None:
         part = posixpath.normpath(posixpath.join("/word", target)).lstrip("/").lower()
-        if part not in self.parts or not self._read_part:
+        self._included += 1
+        if (
+            part not in self._package.parts
+            or not self._read_part
+            or self._included > _MOST_INCLUDED
+        ):
             self._page.advisories.add("content_lost")
             return
         with tempfile.TemporaryDirectory(prefix="skipflow_") as scratch:
             file = Path(scratch, "part" + re.sub(r"[^.\w]", "", posixpath.splitext(part)[1][:9]))
-            file.write_bytes(self._bytes(part))
+            file.write_bytes(self._package.read(part))
             try:
                 text = self._read_part(file)
             except SkipFlowError:
@@ -118,15 +112,43 @@ class _Reader:
         self._page.pieces.append("\n")
         self._page.advisories.update(advisories_of(text))
 
-    def _xml(self, part: str) -> Element:
-        return ElementTree.fromstring(self._bytes(part) if part in self.parts else "<none/>")
-
-    def _bytes(self, part: str) -> bytes:
-        self._unpacked.append(self.parts[part])
-        check_unpacked_size(self._archive, self._unpacked, MOST_DOCX_BYTES, self._name)
-        return self._archive.read(self.parts[part])
+    def _xml(self, part: str) -> Any:
+        content = self._package.read(part) if part in self._package.parts else b"<none/>"
+        parser = lxml.etree.XMLParser(remove_comments=True, remove_pis=True)
+        return lxml.etree.fromstring(content, parser)
 
 
-def _value(element: Element | None, name: str = "val") -> str:
+def _is_unread(tag: str, element: Any) -> bool:
+    """Whether an element may show words or figures that its text does not give."""
+    if tag == "graphicData":  # Such as SmartArt, a chart or ink.
+        return not re.search(r"/(picture|wordprocessing[SGC]\w+)$", element.get("uri", ""))
+    if tag == "oMath":  # Such as a root or a power.
+        return len(element.findall("{*}r/{*}t")) < len(element.findall(".//{*}t"))
+    if tag == "instrText":  # The old form of ruby and of equations.
+        return (element.text or "").split()[:1] == ["EQ"]
+    if tag == "sym":
+        return not _value(element, "font").startswith("Wingdings")
+    return tag in _UNREAD or (tag == "textpath" and "string" in element.attrib)
+
+
+def _settings(properties: Iterable[Any]) -> Iterable[tuple[str, str]]:
+    tagged = ((each.tag.rpartition("}")[2], each) for each in properties)
+    return [(t, _value(each, "fill") or _value(each)) for t, each in tagged if t in _SETTINGS]
+
+
+@functools.lru_cache
+def _look(look: Look, *settings: tuple[str, str]) -> Look:
+    given = dict(settings)
+    for tag, name in (("vanish", "hidden"), ("showingPlcHdr", "placeholder")):
+        if tag in given:
+            look = look.but(**{name: given[tag] not in ("0", "false", "off")})
+    if given.get("sz", "").isdecimal():
+        look = look.but(tiny=int(given["sz"]) / 2 < SMALLEST_POINTS)
+    highlight = given.get("highlight", "")
+    look = look.on(_CSS.get(highlight, highlight), given.get("shd", ""))
+    return look.but(ink=given.get("color", look.ink))
+
+
+def _value(element: Any, name: str = "val") -> str:
     attributes = {} if element is None else element.attrib
     return next((v for key, v in attributes.items() if key.endswith(f"}}{name}")), "")
