@@ -9,9 +9,9 @@ from pathlib import Path
 
 from skipflow_tf.data.tables.archives import ZIP_SIGNATURE, reporting_damage
 from skipflow_tf.data.tables.encoding import read_text
-from skipflow_tf.data.tables.formats.word import read_docx
 from skipflow_tf.data.tables.names import word_set
 from skipflow_tf.data.tables.notices import reporting_failure
+from skipflow_tf.data.tables.read_text import advised
 from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.errors import SkipFlowError
 
@@ -27,6 +27,7 @@ ESSAY_SUFFIXES = word_set(
 )
 MOST_DOCUMENT_BYTES = 100 * 2**20
 _PAGE_START = re.compile(r"\s*(<[?!][^>]*>\s*){0,5}<(html|head|body|meta|table)\b[^>]*>\s*<", re.I)
+_OTHER_STYLE_SHEET = re.compile(r"<link\s[^<>]*stylesheet|@import\s", re.I)
 
 
 def essay_table(name: str, file: Path, text: str) -> Table:
@@ -45,9 +46,10 @@ def read_document(
             raise SkipFlowError(f"{name}: is over {MOST_DOCUMENT_BYTES >> 20} MB, the limit.")
     # Each library is imported only for a file that needs it.
     if start.startswith(b"%PDF-") or suffix == ".pdf" and not start.startswith(ZIP_SIGNATURE):
+        from skipflow_tf.data.tables.formats.confinement import confined
         from skipflow_tf.data.tables.formats.pdf import read_pdf
 
-        return read_pdf(path, name)
+        return confined(read_pdf, path, name)
     if start.startswith(b"{\\rtf"):
         from skipflow_tf.data.tables.formats.rtf import read_rtf
 
@@ -58,17 +60,19 @@ def read_document(
 
         return read_odt(path, name)
     if kind == "docx" or suffix == ".docx":
+        from skipflow_tf.data.tables.formats.word import read_docx
+
         read_part = None if is_part else functools.partial(read_document, is_part=True)
         return read_docx(path, name, read_part)
     if start.lower().startswith(b"mime-version:") or suffix in (".mht", ".mhtml"):
-        return _read_page(_page_in_mail(path, name))
+        return read_page(_page_in_mail(path, name))
     may_be_text = suffix in (*PLAIN_SUFFIXES, *PAGE_SUFFIXES, ".rtf", "")
     if kind or not (may_be_text or is_page(start.decode("utf-8-sig", "replace"))):
         raise SkipFlowError(
             f"{name}: is in a format that cannot be read. Save it as .docx, PDF or .txt."
         )
     text = read_text(path, encoding, name)
-    return _read_page(text) if suffix in PAGE_SUFFIXES or is_page(text) else text.strip()
+    return read_page(text) if suffix in PAGE_SUFFIXES or is_page(text) else text.strip()
 
 
 def is_page(start: str) -> bool:
@@ -91,10 +95,12 @@ def archive_kind(path: Path, name: str) -> str:
     return "other" if is_package or path.suffix.lower() in ESSAY_SUFFIXES else "zip"
 
 
-def _read_page(html: str) -> str:
+def read_page(html: str) -> str:
     from skipflow_tf.data.tables.formats.web import read_html
 
-    return read_html(html)
+    # A style sheet in another file may hide any element that has a class.
+    is_styled_elsewhere = _OTHER_STYLE_SHEET.search(html) and re.search(r"(?i)\sclass=", html)
+    return advised(read_html(html), *["content_lost"] * bool(is_styled_elsewhere))
 
 
 def _page_in_mail(path: Path, name: str) -> str:
