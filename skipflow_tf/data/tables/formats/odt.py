@@ -23,7 +23,7 @@ _SKIPPED = word_set(
 )
 _UNREAD = word_set("draw:object draw:object-ole draw:plugin draw:control")
 _STYLE_NAMES = ("text:style-name", "table:style-name", "draw:style-name")
-_STYLES = "//style:style | //style:page-layout"
+_STYLES = "/*/*/style:style | /*/*/style:page-layout"
 
 
 def read_odt(path: Path, name: str) -> ReadText:
@@ -79,7 +79,7 @@ def _without_pictures(path: Path, name: str) -> io.BytesIO:
 
 def _spaced(text: str | None, page: Page) -> str:
     """A run of white space in the XML is one space, or none at the start of a line."""
-    text = re.sub(r"[ \t\n]+", " ", text or "")
+    text = re.sub(r"[ \t\n]{2,}|[\t\n]", " ", text or "")
     return text.lstrip(" ") if page.pieces[-1:] == ["\n"] else text
 
 

@@ -23,7 +23,7 @@ _MARKS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-
 _SKIPPED = {"pPr", "rPr", "del", "moveFrom", "rt"}
 _UNREAD = {"OLEObject", "contentPart", "control", "subDoc", "ddList"}
 _PROPERTIES = {"p": "pPr", "r": "rPr", "tbl": "tblPr", "tc": "tcPr", "sdt": "sdtPr"}
-_SETTINGS = {"vanish", "showingPlcHdr", "sz", "color", "highlight", "shd"}
+_SETTINGS = {"vanish", "showingPlcHdr", "sz", "color", "highlight", "shd", "pStyle", "rStyle"}
 # Word's highlights whose names mean another colour in CSS.
 _CSS = {"green": "lime", "darkGreen": "green", "darkGray": "gray", "lightGray": "silver"}
 
@@ -52,7 +52,7 @@ class _Reader:
         links = self._xml(f"word/_rels/{posixpath.basename(main)}.rels")
         self._targets = {link.get("Id"): link.get("Target", "") for link in links}
         self._styles = {_value(style, "styleId"): style for style in styles.iterfind("{*}style")}
-        defaults = {_value(s, "type"): s for s in styles if _value(s, "default") == "1"}
+        defaults = {_value(s, "type"): s for s in styles.xpath("*[@*[local-name()='default']=1]")}
         self._normal = _value(defaults.get("paragraph"), "styleId")
         look = Look().on(_value(document.find("{*}background"), "color"))
         self._walk(document, _look(look, *_settings(styles.iterfind("{*}docDefaults/*/*/*"))))
@@ -64,10 +64,9 @@ class _Reader:
         if tag in _SKIPPED or (tag == "Fallback" and element.find("{*}t") is None):
             return
         if tag in _PROPERTIES:
-            properties = f"{{*}}{_PROPERTIES[tag]}"
-            style = _value(element.find(f"{properties}/{{*}}{tag}Style"))
-            own = _settings(element.iterfind(f"{properties}/*"))
-            look = _look(look, *self._style(style or self._normal * (tag == "p")), *own)
+            own = _settings(next(element.iterchildren(f"{{*}}{_PROPERTIES[tag]}"), []))
+            style = dict(own).get(f"{tag}Style", self._normal * (tag == "p"))
+            look = _look(look, *self._style(style), *own)
         elif tag in ("AlternateContent", "pict"):
             look = look.on(*(fill.split(" ")[0] for fill in element.xpath(".//@fillcolor")))
         elif tag == "altChunk":
@@ -150,5 +149,5 @@ def _look(look: Look, *settings: tuple[str, str]) -> Look:
 
 
 def _value(element: Any, name: str = "val") -> str:
-    attributes = {} if element is None else element.attrib
-    return next((v for key, v in attributes.items() if key.endswith(f"}}{name}")), "")
+    attributes, ending = [] if element is None else element.items(), f"}}{name}"
+    return next((value for key, value in attributes if key.endswith(ending)), "")
