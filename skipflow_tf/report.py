@@ -7,7 +7,13 @@ from pathlib import Path
 
 from absl import flags
 
-from skipflow_tf.commands.data_flags import SCALE_HELP, define_encoding, define_paths, paths_in
+from skipflow_tf.commands.data_flags import (
+    FILE_COLUMN_HELP,
+    SCALE_HELP,
+    define_encoding,
+    define_paths,
+    paths_in,
+)
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
 
@@ -61,6 +67,7 @@ for name, default, meaning in [
             "--prompt_column= with no name for one verdict on them all."
         ),
     ),
+    ("file_column", None, FILE_COLUMN_HELP),
     ("scale", None, SCALE_HELP),
 ]:
     flags.DEFINE_string(name, default, meaning, flag_values=FLAGS)
@@ -77,6 +84,7 @@ flags.DEFINE_bool(
     "Writes no STEM_essays.html, and removes the one that went with an earlier page.",
     flag_values=FLAGS,
 )
+flags.DEFINE_bool("overwrite", False, "Replaces the output if it exists.", flag_values=FLAGS)
 define_encoding(FLAGS)
 
 
@@ -94,6 +102,7 @@ def main() -> None:
         text=FLAGS.text_column,
         id=FLAGS.id_column,
         prompt=FLAGS.prompt_column,
+        file=FLAGS.file_column,
         groups=tuple(FLAGS.group_columns),
     )
     report = evaluate_table(
@@ -104,7 +113,7 @@ def main() -> None:
         unscored=FLAGS.unscored,
         encoding=FLAGS.encoding,
     )
-    report.save(FLAGS.output)
+    report.save(FLAGS.output, FLAGS.overwrite)
     print(f"{report}\nWrote {FLAGS.output}")
     if not FLAGS.hide_text:
         for essays in report.files_at(FLAGS.output)[1:]:
@@ -118,8 +127,9 @@ def _check_paths(inputs: list[str]) -> None:
     if not inputs:
         raise SkipFlowError("Give a table of human and system scores with --input=FILE.")
     is_report = Path(FLAGS.output).name == "report.json"  # A run's folder may hold an earlier one.
+    read = [each for each in inputs if not (is_report and Path(each).is_dir())]
     for output in Report.files_at(FLAGS.output):
-        check_output(output, [each for each in inputs if not (is_report and Path(each).is_dir())])
+        check_output(output, read, FLAGS.overwrite)
 
 
 if __name__ == "__main__":

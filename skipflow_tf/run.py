@@ -37,7 +37,7 @@ for name, text in {
     "across_prompts": "Trains one scorer on all the prompts, for use on new ones, and tests each "
     "prompt with a model that never saw it.",
     "overwrite": "Replaces the run in the output folder.",
-    "hide_text": "Leaves the students' text out of the report.",
+    "hide_text": "Leaves out report_essays.html, which quotes essays and gives their ids.",
     "tensorboard": "Writes TensorBoard logs into the run's folder.",
 }.items():
     flags.DEFINE_bool(name, False, text, flag_values=FLAGS)

@@ -8,7 +8,7 @@ import logging
 from absl import flags
 
 import skipflow_tf
-from skipflow_tf.commands.data_flags import define_encoding, define_paths
+from skipflow_tf.commands.data_flags import FILE_COLUMN_HELP, define_encoding, define_paths
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
 
@@ -37,6 +37,7 @@ for name, default, meaning in [
         None,
         "The column of ids, which --explain puts on each essay's sheet.",
     ),
+    ("file_column", None, FILE_COLUMN_HELP),
     (
         "prompt_column",
         None,

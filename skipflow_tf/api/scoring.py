@@ -33,6 +33,7 @@ def score_file(
     text_column: str | None = None,
     id_column: str | None = None,
     prompt_column: str | None = None,
+    file_column: str | None = None,
     encoding: str | None = None,
     explain: bool = False,
     review_share: float | None = None,
@@ -53,7 +54,7 @@ def score_file(
     for path in (output, *(pages_at(stem) if explain else ())):
         check_output(str(path), [*inputs, model_dir], overwrite)
 
-    table = open_table(inputs, encoding)
+    table = open_table(inputs, encoding, file_column)
     if id_column:
         require_column(table, id_column, "id_column")
     scorer = loading.load(folder := user_path(model_dir))

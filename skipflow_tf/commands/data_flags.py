@@ -15,6 +15,10 @@ SCALE_HELP = (
     "The possible scores, as lowest:highest (0:60), with a step (1:6:0.5), or as labels from the "
     "lowest up (A1,A2,B1). Inferred if not given."
 )
+FILE_COLUMN_HELP = (
+    "Where a table is joined to documents: its column that names each row's file or student. "
+    "Found without a flag if there is no doubt."
+)
 _COLUMNS = {
     "text_column": (
         "The column of essays. This column, the ids and the scores are found without a flag if "
@@ -30,6 +34,7 @@ _COLUMNS = {
         "it learnt from."
     ),
     "split_column": "A column with your own split, as train, dev and test, or as fold numbers.",
+    "file_column": FILE_COLUMN_HELP,
     "scale": SCALE_HELP,
 }
 _COLUMN_LISTS = {

@@ -16,7 +16,13 @@ from skipflow_tf.data.joint import JointDataset
 from skipflow_tf.data.own_folds import given_folds, linked_groups
 from skipflow_tf.data.own_options import OwnData, with_real_columns
 from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.scores import as_scale, clear_codes, read_scores, warn_of_unrated_zeros
+from skipflow_tf.data.scores import (
+    as_scale,
+    clear_codes,
+    read_scores,
+    unrated_zeros,
+    warn_of_unrated_zeros,
+)
 from skipflow_tf.data.seeded_folds import seeded_folds
 from skipflow_tf.data.tables import (
     CellValue,
@@ -28,7 +34,7 @@ from skipflow_tf.data.tables import (
     sources_of,
 )
 from skipflow_tf.data.tables.cells import quoted
-from skipflow_tf.data.tables.joining import INPUT_COLUMN
+from skipflow_tf.data.tables.joining import INPUT_COLUMN, SHEET_COLUMN
 from skipflow_tf.data.tables.table import list_rows
 from skipflow_tf.errors import SkipFlowError
 
@@ -42,7 +48,7 @@ logger = logging.getLogger(__name__)
 
 def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]:
     """A prompt or trait that cannot be trained is left out with a warning, unless all are."""
-    table = open_table(path, options.encoding)
+    table = open_table(path, options.encoding, options.file_column)
     if not table.head(1):
         raise SkipFlowError(f"{table.name}: has a header but no essays.")
     options = with_real_columns(table, options)
@@ -136,7 +142,9 @@ def _essays(
         cells += clear_codes((row.cells[second_column] for row in rows), options.unscored)
         scores, second, scale = _both_raters(cells, numbers, given, scale, where_second)
         warn_of_unrated_zeros(second, scale, where_second, scores)
-    warn_of_unrated_zeros(scores, scale, where, second)
+    if given is None and (doubt := unrated_zeros(scores, scale, where, second)):
+        stated = f"--scale={scale.minimum:g}:{scale.maximum:g}:{scale.step:g}"
+        raise SkipFlowError(f"{doubt} If they are real, pass {stated}.")
 
     kept = ~np.isnan(scores)
     if unscored := list(itertools.compress(numbers, ~kept)):
@@ -195,9 +203,10 @@ def _ids(rows: list[Row], column: str | None, source: str) -> tuple[str, ...]:
     if column is None:
         return tuple(str(row.number) for row in rows)
     ids = _texts(rows, column)
-    if INPUT_COLUMN in rows[0].cells and len(set(ids)) < len(ids):  # Each file may count from 1.
-        logger.info("%s: ids repeat, so each is prefixed with its file.", source)
-        ids = tuple(i and f"{f}:{i}" for f, i in zip(_texts(rows, INPUT_COLUMN), ids, strict=True))
+    for origin, noun in ((SHEET_COLUMN, "sheet"), (INPUT_COLUMN, "file")):  # Each may count from 1.
+        if origin in rows[0].cells and len(set(ids)) < len(ids):
+            logger.info("%s: ids repeat, so each is prefixed with its %s.", source, noun)
+            ids = tuple(i and f"{o}:{i}" for o, i in zip(_texts(rows, origin), ids, strict=True))
     rows_of = collections.defaultdict(list)
     for essay_id, row in zip(ids, rows, strict=True):
         rows_of[essay_id].append(row.number)

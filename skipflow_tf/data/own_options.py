@@ -33,6 +33,7 @@ class OwnData:
     unscored: tuple[str, ...] = ()  # Codes that mean "no score".
     prompts: tuple[str, ...] = ()  # The values of `prompt_column` to train on. Empty for all.
     encoding: str | None = None
+    file_column: str | None = None
     together: bool = False  # Gives a prompt's traits as one `JointDataset`.
 
     def __post_init__(self) -> None:

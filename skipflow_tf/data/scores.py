@@ -74,7 +74,15 @@ def clear_codes(cells: Iterable[CellValue], codes: Iterable[CellValue]) -> list[
 def warn_of_unrated_zeros(
     scores: np.ndarray, scale: ScoreScale, where: str, other_rater: np.ndarray | None = None
 ) -> str | None:
-    """Warns if a column's zeros look like "not rated", and returns the warning's sentences."""
+    if doubt := unrated_zeros(scores, scale, where, other_rater):
+        logger.warning("warning: %s", doubt)
+    return doubt
+
+
+def unrated_zeros(
+    scores: np.ndarray, scale: ScoreScale, where: str, other_rater: np.ndarray | None = None
+) -> str | None:
+    """What to tell the user, if a column's zeros look like "not rated"."""
     zeros, rated = scores == 0, scores > 0
     if scale.labels or zeros.sum() < _FEWEST_ZEROS or not rated.any() or (scores < 0).any():
         return None
@@ -90,12 +98,10 @@ def warn_of_unrated_zeros(
         stand_apart = middle > lowest and zeros.sum() > 3 * beside + _FEWEST_ZEROS
     if not stand_apart:
         return None
-    warning = (
+    return (
         f"{where}: its {zeros.sum():,} zeros look like essays that were not rated, but count as "
         "scores. If 0 means no score, pass --unscored=0."
     )
-    logger.warning("warning: %s", warning)
-    return warning
 
 
 def read_scores(

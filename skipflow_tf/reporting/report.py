@@ -5,6 +5,7 @@ import copy
 import dataclasses
 import logging
 import math
+import os
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
@@ -115,9 +116,12 @@ class Report:
             return [path, essays_beside(path)]
         raise SkipFlowError(f"{path}: end it in .html for a page, or in .json.")
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Writes JSON or a page, as the suffix says. A page has its essays in STEM_essays.html."""
         path, *beside = self.files_at(path)
+        for each in (path, *beside):
+            if os.path.isfile(each) and not overwrite:  # noqa: PTH113 (It never raises.)
+                raise SkipFlowError(f"{each}: exists. To replace it, pass overwrite=True.")
         if beside:
             self.write_page(path)
         else:

@@ -54,6 +54,7 @@ class Columns:
     groups: tuple[str, ...] = ()
     rivals: tuple[str, ...] = ()  # More systems, to compare with `system`.
     in_training: tuple[str, ...] = ()  # They mark the essays that these systems learnt from.
+    file: str | None = None  # It names each row's document, where the table is joined to some.
 
 
 def scored_prefixes(table: Table) -> list[str]:

@@ -53,7 +53,7 @@ def read_score_table(
         return "/".join(file.resolve().parts[-2:]), [part for parts in each for part in parts]
     if len(sources) == 1 and RunFolder(file).predictions_file.is_file():
         path = file = RunFolder(file).predictions_file
-    table = open_table(path, encoding)
+    table = open_table(path, encoding, given.file)
     if not table.head(1):
         raise SkipFlowError(f"{table.name}: has a header but no scores.")
     title, run, from_run = Path(table.name).name, RunFacts(), is_run_predictions(table)

@@ -70,12 +70,14 @@ def create_app(
     async def read(
         files: list[UploadFile],
         text_column: Annotated[str | None, Form()] = None,
+        file_column: Annotated[str | None, Form()] = None,
         encoding: Annotated[str | None, Form()] = None,
     ) -> Response:
         """The essays in spreadsheets, documents or a platform's zip, ready for /score."""
         options = {"text_column": text_column, "prompt_column": scorer.prompt_column}
+        options |= {"file_column": file_column, "encoding": encoding}
         return await anyio.to_thread.run_sync(
-            lambda: uploads.read_files(files, limits, encoding=encoding, **options),
+            lambda: uploads.read_files(files, limits, **options),
             limiter=file_work,
         )
 

@@ -15,7 +15,14 @@ from pathlib import Path
 from typing import Any
 
 from skipflow_tf.data.columns import find_id_column, find_text_column, require_column
-from skipflow_tf.data.tables import CellValue, Table, advisories_of, cell_text, open_table
+from skipflow_tf.data.tables import (
+    CellValue,
+    FileColumnError,
+    Table,
+    advisories_of,
+    cell_text,
+    open_table,
+)
 from skipflow_tf.data.tables.cells import plain_cell
 from skipflow_tf.data.tables.names import name_words
 from skipflow_tf.data.tables.read_text import as_written
@@ -33,14 +40,18 @@ def read_upload(
     most_megabytes: int,
     text_column: str | None = None,
     prompt_column: str | None = None,
+    file_column: str | None = None,
     encoding: str | None = None,
 ) -> tuple[int, dict[str, Any]]:
-    """An HTTP status, and the reply."""
-    table = open_table(sorted(folder.iterdir()), encoding)
+    """An HTTP status, and the reply. A doubt names the `field` to send, with one of `columns`."""
+    try:
+        table = open_table(sorted(folder.iterdir()), encoding, file_column)
+    except FileColumnError as error:
+        return 400, {"error": str(error), "field": "file_column", "columns": error.columns}
     try:
         text_column = find_text_column(table, text_column)
     except SkipFlowError as error:
-        return 400, {"error": str(error), "columns": table.columns}
+        return 400, {"error": str(error), "field": "text_column", "columns": table.columns}
     prompts, names = _column_if_there(table, prompt_column), _name_columns(table)
     essays: list[dict[str, Any]] = []
     size = 0

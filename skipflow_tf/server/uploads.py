@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from skipflow_tf import scratch
 from skipflow_tf.data.tables import table_writer
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.server.messages import Sheet
@@ -29,8 +29,8 @@ _MEDIA_TYPES = {
 
 def read_files(uploads: Sequence[UploadFile], limits: Limits, **options: str | None) -> Response:
     """`options` are those of `reading.read_upload`."""
-    with tempfile.TemporaryDirectory(prefix="skipflow_") as scratch:
-        folder = Path(scratch, "upload")
+    with scratch.folder() as own:
+        folder = Path(own, "upload")
         for number, upload in enumerate(uploads, 1):
             _store(upload, number, folder)
         given = {"most_essays": limits.essays, "most_megabytes": limits.megabytes, **options}
@@ -40,7 +40,7 @@ def read_files(uploads: Sequence[UploadFile], limits: Limits, **options: str | N
                 input=json.dumps(given).encode(),
                 capture_output=True,
                 timeout=limits.reading_seconds,
-                env={**os.environ, "TMPDIR": scratch},  # Unpacked zips go, even if it is killed.
+                env=os.environ | {scratch.SHARED: str(own)},  # Its files go, even if it is killed.
             )
         except subprocess.TimeoutExpired:
             cause = f"The files take over {limits.reading_seconds:g} seconds to read, the limit."
@@ -69,8 +69,8 @@ def _store(upload: UploadFile, number: int, folder: Path) -> None:
 
 def write_sheet(sheet: Sheet) -> Response:
     added = list(sheet.scores[0]) if sheet.scores else []
-    with tempfile.TemporaryDirectory(prefix="skipflow_") as scratch:
-        path = Path(scratch, f"scores.{sheet.format}")
+    with scratch.folder() as own:
+        path = Path(own, f"scores.{sheet.format}")
         with table_writer(path, [*carried_names(sheet.columns, added), *added]) as writer:
             for cells, scores in zip(sheet.rows, sheet.scores, strict=True):
                 writer.write([*cells, *(scores[name] for name in added)])

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.data.tables import advisories_of
+from skipflow_tf.data.tables.read_text import NO_ESSAY, advisories_of
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation import review
 
@@ -29,7 +29,7 @@ def add_reading_advisories(scored: pd.DataFrame, essays: Sequence[str]) -> None:
         return
     merged = []
     for read, raised in zip(map(advisories_of, essays), scored["advisories"], strict=True):
-        is_absent = {"unreadable", "no_submission"} & set(read)  # Which says more than `blank`.
+        is_absent = NO_ESSAY & set(read)  # Which says more than `blank`.
         names = read if is_absent else (*read, *raised.split(";"))
         merged.append(";".join(filter(None, dict.fromkeys(names))))
     scored["advisories"] = merged

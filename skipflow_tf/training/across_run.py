@@ -145,7 +145,7 @@ def _write(folder: AcrossFolder, trained: _Trained, inputs: dict[str, Any], is_n
     with table_writer(folder.predictions_file, list(predictions.columns)) as writer:
         for cells in predictions.itertuples(index=False):
             writer.write(cells)
-    report.save(folder.report_file)
+    report.save(folder.report_file, overwrite=True)
     files.write_json(folder.config_file, trained.config | {"report": inputs})
     files.write_json(folder.metrics_file, trained.metrics | report.in_brief())
 

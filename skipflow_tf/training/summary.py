@@ -67,7 +67,7 @@ def _lay_out(trait: Run, whole: Run, folds: list[int]) -> None:
 
 
 def _finish(run: Run, report: Report, inputs: dict[str, Any]) -> None:
-    report.save(run.files.report_file)
+    report.save(run.files.report_file, overwrite=True)
     config = run.files.config()
     config["data"]["groups"] = list(run.dataset.essays.groups)
     files.write_json(run.files.config_file, {**config, "report": inputs})

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from report_picture import browser_page
 from server_picture import served
+from skipflow_tf.data.tables import TEXT_RULES
 from skipflow_tf.server.app import create_app
 
 pytestmark = [
@@ -100,6 +101,20 @@ def test_it_asks_for_the_token_the_prompt_and_an_unclear_column(page, router, te
     assert list(sheet["style_teacher_score"].dropna()) == ["A"]
 
 
+def test_it_asks_which_column_names_the_files(page, scorer, texts):
+    files = {f"{row}.txt": texts[row] for row in range(2)}
+    files["marks.csv"] = "name,draft,final\nAna,0.txt,1.txt\nBo,1.txt,0.txt\n"
+    with served(create_app(scorer)) as url:
+        page.goto(url)
+        page.wait_for_selector("#choose")
+        dropped = [{"name": n, "mimeType": "", "buffer": t.encode()} for n, t in files.items()]
+        page.set_input_files("#files", dropped)
+        page.get_by_label("Which column of your sheet").select_option("final")
+        page.get_by_role("button", name="Score them").click()
+        sheet = downloaded(page)
+    assert dict(zip(sheet["name"], sheet["text"], strict=True)) == {"Ana": texts[1], "Bo": texts[0]}
+
+
 def test_a_scorer_trained_across_prompts_asks_for_the_scale_and_anchors(page, texts):
     from skipflow_tf.models.across.batch import FEATURES
     from skipflow_tf.models.across.level import Prompt
@@ -107,7 +122,7 @@ def test_a_scorer_trained_across_prompts_asks_for_the_scale_and_anchors(page, te
     from skipflow_tf.serving.across import AcrossScorer
 
     by_length = AcrossModel(np.eye(FEATURES)[0], 0.7, [Prompt(0.6, 0.2, 1.5, 5)] * 2)
-    across, essays = AcrossScorer(by_length, synthetic=False), texts[:24]
+    across, essays = AcrossScorer(by_length, False, None, TEXT_RULES), texts[:24]
     with served(create_app(across)) as url:
         page.goto(url)
         page.locator("#scale").fill("D,C,B,A")

@@ -8,11 +8,11 @@ from skipflow_tf.data.tables.cells import (
     parse_numbers,
     parse_score,
 )
-from skipflow_tf.data.tables.essay_text import TEXT_RULES, essay_in, essay_to_score, text_in
+from skipflow_tf.data.tables.essay_text import TEXT_RULES, essay_in, essay_to_score
 from skipflow_tf.data.tables.matching import FileColumnError
 from skipflow_tf.data.tables.opening import Source, open_table, sources_of
 from skipflow_tf.data.tables.overwriting import check_output
-from skipflow_tf.data.tables.read_text import advisories_of
+from skipflow_tf.data.tables.read_text import advisories_of, text_in
 from skipflow_tf.data.tables.table import Row, Table
 from skipflow_tf.data.tables.writing import TableWriter, table_writer
 

@@ -9,14 +9,21 @@ from collections.abc import Callable, Iterator
 from skipflow_tf.data.tables.cells import CellValue, cell_text
 from skipflow_tf.data.tables.headings import MAYBE_HEADING, without_heading
 from skipflow_tf.data.tables.notices import Notices
-from skipflow_tf.data.tables.read_text import READING_ADVISORIES, advised, advisories_of, as_written
+from skipflow_tf.data.tables.read_text import (
+    NO_ESSAY,
+    READING_ADVISORIES,
+    advised,
+    advisories_of,
+    as_written,
+    text_in,
+)
 from skipflow_tf.data.tables.table import Row, Table
 
 # A scorer keeps the rules that it was trained with, so any change to them needs a new number.
 #   0  An essay is read as it was written.
 #   1  Markup, placeholders and headings are left out.
-#   2  A "<" that opens no tag is text. In training, near copies share a fold, and a scorer stores
-#      only the words that three essays have.
+#   2  A "<" that opens no tag is text, and neither ruby nor text in its background's colour is. In
+#      training, near copies share a fold, and a scorer stores only words that three essays have.
 TEXT_RULES = 2
 
 _TAGS = r"(?:p|div|span|b|i|u|em|strong|font|a|ul|ol|li|h[1-6]|blockquote|pre|table|body|html)"
@@ -44,11 +51,6 @@ MAY_NEED_CLEANING = (
 logger = logging.getLogger(__name__)
 
 
-def text_in(cell: CellValue) -> str:
-    """As `cell_text`, but a `ReadText` keeps what it remembers."""
-    return cell if isinstance(cell, str) else cell_text(cell)
-
-
 def essay_to_score(text: str, rules: int = TEXT_RULES) -> str:
     """`essay_in`, for a text that may have been through it already: twice could take out more."""
     written = text_in(as_written(text))
@@ -65,8 +67,8 @@ def essay_in(
         from skipflow_tf.data.tables.formats.web import escape_strays, read_html
 
         seen = read_html(escape_strays(text))
-        if rules == 1 and (as_then := read_html(text)) != seen:
-            seen = advised(as_then, "content_lost")
+        if rules == 1 and (as_then := read_html(text, by_rules_1=True)) != seen:
+            seen = advised(as_then, *advisories_of(seen) or ["content_lost"])
         text = advised(text, *advisories_of(seen), text=seen)
         notice("holds HTML, of which the visible text is read")
     elif "&" in text and " " in text and _ENTITY.search(text) and not _ABOUT_MARKUP.search(text):
@@ -95,7 +97,7 @@ def with_essays_read(table: Table) -> Table:
             return cell
         text = essay_in(cell, notice)
         for name in advisories_of(text):
-            if name not in ("unreadable", "no_submission"):  # Those were warned of, with the cause.
+            if name not in NO_ESSAY:  # Those were warned of, with the cause.
                 what = cell_text(row.cells.get("file")) or f"column {column[:60]!r}"
                 notices.warn(row.number, f"{what} {READING_ADVISORIES[name]}.")
         return text

@@ -1,17 +1,16 @@
 """Opens whatever the user has as a table, by its contents first and its suffix second."""
 
-import atexit
 import dataclasses
 import functools
 import logging
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO, TYPE_CHECKING, Union, cast
 
+from skipflow_tf import scratch
 from skipflow_tf.data.tables.archives import ZIP_SIGNATURE
 from skipflow_tf.data.tables.cells import cell_text
 from skipflow_tf.data.tables.documents import (
@@ -235,9 +234,7 @@ def open_file(
 
 def spool(stream: IO[bytes]) -> Path:
     """A pipe can be read only once, and the encoding and columns need a pass of their own."""
-    folder = tempfile.mkdtemp(prefix="skipflow_")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    path = Path(folder) / "input"
+    path = scratch.new_folder() / "input"
     with path.open("wb") as copy:
         shutil.copyfileobj(stream, copy)
     return path

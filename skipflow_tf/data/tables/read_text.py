@@ -12,6 +12,7 @@ READING_ADVISORIES = {
     "hidden_text": "has hidden text, which is left out",
     "placeholder": "has a template's placeholder, which is left out",
 }
+NO_ESSAY = frozenset({"unreadable", "no_submission", "same_name"})  # Each says why a text is blank.
 
 
 class ReadText(str):
@@ -26,9 +27,14 @@ def advised(cell: CellValue, *advisories: str, text: str | None = None) -> ReadT
     result = ReadText(cell_text(cell) if text is None else text)
     raised = {*advisories_of(cell), *advisories}
     result.advisories = tuple(name for name in READING_ADVISORIES if name in raised)
-    if (written := cell_text(as_written(cell))) != result:
+    if (written := text_in(as_written(cell))) != result:
         result.as_written = written
     return result
+
+
+def text_in(cell: CellValue) -> str:
+    """As `cell_text`, but a `ReadText` keeps what it remembers."""
+    return cell if isinstance(cell, str) else cell_text(cell)
 
 
 def advisories_of(cell: CellValue) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from skipflow_tf.data.tables.documents import (
     PLAIN_SUFFIXES,
     essay_table,
     is_page,
+    read_page,
 )
 from skipflow_tf.data.tables.encoding import DecodedFile
 from skipflow_tf.data.tables.grid import (
@@ -51,7 +52,7 @@ def read_text_file(file: DecodedFile, name: str, piped: bool) -> Table:
 
 def _open_page(file: DecodedFile, name: str) -> Table:
     """One essay, unless the page is a table with a header."""
-    from skipflow_tf.data.tables.formats.web import read_html, table_records
+    from skipflow_tf.data.tables.formats.web import table_records
 
     html = "".join(file.lines())
     records = table_records(html)
@@ -61,7 +62,7 @@ def _open_page(file: DecodedFile, name: str) -> Table:
     )
     if not is_named:
         logger.info("%s is a web page, whose visible text is read as one essay.", name)
-        return essay_table(name, file.path, read_html(html))
+        return essay_table(name, file.path, read_page(html))
     width = max(extent(cells) for _, cells in sample)
     return grid_table(name, lambda: iter(records), header, width, empty="")
 

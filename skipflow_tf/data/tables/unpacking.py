@@ -4,7 +4,6 @@ import dataclasses
 import logging
 import re
 import shutil
-import tempfile
 import weakref
 import zipfile
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from skipflow_tf.data.tables.archives import check_unpacked_size, reporting_damage
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.scratch import new_folder
 
 MOST_MEMBERS = 20_000
 MOST_ZIP_BYTES = 2**30
@@ -50,7 +50,7 @@ class Unpacker:
     """
 
     def __init__(self) -> None:
-        self._folder = Path(tempfile.mkdtemp(prefix="skipflow_"))
+        self._folder = new_folder()
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         self._members = self._bytes = self._written = 0
 

@@ -8,6 +8,10 @@ import { onDrop } from "./dropping.js";
 import { Marks } from "./marks.js";
 
 const ESSAYS_A_REQUEST = 512; // As `score` takes them, since one advisory looks at a whole batch.
+const QUESTIONS = {
+  text_column: "Which column holds the essays?",
+  file_column: "Which column of your sheet names each student’s file, or the student?",
+};
 let scorer, marks, isBusy;
 
 // Runs one task at a time, and shows its failure.
@@ -58,7 +62,7 @@ async function connect() {
 
 const mayReplace = () => !marks || marks.isSaved || confirm("You have not downloaded the scores that you gave. Drop them?");
 
-function readFiles(files, textColumn) {
+function readFiles(files, answers = {}) {
   if (!scorer || !files.length || !mayReplace()) return;
   attempt(`Reading ${counted(files.length, "file")}…`, async () => {
     if (scorer.needs_batch && !$("#scale").value.trim()) throw missing("#scale", "Write your scale first.");
@@ -67,14 +71,17 @@ function readFiles(files, textColumn) {
     }
     const form = new FormData();
     for (const [path, file] of files) form.append("files", file, path);
-    if (textColumn) form.append("text_column", textColumn);
+    for (const [field, column] of Object.entries(answers)) form.append(field, column);
     $("#column-choice").hidden = true;
     try {
       await begin(await call("read", form));
     } catch (error) {
       if (!error.columns) throw error;
-      $("#column").replaceChildren(...error.columns.map((column) => new Option(column, column)));
-      onSubmit($("#column-choice"), () => readFiles(files, $("#column").value));
+      const { field, columns } = error;
+      $("#column-choice label").textContent = QUESTIONS[field];
+      // Nothing is chosen at first, so that a hurried click cannot score the wrong text.
+      $("#column").replaceChildren(new Option("Choose a column", ""), ...columns.map((column) => new Option(column, column)));
+      onSubmit($("#column-choice"), () => readFiles(files, { ...answers, [field]: $("#column").value }));
       $("#column-choice").hidden = false;
       $("#column").focus();
     }

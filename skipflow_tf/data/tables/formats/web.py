@@ -22,6 +22,7 @@ _OTHER_TAGS = word_set(  # Those that lxml does not list.
     "mi mn mo mrow mfrac msup msub msubsup msqrt mroot mtext mspace mstyle mtable mtr mtd",
 )
 _POINTS_IN = {"pt": 1, "px": 0.75, "em": 12, "rem": 12, "%": 0.12, "": 0.75}
+_OPAQUE = re.compile(r"[a-z]+|#(\w{3}){1,2}|rgb\([\d ,]+\)", re.I)
 _MOST_SPANNED = 100
 
 _ATTRIBUTE = (
@@ -38,9 +39,12 @@ _TAG_OR_STRAY = re.compile(
 _Rules = dict[str, str]  # A style sheet's declarations for each `.class` and `#id`.
 
 
-def read_html(html: str) -> ReadText:
+def read_html(html: str, by_rules_1: bool = False) -> ReadText:
+    """Scorers with text rules 1 learnt from ruby, and from unseen text of any colour but white."""
     root, rules, is_whole = _parse(html)
-    return advised(_visible_text(root, rules), *["content_lost"] * (not is_whole))
+    if not by_rules_1:
+        lxml.etree.strip_elements(root, "rt", "rp", with_tail=False)
+    return advised(_visible_text(root, rules, by_rules_1), *["content_lost"] * (not is_whole))
 
 
 def escape_strays(html: str) -> str:
@@ -103,7 +107,7 @@ def _parse(html: str) -> tuple[Any, _Rules, bool]:
     return root, rules, not parser.error_log.filter_from_fatals()
 
 
-def _visible_text(root: Any, rules: _Rules) -> ReadText:
+def _visible_text(root: Any, rules: _Rules, any_ink: bool = False) -> ReadText:
     page, looks, preformatted = Page(), [Look()], 0
     walk = lxml.etree.iterwalk(root, events=("start", "end"))
     for event, element in walk:
@@ -116,15 +120,21 @@ def _visible_text(root: Any, rules: _Rules) -> ReadText:
             looks.append(_look(element, rules, looks[-1]))
             text = element.text
             page.has_picture |= element.tag == "img"
-            if element.tag in _EMBEDDED:
+            if element.tag in _EMBEDDED or element.tag == "math" or _is_typed_in(element):
                 page.advisories.add("content_lost")
             if element.tag in _NOT_TEXT | _EMBEDDED:
                 walk.skip_subtree()
                 continue
-        page.write(text if preformatted else re.sub(r"\s+", " ", text or ""), looks[-1])
+        look = looks[-1].but(ink="auto") if any_ink else looks[-1]
+        page.write(text if preformatted else re.sub(r"\s+", " ", text or ""), look)
     lines = (" ".join(line.split()) for line in "".join(page.pieces).split("\n"))
     page.pieces = ["\n".join(filter(None, lines))]
     return page.text()
+
+
+def _is_typed_in(element: Any) -> bool:
+    is_box = element.tag == "input" and element.get("type", "text") == "text"
+    return is_box and bool(element.get("value"))
 
 
 def _look(element: Any, rules: _Rules, look: Look) -> Look:
@@ -147,7 +157,10 @@ def _look(element: Any, rules: _Rules, look: Look) -> Look:
     if size := re.fullmatch(r"(\d*\.?\d+)(pt|px|r?em|%|)", style.get("font-size") or ""):
         look = look.but(tiny=float(size[1]) * _POINTS_IN[size[2]] < SMALLEST_POINTS)
     if style["color"]:
-        look = look.but(white=is_white(style["color"]))
-    if any(is_shade(style.get(name) or "") for name in ("background", "background-color")):
-        look = look.but(shaded=True)
+        look = look.but(white=is_white(style["color"]), ink=style["color"])
+    for fill in filter(None, map(style.get, ("background", "background-color"))):
+        if is_shade(fill):  # A picture or a tint may be of any colour, so it is taken for grey.
+            look = look.but(shaded=True).on(fill if _OPAQUE.fullmatch(fill) else "", "grey")
+        elif is_white(fill):
+            look = look.on(fill)
     return look

@@ -3,7 +3,6 @@
 import functools
 import posixpath
 import re
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 import lxml.etree
 
+from skipflow_tf import scratch
 from skipflow_tf.data.tables.archives import reporting_damage
 from skipflow_tf.data.tables.formats.package import MOST_TAGS, Package
 from skipflow_tf.data.tables.formats.sight import SMALLEST_POINTS, Look, Page
@@ -99,8 +99,8 @@ class _Reader:
         ):
             self._page.advisories.add("content_lost")
             return
-        with tempfile.TemporaryDirectory(prefix="skipflow_") as scratch:
-            file = Path(scratch, "part" + re.sub(r"[^.\w]", "", posixpath.splitext(part)[1][:9]))
+        with scratch.folder() as folder:
+            file = Path(folder, "part" + re.sub(r"[^.\w]", "", posixpath.splitext(part)[1][:9]))
             file.write_bytes(self._package.read(part))
             try:
                 text = self._read_part(file)
