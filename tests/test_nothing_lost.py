@@ -156,4 +156,4 @@ def test_a_run_keeps_a_default_that_a_later_release_changes(monkeypatch, capfd):
     first = skipflow_tf.train("sample", epochs=1, **TINY)
     monkeypatch.setattr("skipflow_tf.recipes.WINNERS", {"skipflow_tensor": "fast"})
     assert skipflow_tf.train("sample", epochs=1, **TINY).metrics == first.metrics
-    assert "was begun with learning_rate=0.003" in capfd.readouterr().err
+    assert "learning_rate=0.003, and goes on that way" in capfd.readouterr().err

@@ -26,7 +26,7 @@ _ANY_DATE = _DATE.pattern.replace(r"\1", "[/.-]")
 # For RE2, on text with single spaces. It matches the start of every essay that has a heading.
 MAYBE_HEADING = (
     rf"(?i:\s*(?:{_WORDS}\n\s*){{0,{_MOST_LINES - 1}}}"
-    rf"(?:(?:{_NAME_LABEL}) ?:|{_WORDS}{_ANY_DATE}){_WORDS}\n)"
+    rf"(?:(?:{_NAME_LABEL}) ?:|{_WORDS}{_ANY_DATE}) ?{_WORDS}\n)"
 )
 
 

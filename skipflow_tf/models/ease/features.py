@@ -6,11 +6,12 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from skipflow_tf.models.ease import words
 from skipflow_tf.models.ease.selection import choose_ngrams, good_essays
 from skipflow_tf.models.ease.speller import Speller
-from skipflow_tf.text.token_batch import Tokens
+from skipflow_tf.text.token_batch import Ngrams, Tokens
 
 MIN_GOOD_ESSAYS = 2  # A tag n-gram in this many good training essays is taken as grammatical.
 _BAG_WORD = re.compile(r"\w\w+")  # The default tokens of scikit-learn's CountVectorizer.
@@ -50,7 +51,9 @@ class Features:
     ) -> tuple["Features", np.ndarray]:
         """Also returns the training essays' rows, which `transform` would flatter."""
         clean, good = _clean_tokens(texts), good_essays(scores)
-        speller = Speller.fit(clean)
+        # A row that was pasted twice must not make one student's words seem shared.
+        counted = ~pd.Index(texts).duplicated() | (fewest_sharing == 1)
+        speller = Speller.fit(clean, counted)
         batch = _Batch(clean, speller)
         prompt_words = sorted(_clean_tokens([prompt_text or ""]).replace(words.split).words)
 
@@ -61,12 +64,16 @@ class Features:
         errors = np.where(good, tags.total(support - 1 < MIN_GOOD_ESSAYS), tags.total(unusual))
 
         measures = _measures(batch, errors, prompt_words)
+
+        def shared(ngrams: Ngrams) -> np.ndarray:
+            return ngrams.essays_with(counted) >= fewest_sharing
+
         features = cls(
             known_words=speller.known,
             good_tag_ngrams=sorted(tags.names[i] for i in np.flatnonzero(~unusual)),
             prompt_words=prompt_words,
-            clean_bag=choose_ngrams(batch.clean_ngrams, good, fewest_sharing),
-            stemmed_bag=choose_ngrams(batch.stemmed_ngrams, good, fewest_sharing),
+            clean_bag=choose_ngrams(batch.clean_ngrams, good, shared(batch.clean_ngrams)),
+            stemmed_bag=choose_ngrams(batch.stemmed_ngrams, good, shared(batch.stemmed_ngrams)),
             lowest=measures.min(axis=0).tolist(),
             highest=measures.max(axis=0).tolist(),
         )

@@ -18,13 +18,12 @@ def good_essays(scores: np.ndarray) -> np.ndarray:
     return scores >= median if scores.min() < median else scores > median
 
 
-def choose_ngrams(ngrams: Ngrams, good: np.ndarray, fewest_essays: int = 1) -> list[str]:
-    """Of the most frequent n-grams, those with the smallest p-values. Ties go alphabetically."""
+def choose_ngrams(ngrams: Ngrams, good: np.ndarray, allowed: np.ndarray) -> list[str]:
+    """Of the most frequent `allowed` n-grams, those with the least p-values. Ties go by name."""
     by_frequency = zip(
         (-ngrams.counts.sum(axis=0)).tolist(), ngrams.names, range(len(ngrams.names)), strict=True
     )
-    is_shared = ngrams.essays_with(np.ones_like(good)) >= fewest_essays
-    frequent = heapq.nsmallest(CANDIDATES, itertools.compress(by_frequency, is_shared))
+    frequent = heapq.nsmallest(CANDIDATES, itertools.compress(by_frequency, allowed))
     candidates = [column for *_, column in frequent]
     log_p = fisher_log_p(
         ngrams.essays_with(good)[candidates],

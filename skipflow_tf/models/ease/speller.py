@@ -24,9 +24,9 @@ class Speller:
                 self._ranks.setdefault(key, rank)
 
     @classmethod
-    def fit(cls, clean: Tokens) -> "Speller":
+    def fit(cls, clean: Tokens, counted: np.ndarray) -> "Speller":
         words = clean.ngrams(1, 1)
-        essays = words.essays_with(np.ones(clean.essays, bool))
+        essays = words.essays_with(counted)
         ranked = sorted(zip(-words.counts.sum(axis=0), words.names, essays, strict=True))
         return cls([word for _, word, n in ranked if n >= MIN_ESSAYS and len(word) <= MAX_LETTERS])
 
