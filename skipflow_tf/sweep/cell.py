@@ -2,7 +2,6 @@
 
 import functools
 import subprocess
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +15,12 @@ from skipflow_tf.models import kind_of
 from skipflow_tf.training.fold import FinishedFold, qwk_of, run_fold
 
 _HARDWARE = Hardware(strategy="single")
-_one_at_a_time = threading.Lock()  # Keras's seed is global, and a Dask worker may have threads.
 
 
 def train_cell(config: Config, dataset: Dataset, fold: int, score_test: bool) -> dict[str, Any]:
     """The columns of a record that are measured."""
     commit = commit_of(Path(skipflow_tf.__file__).parent)
-    with _one_at_a_time:
-        finished = run_fold(config, dataset, fold, _HARDWARE, score_test=score_test)
+    finished = run_fold(config, dataset, fold, _HARDWARE, score_test=score_test)
     result, placement = finished.result, kind_of(config).place(_HARDWARE)
     return {
         "dev_qwk": round(float(result.dev_qwk), 6),

@@ -4,9 +4,11 @@ import contextlib
 import functools
 import itertools
 import logging
+import multiprocessing
 import os
 import platform
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import Any
@@ -16,22 +18,50 @@ import filelock
 from skipflow_tf import files
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.training.machine import usable_gpus
+from skipflow_tf.training.workers import worker_pool
 
 logger = logging.getLogger(__name__)
 
-_choosing = threading.Lock()  # A Dask worker may have threads.
+_one_at_a_time = threading.Lock()  # A Dask worker may have threads.
 
 
 class DaskWorkers:
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: Any, address: str) -> None:
         self._client, self._executor = client, client.get_executor(pure=False)
+        self._address = address
+        self._warn_once = functools.cache(logger.warning)
 
     def capacity(self) -> int:
         """Asked anew for each cell, since workers may join and leave."""
-        return max(1, len(self._client.nthreads()))
+        with self._connected():
+            threads = self._client.nthreads().values()
+        if not threads:
+            self._warn_once(f"warning: {self._address} has no workers. Waiting for one.")
+        elif max(threads) > 1:
+            self._warn_once(
+                "warning: a Dask worker trains one cell at a time. To use every core, start them "
+                "with `dask worker --nworkers=CORES --nthreads=1`."
+            )
+        return max(1, len(threads))
 
     def submit(self, task: Callable) -> Future:
-        return self._executor.submit(_on_own_gpu, task)
+        with self._connected():
+            return self._executor.submit(_in_new_process, task)
+
+    @contextlib.contextmanager
+    def _connected(self) -> Iterator[None]:
+        lost = SkipFlowError(
+            f"--scheduler={self._address}: the Dask scheduler no longer answers. The finished "
+            "cells are recorded. Start it again, and run the same command to resume."
+        )
+        while self._client.status == "connecting":  # Dask tries again for half a minute.
+            time.sleep(0.1)
+        if self._client.status != "running":
+            raise lost
+        try:
+            yield
+        except (OSError, RuntimeError) as error:
+            raise lost from error
 
 
 @contextlib.contextmanager
@@ -45,21 +75,19 @@ def dask_workers(address: str) -> Iterator[DaskWorkers]:
     except (OSError, ValueError) as error:
         raise SkipFlowError(f"--scheduler={address}: no Dask scheduler answers: {error}") from error
     with client:
-        threads = client.nthreads().values()
-        if not threads:
-            logger.warning(f"warning: {address} has no workers yet. Waiting for one.")
-        elif max(threads) > 1:
-            logger.warning(
-                "warning: a Dask worker trains one cell at a time. To use every core, start them "
-                "with `dask worker --nworkers=CORES --nthreads=1`."
-            )
-        yield DaskWorkers(client)
+        yield DaskWorkers(client, address)
 
 
-def _on_own_gpu(task: Callable) -> object:
-    with _choosing:
+def _in_new_process(task: Callable) -> object:
+    """Dask never replaces a worker, and pauses one whose memory has grown, as TensorFlow's does.
+
+    A worker also outlives the sweep, so it would go on with a module that has since been edited.
+    """
+    multiprocessing.current_process().daemon = False  # A daemon may not start a process.
+    with _one_at_a_time:
         _claim_gpu()
-    return task()
+        with worker_pool(1) as pool:
+            return pool.submit(task).result()
 
 
 @functools.cache
@@ -73,6 +101,6 @@ def _claim_gpu() -> filelock.BaseFileLock | None:
             lock = filelock.FileLock(folder / name, thread_local=False)
             with contextlib.suppress(filelock.Timeout):
                 lock.acquire(blocking=False)
-                os.environ["CUDA_VISIBLE_DEVICES"] = gpu  # Before a cell imports TensorFlow.
+                os.environ["CUDA_VISIBLE_DEVICES"] = gpu  # Each cell's process inherits it.
                 return lock
     return None

@@ -5,7 +5,7 @@ import functools
 import logging
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, Protocol
 
@@ -84,6 +84,8 @@ def _train(train: Train, cell: Cell, dataset: Dataset, score_test: bool) -> Any:
 
 def _cause(error: Exception) -> str:
     if isinstance(error, BrokenProcessPool):
-        return "its process was killed, perhaps for want of memory. Try fewer --jobs."
+        return "its process was killed, perhaps for want of memory. Try fewer workers."
+    if isinstance(error, CancelledError):
+        return "the connection to its scheduler was lost."
     text = " ".join(str(error).split())
     return text if isinstance(error, SkipFlowError) else f"{type(error).__name__}: {text}"

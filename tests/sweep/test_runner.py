@@ -2,11 +2,13 @@ import collections
 import functools
 import os
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import skipflow_tf
+from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.sweep import dask_workers as dask
 from skipflow_tf.sweep import runner, session
 from skipflow_tf.sweep.cell import commit_of
@@ -68,28 +70,51 @@ def test_the_default_is_a_worker_for_each_gpu_that_fits(plan_of, monkeypatch, jo
         assert pool.capacity() == workers
 
 
-def test_dask_workers_are_sent_their_essays_and_take_a_gpu_each(
-    plan_of, results, stand_ins, datasets, tmp_path
-):
-    distributed = pytest.importorskip("distributed")
-    plan = plan_of("cnn", prompts=[1, 2], folds=[0, 1, 2])
-    cluster = distributed.LocalCluster(
-        n_workers=2,
+@pytest.fixture
+def cluster_of(tmp_path):
+    return functools.partial(
+        pytest.importorskip("distributed").LocalCluster,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         local_directory=tmp_path,
     )
+
+
+@pytest.mark.slow
+def test_dask_workers_take_a_gpu_each_and_give_every_cell_its_essays_and_a_new_process(
+    plan_of, results, stand_ins, datasets, cluster_of
+):
+    plan, cluster = plan_of("cnn", prompts=[1, 2], folds=[0, 1, 2]), cluster_of(n_workers=2)
     with cluster, cluster.get_client() as client, dask_workers(client.scheduler.address) as workers:
         client.run(stand_ins.pretend_to_have_gpus)
         failures = run_sweep(plan, Ledger(results, plan), workers, stand_ins.fail_on_fold_1)
+        own_processes = set(map(str, client.run(os.getpid).values()))
     assert [cell.fold for cell in failures] == [1, 1]
     records = read_records(results)
     assert sorted((r.prompt, r.fold) for r in records) == [(1, 0), (1, 2), (2, 0), (2, 2)]
     assert all(record.commit == datasets[record.prompt].checksum() for record in records)
-    places = {tuple(record.device.split()[:2]) for record in records}
-    assert len({gpu for _, gpu in places} & {"3", "5"}) == len(places)
+    processes, gpus, _ = zip(*(record.device.split() for record in records), strict=True)
+    assert len(set(processes) - own_processes) == 4
+    assert set(gpus) <= {"3", "5"}
+
+
+@pytest.mark.slow
+def test_a_lost_scheduler_is_named(plan_of, results, cluster_of):
+    plan, config = plan_of("cnn"), pytest.importorskip("dask.config")
+    with (
+        config.set({"distributed.comm.timeouts.connect": "2s"}),
+        cluster_of(n_workers=0) as cluster,
+    ):
+        address = cluster.scheduler_address
+        with dask_workers(address) as workers, ThreadPoolExecutor(1) as thread:
+            sweep = thread.submit(run_sweep, plan, Ledger(results, plan), workers)
+            while not cluster.scheduler.tasks and not sweep.done():
+                time.sleep(0.05)
+            cluster.close()
+            with pytest.raises(SkipFlowError, match=f"{address}: the Dask scheduler no longer"):
+                sweep.result()
 
 
 def test_dask_workers_share_a_gpu_only_when_all_are_taken(monkeypatch, tmp_path):
