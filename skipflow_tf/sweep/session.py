@@ -1,9 +1,12 @@
 """A sweep from start to end: what is left to do, on which workers, and how it went."""
 
 import contextlib
+import dataclasses
 import logging
 from pathlib import Path
 
+from skipflow_tf.config import NO_ENCODER
+from skipflow_tf.custom import is_custom
 from skipflow_tf.sweep.dask_workers import dask_workers
 from skipflow_tf.sweep.estimate import estimate
 from skipflow_tf.sweep.ledger import Ledger
@@ -31,8 +34,7 @@ def complete(
     if not (cells := _unrecorded(plan, ledger)):
         logger.info(f"All {len(plan.cells)} cells are already in {path}.")
         return {}
-    if not scheduler:
-        check_inputs([(cell.config, plan.datasets[cell.prompt]) for cell in cells])
+    _check(plan, cells, scheduler)
     with workers_for(plan, jobs, scheduler) as workers:
         logger.info(_outlook(plan, ledger, _estimates(plan, ledger, cells), workers.capacity()))
         failures = run_sweep(plan, ledger, workers)
@@ -66,6 +68,17 @@ def workers_for(
     characters = max(sum(map(len, dataset.essays.texts)) for dataset in plan.datasets.values())
     most, gpus = default_jobs(characters=characters), usable_gpus()
     return worker_pool(jobs or min(len(gpus) or most, most), gpus=gpus)
+
+
+def _check(plan: Plan, cells: list[Cell], scheduler: str | None) -> None:
+    planned = [(cell.config, plan.datasets[cell.prompt]) for cell in cells]
+    if scheduler:  # Its workers download for themselves, so only a user's layers are tried here.
+        planned = [
+            (dataclasses.replace(config, embeddings="random", encoder=NO_ENCODER), dataset)
+            for config, dataset in planned
+            if is_custom(config.model)
+        ]
+    check_inputs(planned)
 
 
 def _unrecorded(plan: Plan, ledger: Ledger) -> list[Cell]:

@@ -9,7 +9,7 @@ import pytest
 
 import skipflow_tf
 from skipflow_tf import SkipFlowError, custom
-from skipflow_tf.backend import keras
+from skipflow_tf.backend import keras, tf
 from skipflow_tf.config import Config
 from skipflow_tf.training.fold import run_fold
 from skipflow_tf.training.preflight import check_inputs
@@ -92,6 +92,80 @@ def test_a_layer_that_fails_is_named_before_training():
     name = custom.name_of(skipflow_tf.Variant("Odd", cell="rnn", similarity=keras.layers.ReLU))
     with pytest.raises(SkipFlowError, match="python:Odd: its layers cannot be built"):
         check_inputs([(Config.create(name, embeddings="random"), DATASET)])
+
+
+def real(embedded, lengths):
+    return tf.sequence_mask(lengths, tf.shape(embedded)[1])
+
+
+def zeroed(embedded, lengths):
+    return embedded * tf.cast(real(embedded, lengths), tf.float32)[..., None]
+
+
+def encoder(make, call):
+    class Encoder(keras.layers.Layer):
+        def build(self, embedded_shape):
+            self.inner = make()
+            self.gate = self.add_weight(shape=(), initializer="zeros")
+            call(self, tf.zeros((1, 4, embedded_shape[-1])), tf.constant([4]))
+
+        def call(self, embedded, lengths):
+            return call(self, embedded, lengths)
+
+    return {"encoder": Encoder}
+
+
+def similarity(call):
+    class Similarity(keras.layers.Layer):
+        def call(self, a, b):
+            return call(tf.reduce_sum(a * b, 2))
+
+    return {"cell": "rnn", "similarity": Similarity}
+
+
+def convolution():
+    return keras.layers.Conv1D(4, 3, padding="same")
+
+
+def attention():
+    return keras.layers.MultiHeadAttention(2, 4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("parts", "fault"),
+    [
+        (encoder(convolution, lambda e, x, n: e.inner(x)), "encoder reads the padding"),
+        (encoder(attention, lambda e, x, n: x + e.gate * e.inner(x, x)), "encoder reads the pad"),
+        (
+            encoder(convolution, lambda e, x, n: x + tf.reduce_mean(zeroed(x, n), 1, True)),
+            "encoder reads the padding",
+        ),
+        (encoder(convolution, lambda e, x, n: x - tf.reduce_mean(x, 0)), "encoder mixes the rows"),
+        (similarity(lambda s: tf.nn.softmax(s, axis=0)), "similarity mixes the rows"),
+        (similarity(lambda s: s / tf.reduce_max(tf.abs(s))), "similarity mixes the rows"),
+        (similarity(lambda s: tf.nn.dropout(s, 0.5)), "similarity gives other results each time"),
+    ],
+)
+def test_a_layer_whose_scores_would_depend_on_the_batch_is_refused(parts, fault):
+    name = custom.name_of(skipflow_tf.Variant("Odd", **parts))
+    with pytest.raises(SkipFlowError, match=f"python:Odd: an essay's score .* its {fault}"):
+        check_inputs([(Config.create(name, embeddings="random"), DATASET)])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "parts",
+    [
+        encoder(convolution, lambda e, x, n: e.inner(zeroed(x, n))),
+        encoder(attention, lambda e, x, n: e.inner(x, x, attention_mask=real(x, n)[:, None])),
+        encoder(keras.layers.BatchNormalization, lambda e, x, n: e.inner(x)),
+        similarity(lambda s: tf.nn.softmax(s, axis=1)),
+    ],
+)
+def test_a_layer_that_reads_each_essay_alone_is_not_refused(parts):
+    name = custom.name_of(skipflow_tf.Variant("Sound", **parts))
+    check_inputs([(Config.create(name, embeddings="random"), DATASET)])
 
 
 def test_a_layer_from_a_notebook_is_known_by_its_code():
