@@ -18,7 +18,9 @@ from skipflow_tf.data.sources import DataRequest
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce.study_tables import show
+from skipflow_tf.reproduce.sweep_flags import define_old_cells
 from skipflow_tf.settings_file import Choices
+from skipflow_tf.sweep.old_cells import OldCells
 from skipflow_tf.sweep.plan import Arm, Plan
 from studies.study import Study
 
@@ -44,6 +46,7 @@ text = "Folds to train at once. [as in table2.sh]"
 flags.DEFINE_integer("jobs", None, text, lower_bound=1, flag_values=FLAGS)
 flags.DEFINE_string("output_dir", "runs/studies", "Keeps finished folds.", flag_values=FLAGS)
 flags.DEFINE_string("results", None, "Also writes encoder_PART.csv here.", flag_values=FLAGS)
+define_old_cells(FLAGS)
 
 
 def main() -> None:
@@ -54,7 +57,8 @@ def main() -> None:
     columns = {"score_column": TRAITS, "split_column": "test_fold", "scale": "1:5:0.5"}
     (dataset,) = DataRequest(FLAGS.data, columns=columns, together=True).load(Config.seed)
     choices = Choices(flags={"encoder": FLAGS.encoder, "encoder_layer": FLAGS.encoder_layer})
-    plan = Plan([Arm("ridge")], {1: dataset}, range(len(dataset.folds)), choices)
+    folds, old_cells = range(len(dataset.folds)), OldCells(FLAGS.old_cells)
+    plan = Plan([Arm("ridge")], {1: dataset}, folds, choices, old_cells=old_cells)
     study, texts = (
         Study(plan, user_path(FLAGS.output_dir), FLAGS.jobs),
         dataset.essays.texts,

@@ -16,6 +16,7 @@ from skipflow_tf.backend import keras, tf
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings_file import Choices
+from skipflow_tf.sweep.old_cells import OldCells
 from skipflow_tf.sweep.plan import Arm, Plan
 from skipflow_tf.text import filler
 from studies import ablation, accuracy, gaming, ideas, study
@@ -57,6 +58,27 @@ def test_a_study_resumes_and_measures_again_only_what_failed_changed_or_is_cut_s
     next(in_process.folder.glob("first_row/*.csv")).write_text("row,pro")
     assert measured(in_process) == (rows, 1)
     assert measured(in_process.changed(seed=5)) == measured(in_process, "other") == (rows, 3)
+
+
+def test_a_study_stops_after_an_edit_until_told_to_keep_or_replace(in_process, tmp_path):
+    vectors = tmp_path / "vectors.txt"
+
+    def first_word(trial):
+        return pd.DataFrame({"word": vectors.read_text().split()[:1]})
+
+    def measured(decision=None):
+        plan = dataclasses.replace(in_process.plan, old_cells=OldCells(decision))
+        edited = dataclasses.replace(in_process, plan=plan).changed(embeddings=str(vectors))
+        return {table.loc[0, "word"] for table in edited.tables(first_word)}
+
+    vectors.write_text("one 1 2")
+    assert measured() == {"one"}
+    vectors.write_text("two 1 2")
+    with pytest.raises(SkipFlowError, match="before a change to the files .* --old_cells=keep"):
+        measured()
+    assert measured("keep") == measured() == {"one"}
+    vectors.write_text("three 1 2")
+    assert measured("replace") == measured() == {"three"}
 
 
 def test_accuracy_is_averaged_over_folds_with_and_without_the_last(in_process, monkeypatch):

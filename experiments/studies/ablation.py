@@ -91,7 +91,8 @@ def variations(nets: pd.DataFrame, ridge: pd.DataFrame, penalty: np.ndarray) -> 
 
 
 def table(study: Study, encoder: str | None) -> pd.DataFrame:
-    stored = networks(study), study.tables(ridges, encoder), study.tables(penalties)
+    held_out = study.tables(ridges, encoder, reads=[encoder] if encoder else [])
+    stored = networks(study), held_out, study.tables(penalties)
     kappas, correlations = [], []
     for trial, nets, ridge, paid in zip(map(study.trial, study.cells), *stored, strict=True):
         essays = trial.dataset.essays

@@ -43,7 +43,7 @@ def kappas(study: Study, with_options: bool) -> pd.DataFrame:
     """A row for each prompt and fold, and a column for each model."""
     table = _kappas_of(study, study.tables(held_out_scores, with_options))
     plain = study.changed("skipflow_tensor")
-    recorded = dataclasses.replace(plain.plan, on_offer=committed_cells()).borrowable()
+    recorded = dataclasses.replace(plain.plan, on_offer=committed_cells()).borrowable
     if study.training_essays is None and len(recorded) == len(plain.cells):
         table[SKIPFLOW] = [recorded[cell.key].test_qwk for cell in plain.cells]
     else:

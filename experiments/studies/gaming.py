@@ -17,6 +17,7 @@ from skipflow_tf.text.sentences import sentences
 from skipflow_tf.training.fold_files import card_of
 from studies.study import Study, Trial
 
+FILLER_FILE = Path(__file__).with_name("unseen_filler.txt")
 MANY_SENTENCES = 8
 ROUNDING = 1e-5  # Of the scale. A smaller fall is not counted.
 
@@ -28,7 +29,7 @@ Edit = Callable[[str], str]
 
 def filler_for(part: str) -> list[str]:
     """Written by a language model that had not seen the training filler. Dev and test get half."""
-    lines = Path(__file__).with_name("unseen_filler.txt").read_text("utf-8").splitlines()
+    lines = FILLER_FILE.read_text("utf-8").splitlines()
     return lines[part == "test" :: 2]
 
 
@@ -99,7 +100,7 @@ def table(study: Study, part: str, everything: Sequence[Dataset]) -> pd.DataFram
     }
 
     def shares(study: Study) -> pd.DataFrame:
-        tables = study.tables(edited_scores, part, each=others)
+        tables = study.tables(edited_scores, part, each=others, reads=[str(FILLER_FILE)])
         by_cell = [t.groupby(["edit", "outcome"], sort=False)["happened"].mean() for t in tables]
         return 100 * pd.concat(by_cell, axis=1)
 

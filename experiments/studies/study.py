@@ -4,6 +4,8 @@ import dataclasses
 import functools
 import hashlib
 import json
+import shutil
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,12 +24,16 @@ from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.recipes import SHARED
 from skipflow_tf.reproduce.experiment import FOLDS, PROMPTS
+from skipflow_tf.reproduce.sweep_flags import define_old_cells
 from skipflow_tf.settings_file import Choices
+from skipflow_tf.sweep.checksums import Checksums, checksums_of
 from skipflow_tf.sweep.ledger import BaseLedger
+from skipflow_tf.sweep.old_cells import KEEP, REMEDY, REPLACE, OldCells
 from skipflow_tf.sweep.plan import Arm, Cell, Plan
 from skipflow_tf.sweep.records import Key
 from skipflow_tf.sweep.runner import run_sweep
 from skipflow_tf.sweep.session import workers_for
+from skipflow_tf.text.vectors import inputs_checksum
 from skipflow_tf.training.preflight import check_inputs
 
 if TYPE_CHECKING:
@@ -42,6 +48,7 @@ class Trial:
     dataset: Dataset
     fold: Fold
     folder: Path
+    old_cells: str | None = None
 
     def path(self, kind: str, model: str, *more: object) -> Path:
         """Named by all that decides its contents: the data, `model`'s settings, and `more`."""
@@ -62,6 +69,7 @@ class Trial:
         if self.config.model == "skipflow_plus":
             dataset = dataclasses.replace(dataset, essays=mended(dataset.essays))
         folder = dataclasses.replace(self, dataset=dataset).path("networks", "skipflow_tensor")
+        _settle(folder, checksums_of("skipflow_tensor", self.config.settings()), self.old_cells)
         if not folder.exists():
             new = neural.train(self.config, dataset, self.fold, _HARDWARE, lambda epoch: None)
             with files.atomic(folder) as draft:
@@ -98,23 +106,31 @@ class Study:
         fold = dataset.folds[cell.fold]
         if self.training_essays is not None:
             fold = _with_fewer_essays(fold, self.training_essays)
-        return Trial(cell.config, dataset, fold, self.folder)
+        return Trial(cell.config, dataset, fold, self.folder, self.plan.old_cells.decision)
 
     def tables(
-        self, measure: Measure, *arguments: object, each: Mapping[int, object] | None = None
+        self,
+        measure: Measure,
+        *arguments: object,
+        each: Mapping[int, object] | None = None,
+        reads: Sequence[str] = (),
     ) -> list[pd.DataFrame]:
         """`measure(trial, *arguments)` for each of `cells`, unless it is already stored.
 
-        `each` has one more argument for each prompt.
+        `each` has one more argument for each prompt. `reads` are files that no setting names.
         """
-        paths, calls = {}, {}
+        paths, calls, decision = {}, {}, self.plan.old_cells.decision
+        module = sys.modules[measure.__module__]
+        code = self.plan.old_cells.code_checksum(self.plan.arms[0].model, module)
         for cell in self.cells:
             trial, own = self.trial(cell), (*arguments, *([each[cell.prompt]] if each else []))
             path = trial.path(measure.__name__, cell.config.model, own)
             paths[cell.key] = path.with_suffix(".csv")
+            today = Checksums(code, inputs_checksum(cell.config.settings(), *reads))
+            _settle(paths[cell.key], today, decision)
             calls[trial.dataset.name, cell.fold] = trial.fold, own
         ledger = _TableLedger(self.folder / measure.__name__, paths)
-        train = functools.partial(_measure, measure, self.folder, calls)
+        train = functools.partial(_measure, measure, self.folder, decision, calls)
         with workers_for(self.plan, self.jobs) as workers:
             if failures := run_sweep(self.plan, ledger, workers, train):
                 raise SkipFlowError(f"{len(failures)} cells failed. Run again to retry.")
@@ -137,15 +153,37 @@ class _TableLedger(BaseLedger):
         return self.path.name
 
 
+def _settle(path: Path, today: Checksums, decision: str | None) -> None:
+    """Leaves at `path` only what counts as today's, and notes today's checksums beside it."""
+    note = path.with_suffix(".json")
+    before = Checksums(*files.read_json(note)) if note.exists() else None
+    if before == today:
+        return
+    if path.exists() and decision == REPLACE:
+        (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+    elif path.exists() and before and decision != KEEP:
+        raise SkipFlowError(
+            f"{path.parent}: has cells from before a change to {today.edit_since(before)}. {REMEDY}"
+        )
+    files.write_json(note, today)
+
+
 def _measure(
-    measure: Measure, folder: Path, calls: dict, config: Config, dataset: Dataset, k: int, _: bool
+    measure: Measure,
+    folder: Path,
+    old_cells: str | None,
+    calls: dict,
+    config: Config,
+    dataset: Dataset,
+    k: int,
+    _: bool,
 ) -> pd.DataFrame:
     from skipflow_tf.models.neural.strategies import place
 
     fold, arguments = calls[dataset.name, k]
     place(_HARDWARE)  # One thread.
     with threadpool_limits(1):
-        return measure(Trial(config, dataset, fold, folder), *arguments)
+        return measure(Trial(config, dataset, fold, folder, old_cells), *arguments)
 
 
 def _with_fewer_essays(fold: Fold, training_essays: int) -> Fold:
@@ -165,6 +203,7 @@ def define_flags(results: str) -> flags.FlagValues:
     flags.DEFINE_integer("jobs", None, text, lower_bound=1, flag_values=given)
     flags.DEFINE_string("output_dir", "runs/studies", "Keeps networks, scores.", flag_values=given)
     flags.DEFINE_string("results", None, f"Also writes {results} here.", flag_values=given)
+    define_old_cells(given)
     return given
 
 
@@ -180,6 +219,7 @@ def study_from(
     datasets = {prompt: everything[prompt - 1] for prompt in prompts}  # The slowest start first.
     settings = {"epochs": given.epochs} | ({"embeddings": "random"} if given.data == SAMPLE else {})
     # The shared recipe is that of skipflow_plus's network, which the studies take apart.
-    plan = Plan([Arm(model)], datasets, folds, Choices(SHARED, settings))
+    choices, old_cells = Choices(SHARED, settings), OldCells(given.old_cells)
+    plan = Plan([Arm(model)], datasets, folds, choices, old_cells=old_cells)
     check_inputs([(cell.config, datasets[cell.prompt]) for cell in plan.cells])
     return Study(plan, user_path(given.output_dir), given.jobs), everything

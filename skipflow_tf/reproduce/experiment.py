@@ -3,21 +3,18 @@
 import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from skipflow_tf import paper
 from skipflow_tf.config import PAPER_GRID, settings_of
 from skipflow_tf.recipes import CANDIDATES
 from skipflow_tf.sweep.plan import Arm
-from skipflow_tf.sweep.records import Record, read_records
+from skipflow_tf.sweep.records import CHECKOUT, COMMITTED, Record, read_records
 from skipflow_tf.variants import CONTROL, TABLE_2, VARIANTS
 
 PROMPTS = (1, 2, 3, 4, 5, 6, 7, 8)
 FOLDS = (0, 1, 2, 3, 4)
 
-CHECKOUT = Path(__file__).parents[2]
-COMMITTED = Path("experiments/results")  # In the checkout. Only --results ever writes there.
 COMMITTED_TABLE2 = CHECKOUT / COMMITTED / "table2.csv"  # Each network has its default recipe.
 SHARED_TABLE2 = "table2_shared"  # The same rows, with --recipe=shared.
 

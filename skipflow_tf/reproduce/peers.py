@@ -12,16 +12,16 @@ from skipflow_tf.sweep.records import Record
 from skipflow_tf.variants import TABLE_2
 
 
-def peers_of(
-    model: str, scores: CellScores, recorded: Sequence[Record]
-) -> tuple[CellScores, list[str]]:
-    """`scores` with the rows of `recorded` that match `model`'s in every cell, and their names."""
-    matching: dict[tuple, Record] = {}
-    for record in recorded:
-        own = scores.find(model, record.prompt, record.fold)
-        if own and record.model in TABLE_2 and _alike(own, record):
-            matching.setdefault(record.key(), record)
-    found = CellScores(matching.values(), scores.prompts, scores.folds)
+def cells_like(model: str, scores: CellScores, recorded: Sequence[Record]) -> list[Record]:
+    """Those of `recorded` that are Table 2's, with the data and flags of one of `model`'s."""
+    pairs = ((scores.find(model, record.prompt, record.fold), record) for record in recorded)
+    return [other for own, other in pairs if own and other.model in TABLE_2 and _alike(own, other)]
+
+
+def with_peers(scores: CellScores, alike: Sequence[Record]) -> tuple[CellScores, list[str]]:
+    """`scores` with the rows that `alike` has whole, and their names."""
+    firsts = {record.key(): record for record in reversed(alike)}  # A cell's first copy counts.
+    found = CellScores(firsts.values(), scores.prompts, scores.folds)
     whole = [name for name in TABLE_2 if found.test_qwk(name, scores.prompts)]
     records = scores.records + [record for record in found.records if record.model in whole]
     return CellScores(records, scores.prompts, scores.folds), whole

@@ -15,6 +15,7 @@ from skipflow_tf.recipes import RECIPE_SETTINGS, TUNED
 from skipflow_tf.reproduce.experiment import Experiment, arms_of
 from skipflow_tf.reproduce.sheet import FORMATS
 from skipflow_tf.settings_file import Choices
+from skipflow_tf.sweep.old_cells import KEEP, REPLACE
 from skipflow_tf.sweep.plan import Arm
 
 SAMPLE_SETTINGS = {"embeddings": "random", "epochs": 5}
@@ -43,6 +44,7 @@ def define_flags(experiment: Experiment) -> flags.FlagValues:
         "recorded_only": "Shows the cells recorded so far, without training or reading the data.",
     }.items():
         flags.DEFINE_bool(name, False, text, flag_values=given)
+    define_old_cells(given)
     training_flags.define_settings(given)
     for name, values in experiment.grid.items():
         delattr(given, name)
@@ -60,6 +62,14 @@ def define_files(given: flags.FlagValues, results_name: str) -> None:
     text = "Holds experiments/, or experiments_synthetic/ for the sample."
     flags.DEFINE_string("output_dir", "runs", text, flag_values=given)
     flags.DEFINE_enum("format", "markdown", FORMATS, "Of the printed table.", flag_values=given)
+
+
+def define_old_cells(given: flags.FlagValues) -> None:
+    text = (
+        "What to do with cells from before a change to the code, the word vectors or the encoder: "
+        f"`{KEEP}` them, or `{REPLACE}` them by training again. [stop and ask]"
+    )
+    flags.DEFINE_enum("old_cells", None, [KEEP, REPLACE], text, flag_values=given)
 
 
 def output_folder(given: flags.FlagValues) -> Path:

@@ -17,13 +17,22 @@ from skipflow_tf.reproduce import sweep_flags
 from skipflow_tf.reproduce.experiment import TABLE2, Experiment, committed_cells
 from skipflow_tf.reproduce.scores import CellScores, naming
 from skipflow_tf.settings_file import Choices
+from skipflow_tf.sweep.old_cells import OldCells
 from skipflow_tf.sweep.plan import Arm, Plan, config_of
 from skipflow_tf.sweep.records import Record, read_records
 from skipflow_tf.variants import SEARCHED, VARIANTS
 
 logger = logging.getLogger(__name__)
 
-_ONLY_FOR_TRAINING = ("dry_run", "jobs", "scheduler", "prompt_text", "recipe", "settings")
+_ONLY_FOR_TRAINING = (
+    "dry_run",
+    "jobs",
+    "scheduler",
+    "prompt_text",
+    "recipe",
+    "settings",
+    "old_cells",
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,7 +80,8 @@ def sweep(
         timed = committed_cells()
         if experiment.name == TABLE2.name and any(is_custom(arm.model) for arm in arms):
             on_offer += timed  # To reproduce the paper is to train; to try a model is to compare.
-        plan = Plan(arms, datasets, folds, choices, varied, experiment.score_test, on_offer, timed)
+        score_test, old_cells = experiment.score_test, OldCells(given.old_cells)
+        plan = Plan(arms, datasets, folds, choices, varied, score_test, on_offer, timed, old_cells)
         jobs = given.jobs or experiment.jobs
         if given.dry_run:
             print(session.preview(plan, path, jobs, given.scheduler))
@@ -82,6 +92,11 @@ def sweep(
     if retired := len(every) - len(records):
         logger.info(f"{retired} cells in {path} are retired: their module has been edited since.")
     return Outcome(CellScores(records, prompts, folds), int(failed))
+
+
+def still_valid(given: flags.FlagValues, records: Sequence[Record]) -> Sequence[Record]:
+    """Those of other sweeps' cells that may stand beside this one's."""
+    return records if given.recorded_only else OldCells(given.old_cells).still_valid(records)
 
 
 def _check(

@@ -21,7 +21,7 @@ from skipflow_tf import paper
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.custom import is_custom
 from skipflow_tf.reproduce.experiment import BASELINE, FOLDS, PROMPTS, TABLE2, committed_cells
-from skipflow_tf.reproduce.peers import peers_of
+from skipflow_tf.reproduce.peers import cells_like, with_peers
 from skipflow_tf.reproduce.plots import OUR_COLOR, PAPER_COLOR, Plot, error_bars, save_plot, tidy
 from skipflow_tf.reproduce.ranking import ranking_and_spread
 from skipflow_tf.reproduce.recorded_recipes import recipes_note
@@ -38,7 +38,7 @@ from skipflow_tf.reproduce.scores import (
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed, signed
 from skipflow_tf.reproduce.significance import significance
 from skipflow_tf.reproduce.sweep_flags import arms_from, define_flags, output_folder, results_path
-from skipflow_tf.reproduce.sweeping import sweep
+from skipflow_tf.reproduce.sweeping import still_valid, sweep
 from skipflow_tf.sweep.records import read_records
 from skipflow_tf.variants import TABLE_2
 
@@ -186,7 +186,8 @@ def main() -> int:
     scores, models = outcome.scores, [arm.model for arm in arms]
     if own := list(filter(is_custom, models)):
         recorded = read_records(results_path(FLAGS, TABLE2.name)) + committed_cells()
-        scores, others = peers_of(own[0], scores, [r for r in recorded if r.model not in models])
+        alike = cells_like(own[0], scores, [r for r in recorded if r.model not in models])
+        scores, others = with_peers(scores, still_valid(FLAGS, alike))
         models = others + models
         if len(others) < len(TABLE_2) and not scores.warning:
             logger.info("Rows that are not recorded with your data and settings are left out.")

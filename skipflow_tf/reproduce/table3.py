@@ -18,7 +18,7 @@ from skipflow_tf.reproduce.experiment import TABLE2, TABLE3
 from skipflow_tf.reproduce.scores import CellScores, gain, naming, with_spread
 from skipflow_tf.reproduce.sheet import Sheet, fixed, signed
 from skipflow_tf.reproduce.sweep_flags import define_flags, models_from, results_path
-from skipflow_tf.reproduce.sweeping import sweep
+from skipflow_tf.reproduce.sweeping import still_valid, sweep
 from skipflow_tf.sweep.plan import Arm
 from skipflow_tf.sweep.records import read_records
 
@@ -77,8 +77,9 @@ def main() -> int:
         raise SkipFlowError(f"{path}: no such file (--table2).")
     if not (outcome := sweep(FLAGS, TABLE3, arms)):
         return 0
-    own = outcome.scores
-    scores = CellScores(own.records + read_records(path), own.prompts, own.folds)
+    own, shown = outcome.scores, {arm.model for arm in SYSTEMS.values()}
+    others = CellScores((r for r in read_records(path) if r.model in shown), own.prompts, own.folds)
+    scores = CellScores([*own.records, *still_valid(FLAGS, others.records)], own.prompts, own.folds)
     print(table3(scores).render(FLAGS.format))
     return outcome.status
 

@@ -53,8 +53,11 @@ def _ranking(finished: FinishedFold, dataset: Dataset, fold: int) -> dict[str, f
 
 
 @functools.cache
-def commit_of(package: Path) -> str:
-    """The checkout's commit, with "-dirty" if `package` differs from it; else the version."""
+def commit_of(package: Path, *files: Path) -> str:
+    """The checkout's commit, with "-dirty" if `package` differs from it; else the version.
+
+    If `files` are given, only they count.
+    """
 
     def git(*arguments: str) -> str:
         command = ["git", "--no-optional-locks", "-C", str(package), *arguments]
@@ -62,6 +65,7 @@ def commit_of(package: Path) -> str:
 
     try:
         git("ls-files", "--error-unmatch", "__init__.py")  # Not installed inside another project.
-        return git("rev-parse", "HEAD") + ("-dirty" if git("status", "--porcelain", ".") else "")
+        changes = git("status", "--porcelain", *map(str, files or [package]))
+        return git("rev-parse", "HEAD") + ("-dirty" if changes else "")
     except (OSError, subprocess.CalledProcessError):
         return f"v{skipflow_tf.__version__}"

@@ -2,7 +2,10 @@
 
 import abc
 import hashlib
-from collections.abc import Set
+import itertools
+import logging
+import os
+from collections.abc import Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,8 @@ import filelock
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.sweep.plan import Cell, Plan
 from skipflow_tf.sweep.records import Key, Record, read_records, write_records
+
+logger = logging.getLogger(__name__)
 
 
 class BaseLedger(abc.ABC):
@@ -60,17 +65,28 @@ class Ledger(BaseLedger):
         super().__init__(path)
         self._plan = plan
         self._records: dict[Key, Record] = {}
+        self._replaced: list[Record] = []
+        self._is_as_stored = True
         self._version: tuple[int, ...] | None = None
 
     def records(self) -> dict[Key, Record]:
-        """All that the file holds now, checked against the plan."""
+        """All that the file holds now, checked against the plan, but for the cells it replaces."""
         if (version := self._version_on_disk()) != self._version:
-            records = read_records(self.path, self._plan.varied)
-            self._plan.check(
-                [r for r in records if r != self._records.get(self._key(r))], self.path
-            )
+            plan = self._plan
+            self._check(stored := read_records(self.path, plan.varied))
+            models = {arm.model for arm in plan.arms}
+            records, self._replaced = plan.old_cells.sort_out(stored, models, self.path)
+            self._is_as_stored = records == stored
+            if not self._is_as_stored:
+                self._check(records)  # Those kept from before an edit count from now on.
             self._records, self._version = {self._key(r): r for r in records}, version
         return self._records
+
+    def settle(self) -> None:
+        """Stores which cells are kept and which replaced, so that the user is asked only once."""
+        self.records()
+        if self._replaced or (not self._is_as_stored and os.access(self.path, os.W_OK)):
+            self.add()
 
     def finished(self) -> Set[Key]:
         return self.records().keys()
@@ -84,14 +100,26 @@ class Ledger(BaseLedger):
         config, place = cell.config, (cell.prompt, cell.fold)
         columns: dict[str, Any] = measured | self._plan.data_of(config, cell.prompt)
         columns |= {"seed": config.seed, "settings": config.settings()}
+        columns |= cell.checksums._asdict()
         self.add(record := Record(config.model, *place, **columns, source_checksum=cell.source))
         return _summary(record)
 
-    def add(self, record: Record) -> None:
+    def add(self, *new: Record) -> None:
         with self._lock("file"):
-            records = self.records() | {self._key(record): record}
+            records = self.records() | {self._key(record): record for record in new}
+            if self._replaced:
+                write_records(aside := self._new_file_beside(), self._replaced)
+                logger.info(f"Moved {len(self._replaced)} old cells to {aside}.")
             write_records(self.path, list(records.values()))
-            self._records, self._version = records, self._version_on_disk()
+            self._records, self._replaced, self._is_as_stored = records, [], True
+            self._version = self._version_on_disk()
+
+    def _new_file_beside(self) -> Path:
+        names = (self.path.with_stem(f"{self.path.stem}_old_{n}") for n in itertools.count(1))
+        return next(path for path in names if not path.exists())
+
+    def _check(self, records: Sequence[Record]) -> None:
+        self._plan.check([r for r in records if r != self._records.get(self._key(r))], self.path)
 
     def _key(self, record: Record) -> Key:
         return record.key(self._plan.varied)

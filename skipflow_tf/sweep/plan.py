@@ -13,6 +13,8 @@ from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
 from skipflow_tf.settings_file import Choices
+from skipflow_tf.sweep.checksums import Checksums
+from skipflow_tf.sweep.old_cells import OldCells
 from skipflow_tf.sweep.records import Key, Record, key_of
 from skipflow_tf.variants import CONTROL
 
@@ -50,8 +52,9 @@ class Cell:
     config: Config
     prompt: int
     fold: int
-    varied: tuple[str, ...] = ()
-    source: str = ""  # The checksum of a user's own model, so that editing it makes new cells.
+    varied: tuple[str, ...]
+    checksums: Checksums
+    source: str  # The checksum of a user's own model, so that editing it makes new cells.
 
     @functools.cached_property
     def key(self) -> Key:
@@ -74,6 +77,7 @@ class Plan:
     score_test: bool = True
     on_offer: Sequence[Record] = ()  # Other experiments' cells.
     timed: Sequence[Record] = ()  # Cells from elsewhere, to estimate times by.
+    old_cells: OldCells = dataclasses.field(default_factory=OldCells)
 
     @functools.cached_property
     def cells(self) -> list[Cell]:
@@ -93,14 +97,14 @@ class Plan:
 
         return sorted(cells, key=turn)
 
+    @functools.cached_property
     def borrowable(self) -> dict[Key, Record]:
-        """The cells on offer that have the settings and the data of one of ours."""
+        """The cells on offer that have the settings, the data and the code of one of ours."""
         keys = {cell.key for cell in self.cells}
-        return {
-            key: record
-            for record in self.on_offer
-            if (key := record.key(self.varied)) in keys and not self._differences(record)
-        }
+        alike = [
+            r for r in self.on_offer if r.key(self.varied) in keys and not self._differences(r)
+        ]
+        return {record.key(self.varied): record for record in self.old_cells.copies_of(alike)}
 
     def data_of(self, config: Config, prompt: int) -> dict[str, str]:
         """The columns of a record that say what it was trained on."""
@@ -128,7 +132,8 @@ class Plan:
 
     def _cell(self, arm: Arm, prompt: int, fold: int) -> Cell:
         config = config_of(arm, self.choices, prompt, fold)
-        return Cell(config, prompt, fold, self.varied, self._sources[arm.model])
+        checksums = self.old_cells.today(arm.model, config.settings())
+        return Cell(config, prompt, fold, self.varied, checksums, self._sources[arm.model])
 
     @functools.cached_property
     def _checksums(self) -> dict[int, str]:

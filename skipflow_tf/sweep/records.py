@@ -17,6 +17,10 @@ from skipflow_tf.errors import SkipFlowError
 logger = logging.getLogger(__name__)
 
 Key = tuple[Any, ...]
+_CHECKSUM_DIGITS = 64
+
+CHECKOUT = Path(__file__).parents[2]
+COMMITTED = Path("experiments/results")  # In the checkout. Only --results ever writes there.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +49,10 @@ class Record:
     source_checksum: str = ""  # Of the code of a user's own model.
     test_correlation: float | None = None  # These two are None in a search, and in older files.
     test_qwk_calibrated: float | None = None
+    code_checksum: str = ""  # These two are empty in older files.
+    inputs_checksum: str = ""
+    # Whether it comes with the checkout, whose commit then stands in for those checksums.
+    committed: bool = dataclasses.field(default=False, compare=False)
 
     def key(self, varied: Sequence[str] = ()) -> Key:
         return key_of(
@@ -159,6 +167,8 @@ _OPTIONAL: dict[str, Callable[[str], Any]] = {
     "test_correlation": _optional(_kappa),
     "test_qwk_calibrated": _optional(_kappa),
     "source_checksum": str,
+    "inputs_checksum": str.lower,
+    "code_checksum": str.lower,
 }
 
 
@@ -175,6 +185,7 @@ def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
     records: dict[Key, Record] = {}
     rows = [row for row in table if any(cell_text(cell).strip() for cell in row.cells.values())]
     unfinished_line = content.rpartition(b"\n")[2]
+    is_in_checkout = path.resolve().parent == (CHECKOUT / COMMITTED).resolve()
     for row in rows:
         texts = {names[column]: cell_text(cell).strip() for column, cell in row.cells.items()}
         if row is rows[-1] and _is_cut_short(unfinished_line, texts):
@@ -183,6 +194,8 @@ def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
         record = _parse(
             path, row, texts, [c for c in names if names[c] not in _COLUMNS | _OPTIONAL]
         )
+        if is_in_checkout and not record.code_checksum:
+            record = dataclasses.replace(record, committed=True)
         first = records.setdefault(record.key(varied), record)
         if first is not record:
             raise SkipFlowError(
@@ -195,7 +208,10 @@ def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
 def _is_cut_short(line: bytes, texts: dict[str, str]) -> bool:
     """As a copy made onto a full disk is. An open quote can shift settings into the last column."""
     return bool(line) and (
-        line.count(b'"') % 2 == 1 or not texts["commit"] or '"' in texts["commit"]
+        line.count(b'"') % 2 == 1
+        or not texts["commit"]
+        or '"' in texts["commit"]
+        or len(texts.get("code_checksum", "")) not in (0, _CHECKSUM_DIGITS)
     )
 
 

@@ -10,10 +10,10 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any, Protocol
 
 from skipflow_tf.config import Config
-from skipflow_tf.custom import source_checksum
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.sweep.cell import train_cell
+from skipflow_tf.sweep.checksums import checksums_of
 from skipflow_tf.sweep.ledger import BaseLedger
 from skipflow_tf.sweep.plan import Cell, Plan
 
@@ -77,8 +77,8 @@ def _finished(
 
 
 def _train(train: Train, cell: Cell, dataset: Dataset, score_test: bool) -> Any:
-    if source_checksum(cell.config.model) != cell.source:
-        raise SkipFlowError("its module is no longer as it was when the sweep began.")
+    if edit := checksums_of(cell.config.model, cell.config.settings()).edit_since(cell.checksums):
+        raise SkipFlowError(f"its worker has another version of {edit} than the sweep began with.")
     return train(cell.config, dataset, cell.fold, score_test)
 
 

@@ -25,16 +25,16 @@ def complete(
 ) -> dict[Cell, str]:
     """Trains the cells that `path` lacks. Returns those that failed, with their causes."""
     ledger = Ledger(path, plan)
-    if borrowed := [r for key, r in plan.borrowable().items() if key not in ledger.records()]:
-        for record in borrowed:
-            ledger.add(record)
+    _check(plan, cells := _unrecorded(plan, ledger), scheduler)
+    ledger.settle()
+    if borrowed := [r for key, r in plan.borrowable.items() if key not in ledger.records()]:
+        ledger.add(*borrowed)
         logger.info(
             f"Copied {len(borrowed)} cells already trained with the same settings and data."
         )
-    if not (cells := _unrecorded(plan, ledger)):
+    if not cells:
         logger.info(f"All {len(plan.cells)} cells are already in {path}.")
         return {}
-    _check(plan, cells, scheduler)
     with workers_for(plan, jobs, scheduler) as workers:
         logger.info(_outlook(plan, ledger, _estimates(plan, ledger, cells), workers.capacity()))
         failures = run_sweep(plan, ledger, workers)
@@ -82,7 +82,7 @@ def _check(plan: Plan, cells: list[Cell], scheduler: str | None) -> None:
 
 
 def _unrecorded(plan: Plan, ledger: Ledger) -> list[Cell]:
-    recorded = ledger.records() | plan.borrowable()
+    recorded = ledger.records() | plan.borrowable
     return [cell for cell in plan.cells if cell.key not in recorded]
 
 

@@ -83,7 +83,9 @@ def test_an_edit_retires_its_cells_and_loses_none(command, module, stand_ins):
     module.write_text(MODULE.replace("70", "120"))
     del sys.modules["my_models"]
     assert "missing" in command("table2", *FLAGS, OWN, "--recorded_only").out
-    run = command("table2", *FLAGS, OWN)
+    assert "before a change to the training code" in command("table2", *FLAGS, OWN).status
+    assert "units=70, not 120" in command("table2", *FLAGS, OWN, "--old_cells=keep").status
+    run = command("table2", *FLAGS, OWN, "--old_cells=replace")
     assert "2 of 2 cells to train" in run.err and "2 cells in" in run.err and "retired" in run.err
     assert [r.settings["units"] for r in read_records(RESULTS)] == [70, 70, 120, 120]
 
@@ -92,13 +94,46 @@ def test_an_edit_retires_its_cells_and_loses_none(command, module, stand_ins):
     assert "All 2 cells are already" in command("table2", *FLAGS, OWN).err
 
 
+@pytest.mark.parametrize(
+    ("addition", "flags"), [("# A remark.", []), ("OTHER = Variant('Other')", ["--old_cells=keep"])]
+)
+def test_cells_outlast_a_harmless_edit(command, module, addition, flags):
+    before = command("table2", *FLAGS, OWN).out
+    module.write_text(MODULE + addition)
+    run = command("table2", *FLAGS, OWN, *flags)
+    assert "All 2 cells are already" in run.err
+    assert run.out == before == command("table2", *FLAGS, OWN, "--recorded_only").out
+
+
+def test_what_the_module_imports_counts_too(command, module):
+    module.write_text(f"{MODULE}def later():\n    from helpers.first import FACTOR\n")
+    Path("helpers").mkdir()
+    Path("helpers/first.py").write_text("from .second import FACTOR")
+    Path("helpers/second.py").write_text("FACTOR = 1")
+    assert command("table2", *FLAGS, OWN).status == 0
+    Path("helpers/second.py").write_text("FACTOR = 2")
+    assert "before a change to the training code" in command("table2", *FLAGS, OWN).status
+    Path("helpers/second.py").write_text("FACTOR =")
+    assert "second.py, line 1: invalid syntax" in command("table2", *FLAGS, OWN).status
+
+
+def test_rows_from_other_code_stand_beside_it_only_when_kept(command, module, committed):
+    records = [dataclasses.replace(r, code_checksum="0" * 64) for r in read_records(committed)]
+    before = committed.read_bytes()
+    write_records(committed, records)
+    assert len(labels(command("table2", *FLAGS, OWN))) == 1
+    assert len(labels(command("table2", *FLAGS, OWN, "--old_cells=keep"))) == 3
+    assert "2 of 4 cells" in command("significance", *FLAGS, OWN, "--dry_run").out
+    committed.write_bytes(before)
+
+
 def test_an_edit_during_the_sweep_fails_the_cells_that_are_left(command, module, stand_ins):
     def edit_and_train(*arguments):
-        module.write_text(f"{MODULE}# A remark.\n")
+        module.write_text(MODULE.replace("70", "120"))
         return stand_ins.measure(*arguments)
 
     run = command("table2", *FLAGS, OWN, train=edit_and_train)
-    assert run.status == 1 and "fold 1: its module is no longer as it was" in run.err
+    assert run.status == 1 and "fold 1: its worker has another version of the training" in run.err
     assert [record.fold for record in read_records(RESULTS)] == [0]
 
 

@@ -42,7 +42,7 @@ def test_a_last_row_cut_short_anywhere_is_trained_again(plan_of, fill, results):
     plan = plan_of("cnn", folds=[0, 1])
     fill(plan)
     whole = results.read_text()
-    for end in range(whole.rindex("cnn,1,1") + 1, whole.rindex(",abc"), 11):
+    for end in [*range(whole.rindex("cnn,1,1") + 1, whole.rindex(",abc"), 11), len(whole) - 9]:
         results.write_text(whole[:end])
         fill(plan)
         assert results.read_text() == whole
