@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 from absl import flags
 
-from skipflow_tf import files
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.config import SAMPLE
 from skipflow_tf.data import asap
@@ -26,6 +25,7 @@ from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.across import NAME
 from skipflow_tf.reproduce.experiment import PROMPTS
+from skipflow_tf.reproduce.figure_files import store_figures
 from skipflow_tf.reproduce.scores import SYNTHETIC
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed
 from skipflow_tf.reproduce.sweep_flags import define_files, results_path
@@ -145,7 +145,7 @@ def main() -> None:
         data = user_path(FLAGS.data) if FLAGS.data else asap.default_path()
         datasets = [each for each in with_traits(datasets, data) if each.trait not in LEFT_OUT]
     for file, cells in zip((path, _batches_path(path)), measure(datasets), strict=True):
-        files.write_text(file, cells.round(6).to_csv(index=False, lineterminator="\n"))
+        store_figures(file, cells.round(6).to_csv(index=False, lineterminator="\n"))
     sheets = against_published(path), by_batch_size(path)
     print("\n\n".join(sheet.render(FLAGS.format) for sheet in sheets))
 

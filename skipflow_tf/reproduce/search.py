@@ -11,6 +11,7 @@ Run the same command again to resume.
 import itertools
 import logging
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from absl import flags
 
@@ -23,7 +24,7 @@ from skipflow_tf.reproduce.scores import CellScores
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed
 from skipflow_tf.reproduce.sweep_flags import arms_from, define_flags, output_folder
 from skipflow_tf.reproduce.sweeping import sweep
-from skipflow_tf.settings_file import FoldKey, FoldSettings, write_settings
+from skipflow_tf.settings_file import FoldKey, FoldSettings, read_settings, write_settings
 from skipflow_tf.sweep.plan import Arm
 from skipflow_tf.sweep.records import Record
 
@@ -35,7 +36,13 @@ FLAGS = define_flags(SEARCH)
 flags.DEFINE_string(
     "output",
     None,
-    "The settings file to write. [OUTPUT_DIR/experiments/settings.json]",
+    "The settings file to write or add to. [OUTPUT_DIR/experiments/settings.json]",
+    flag_values=FLAGS,
+)
+flags.DEFINE_bool(
+    "overwrite",
+    False,
+    "Replaces other settings that the file has for these folds.",
     flag_values=FLAGS,
 )
 flags.DEFINE_bool(
@@ -84,6 +91,19 @@ def settings_of_choices(best: Best) -> FoldSettings:
     }
 
 
+def add_settings(path: Path, chosen: FoldSettings, overwrite: bool) -> None:
+    """What the file has for other folds stays, and by default so does what it has for these."""
+    stored = read_settings(path) if path.exists() else {}
+    clashes = [key for key in chosen if stored.get(key, chosen[key]) != chosen[key]]
+    if clashes and not overwrite:
+        model, prompt, fold = clashes[0]
+        raise SkipFlowError(
+            f"{path}: has other settings for {model}, prompt {prompt}, fold {fold}. The cells are "
+            "recorded, so run again with another --output, or with --overwrite."
+        )
+    write_settings(path, {**stored, **chosen})
+
+
 def choices_sheet(best: Best, scores: CellScores) -> Sheet:
     rows = []
     for key, record in best.items():
@@ -110,7 +130,7 @@ def main() -> int:
         return 0
     best = choose(outcome.scores, arms)
     print(choices_sheet(best, outcome.scores).render(FLAGS.format))
-    write_settings(path, settings_of_choices(best))
+    add_settings(path, settings_of_choices(best), FLAGS.overwrite)
     logger.info(f"Wrote {path}. Give it to --settings, with the other flags of this search.")
     return outcome.status
 

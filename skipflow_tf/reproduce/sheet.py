@@ -5,9 +5,9 @@ import dataclasses
 import io
 from collections.abc import Sequence
 
-from skipflow_tf import files
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.reproduce.figure_files import store_figures
 
 MISSING = "missing"
 FORMATS = ("markdown", "csv", "latex")
@@ -39,7 +39,7 @@ class Sheet:
             path = user_path(folder) / f"{name}.csv"
             if self.warning and path.exists() and self.warning.encode() not in path.read_bytes():
                 raise SkipFlowError(f"{path}: has figures from other data. Name another --results.")
-            files.write_text(path, self.render("csv") + "\n")
+            store_figures(path, self.render("csv") + "\n")
 
     def _markdown(self) -> str:
         rows = [[text.replace("|", r"\|") for text in row] for row in (self.header, *self.rows)]

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 from absl import flags
 
-from skipflow_tf import files, paper
+from skipflow_tf import paper
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.config import SAMPLE
 from skipflow_tf.data import asap, sample
@@ -22,6 +22,7 @@ from skipflow_tf.data.tables import cell_text, open_table, parse_number
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
+from skipflow_tf.reproduce.figure_files import store_figures
 from skipflow_tf.reproduce.scores import SYNTHETIC
 from skipflow_tf.reproduce.sheet import MISSING, Sheet, fixed
 from skipflow_tf.reproduce.sweep_flags import define_files, results_path
@@ -72,7 +73,7 @@ def _rater_qwk(ratings: pd.DataFrame) -> float | None:
 def write_figures(path: Path, figures: Sequence[PromptFigures]) -> None:
     if (old := read_figures(path)) and old[0].data_source != figures[0].data_source:
         raise SkipFlowError(f"{path}: has {old[0].data_source} figures. Name another --results.")
-    files.write_text(path, pd.DataFrame(figures).to_csv(index=False, lineterminator="\n"))
+    store_figures(path, pd.DataFrame(figures).to_csv(index=False, lineterminator="\n"))
 
 
 def read_figures(path: Path) -> list[PromptFigures]:

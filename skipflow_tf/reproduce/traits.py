@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from skipflow_tf import files
 from skipflow_tf.commands.launch import launch
 from skipflow_tf.config import SAMPLE
 from skipflow_tf.data.asap_traits import OVERALL, TRAITS
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reproduce.experiment import Experiment
+from skipflow_tf.reproduce.figure_files import store_figures
 from skipflow_tf.reproduce.scores import CellScores
 from skipflow_tf.reproduce.sheet import Sheet, fixed
 from skipflow_tf.reproduce.sweep_flags import arms_from, define_flags, results_path
@@ -136,7 +136,7 @@ def main() -> int:
     if not (outcome := sweep(FLAGS, EXPERIMENT, arms, cells_path(path), traits="all")):
         return 0
     if not FLAGS.recorded_only and (rows := rows_of(recorded(path))).size:
-        files.write_text(path, rows.to_csv(index=False, lineterminator="\n"))
+        store_figures(path, rows.to_csv(index=False, lineterminator="\n"))
     models = tuple(arm.model for arm in arms)
     sheets = by_prompt(outcome.scores, models), by_trait(outcome.scores, models)
     print("\n\n".join(sheet.render(FLAGS.format) for sheet in sheets))

@@ -91,6 +91,19 @@ def test_a_search_replaces_neither_its_input_nor_another_kind_of_file(command):
     assert (Path("best.json").read_text(), Path("config.json").read_text()) == (before, "{}")
 
 
+def test_a_search_adds_to_an_earlier_ones_settings_and_replaces_them_only_if_told(command):
+    def rates():
+        stored = read_settings(OUTPUT / "settings.json")
+        return {prompt: each["learning_rate"] for (_, prompt, _), each in stored.items()}
+
+    for prompt in (1, 2, 2):
+        assert command("search", SAMPLE, f"--prompts={prompt}", "--learning_rate=0.01").status == 0
+    assert "other settings for skipflow_tensor, prompt 1" in command("search", SAMPLE).status
+    assert rates() == {"1": 0.01, "2": 0.01}
+    assert command("search", SAMPLE, "--overwrite").status == 0
+    assert rates() == {"1": 0.001, "2": 0.01}
+
+
 def test_the_papers_grid_has_108_points(command):
     grid = "--batch_size=64,128,256", "--slices=2,4,6,8", "--delta=20,50,100"
     assert "108 of 108 cells" in command("search", SAMPLE, "--dry_run", *grid).out
@@ -154,6 +167,14 @@ def test_table1(command):
     rows = rows_of(command("table1", SAMPLE, "--format=csv"))
     assert [row["Essays"] for row in rows[:8]] == ["300"] * 8
     assert "synthetic" in rows[0]["warning"]
+
+
+def test_figures_do_not_replace_a_table_to_which_a_column_was_added(command):
+    assert command("table1", SAMPLE).status == command("table1", SAMPLE).status == 0
+    path = OUTPUT / "table1.csv"
+    path.write_text(text := path.read_text().replace("\n", ",remark\n"))
+    assert "'remark', which would be lost" in command("table1", SAMPLE).status
+    assert path.read_text() == text
 
 
 def test_significance_shares_table2s_cells(command):

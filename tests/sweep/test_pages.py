@@ -71,6 +71,13 @@ def test_a_table_stored_as_text_opens_and_synthetic_figures_do_not_replace_it(tm
     assert path.read_text() == text
 
 
+def test_a_study_does_not_replace_another_file_of_its_tables_name(tmp_path):
+    (path := tmp_path / "review.csv").write_text(text := "student,mark\nAda,3\n")
+    with pytest.raises(SkipFlowError, match="review.csv: has a column 'student'"):
+        show("review", pd.DataFrame({"Prompt": [1]}), [], tmp_path)
+    assert path.read_text() == text
+
+
 def test_a_searched_rate_stands_beside_table_2s_on_the_prompts_searched(tmp_path, made_up):
     searched = made_up("att_lstm", lambda *_: 0.6, [0], learning_rate=0.001)
     write_records(tmp_path / "learning_rate.csv", [r for r in searched if r.prompt in (2, 7)])
