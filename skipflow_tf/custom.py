@@ -101,7 +101,8 @@ def imported_files(modules: Iterable[ModuleType], ignored: str) -> list[Path]:
     """
     packages = {Path(inspect.getfile(module)): module.__package__ for module in modules}
     own = {(package or "").split(".")[0] for package in packages.values()}
-    seen, files = set(), list(packages)
+    seen: set[str] = set()
+    files = list(packages)
     for file in files:  # The list grows as imports are found.
         for name in sorted({*_imports(file, packages[file])} - seen):
             seen.add(name)

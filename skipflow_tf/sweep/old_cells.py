@@ -39,7 +39,9 @@ class OldCells:
     ) -> tuple[list[Record], list[Record]]:
         """The rows that stay in the results file, and those that leave it."""
         sources = {model: self._source_in_use(model, records) for model in models}
-        staying, leaving, undecided = [], [], []
+        staying: list[Record] = []
+        leaving: list[Record] = []
+        undecided: list[Record] = []
         for record in records:
             if record.source_checksum != sources.get(record.model):
                 staying.append(record)

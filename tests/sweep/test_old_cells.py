@@ -126,7 +126,7 @@ def test_an_edited_layer_stops_the_sweep_but_a_comment_or_another_file_does_not(
     edit(checkout, "neural_tensor.py", lambda text: f'"""A remark."""\n\n# Another.\n{text}')
     edit(checkout, "verdict.py", lambda text: f"{text}UNRELATED = 1\n")
     assert "All 6 cells" in sweep_in(checkout, TABLE2[-1])
-    edit(checkout, "neural_tensor.py", lambda text: text.replace("tanh", "sin"))
+    edit(checkout, "neural_tensor.py", lambda text: text.replace("tanh", "relu"))
     assert "before a change to the training code" in sweep_in(checkout, TABLE2[-1])
 
 
