@@ -84,6 +84,13 @@ def source_checksum(model: str) -> str:
     return hashlib.sha256(repr(sources).encode()).hexdigest()
 
 
+def helpers_checksum(model: str) -> str:
+    """Of the user's other modules that the model's own import. It is empty if there are none."""
+    own = modules_of(model)
+    helpers = imported_files(own, r"skipflow_tf(\..*)?")[len(own) :]
+    return hashlib.sha256(repr(meaning_of(helpers)).encode()).hexdigest() if helpers else ""
+
+
 def modules_of(model: str) -> list[ModuleType]:
     """The user's modules that define the model and its layers."""
     if not is_custom(model) or is_in_memory(model):

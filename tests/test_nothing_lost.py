@@ -157,3 +157,12 @@ def test_a_run_keeps_a_default_that_a_later_release_changes(monkeypatch, capfd):
     monkeypatch.setattr("skipflow_tf.recipes.WINNERS", {"skipflow_tensor": "fast"})
     assert skipflow_tf.train("sample", epochs=1, **TINY).metrics == first.metrics
     assert "learning_rate=0.003, and goes on that way" in capfd.readouterr().err
+
+
+def test_a_run_does_not_resume_after_its_vectors_are_edited():
+    keywords = TINY | {"embeddings": "vectors.txt", "epochs": 1}
+    Path("vectors.txt").write_text("the 1 2 3 4\nand 4 3 2 1\nof 0 1 0 1\n")
+    skipflow_tf.train("sample", **keywords)
+    Path("vectors.txt").write_text("the 9 2 3 4\nand 4 3 2 1\nof 0 1 0 1\n")
+    with pytest.raises(SkipFlowError, match="made with other files of word vectors"):
+        skipflow_tf.train("sample", **keywords)

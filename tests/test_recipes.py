@@ -7,6 +7,7 @@ import pytest
 
 from skipflow_tf import recipes
 from skipflow_tf.config import Config
+from skipflow_tf.migrate import unnamed_settings
 from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED, RECIPE_SEARCH
 from skipflow_tf.reproduce.recipes import searched_recipes, winner
 from skipflow_tf.settings_file import Choices
@@ -71,6 +72,7 @@ def test_the_control_has_skipflows_settings_but_for_the_pairs():
 
 
 def stored(model, recipe="shared", fold=0, **settings):
+    """As if each of these settings had been a default."""
     return (model, "1", fold), Config.create(model, recipe, **settings).settings()
 
 
@@ -81,10 +83,17 @@ def resumed(folds, choices=None):
 def test_work_from_before_a_setting_had_a_flag_resumes_whole(winners, caplog):
     key, settings = stored("cnn")
     del settings["stopping"]
-    choices = resumed([(key, settings)])
+    choices = resumed([(key, unnamed_settings("cnn", settings))])
     for model in ("cnn", "lstm_mean"):  # The second has not been begun.
         assert choices.config(model) == Config.create(model, "shared")
     assert "old: was begun with --recipe=shared, and goes on" in caplog.text
+
+
+def test_a_trial_in_format_1_is_not_taken_for_that_releases_defaults(winners):
+    _, settings = stored("cnn", epochs=2, learning_rate=0.5)
+    assert unnamed_settings("cnn", settings) == {}
+    del settings["stopping"]
+    assert unnamed_settings("cnn", settings).keys().isdisjoint({"epochs", "learning_rate"})
 
 
 def test_work_under_todays_defaults_resumes_in_silence(winners, caplog):
@@ -92,7 +101,7 @@ def test_work_under_todays_defaults_resumes_in_silence(winners, caplog):
     assert not caplog.text
 
 
-def test_unnamed_settings_are_kept_and_named_ones_are_not(winners, caplog):
+def test_old_defaults_are_kept_unless_a_flag_overrides_them(winners, caplog):
     folds = [stored("cnn", "paper", epochs=3, units=7, seed=4)]
     config = resumed(folds, Choices(flags={"units": 9})).config("cnn")
     assert config == dataclasses.replace(Config.create("cnn", "paper", epochs=3), units=9)

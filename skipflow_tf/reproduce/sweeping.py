@@ -13,6 +13,7 @@ from skipflow_tf.custom import is_custom, source_checksum
 from skipflow_tf.data.essays import Dataset
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.migrate import unnamed_settings
 from skipflow_tf.reproduce import sweep_flags
 from skipflow_tf.reproduce.experiment import TABLE2, Experiment, committed_cells
 from skipflow_tf.reproduce.scores import CellScores, naming
@@ -72,9 +73,9 @@ def sweep(
         datasets = _datasets(given, prompts, traits)
         varied, on_offer = experiment.varied, _on_offer(experiment, path)
         stored = [
-            ((r.model, str(r.prompt), r.fold), r.settings)
+            ((r.model, str(r.prompt), r.fold), unnamed_settings(r.model, r.settings))
             for r in read_records(path, varied)
-            if r.model in VARIANTS or r.source_checksum == sources.get(r.model)
+            if r.model in VARIANTS
         ]
         choices = choices.resuming(stored, path, "name another --results file", varied)
         timed = committed_cells()

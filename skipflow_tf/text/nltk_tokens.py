@@ -14,11 +14,9 @@ import nltk
 from nltk.tokenize import NLTKWordTokenizer, PunktSentenceTokenizer
 from tqdm import tqdm
 
-from skipflow_tf import files
+from skipflow_tf import custom, files
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.text import spelling
-
-RULES_VERSION = 2  # Raise it when `tokenize` or `spelling` changes, to retire cached tokens.
 
 
 def tokenize(text: str) -> list[str]:
@@ -56,7 +54,8 @@ def _split(line: str) -> list[str]:
 
 
 def _cache_path(texts: tuple[str, ...]) -> Path:
-    digest = hashlib.sha256(f"{nltk.__version__} {RULES_VERSION}".encode())
+    rules = custom.meaning_of([Path(__file__), Path(spelling.__file__)])  # An edit retires tokens.
+    digest = hashlib.sha256(f"{nltk.__version__} {rules}".encode())
     for text in texts:
         digest.update(json.dumps(text).encode())  # The quotes mark where each text ends.
     return files.cache_dir() / "public_tokens" / f"{digest.hexdigest()}.txt.gz"

@@ -20,10 +20,15 @@ from skipflow_tf.data.tables import TEXT_RULES
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.run_folder import FORMAT_VERSION, RunFolder
 from skipflow_tf.settings_file import Choices
-from skipflow_tf.text.vectors import revision_of
+from skipflow_tf.text.vectors import inputs_checksum, revision_of
 
 _PACKAGES = ("tensorflow", "keras", "numpy", "nltk", "scikit-learn")
 _DATA = "essays, scores or folds"
+# Format 1 lacks these, and a finished run needs its file of vectors no longer.
+_CHECKED_IF_KNOWN = {
+    "helpers_checksum": "code in the modules that the model's own imports",
+    "inputs_checksum": "files of word vectors or of the encoder",
+}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -100,6 +105,11 @@ class Run:
         wanted, finished = self.describe(), set(self.finished_folds())
         before, now = _deciding(stored), _deciding(wanted)
         changed = [name for name in now if before.get(name) != now[name]]
+        changed += [
+            what
+            for key, what in _CHECKED_IF_KNOWN.items()
+            if stored.get(key) and wanted[key] and stored[key] != wanted[key]
+        ]
         # Own essays are read, dealt into folds and given a vocabulary by the text rules.
         has_old_rules = self.dataset.source == "own" and stored.get("text_rules") != TEXT_RULES
         if has_old_rules and (_DATA in changed or (folds - finished and not changed)):
@@ -158,6 +168,8 @@ class Run:
             "named": [name for name in settings if name in self.choices.named()],
             "text_rules": TEXT_RULES,
             "code_checksum": custom.source_checksum(self.configs[0].model) or None,
+            "helpers_checksum": custom.helpers_checksum(self.configs[0].model) or None,
+            "inputs_checksum": inputs_checksum(settings) or None,
             "scale": dataclasses.asdict(dataset.essays.scale),
             "data": {
                 "source": dataset.source,

@@ -72,7 +72,7 @@ def test_ngram_counts_equal_a_loop(essays):
 )
 def test_speller(word, corrected):
     essays = [["because", "mouse", "house", "house", "the"]] * 3 + [["becuase"] * 9] * 2
-    assert Speller.fit(Tokens.of(essays)).correct(word) == corrected
+    assert Speller.fit(Tokens.of(essays), np.ones(len(essays), bool)).correct(word) == corrected
 
 
 @pytest.mark.parametrize(("good", "other"), [(1, 1), (6, 6), (9, 0), (13, 40), (620, 450)])
@@ -98,7 +98,8 @@ def test_good_essays():
 def test_selection_ranks_by_p_value_then_alphabet(monkeypatch):
     monkeypatch.setattr(selection, "CHOSEN", 3)
     essays = [["the", "zest", "apt"]] * 4 + [["the", "odd"]] * 2 + [["the"]] * 2
-    chosen = selection.choose_ngrams(Tokens.of(essays).ngrams(1, 1), np.arange(8) < 4)
+    words = Tokens.of(essays).ngrams(1, 1)
+    chosen = selection.choose_ngrams(words, np.arange(8) < 4, np.ones(len(words.names), bool))
     assert chosen == ["apt", "zest", "odd"]
 
 

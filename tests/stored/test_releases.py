@@ -129,6 +129,8 @@ def test_a_sweep_goes_on_from_its_recorded_cells(commands, monkeypatch):
         own = [flag for flag in flags if not added or flag.startswith(("--data", "--prompts"))]
         done = subprocess.run([script, *own, *added], capture_output=True, text=True, check=True)
         assert left in done.stderr
+    trial = subprocess.run([script, *flags[:-2]], capture_output=True, text=True)
+    assert trial.returncode == 1 and "was made with" in trial.stderr and "units" in trial.stderr
     after = pd.read_csv(results)
     pd.testing.assert_frame_equal(after[: len(before)][before.columns], before, check_dtype=False)
     assert len(after) == 3

@@ -163,8 +163,9 @@ class TestCache:
     def test_key_is_the_content_and_the_versions(self, cache, monkeypatch):
         assert cached_tokens(["ab", "c"]) == [["ab"], ["c"]]
         assert cached_tokens(["a", "bc"]) == [["a"], ["bc"]]
-        for module, name in ((nltk, "__version__"), (nltk_tokens, "RULES_VERSION")):
-            monkeypatch.setattr(module, name, "other")
+        (edited := cache / "spelling.py").write_text("SPACES = ''")
+        for module, name in ((nltk, "__version__"), (nltk_tokens.spelling, "__file__")):
+            monkeypatch.setattr(module, name, str(edited))
             cached_tokens(["a", "bc"])
         assert len(list(cache.rglob("*.gz"))) == 4
 

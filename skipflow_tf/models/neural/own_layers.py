@@ -1,12 +1,11 @@
 """Tries a user's layers on a tiny batch, so that a fault shows before any training."""
 
 import re
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
+from skipflow_tf import scratch
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.config import Config
 from skipflow_tf.errors import SkipFlowError
@@ -25,12 +24,12 @@ _READS_PADDING = (
 def try_out(config: Config) -> None:
     tokens, doing = np.array([[2, 3, 4, 5, 6], [2, 3, 0, 0, 0]], np.int32), "be built and called"
     try:
-        with tf.device("CPU"), tempfile.TemporaryDirectory() as scratch:
+        with tf.device("CPU"), scratch.folder() as folder:
             model = build_model(config, 8, 5)
             scores = model(tokens)
             _refuse_dependence_on_the_batch(config)
             doing = "be saved and loaded again (give each layer a get_config)"
-            model.save(path := Path(scratch, "model.keras"))
+            model.save(path := folder / "model.keras")
             restored = keras.saving.load_model(path, classes_of(config.variant))(tokens)
             np.testing.assert_allclose(restored, scores, atol=1e-5)
     except SkipFlowError:

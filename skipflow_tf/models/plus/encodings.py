@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ import filelock
 import numpy as np
 from tqdm import tqdm
 
+from skipflow_tf import custom
 from skipflow_tf.backend import tf
 from skipflow_tf.models.plus import encoding_cache
 from skipflow_tf.models.plus.checkpoint import LAYERS, read_checkpoint
@@ -19,7 +21,6 @@ from skipflow_tf.text.graph_tokens import as_tensor
 
 logger = logging.getLogger(__name__)
 
-VERSION = 3  # Raise it when `Encoder` changes, to retire cached features.
 ESSAYS_A_STEP = 32  # A kill loses no more work than this.
 SECONDS_BETWEEN_LINES = 20
 
@@ -87,9 +88,22 @@ def _traced(encoder: Encoder, is_public: bool) -> Callable[[tf.Tensor], tf.Tenso
     )
 
 
+def _key_of(reading: str, text: bytes) -> bytes:
+    return encoding_cache.key_of(f"{_code()} {reading}", text)
+
+
+@functools.cache
+def _code() -> str:
+    """So that an edit to the encoder or its tokenizers retires what is cached."""
+    others = r"skipflow_tf(\.models(\.plus)?|\.(?!text|models).*)?"
+    return "".join(
+        custom.meaning_of(custom.imported_files([sys.modules[Encoder.__module__]], others))
+    )
+
+
 def _fetch(encoder: Encoder, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """bool [essays], and float32 [essays, width] with zeros for those not found."""
-    keys = [encoding_cache.key_of(f"{VERSION} {encoder.readings[-1]}", text) for text in texts]
+    keys = [_key_of(encoder.readings[-1], text) for text in texts]
     found, states = np.zeros(len(keys), bool), np.zeros((len(keys), encoder.width), np.float32)
     for row, state in encoding_cache.fetch(keys).items():
         found[row], states[row] = True, state
@@ -99,7 +113,7 @@ def _fetch(encoder: Encoder, texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 def _store(encoder: Encoder, is_public: bool, texts: np.ndarray, layers: np.ndarray) -> np.ndarray:
     """Keeps every layer, so that trying a lower one costs no encoding. Returns the top one."""
     entries = (
-        (encoding_cache.key_of(f"{VERSION} {reading}", text), state)
+        (_key_of(reading, text), state)
         for text, states in zip(texts, layers, strict=True)
         for reading, state in zip(encoder.readings, states, strict=True)
     )
