@@ -102,6 +102,12 @@ def test_training_refuses(past, tmp_path, keywords, message):
         train(past, tmp_path, **keywords)
 
 
+def test_several_prompts_are_not_ranked_as_one(result, past, tmp_path):
+    past.to_csv(tmp_path / "in.csv", index=False)
+    with pytest.raises(SkipFlowError, match="'task' names several prompts"):
+        skipflow_tf.score_file(result.folder, tmp_path / "in.csv", scale="1:6")
+
+
 def test_from_a_file_to_anchors_to_a_saved_scorer(result, new, tmp_path, caplog):
     def score(source, model=result.folder, **keywords):
         source.to_csv(tmp_path / "in.csv", index=False)

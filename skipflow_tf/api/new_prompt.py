@@ -53,10 +53,11 @@ class NewPrompt:
             anchors = {row: score for row, score in enumerate(scores) if not np.isnan(score)}
             if not anchors:
                 raise SkipFlowError(f"{where}: has no scores. Fill in those of about ten essays.")
-        if len({cell_text(row.cells.get(source.prompt_name or "")) for row in rows}) > 1:
-            logger.warning(
-                f"warning: {table.name}: column {source.prompt_name!r} names several prompts, but "
-                "all the essays are ranked as one batch. Give each prompt a file of its own."
+        prompts = {cell_text(row.cells.get(source.prompt_name or "")).strip() for row in rows}
+        if len(prompts - {""}) > 1:
+            raise SkipFlowError(
+                f"{table.name}: column {source.prompt_name!r} names several prompts, whose essays "
+                "cannot be ranked against each other. Give each prompt a file of its own."
             )
 
         try:

@@ -68,13 +68,17 @@ def given_folds(
             f"{where}, {list_rows(rows[unknown].tolist())}: {quoted(cells[unknown[0]])} is not "
             f"{expected}."
         )
-    _warn_of_leaks(parts, groups, rows, where)
+    _tell_of_crossings(parts, groups, rows, where)
 
     def fold(test: object, dev: object) -> Fold:
-        train, held = np.flatnonzero((parts != test) & (parts != dev)), np.flatnonzero(parts == dev)
+        is_free = ~np.isin(groups, groups[parts == test])
+        train, held = (
+            np.flatnonzero(is_free & (parts != dev)),
+            np.flatnonzero(is_free & (parts == dev)),
+        )
+        if not len(train) or (not len(held) and len(set(groups[train])) < 5):
+            raise SkipFlowError(f"{where}: leaves too few training essays.")
         if not len(held):
-            if len(set(groups[train])) < 5:
-                raise SkipFlowError(f"{where}: too few training essays to take a dev set from.")
             held = train[seeded_folds(scores[train], seed, groups[train].tolist())[0].test]
         return Fold(np.setdiff1d(train, held), held, np.flatnonzero(parts == test))
 
@@ -95,12 +99,12 @@ def given_folds(
     )
 
 
-def _warn_of_leaks(parts: np.ndarray, groups: np.ndarray, rows: np.ndarray, where: str) -> None:
+def _tell_of_crossings(parts: np.ndarray, groups: np.ndarray, rows: np.ndarray, where: str) -> None:
     part_of = dict(zip(groups.tolist(), parts, strict=True))
     crossing = [g for g, part in zip(groups.tolist(), parts, strict=True) if part_of[g] != part]
     if crossing:
         logger.warning(
-            "warning: %s, %s: the same text or writer is on both sides of the split, "
-            "which flatters the results.",
+            "warning: %s, %s: copies, or one writer's essays, are in different parts of the split. "
+            "Where one of them is tested, the others are not learnt from.",
             *(where, list_rows(rows[np.isin(groups, crossing)].tolist())),
         )

@@ -91,8 +91,8 @@ def test_a_split_without_dev_and_with_a_leak(load, columns, caplog):
     columns["essay"][59] = columns["essay"][0]
     (fold,) = load(split_column="part")[0].folds
     assert (fold.test.tolist(), len(fold.dev)) == (list(range(50, 60)), 10)
-    assert sorted([*fold.train, *fold.dev]) == list(range(50))
-    assert "rows 2, 61: the same text or writer" in caplog.text
+    assert sorted([*fold.train, *fold.dev]) == list(range(1, 50))
+    assert "rows 2, 61: copies, or one writer's essays" in caplog.text
 
 
 @pytest.mark.parametrize("parts", [("test", "train", "val"), (1, 2, 3)])

@@ -98,9 +98,9 @@ def test_degenerate_training_sets_give_their_mean(regressor, texts, scores, tmp_
     np.testing.assert_allclose(Ease.load(tmp_path).predict(["Hi.", ""]), np.mean(scores), 1e-6)
 
 
-def test_other_scripts_get_a_warning(caplog):
-    Ease.fit("blrr", ["Привет, мир", "Пока"], [0, 3], [], [], SCALE, None)
-    assert "only the English alphabet" in caplog.text
+def test_other_scripts_are_refused():
+    with pytest.raises(SkipFlowError, match="only the English alphabet"):
+        Ease.fit("blrr", ["Привет, мир", "Пока"], [0, 3], [], [], SCALE, None)
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,7 @@ def _check_training_set(regressor: str, texts: Sequence[str]) -> None:
         )
     kept = sum(len(text.encode("ascii", "ignore")) for text in texts)
     if 2 * kept < sum(map(len, texts)):
-        logger.warning(
-            "warning: EASE reads only the English alphabet, and drops most of these essays' "
-            "characters. Use a neural model."
+        raise SkipFlowError(
+            "EASE reads only the English alphabet, and would drop most of these essays' "
+            "characters. Choose another --model."
         )
