@@ -123,7 +123,7 @@ class Run:
             ]
             if stored.get("recipe") not in (None, wanted["recipe"]):
                 flags = [f"--recipe={stored['recipe']}"]
-            return f"holds a run made with {' '.join(flags)}. To go on with it, name the same."
+            return f"holds a run made with {' '.join(flags)}, and goes on only with the same."
         if changed[:1] == ["traits"]:
             what = f"the traits {', '.join(before['traits'])}" if before["traits"] else None
             return f"holds a run made with {what or 'a single score'}."

@@ -100,7 +100,7 @@ def test_a_run_on_a_public_corpus_takes_more_folds(commands, command):
 @kinds("network", "plus")
 def test_its_settings_are_not_taken_for_the_defaults(commands, command):
     flags = [flag for flag in commands[0] if flag != "--epochs=2"]
-    assert "made with --epochs=2." in command(*flags, status=1).stderr
+    assert "made with --epochs=2," in command(*flags, status=1).stderr
 
 
 @kinds("ridge")
