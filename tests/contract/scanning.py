@@ -10,13 +10,17 @@ from tests.contract import released
 from tests.contract.pages import ROOT, examples, spans
 from tests.contract.terminal import COMMAND, command_in, flags_in_help
 
-_FLAG = r"(?<![\w-])--\w+"
+# These look like our flags and routes, but are Dask's and a container's.
+NOT_OURS = {"--nworkers", "--nthreads", "--memory-limit", "/models"}
+
+_FLAG = r"(?<![\w-])--\w[\w-]*"
 _REFERENCE_TABLE = r"^\| (?:Name|Member|Method|Attribute|Layer)\b.*\n\|[-:| ]+\n((?:\|.*\n)+)"
 
 
 def routes_in(text):
     """(method, path). The method is None where the page gives none."""
-    matches = (re.fullmatch(r"(?:(GET|POST) (/\S*)|(/[\w.]+))", span) for span in spans(text))
+    ours = (span for span in spans(text) if span not in NOT_OURS)
+    matches = (re.fullmatch(r"(GET|POST) (/\S*)|(/[\w.]+)", span) for span in ours)
     return [(match[1], match[2] or match[3]) for match in matches if match]
 
 
@@ -32,7 +36,7 @@ def lacking_flags(text):
             flags_in_help(command)  # It fails if there is no such command.
         else:
             continue
-        for flag in set(re.findall(_FLAG, rest)) - {"--help"}:
+        for flag in set(re.findall(_FLAG, rest)) - {"--help", *NOT_OURS}:
             if not any(flag in flags_in_help(command) for command in commands):
                 lacking.append(flag)
     return lacking
