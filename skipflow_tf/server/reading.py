@@ -25,7 +25,7 @@ from skipflow_tf.data.tables import (
 )
 from skipflow_tf.data.tables.cells import plain_cell
 from skipflow_tf.data.tables.names import name_words
-from skipflow_tf.data.tables.read_text import as_written
+from skipflow_tf.data.tables.read_text import as_written, text_in
 from skipflow_tf.errors import SkipFlowError
 
 _NAME = re.compile(r"student|(student)?(full|first|last|given|family|sur)?name")
@@ -61,12 +61,14 @@ def read_upload(
             limit = f"{most_essays:,} essays or {most_megabytes} MB of text"
             return 413, {"error": f"The upload holds over {limit}, the limit."}
         name = " ".join(cell_text(as_written(cells[column])) for column in names)
+        # /score cleans the text itself, by its scorer's own rules.
+        written, shown = text_in(as_written(cells[text_column])), cell_text(cells[text_column])
         essays.append(
             {
                 "name": name.strip()[:_LONGEST_NAME] or f"Row {number}",
-                "text": (written := cell_text(as_written(cells[text_column]))),
-                **({} if (shown := cell_text(cells[text_column])) == written else {"shown": shown}),
-                "reading": ";".join(advisories_of(cells[text_column])),
+                "text": written,
+                **({"shown": shown} if shown != written else {}),
+                "reading": ";".join(advisories_of(written)),
                 "prompt": cell_text(cells[prompts]).strip() if prompts else None,
                 "cells": list(map(_carried, cells.values())),
             }
