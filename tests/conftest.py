@@ -22,8 +22,9 @@ def pytest_configure(config):
         cache = tempfile.TemporaryDirectory(prefix="skipflow_cache_")
         config.add_cleanup(cache.cleanup)
         os.environ["SKIPFLOW_CACHE"] = cache.name
-        # No test may fetch the standard folds from their real address.
-        os.environ["SKIPFLOW_FOLDS_URL"] = Path(cache.name, "nowhere").as_uri()
+        # No test may fetch the standard folds or the traits from their real addresses.
+        for name in ("SKIPFLOW_FOLDS_URL", "SKIPFLOW_TRAITS_URL"):
+            os.environ[name] = Path(cache.name, "nowhere").as_uri()
 
 
 def pytest_itemcollected(item):

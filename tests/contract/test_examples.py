@@ -47,7 +47,7 @@ NOT_RUN = {
     r"^make (demo|test)$": "It makes an environment, and so needs the network.",
     r"\bpip install ": "It needs the network.",
     r"-m (venv|pytest)\b": "It runs all these tests again, in another environment.",
-    r"^tensorflow_model_server |^docker .* tensorflow/serving ": "TensorFlow Serving is not a Python package.",
+    r"^tensorflow_model_server |^docker .* tensorflow/serving ": "Serving is not a Python package.",
     r"^dask | --scheduler=": "It is for several machines. tests/sweep has a local cluster.",
     r"/(server_)?benchmark\.py": "A benchmark takes ten minutes or more.",
     r"/encoders\.py": "It takes an hour, and measures real encoders.",
