@@ -152,11 +152,11 @@ def test_a_trial_does_not_stick(trial, named):
     assert skipflow_tf.train("sample", **usual, **trial).metrics == first.metrics
 
 
-def test_a_run_keeps_a_default_that_a_later_release_changes(monkeypatch, capfd):
+def test_a_run_keeps_a_default_that_a_later_release_changes(monkeypatch, caplog):
     first = skipflow_tf.train("sample", epochs=1, **TINY)
     monkeypatch.setattr("skipflow_tf.recipes.WINNERS", {"skipflow_tensor": "fast"})
-    assert skipflow_tf.train("sample", epochs=1, **TINY).metrics == first.metrics
-    assert "learning_rate=0.003, and goes on that way" in capfd.readouterr().err
+    assert skipflow_tf.train("sample", epochs=1, verbose=False, **TINY).metrics == first.metrics
+    assert "learning_rate=0.003, and goes on that way" in caplog.text
 
 
 def test_a_run_does_not_resume_after_its_vectors_are_edited():

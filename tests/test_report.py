@@ -44,7 +44,7 @@ def test_the_command_says_where_the_essays_go_and_when_it_removes_them(tmp_path)
     flags += ["--human_column=a", "--system_column=b"]
     essays = tmp_path / "term_essays.html"
     assert str(essays) in report(*flags).stdout and "A private essay" in essays.read_text()
-    hidden = report(*flags, "--hide_text")
+    hidden = report(*flags, "--hide_text", "--overwrite")
     assert f"Removed {essays}" in hidden.stderr and not essays.exists()
     assert essays.name not in hidden.stdout + (tmp_path / "term.htm").read_text(encoding="utf-8")
 

@@ -72,7 +72,7 @@ def _exists(name):
 
 
 def _takes(function, call):
-    call = ast.parse(call, mode="eval").body
+    call = ast.parse(call.replace(" *,", ""), mode="eval").body
     with contextlib.suppress(TypeError):
         keywords = {each.arg: None for each in call.keywords if each.arg}
         inspect.signature(function).bind_partial(*call.args, **keywords)

@@ -91,7 +91,7 @@ def test_saving_and_loading(ease, dataset, tmp_path):
 @pytest.mark.parametrize("regressor", ["svr", "blrr"])
 @pytest.mark.parametrize(
     ("texts", "scores"),
-    [(["One."], [2]), (["", ""], [0, 3]), (["a b", "c d"], [1, 1]), (["你好", "мир"], [0, 3])],
+    [(["One."], [2]), (["", ""], [0, 3]), (["a b", "c d"], [1, 1]), (["1 é", "2 3"], [0, 3])],
 )
 def test_degenerate_training_sets_give_their_mean(regressor, texts, scores, tmp_path):
     Ease.fit(regressor, texts, scores, texts[:1], scores[:1], SCALE, None).save(tmp_path)

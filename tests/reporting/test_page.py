@@ -42,7 +42,7 @@ def essays(count=120, scale=None, **changes):
 
 
 def render(folder, data, name="report.html"):
-    Report(data.title, [data]).save(folder / "report.html")
+    Report(data.title, [data]).save(folder / "report.html", overwrite=True)
     return (folder / name).read_text(encoding="utf-8")
 
 

@@ -58,7 +58,7 @@ def test_essays_and_ids_go_only_in_a_file_that_only_its_owner_reads(tmp_path, sh
 def test_a_report_says_which_files_it_writes(tmp_path, name):
     evaluate(HUMAN, SYSTEM).save(tmp_path / name)
     assert sorted(Report.files_at(tmp_path / name)) == sorted(tmp_path.iterdir())
-    evaluate(HUMAN, SYSTEM, hide_text=True).save(tmp_path / name)
+    evaluate(HUMAN, SYSTEM, hide_text=True).save(tmp_path / name, overwrite=True)
     assert list(tmp_path.iterdir()) == [tmp_path / name]
 
 

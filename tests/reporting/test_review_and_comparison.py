@@ -26,7 +26,7 @@ def qwk(system):
 def report_on(folder, system=None, **columns):
     pd.DataFrame({"human": HUMAN, **columns}).to_csv(folder / "a.csv", index=False)
     report = evaluate_table(folder / "a.csv", Columns(system=system))
-    report.save(folder / "a.html")
+    report.save(folder / "a.html", overwrite=True)
     return report, (folder / "a.html").read_text(encoding="utf-8")
 
 

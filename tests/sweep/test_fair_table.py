@@ -68,12 +68,14 @@ def test_an_overflow_shows_in_the_epochs_and_is_noted(
     assert ("so far: 1 of att_lstm." in CellScores([cell]).conditions()[-1]) == overflowed
 
 
-def test_a_sweep_goes_on_under_the_defaults_that_it_began_with(command, monkeypatch):
+def test_a_recipe_that_was_tried_goes_on_only_if_it_is_named(command, monkeypatch):
     command("table2", SAMPLE, "--models=cnn", "--recipe=shared")
     for model in ("cnn", "gru_mean"):
         monkeypatch.setitem(recipes.WINNERS, model, "fast")
-    run = command("table2", SAMPLE, "--models=cnn,gru_mean", "--folds=0,1")
-    assert "was begun with --recipe=shared" in run.err and "3 of 4 cells" in run.err
+    more = "table2", SAMPLE, "--models=cnn,gru_mean", "--folds=0,1"
+    assert "not 0.01" in command(*more).status
+    run = command(*more, "--recipe=shared")
+    assert "3 of 4 cells" in run.err
     assert "Every network has `--recipe=shared`" in run.out
     assert {r.settings["learning_rate"] for r in read_records(OUTPUT / "table2.csv")} == {0.003}
     assert "not 0.01" in command("table2", SAMPLE, "--models=cnn", "--recipe=fast").status
