@@ -23,8 +23,9 @@ def cache_dir() -> Path:
 def clear_essays_from_cache() -> None:
     """Up to version 0.2.0, users' own essays were cached too. Only public corpora are now."""
     for pattern in (f"tokens/{'[0-9a-f]' * 64}.txt.gz", "encodings/states.sqlite*"):
-        for path in cache_dir().glob(pattern):
-            scratch.discard(path)
+        with contextlib.suppress(OSError, RuntimeError):  # A service may have no home to read.
+            for path in cache_dir().glob(pattern):
+                scratch.discard(path)
 
 
 @contextlib.contextmanager

@@ -43,11 +43,11 @@ def launch(
     SkipFlowError.names_flags = True
     collect_garbage_less_often()
     _unwind_on_signals()
-    scratch.remove_abandoned()
-    files.clear_essays_from_cache()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows console may lack δ, or a user's text.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        scratch.remove_abandoned()
+        files.clear_essays_from_cache()
         status = None
         if {"--help", "-h", "--helpshort", "--helpfull"} & set(sys.argv[1:]):
             print(f"{usage.strip()}\n{_describe(flag_values, headings or {})}")
