@@ -19,6 +19,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import EXTRAS
 from skipflow_tf.models.engine import Engine
 from skipflow_tf.serving.qualities import MEASURES, measure, misspell
+from skipflow_tf.text.english import NOT_ENGLISH
 
 NORMS_FILE = f"{EXTRAS}/norms.json"
 Measuring = Callable[[Sequence[str]], np.ndarray]  # `measure`, or one that traits share.
@@ -27,7 +28,6 @@ _FEWEST_ESSAYS, _MOST_ESSAYS = 100, 1000
 _FEWEST_A_BAND, _MOST_BANDS = 5, 7
 _PRIOR_ESSAYS = 30  # The weight of the belief that a rater gives the raw score, on average.
 _EDITED_ESSAYS = 20
-_NOT_ENGLISH = 25  # Misspelt words in every 100, in the median essay.
 _QUALITY_OF_TERM = np.array(["length", *(each.quality for each in MEASURES)])
 
 
@@ -124,7 +124,7 @@ class Norms:
         measures, edits = measure(texts), _edits(engine, texts[:_EDITED_ESSAYS], measure)
         qualities = list(dict.fromkeys(each.quality for each in MEASURES))
         spelling = [each.quality for each in MEASURES].index("spelling")
-        if np.median(measures[:, spelling]) > _NOT_ENGLISH:
+        if np.median(measures[:, spelling]) > 100 * NOT_ENGLISH:
             qualities.remove("spelling")
         terms = _terms(measures)
         centres, deviations = terms.mean(axis=0), terms.std(axis=0)

@@ -8,14 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from skipflow_tf.serving.advisories.wording import words_of
-from skipflow_tf.text.english import listed_words
+from skipflow_tf.text.english import PLAIN_WORD, listed_words
 from skipflow_tf.text.spelling import STOPS, visible
 
 _WINDOW = 50
 _LONG_WORD = 7
 _SENTENCE = re.compile(f"[^\\W_][^{re.escape(STOPS)}]*")
-# Not a name, a tag such as @CAPS1, or a part of a contraction: the word list cannot judge those.
-_PLAIN_WORD = re.compile(r"(?<![\w@'’])[a-z]+(?![\w'’])")
 
 
 class Measure(NamedTuple):
@@ -42,7 +40,7 @@ def _measure(text: str) -> list[float]:
     words, listed = words_of(text) or [""], listed_words()
     last = max(len(words) - _WINDOW, 0)
     windows = [words[start : start + _WINDOW] for start in (*range(0, last, _WINDOW), last)]
-    misspelt = [word for word in _PLAIN_WORD.findall(text) if word not in listed]
+    misspelt = [word for word in PLAIN_WORD.findall(text) if word not in listed]
     long_words = sum(len(word) >= _LONG_WORD for word in words)  # Misspelt or not.
     return [
         len(words),
@@ -63,4 +61,4 @@ def misspell(text: str, dice: random.Random, share: float = 0.15) -> str:
         at = dice.randrange(1, len(word) - 2)
         return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
 
-    return _PLAIN_WORD.sub(swapped, text)
+    return PLAIN_WORD.sub(swapped, text)

@@ -2,7 +2,12 @@
 
 import functools
 import importlib.metadata
+import re
 from pathlib import Path
+
+# Not a name, a tag such as @CAPS1, or a part of a contraction: the word list cannot judge those.
+PLAIN_WORD = re.compile(r"(?<![\w@'’])[a-z]+(?![\w'’])")
+NOT_ENGLISH = 0.25  # The share of the median essay's words that are not in the word list.
 
 
 @functools.cache

@@ -5,18 +5,15 @@ which would reward padding wherever this file is wrong.
 """
 
 import logging
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.text.english import listed_words
+from skipflow_tf.text.english import NOT_ENGLISH, PLAIN_WORD, listed_words
 
 _SAMPLE_ESSAYS = 1000
-_NOT_ENGLISH = 0.25  # The share of the median essay's words that are not in the word list.
 _WEAK = 0.1  # A correlation that says nothing.
-_WORD = re.compile(r"(?<![\w@'’])[a-z]+(?![\w'’])")
 
 logger = logging.getLogger(__name__)
 
@@ -43,10 +40,10 @@ def falls_with_quality(
 
 def _length_and_misspelt_share(texts: Sequence[str]) -> tuple[pd.Series, pd.Series]:
     listed = listed_words()
-    words = [_WORD.findall(text) for text in texts]
+    words = [PLAIN_WORD.findall(text) for text in texts]
     misspelt = [sum(word not in listed for word in own) / (len(own) + 1) for own in words]
     table = pd.DataFrame({"length": np.log1p(list(map(len, texts))), "misspelt": misspelt})
-    table["misspelt"] *= table["misspelt"].median() < _NOT_ENGLISH
+    table["misspelt"] *= table["misspelt"].median() < NOT_ENGLISH
     table = _standardised(table)
     return table["length"], table["misspelt"]
 
