@@ -65,11 +65,6 @@ def _part(whole: Callable[[], Scorer], trait: str) -> Scorer:
     return cast(JointScorer, whole()).scorers[None, trait]()
 
 
-def _card(folder: Path, trait: str | None) -> Card:
-    card = Card.read(folder)
-    return card if trait is None else card.of_trait(trait)
-
-
 def _scorer_folder(run: RunFolder) -> Path:
     """The exported scorer of a run or a fold, or the folder itself if it is one."""
     if run.exists() and run.config() and not run.metrics_file.exists():
@@ -96,9 +91,9 @@ def _open(folder: Path) -> Scorer:
     raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: there is no engine {card.engine!r}.")
 
 
-def _opener(folder: Path) -> Callable[[], Scorer]:
-    """Opens the scorer when it is first needed, provided that it is still the one there now."""
-    folder, card = folder.absolute(), Card.read(folder)
+def _opener(folder: Path, card: Card) -> Callable[[], Scorer]:
+    """Opens the scorer when it is first needed, provided that it still has this card."""
+    folder = folder.absolute()
 
     @functools.cache
     def open_it() -> Scorer:
@@ -130,8 +125,12 @@ def route_between(runs: Sequence[RunFolder], parent: Path) -> Scorer:
         return load(runs[0].path)
 
     sources = {route: _source(run) for route, run in routes.items()}
-    cards = {route: _card(*source) for route, source in sources.items()}
-    opened = {at: _opener(at) for at, _ in sources.values()}
+    card_at = {at: Card.read(at) for at in dict.fromkeys(at for at, _ in sources.values())}
+    cards = {
+        route: card_at[at] if trait is None else card_at[at].of_trait(trait)
+        for route, (at, trait) in sources.items()
+    }
+    opened = {at: _opener(at, card) for at, card in card_at.items()}
     ((source, prompt_column, _),) = kinds
     return Router(
         {
