@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -14,7 +15,6 @@ from skipflow_tf.data.tables import Row, cell_text, check_output, open_table
 from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving import loading
-from skipflow_tf.serving.explanation_pages import ExplanationPages, pages_at
 from skipflow_tf.serving.review import check_share
 from skipflow_tf.serving.table_scoring import Tally, score_table
 
@@ -51,7 +51,8 @@ def score_file(
     inputs = [input] if isinstance(input, str | os.PathLike) else list(input)
     named = user_path("scores" if output == "-" else output)
     stem = named.parent / f"{named.stem}_explained"
-    for path in (output, *(pages_at(stem) if explain else ())):
+    earlier_pages = _pages_at(stem) if explain else []
+    for path in (output, *earlier_pages):
         check_output(str(path), [*inputs, model_dir], overwrite)
 
     table = open_table(inputs, encoding, file_column)
@@ -75,6 +76,8 @@ def score_file(
         new_prompt.finish(scorer)
         return tally
 
+    from skipflow_tf.serving.explanation_pages import ExplanationPages
+
     pages, ids = ExplanationPages(scorer, folder, stem), find_id_column(table, id_column)
 
     if scorer.prompt_column:
@@ -87,10 +90,18 @@ def score_file(
         pages.add(name, text, scored, row.cells[prompt_column] if prompt_column else None)
 
     tally = score_table(scorer, table, target, text_column, prompt_column, add_page, review_share)
-    pages.close()
+    pages.flush()
+    for page in set(earlier_pages) - set(pages.written):  # It would pass for one of this class.
+        page.unlink(missing_ok=True)
     if pages.written:
         first, count = pages.written[0], len(pages.written)
         where = f"{count} files, starting with {first}" if count > 1 else first
         logger.info(f"The explanations are in {where}.")
     new_prompt.finish(scorer)
     return tally
+
+
+def _pages_at(stem: Path) -> list[Path]:
+    """Those that `ExplanationPages` has written under this name."""
+    page = re.compile(rf"{re.escape(stem.name)}(_\d+)?\.html")
+    return sorted(path for path in stem.parent.glob("*.html") if page.fullmatch(path.name))

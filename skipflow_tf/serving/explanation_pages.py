@@ -1,30 +1,24 @@
 """Writes explanations as pages, a hundred essays to each."""
 
 import contextlib
-import re
 from pathlib import Path
 from typing import Any
 
 from skipflow_tf.data.tables import CellValue
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.reporting.page import write_page
 from skipflow_tf.serving.advisories import PLAIN_WORDS
+from skipflow_tf.serving.coherence import Explainer
+from skipflow_tf.serving.explanation import explain
 from skipflow_tf.serving.scorer import Scorer
 
 ESSAYS_A_PAGE = 100
 
 
-def pages_at(stem: Path) -> list[Path]:
-    """The pages that are there already."""
-    page = re.compile(rf"{re.escape(stem.name)}(_\d+)?\.html")
-    return sorted(path for path in stem.parent.glob("*.html") if page.fullmatch(path.name))
-
-
 class ExplanationPages:
-    """`STEM.html`, then `STEM_2.html`, and so on. Only its methods import Keras and the charts."""
+    """`STEM.html`, then `STEM_2.html`, and so on."""
 
     def __init__(self, scorer: Scorer, folder: Path, stem: Path) -> None:
-        from skipflow_tf.serving.coherence import Explainer
-
         self._scorer, self._stem = scorer, stem
         self._coherence: Explainer | None = None
         with contextlib.suppress(SkipFlowError):  # Only a SkipFlow run or fold has the features.
@@ -34,8 +28,6 @@ class ExplanationPages:
 
     def add(self, name: str, text: str, scored: dict[str, Any], prompt: CellValue = None) -> None:
         """`scored` is the essay's row, whose advisories also cover its file and its batch."""
-        from skipflow_tf.serving.explanation import explain
-
         traits = explain(self._scorer, text, "" if prompt is None else prompt)["traits"]
         raised = filter(None, scored["advisories"].split(";"))
         self._waiting.append(
@@ -48,17 +40,9 @@ class ExplanationPages:
             }
         )
         if len(self._waiting) == ESSAYS_A_PAGE:
-            self._flush()
+            self.flush()
 
-    def close(self) -> None:
-        """A larger class's last pages would pass for this one's, so they are removed."""
-        self._flush()
-        for page in set(pages_at(self._stem)) - set(self.written):
-            page.unlink()
-
-    def _flush(self) -> None:
-        from skipflow_tf.reporting.page import write_page
-
+    def flush(self) -> None:
         if self._waiting:
             number = f"_{len(self.written) + 1}" if self.written else ""
             self.written.append(self._stem.with_name(f"{self._stem.name}{number}.html"))

@@ -53,7 +53,7 @@ def test_pages_hold_a_limited_number_of_essays(scorer, sample_run, tmp_path, mon
     pages = explanation_pages.ExplanationPages(scorer, sample_run, tmp_path / "page")
     for text, scored in zip(HELD_OUT, scorer.score(HELD_OUT[:3]).to_dict("records"), strict=False):
         pages.add("An essay", text, scored)
-    pages.close()
+    pages.flush()
     counts = {path.name: path.read_text().count("<section>") for path in tmp_path.iterdir()}
     assert counts == {"page.html": 2, "page_2.html": 1}
 

@@ -179,7 +179,7 @@ def test_each_sheet_prints_alone(scorer, tmp_path):
     pages = ExplanationPages(scorer, tmp_path, tmp_path / "sheets")
     for name, text in {"Ada": TEXTS[0], "Ben": "", "Cy": "Hi."}.items():
         pages.add(f"Pupil {name}", text, *scorer.score(text).to_dict("records"))
-    pages.close()
+    pages.flush()
     with browser_page() as page:
         page.goto(pages.written[0].as_uri())
         printed = [p.get_textpage().get_text_bounded() for p in pypdfium2.PdfDocument(page.pdf())]
