@@ -14,11 +14,10 @@ import pandas as pd
 from absl import flags
 
 import skipflow_tf
-from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
-from skipflow_tf.commands.launch import launch
-from skipflow_tf.data.essays import Dataset
-from skipflow_tf.reproduce.experiment import PROMPTS
-from skipflow_tf.reproduce.study_tables import show
+from reproduce.experiment import PROMPTS
+from reproduce.study_tables import show
+from skipflow_tf.commands import define_asap_or_sample, launch, load_asap_or_sample
+from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.text.edits import double, random_letters, shuffle_words
 
 FLAGS = flags.FlagValues()

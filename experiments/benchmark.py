@@ -15,10 +15,9 @@ long     what one very long essay adds to the peak memory of `run` and of `score
 
 from absl import flags
 
-from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
-from skipflow_tf.commands.launch import launch
+from reproduce.study_tables import show
+from skipflow_tf.commands import define_asap_or_sample, launch, load_asap_or_sample
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.reproduce.study_tables import show
 
 PARTS = ["epoch", "folds", "models", "runs", "scoring", "stream", "large", "memory", "long"]
 OTHER_NAMES = {"plus": ["runs", "scoring"]}

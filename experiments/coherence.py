@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from absl import flags
 
-from skipflow_tf.commands.launch import launch
-from skipflow_tf.config import whole_numbers
-from skipflow_tf.data.essays import Dataset
+from reproduce.study_tables import show
+from skipflow_tf.commands import launch
+from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.reproduce.study_tables import show
+from skipflow_tf.settings.config import whole_numbers
 from skipflow_tf.text import edits
 from studies.study import Trial, define_flags, study_from
 

@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 from absl import flags
 
-from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
-from skipflow_tf.commands.launch import launch
+from reproduce.experiment import PROMPTS
+from reproduce.study_tables import show
+from skipflow_tf.commands import define_asap_or_sample, launch, load_asap_or_sample
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.models.ease.features import Features
-from skipflow_tf.models.ease.regressors import SVR_COSTS, SVR_GAMMAS, machines_at
-from skipflow_tf.reproduce.experiment import PROMPTS
-from skipflow_tf.reproduce.study_tables import show
+from skipflow_tf.models.ease.model import SVR_COSTS, SVR_GAMMAS, machines_at
 
 FLAGS = flags.FlagValues()
 define_asap_or_sample(FLAGS)

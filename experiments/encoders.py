@@ -12,16 +12,16 @@ speed       the essays that each encoder reads in a second of one core
 
 from absl import flags
 
-from skipflow_tf.commands.launch import launch
-from skipflow_tf.config import SUGGESTED_ENCODER, Config
+from reproduce.study_tables import show
+from reproduce.sweep_flags import define_old_cells
+from skipflow_tf.commands import launch
 from skipflow_tf.data.sources import DataRequest
-from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.reproduce.study_tables import show
-from skipflow_tf.reproduce.sweep_flags import define_old_cells
-from skipflow_tf.settings_file import Choices
-from skipflow_tf.sweep.old_cells import OldCells
-from skipflow_tf.sweep.plan import Arm, Plan
+from skipflow_tf.settings.config import SUGGESTED_ENCODER, Config
+from skipflow_tf.storage.files import user_path
+from skipflow_tf.training.choices import Choices
+from skipflow_tf.training.sweep.checksums import OldCells
+from skipflow_tf.training.sweep.plan import Arm, Plan
 from studies.study import Study
 
 PARTS = ["layers", "accuracy", "pieces", "speed"]

@@ -15,10 +15,9 @@ import pandas as pd
 from absl import flags
 
 import skipflow_tf
-from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
-from skipflow_tf.commands.launch import launch
-from skipflow_tf.config import whole_numbers
-from skipflow_tf.reproduce.study_tables import show
+from reproduce.study_tables import show
+from skipflow_tf.commands import define_asap_or_sample, launch, load_asap_or_sample
+from skipflow_tf.settings.config import whole_numbers
 from skipflow_tf.text import edits
 from skipflow_tf.text.sentences import sentences
 

@@ -10,10 +10,10 @@ curve       fold 0's test QWK with fewer training essays
 
 from absl import flags
 
-from skipflow_tf.commands.launch import launch
-from skipflow_tf.config import DEFAULT_EMBEDDINGS, NO_ENCODER, whole_numbers
+from reproduce.study_tables import show
+from skipflow_tf.commands import launch
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.reproduce.study_tables import show
+from skipflow_tf.settings.config import DEFAULT_EMBEDDINGS, NO_ENCODER, whole_numbers
 from studies.study import define_flags, study_from
 
 PARTS = ["ablation", "accuracy", "gaming", "curve"]

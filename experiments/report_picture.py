@@ -13,9 +13,9 @@ from pathlib import Path
 from absl import flags
 from playwright.sync_api import Page, sync_playwright
 
-from skipflow_tf import files
-from skipflow_tf.commands.launch import launch
+from skipflow_tf.commands import launch
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.storage import files
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("input", None, "A report.html.", flag_values=FLAGS, required=True)

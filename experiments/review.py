@@ -13,15 +13,14 @@ import pandas as pd
 from absl import flags
 
 import skipflow_tf
-from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
-from skipflow_tf.commands.launch import launch
-from skipflow_tf.data.essays import Dataset
-from skipflow_tf.evaluation.review import doubt
+from reproduce.experiment import PROMPTS
+from reproduce.study_tables import show
+from skipflow_tf.commands import define_asap_or_sample, launch, load_asap_or_sample
+from skipflow_tf.data.dataset import Dataset
+from skipflow_tf.evaluation.measures import doubt
 from skipflow_tf.reporting.analysis import analyse
 from skipflow_tf.reporting.report_data import ReportData
-from skipflow_tf.reproduce.experiment import PROMPTS
-from skipflow_tf.reproduce.study_tables import show
-from skipflow_tf.serving.qualities import measure, misspell
+from skipflow_tf.serving.norms import measure, misspell
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.text.sentences import sentences
 

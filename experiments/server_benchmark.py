@@ -27,11 +27,10 @@ import psutil
 from absl import flags
 
 import skipflow_tf
-from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
-from skipflow_tf.commands.launch import launch
-from skipflow_tf.data.tables import table_writer
+from reproduce.study_tables import show
+from skipflow_tf.commands import define_asap_or_sample, launch, load_asap_or_sample
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.reproduce.study_tables import show
+from skipflow_tf.readers import table_writer
 from skipflow_tf.text.batches import ESSAYS_A_CALL
 
 FLAGS = flags.FlagValues()

@@ -16,10 +16,10 @@ from fastapi import FastAPI
 
 import skipflow_tf
 from report_picture import browser_page
-from skipflow_tf import files
-from skipflow_tf.commands.launch import launch
+from skipflow_tf.commands import launch
 from skipflow_tf.server.app import create_app
 from skipflow_tf.server.listening import bound_socket, server_for, url_of
+from skipflow_tf.storage import files
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("model_dir", None, "A run on the sample.", flag_values=FLAGS, required=True)

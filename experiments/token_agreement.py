@@ -9,10 +9,9 @@ import time
 import pandas as pd
 from absl import flags
 
-from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
-from skipflow_tf.commands.launch import launch
-from skipflow_tf.reproduce.experiment import PROMPTS
-from skipflow_tf.reproduce.study_tables import show
+from reproduce.experiment import PROMPTS
+from reproduce.study_tables import show
+from skipflow_tf.commands import define_asap_or_sample, launch, load_asap_or_sample
 
 FLAGS = flags.FlagValues()
 define_asap_or_sample(FLAGS)

@@ -5,19 +5,16 @@ Each name is imported when it is first used, so importing the package is instant
 
 import importlib
 import os
-import sys
 from typing import TYPE_CHECKING, Any
 
-from skipflow_tf.compat import Finder
 from skipflow_tf.errors import SkipFlowError
 
 if TYPE_CHECKING:
-    from skipflow_tf.api.estimator import EssayScorer
-    from skipflow_tf.api.functions import build_model, evaluate, load_asap, quadratic_weighted_kappa
-    from skipflow_tf.api.scoring import score_file
-    from skipflow_tf.api.training import train
+    from skipflow_tf.api import build_model, evaluate, load_asap, quadratic_weighted_kappa, train
+    from skipflow_tf.estimator import EssayScorer
+    from skipflow_tf.serving.score_file import score_file
     from skipflow_tf.serving.scorer import Scorer
-    from skipflow_tf.variants import Variant
+    from skipflow_tf.settings.variants import Variant
 
 __version__ = "0.2.0"
 __all__ = [
@@ -34,14 +31,11 @@ __all__ = [
     "train",
 ]
 _HOMES = {
-    "EssayScorer": "api.estimator",
+    "EssayScorer": "estimator",
     "Scorer": "serving.scorer",
-    "Variant": "variants",
-    "score_file": "api.scoring",
-    "train": "api.training",
+    "Variant": "settings.variants",
+    "score_file": "serving.score_file",
 }
-
-sys.meta_path.insert(0, Finder())
 
 
 def load(folder: str | os.PathLike) -> "Scorer":
@@ -49,8 +43,8 @@ def load(folder: str | os.PathLike) -> "Scorer":
 
     A folder of runs for several prompts or traits gives one scorer for them all.
     """
-    from skipflow_tf.data.tables.paths import user_path
     from skipflow_tf.serving import loading
+    from skipflow_tf.storage.files import user_path
 
     return loading.load(user_path(folder))
 
@@ -58,7 +52,7 @@ def load(folder: str | os.PathLike) -> "Scorer":
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'api.functions')}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from absl import flags
 
-from skipflow_tf.commands.data_flags import (
+from skipflow_tf.commands import (
     FILE_COLUMN_HELP,
     SCALE_HELP,
     define_encoding,
     define_paths,
+    launch,
     paths_in,
 )
-from skipflow_tf.commands.launch import launch
 from skipflow_tf.errors import SkipFlowError
 
 FLAGS = flags.FlagValues()
@@ -121,7 +121,7 @@ def main() -> None:
 
 
 def _check_paths(inputs: list[str]) -> None:
-    from skipflow_tf.data.tables import check_output
+    from skipflow_tf.readers import check_output
     from skipflow_tf.reporting import Report
 
     if not inputs:

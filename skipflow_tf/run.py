@@ -12,10 +12,62 @@ Run the same command again to resume.
 from absl import flags
 
 import skipflow_tf
-from skipflow_tf.commands import data_flags, training_flags
-from skipflow_tf.commands.launch import launch
-from skipflow_tf.config import OWN_ESSAYS_MODEL, Config
-from skipflow_tf.variants import VARIANTS
+from skipflow_tf import commands
+from skipflow_tf.commands import FILE_COLUMN_HELP, SCALE_HELP, define_encoding, define_paths, launch
+from skipflow_tf.settings.config import OWN_ESSAYS_MODEL, Config
+from skipflow_tf.settings.variants import VARIANTS
+
+_COLUMNS = {
+    "text_column": (
+        "The column of essays. This column, the ids and the scores are found without a flag if "
+        "there is no doubt."
+    ),
+    "id_column": "The column of the essays' ids.",
+    "prompt_column": (
+        "The column that names each essay's prompt (writing task). Each prompt gets its own "
+        "model, unless --across_prompts is given."
+    ),
+    "writer_column": (
+        "The column that names each essay's writer, so that no model is tested on a writer whom "
+        "it learnt from."
+    ),
+    "split_column": "A column with your own split, as train, dev and test, or as fold numbers.",
+    "file_column": FILE_COLUMN_HELP,
+    "scale": SCALE_HELP,
+}
+_COLUMN_LISTS = {
+    "score_column": (
+        "The column of human scores. To score several traits, name their columns with commas "
+        "between them."
+    ),
+    "second_rater_column": "The column of a second rater's scores. Name one for each score column.",
+    "group_columns": "Columns of groups, such as schools, for the report to compare.",
+    "unscored": "Codes that mean no score, such as TD,0. Their essays are left out.",
+}
+
+
+def define_data(flag_values: flags.FlagValues) -> None:
+    text = (
+        "ASAP (folder, .tsv, .xlsx or zip), your own essays, or `sample`. Repeat it to read "
+        "several files of your own as one. [$ASAP_DIR, else data/asap]"
+    )
+    define_paths("data", None, text, flag_values)
+    define_encoding(flag_values)
+    text = (
+        "A file with the wording of the task, or a folder with a file PROMPT.txt for each prompt. "
+        "EASE reads it, and essays that mostly copy it are flagged. [prompts/ beside the data]"
+    )
+    flags.DEFINE_string("prompt_text", None, text, flag_values=flag_values)
+    flags.DEFINE_list(
+        "prompt", None, "The prompts to train, as 8 or 1,2 or all. [all]", flag_values=flag_values
+    )
+    text = "ASAP: the traits to score, as all or content,voice. [the overall score alone]"
+    flags.DEFINE_list("traits", None, text, flag_values=flag_values)
+    for name, text in _COLUMNS.items():
+        flags.DEFINE_string(name, None, text, flag_values=flag_values)
+    for name, text in _COLUMN_LISTS.items():
+        flags.DEFINE_list(name, None, text, flag_values=flag_values)
+
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string(
@@ -25,7 +77,7 @@ flags.DEFINE_string(
     f"[{OWN_ESSAYS_MODEL} on your own essays or with --traits, else {Config.model}]",
     flag_values=FLAGS,
 )
-data_flags.define_data(FLAGS)
+define_data(FLAGS)
 flags.DEFINE_list("folds", None, "Folds to train, as 0 or 0,1. [all]", flag_values=FLAGS)
 flags.DEFINE_string(
     "output_dir",
@@ -41,7 +93,7 @@ for name, text in {
     "tensorboard": "Writes TensorBoard logs into the run's folder.",
 }.items():
     flags.DEFINE_bool(name, False, text, flag_values=FLAGS)
-training_flags.define_settings(FLAGS)
+commands.define_settings(FLAGS)
 for name, text in {
     "strategy": (
         "Whether to train on one device (single), on several (mirrored) or on several machines "

@@ -8,8 +8,7 @@ import logging
 from absl import flags
 
 import skipflow_tf
-from skipflow_tf.commands.data_flags import FILE_COLUMN_HELP, define_encoding, define_paths
-from skipflow_tf.commands.launch import launch
+from skipflow_tf.commands import FILE_COLUMN_HELP, define_encoding, define_paths, launch
 from skipflow_tf.errors import SkipFlowError
 
 logger = logging.getLogger("skipflow_tf.score")

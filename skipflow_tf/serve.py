@@ -15,10 +15,10 @@ import sys
 from absl import flags
 
 import skipflow_tf
-from skipflow_tf.commands.launch import launch
-from skipflow_tf.data.tables.paths import user_path
+from skipflow_tf.commands import launch
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.server.settings import DEFAULT_NAME, Limits, check_token
+from skipflow_tf.storage.files import user_path
 
 logger = logging.getLogger("skipflow_tf.serve")
 
@@ -58,7 +58,7 @@ def main() -> None:
 
 
 def _export() -> None:
-    from skipflow_tf.server.servables import export
+    from skipflow_tf.server.service import export
 
     scorer = skipflow_tf.load(FLAGS.model_dir)
     for path in export(scorer, user_path(FLAGS.export), FLAGS.model_name, FLAGS.overwrite):

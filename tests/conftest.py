@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from skipflow_tf.garbage import collect_garbage_less_often
+from skipflow_tf.training.workers import collect_garbage_less_often
 from tests.encoders import write_model
 from tests.warm_start import Program
 

@@ -14,7 +14,7 @@ import numpy as np
 import tokenizers
 from safetensors.numpy import save_file
 
-from skipflow_tf.text.piece_rules import byte_letters
+from skipflow_tf.models.encoder.checkpoint import byte_letters
 
 STATES = Path(__file__).with_name("encoder_states.json")
 LAYERS, WIDTH = 4, 8

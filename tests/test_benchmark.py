@@ -5,9 +5,9 @@ import dataclasses
 import numpy as np
 import pytest
 
-from skipflow_tf.config import Config
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.models.neural.task import prepare
+from skipflow_tf.models.network.fold import prepare
+from skipflow_tf.settings.config import Config
 
 
 def test_the_pytorch_model_gives_our_scores_from_our_weights():

@@ -1,10 +1,10 @@
 import pytest
 
-from skipflow_tf.config import PAPER_GRID, Config, Hardware
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.paper import TABLE_2 as PUBLISHED
-from skipflow_tf.settings_file import Choices, read_settings, write_settings
-from skipflow_tf.variants import TABLE_2, VARIANTS, Variant
+from skipflow_tf.settings.config import PAPER_GRID, Config, Hardware
+from skipflow_tf.settings.variants import TABLE_2, VARIANTS, Variant
+from skipflow_tf.training.choices import Choices, read_settings, write_settings
 
 
 def test_table_2_has_the_papers_21_rows_in_order():

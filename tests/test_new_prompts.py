@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 
 import skipflow_tf
+from reproduce import cross_prompt
 from skipflow_tf import SkipFlowError
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.models.across import batch as batches
 from skipflow_tf.models.across.level import Prompt, level_of
-from skipflow_tf.reproduce import cross_prompt
-from skipflow_tf.serving.batch_checks import fit_checks
+from skipflow_tf.serving.across import fit_checks
 
 pytestmark = pytest.mark.slow
 

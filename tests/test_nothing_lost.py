@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import skipflow_tf
-from skipflow_tf import SkipFlowError, files
+from skipflow_tf import SkipFlowError
+from skipflow_tf.storage import files
 
 pytestmark = pytest.mark.slow
 
@@ -154,7 +155,7 @@ def test_a_trial_does_not_stick(trial, named):
 
 def test_a_run_keeps_a_default_that_a_later_release_changes(monkeypatch, caplog):
     first = skipflow_tf.train("sample", epochs=1, **TINY)
-    monkeypatch.setattr("skipflow_tf.recipes.WINNERS", {"skipflow_tensor": "fast"})
+    monkeypatch.setattr("skipflow_tf.settings.variants.WINNERS", {"skipflow_tensor": "fast"})
     assert skipflow_tf.train("sample", epochs=1, verbose=False, **TINY).metrics == first.metrics
     assert "learning_rate=0.003, and goes on that way" in caplog.text
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from skipflow_tf import recipes
-from skipflow_tf.config import Config
-from skipflow_tf.migrate import unnamed_settings
-from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED, RECIPE_SEARCH
-from skipflow_tf.reproduce.recipes import searched_recipes, winner
-from skipflow_tf.settings_file import Choices
-from skipflow_tf.variants import CONTROL, VARIANTS, Variant
+from reproduce.experiment import CHECKOUT, COMMITTED, RECIPE_SEARCH
+from reproduce.recipes import searched_recipes, winner
+from skipflow_tf.settings import variants
+from skipflow_tf.settings.config import Config
+from skipflow_tf.settings.variants import CONTROL, VARIANTS, Variant
+from skipflow_tf.storage.migrate import unnamed_settings
+from skipflow_tf.training.choices import Choices
 
 NETWORKS = [name for name, variant in VARIANTS.items() if variant.neural]
 RELEASED = {"learning_rate": 0.003, "pooled_dropout": 0.3, "word_dropout": 0.35}
@@ -21,14 +21,14 @@ RELEASED |= {"embedding_scale": 0.5, "batch_size": 32, "patience": 12, "stopping
 @pytest.fixture
 def winners(monkeypatch):
     for model, name in {"cnn": "fast", "lstm_mean": "middle", "skipflow_tensor": "slow"}.items():
-        monkeypatch.setitem(recipes.WINNERS, model, name)
+        monkeypatch.setitem(variants.WINNERS, model, name)
 
 
 def test_the_defaults_are_the_committed_searchs_winners():
     searched = searched_recipes(CHECKOUT / COMMITTED)
     found = {model: winner(searched, model) for model in RECIPE_SEARCH.models}
     assert searched.records
-    assert found == recipes.WINNERS
+    assert found == variants.WINNERS
 
 
 @pytest.mark.parametrize("model", NETWORKS)
@@ -54,11 +54,11 @@ def test_a_model_takes_its_winner_and_a_named_recipe_takes_none_of_it(winners):
 
 
 def test_a_users_model_takes_the_recipe_of_its_nearest_row(winners):
-    assert recipes.own_recipe("mine:A", Variant("A", cell="gru", similarity="tensor")) == "slow"
-    assert recipes.own_recipe("mine:B", Variant("B", cell="gru")) == "middle"
+    assert variants.own_recipe("mine:A", Variant("A", cell="gru", similarity="tensor")) == "slow"
+    assert variants.own_recipe("mine:B", Variant("B", cell="gru")) == "middle"
 
 
-@pytest.mark.parametrize("candidate", recipes.CANDIDATES)
+@pytest.mark.parametrize("candidate", variants.CANDIDATES)
 def test_every_candidate_has_the_stopping_rule_and_the_safeguards(candidate):
     assert {Config.create(model, candidate).stopping for model in NETWORKS} == {"trend"}
     assert 0 < Config.create("att_lstm", candidate).attention_gain < 1

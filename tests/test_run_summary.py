@@ -2,11 +2,11 @@ import dataclasses
 
 import pytest
 
-from skipflow_tf import files
-from skipflow_tf.config import Config
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.training.description import describe
+from skipflow_tf.settings.config import Config
+from skipflow_tf.storage import files
 from skipflow_tf.training.run import Run
+from skipflow_tf.training.summary import describe
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,10 @@ import pytest
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.settings_file import Choices
-from skipflow_tf.sweep.old_cells import OldCells
-from skipflow_tf.sweep.plan import Arm, Plan
-from skipflow_tf.text import filler
+from skipflow_tf.models.plus import filler
+from skipflow_tf.training.choices import Choices
+from skipflow_tf.training.sweep.checksums import OldCells
+from skipflow_tf.training.sweep.plan import Arm, Plan
 from studies import ablation, accuracy, gaming, ideas, study
 
 (DATASET,) = load_sample([3])

@@ -12,7 +12,7 @@ import skipflow_tf
 from skipflow_tf import SkipFlowError
 from skipflow_tf.backend import tf
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.reporting.evaluating import evaluate_table
+from skipflow_tf.reporting.report import evaluate_table
 from skipflow_tf.server.app import create_app
 from skipflow_tf.serving.explanation import explain
 

@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["skipflow_tf.api.training", "skipflow_tf.models.plus.fold"])
+_CONTEXT.set_forkserver_preload(["skipflow_tf.api", "skipflow_tf.models.plus.fold"])
 
 
 class Program:

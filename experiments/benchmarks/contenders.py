@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from skipflow_tf.config import Config, Hardware
-from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.dataset import Dataset
+from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.training.workers import worker_pool
 
 OURS, STOCK = "skipflow_tf", "Stock Keras, padded to L"
@@ -36,8 +36,8 @@ def peak_megabytes(usage: resource.struct_rusage | None = None) -> float:
 
 def set_up(contender: str, threads: int, config: Config, dataset: Dataset, fold: int = 0) -> tuple:
     """The task, with its batches padded as the contender takes them; its words; the devices."""
-    from skipflow_tf.models.neural.strategies import place
-    from skipflow_tf.models.neural.task import prepare
+    from skipflow_tf.models.network.devices import place
+    from skipflow_tf.models.network.fold import prepare
 
     placement = place(
         Hardware("single", None, "keras" if contender == STOCK else "packed", threads)
@@ -59,7 +59,7 @@ def load_model(contender: str, threads: int, model: str, dataset: Dataset) -> No
     batches = list(task.train.shuffled(config.batch_size, np.random.default_rng(0)))
     step: Callable[[np.ndarray, np.ndarray], float]
     if contender in (OURS, STOCK):
-        from skipflow_tf.models.neural.step import Trainer
+        from skipflow_tf.models.network.step import Trainer
 
         network = task.new_model(config, placement.path)
         step = Trainer(network, config, len(batches), placement.strategy).step
@@ -82,7 +82,7 @@ def time_epoch(steps: int | None) -> float:
 
 def train_fold(contender: str, threads: int, dataset: Dataset, fold: int, epochs: int) -> float:
     """Trains with a dev pass after each epoch, and returns the peak memory."""
-    from skipflow_tf.models.neural.fit import fit
+    from skipflow_tf.models.network.fit import fit
 
     config = config_of(epochs=epochs, patience=0)
     task, _, placement = set_up(contender, threads, config, dataset, fold)

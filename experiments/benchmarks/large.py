@@ -10,8 +10,8 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.commands import command
-from skipflow_tf.data.essays import Dataset, Essays
-from skipflow_tf.data.tables import table_writer
+from skipflow_tf.data.dataset import Dataset, Essays
+from skipflow_tf.readers import table_writer
 
 
 def run(dataset: Dataset, count: int) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.contenders import peak_megabytes
-from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.dataset import Dataset
 
 LONG_ESSAY = "a " + "!?" * 49_000
 TRAINED_ON, SCORED = 40, 300

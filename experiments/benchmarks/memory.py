@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.contenders import config_of, in_new_process, peak_megabytes
 from benchmarks.scoring import train_briefly
-from skipflow_tf.data.essays import Dataset, Essays, Fold
+from skipflow_tf.data.dataset import Dataset, Essays, Fold
 
 # The largest network, and the default for a user's own essays; each on so many essays.
 CASES = [("lstm_300", 1800), *(("skipflow_plus", count) for count in (450, 1800, 5400))]

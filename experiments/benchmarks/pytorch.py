@@ -7,8 +7,8 @@ import torch
 from torch import nn
 from torch.nn.utils import rnn
 
-from skipflow_tf.config import Config
-from skipflow_tf.models.neural.fit import Task
+from skipflow_tf.models.network.fit import Task
+from skipflow_tf.settings.config import Config
 
 
 class SkipFlow(nn.Module):

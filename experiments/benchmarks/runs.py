@@ -11,9 +11,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from benchmarks.commands import THIS_CHECKOUT, Cost, command
-from skipflow_tf import files
-from skipflow_tf.data.tables.paths import user_path
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.storage import files
+from skipflow_tf.storage.files import user_path
 
 RELEASE = "1978042"  # The commit of version 0.1.0.
 RELEASED = "`skipflow_plus`, version 0.1.0"

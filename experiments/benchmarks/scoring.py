@@ -14,10 +14,10 @@ import pandas as pd
 from benchmarks import contenders, runs, scoring_rate
 from benchmarks.commands import THIS_CHECKOUT, command, with_package
 from benchmarks.contenders import STOCK, in_new_process
-from skipflow_tf import files
-from skipflow_tf.config import Config
-from skipflow_tf.data.essays import Dataset
-from skipflow_tf.data.tables import table_writer
+from skipflow_tf.data.dataset import Dataset
+from skipflow_tf.readers import table_writer
+from skipflow_tf.settings.config import Config
+from skipflow_tf.storage import files
 from skipflow_tf.training.workers import available_cores, worker_pool
 
 STOCK_BATCH = 256
@@ -85,14 +85,13 @@ def _trained_fold(dataset: Dataset) -> Path:
 
 
 def train_briefly(config: Config, dataset: Dataset, folder: Path) -> None:
-    from skipflow_tf.training.fold import run_fold
-    from skipflow_tf.training.fold_files import write_fold
+    from skipflow_tf.training.fold import run_fold, write_fold
 
     write_fold(folder, run_fold(config, dataset, 0), config, dataset, 0)
 
 
 def _stock_rate(dataset: Dataset) -> float:
-    from skipflow_tf.models.neural.batches import Examples
+    from skipflow_tf.models.network.fit import Examples
     from skipflow_tf.text.nltk_tokens import tokenize
 
     config = contenders.config_of()

@@ -13,9 +13,9 @@ import pandas as pd
 
 from benchmarks import contenders
 from benchmarks.contenders import OURS, STOCK, TORCH_PACKED, TORCH_PADDED
-from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.dataset import Dataset
+from skipflow_tf.settings.variants import VARIANTS
 from skipflow_tf.training.workers import available_cores, worker_pool
-from skipflow_tf.variants import VARIANTS
 
 CORES = available_cores()
 THREADS = sorted({1, CORES})

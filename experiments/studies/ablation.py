@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.models.plus.blending import fit_mix, network_share
-from skipflow_tf.models.plus.guard_fitting import fit_guards
-from skipflow_tf.models.plus.mended import mended
-from skipflow_tf.models.plus.ridge_fitting import fit_ridge_model
+from skipflow_tf.models.plus.fold import fit_ridge_model
+from skipflow_tf.models.plus.guard_fitting import fit_guards, mended
+from skipflow_tf.models.plus.ridge import fit_mix, network_share
 from studies.ideas import IDEAS, dev_scores
 from studies.study import Study, Trial
 

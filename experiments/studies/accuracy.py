@@ -5,13 +5,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from reproduce.experiment import FOLDS, committed_cells
 from skipflow_tf.models.kind import Trained
-from skipflow_tf.models.plus.fold import combine
+from skipflow_tf.models.plus.fold import calibrated, combine, fit_ridge_model
 from skipflow_tf.models.plus.guard_fitting import FittedGuards, fit_guards
 from skipflow_tf.models.plus.guards import Guards
-from skipflow_tf.models.plus.ridge_fitting import fit_ridge_model
-from skipflow_tf.models.ridge.fold import calibrated
-from skipflow_tf.reproduce.experiment import FOLDS, committed_cells
 from skipflow_tf.training.fold import qwk_of
 from studies.study import Study, Trial
 

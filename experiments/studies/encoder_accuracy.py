@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from skipflow_tf.config import NO_ENCODER
+from skipflow_tf.settings.config import NO_ENCODER
 from skipflow_tf.training.fold import FinishedFold, run_fold
 from studies.study import Study, Trial
 

@@ -9,13 +9,13 @@ from typing import Any
 import pandas as pd
 
 from skipflow_tf.backend import tf
-from skipflow_tf.config import Config, Hardware
-from skipflow_tf.models.neural.strategies import place
-from skipflow_tf.models.plus.checkpoint import folder_with, read_checkpoint
-from skipflow_tf.models.plus.encoder import Encoder
+from skipflow_tf.models.encoder.checkpoint import folder_with, read_checkpoint
+from skipflow_tf.models.encoder.transformer import Encoder
+from skipflow_tf.models.network.devices import place
+from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.text.graph_tokens import as_tensor
+from skipflow_tf.text.hub import TOKENIZER, read_tokenizer
 from skipflow_tf.text.mending import mend
-from skipflow_tf.text.vectors.model_folder import TOKENIZER, read_tokenizer
 from token_agreement import count_differences
 
 ESSAYS, WORDS, TIMED_ESSAYS = 500, 20_000, 16

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.models.plus.fold import extend
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.text import edits
 from skipflow_tf.text.sentences import sentences
-from skipflow_tf.training.fold_files import card_of
+from skipflow_tf.training.fold import card_of
 from studies.study import Study, Trial
 
 FILLER_FILE = Path(__file__).with_name("unseen_filler.txt")

@@ -7,14 +7,14 @@ import numpy as np
 
 from skipflow_tf import layers
 from skipflow_tf.backend import keras, tf
-from skipflow_tf.config import DEFAULT_EMBEDDINGS, Config, Hardware
-from skipflow_tf.data.essays import Essays, Fold
-from skipflow_tf.models.neural.encoders import RecurrentPath, encode
-from skipflow_tf.models.neural.fit import Task, fit
-from skipflow_tf.models.neural.strategies import place
-from skipflow_tf.models.neural.task import prepare
-from skipflow_tf.models.plus.checkpoint import read_checkpoint
-from skipflow_tf.text.graph_pieces import WordPieces
+from skipflow_tf.data.dataset import Essays, Fold
+from skipflow_tf.models.encoder.checkpoint import read_checkpoint
+from skipflow_tf.models.encoder.pieces import WordPieces
+from skipflow_tf.models.network.builder import RecurrentPath, encode
+from skipflow_tf.models.network.devices import place
+from skipflow_tf.models.network.fit import Task, fit
+from skipflow_tf.models.network.fold import prepare
+from skipflow_tf.settings.config import DEFAULT_EMBEDDINGS, Config, Hardware
 from skipflow_tf.text.nltk_tokens import tokenize_all
 from skipflow_tf.text.vocabulary import Vocabulary
 

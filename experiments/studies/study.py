@@ -15,26 +15,32 @@ import pandas as pd
 from absl import flags
 from threadpoolctl import threadpool_limits
 
-from skipflow_tf import files
-from skipflow_tf.commands.data_flags import define_asap_or_sample, load_asap_or_sample
-from skipflow_tf.config import SAMPLE, Config, Hardware, settings_of, whole_numbers
+from reproduce.experiment import FOLDS, PROMPTS
+from reproduce.sweep_flags import define_old_cells
+from skipflow_tf.commands import define_asap_or_sample, load_asap_or_sample
 from skipflow_tf.data import asap
-from skipflow_tf.data.essays import Dataset, Fold
-from skipflow_tf.data.tables.paths import user_path
+from skipflow_tf.data.dataset import Dataset, Fold
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.recipes import SHARED
-from skipflow_tf.reproduce.experiment import FOLDS, PROMPTS
-from skipflow_tf.reproduce.sweep_flags import define_old_cells
-from skipflow_tf.settings_file import Choices
-from skipflow_tf.sweep.checksums import Checksums, checksums_of
-from skipflow_tf.sweep.ledger import BaseLedger
-from skipflow_tf.sweep.old_cells import KEEP, REMEDY, REPLACE, OldCells
-from skipflow_tf.sweep.plan import Arm, Cell, Plan
-from skipflow_tf.sweep.records import Key
-from skipflow_tf.sweep.runner import run_sweep
-from skipflow_tf.sweep.session import workers_for
+from skipflow_tf.settings.config import SAMPLE, Config, Hardware, settings_of, whole_numbers
+from skipflow_tf.settings.variants import SHARED
+from skipflow_tf.storage import files
+from skipflow_tf.storage.files import user_path
 from skipflow_tf.text.vectors import inputs_checksum
-from skipflow_tf.training.preflight import check_inputs
+from skipflow_tf.training.choices import Choices
+from skipflow_tf.training.cross_validation import check_inputs
+from skipflow_tf.training.sweep.checksums import (
+    KEEP,
+    REMEDY,
+    REPLACE,
+    Checksums,
+    OldCells,
+    checksums_of,
+)
+from skipflow_tf.training.sweep.ledger import BaseLedger
+from skipflow_tf.training.sweep.plan import Arm, Cell, Plan
+from skipflow_tf.training.sweep.records import Key
+from skipflow_tf.training.sweep.runner import run_sweep
+from skipflow_tf.training.sweep.session import workers_for
 
 if TYPE_CHECKING:
     from skipflow_tf.models.kind import Trained
@@ -60,10 +66,10 @@ class Trial:
     def network(self) -> "Trained":
         """The config's network, which is trained once for all the studies that share a folder."""
         from skipflow_tf.models.kind import Trained
-        from skipflow_tf.models.neural import fold as neural
-        from skipflow_tf.models.neural.engine import GraphEngine
-        from skipflow_tf.models.neural.network import Network
-        from skipflow_tf.models.plus.mended import mended
+        from skipflow_tf.models.network import fold as neural
+        from skipflow_tf.models.network.engine import GraphEngine
+        from skipflow_tf.models.network.network import Network
+        from skipflow_tf.models.plus.guard_fitting import mended
 
         dataset = self.dataset
         if self.config.model == "skipflow_plus":
@@ -178,7 +184,7 @@ def _measure(
     k: int,
     _: bool,
 ) -> pd.DataFrame:
-    from skipflow_tf.models.neural.strategies import place
+    from skipflow_tf.models.network.devices import place
 
     fold, arguments = calls[dataset.name, k]
     place(_HARDWARE)  # One thread.

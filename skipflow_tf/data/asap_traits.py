@@ -11,16 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from skipflow_tf import files
-from skipflow_tf.data.asap_files import find_table, open_asap
+from skipflow_tf.data.asap_table import find_table, open_asap
 from skipflow_tf.data.columns import require_column
-from skipflow_tf.data.essays import Dataset, Essays
-from skipflow_tf.data.joint import JointDataset, folds_among
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import Dataset, Essays, JointDataset, ScoreScale, folds_among
 from skipflow_tf.data.scores import read_scores
-from skipflow_tf.data.tables import Row, cell_text, open_table, parse_number, parse_numbers
-from skipflow_tf.data.tables.notices import quietly
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers import Row, cell_text, open_table, parse_number, parse_numbers
+from skipflow_tf.readers.table import quietly
+from skipflow_tf.storage import files
 
 logger = logging.getLogger(__name__)
 

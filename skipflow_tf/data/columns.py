@@ -5,22 +5,24 @@ import re
 import statistics
 from collections.abc import Sequence
 
-from skipflow_tf.data.labels import is_known_label
-from skipflow_tf.data.tables import Table, cell_text, parse_number, parse_score
-from skipflow_tf.data.tables.cells import is_missing
-from skipflow_tf.data.tables.documents import ESSAY_SUFFIXES
-from skipflow_tf.data.tables.folders import is_scored_output
-from skipflow_tf.data.tables.lookup import column_key, list_columns, require_column
-from skipflow_tf.data.tables.names import (
+from skipflow_tf.data.scores import is_known_label
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers import Table, cell_text, parse_number, parse_score
+from skipflow_tf.readers.cells import is_missing
+from skipflow_tf.readers.documents import ESSAY_SUFFIXES
+from skipflow_tf.readers.folders import is_scored_output
+from skipflow_tf.readers.names import (
     ID_WORDS,
     SCORE_WORDS,
     TEXT_WORDS,
+    column_key,
     is_id_name,
     is_usual_name,
+    list_columns,
     name_words,
+    require_column,
     word_set,
 )
-from skipflow_tf.errors import SkipFlowError
 
 _SAMPLE_ROWS = 200
 _SHORTEST_PROSE = 30  # Characters in a column's median cell.

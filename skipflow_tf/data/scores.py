@@ -5,17 +5,59 @@ import itertools
 import logging
 import math
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from skipflow_tf.data.labels import is_known_label, label_key, order_labels
-from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.tables import CellValue, cell_text, parse_number, parse_numbers, parse_score
-from skipflow_tf.data.tables.cells import is_missing, quoted, refuse_dates
-from skipflow_tf.data.tables.table import list_rows
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers import CellValue, cell_text, parse_number, parse_numbers, parse_score
+from skipflow_tf.readers.cells import is_missing, quoted, refuse_dates
+from skipflow_tf.readers.table import list_rows
+
+logger = logging.getLogger(__name__)
+
+# Ordered labels, such as CEFR levels, whose order needs no asking.
+
+# Lowest first. A label in brackets is a level only for those who use it.
+_ORDERS = (
+    "(A0), (Pre-A1), A1, A2, B1, B2, C1, C2",
+    "(A0), (Pre-A1), A1, A1+, A2, A2+, B1, B1+, B2, B2+, C1, C1+, C2",
+    "(U), (G), F, (E), D, C, B, A, (A*)",
+    "F, (E), D-, D, D+, C-, C, C+, B-, B, B+, A-, A, A+",
+    "(very low), low, (medium), (mid), high, (very high)",
+    "fail, pass, merit, distinction",
+    "below basic, basic, proficient, advanced",
+    "beginner, (elementary), intermediate, (upper intermediate), advanced",
+    "(very poor), poor, fair, good, (very good), excellent",
+)
+
+
+def label_key(cell: CellValue) -> str:
+    """Equal for `b1` and ` B1`, and for the labels `2` and `2.0`."""
+    number = parse_number(cell)
+    text = cell_text(cell if number is None else number)
+    return " ".join(text.replace("−", "-").replace("–", "-").casefold().split())
+
+
+def is_known_label(cell: CellValue) -> bool:
+    return bool(order_labels({label_key(cell)}))
+
+
+def order_labels(keys: Collection[str]) -> tuple[str, ...]:
+    """The levels from the lowest of `keys` to the highest; none if no known order has them all."""
+    for order in _ORDERS:
+        levels = [
+            level.strip("()")
+            for level in order.split(", ")
+            if not level.startswith("(") or level.strip("()").casefold() in keys
+        ]
+        used = [rank for rank, level in enumerate(levels) if level.casefold() in keys]
+        if used and len(used) == len(keys):
+            return tuple(levels[used[0] : used[-1] + 1])
+    return ()
+
 
 MOST_POINTS = 2001  # Agreement is counted in a table of points x points.
 _GRAIN = 10**6  # Steps are found in whole millionths, where division is exact.
@@ -23,8 +65,6 @@ _EXAMPLES = "--scale=0:60, --scale=1:6:0.5 or, lowest first, --scale=A1,A2,B1,B2
 _FEWEST_ZEROS = 5
 
 ScaleLike = ScoreScale | str | Iterable[float] | Iterable[str]
-
-logger = logging.getLogger(__name__)
 
 
 def as_scale(value: ScaleLike) -> ScoreScale:

@@ -7,18 +7,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from skipflow_tf.config import SAMPLE, whole_numbers
 from skipflow_tf.data import asap
 from skipflow_tf.data.asap_traits import choose_traits
-from skipflow_tf.data.essays import Dataset
-from skipflow_tf.data.joint import apart
-from skipflow_tf.data.own import load_own
-from skipflow_tf.data.own_options import OwnData
+from skipflow_tf.data.dataset import Dataset, apart
+from skipflow_tf.data.own import OwnData, load_own
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.data.tables import Source, sources_of
-from skipflow_tf.data.tables.documents import read_document
-from skipflow_tf.data.tables.paths import split_sheet, user_path
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers import Source, sources_of
+from skipflow_tf.readers.documents import read_document
+from skipflow_tf.settings.config import SAMPLE, whole_numbers
+from skipflow_tf.storage.files import split_sheet, user_path
 
 logger = logging.getLogger(__name__)
 

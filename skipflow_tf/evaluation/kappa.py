@@ -1,11 +1,13 @@
-"""The paper's measure: quadratic weighted kappa between scores rounded to the scale."""
+"""The paper's measure, quadratic weighted kappa, and the two baselines that it is read beside."""
 
 import math
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
+
+# The paper's measure: quadratic weighted kappa between scores rounded to the scale.
 
 
 def quadratic_weighted_kappa(human: ArrayLike, system: ArrayLike, scale: ScoreScale) -> float:
@@ -23,3 +25,43 @@ def quadratic_weighted_kappa(human: ArrayLike, system: ArrayLike, scale: ScoreSc
     observed = np.mean((i - j) ** 2)
     expected = i.var() + j.var() + (i.mean() - j.mean()) ** 2
     return float(1 - observed / expected) if expected > 0 else math.nan
+
+
+# Separates how well a model ranks essays from how well it places and spreads their scores.
+
+
+def calibrated(scores: np.ndarray, dev_scores: np.ndarray, dev_human: np.ndarray) -> np.ndarray:
+    """`scores` through the line that gives `dev_scores` the mean and deviation of `dev_human`."""
+    stretch = dev_human.std() / dev_scores.std() if np.ptp(dev_scores) else 0.0
+    return dev_human.mean() + stretch * (scores - dev_scores.mean())
+
+
+def correlation(human: np.ndarray, scores: np.ndarray) -> float:
+    """Pearson's r. Scores that do not vary rank nothing, and get 0."""
+    return float(np.corrcoef(human, scores)[0, 1]) if np.ptp(human) and np.ptp(scores) else 0.0
+
+
+# The score that an essay's word count alone would give it.
+
+FEWEST_ESSAYS = 10
+
+
+def length_scores(words: np.ndarray, human: np.ndarray, folds: np.ndarray | None) -> np.ndarray:
+    """Scores each fold by a parabola in sqrt(words) that is fitted on the other folds.
+
+    The fit is stretched to the spread of the training essays' human scores. Least squares
+    shrinks that spread, which lowers QWK and would flatter the system beside it.
+    """
+    if folds is None or len(np.unique(folds)) < 2:
+        folds = np.random.default_rng(0).permutation(len(human)) % 5
+    length = np.sqrt(words)
+    scores = np.empty(len(human))
+    for fold in np.unique(folds):
+        train = np.asarray(folds) != fold
+        # A parabola is not to be trusted beyond the lengths that it was fitted on.
+        powers = np.vander(np.clip(length, length[train].min(), length[train].max()), 3)
+        fitted = powers @ np.linalg.lstsq(powers[train], human[train])[0]
+        mean, sd, fitted_sd = human[train].mean(), human[train].std(), fitted[train].std()
+        stretch = sd / fitted_sd if fitted_sd > 1e-9 * sd else 0
+        scores[~train] = mean + stretch * (fitted[~train] - mean)
+    return scores

@@ -1,9 +1,11 @@
-"""What the layers share."""
+"""What the layers share: registration, explicit lengths in place of masks, and a fast dropout."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from skipflow_tf.backend import keras, tf
+
+# What the layers share.
 
 Shape = tuple[int | None, ...]
 Tensors = Sequence[tf.Tensor]
@@ -60,3 +62,68 @@ def shared_width(a_shape: Shape, b_shape: Shape) -> int:
     if width is None or width != b_shape[-1]:
         raise ValueError(f"The last axes must be known and equal; got {a_shape} and {b_shape}.")
     return width
+
+
+# Explicit lengths. Keras layers can drop a mask with only a warning, so the models use none.
+
+
+@serializable
+class TokenLengths(keras.layers.Layer):
+    """Token ids [batch, time], padded on the right with 0 -> lengths [batch]."""
+
+    def call(self, tokens: tf.Tensor) -> tf.Tensor:
+        return right_padded_lengths(tf.not_equal(tokens, 0))
+
+    def compute_output_spec(self, tokens: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.KerasTensor(tokens.shape[:1], "int32")
+
+
+@serializable
+class ZeroPastEnd(keras.layers.Layer):
+    """Zeroes the padding of states [batch, time, dim], as TensorFlow 1's dynamic RNN did."""
+
+    def call(self, states: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        return states * tf.cast(real_steps(states, lengths, None), states.dtype)[..., None]
+
+    def compute_output_shape(self, states_shape: Shape) -> Shape:
+        return states_shape
+
+
+@serializable
+class ReversePadded(keras.layers.Layer):
+    """Reverses each sequence of [batch, time, dim], leaving its padding on the right."""
+
+    def call(self, states: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        return tf.reverse_sequence(states, lengths, seq_axis=1)
+
+    def compute_output_shape(self, states_shape: Shape) -> Shape:
+        return states_shape
+
+
+@serializable
+class ByteDropout(keras.layers.Layer):
+    """Dropout that draws one random byte for each value, where Keras draws four.
+
+    Drawing the numbers is otherwise a tenth of a training step. The rate is rounded to a multiple
+    of 1/256, and the scaling uses the rounded rate, so the mean is kept exactly.
+    """
+
+    def __init__(self, rate: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.rate = rate
+        self.seed_generator = keras.random.SeedGenerator()
+
+    def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
+        dropped = min(round(self.rate * 256), 255)
+        if not training or not dropped:
+            return x
+        seed, size = tf.cast(self.seed_generator.next(), tf.int32), tf.size(x)
+        words = tf.random.stateless_uniform([size // 4 + 1], seed, None, None, tf.int32)
+        draws = tf.reshape(tf.reshape(tf.bitcast(words, tf.uint8), [-1])[:size], tf.shape(x))
+        return x * (tf.cast(draws >= dropped, x.dtype) * (256 / (256 - dropped)))
+
+    def compute_output_shape(self, x_shape: Shape) -> Shape:
+        return x_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "rate": self.rate}

@@ -1,15 +1,15 @@
 """The kinds of model. Each folder holds one whole: its model, fitting, engine and stored files."""
 
-from skipflow_tf.config import Config
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models import ease, neural, plus, ridge
+from skipflow_tf.models import ease, network, plus
 from skipflow_tf.models.kind import ModelKind
+from skipflow_tf.settings.config import Config
 
 KINDS: dict[str, ModelKind] = {
-    "neural": neural.NeuralKind(),
+    "neural": network.NeuralKind(),
     "ease": ease.EaseKind(),
     "plus": plus.PlusKind(),
-    "ridge": ridge.RidgeKind(),
+    "ridge": plus.RidgeKind(),
 }
 
 

@@ -1,19 +1,90 @@
 """Every number in a report."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation import bootstrap, length_baseline, measures, pooling
-from skipflow_tf.evaluation.bootstrap import Estimate, Resamples
+from skipflow_tf.evaluation import groups, kappa, measures
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.evaluation.measures import Measures
+from skipflow_tf.evaluation.measures import Estimate, Measures, Resamples
 from skipflow_tf.reporting.report_data import ReportData
-from skipflow_tf.reporting.review import Review, analyse_review
-from skipflow_tf.reporting.subgroups import FALSE_ALARMS, Grouping, compare_groups
-from skipflow_tf.reporting.tasks import Pooling, find_pooling
+from skipflow_tf.reporting.subgroups import (
+    FALSE_ALARMS,
+    Grouping,
+    Pooling,
+    compare_groups,
+    find_pooling,
+)
+
+# How agreement rises with the share of essays that people read, against a random choice.
+
+_SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
+_FEWEST_ESSAYS = 30
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """QWK once the essays that people read have the human score."""
+
+    share: float
+    ranked: float
+    random: float
+    gain: Estimate  # The first minus the second.
+
+
+@dataclasses.dataclass(frozen=True)
+class Review:
+    flagged_share: float | None  # Of all rows, whether or not a person scored them.
+    curve: list[Reading]
+    mean_gain: Estimate  # Over the curve's shares above 0.
+    beats_random: bool
+    summary: str
+    is_sample_skewed: bool  # Far more of the essays that people scored are flagged.
+
+
+def analyse_review(given: ReportData, data: ReportData, rounded: np.ndarray) -> Review | None:
+    """`data` is the rows of `given` that have both scores."""
+    if data.priority is None:
+        return None
+    chosen = {share: measures.first(data.priority, share) for share in _SHARES}
+
+    def statistics(essays: Resamples) -> dict[tuple[str, float], np.ndarray]:
+        found: dict[tuple[str, float], np.ndarray] = {}
+        for share, read in chosen.items():
+            ranked, random = measures.qwk_after_reading(essays, data.human, rounded, read)
+            found |= {("ranked", share): ranked, ("random", share): random}
+            found["gain", share] = ranked - random
+        return found | {("mean", 0): np.mean([found["gain", s] for s in _SHARES[1:]], axis=0)}
+
+    found = measures.estimate(statistics, len(rounded))
+    curve = [
+        Reading(s, found["ranked", s].value, found["random", s].value, found["gain", s])
+        for s in _SHARES
+    ]
+    mean_gain, enough = found["mean", 0], len(rounded) >= _FEWEST_ESSAYS
+    beats_random = bool(enough and mean_gain.low > 1e-9)
+    flagged = None if given.flagged is None else float(given.flagged.mean())
+    sentences = [] if flagged is None else [f"{flagged:.1%} of the essays are flagged for review."]
+    if enough and mean_gain.has_interval:
+        fifth = curve[_SHARES.index(0.2)]
+        sentences += [
+            f"If people read the first 20% by priority, QWK goes from {curve[0].ranked:z.3f} to "
+            f"{fifth.ranked:z.3f} at best; a random 20% gives {fifth.random:z.3f} at best.",
+            "The ranking does better than a random choice."
+            if beats_random
+            else "The ranking is not clearly better than a random choice.",
+        ]
+    else:
+        sentences.append("These essays are too few or too alike to judge the ranking for review.")
+        curve = []
+    skewed = data.flagged is not None and data.flagged.mean() > (flagged or 0) + 0.2
+    return Review(flagged, curve, mean_gain, beats_random, " ".join(sentences), bool(skewed))
+
+
+# Every number in a report.
 
 MOST_PROMPTS = 100
 _NEED_RATERS = {"error_variance", "true_variance", "true_mse", "prmse", "disattenuated_r"}
@@ -106,7 +177,7 @@ def _weakest_prompt(
     z, found = -special.ndtri(false_alarms / len(names)), []
     for code in np.flatnonzero(sizes >= smallest):
         rows = codes == code
-        r = pooling.correlation_within(data.human[rows], trimmed[rows], 0 * codes[rows], z)
+        r = groups.correlation_within(data.human[rows], trimmed[rows], 0 * codes[rows], z)
         found += [(str(names[code]), r)] * r.defined
     return min(found, key=lambda each: each[1].high, default=None)
 
@@ -125,8 +196,8 @@ def _estimates(
     data: ReportData, trimmed: np.ndarray, rounded: np.ndarray, double_scored: int
 ) -> dict[str, dict[str, Estimate]]:
     systems = {"trimmed": trimmed, "rounded": rounded}
-    if data.words is not None and len(trimmed) >= length_baseline.FEWEST_ESSAYS:
-        by_length = length_baseline.length_scores(data.words, data.human, data.folds)
+    if data.words is not None and len(trimmed) >= kappa.FEWEST_ESSAYS:
+        by_length = kappa.length_scores(data.words, data.human, data.folds)
         systems["length"] = data.scale.nearest(by_length)
 
     def statistics(essays: Resamples) -> dict[tuple[str, str], np.ndarray]:
@@ -134,11 +205,11 @@ def _estimates(
         return {(row, name): value for row in table for name, value in table[row].items()}
 
     estimates: dict[str, dict[str, Estimate]] = {}
-    for (comparison, name), found in bootstrap.estimate(statistics, len(trimmed)).items():
+    for (comparison, name), found in measures.estimate(statistics, len(trimmed)).items():
         needs_raters = comparison in ("raters", "degradation") or name in _NEED_RATERS
         if not found.defined:
             found = Estimate(np.nan, why=_why_undefined(comparison, name, data, systems))
-        elif needs_raters and double_scored < bootstrap.FEWEST_FOR_INTERVAL:
+        elif needs_raters and double_scored < measures.FEWEST_FOR_INTERVAL:
             found = Estimate(found.value)
         estimates.setdefault(comparison, {})[name] = found
     return estimates
@@ -164,7 +235,7 @@ def _compare(
         for version in ("trimmed", "rounded"):
             table[version] |= measures.true_score(essays, human, second, systems[version])
             reliability = np.sqrt(np.maximum(raters["r"], 0))
-            table[version]["disattenuated_r"] = bootstrap.ratio(table[version]["r"], reliability)
+            table[version]["disattenuated_r"] = measures.ratio(table[version]["r"], reliability)
     return table
 
 
@@ -186,3 +257,91 @@ def _why_undefined(
     if name == "disattenuated_r":
         return "the two raters' scores are not positively correlated"
     return "a rater gave the same score to every double-scored essay"
+
+
+# Whether one system agrees with the raters better than another does, on the same essays.
+
+# Each measure, and whether it is taken on the rounded or the unrounded scores.
+_VERSIONS = {
+    "qwk": "rounded",
+    "exact": "rounded",
+    "r": "trimmed",
+    "rmse": "trimmed",
+    "smd": "trimmed",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Comparison:
+    """Each of `values` is (baseline, system), and each difference is system - baseline."""
+
+    part: str
+    baseline: str
+    system: str
+    essays: int
+    values: dict[str, tuple[float, float]]
+    differences: dict[str, Estimate]
+    outcome: str  # By QWK: "better", "worse" or "not settled".
+    summary: str
+
+
+def compare_systems(analyses: Sequence[Analysis]) -> list[Comparison]:
+    """Within each prompt or trait, every later system against the first."""
+    firsts: dict[str, Analysis] = {}
+    pairs = []
+    for analysis in analyses:
+        if analysis.data.system:
+            first = firsts.setdefault(analysis.data.part, analysis)
+            pairs += [] if first is analysis else [(first, analysis)]
+    return [_compare_systems(*pair, len(pairs)) for pair in pairs]
+
+
+def _is_beyond_chance(difference: Estimate, comparisons: int) -> bool:
+    """Bonferroni: the interval's arm towards 0 is stretched for the number of comparisons."""
+    stretch = special.ndtri(0.025 / comparisons) / special.ndtri(0.025)
+    end = difference.low if difference.value > 0 else difference.high
+    return abs(difference.value) > stretch * abs(end - difference.value)
+
+
+def _compare_systems(baseline: Analysis, system: Analysis, comparisons: int) -> Comparison:
+    def measured(essays: Resamples, one: Analysis) -> measures.Measures:
+        both = {
+            "rounded": measures.agreement(essays, one.data.human, one.rounded, one.data.scale),
+            "trimmed": measures.closeness(essays, one.data.human, one.trimmed),
+        }
+        return {name: both[kind][name] for name, kind in _VERSIONS.items() if name in both[kind]}
+
+    def statistics(essays: Resamples) -> dict[str, np.ndarray]:
+        old, new = measured(essays, baseline), measured(essays, system)
+        return {name: new[name] - old[name] for name in old if name in new}
+
+    essays, names = len(system.rounded), (baseline.data.system, system.data.system)
+    differences = measures.estimate(statistics, essays)
+    values = {
+        name: (baseline.estimates[kind][name].value, system.estimates[kind][name].value)
+        for name, kind in _VERSIONS.items()
+        if name in differences
+    }
+    qwk, outcome = differences["qwk"], "not settled"
+    if essays >= _FEWEST_ESSAYS and _is_beyond_chance(qwk, comparisons):
+        outcome = "better" if qwk.value > 0 else "worse"
+    summary = _summary(names, outcome, values["qwk"], qwk, essays)
+    if outcome == "not settled" and comparisons > 1 and (qwk.low > 0 or qwk.high < 0):
+        summary += f" Among {comparisons:,} comparisons, that could be chance."
+    return Comparison(system.data.part, *names, essays, values, differences, outcome, summary)
+
+
+def _summary(
+    names: tuple[str, str], outcome: str, qwks: tuple[float, float], qwk: Estimate, essays: int
+) -> str:
+    old, new = (f"“{name}”" for name in names)
+    claim = f"{new} agrees with the human scores {outcome} than {old} does"
+    if outcome == "not settled":
+        claim = f"These essays do not settle whether {new} or {old} is better"
+    if not qwk.defined:
+        return f"{claim}: QWK is undefined."
+    interval = f" (95% interval {qwk.low:+z.3f} to {qwk.high:+z.3f})" if qwk.has_interval else ""
+    return (
+        f"{claim}: QWK {qwks[1]:z.3f} against {qwks[0]:z.3f} on the same {essays:,} essays, a "
+        f"difference of {qwk.value:+z.3f}{interval}."
+    )

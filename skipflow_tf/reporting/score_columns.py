@@ -13,11 +13,11 @@ from skipflow_tf.data.columns import (
     question_score,
     require_column,
 )
-from skipflow_tf.data.labels import is_known_label
-from skipflow_tf.data.tables import Table, parse_score
-from skipflow_tf.data.tables.cells import is_missing
-from skipflow_tf.data.tables.names import SCORE_WORDS, is_id_name, name_words, word_set
+from skipflow_tf.data.scores import is_known_label
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers import Table, parse_score
+from skipflow_tf.readers.cells import is_missing
+from skipflow_tf.readers.names import SCORE_WORDS, is_id_name, name_words, word_set
 
 _SYSTEM_WORDS = word_set(
     "system sys machine model engine auto automated automatic computer",

@@ -2,15 +2,20 @@
 
 import collections
 import dataclasses
+import itertools
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.tables import (
+from skipflow_tf.data.dataset import ScoreScale
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.evaluation.measures import doubt
+from skipflow_tf.readers import (
     CellValue,
+    Row,
     Source,
     Table,
     cell_text,
@@ -18,14 +23,10 @@ from skipflow_tf.data.tables import (
     parse_number,
     sources_of,
 )
-from skipflow_tf.data.tables.paths import user_path
-from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation.review import doubt
-from skipflow_tf.reporting.in_training import without_learnt
-from skipflow_tf.reporting.prompts import by_prompt
-from skipflow_tf.reporting.report_data import ReportData
-from skipflow_tf.reporting.rows import TRUE, Rows
-from skipflow_tf.reporting.run_facts import RunFacts, read_run_facts
+from skipflow_tf.readers.cells import quoted
+from skipflow_tf.readers.table import list_rows
+from skipflow_tf.reporting.analysis import MOST_PROMPTS
+from skipflow_tf.reporting.report_data import ReportData, RunFacts, read_run_facts
 from skipflow_tf.reporting.score_columns import (
     Columns,
     find_traits,
@@ -33,8 +34,105 @@ from skipflow_tf.reporting.score_columns import (
     scored_prefixes,
     unused_columns,
 )
-from skipflow_tf.reporting.score_scales import Ratings, read_on_one_scale
-from skipflow_tf.run_folder import RunFolder
+from skipflow_tf.reporting.score_scales import TRUE, Ratings, Rows, read_on_one_scale
+from skipflow_tf.reporting.subgroups import (
+    SMALLEST_GROUP,
+    aliases_of,
+    names_students,
+    share_a_rubric,
+)
+from skipflow_tf.reporting.verdict import FEWEST_TO_PASS
+from skipflow_tf.storage.files import user_path
+from skipflow_tf.storage.run_folder import RunFolder
+
+logger = logging.getLogger(__name__)
+
+# Parts a table's rows by their prompts.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Prompts:
+    scored: dict[str, Rows]  # Prompts that share a verdict are together, under "".
+    unscored: list[str]
+    real_names: dict[str, str]  # Of those that the report shows under an alias.
+
+
+def by_prompt(whole: Rows, columns: Columns, split: bool) -> Prompts:
+    """They are judged apart if `split`, or if they do not share a rubric."""
+    name, needed = whole.source, (str(columns.human), str(columns.system))
+    prompts, real_names = [""] * len(whole.rows), {}
+    if columns.prompt:
+        named = [prompt or "(not given)" for prompt in whole.texts(columns.prompt)]
+        is_apart = split or not share_a_rubric(whole.ranks(needed[0]), named)
+        aliases = aliases_of(_not_to_name(whole, columns, is_apart))
+        named = [aliases.get(prompt, prompt) for prompt in named]
+        whole, sizes = whole.replaced({columns.prompt: named}), collections.Counter(named)
+        real_names = {
+            alias: real
+            for real, alias in aliases.items()
+            if is_apart or sizes[alias] >= SMALLEST_GROUP
+        }
+        if is_apart:
+            logger.info("%s: each prompt in column %r is judged apart.", name, columns.prompt)
+            prompts = named
+        else:
+            logger.info(
+                "%s: the prompts in column %r share a rubric, so they get one verdict; "
+                "--prompt_column gives each its own.",
+                *(name, columns.prompt),
+            )
+    rows_of: dict[str, list[Row]] = collections.defaultdict(list)
+    for prompt, row in zip(prompts, whole.rows, strict=True):
+        rows_of[prompt].append(row)
+    if len(rows_of) > MOST_PROMPTS:
+        raise SkipFlowError(
+            f"{name}: column {columns.prompt!r} has over {MOST_PROMPTS} prompts, the "
+            "limit for one report. Split the file, or pool them with an empty --prompt_column=."
+        )
+    scored = {
+        prompt: Rows(f"{name}, prompt {quoted(prompt)}" if prompt else name, rows)
+        for prompt, rows in rows_of.items()
+        if Rows(name, rows).filled(*needed).any()
+    }
+    if not scored:
+        raise SkipFlowError(f"{name}: no row has a score in both {needed[0]!r} and {needed[1]!r}.")
+    unscored = [prompt for prompt in rows_of if prompt not in scored]
+    for prompt in unscored:
+        where = f"{name}, {list_rows([row.number for row in rows_of[prompt]])}"
+        logger.warning("warning: %s: left out, as %s has no scored essay.", where, quoted(prompt))
+    return Prompts(scored, unscored, real_names)
+
+
+def _not_to_name(whole: Rows, columns: Columns, is_apart: bool) -> set[str]:
+    """Prompts that are students, or whose own verdict would be that of a few students."""
+    prompts = whole.texts(str(columns.prompt))
+    ids = whole.texts(columns.id) if columns.id else ()
+    if names_students(str(columns.prompt), {str(columns.prompt): prompts}, ids):
+        return set(prompts)
+    rows = collections.Counter(prompts)
+    has_scores = whole.filled(str(columns.human), str(columns.system))
+    scored = collections.Counter(itertools.compress(prompts, has_scores))
+    return {name for name in rows if is_apart and (scored[name] or rows[name]) < SMALLEST_GROUP}
+
+
+# Leaves out the essays that a scorer learnt from, on which it agrees with people too well.
+
+
+def without_learnt(whole: Rows, columns: Columns) -> Rows:
+    """Systems are compared on the same essays, so one that any of them learnt from goes."""
+    learnt = np.any([whole.truths(mark) for mark in columns.in_training], axis=0)
+    if not learnt.any():
+        return whole
+    others = Rows(whole.source, list(itertools.compress(whole.rows, ~learnt)))
+    scored = others.filled(str(columns.human), str(columns.system), *columns.rivals).sum()
+    if scored < FEWEST_TO_PASS:
+        raise SkipFlowError(
+            f"{whole.source}: no verdict, as the scorer learnt from {learnt.sum():,} of these "
+            f"{len(learnt):,} essays (column {' or '.join(map(repr, columns.in_training))}). A "
+            f"check needs {FEWEST_TO_PASS} others with both scores, and there are {scored}. "
+            "Use new essays, or read the run's own report."
+        )
+    return others
 
 
 def read_score_table(

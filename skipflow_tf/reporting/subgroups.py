@@ -1,17 +1,115 @@
-"""Whether the system treats each group of students as the humans do."""
+"""Whether the system treats each group as the humans do, and which columns name groups at all."""
 
+import collections
 import dataclasses
 import math
+import re
 import unicodedata
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.evaluation import bootstrap, group_gaps, measures
-from skipflow_tf.evaluation.bootstrap import Estimate, Resamples
-from skipflow_tf.evaluation.fairness import Regression, fairness_regressions
+from skipflow_tf.data.dataset import ScoreScale
+from skipflow_tf.evaluation import groups as group_gaps
+from skipflow_tf.evaluation import groups as pooling
+from skipflow_tf.evaluation import measures
+from skipflow_tf.evaluation.groups import Regression, fairness_regressions
+from skipflow_tf.evaluation.measures import Estimate, Resamples
+from skipflow_tf.readers import parse_number
+from skipflow_tf.readers.names import ID_WORDS, name_words, word_set
+from skipflow_tf.reporting.report_data import ReportData
+
+# Tells from the scores whether a column names tasks, whatever the column is called.
+
+# Groups alone give r = .70 only if they hold .49 of the human scores' variance.
+_TELLING_SHARE = 0.4
+_FEWEST_A_TASK = 10
+CLUSTERS = "score range"  # Stands for a column, where only gaps in the scores part the essays.
+_RATING_WORDS = word_set("score rating rater human system model engine prediction predicted pred")
+_TASK_WORDS = word_set("max maximum id")  # As in max_score.
+
+
+@dataclasses.dataclass(frozen=True)
+class Pooling:
+    """A column whose groups differ enough to account for the agreement."""
+
+    column: str
+    groups: int
+    share: float  # Of the human scores' variance, between the groups.
+    within: Estimate  # Pearson r within them.
+
+
+def find_pooling(
+    columns: Mapping[str, Sequence[str]], human: np.ndarray, system: np.ndarray
+) -> Pooling | None:
+    """Of the columns that could name tasks, the one that leaves the least agreement."""
+    found = _poolings(columns, human, system)
+    if not found:  # Tasks on separate scales show in the scores, even if no column names them.
+        clusters = pooling.clusters_of(human).astype(str).tolist()
+        found = _poolings({CLUSTERS: [f"cluster {code}" for code in clusters]}, human, system)
+    return min(found, key=lambda each: each.within.value, default=None)
+
+
+def _poolings(
+    columns: Mapping[str, Sequence[str]], human: np.ndarray, system: np.ndarray
+) -> list[Pooling]:
+    found = []
+    for column, values in columns.items():
+        codes, names = pd.factorize(np.array(values, object), use_na_sentinel=False)
+        if not 2 <= len(names) <= len(human) / 3:
+            continue
+        share = pooling.share_between(human, codes)
+        within = pooling.correlation_within(human, system, codes)
+        if share < _TELLING_SHARE or not within.defined:
+            continue
+        numbers = np.array([parse_number(name) for name in names], float)
+        is_rating = _looks_like_a_rating(numbers, codes, human)
+        words = set(name_words(column))
+        if is_rating and words & _RATING_WORDS and not words & _TASK_WORDS:
+            continue
+        # Even a good system agrees little among one writer's essays, or among essays that have
+        # the same score from elsewhere. Such a column counts only if no agreement is left at all.
+        if within.low > 0 and (
+            len(human) < _FEWEST_A_TASK * len(names)
+            or is_rating
+            or pooling.is_cut_from(human, system, codes)
+            or pooling.is_cut_from(system, human, codes)
+        ):
+            continue
+        found.append(Pooling(column, len(names), share, within))
+    return found
+
+
+def share_a_rubric(human: np.ndarray, prompts: Sequence[str]) -> bool:
+    """Whether the prompts' scores are alike in level, and none stops short of the others' ends."""
+    scored = np.isfinite(human)
+    human, codes = human[scored], pd.factorize(np.array(prompts, object)[scored])[0]
+    if (
+        not codes.any()
+        or np.ptp(human) == 0
+        or pooling.share_between(human, codes) >= _TELLING_SHARE
+    ):
+        return False
+    each = pd.Series(human).groupby(codes).agg(["min", "max", "size"]).to_numpy()
+    # On one rubric, a prompt would have about this many essays beyond its own range.
+    expected = [size * np.mean((human < low) | (human > high)) for low, high, size in each]
+    return max(expected) < 12
+
+
+def _looks_like_a_rating(numbers: np.ndarray, codes: np.ndarray, human: np.ndarray) -> bool:
+    """Numbers that rise with the human scores, and are on their scale or thin out at the ends."""
+    rated = np.isfinite(numbers[codes])
+    rating, human = numbers[codes][rated], human[rated]
+    counts = np.unique(rating, return_counts=True)[1]
+    if len(counts) < 3 or np.ptp(human) == 0 or np.corrcoef(rating, human)[0, 1] < 0.5:
+        return False
+    same_scale = np.mean((rating - human) ** 2) < human.var()
+    return bool(same_scale or min(counts[0], counts[-1]) < counts.max() / 3)
+
+
+# Whether the system treats each group of students as the humans do.
 
 DSM_LIMIT = 0.10
 MOST_SHOWN = 30
@@ -82,7 +180,7 @@ def compare_groups(
     margin, biased = np.full(len(groups), np.nan), np.zeros(len(groups), bool)
     if not (why := _why_undefined(len(groups), merged, human, system)):
         gaps = group_gaps.bias_by_group(human, system, codes)
-        margin = np.where(sizes < bootstrap.FEWEST_FOR_INTERVAL, np.nan, gaps.margin)
+        margin = np.where(sizes < measures.FEWEST_FOR_INTERVAL, np.nan, gaps.margin)
         # Bonferroni: the more groups there are, the further out some will be by chance.
         biased = beyond & np.isfinite(margin) & (gaps.p < false_alarms / len(groups))
         biased = _standing_apart(biased, dsm, margin)
@@ -158,3 +256,51 @@ def _why_undefined(groups: int, merged: int, human: np.ndarray, system: np.ndarr
     if np.ptp(human) == 0:
         return "every human score is the same"
     return "every system score is the same" if np.ptp(system) == 0 else ""
+
+
+# Keeps students' names and ids out of the names of a report's groups and prompts.
+
+# A header names students if it has only these words: `Your name` does, and `school name` does not.
+_STUDENT_WORDS = ID_WORDS | word_set(
+    "student students pupil learner child writer author candidate participant respondent user",
+    "name names surname forename firstname lastname fullname username studentid userid login",
+    "email mail schuler eleve alumno estudiante aluno studente leerling nom nombre nome naam",
+)
+_FILLERS = word_set("s e of your first last full given family address number no nr code sis input")
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
+
+
+def names_students(column: str, table: Mapping[str, Sequence[str]], ids: Sequence[str]) -> bool:
+    """By its header, by its addresses, or because it goes one for one with a column that does."""
+    values = table[column]
+    distinct = set(values)
+    if _is_students_header(column) or any(map(_ADDRESS.fullmatch, distinct)):
+        return True
+    known = [ids, *(each for name, each in table.items() if _is_students_header(name))]
+    return any(
+        1 < len(distinct) == len(set(each)) == len(set(zip(values, each, strict=True)))
+        for each in known
+    )
+
+
+def _is_students_header(column: str) -> bool:
+    words = set(name_words(column)) - _FILLERS
+    return bool(words) and words <= _STUDENT_WORDS
+
+
+def aliases_of(names: Iterable[str]) -> dict[str, str]:
+    """They are shuffled, since a table's order is often that of the class list."""
+    shuffled = sorted(set(names) - {""}, key=lambda name: (zlib.crc32(ascii(name).encode()), name))
+    return {name: f"unnamed {number}" for number, name in enumerate(shuffled, 1)}
+
+
+def with_students_unnamed(data: ReportData) -> ReportData:
+    """Groups that are single students are still compared, but go by aliases."""
+    groups, real_names = dict(data.groups), dict(data.real_names)
+    for column, values in data.groups.items():
+        if names_students(column, {**data.other_columns, **data.groups}, data.ids):
+            aliases, sizes = aliases_of(values), collections.Counter(values)
+            groups[column] = [aliases.get(name, name) for name in values]
+            shown = (name for name in aliases if sizes[name] >= SMALLEST_GROUP)
+            real_names |= {f"{column}: {aliases[name]}": name for name in shown}
+    return dataclasses.replace(data, groups=groups, real_names=real_names)

@@ -1,20 +1,225 @@
-"""The checks in plain words: met, missed or not settled."""
+"""The thresholds of Williamson, Xi and Breyer (2012), each met, missed or not settled."""
 
 import dataclasses
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
-from skipflow_tf.evaluation.bootstrap import Estimate
+from skipflow_tf.evaluation.measures import Estimate
 from skipflow_tf.reporting.analysis import Analysis
-from skipflow_tf.reporting.checks import (
-    LEAST_AGREEMENT,
-    OUTCOMES,
-    Check,
-    Status,
-    check_thresholds,
-    in_prose,
-    name_some,
-)
-from skipflow_tf.reporting.tasks import CLUSTERS
+from skipflow_tf.reporting.subgroups import CLUSTERS, DSM_LIMIT, Grouping, Pooling, Subgroup
+
+# The acceptance thresholds of Williamson, Xi and Breyer (2012), each judged by its interval.
+
+Status = Literal["met", "missed", "unknown"]
+OUTCOMES = {"missed": "missed", "unknown": "not settled", "met": "met"}  # The worst comes first.
+
+LEAST_AGREEMENT = 0.70
+# Lower, because classes that differ in ability also take away much of what there is to agree on.
+_LEAST_WITHIN = 0.40
+_MOST_DEGRADATION = 0.10
+_SMD_LIMIT = 0.15
+FEWEST_TO_PASS = 30  # Fewer essays can agree throughout by luck, and the interval then lies.
+_FIRST_GUESS = 100  # Essays to ask for when there are too few for an interval.
+_TOO_CLOSE = 50  # Times as many essays as there are. An estimate past this is mostly noise.
+_MOST_NAMED = 3
+_EITHER_SIDE = "Either side may be the cause: the system, or the people who scored those essays"
+
+
+@dataclasses.dataclass(frozen=True)
+class Check:
+    question: str
+    measure: str
+    threshold: str
+    failure: str  # Completes "The system ...".
+    estimate: Estimate
+    status: Status
+    unsettled: bool  # More essays of the same kind could give either answer.
+    claim: str = ""  # Completes "The system ..." if the check is met.
+    essays_needed: int | None = None  # To settle it, if the figures stay as they are.
+    too_close: bool = False  # To its threshold, for `essays_needed` to be worth showing.
+
+    @property
+    def outcome(self) -> str:
+        return OUTCOMES[self.status]
+
+
+def check_thresholds(analysis: Analysis) -> list[Check]:
+    trimmed, rounded = analysis.estimates["trimmed"], analysis.estimates["rounded"]
+    essays = len(analysis.data.ids)
+    if analysis.data.human.min() == analysis.data.human.max():
+        # QWK is then 0 for any system, which says nothing about this one.
+        trimmed = trimmed | {"qwk": Estimate(math.nan, why=trimmed["r"].why)}
+    wording = "agrees with the human scores", "agrees too little with the human scores"
+    checks = [
+        _check(question, measure, wording, trimmed[name], essays, LEAST_AGREEMENT)
+        for name, question, measure in [
+            ("qwk", "Does it agree with the human scores?", "Continuous QWK"),
+            ("r", "Does it rise and fall with them?", "Pearson r"),
+        ]
+    ]
+    for question, measure, smd in [
+        ("Is it neither harsh nor lenient?", "SMD, unrounded", trimmed["smd"]),
+        ("And once its scores are rounded?", "SMD, rounded", rounded["smd"]),
+    ]:
+        direction = "high" if smd.value > 0 else "low"
+        failure = f"scores too {direction} on average, against the humans. {_EITHER_SIDE}"
+        wording = "is neither harsh nor lenient", failure
+        checks.append(_check(question, measure, wording, smd, essays, -_SMD_LIMIT, _SMD_LIMIT))
+    if degradation := analysis.estimates.get("degradation"):
+        wording = "is about as good as a second rater", "falls too far short of a second rater"
+        fewest = math.ceil(FEWEST_TO_PASS * essays / analysis.double_scored)
+        checks += [
+            _check(
+                ask, measure, wording, degradation[name], essays, -_MOST_DEGRADATION, None, fewest
+            )
+            for name, ask, measure in [
+                ("qwk", "Is it about as good as a second rater?", "QWK degradation"),
+                ("r", "And by correlation?", "r degradation"),
+            ]
+        ]
+    if analysis.pooling:
+        checks.append(_pooling_check(analysis.pooling, essays))
+    checks += [_group_check(grouping, essays) for grouping in analysis.groupings]
+    return checks + _prompt_checks(analysis)
+
+
+def _check(
+    question: str,
+    measure: str,
+    wording: tuple[str, str],
+    found: Estimate,
+    essays: int,
+    low: float,
+    high: float | None = None,
+    fewest: int = FEWEST_TO_PASS,
+) -> Check:
+    """Met if the whole interval is within the bounds, and missed if none of it is."""
+    threshold = f"within ±{high:.2f}" if high else f"at least {low:.2f}".replace("-", "−")
+    high = high or math.inf
+    status: Status = "unknown"
+    if found.high < low or found.low > high:
+        status = "missed"
+    elif low <= found.low and found.high <= high and essays >= fewest:
+        status = "met"
+    unsettled, needed, close = status == "unknown" and found.defined, None, False
+    if unsettled:
+        # Each arm of an interval shrinks with the square root of the number of essays.
+        arms = [
+            (found.low - found.value if edge < found.value else found.high - found.value)
+            / ((edge - found.value) or 1e-3)
+            for edge in (low, high)
+        ]
+        enough = essays * max(arms) ** 2 if found.has_interval else _FIRST_GUESS
+        needed = _rough(max(fewest, enough), essays)
+        close = found.has_interval and enough > _TOO_CLOSE * essays
+    claim, failure = wording
+    return Check(
+        question, measure, threshold, failure, found, status, unsettled, claim, needed, close
+    )
+
+
+def _pooling_check(pooling: Pooling, essays: int) -> Check:
+    column = _short(pooling.column)
+    failure = (
+        f"tells the {pooling.groups:,} groups of “{column}” apart, but hardly the essays within "
+        "them, so the pooled figures flatter it"
+    )
+    wording = f"agrees within the groups of “{column}”, not only between them", failure
+    question = f"Does it agree within each “{column}”?"
+    return _check(question, "r within groups", wording, pooling.within, essays, _LEAST_WITHIN)
+
+
+def _group_check(grouping: Grouping, essays: int) -> Check:
+    """Missed if a group is beyond the limit and beyond chance; met if all are surely within it."""
+    column, worst = _short(grouping.column), None
+    status: Status = "unknown"
+    if not grouping.why:
+        worst = max(grouping.shown, key=lambda group: (group.biased, group.reach))
+        if worst.biased:
+            status = "missed"
+        elif worst.reach <= DSM_LIMIT and essays >= FEWEST_TO_PASS:
+            status = "met"
+    unsettled = status == "unknown" and worst is not None
+    return Check(
+        question=f"Is it even-handed across “{column}”?",
+        measure=f"DSM of “{_short(worst.name)}” (N={worst.essays:,})" if worst else "DSM",
+        threshold=f"within ±{DSM_LIMIT:.2f}",
+        failure=_who_differs(grouping),
+        estimate=worst.dsm if worst else Estimate(math.nan, why=grouping.why),
+        status=status,
+        unsettled=unsettled,
+        claim=f"is even-handed across “{column}”",
+        essays_needed=_rough(essays * max(map(_growth, grouping.shown)), essays)
+        if unsettled
+        else None,
+    )
+
+
+def _who_differs(grouping: Grouping) -> str:
+    biased = sorted((g for g in grouping.shown if g.biased), key=lambda g: -abs(g.dsm.value))
+    sides = {
+        "higher": [group.name for group in biased if group.dsm.value > 0],
+        "lower": [group.name for group in biased if group.dsm.value < 0],
+    }
+    how = ", and ".join(f"{name_some(names)} {side}" for side, names in sides.items() if names)
+    return (
+        f"differs from the humans on {grouping.biased:,} of the {grouping.count:,} groups of "
+        f"“{_short(grouping.column)}”. Compared with the rest, it scores {how} than they do. "
+        f"{_EITHER_SIDE}"
+    )
+
+
+def _growth(group: Subgroup) -> float:
+    """How many times as many essays would bring the group's interval to one side of the limit.
+
+    A rough DSM will not stay where it is, so this asks for an interval that would clear a fair
+    group, and for up to four times the essays if the DSM is near the limit.
+    """
+    if not group.dsm.has_interval or group.reach <= DSM_LIMIT:
+        return FEWEST_TO_PASS / group.essays
+    arm, room = group.dsm.high - group.dsm.value, abs(DSM_LIMIT - abs(group.dsm.value))
+    return (arm / min(DSM_LIMIT / 2, max(room, arm / 2))) ** 2
+
+
+def _prompt_checks(analysis: Analysis) -> list[Check]:
+    """Prompts on one rubric share a verdict, which one of them can fail but need not prove."""
+    if not analysis.by_prompt:
+        return []
+    essays = len(analysis.data.ids)
+    checks = [_group_check(analysis.by_prompt, essays)]
+    if analysis.weakest_prompt:
+        name, found = analysis.weakest_prompt
+        wording = "holds on every prompt", f"agrees too little on prompt “{_short(name)}”"
+        measure = f"r on “{_short(name)}”"
+        checks.append(
+            _check("Does it hold on every prompt?", measure, wording, found, essays, _LEAST_WITHIN)
+        )
+    return [check for check in checks if check.status == "missed"]
+
+
+def _rough(needed: float, essays: int) -> int:
+    """Rounded up to two digits, and more than there are."""
+    needed = max(needed, 1.1 * essays, FEWEST_TO_PASS)
+    unit = 10 ** max(1, math.floor(math.log10(needed)) - 1)
+    return math.ceil(needed / unit) * unit
+
+
+def in_prose(items: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def name_some(names: Sequence[str]) -> str:
+    quoted = [f"“{_short(name)}”" for name in names[:_MOST_NAMED]]
+    return in_prose([*quoted, "others"] if names[_MOST_NAMED:] else quoted)
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 60 else f"{name[:59]}…"
+
+
+# The checks in plain words: met, missed or not settled.
 
 
 @dataclasses.dataclass(frozen=True)

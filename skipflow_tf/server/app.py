@@ -12,11 +12,10 @@ from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, Response
 
 import skipflow_tf
-from skipflow_tf.api.keywords import as_keywords
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.keywords import as_keywords
 from skipflow_tf.server import messages, uploads
-from skipflow_tf.server.admission import Admission
-from skipflow_tf.server.guard import Guard
+from skipflow_tf.server.guard import Admission, Guard
 from skipflow_tf.server.messages import StrictJson, refusal
 from skipflow_tf.server.predict import predict_routes
 from skipflow_tf.server.service import Service

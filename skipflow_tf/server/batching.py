@@ -12,8 +12,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-from skipflow_tf.models.card import MAX_CHARACTERS
-from skipflow_tf.serving.advisories.other_task import FEWEST_ESSAYS
+from skipflow_tf.models.kind import MAX_CHARACTERS
+from skipflow_tf.serving.advisories import FEWEST_ESSAYS
 from skipflow_tf.text.batches import batched
 
 # More would be judged as a class, and one caller's essays could change another's advisories.

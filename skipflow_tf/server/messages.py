@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 from starlette.responses import JSONResponse
 
-from skipflow_tf.data.tables import CellValue, cell_text
+from skipflow_tf.readers import CellValue, cell_text
 from skipflow_tf.server.batching import Essay
 
 NOT_UTF8 = "The body is not UTF-8."

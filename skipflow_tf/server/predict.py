@@ -11,11 +11,10 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.card import MAX_CHARACTERS, named_for
+from skipflow_tf.models.kind import MAX_CHARACTERS, named_for
 from skipflow_tf.server.batching import Essay, Results
 from skipflow_tf.server.messages import NOT_UTF8, StrictJson, records
-from skipflow_tf.server.servables import check_ordinary, servables
-from skipflow_tf.server.service import Service
+from skipflow_tf.server.service import Service, check_ordinary, servables
 from skipflow_tf.serving.scorer import Scorer, judge
 from skipflow_tf.serving.traits import column_of
 

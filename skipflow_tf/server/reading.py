@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from skipflow_tf.data.columns import find_id_column, find_text_column, require_column
-from skipflow_tf.data.tables import (
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers import (
     CellValue,
     FileColumnError,
     Table,
@@ -23,10 +24,8 @@ from skipflow_tf.data.tables import (
     cell_text,
     open_table,
 )
-from skipflow_tf.data.tables.cells import plain_cell
-from skipflow_tf.data.tables.names import name_words
-from skipflow_tf.data.tables.read_text import as_written, text_in
-from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers.cells import as_written, plain_cell, text_in
+from skipflow_tf.readers.names import name_words
 
 _NAME = re.compile(r"student|(student)?(full|first|last|given|family|sur)?name")
 _LONGEST_NAME = 120

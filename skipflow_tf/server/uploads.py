@@ -13,12 +13,12 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from skipflow_tf import scratch
-from skipflow_tf.data.tables import table_writer
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers import table_writer
 from skipflow_tf.server.messages import Sheet
 from skipflow_tf.server.settings import Limits
 from skipflow_tf.serving.table_scoring import carried_names
+from skipflow_tf.storage import scratch
 
 _MOST_FOLDERS = 8
 _MEDIA_TYPES = {

@@ -4,28 +4,59 @@ import dataclasses
 import logging
 import numbers
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skipflow_tf.data.copies import fingerprint
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.data.scores import ScaleLike, as_scale, read_scores
-from skipflow_tf.data.tables import CellValue, essay_to_score
-from skipflow_tf.data.tables.cells import plain_cell
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.across import NAME, UNANCHORED, AcrossFolder
 from skipflow_tf.models.across.batch import Batch, Yardstick, read_batch
 from skipflow_tf.models.across.level import Level
 from skipflow_tf.models.across.model import ANCHORS, AcrossModel, Anchors
-from skipflow_tf.models.card import Card, length_limits
-from skipflow_tf.serving.batch_checks import fit_checks
+from skipflow_tf.models.kind import Card, length_limits
+from skipflow_tf.readers import CellValue, essay_to_score
+from skipflow_tf.readers.cells import plain_cell
+from skipflow_tf.serving.advisories import PARTS, SAMPLE_ESSAYS, TextChecks
 from skipflow_tf.serving.norms import Norms
 from skipflow_tf.serving.scorer import Scorer, as_texts
+from skipflow_tf.serving.wording import MIN_ESSAYS, Language, TopicNorms, TopicWords, tokenize
 
 logger = logging.getLogger(__name__)
+
+# Advisories for a new prompt, fitted on the very batch that they are to check.
+
+FAR = 3.5  # Deviations below the median.
+_TO_DEVIATION = 1.4826  # From the median absolute deviation of a normal distribution.
+
+
+def fit_checks(shuffled: Sequence[str]) -> TextChecks:
+    """Nobody has read the batch. One stray essay would set a threshold that spares all strays."""
+    texts = shuffled[:SAMPLE_ESSAYS]
+    usual = [text for text, is_stray in zip(texts, _strays(texts), strict=True) if not is_stray]
+    return TextChecks.fit(usual[len(usual) // 4 :], usual[: len(usual) // 4], None)
+
+
+def _strays(texts: Sequence[str]) -> np.ndarray:
+    """Those far off topic or out of order, each by the statistics of other essays."""
+    tokens = tokenize(texts)
+    signals, order = np.zeros((len(texts), 4)), np.zeros(len(texts))
+    for part in range(PARTS):
+        rows = np.arange(len(texts)) % PARTS == part
+        rest, unseen = tokens.select(~rows), tokens.select(rows)
+        signals[rows] = TopicWords.fit(rest, MIN_ESSAYS).signals(unseen)
+        order[rows] = Language.fit(rest, MIN_ESSAYS).word_order(unseen)
+    return _far_below(TopicNorms.fit(signals).score(signals)) | (order < 0) & (np.median(order) > 0)
+
+
+def _far_below(values: np.ndarray) -> np.ndarray:
+    gaps = np.median(values) - values
+    return gaps > FAR * _TO_DEVIATION * np.median(np.abs(gaps))
+
 
 MODEL_KEY = "fitted"  # In the folder's config.
 FEW_ANCHORS = 5

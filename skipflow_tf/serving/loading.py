@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import cast
 
-from skipflow_tf import files
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import KINDS
 from skipflow_tf.models.across import AcrossFolder
-from skipflow_tf.models.card import CARD_FILE, CHECKS_FILE, GUARDED_MODELS, Card
-from skipflow_tf.run_folder import ENGINES, FoldFolder, RunFolder
+from skipflow_tf.models.kind import CARD_FILE, CHECKS_FILE, GUARDED_MODELS, Card
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.norms import Norms
 from skipflow_tf.serving.router import Router
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.serving.traits import JointScorer
+from skipflow_tf.storage import files
+from skipflow_tf.storage.run_folder import ENGINES, FoldFolder, RunFolder
 
 
 def load(folder: Path) -> Scorer:

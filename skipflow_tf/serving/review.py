@@ -9,9 +9,9 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.data.tables.read_text import NO_ESSAY, advisories_of
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation import review
+from skipflow_tf.evaluation import measures
+from skipflow_tf.readers.cells import NO_ESSAY, advisories_of
 
 Rows = TypeVar("Rows")
 
@@ -51,7 +51,7 @@ def within_share(
             pickle.dump((rows, scored), waiting)
             priorities.append(scored["review_priority"].to_numpy(float))
             flagged += int(scored["needs_review"].sum())
-        chosen = review.first(np.concatenate([[], *priorities]), share)
+        chosen = measures.first(np.concatenate([[], *priorities]), share)
         if flagged > chosen.sum():
             logger.warning(
                 f"warning: {flagged:,} of {len(chosen):,} essays have advisories, which is more "

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.data.tables import CellValue, advisories_of, cell_text, essay_to_score
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.serving.advisories.other_task import told_once
+from skipflow_tf.readers import CellValue, advisories_of, cell_text, essay_to_score
+from skipflow_tf.serving.advisories import told_once
 from skipflow_tf.serving.scorer import Scorer, as_texts
 
 Route = tuple[str | None, str | None]  # Prompt, trait.

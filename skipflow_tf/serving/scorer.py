@@ -9,18 +9,28 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from skipflow_tf import files
 from skipflow_tf.data.copies import fingerprint
-from skipflow_tf.data.tables import CellValue, essay_to_score
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation.review import doubt
-from skipflow_tf.models.card import CARD_FILE, CHECKS_FILE, MAX_CHARACTERS, Card
-from skipflow_tf.models.engine import Readings, TrainedEngine
-from skipflow_tf.serving.advisories import TextChecks
-from skipflow_tf.serving.advisories.other_task import blame_the_batch
-from skipflow_tf.serving.advisories.rescoring import Version, rescore, versions_of
+from skipflow_tf.evaluation.measures import doubt
+from skipflow_tf.models.kind import (
+    CARD_FILE,
+    CHECKS_FILE,
+    MAX_CHARACTERS,
+    Card,
+    Readings,
+    TrainedEngine,
+)
+from skipflow_tf.readers import CellValue, essay_to_score
+from skipflow_tf.serving.advisories import (
+    TextChecks,
+    Version,
+    blame_the_batch,
+    rescore,
+    versions_of,
+)
 from skipflow_tf.serving.norms import Norms
 from skipflow_tf.serving.review import add_reading_advisories
+from skipflow_tf.storage import files
 
 # What essays' wording alone shows: the advisories raised, and the versions to score as well.
 Inspection = tuple[dict[str, np.ndarray], list[tuple[int, Version]]]

@@ -11,8 +11,8 @@ import pandas as pd
 from tqdm import tqdm
 
 from skipflow_tf.data.columns import find_text_column, require_column
-from skipflow_tf.data.tables import Row, Table, cell_text, table_writer, text_in
-from skipflow_tf.serving.advisories.other_task import told_once
+from skipflow_tf.readers import Row, Table, cell_text, table_writer, text_in
+from skipflow_tf.serving.advisories import told_once
 from skipflow_tf.serving.review import within_share
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.text.batches import batched

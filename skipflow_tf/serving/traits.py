@@ -8,16 +8,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from skipflow_tf import scratch
-from skipflow_tf.data.joint import JointDataset
-from skipflow_tf.data.tables import CellValue
-from skipflow_tf.models.card import EXTRAS, Card
-from skipflow_tf.models.engine import Readings, TrainedEngine, mends
+from skipflow_tf.data.dataset import JointDataset
+from skipflow_tf.models.kind import EXTRAS, Card, Readings, TrainedEngine, mends
+from skipflow_tf.readers import CellValue
 from skipflow_tf.serving.advisories import TextChecks
-from skipflow_tf.serving.norms import Norms
-from skipflow_tf.serving.qualities import measure
+from skipflow_tf.serving.norms import Norms, measure
 from skipflow_tf.serving.router import Router
 from skipflow_tf.serving.scorer import Inspection, Scorer
+from skipflow_tf.storage import scratch
 
 Found = TypeVar("Found")
 OfTexts = Callable[[Sequence[str]], Found]
@@ -118,7 +116,7 @@ class TraitEngine:
 
     def export(self, folder: Path, card: Card) -> None:
         """With the signature of a single score."""
-        from skipflow_tf.models.plus.joint_engine import NarrowedEngine
+        from skipflow_tf.models.plus.engine import NarrowedEngine
 
         with scratch.folder() as whole:
             self.whole.export(whole, self.card)

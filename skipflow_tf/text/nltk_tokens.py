@@ -14,8 +14,9 @@ import nltk
 from nltk.tokenize import NLTKWordTokenizer, PunktSentenceTokenizer
 from tqdm import tqdm
 
-from skipflow_tf import custom, files
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.settings import custom
+from skipflow_tf.storage import files
 from skipflow_tf.text import spelling
 
 

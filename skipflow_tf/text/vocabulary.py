@@ -8,8 +8,19 @@ from collections.abc import Iterable, Sequence
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skipflow_tf.errors import SkipFlowError
+
+# Which essays are too long to stand for the others.
+
+OUTLIER_RATIO = 4  # Times the upper quartile of the lengths. No essay of ASAP is that long.
+
+
+def without_outliers(lengths: ArrayLike) -> np.ndarray:
+    lengths = np.asarray(lengths)
+    return lengths[lengths <= OUTLIER_RATIO * max(np.percentile(lengths, 75, method="lower"), 1)]
+
 
 PADDING = 0
 UNKNOWN = 1

@@ -1,26 +1,99 @@
 """Trains the folds that runs still lack, side by side where that is faster."""
 
+import collections
 import concurrent.futures
 import contextlib
 import dataclasses
 import functools
 import logging
-from collections.abc import Callable, Hashable, Sequence
+import sys
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
-from skipflow_tf import custom
-from skipflow_tf.config import NO_ENCODER, Config, Hardware
+from tqdm import tqdm
+
+from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
-from skipflow_tf.models.history import Epoch
+from skipflow_tf.models.kind import MAX_CHARACTERS, Epoch
+from skipflow_tf.settings import custom
+from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
+from skipflow_tf.storage import files
 from skipflow_tf.training import forecast, workers
-from skipflow_tf.training.fold import FoldResult, run_fold
-from skipflow_tf.training.fold_files import write_fold
-from skipflow_tf.training.preflight import check_inputs
-from skipflow_tf.training.progress import Progress
+from skipflow_tf.training.fold import FoldResult, run_fold, write_fold
 from skipflow_tf.training.run import Run
 from skipflow_tf.training.summary import summarise
 
 logger = logging.getLogger(__name__)
+
+# Checks that can fail before any training, or any overwriting, starts.
+
+
+def check_inputs(planned: Sequence[tuple[Config, Dataset]]) -> None:
+    """Also fetches the word vectors and caches the tokens once, rather than in every worker."""
+    files.clear_essays_from_cache()
+    for dataset in dict.fromkeys(dataset for _, dataset in planned):
+        for essay_id, text in zip(dataset.essays.ids, dataset.essays.texts, strict=True):
+            if len(text) > MAX_CHARACTERS:
+                raise SkipFlowError(
+                    f"{dataset.name}, essay {essay_id}: has {len(text):,} characters, and the "
+                    f"limit is {MAX_CHARACTERS:,}. Shorten or remove it."
+                )
+    for kind in dict.fromkeys(kind_of(config) for config, _ in planned):
+        configs, datasets = zip(
+            *(pair for pair in planned if kind_of(pair[0]) is kind), strict=True
+        )
+        kind.prepare(configs, list(dict.fromkeys(datasets)))
+
+
+# One bar for all the folds of a command, with the time left.
+
+_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} so far, at most {remaining} left"
+_LINE = "{desc} {percentage:3.0f}%, {elapsed} so far, at most {remaining} left"
+
+
+class Progress:
+    """Counts epochs. Where standard error is not a terminal, it logs a line now and then."""
+
+    def __init__(self, most_epochs: Mapping[Hashable, int]) -> None:
+        self._left = collections.Counter(most_epochs)
+        on_terminal = sys.stderr.isatty()
+        self._bar = tqdm(
+            total=self._left.total(),
+            desc="Training",
+            bar_format=_BAR if on_terminal else _LINE,
+            file=sys.stderr if on_terminal else _LoggedLines(),
+            mininterval=0.5 if on_terminal else 20,
+            maxinterval=60,
+            miniters=1,
+            delay=0.1,
+            smoothing=0,
+            leave=False,
+        )
+
+    def epoch_done(self, fold: Hashable) -> None:
+        if not self._bar.n:
+            self._bar.unpause()  # Starting up and tracing would inflate the time left.
+        if self._left[fold]:
+            self._left[fold] -= 1
+            self._bar.update()
+
+    def fold_done(self, fold: Hashable, message: str) -> None:
+        self._bar.total -= self._left.pop(fold, 0)  # The epochs that stopping early saved.
+        self._bar.clear()
+        logger.info(message)
+
+    def close(self) -> None:
+        self._bar.close()
+
+
+class _LoggedLines:
+    def write(self, text: str) -> None:
+        if text.strip():
+            logger.info(text.strip())
+
+    def flush(self) -> None:
+        pass
+
 
 _LONG_SECONDS = 1800
 

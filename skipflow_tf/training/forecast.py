@@ -3,8 +3,8 @@
 import heapq
 from collections.abc import Sequence
 
-from skipflow_tf.config import Config
-from skipflow_tf.data.essays import Dataset
+from skipflow_tf.data.dataset import Dataset
+from skipflow_tf.settings.config import Config
 
 # Rough figures for one core.
 _SECONDS_PER_WORD = 4e-6  # For one epoch of a 50-unit LSTM.

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from skipflow_tf.backend import tf
-from skipflow_tf.models.history import Epoch
+from skipflow_tf.models.kind import Epoch
 
 
 class TensorBoardLog:

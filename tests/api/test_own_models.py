@@ -8,11 +8,12 @@ import pandas as pd
 import pytest
 
 import skipflow_tf
-from skipflow_tf import SkipFlowError, custom
+from skipflow_tf import SkipFlowError
 from skipflow_tf.backend import keras, tf
-from skipflow_tf.config import Config
+from skipflow_tf.settings import custom
+from skipflow_tf.settings.config import Config
+from skipflow_tf.training.cross_validation import check_inputs
 from skipflow_tf.training.fold import run_fold
-from skipflow_tf.training.preflight import check_inputs
 
 MODULE = """
 import pathlib, keras, skipflow_tf

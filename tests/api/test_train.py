@@ -13,7 +13,7 @@ import pytest
 
 import skipflow_tf
 from skipflow_tf import run, score
-from skipflow_tf.api.keywords import as_keywords
+from skipflow_tf.keywords import as_keywords
 
 ESSAYS = skipflow_tf.load_asap("sample", prompt=3).essays
 FRAME = pd.DataFrame({"id": ESSAYS.ids, "essay": ESSAYS.texts, "score": ESSAYS.scores})[:100]

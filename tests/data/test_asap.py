@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skipflow_tf.data import asap_files
+from skipflow_tf.data import asap_table
 from skipflow_tf.data.asap import default_path, is_asap, load_asap, read_asap
 from skipflow_tf.errors import SkipFlowError
 
@@ -178,7 +178,7 @@ def test_a_last_row_that_is_cut_short_is_reported(tmp_path, caplog):
 
 
 def test_an_archive_that_unpacks_too_large_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(asap_files, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(asap_table, "MAX_BYTES", 2**20)
     with pytest.raises(SkipFlowError, match="holds over 1 MB"):
         read_asap(saved(tmp_path, zipped({"training_set_rel3.tsv": b" " * 2**21})))
 

@@ -9,7 +9,7 @@ import pytest
 from skipflow_tf.data import asap_traits
 from skipflow_tf.data.asap import load_asap
 from skipflow_tf.data.asap_table import SCALES
-from skipflow_tf.data.essays import Dataset, Essays, Fold
+from skipflow_tf.data.dataset import Dataset, Essays, Fold
 from skipflow_tf.errors import SkipFlowError
 
 ANNOTATED = """Essay ID,Content,Prompt Adherence,Language,Narrativity

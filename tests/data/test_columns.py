@@ -8,8 +8,8 @@ from skipflow_tf.data.columns import (
     find_text_column,
     require_column,
 )
-from skipflow_tf.data.tables import Row, Table, open_table
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers import Row, Table, open_table
 
 PROSE = [f"Essay {n} argues at some length that computers help people." for n in range(4)]
 SERIAL, SCORES = ["1", "2", "3", "4"], ["3", "4", "3", ""]

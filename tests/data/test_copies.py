@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skipflow_tf.data.copies import copies, fingerprint
-from skipflow_tf.data.own import load_own
-from skipflow_tf.data.own_folds import linked_groups
-from skipflow_tf.data.own_options import OwnData
+from skipflow_tf.data.folds import linked_groups
+from skipflow_tf.data.own import OwnData, load_own
 
 ALPHABETS = [
     string.ascii_lowercase,

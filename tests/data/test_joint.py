@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skipflow_tf import files
-from skipflow_tf.data.joint import JointDataset, apart
+from skipflow_tf.data.dataset import JointDataset, apart
 from skipflow_tf.data.sources import DataRequest
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.training.resuming import as_stored
+from skipflow_tf.storage import files
+from skipflow_tf.training.run import as_stored
 
 ROWS = np.arange(200)
 TABLE = pd.DataFrame(

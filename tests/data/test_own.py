@@ -3,12 +3,13 @@ import pandas as pd
 import pytest
 from absl import flags
 
-from skipflow_tf.commands import data_flags
+from skipflow_tf import run
+from skipflow_tf.data.dataset import ScoreScale
+from skipflow_tf.data.folds import linked_groups
 from skipflow_tf.data.own import OwnData, load_own
-from skipflow_tf.data.own_folds import linked_groups
-from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.data.tables import open_table, table_writer
+from skipflow_tf.data.sources import DataRequest
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers import open_table, table_writer
 
 COUNT = 60
 
@@ -161,15 +162,14 @@ def test_repeated_data_flags_are_all_read(load, tmp_path):
     (alone,) = load()
     first, second = tmp_path / "Term 1.csv", tmp_path / "~Term [2].csv"
     second.write_text("Score,ID,Essay\n5,000,Un élève écrit.\n", encoding="cp850")
-    data_flags.define_data(given := flags.FlagValues())
+    run.define_data(given := flags.FlagValues())
     given(["run", f"--data={first}", f"--data={second}", "--encoding=cp850"])
     first.write_bytes(first.read_bytes().removeprefix(b"\xef\xbb\xbf"))
-    (both,) = data_flags.load_datasets(given, seed=0)
+    (both,) = DataRequest(given.data, encoding=given.encoding).read(seed=0)
     assert (both.name, both.essays.scores[-1]) == ("Term_1__Term_2", 5)
     assert both.essays.texts == (*alone.essays.texts, "Un élève écrit.")
     assert both.essays.ids[::60] == (f"{first}:000", f"{second}:000")
-    given.data = str(first)
-    assert data_flags.load_datasets(given, seed=0)[0].checksum() == alone.checksum()
+    assert DataRequest(str(first)).read(seed=0)[0].checksum() == alone.checksum()
 
 
 def test_a_dataframe_gives_what_its_file_gives(load, columns):

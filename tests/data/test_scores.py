@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.data.scores import as_scale, parse_scale, read_scores, warn_of_unrated_zeros
 from skipflow_tf.errors import SkipFlowError
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skipflow_tf.data.seeded_folds import seeded_folds
+from skipflow_tf.data.folds import seeded_folds
 from skipflow_tf.errors import SkipFlowError
 
 

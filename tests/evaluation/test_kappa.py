@@ -6,7 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 
 SCALES = [ScoreScale(0, 12), ScoreScale(-3, 3, 0.5), ScoreScale(40, 520, 40)]

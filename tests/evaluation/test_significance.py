@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from reproduce.significance import corrected_t_test
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation.significance import corrected_t_test
 
 DIFFERENCES = [0.01, 0.02, 0.03, 0.04, 0.05]
 

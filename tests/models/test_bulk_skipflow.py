@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from skipflow_tf.backend import tf
-from skipflow_tf.config import Config
-from skipflow_tf.models.neural.builder import build_model, mean_of
-from skipflow_tf.models.neural.bulk_skipflow import BulkSkipFlow
-from skipflow_tf.models.neural.network import FEWEST_IN_BULK, Network
+from skipflow_tf.models.network.builder import build_model, mean_of
+from skipflow_tf.models.network.network import FEWEST_IN_BULK, BulkSkipFlow, Network
+from skipflow_tf.settings.config import Config
 from skipflow_tf.text.vocabulary import RESERVED, Vocabulary
 
 WORDS = Vocabulary((*RESERVED, *"abcdefgh"))

@@ -7,17 +7,17 @@ import pytest
 from tensorflow.core.protobuf import saved_model_pb2
 
 from skipflow_tf.backend import keras, tf
-from skipflow_tf.config import Config, settings_of
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.layers import SkipFlowPairs
-from skipflow_tf.models.card import Card
-from skipflow_tf.models.neural.batches import Examples
-from skipflow_tf.models.neural.builder import assign_weights, build_model, mean_of, weights_of
-from skipflow_tf.models.neural.engine import GraphEngine, SavedEngine
-from skipflow_tf.models.neural.network import Network
-from skipflow_tf.models.neural.step import TOKENS, Trainer
+from skipflow_tf.models.kind import Card
+from skipflow_tf.models.network.builder import assign_weights, build_model, mean_of, weights_of
+from skipflow_tf.models.network.engine import GraphEngine, SavedEngine
+from skipflow_tf.models.network.fit import Examples
+from skipflow_tf.models.network.network import Network
+from skipflow_tf.models.network.step import TOKENS, Trainer
+from skipflow_tf.settings.config import Config, settings_of
+from skipflow_tf.settings.variants import VARIANTS
 from skipflow_tf.text.vocabulary import RESERVED, Vocabulary
-from skipflow_tf.variants import VARIANTS
 
 NEURAL = [name for name, variant in VARIANTS.items() if variant.neural and not variant.blended]
 VOCABULARY = Vocabulary((*RESERVED, *"abcdefghij"))

@@ -6,11 +6,11 @@ from sklearn.linear_model import BayesianRidge
 from sklearn.svm import SVR
 
 from skipflow_tf.data.asap import load_asap
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.data.scale import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.models.ease import model, regressors
+from skipflow_tf.models.ease import model
 from skipflow_tf.models.ease.features import Features
 from skipflow_tf.models.ease.model import Ease
 
@@ -52,7 +52,7 @@ def test_it_learns(ease, dataset):
 def test_predictions_equal_scikit_learns(ease, dataset):
     (texts, scores), (unseen, _) = part(dataset, "train"), part(dataset, "test")
     features, rows = Features.fit(texts, scores, dataset.prompt_text)
-    if isinstance(ease.regressor, regressors.Linear):
+    if isinstance(ease.regressor, model.Linear):
         reference = BayesianRidge().fit(rows, (scores - 7) / 5)
         assert ease.parameters == 415
     else:
@@ -64,13 +64,13 @@ def test_predictions_equal_scikit_learns(ease, dataset):
 
 def test_svr_takes_the_machine_of_greatest_merit():
     rows = np.random.default_rng(0).normal(size=(20, 3))
-    machine = regressors.fit_svr(rows, rows[:, 0], lambda m: (m.gamma, m.cost) == (1e-3, 10))
+    machine = model.fit_svr(rows, rows[:, 0], lambda m: (m.gamma, m.cost) == (1e-3, 10))
     assert (machine.gamma, machine.cost) == (1e-3, 10)
 
 
 def test_batch_mates_change_nothing(ease, dataset, monkeypatch):
     texts = [*dataset.essays.texts[:4], *ODD_TEXTS]
-    monkeypatch.setattr(model, "BATCH_SIZE", 5)
+    monkeypatch.setattr("skipflow_tf.text.batches.BYTES_A_CALL", 1000)
     together = ease.predict(texts)
     np.testing.assert_allclose(together, [ease.predict([text])[0] for text in texts], atol=1e-9)
     assert ((together >= 2) & (together <= 12)).all()

@@ -8,10 +8,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 from textblob import en
 
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.models.ease import selection, words
-from skipflow_tf.models.ease.features import Features
-from skipflow_tf.models.ease.speller import Speller
-from skipflow_tf.text.token_batch import Tokens
+from skipflow_tf.models.ease import features as selection
+from skipflow_tf.models.ease import features as words
+from skipflow_tf.models.ease.features import Features, Speller
+from skipflow_tf.text.batches import Tokens
 
 ESSAYS = st.lists(st.lists(st.sampled_from(["a", "bb", "cc", "d'e"]), max_size=8), max_size=5)
 

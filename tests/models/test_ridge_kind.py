@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import skipflow_tf
-from skipflow_tf.config import settings_of
 from skipflow_tf.serving.explanation import explain
+from skipflow_tf.settings.config import settings_of
 from skipflow_tf.text import edits
 
 

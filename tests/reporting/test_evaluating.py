@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.reporting import evaluate, evaluate_table

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.reporting import charts
+from skipflow_tf.reporting import page as charts
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
 

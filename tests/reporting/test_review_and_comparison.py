@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation.bootstrap import Resamples
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.evaluation.review import first, qwk_after_reading
+from skipflow_tf.evaluation.measures import Resamples, first, qwk_after_reading
 from skipflow_tf.reporting import evaluate, evaluate_table
 from skipflow_tf.reporting.score_columns import Columns
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.data.scores import parse_scale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reporting import evaluate_table

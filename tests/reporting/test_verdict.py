@@ -8,22 +8,21 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.evaluation import bootstrap
-from skipflow_tf.evaluation.group_gaps import gaps_by_group
+from skipflow_tf.data.dataset import ScoreScale
+from skipflow_tf.evaluation import measures
+from skipflow_tf.evaluation.groups import gaps_by_group
 from skipflow_tf.reporting import evaluate_table
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_columns import Columns
-from skipflow_tf.reporting.subgroups import compare_groups
-from skipflow_tf.reporting.tasks import find_pooling
+from skipflow_tf.reporting.subgroups import compare_groups, find_pooling
 
 SCALE = ScoreScale(1, 6)
 
 
 @pytest.fixture(autouse=True)
 def _fewer_resamples(monkeypatch):
-    monkeypatch.setattr(bootstrap, "resample_count", lambda essays: 200)
+    monkeypatch.setattr(measures, "resample_count", lambda essays: 200)
 
 
 def report(human, raw, scale=SCALE, **more):

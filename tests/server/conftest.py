@@ -4,7 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from skipflow_tf import EssayScorer, load, load_asap
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.server.app import create_app
 from skipflow_tf.serving.router import Router
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from report_picture import browser_page
 from server_picture import served
-from skipflow_tf.data.tables import TEXT_RULES
+from skipflow_tf.readers import TEXT_RULES
 from skipflow_tf.server.app import create_app
 
 pytestmark = [

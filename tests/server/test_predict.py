@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import skipflow_tf
-from skipflow_tf.models.engine import Readings
-from skipflow_tf.server.servables import export
+from skipflow_tf.models.kind import Readings
+from skipflow_tf.server.service import export
 
 PREDICT = "/v1/models/skipflow:predict"
 REQUESTS = Path(__file__).parents[1] / "inputs/tables/predict_requests.json"

@@ -11,9 +11,9 @@ from experiments.advisories import measure, texts_of
 from skipflow_tf.data.asap import load_asap
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.serving import advisories
 from skipflow_tf.serving.advisories import TextChecks
-from skipflow_tf.serving.advisories import checks as advisories
-from skipflow_tf.serving.advisories.wording import copied_share, repeated_share, tokenize, words_of
+from skipflow_tf.serving.wording import copied_share, repeated_share, tokenize, words_of
 from skipflow_tf.text.edits import double, random_letters, shuffle_words
 
 SPANISH = "Ayer fuimos al mercado con mi abuela y compramos frutas, pan y flores para la cena."
@@ -121,7 +121,7 @@ def test_without_a_prompt_nothing_is_copied(datasets, essays):
 
 def test_batch_mates_change_nothing(checks, essays, monkeypatch):
     texts = [essays[0], essays[0], "", double(essays[1]), SPANISH, *ODD_TEXTS, essays[2]]
-    monkeypatch.setattr(advisories, "BATCH_SIZE", 4)
+    monkeypatch.setattr("skipflow_tf.text.batches.BYTES_A_CALL", 1000)
     together = checks.check(texts)
     for row, text in enumerate(texts):
         assert [name for name in together if together[name][row]] == raised(checks, text)

@@ -7,8 +7,8 @@ import pytest
 import skipflow_tf
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.serving import explanation_pages
-from skipflow_tf.serving.coherence import Explainer
-from skipflow_tf.serving.passages import MOST_PASSAGES
+from skipflow_tf.serving.explanation import MOST_PASSAGES
+from skipflow_tf.serving.explanation_pages import Explainer
 
 (DATASET,) = load_sample([1])
 HELD_OUT = DATASET.essays.texts_at(DATASET.folds[0].test)

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 
 import skipflow_tf
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.models.ease.engine import EaseEngine
-from skipflow_tf.models.ease.model import Ease
-from skipflow_tf.models.engine import Readings
-from skipflow_tf.serving.advisories.rescoring import rescore, versions_of
+from skipflow_tf.models.ease.model import Ease, EaseEngine
+from skipflow_tf.models.kind import Readings
+from skipflow_tf.serving.advisories import rescore, versions_of
 from skipflow_tf.text import edits
 
 (DATASET,) = load_sample([1])

@@ -9,17 +9,14 @@ import pandas as pd
 import pytest
 
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.data.tables import open_table
-from skipflow_tf.data.tables.read_text import READING_ADVISORIES
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.card import Card
-from skipflow_tf.models.engine import Readings
-from skipflow_tf.serving.advisories import PLAIN_WORDS, TextChecks
-from skipflow_tf.serving.advisories.checks import ADVISORIES
+from skipflow_tf.models.kind import Card, Readings
+from skipflow_tf.readers import open_table
+from skipflow_tf.readers.cells import READING_ADVISORIES
+from skipflow_tf.serving.advisories import ADVISORIES, PLAIN_WORDS, TextChecks
 from skipflow_tf.serving.explanation import explain
 from skipflow_tf.serving.explanation_pages import ExplanationPages
-from skipflow_tf.serving.norms import NORMS_FILE, Norms
-from skipflow_tf.serving.qualities import measure
+from skipflow_tf.serving.norms import NORMS_FILE, Norms, measure
 from skipflow_tf.serving.review import check_share
 from skipflow_tf.serving.router import Router
 from skipflow_tf.serving.scorer import Scorer

@@ -8,10 +8,9 @@ import pandas as pd
 import pytest
 
 import skipflow_tf
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.models.card import MAX_CHARACTERS, Card, margin_of
-from skipflow_tf.models.engine import Readings
+from skipflow_tf.models.kind import MAX_CHARACTERS, Card, Readings, margin_of
 from skipflow_tf.serving.scorer import judge
 
 (DATASET,) = load_sample([1])

@@ -6,7 +6,7 @@ import pytest
 
 import skipflow_tf
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.data.tables import open_table
+from skipflow_tf.readers import open_table
 from skipflow_tf.serving import table_scoring
 from skipflow_tf.serving.table_scoring import score_table
 

@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 
 import skipflow_tf
-from skipflow_tf.config import Config
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.models import kind_of
+from skipflow_tf.settings.config import Config
 
 
 def unpack(name, folder):

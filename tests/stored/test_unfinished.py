@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import skipflow_tf
+from tests.contract.terminal import succeed
 
 ARCHIVE = Path(__file__).with_name("format_1_unfinished.tar.xz")
 TINY = ["--vocabulary_size=100", "--embedding_dim=4", "--units=4", "--epochs=2"]
@@ -45,11 +46,11 @@ def test_a_run_on_own_essays_is_finished_with_its_folds_and_takes_no_more(model,
         np.testing.assert_allclose(found, recorded["raw_score"], atol=1e-4)
 
 
-def test_an_unfinished_sweep_resumes(left, command):
+def test_an_unfinished_sweep_resumes(left):
     results = left / "runs/experiments_synthetic/table2.csv"
     before = pd.read_csv(results)
     flags = ["--data=sample", "--prompts=3", "--folds=0,1", "--models=lstm_mean,ease_blrr", *TINY]
-    done = command("sweep.commands.table2", *flags, cwd=left)
+    done = succeed(f"experiments/table2.sh {' '.join(flags)}", left)
 
     assert "2 of 4 cells to train" in done.stderr
     after = pd.read_csv(results)

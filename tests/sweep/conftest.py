@@ -11,14 +11,14 @@ from pathlib import Path
 
 import pytest
 
+from reproduce.experiment import CHECKOUT, FOLDS, PROMPTS
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.reproduce.experiment import CHECKOUT, FOLDS, PROMPTS
-from skipflow_tf.settings_file import Choices
-from skipflow_tf.sweep import session
-from skipflow_tf.sweep.ledger import Ledger
-from skipflow_tf.sweep.plan import Arm, Plan
-from skipflow_tf.sweep.records import Record, read_records
-from skipflow_tf.sweep.runner import run_sweep
+from skipflow_tf.training.choices import Choices
+from skipflow_tf.training.sweep import session
+from skipflow_tf.training.sweep.ledger import Ledger
+from skipflow_tf.training.sweep.plan import Arm, Plan
+from skipflow_tf.training.sweep.records import Record, read_records
+from skipflow_tf.training.sweep.runner import run_sweep
 
 
 class InProcess:
@@ -104,7 +104,7 @@ def command(monkeypatch, capsys, tmp_path, stand_ins):
         monkeypatch.setattr(session, "run_sweep", functools.partial(run_sweep, train=train))
         monkeypatch.setattr(sys, "argv", [name, *arguments])
         # It becomes sys.argv[0], which importing TensorFlow reads as a string.
-        script = str(CHECKOUT / f"skipflow_tf/reproduce/{name}.py")
+        script = str(CHECKOUT / f"experiments/reproduce/{name}.py")
         with pytest.raises(SystemExit) as stopped:
             runpy.run_path(script, run_name="__main__")
         out, err = capsys.readouterr()

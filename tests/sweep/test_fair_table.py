@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from skipflow_tf import recipes
-from skipflow_tf.config import Config
-from skipflow_tf.evaluation.calibration import calibrated, correlation
-from skipflow_tf.reproduce.experiment import RECIPE_SEARCH, SEARCH
-from skipflow_tf.reproduce.ranking import ranking_and_spread
-from skipflow_tf.reproduce.scores import CellScores
-from skipflow_tf.sweep.cell import train_cell
-from skipflow_tf.sweep.records import read_records, write_records
-from skipflow_tf.variants import CONTROL, SEARCHED
+from reproduce.experiment import RECIPE_SEARCH, SEARCH
+from reproduce.ranking import ranking_and_spread
+from reproduce.scores import CellScores
+from skipflow_tf.evaluation.kappa import calibrated, correlation
+from skipflow_tf.settings import variants
+from skipflow_tf.settings.config import Config
+from skipflow_tf.settings.variants import CONTROL, SEARCHED
+from skipflow_tf.training.sweep.cell import train_cell
+from skipflow_tf.training.sweep.records import read_records, write_records
 
 SAMPLE = "--data=sample"
 OUTPUT = Path("runs/experiments_synthetic")
@@ -71,7 +71,7 @@ def test_an_overflow_shows_in_the_epochs_and_is_noted(
 def test_a_recipe_that_was_tried_goes_on_only_if_it_is_named(command, monkeypatch):
     command("table2", SAMPLE, "--models=cnn", "--recipe=shared")
     for model in ("cnn", "gru_mean"):
-        monkeypatch.setitem(recipes.WINNERS, model, "fast")
+        monkeypatch.setitem(variants.WINNERS, model, "fast")
     more = "table2", SAMPLE, "--models=cnn,gru_mean", "--folds=0,1"
     assert "not 0.01" in command(*more).status
     run = command(*more, "--recipe=shared")

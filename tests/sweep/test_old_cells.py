@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from skipflow_tf.sweep.records import CHECKOUT, COMMITTED, read_records, write_records
 from skipflow_tf.text.vectors import inputs_checksum
+from skipflow_tf.training.sweep.records import CHECKOUT, COMMITTED, read_records, write_records
 
 FLAGS = "--data=sample", "--folds=0,1", "--embeddings=vectors.txt"
 TABLE2 = "table2", *FLAGS, "--models=skipflow_tensor,bilstm,ease_svr"
@@ -103,6 +103,7 @@ def checkout(tmp_path):
     """A copy of the package, to edit."""
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(CHECKOUT / "skipflow_tf", tmp_path / "copy/skipflow_tf", ignore=ignore)
+    shutil.copytree(CHECKOUT / "experiments/reproduce", tmp_path / "copy/experiments/reproduce")
     return tmp_path / "copy"
 
 
@@ -114,8 +115,8 @@ def edit(checkout, pattern, change):
 
 
 def sweep_in(checkout, *flags):
-    arguments = [sys.executable, "-m", "skipflow_tf.reproduce.table2", *FLAGS, *flags]
-    environment = os.environ | {"PYTHONPATH": str(checkout)}
+    arguments = [sys.executable, "-m", "reproduce.table2", *FLAGS, *flags]
+    environment = os.environ | {"PYTHONPATH": f"{checkout}:{checkout}/experiments"}
     return subprocess.run(arguments, env=environment, capture_output=True, text=True).stderr
 
 
@@ -123,10 +124,10 @@ def test_an_edited_layer_stops_the_sweep_but_a_comment_or_another_file_does_not(
     command, vectors, checkout
 ):
     command(*TABLE2)
-    edit(checkout, "neural_tensor.py", lambda text: f'"""A remark."""\n\n# Another.\n{text}')
+    edit(checkout, "coherence.py", lambda text: f'"""A remark."""\n\n# Another.\n{text}')
     edit(checkout, "verdict.py", lambda text: f"{text}UNRELATED = 1\n")
     assert "All 6 cells" in sweep_in(checkout, TABLE2[-1])
-    edit(checkout, "neural_tensor.py", lambda text: text.replace("tanh", "relu"))
+    edit(checkout, "coherence.py", lambda text: text.replace("tanh", "relu"))
     assert "before a change to the training code" in sweep_in(checkout, TABLE2[-1])
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from skipflow_tf.reproduce import experiment
-from skipflow_tf.sweep.records import read_records, write_records
+from reproduce import experiment
+from skipflow_tf.training.sweep.records import read_records, write_records
 
 FLAGS = "--data=sample", "--folds=0,1"
 OWN = "--model=my_models:WIDE"
 RESULTS = Path("runs/experiments_synthetic/table2.csv")
 MODULE = """
-from skipflow_tf.variants import Variant
+from skipflow_tf.settings.variants import Variant
 WIDE = Variant("Wide SkipFlow", cell="lstm", units=70, similarity="bilinear")
 """
 

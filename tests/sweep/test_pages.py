@@ -3,14 +3,14 @@ import dataclasses
 import pandas as pd
 import pytest
 
+from reproduce import rebuild as pages
+from reproduce.blocks import BLOCKS, PLOTS
+from reproduce.experiment import CHECKOUT, COMMITTED
+from reproduce.sheet import FORMATS
+from reproduce.study_tables import show
+from reproduce.table2 import HEADLINE
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.reproduce import rebuild as pages
-from skipflow_tf.reproduce.blocks import BLOCKS, PLOTS
-from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED
-from skipflow_tf.reproduce.sheet import FORMATS
-from skipflow_tf.reproduce.study_tables import show
-from skipflow_tf.reproduce.table2 import HEADLINE
-from skipflow_tf.sweep.records import write_records
+from skipflow_tf.training.sweep.records import write_records
 
 
 def test_the_docs_agree_with_the_committed_cells():

@@ -3,11 +3,11 @@ import itertools
 
 import pytest
 
+from reproduce.experiment import PROMPTS
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.reproduce.experiment import PROMPTS
-from skipflow_tf.settings_file import Choices
-from skipflow_tf.sweep.estimate import estimate
-from skipflow_tf.variants import TABLE_2
+from skipflow_tf.settings.variants import TABLE_2
+from skipflow_tf.training.choices import Choices
+from skipflow_tf.training.sweep.session import estimate
 
 
 def test_the_whole_table_in_order(plan_of):

@@ -9,13 +9,13 @@ import pytest
 
 import skipflow_tf
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.sweep import dask_workers as dask
-from skipflow_tf.sweep import runner, session
-from skipflow_tf.sweep.cell import commit_of
-from skipflow_tf.sweep.dask_workers import dask_workers
-from skipflow_tf.sweep.ledger import Ledger
-from skipflow_tf.sweep.records import read_records
-from skipflow_tf.sweep.runner import run_sweep
+from skipflow_tf.training.sweep import dask_workers as dask
+from skipflow_tf.training.sweep import runner, session
+from skipflow_tf.training.sweep.cell import commit_of
+from skipflow_tf.training.sweep.dask_workers import dask_workers
+from skipflow_tf.training.sweep.ledger import Ledger
+from skipflow_tf.training.sweep.records import read_records
+from skipflow_tf.training.sweep.runner import run_sweep
 from skipflow_tf.training.workers import worker_pool
 
 

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from skipflow_tf.config import Config
-from skipflow_tf.reproduce.experiment import CHECKOUT
-from skipflow_tf.sweep.records import read_records
+from reproduce.experiment import CHECKOUT
+from skipflow_tf.settings.config import Config
 from skipflow_tf.training.fold import run_fold
+from skipflow_tf.training.sweep.records import read_records
 
 SCRIPTS = CHECKOUT / "experiments"
 
@@ -35,7 +35,7 @@ def start(tmp_path):
 
 @pytest.mark.slow
 def test_a_model_from_the_working_directory_killed_and_resumed(start, results, datasets):
-    module = "from skipflow_tf.variants import Variant\nBLRR = Variant('Mine', regressor='blrr')"
+    module = "from skipflow_tf import Variant\nBLRR = Variant('Mine', regressor='blrr')"
     results.with_name("mine.py").write_text(module)
     flags = "--data=sample", "--model=mine:BLRR", "--folds=0,1", "--jobs=1", "--results=results.csv"
     with start("table2", *flags) as first:
@@ -73,7 +73,7 @@ def test_rebuilding_and_help_need_no_tensorflow(start, call):
     with start(*call.split(), PYTHONPROFILEIMPORTTIME="1") as process:
         _, err = process.communicate()
     assert process.returncode == 0, err[-500:]
-    assert "skipflow_tf.sweep.records" in err
+    assert "skipflow_tf.training.sweep.records" in err
     assert " tensorflow" not in err
 
 

@@ -4,16 +4,16 @@ import dataclasses
 import pandas as pd
 import pytest
 
+from reproduce import table1
+from reproduce.checks import early_stopping, learning_rates
+from reproduce.claims import claims
+from reproduce.experiment import CHECKOUT, COMMITTED
+from reproduce.scores import CellScores
+from reproduce.significance import significance
+from reproduce.table2 import averages_so_far, recipes, table2
+from reproduce.table3 import table3
 from skipflow_tf.data.asap import read_asap
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.reproduce import table1
-from skipflow_tf.reproduce.checks import early_stopping, learning_rates
-from skipflow_tf.reproduce.claims import claims
-from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED
-from skipflow_tf.reproduce.scores import CellScores
-from skipflow_tf.reproduce.significance import significance
-from skipflow_tf.reproduce.table2 import averages_so_far, recipes, table2
-from skipflow_tf.reproduce.table3 import table3
 
 MODEL = "skipflow_tensor"
 

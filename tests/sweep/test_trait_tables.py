@@ -3,10 +3,10 @@ import dataclasses
 import pandas as pd
 import pytest
 
+from reproduce import traits
+from reproduce.experiment import CHECKOUT, COMMITTED
+from reproduce.scores import CellScores
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.reproduce import traits
-from skipflow_tf.reproduce.experiment import CHECKOUT, COMMITTED
-from skipflow_tf.reproduce.scores import CellScores
 
 
 @pytest.fixture

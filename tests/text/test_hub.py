@@ -14,7 +14,7 @@ import pytest
 from safetensors.numpy import load, save
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.plus.checkpoint import read_checkpoint
+from skipflow_tf.models.encoder.checkpoint import read_checkpoint
 from skipflow_tf.text.vectors import check_embeddings, initial_embeddings, revision_of
 from skipflow_tf.text.vocabulary import Vocabulary
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from skipflow_tf.backend import tf
+from skipflow_tf.models.encoder.pieces import WordPieces
 from skipflow_tf.text import graph_tokens, nltk_tokens
-from skipflow_tf.text.graph_pieces import WordPieces
 from tests.warm_start import Program
 
 TEXT = "I think IT is İyi, ÌÍĨ J\u0301 Į\u0301 I\u0307\u0301 ΟΔΟΣ ΆΪ"

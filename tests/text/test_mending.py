@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skipflow_tf.backend import tf
-from skipflow_tf.text import graph_mending
+from skipflow_tf.models.plus import mending
 from skipflow_tf.text.mending import mend, repeated_words
 
-traced = tf.function(graph_mending.mend, [tf.TensorSpec([None], tf.string)], autograph=False)
+traced = tf.function(mending.mend, [tf.TensorSpec([None], tf.string)], autograph=False)
 RUN = "one two three four five six seven eight nine ten eleven twelve"
 SHORTER_RUN = RUN.removeprefix("one ")
 FRAGMENTS = [*"aA1 .,?。\"”)(@'\n\u200bİ我", "no", ". ", " ", f" {RUN} ", "a " * 7]

@@ -5,9 +5,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from skipflow_tf.backend import tf
-from skipflow_tf.models.plus.checkpoint import read_checkpoint
-from skipflow_tf.models.plus.encoder import Encoder
-from skipflow_tf.text.graph_pieces import MOST_LETTERS
+from skipflow_tf.models.encoder.checkpoint import read_checkpoint
+from skipflow_tf.models.encoder.pieces import MOST_LETTERS
+from skipflow_tf.models.encoder.transformer import Encoder
 from tests.encoders import librarys_pieces, write_model
 from tests.graphs import repeats_in
 

@@ -3,9 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skipflow_tf.backend import tf
-from skipflow_tf.text.graph_sentences import split_sentences
 from skipflow_tf.text.graph_tokens import tokenize
-from skipflow_tf.text.sentences import sentences
+from skipflow_tf.text.sentences import sentences, split_sentences
 
 in_graph = tf.function(
     lambda texts: split_sentences(tokenize(texts)),

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tensorflow.python.eager import context
 
 from skipflow_tf.backend import tf
-from skipflow_tf.text.tracing import as_traced
+from skipflow_tf.text.graph import as_traced
 
 
 def is_optimised():

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.text.vectors.vector_file import read_vectors
+from skipflow_tf.text.vector_file import read_vectors
 
 VECTORS = {",": [0.5, -1.25], "the": [2.0, 0.125], '"': [1.5, 3.0], "café": [-4.0, 0.75]}
 

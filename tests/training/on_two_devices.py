@@ -8,10 +8,10 @@ import numpy as np
 
 import skipflow_tf
 from skipflow_tf.backend import tf
-from skipflow_tf.config import Config, Hardware
-from skipflow_tf.models.neural.builder import build_model
-from skipflow_tf.models.neural.step import Trainer
-from skipflow_tf.models.neural.strategies import place
+from skipflow_tf.models.network.builder import build_model
+from skipflow_tf.models.network.devices import place
+from skipflow_tf.models.network.step import Trainer
+from skipflow_tf.settings.config import Config, Hardware
 
 strategy = place(Hardware("mirrored", 2)).strategy
 OFF = {"embedding_dropout": 0.0, "pooled_dropout": 0.0, "word_dropout": 0.0}

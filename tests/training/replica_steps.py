@@ -8,10 +8,10 @@ import sys
 import numpy as np
 
 from skipflow_tf.backend import keras
-from skipflow_tf.config import Config, Hardware
-from skipflow_tf.models.neural.builder import assign_weights, build_model, weights_of
-from skipflow_tf.models.neural.step import Trainer
-from skipflow_tf.models.neural.strategies import place
+from skipflow_tf.models.network.builder import assign_weights, build_model, weights_of
+from skipflow_tf.models.network.devices import place
+from skipflow_tf.models.network.step import Trainer
+from skipflow_tf.settings.config import Config, Hardware
 
 strategy, replicas, recurrent, output = sys.argv[1:]
 placement = place(Hardware(strategy, int(replicas) or None, recurrent))

@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 
 from skipflow_tf.backend import keras, tf
-from skipflow_tf.config import Config
 from skipflow_tf.data.asap import load_asap
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.layers import MeanOverTime
-from skipflow_tf.models.card import length_limits
-from skipflow_tf.models.neural.builder import build_model, weights_of
-from skipflow_tf.models.neural.fit import fit
-from skipflow_tf.models.neural.step import Trainer, squared_error
-from skipflow_tf.models.neural.strategies import Placement
-from skipflow_tf.models.neural.task import prepare
-from skipflow_tf.text.lengths import without_outliers
+from skipflow_tf.models.kind import length_limits
+from skipflow_tf.models.network.builder import build_model, weights_of
+from skipflow_tf.models.network.devices import Placement
+from skipflow_tf.models.network.fit import fit
+from skipflow_tf.models.network.fold import prepare
+from skipflow_tf.models.network.step import Trainer, squared_error
+from skipflow_tf.settings.config import Config
 from skipflow_tf.text.nltk_tokens import tokenize_all
+from skipflow_tf.text.vocabulary import without_outliers
 from skipflow_tf.training.fold import run_fold
 
 (DATASET,) = load_sample([1])

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skipflow_tf.config import Config
+from skipflow_tf.settings.config import Config
 from skipflow_tf.training.forecast import duration, rough_seconds, side_by_side
 
 WORDS = 400_000

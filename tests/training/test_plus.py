@@ -10,18 +10,18 @@ import pandas as pd
 import pytest
 
 from skipflow_tf.backend import tf
-from skipflow_tf.config import Config, Hardware
-from skipflow_tf.data.essays import Fold
+from skipflow_tf.data.dataset import Fold
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import KINDS
-from skipflow_tf.models.neural import fold as neural
-from skipflow_tf.models.neural.engine import TEXT
-from skipflow_tf.models.plus.arrays import Arrays
-from skipflow_tf.models.plus.blending import USUAL_SHARE, fit_mix, network_share
+from skipflow_tf.models.network import fold as neural
+from skipflow_tf.models.network.engine import TEXT
+from skipflow_tf.models.plus.basis import Arrays
 from skipflow_tf.models.plus.engine import Blend, PlusEngine
 from skipflow_tf.models.plus.features import shared_reader
 from skipflow_tf.models.plus.fold import extend
+from skipflow_tf.models.plus.ridge import USUAL_SHARE, fit_mix, network_share
+from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.text import edits
 from skipflow_tf.training.fold import qwk_of
 from tests.graphs import repeats_in

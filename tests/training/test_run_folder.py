@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import skipflow_tf
-from skipflow_tf.config import Config
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.settings.config import Config
 from skipflow_tf.training import cross_validation
 from skipflow_tf.training.cross_validation import RunOptions, cross_validate
 from skipflow_tf.training.run import Run

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from skipflow_tf.backend import tf
-from skipflow_tf.config import Config
-from skipflow_tf.models.history import Epoch
-from skipflow_tf.models.neural.builder import assign_weights, build_model, weights_of
-from skipflow_tf.models.neural.step import Trainer
-from skipflow_tf.models.neural.stopping import should_stop
-from skipflow_tf.variants import CONTROL
+from skipflow_tf.models.kind import Epoch
+from skipflow_tf.models.network.builder import assign_weights, build_model, weights_of
+from skipflow_tf.models.network.fit import should_stop
+from skipflow_tf.models.network.step import Trainer
+from skipflow_tf.settings.config import Config
+from skipflow_tf.settings.variants import CONTROL
 
 
 def last_epoch(qwks, losses=None, **settings):

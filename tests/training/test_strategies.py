@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from skipflow_tf.backend import tf
-from skipflow_tf.config import Hardware
-from skipflow_tf.models.neural import strategies
+from skipflow_tf.models.network import devices
+from skipflow_tf.settings.config import Hardware
 from tests.warm_start import Program
 
 STEPS = Path(__file__).with_name("replica_steps.py")
@@ -107,7 +107,7 @@ def test_auto_mirrors_all_gpus_with_memory_growth(monkeypatch):
     monkeypatch.setattr(tf.config, "list_logical_devices", {"GPU": gpus}.get)
     monkeypatch.setattr(tf.config.experimental, "set_memory_growth", lambda *a: growing.append(a))
     monkeypatch.setattr(tf.distribute, "MirroredStrategy", mirrored.extend)
-    placement = strategies.place.__wrapped__(Hardware())
+    placement = devices.place.__wrapped__(Hardware())
     assert (placement.name, placement.path, mirrored) == ("mirrored", "keras", gpus)
     assert growing == [("gpu0", True), ("gpu1", True)]
 

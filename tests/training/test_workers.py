@@ -7,7 +7,7 @@ import types
 import psutil
 import pytest
 
-from skipflow_tf.training import machine, workers
+from skipflow_tf.training import workers
 
 # No guard, a function of its own, and a module that only its own sys.path leads to.
 SCRIPT = """
@@ -95,15 +95,15 @@ def test_a_containers_limit_counts(monkeypatch, tmp_path, groups, limits, gigaby
     for name, text in {"own": groups, **limits}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
-    monkeypatch.setattr(machine, "_OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(machine, "_GROUPS", tmp_path)
+    monkeypatch.setattr(workers, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(workers, "_GROUPS", tmp_path)
     memory = types.SimpleNamespace(available=64 * 10**9, rss=10**9)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
     monkeypatch.setattr(psutil.Process, "memory_info", lambda self: memory)
-    assert machine.available_memory() == gigabytes * 10**9
+    assert workers.available_memory() == gigabytes * 10**9
 
 
 def test_gpus_keep_the_names_that_the_user_gave():
-    assert machine.gpu_names(2, None) == ["0", "1"]
-    assert machine.gpu_names(2, "3, GPU-8f2, -1") == ["3", "GPU-8f2"]
-    assert machine.gpu_names(0, "") == []
+    assert workers.gpu_names(2, None) == ["0", "1"]
+    assert workers.gpu_names(2, "3, GPU-8f2, -1") == ["3", "GPU-8f2"]
+    assert workers.gpu_names(0, "") == []

@@ -5,7 +5,7 @@ It is not a `ModelKind`: it has no folds, and it scores nothing until it has see
 
 from pathlib import Path
 
-from skipflow_tf.run_folder import RunFolder
+from skipflow_tf.storage.run_folder import RunFolder
 
 NAME = "across_prompts"
 UNANCHORED = f"{NAME} (level guessed)"  # What a batch's scorer is called if it had no anchors.

@@ -7,17 +7,15 @@ import numpy as np
 
 from skipflow_tf.backend import tf
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.card import MAX_CHARACTERS
-from skipflow_tf.models.plus.arrays import Arrays
-from skipflow_tf.models.plus.basis import Basis
+from skipflow_tf.models.kind import MAX_CHARACTERS
+from skipflow_tf.models.plus.basis import Arrays, Basis
 from skipflow_tf.models.plus.engine import Blend
-from skipflow_tf.models.plus.features import Features, shared_reader
+from skipflow_tf.models.plus.features import BUCKETS, Features, shared_reader
 from skipflow_tf.models.plus.guard_fitting import MOST_COSTS, RULES
 from skipflow_tf.models.plus.guards import GUARDS, Guards
-from skipflow_tf.models.plus.ngrams import BUCKETS
 from skipflow_tf.text.batches import in_batches
+from skipflow_tf.text.graph import row_sums
 from skipflow_tf.text.mending import mend
-from skipflow_tf.text.ragged import row_sums
 
 FEWEST_ESSAYS = 20
 MOST_ESSAYS = 3000  # A larger batch is measured against a sample of this many.

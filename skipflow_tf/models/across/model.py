@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.across.batch import FEATURES, Batch, Yardstick
 from skipflow_tf.models.across.level import Level, Prompt, level_of

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skipflow_tf.config import Config, Hardware
-from skipflow_tf.data.essays import Dataset, Fold
-from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.models.engine import TrainedEngine
-from skipflow_tf.models.kind import ModelKind, OnEpoch, Trained
+from skipflow_tf.data.dataset import Dataset, Fold, ScoreScale
+from skipflow_tf.models.kind import ModelKind, OnEpoch, Trained, TrainedEngine
+from skipflow_tf.settings.config import Config, Hardware
 
 if TYPE_CHECKING:
     from skipflow_tf.models.ease.model import Ease
@@ -21,21 +19,21 @@ class EaseKind(ModelKind["Ease"]):
     def train(
         self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
     ) -> Trained[TrainedEngine]:
-        from skipflow_tf.models.ease.fold import train
+        from skipflow_tf.models.ease.model import train
 
         return train(config, dataset, fold, hardware, on_epoch)
 
     def open_exported(self, folder: Path) -> TrainedEngine:
-        from skipflow_tf.models.ease.engine import EaseEngine
+        from skipflow_tf.models.ease.model import EaseEngine
 
         return EaseEngine.load(folder)
 
     def load(self, folder: Path, config: Config) -> "Ease":
-        from skipflow_tf.models.ease.engine import EaseEngine
+        from skipflow_tf.models.ease.model import EaseEngine
 
         return EaseEngine.load(folder / self.exported_as).members[0]
 
     def join(self, members: Sequence["Ease"], scale: ScoreScale) -> TrainedEngine:
-        from skipflow_tf.models.ease.engine import EaseEngine
+        from skipflow_tf.models.ease.model import EaseEngine
 
         return EaseEngine(members)

@@ -1,19 +1,18 @@
-"""`skipflow_plus`: SkipFlow with a ridge model on features, and guards against gaming."""
+"""`skipflow_plus` and `ridge`: a guarded ridge model on features, with or without SkipFlow."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skipflow_tf.config import NO_ENCODER, Config, Hardware
-from skipflow_tf.data.essays import Dataset, Fold
-from skipflow_tf.data.joint import JointDataset
-from skipflow_tf.data.scale import ScoreScale
-from skipflow_tf.models.engine import TrainedEngine
-from skipflow_tf.models.kind import ModelKind, OnEpoch, Trained
-from skipflow_tf.models.neural import KindWithNetwork
+from skipflow_tf.data.dataset import Dataset, Fold, JointDataset, ScoreScale
+from skipflow_tf.models.kind import ModelKind, OnEpoch, Trained, TrainedEngine
+from skipflow_tf.models.network import KindWithNetwork
+from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
 
 if TYPE_CHECKING:
     from skipflow_tf.models.plus.fold import StoredFold
+
+# `skipflow_plus`: SkipFlow with a ridge model on features, and guards against gaming.
 
 
 class KindWithRidge(ModelKind["StoredFold"]):
@@ -22,7 +21,7 @@ class KindWithRidge(ModelKind["StoredFold"]):
     def prepare(self, configs: Sequence[Config], datasets: Sequence[Dataset]) -> None:
         for source, layer in {(config.encoder, config.encoder_layer) for config in configs}:
             if source != NO_ENCODER:  # First: it may be refused with nothing large downloaded.
-                from skipflow_tf.models.plus.checkpoint import read_checkpoint
+                from skipflow_tf.models.encoder.checkpoint import read_checkpoint
 
                 read_checkpoint(source, layer)
         super().prepare(configs, datasets)
@@ -40,16 +39,27 @@ class KindWithRidge(ModelKind["StoredFold"]):
 
 class PlusKind(KindWithRidge, KindWithNetwork["StoredFold"]):
     def texts_to_learn_from(self, dataset: Dataset) -> Sequence[str]:
-        from skipflow_tf.models.plus.mended import mended
+        from skipflow_tf.models.plus.guard_fitting import mended
 
         return mended(dataset.essays).texts
 
     def train(
         self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
     ) -> Trained[TrainedEngine]:
-        from skipflow_tf.models.plus import joint_fold
-        from skipflow_tf.models.plus.fold import train
+        from skipflow_tf.models.plus.fold import train, train_with_network
 
         if isinstance(dataset, JointDataset):
-            return joint_fold.train_with_network(config, dataset, fold, hardware, on_epoch)
+            return train_with_network(config, dataset, fold, hardware, on_epoch)
         return train(config, dataset, fold, hardware, on_epoch)
+
+
+# `ridge`: `skipflow_plus` without its network. It shares that kind's engine and stored files.
+
+
+class RidgeKind(KindWithRidge):
+    def train(
+        self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+    ) -> Trained[TrainedEngine]:
+        from skipflow_tf.models.plus.fold import train_ridge
+
+        return train_ridge(config, dataset, fold, hardware)

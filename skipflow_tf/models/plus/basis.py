@@ -1,16 +1,144 @@
-"""Features -> the blocks in which the ridge model is linear."""
+"""Features -> the blocks in which the ridge model is linear, in the graph and outside it."""
 
-from collections.abc import Sequence
+import dataclasses
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
 
 from skipflow_tf.backend import tf
-from skipflow_tf.models.plus.arrays import Arrays
-from skipflow_tf.models.plus.features import Features
-from skipflow_tf.models.plus.ngrams import Counts
+from skipflow_tf.models.plus.features import (
+    BUCKETS,
+    ESSAYS_A_READING,
+    Counts,
+    Features,
+    shared_reader,
+)
 from skipflow_tf.models.plus.ridge import Matrix
-from skipflow_tf.models.plus.table import DENSE, SPARSE, FeatureTable, TfIdf
+from skipflow_tf.text.batches import in_batches
+
+# Fitted parameters, which a graph reads and a file stores.
+
+
+class Arrays(tf.Module):
+    """Named float32 arrays. As variables, they are saved once and not copied into each graph."""
+
+    def __init__(self, values: Mapping[str, ArrayLike]) -> None:
+        super().__init__()
+        with tf.device("CPU"):
+            self._held = {
+                name: tf.Variable(np.asarray(value, np.float32), trainable=False)
+                for name, value in values.items()
+            }
+
+    def __getitem__(self, name: str) -> tf.Variable:
+        return self._held[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._held
+
+    def numpy(self) -> dict[str, np.ndarray]:
+        return {name: variable.numpy() for name, variable in self._held.items()}
+
+
+# The features of many essays outside the graph: read once, and small enough for 100,000.
+
+SPARSE, DENSE = ("words", "characters"), ("size", "style", "encoded")
+ROWS_AT_ONCE = 1000
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class FeatureTable:
+    """`table[rows]` is a view of some of its essays, and copies no features."""
+
+    counts: dict[str, sparse.csr_array]  # For each of SPARSE.
+    values: dict[str, np.ndarray]  # For those of DENSE that were read.
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, batches: Iterable[Features]) -> "FeatureTable":
+        parts: dict[str, list] = {}
+        for batch in batches:
+            for name, block in batch._asdict().items():
+                if block is not None:
+                    parts.setdefault(name, []).append(_compact(block) if name in SPARSE else block)
+        counts = {name: sparse.vstack(parts.pop(name), "csr") for name in SPARSE}
+        values = {name: np.concatenate(blocks) for name, blocks in parts.items()}
+        return cls(counts, values, np.arange(len(values["size"])))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "FeatureTable":
+        return dataclasses.replace(self, rows=self.rows[rows])
+
+    def chunks(self) -> Iterator["FeatureTable"]:
+        """At least one, even if it is empty."""
+        return (self[at : at + ROWS_AT_ONCE] for at in range(0, len(self) or 1, ROWS_AT_ONCE))
+
+    def with_encoded(self, encoded: np.ndarray) -> "FeatureTable":
+        return dataclasses.replace(self, values={**self.values, "encoded": encoded})
+
+    def dense(self) -> Features:
+        """Without the n-grams."""
+        values = {name: block[self.rows] for name, block in self.values.items()}
+        return Features(**dict.fromkeys(SPARSE) | values)  # type: ignore[arg-type]
+
+    def essays_with(self, name: str) -> np.ndarray:
+        """[BUCKETS]: how many of the essays have each n-gram."""
+        used = (self.counts[name][chunk.rows].indices for chunk in self.chunks())
+        return sum((np.bincount(some, minlength=BUCKETS) for some in used), np.zeros(BUCKETS))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class TfIdf:
+    """`Basis`'s block of n-grams, for a table. Only the rows in use are ever weighted.
+
+    As in NumPy, a slice of it is a view, and an array of rows gives a copy: a sparse matrix.
+    """
+
+    table: FeatureTable
+    name: str
+    idf: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.table), BUCKETS
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "TfIdf | sparse.csr_array":
+        view = dataclasses.replace(self, table=self.table[rows])
+        return view if isinstance(rows, slice) else view.whole()
+
+    def __matmul__(self, weights: np.ndarray) -> np.ndarray:
+        views = (dataclasses.replace(self, table=chunk) for chunk in self.table.chunks())
+        return np.concatenate([view.whole() @ weights for view in views])
+
+    def whole(self) -> sparse.csr_array:
+        block = self.table.counts[self.name][self.table.rows]
+        values = (1 + np.log(block.data, dtype=np.float32)) * self.idf[block.indices]
+        block.data = np.square(values, dtype=float)
+        norms = np.sqrt(block.sum(axis=1)).astype(np.float32)
+        block.data = values / np.repeat(np.where(norms, norms, 1), np.diff(block.indptr))
+        return block
+
+
+@functools.lru_cache(maxsize=1)  # A worker's folds have the same essays.
+def read_table(texts: tuple[str, ...]) -> FeatureTable:
+    batches = in_batches(texts, ESSAYS_A_READING)
+    return FeatureTable.of(map(shared_reader().features, batches))
+
+
+def _compact(counts: Counts) -> sparse.csr_array:
+    """A count nearly always fits in a byte."""
+    matrix = counts.to_scipy()
+    matrix.data = matrix.data.astype(np.min_scalar_type(int(matrix.data.max(initial=0))))
+    return matrix
+
+
+# Features -> the blocks in which the ridge model is linear.
 
 MIN_ESSAYS = 2  # An n-gram in fewer is ignored.
 LANDMARKS = 300
@@ -82,3 +210,30 @@ class Basis(Arrays):
 def _closeness(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
     """exp(−γ ‖a − b‖²): [n, features], [m, features] -> [n, m]"""
     return tf.exp(-GAMMA * tf.reduce_sum(tf.math.squared_difference(a[:, None], b[None]), 2))
+
+
+# Several folds' weights on n-grams in one table, so that an essay's n-grams are looked up once.
+#
+# With v = 1 + log(count), a fold's score on a tf-idf block is Σ v idf w / √(Σ v² idf²). So each
+# block takes two products with the counts, however many folds there are.
+
+
+class NgramWeights(Arrays):
+    @classmethod
+    def side_by_side(cls, bases: Sequence[Basis], weights: Sequence[Arrays]) -> "NgramWeights":
+        arrays: dict[str, np.ndarray] = {}
+        for name in SPARSE:
+            idf = np.stack([basis[f"{name}_idf"] for basis in bases], 1)  # [BUCKETS, folds]
+            stacked = np.stack([each[name] for each in weights], 1)  # [BUCKETS, folds, (traits)]
+            arrays |= {name: (stacked.T * idf.T).T, f"{name}_squared_idf": idf**2}
+        return cls(arrays)
+
+    def scores(self, features: Features) -> tf.Tensor:
+        """[batch, folds], or [batch, folds, traits]."""
+        return sum(self._on_block(name, getattr(features, name)) for name in SPARSE)
+
+    def _on_block(self, name: str, block: Counts) -> tf.Tensor:
+        v = 1 + tf.math.log(block.counts)
+        sums = block._replace(counts=v).dot(self[name])
+        norms = tf.sqrt(block._replace(counts=v * v).dot(self[f"{name}_squared_idf"]))
+        return tf.math.divide_no_nan(sums, norms[..., None] if sums.shape.rank == 3 else norms)

@@ -9,28 +9,34 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from skipflow_tf import files
 from skipflow_tf.backend import tf
-from skipflow_tf.data.scale import ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.card import Card
-from skipflow_tf.models.neural.engine import GraphEngine, Outputs
-from skipflow_tf.models.plus.arrays import Arrays
-from skipflow_tf.models.plus.basis import Basis
-from skipflow_tf.models.plus.encoder import Encoder
-from skipflow_tf.models.plus.encodings import through_cache
-from skipflow_tf.models.plus.features import Features, features_of, structure_of
+from skipflow_tf.models.encoder.cache import through_cache
+from skipflow_tf.models.encoder.transformer import Encoder
+from skipflow_tf.models.kind import Card, Readings, named_for
+from skipflow_tf.models.network.engine import GraphEngine, Outputs
+from skipflow_tf.models.plus import mending
+from skipflow_tf.models.plus.basis import Arrays, Basis, NgramWeights
+from skipflow_tf.models.plus.features import (
+    BUCKETS,
+    Counts,
+    Features,
+    Lexicon,
+    features_of,
+    structure_of,
+)
 from skipflow_tf.models.plus.guards import Guards
-from skipflow_tf.models.plus.ngrams import BUCKETS, Counts
-from skipflow_tf.models.plus.side_by_side import NgramWeights
-from skipflow_tf.models.plus.surface import Lexicon
-from skipflow_tf.text import graph_mending, graph_tokens
-from skipflow_tf.text.graph_sentences import split_sentences
-from skipflow_tf.text.tracing import TEXTS, traced_once
-from skipflow_tf.variants import Variant
+from skipflow_tf.settings.variants import Variant
+from skipflow_tf.storage import files
+from skipflow_tf.text import graph_tokens
+from skipflow_tf.text.graph import TEXTS, traced_once
+from skipflow_tf.text.sentences import split_sentences
 
 if TYPE_CHECKING:
-    from skipflow_tf.models.neural.network import Network
+    from skipflow_tf.models.network.network import Network
+
+# `skipflow_plus` inside the graph: SkipFlow and a ridge model, blended, calibrated and guarded.
 
 FILE = "plus.npz"
 _PARTS = {"basis": Basis, "blend": Arrays, "guards": Guards}
@@ -108,7 +114,7 @@ class Blend:
             raise SkipFlowError(f"{folder / FILE}: is missing or damaged.") from error
         network = None
         if not (variant and variant.regressor):
-            from skipflow_tf.models.neural.network import Network  # `ridge` does without Keras.
+            from skipflow_tf.models.network.network import Network  # `ridge` does without Keras.
 
             network = Network.load(folder, variant)
         return cls(network, *(kind(parts[part]) for part, kind in _PARTS.items()))
@@ -169,7 +175,7 @@ class PlusEngine(GraphEngine):
     ) -> tuple[tf.RaggedTensor, Features, tf.Tensor, tf.Tensor]:
         """The tokens, the features, and each member's score on n-grams and its suspicions."""
         if mends:
-            text = graph_mending.mend(text)
+            text = mending.mend(text)
             tokens = graph_tokens.tokenize(text)
         split = split_sentences(tokens, keep_closers=mends)
         features = features_of(text, tokens, self._lexicon, split)
@@ -177,3 +183,45 @@ class PlusEngine(GraphEngine):
             features = features._replace(encoded=self._encode(text))
         suspicions = self._guards.suspicions(structure_of(tokens, split))
         return tokens, features, self._ngrams.scores(features), suspicions
+
+
+# The graph that gives all of a prompt's traits from one reading of the text.
+
+BY_TRAIT = ("raw_score", "spread", "penalty")  # The readings that are [batch, traits].
+
+
+class JointEngine(PlusEngine):
+    """Its own scale is [0, 1]. The members know each trait's."""
+
+    def _read_in_graph(self, text: tf.Tensor) -> Outputs:
+        readings, fitted = super()._read_in_graph(text), self._blends[0].blend
+        width = fitted["highest"] - fitted["lowest"]  # Negative for a trait that is best when low.
+        sizes = {name: tf.abs(width) * tf.transpose(readings[name]) for name in BY_TRAIT}
+        raw = fitted["lowest"] + width * tf.transpose(readings["raw_score"])
+        return {**readings, **sizes, "raw_score": raw}
+
+    def _served(self, readings: Outputs, text: tf.Tensor, card: Card) -> Outputs:
+        outputs: Outputs = {}
+        for column, trait in enumerate(card.traits):
+            own = super()._served(one_trait(readings, column), text, card.of_trait(trait))
+            outputs |= named_for(trait, own)
+        return outputs | readings
+
+
+class NarrowedEngine(GraphEngine):
+    """One trait of an exported `JointEngine`, for a SavedModel with a single score."""
+
+    def __init__(self, folder: Path, column: int, scale: ScoreScale) -> None:
+        super().__init__([], scale)
+        self._whole, self._column = tf.saved_model.load(str(folder)), column
+
+    def _resources(self) -> list:
+        return [self._whole]
+
+    def _read_in_graph(self, text: tf.Tensor) -> Outputs:
+        outputs = self._whole.signatures["serving_default"](text=text)
+        return one_trait({name: outputs[name] for name in Readings._fields}, self._column)
+
+
+def one_trait(readings: Outputs, column: int) -> Outputs:
+    return {name: x[:, column] if name in BY_TRAIT else x for name, x in readings.items()}

@@ -1,18 +1,229 @@
 """All that `skipflow_plus` reads from a batch of essays. No fold's training changes any of it."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from scipy import sparse
+
 from skipflow_tf.backend import tf
-from skipflow_tf.models.plus import ngrams
-from skipflow_tf.models.plus.ngrams import Counts
-from skipflow_tf.models.plus.surface import Lexicon, surface_features
+from skipflow_tf.text import english
 from skipflow_tf.text.batches import in_batches
-from skipflow_tf.text.graph_sentences import split_sentences
+from skipflow_tf.text.graph import (
+    SENTENCES,
+    TEXTS,
+    TOKENS,
+    masked,
+    row_ids,
+    row_maxima,
+    row_sums,
+    traced_once,
+)
 from skipflow_tf.text.graph_tokens import as_tensor, tokenize
-from skipflow_tf.text.ragged import row_ids
-from skipflow_tf.text.tracing import SENTENCES, TEXTS, TOKENS, traced_once
+from skipflow_tf.text.sentences import split_sentences
+
+# Hashed n-grams, counted inside the graph. Hashing keeps students' phrases out of a model.
+
+_BITS = 18
+BUCKETS = 2**_BITS
+MOST_LETTERS = 24  # The rest of a longer token gives no character n-grams.
+
+
+class Counts(NamedTuple):
+    """A sparse matrix [height, BUCKETS], with one entry for each bucket that a row has."""
+
+    rows: tf.Tensor  # int64 [entries]
+    buckets: tf.Tensor  # int64 [entries]
+    counts: tf.Tensor  # float32 [entries]
+    height: tf.Tensor
+
+    @classmethod
+    def of(cls, buckets: tf.RaggedTensor) -> "Counts":
+        return cls.of_pairs(row_ids(buckets), buckets.flat_values, buckets.nrows())
+
+    @classmethod
+    def of_pairs(
+        cls, rows: tf.Tensor, buckets: tf.Tensor, height: tf.Tensor, times: tf.Tensor | None = None
+    ) -> "Counts":
+        """Each pair of a row and a bucket counts once, or so many `times`."""
+        keys, which = tf.unique(rows * BUCKETS + buckets)
+        times = tf.ones_like(which, tf.float32) if times is None else times
+        counts = tf.math.unsorted_segment_sum(times, which, tf.size(keys))
+        bits = tf.bitwise  # Dividing integers is slow.
+        return cls(
+            bits.right_shift(keys, _BITS), bits.bitwise_and(keys, BUCKETS - 1), counts, height
+        )
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Counts"]) -> "Counts":
+        """One below the other."""
+        tops = np.cumsum([0, *(part.height for part in parts)])
+        entries = [(p.rows + top, p.buckets, p.counts) for p, top in zip(parts, tops, strict=False)]
+        rows, buckets, counts = (tf.concat(field, 0) for field in zip(*entries, strict=True))
+        return cls(rows, buckets, counts, tf.constant(tops[-1]))
+
+    def row_sums(self, values: tf.Tensor) -> tf.Tensor:
+        """[entries, ...] -> [height, ...]"""
+        return tf.math.unsorted_segment_sum(values, self.rows, self.height)
+
+    def dot(self, weights: tf.Tensor) -> tf.Tensor:
+        """[BUCKETS, ...] -> [height, ...]"""
+        where, shape = tf.stack([self.rows, self.buckets], 1), tf.stack([self.height, BUCKETS])
+        products = tf.raw_ops.SparseTensorDenseMatMul(
+            a_indices=where,
+            a_values=self.counts,
+            a_shape=shape,
+            b=tf.reshape(weights, [BUCKETS, -1]),
+        )
+        return tf.reshape(products, [-1, *weights.shape[1:]])
+
+    def to_scipy(self) -> sparse.csr_array:
+        where = (np.asarray(self.rows, np.int32), np.asarray(self.buckets, np.int32))
+        return sparse.csr_array((np.asarray(self.counts), where), (int(self.height), BUCKETS))
+
+
+def hashed(strings: tf.RaggedTensor) -> tf.RaggedTensor:
+    return strings.with_flat_values(tf.strings.to_hash_bucket_fast(strings.flat_values, BUCKETS))
+
+
+def word_ngrams(tokens: tf.RaggedTensor, sizes: int | list[int]) -> Counts:
+    return Counts.of(hashed(tf.strings.ngrams(tokens, sizes)))
+
+
+def character_ngrams(tokens: tf.RaggedTensor) -> Counts:
+    """The 3- and 4-grams of each token between two spaces, which a misspelling mostly keeps."""
+    distinct, which = tf.unique(tokens.flat_values, tf.int64)
+    spaced = " " + tf.strings.substr(distinct, 0, MOST_LETTERS, unit="UTF8_CHAR") + " "
+    letters = tf.strings.unicode_split(spaced, "UTF-8")
+    of_distinct = hashed(tf.strings.ngrams(letters, [3, 4], separator=""))
+
+    # An essay's uses of one token are taken together, which halves the n-grams to count.
+    width, splits = tf.size(distinct, tf.int64) + 1, of_distinct.row_splits
+    pairs, _, uses = tf.unique_with_counts(row_ids(tokens) * width + which)
+    essay, token = pairs // width, pairs % width
+    grams = tf.ragged.range(tf.gather(splits, token), tf.gather(splits, token + 1))
+    pair, buckets = row_ids(grams), tf.gather(of_distinct.values, grams.values)
+    times = tf.gather(tf.cast(uses, tf.float32), pair)
+    return Counts.of_pairs(tf.gather(essay, pair), buckets, tokens.nrows(), times)
+
+
+# An essay's size and style in 38 numbers, computed inside the graph.
+
+_UNLISTED = -1.0
+_RARE = math.log(20)  # Fewer uses than this in a million words of general English.
+
+# Each gives the feature log(1 + matches).
+_MARKS = (
+    '["“”]',
+    r"\?",
+    "!",
+    "[;:]",
+    r"\(",
+    "-",
+    r"\bi\b",
+    r"[,.]\pL| [,.]",  # Punctuation with the space on the wrong side.
+    # ASAP's stand-ins for names and numbers, or the real ones.
+    r"@[A-Z]|[\p{Ll},] \p{Lu}\p{Ll}",
+    r"@CAPS",
+    r"@(?:NUM|PERCENT|MONEY)|\b\d+",
+    r"@(?:PERSON|DR|ORG|LOC)",
+)
+
+
+class Lexicon(tf.Module):
+    """A word -> log(1 + its count in general English), or a negative number if it is unlisted."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        words, commonness = _lexicon()
+        entries = tf.lookup.KeyValueTensorInitializer(words, commonness)
+        self.table = tf.lookup.StaticHashTable(entries, _UNLISTED)
+
+
+@functools.cache
+def _lexicon() -> tuple[list[str], np.ndarray]:
+    counts = english.word_counts()
+    words = sorted(english.listed_words())
+    return words, np.log1p([counts.get(word, 0) for word in words]).astype(np.float32)
+
+
+def surface_features(
+    text: tf.Tensor,
+    tokens: tf.RaggedTensor,
+    sentence_lengths: tf.RaggedTensor,
+    word_ngrams: Counts,
+    lexicon: Lexicon,
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Size [batch, 11], which grows with the essay, and style [batch, 27]."""
+    words = masked(tokens, tf.strings.regex_full_match(tokens.values, r"[\pL\pM]+"))
+    spellings, which = tf.unique(words.flat_values, tf.int64)
+    width = tf.size(spellings, tf.int64) + 1
+    keys, _, uses = tf.unique_with_counts(row_ids(words) * width + which)
+
+    def total(values: tf.Tensor) -> tf.Tensor:
+        """Over each essay's distinct words."""
+        return tf.math.unsorted_segment_sum(_float(values), keys // width, tokens.nrows())
+
+    def matches(pattern: str) -> tf.Tensor:
+        marked = tf.strings.regex_replace(text, pattern, r"\0 ")
+        return _float(tf.strings.length(marked) - tf.strings.length(text))
+
+    uses = _float(uses)
+    letters = _float(tf.gather(tf.strings.length(spellings, unit="UTF8_CHAR"), keys % width))
+    commonness = tf.gather(lexicon.table.lookup(spellings), keys % width)
+    listed = commonness > _UNLISTED
+    n, distinct, spelled_right = total(uses) + 1, total(tf.ones_like(uses)), total(listed)
+    mean_letters = total(uses * letters) / n
+
+    lengths = _float(sentence_lengths)
+    sentences = tf.maximum(_float(lengths.row_lengths()), 1)
+    mean_length = row_sums(lengths) / sentences
+    commas, log = matches(","), tf.math.log1p
+
+    size = [
+        log(n),
+        tf.sqrt(n),
+        log(total(uses * letters)),
+        log(distinct),
+        log(spelled_right),
+        log(total(listed & (letters > 6))),
+        log(total(listed & (letters > 8))),
+        log(total(listed & (commonness < _RARE))),
+        log(word_ngrams.row_sums(tf.ones_like(word_ngrams.counts))),
+        log(sentences),
+        log(commas),
+    ]
+    style = [
+        mean_letters,
+        _deviation(mean_letters, total(uses * letters**2) / n),
+        total(uses * _float(letters > 6)) / n,
+        distinct / tf.sqrt(n),
+        distinct / n,
+        tf.sqrt((distinct - spelled_right) / n),
+        total(tf.nn.relu(commonness)) / (spelled_right + 1),
+        log(mean_length),
+        log(_deviation(mean_length, row_sums(lengths**2) / sentences)),
+        log(tf.nn.relu(row_maxima(lengths))),
+        tf.sqrt(commas / n),
+        tf.sqrt(matches("['’]") / n),
+        tf.sqrt(matches(r"\p{Lu}\p{Ll}") / n),
+        matches(r"[.?!] +\p{Ll}") / sentences,
+        _float(tf.strings.regex_full_match(text, r"""\C*[.?!"”]\s*""")),
+        *(log(matches(pattern)) for pattern in _MARKS),
+    ]
+    return tf.stack(size, axis=1), tf.stack(style, axis=1)
+
+
+def _deviation(mean: tf.Tensor, mean_square: tf.Tensor) -> tf.Tensor:
+    # The 1 keeps the root from magnifying rounding errors.
+    return tf.sqrt(1 + tf.nn.relu(mean_square - mean**2))
+
+
+def _float(values: tf.Tensor) -> tf.Tensor:
+    return tf.cast(values, tf.float32)
+
 
 REPEAT_SIZE = 4
 ESSAYS_A_READING = 128  # The hash tables that count more essays' n-grams outgrow the CPU's cache.
@@ -50,9 +261,9 @@ def features_of(
 def _features_with(lexicon: Lexicon) -> Callable[..., Features]:
     @traced_once(TEXTS, TOKENS, SENTENCES)
     def features(text: tf.Tensor, tokens: tf.RaggedTensor, split: tf.RaggedTensor) -> Features:
-        words, lengths = ngrams.word_ngrams(tokens, [1, 2]), _sentence_lengths(split)
+        words, lengths = word_ngrams(tokens, [1, 2]), _sentence_lengths(split)
         size, style = surface_features(text, tokens, lengths, words, lexicon)
-        return Features(words, ngrams.character_ngrams(tokens), size, style)
+        return Features(words, character_ngrams(tokens), size, style)
 
     return features
 
@@ -64,12 +275,12 @@ def structure_of(tokens: tf.RaggedTensor, split: tf.RaggedTensor | None = None) 
 
 @traced_once(TOKENS)
 def _bigrams(tokens: tf.RaggedTensor) -> Counts:
-    return ngrams.word_ngrams(tokens, 2)
+    return word_ngrams(tokens, 2)
 
 
 @traced_once(TOKENS)
 def _repeated(tokens: tf.RaggedTensor) -> tf.Tensor:
-    runs = ngrams.word_ngrams(tokens, REPEAT_SIZE)
+    runs = word_ngrams(tokens, REPEAT_SIZE)
     return tf.math.divide_no_nan(runs.row_sums(runs.counts - 1), runs.row_sums(runs.counts))
 
 
@@ -83,7 +294,7 @@ def _terms(split: tf.RaggedTensor) -> Counts:
     opening = tf.where(sentences.row_lengths() > 1, first + " " + second, first)
     terms = tf.concat([words, "^" + first, "^ " + opening], 0)
     rows = tf.concat([row_ids(sentences), each, each], 0)
-    buckets = tf.strings.to_hash_bucket_fast(terms, ngrams.BUCKETS)
+    buckets = tf.strings.to_hash_bucket_fast(terms, BUCKETS)
     return Counts.of_pairs(rows, buckets, sentences.nrows())
 
 

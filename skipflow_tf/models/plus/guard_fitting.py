@@ -1,24 +1,86 @@
 """Learns the guards from training essays and edited copies, and sets them on the dev essays."""
 
+import dataclasses
+import functools
 import itertools
+import logging
 import random
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from skipflow_tf.config import Config
-from skipflow_tf.data.essays import Essays, Fold
-from skipflow_tf.models.plus.direction import falls_with_quality
-from skipflow_tf.models.plus.features import LazyStructure
+from skipflow_tf.data.dataset import Essays, Fold
+from skipflow_tf.models.plus import filler
+from skipflow_tf.models.plus.features import BUCKETS, LazyStructure
 from skipflow_tf.models.plus.guards import GUARDS, Guards, places, sentence_terms
-from skipflow_tf.models.plus.mended import mended
-from skipflow_tf.models.plus.ngrams import BUCKETS
-from skipflow_tf.text import edits, filler
+from skipflow_tf.settings.config import Config
+from skipflow_tf.text import edits
 from skipflow_tf.text.batches import in_batches
+from skipflow_tf.text.english import NOT_ENGLISH, PLAIN_WORD, listed_words
+from skipflow_tf.text.mending import mend
 from skipflow_tf.text.sentences import sentences
+
+logger = logging.getLogger(__name__)
+
+# Training reads the essays as the scorer's graph will.
+
+
+def mended(essays: Essays) -> Essays:
+    return dataclasses.replace(essays, texts=_mend_all(tuple(essays.texts)))
+
+
+@functools.lru_cache(maxsize=1)  # A worker's folds have the same essays.
+def _mend_all(texts: tuple[str, ...]) -> tuple[str, ...]:
+    # An essay that needs no mending is not held twice.
+    return tuple(text if (new := mend(text)) == text else new for text in texts)
+
+
+# Which end of a scale is the better one. A count of errors, or a German mark, is best when low.
+#
+# A penalty would improve such a score, so the guards take nothing off it. Nor do they add to it,
+# which would reward padding wherever this file is wrong.
+
+_SAMPLE_ESSAYS = 1000
+_WEAK = 0.1  # A correlation that says nothing.
+
+
+def falls_with_quality(
+    texts: Sequence[str], scores: np.ndarray, names: Sequence[str | None] = (None,)
+) -> np.ndarray:
+    """bool [traits], from the training essays' `scores`, [essays, traits], which may hold NaN."""
+    step = len(texts) // _SAMPLE_ESSAYS + 1
+    length, misspelt = _length_and_misspelt_share(texts[::step])
+    traits = _standardised(pd.DataFrame(scores[::step]))
+    with np.errstate(all="ignore"):  # A correlation with what does not vary is NaN.
+        # Better essays are longer, and better spelt.
+        with_quality = traits.corrwith(length - misspelt).fillna(0)
+        # Errors mount up with length, but among essays of one length they go against merit.
+        beyond_length = traits - np.outer(length, traits.corrwith(length).fillna(0))
+        with_best = beyond_length.corrwith(beyond_length[with_quality.idxmax()])
+    falls = ((with_quality < 0) | (with_best < -_WEAK)).to_numpy()
+    for name in np.array(names)[falls]:
+        what = f"score of {name!r}" if name else "score"
+        logger.info(f"A lower {what} seems to be the better one, so it gets no penalties.")
+    return falls
+
+
+def _length_and_misspelt_share(texts: Sequence[str]) -> tuple[pd.Series, pd.Series]:
+    listed = listed_words()
+    words = [PLAIN_WORD.findall(text) for text in texts]
+    misspelt = [sum(word not in listed for word in own) / (len(own) + 1) for own in words]
+    table = pd.DataFrame({"length": np.log1p(list(map(len, texts))), "misspelt": misspelt})
+    table["misspelt"] *= table["misspelt"].median() < NOT_ENGLISH
+    table = _standardised(table)
+    return table["length"], table["misspelt"]
+
+
+def _standardised(table: pd.DataFrame) -> pd.DataFrame:
+    return (table - table.mean()) / (table.std() + 1e-9)
+
 
 MOST_CHARACTERS = 3_000_000  # Of training essays, and of dev essays. More would change little.
 FILLER_SENTENCES = 6000

@@ -9,10 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from skipflow_tf.backend import tf
-from skipflow_tf.models.plus.arrays import Arrays
-from skipflow_tf.models.plus.features import AnyStructure
-from skipflow_tf.models.plus.ngrams import Counts
-from skipflow_tf.text.ragged import row_ids, row_sums
+from skipflow_tf.models.plus.basis import Arrays
+from skipflow_tf.models.plus.features import AnyStructure, Counts
+from skipflow_tf.text.graph import row_ids, row_sums
 
 GUARDS = ("word_order", "sentence_order", "repetition", "filler")
 FEW_TOKENS = 10.0  # Added to an essay's length, so that a few words prove nothing.

@@ -1,18 +1,19 @@
-"""Ridge regression on blocks of features, with a penalty for each block that the data chooses.
-
-It is a Gaussian process with the kernel K = Σ vₖ XₖXₖᵀ + v₀ I. The variances v maximise the
-evidence, so no essays are spent on a search, and leave-one-out predictions have a closed form.
-Targets are [essays], or [essays, traits]: traits share the kernel and its inverse.
-"""
+"""The arithmetic of the fit: ridge regression, its blend with a network, and stacked traits."""
 
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
+
+# Ridge regression on blocks of features, with a penalty for each block that the data chooses.
+#
+# It is a Gaussian process with the kernel K = Σ vₖ XₖXₖᵀ + v₀ I. The variances v maximise the
+# evidence, so no essays are spent on a search, and leave-one-out predictions have a closed form.
+# Targets are [essays], or [essays, traits]: traits share the kernel and its inverse.
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
@@ -132,3 +133,126 @@ def _cholesky(signal: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
     if failed:
         raise np.linalg.LinAlgError("The kernel is not positive definite.")
     return factor
+
+
+# How much to trust the network beside the ridge model, and how far to stretch their blend.
+
+USUAL_SHARE = 0.35  # The network's, give or take SHARE_DEVIATION, before the dev essays are seen.
+SHARE_DEVIATION = 0.1
+MOST_STRETCH = 2.0  # A model that knows little is not stretched into guessing the extremes.
+
+
+class Mix(NamedTuple):
+    intercept: float
+    network: float
+    ridge: float
+
+    def scores(self, network: np.ndarray, ridge: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+        """What `plus_engine.Blend` computes, from predictions that are already made."""
+        blend = self.intercept + self.network * network + self.ridge * ridge
+        return np.maximum(np.minimum(blend, 1) - penalty, 0)
+
+
+def fit_mix(network: np.ndarray, penalty: np.ndarray, ridge: np.ndarray, human: np.ndarray) -> Mix:
+    """`ridge` and `human` cover the training and then the dev essays; the others, dev alone.
+
+    A regression's predictions vary less than the scores do, which QWK punishes, so the blend is
+    given the scores' mean and deviation. Only the ridge model has held-out predictions for the
+    training essays too, so it serves as the yardstick between the dev essays and all of them.
+    """
+    ridge_on_dev, dev = ridge[-len(network) :], human[-len(network) :]
+    share = network_share(network, ridge_on_dev, dev)
+    blend = share * network + (1 - share) * ridge_on_dev
+
+    to_ridge = _ratio(ridge_on_dev.std(), blend.std())
+    to_human = _ratio(human.std(), ridge.std())
+    stretch = min(to_ridge * to_human, MOST_STRETCH)
+    dev_mean = human.mean() + stretch / to_ridge * (ridge_on_dev.mean() - ridge.mean())
+    # The median, so that what a few odd essays lose is not handed to all the others.
+    intercept = dev_mean - stretch * blend.mean() + np.median(penalty)
+    return Mix(float(intercept), stretch * share, stretch * (1 - share))
+
+
+def network_share(network: np.ndarray, ridge: np.ndarray, human: np.ndarray) -> float:
+    """Least squares, drawn towards the usual share as far as the essays are few."""
+    difference, error = network - ridge, human - ridge
+    difference, prior = difference - difference.mean(), error.var() / SHARE_DEVIATION**2 + 1e-12
+    share = (difference @ error + prior * USUAL_SHARE) / (difference @ difference + prior)
+    return float(np.clip(share, 0, 1))
+
+
+def _ratio(wanted: float, actual: float) -> float:
+    return float(wanted / actual) if min(wanted, actual) > 1e-9 else 1.0
+
+
+# How a prompt's traits lend each other evidence. Scores are [essays, traits], in [0, 1].
+
+# The weight of the belief that a trait's own prediction is all that it needs. Chosen on the dev
+# essays of ASAP's fold 0.
+STACKING_PRIOR_ESSAYS = 5.0
+
+
+class Stack(NamedTuple):
+    """All the traits' scores, from the ridge model's predictions of them and the network's one."""
+
+    intercept: np.ndarray  # [traits]
+    network: np.ndarray  # [traits]
+    ridge: np.ndarray  # [traits, traits]
+
+    def scores(self, network: np.ndarray, ridge: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+        """What `engine.Blend` computes, from predictions that are already made."""
+        blend = self.intercept + network[:, None] * self.network + ridge @ self.ridge
+        return np.maximum(np.minimum(blend, 1) - penalty, 0)
+
+
+def completed(scores: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """A missing score lies as many deviations from its mean as the essay's others do on average.
+
+    That lets the traits share one inverse. `fit_stack` then learns from real scores alone.
+    """
+    mean, deviation = np.nanmean(scores[train], axis=0), np.nanstd(scores[train], axis=0)
+    usual = np.nanmean((scores - mean) / np.where(deviation > 1e-9, deviation, np.inf), axis=1)
+    return np.where(np.isnan(scores), np.clip(mean + deviation * usual[:, None], 0, 1), scores)
+
+
+def fit_stack(
+    network: np.ndarray | None,
+    penalty: np.ndarray,
+    ridge: np.ndarray,
+    human: np.ndarray,
+    fitted: int | None = None,
+) -> Stack:
+    """As `fit_mix`, for all the traits. Only the first `fitted` essays weigh trait against trait.
+
+    The network predicts the traits' mean. Where it differs from the ridge model's mean, each trait
+    moves as far as it usually does with that mean, and keeps what sets it apart from the others.
+    """
+    dev, traits = slice(-len(penalty), None), ridge.shape[1]
+    mean = ridge.mean(axis=1)
+    dissent = np.zeros(len(penalty)) if network is None else network - mean[dev]
+    columns = []
+    for trait in range(traits):
+        known = ~np.isnan(human[:, trait])
+        weights = _weights(ridge[:fitted], human[:fitted, trait], trait)
+        offset = np.mean((human[:, trait] - ridge @ weights)[known])
+        stacked = ridge @ weights + offset
+        slope = np.cov(stacked, mean, bias=True)[0, 1] / (mean.var() + 1e-12)
+        slope *= network is not None
+
+        moved, paid = (stacked[dev] + slope * dissent)[known[dev]], penalty[known[dev], trait]
+        mix = fit_mix(moved, paid, stacked[known], human[known, trait])
+        stretch, of_network = mix.network + mix.ridge, mix.network * slope
+        columns.append(
+            (mix.intercept + stretch * offset, of_network, stretch * weights - of_network / traits)
+        )
+    return Stack(*(np.transpose(part) for part in zip(*columns, strict=True)))
+
+
+def _weights(ridge: np.ndarray, human: np.ndarray, own: int) -> np.ndarray:
+    """Least squares on all the traits' held-out predictions, drawn towards the trait's own."""
+    known = ~np.isnan(human)
+    x = ridge[known] - ridge[known].mean(axis=0)
+    prior = STACKING_PRIOR_ESSAYS * standardised(human[known])[2] ** 2 * np.eye(x.shape[1])
+    return np.eye(x.shape[1])[own] + np.linalg.solve(
+        x.T @ x + prior, x.T @ (human[known] - x[:, own])
+    )

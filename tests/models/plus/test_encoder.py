@@ -8,8 +8,8 @@ import pytest
 
 from skipflow_tf.backend import tf
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.plus.checkpoint import read_checkpoint
-from skipflow_tf.models.plus.encoder import LONGEST_PASSAGE, Encoder
+from skipflow_tf.models.encoder.checkpoint import read_checkpoint
+from skipflow_tf.models.encoder.transformer import LONGEST_PASSAGE, Encoder
 from tests import encoders
 from tests.graphs import repeats_in
 

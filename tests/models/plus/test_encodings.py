@@ -9,17 +9,16 @@ import numpy as np
 import pytest
 
 from skipflow_tf.backend import tf
-from skipflow_tf.config import Config, with_added_settings
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
-from skipflow_tf.models.neural.engine import SavedEngine
-from skipflow_tf.models.plus import encoding_cache, encodings
-from skipflow_tf.models.plus.checkpoint import read_checkpoint
-from skipflow_tf.models.plus.encoder import Encoder
-from skipflow_tf.models.plus.encodings import encode
-from skipflow_tf.training.fold import run_fold
-from skipflow_tf.training.fold_files import card_of
+from skipflow_tf.models.encoder import cache
+from skipflow_tf.models.encoder.cache import encode
+from skipflow_tf.models.encoder.checkpoint import read_checkpoint
+from skipflow_tf.models.encoder.transformer import Encoder
+from skipflow_tf.models.network.engine import SavedEngine
+from skipflow_tf.settings.config import Config, with_added_settings
+from skipflow_tf.training.fold import card_of, run_fold
 from tests.encoders import write_model
 
 TEXTS = [f"the cat {letter}" for letter in "abcdef"]
@@ -40,14 +39,14 @@ def encoded(tmp_path, monkeypatch):
     """The texts that really went through an encoder, which starts with an empty cache."""
     monkeypatch.setenv("SKIPFLOW_CACHE", str(tmp_path))
     monkeypatch.setenv("SKIPFLOW_SCRATCH", str(tmp_path))
-    monkeypatch.setattr(encodings, "ESSAYS_A_STEP", 2)
-    texts, store = [], encoding_cache.store
+    monkeypatch.setattr(cache, "ESSAYS_A_STEP", 2)
+    texts, store = [], cache.store
 
     def counting(states, is_public):
         texts.extend(rows := list(states))
         store(rows, is_public)
 
-    monkeypatch.setattr(encoding_cache, "store", counting)
+    monkeypatch.setattr(cache, "store", counting)
     return lambda: len(texts) / 2  # Each has a row for each layer.
 
 
@@ -74,9 +73,9 @@ def test_killed_work_resumes_and_shows_its_progress(
     def interrupt(message):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(encodings, "SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr(cache, "SECONDS_BETWEEN_LINES", 0)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(encodings.logger, "info", interrupt)
+        patch.setattr(cache.logger, "info", interrupt)
         encode(encoder, TEXTS)
     assert encoded() == 2
     with caplog.at_level(logging.INFO, "skipflow_tf"):
@@ -85,12 +84,10 @@ def test_killed_work_resumes_and_shows_its_progress(
 
 
 def test_workers_share_out_the_essays(encoder, expected, encoded, monkeypatch):
-    both_at_work, store = threading.Barrier(2, timeout=60), encoding_cache.store
-    monkeypatch.setattr(
-        encoding_cache, "store", lambda *given: (both_at_work.wait(), store(*given))
-    )
-    eagerly = functools.partial(encodings.through_cache, encoder)
-    monkeypatch.setattr(encodings, "_traced", lambda *_: eagerly)  # A graph may have one thread.
+    both_at_work, store = threading.Barrier(2, timeout=60), cache.store
+    monkeypatch.setattr(cache, "store", lambda *given: (both_at_work.wait(), store(*given)))
+    eagerly = functools.partial(cache.through_cache, encoder)
+    monkeypatch.setattr(cache, "_traced", lambda *_: eagerly)  # A graph may have one thread.
     with ThreadPoolExecutor(2) as pool:
         for found in pool.map(encode, [encoder] * 2, [TEXTS[:4]] * 2):
             np.testing.assert_allclose(found, expected[:4], atol=1e-5)

@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 
 from skipflow_tf.backend import tf
 from skipflow_tf.models.plus.basis import GAMMA, Basis
-from skipflow_tf.models.plus.features import shared_reader
+from skipflow_tf.models.plus.features import BUCKETS, shared_reader
 from skipflow_tf.models.plus.guards import places
-from skipflow_tf.models.plus.ngrams import BUCKETS
-from skipflow_tf.text.graph_sentences import split_sentences
+from skipflow_tf.text.sentences import split_sentences
 
 WORDS = st.sampled_from(["the", "cat", "a", "extraordinary", "xqzt", "ещё", ".", "?", ","])
 ESSAYS = st.lists(st.lists(WORDS, max_size=25), min_size=1, max_size=4)

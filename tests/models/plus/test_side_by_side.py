@@ -5,13 +5,11 @@ import pytest
 
 from skipflow_tf.backend import tf
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.models.plus import features, table
-from skipflow_tf.models.plus.arrays import Arrays
-from skipflow_tf.models.plus.basis import Basis
-from skipflow_tf.models.plus.features import LazyStructure, shared_reader
+from skipflow_tf.models.plus import basis as table
+from skipflow_tf.models.plus import features
+from skipflow_tf.models.plus.basis import Arrays, Basis, NgramWeights
+from skipflow_tf.models.plus.features import BUCKETS, LazyStructure, hashed, shared_reader
 from skipflow_tf.models.plus.guards import Guards
-from skipflow_tf.models.plus.ngrams import BUCKETS, hashed
-from skipflow_tf.models.plus.side_by_side import NgramWeights
 
 TEXTS = ("", "zzz " * 300, "One.", *load_sample([1])[0].essays.texts[:9])
 RNG = np.random.default_rng(0)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from skipflow_tf.models.plus import ridge
-from skipflow_tf.models.plus.stacking import completed, fit_stack
+from skipflow_tf.models.plus.ridge import completed, fit_stack
 
 TRAIN, DEV = np.arange(600), slice(600, None)
 

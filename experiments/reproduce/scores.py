@@ -1,0 +1,183 @@
+"""Means of recorded cells. One that lacks a cell is missing, never a mean of fewer."""
+
+import collections
+import dataclasses
+import statistics
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from reproduce.experiment import FOLDS, PROMPTS
+from reproduce.recorded_recipes import recipes_note
+from reproduce.sheet import MISSING, fixed
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.settings.config import variant_of
+from skipflow_tf.settings.custom import is_custom
+from skipflow_tf.settings.variants import RECIPE_SETTINGS, SEARCHED
+from skipflow_tf.training.sweep.records import Record
+
+SYNTHETIC = "Ours are on synthetic essays, and say nothing about real ones."
+_OTHER_FOLDS = "The folds are not the standard ones, so ours do not compare with the paper's."
+
+
+def warning_about(sources: Iterable[tuple[str, str]]) -> str:
+    """Why figures from these pairs of data and folds are not the paper's kind, if they are not."""
+    sources = set(sources)
+    if any(data == "sample" for data, _ in sources):
+        return SYNTHETIC
+    return _OTHER_FOLDS if any(folds != "standard" for _, folds in sources) else ""
+
+
+@dataclasses.dataclass(frozen=True)
+class Score:
+    by_fold: tuple[float, ...]
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.by_fold)
+
+    @property
+    def spread(self) -> float | None:
+        """The standard deviation over folds."""
+        return statistics.stdev(self.by_fold) if len(self.by_fold) > 1 else None
+
+
+def with_spread(score: Score | None) -> str:
+    if score is None:
+        return MISSING
+    return fixed(score.mean) + ("" if score.spread is None else f" ± {fixed(score.spread)}")
+
+
+def mean_of(score: Score | None) -> float | None:
+    return None if score is None else score.mean
+
+
+def spread_of(score: Score | None) -> float | None:
+    return None if score is None else score.spread
+
+
+def label_of(model: str) -> str:
+    """A user's own model is named too, since it may have a label of the paper's."""
+    return variant_of(model).label + f" [{model}]" * is_custom(model)
+
+
+def naming(noun: str, numbers: Sequence[int]) -> str:
+    return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+
+
+def gain(score: Score | None, reference: float | None) -> float | None:
+    return None if score is None or reference is None else score.mean - reference
+
+
+class CellScores:
+    """The cells of some prompts and folds."""
+
+    def __init__(
+        self,
+        records: Iterable[Record],
+        prompts: Sequence[int] = PROMPTS,
+        folds: Sequence[int] = FOLDS,
+    ) -> None:
+        self.prompts, self.folds = sorted(prompts), sorted(folds)
+        self.records = [r for r in records if r.prompt in prompts and r.fold in folds]
+        self._by_place = collections.defaultdict(list)
+        firsts: dict[int, Record] = {}
+        for record in self.records:
+            first = firsts.setdefault(record.prompt, record)
+            if first.data_checksum != record.data_checksum:
+                raise SkipFlowError(
+                    f"Prompt {record.prompt} has other essays or folds for {record.model} (row "
+                    f"{record.row}) than for {first.model} (row {first.row}). Use cells from one "
+                    "set of data."
+                )
+            self._by_place[record.model, record.prompt, record.fold].append(record)
+
+    def find(self, model: str, prompt: int, fold: int, **settings: Any) -> Record | None:
+        candidates = self._by_place.get((model, prompt, fold), [])
+        return next((r for r in candidates if settings.items() <= r.settings.items()), None)
+
+    def test_qwk(
+        self, model: str, prompts: Sequence[int] = PROMPTS, **settings: Any
+    ) -> Score | None:
+        return self.measured("test_qwk", model, prompts, **settings)
+
+    def measured(
+        self, column: str, model: str, prompts: Sequence[int], **settings: Any
+    ) -> Score | None:
+        """For each fold, the mean over `prompts`."""
+        by_fold = []
+        for fold in self.folds:
+            records = [self.find(model, prompt, fold, **settings) for prompt in prompts]
+            values = [value for r in records if r and (value := getattr(r, column)) is not None]
+            if len(values) < len(prompts):
+                return None
+            by_fold.append(statistics.fmean(values))
+        return Score(tuple(by_fold))
+
+    def on_complete_folds(self, *models: str) -> "CellScores":
+        """On the folds in which every one of `models` has all the prompts, if there are any."""
+        complete = [
+            fold
+            for fold in self.folds
+            if all(self.find(model, prompt, fold) for model in models for prompt in self.prompts)
+        ]
+        return CellScores(self.records, self.prompts, complete or self.folds)
+
+    def columns(self) -> dict[str, Sequence[int]]:
+        """Each prompt alone and, only if there are all eight, their average."""
+        alone = {str(prompt): [prompt] for prompt in self.prompts}
+        return {**alone, **({"Average": self.prompts} if self.has_every_prompt else {})}
+
+    @property
+    def has_every_prompt(self) -> bool:
+        return tuple(self.prompts) == PROMPTS
+
+    @property
+    def warning(self) -> str:
+        return warning_about((r.data_source, r.fold_source) for r in self.records)
+
+    @property
+    def fold_list(self) -> str:
+        return "all five" if tuple(self.folds) == FOLDS else ", ".join(map(str, self.folds))
+
+    @property
+    def fold_text(self) -> str:
+        if tuple(self.folds) == FOLDS:
+            return "mean ± standard deviation over the five folds"
+        if len(self.folds) == 1:
+            return f"fold {self.folds[0]} only"
+        return f"mean ± standard deviation over {naming('fold', self.folds)} only"
+
+    def conditions(self, varied: Sequence[str] = ()) -> list[str]:
+        """The recipes, the stopping rule, and whatever else the cells do not have in common."""
+        notes, expected = [], {"units", *varied}
+        if recipes := recipes_note(self.records):
+            notes.append(recipes)
+            expected |= {*RECIPE_SETTINGS}
+        rules = {
+            (r.settings["epochs"], r.settings.get("patience"), r.settings.get("stopping", "best"))
+            for r in self.records
+            if "epochs" in r.settings
+        }
+        if len(rules) == 1:
+            epochs, patience, stopping = rules.pop()
+            stop = f", stopping after {patience} without a better dev QWK" if patience else ""
+            stop += " unless they are still improving" * bool(stop and stopping == "trend")
+            notes.append(f"Networks train for {'up to ' * bool(patience)}{epochs} epochs{stop}.")
+        if exceptions := self._exceptions(expected):
+            notes.append(f"Settings that differ from the other cells': {'; '.join(exceptions)}.")
+        if failed := collections.Counter(r.model for r in self.records if r.overflowed):
+            counts = ", ".join(f"{count} of {model}" for model, count in failed.items())
+            notes.append(f"Cells that overflowed, and kept their best epoch so far: {counts}.")
+        return notes
+
+    def _exceptions(self, expected: set[str]) -> list[str]:
+        counts: dict[str, collections.Counter] = collections.defaultdict(collections.Counter)
+        for record in (r for r in self.records if r.model != SEARCHED):
+            for name in record.settings.keys() - expected:
+                counts[name][record.settings[name]] += 1
+        exceptions = []
+        for name in sorted(counts):
+            for value, _ in counts[name].most_common()[1:]:
+                models = sorted({r.model for r in self.records if r.settings.get(name) == value})
+                exceptions.append(f"{name}={value} in {', '.join(models)}")
+        return exceptions

@@ -1,1 +1,0 @@
-"""What Python programs call, and the commands too. `skipflow_tf` itself exports these names."""

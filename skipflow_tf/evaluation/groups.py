@@ -1,0 +1,180 @@
+"""Agreement within and between groups of essays, and whether a group is treated differently."""
+
+import dataclasses
+import itertools
+import math
+
+import numpy as np
+from scipy import sparse, special
+
+from skipflow_tf.evaluation.measures import Estimate, ratio
+
+# Whether agreement lies within groups of essays, or only between them.
+#
+# Pool a task scored 0 to 3 with one scored 20 to 30, and a system that knows nothing but the task
+# correlates above .9 with the humans. Within each task it correlates at 0.
+
+
+def centre_by_group(x: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return x - (np.bincount(codes, x) / np.bincount(codes))[codes]
+
+
+def share_between(x: np.ndarray, codes: np.ndarray) -> float:
+    """The share of x's variance that lies between the groups, beyond chance (adjusted R^2)."""
+    df = len(x) - (codes.max() + 1)
+    if df == 0 or np.ptp(x) == 0:
+        return 0.0
+    return float(1 - np.sum(centre_by_group(x, codes) ** 2) / df / x.var(ddof=1))
+
+
+def correlation_within(
+    human: np.ndarray, system: np.ndarray, codes: np.ndarray, z: float = 1.96
+) -> Estimate:
+    """Pearson r once each group's means are taken away, with Fisher's interval of z errors."""
+    h, m = (np.round(centre_by_group(scores, codes), 12) for scores in (human, system))
+    df = len(h) - (codes.max() + 1) - 2
+    if df < 1 or not h.any():
+        return Estimate(math.nan, why="the human scores do not vary within the groups")
+    # A system that gives one score to a whole group tells none of its essays apart.
+    r = float(h @ m / math.sqrt((h @ h) * (m @ m))) if m.any() else 0.0
+    centre, margin = math.atanh(np.clip(r, -0.999999, 0.999999)), z / math.sqrt(df)
+    return Estimate(r, math.tanh(centre - margin), math.tanh(centre + margin))
+
+
+def is_cut_from(scores: np.ndarray, other: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether the groups are bands of `scores`, such as fail, pass and merit.
+
+    Bands touch without overlapping, and the `other` scorer often strays into the next one.
+    Tasks may also lie end to end, but then both scorers keep to them.
+    """
+    order = np.argsort(scores, kind="stable")
+    steps, at_edge = np.diff(scores[order]), np.diff(codes[order]) != 0
+    if at_edge.sum() != codes.max() or not steps[at_edge].all():
+        return False
+    bands = np.split(other[order], np.flatnonzero(at_edge) + 1)
+    strays = sum(
+        min(np.sum(low >= high.min()), np.sum(high <= low.max()))
+        for low, high in itertools.pairwise(bands)
+    )
+    touch = steps[at_edge].min() <= steps[~at_edge].max(initial=0)
+    return bool(touch and strays > 0.1 * len(scores))
+
+
+def clusters_of(scores: np.ndarray) -> np.ndarray:
+    """A code for each score, which changes wherever several usual steps in a row go unused."""
+    values = np.unique(scores)
+    steps = np.diff(values)
+    widest_usual = 2.5 * np.median(steps) if len(steps) else 0
+    edges = values[1:][steps > max(widest_usual, np.ptp(values) / 10)]
+    return np.searchsorted(edges, scores, side="right")
+
+
+# RSMTool's three fairness regressions: how much of the system's error does the group explain?
+
+_MOST_UNKNOWNS = 1500  # Solving for them takes cubic time.
+
+
+@dataclasses.dataclass(frozen=True)
+class Regression:
+    """The adjusted R^2 that the group adds, and the p-value of its F test; else `why` not."""
+
+    gain: float = math.nan
+    p: float = math.nan
+    why: str = ""
+
+
+def fairness_regressions(
+    human: np.ndarray, system: np.ndarray, groups: np.ndarray
+) -> dict[str, Regression]:
+    error = system - human
+    intercept = np.zeros(len(error), int)
+    return {
+        "accuracy": _add_groups(error**2, intercept, groups),
+        "difference": _add_groups(error, intercept, groups),
+        "conditional": _add_groups(error, human, groups),
+    }
+
+
+def _add_groups(y: np.ndarray, base: np.ndarray, groups: np.ndarray) -> Regression:
+    """Compares y ~ base with y ~ base + groups, both categorical."""
+    base, groups = (np.unique(factor, return_inverse=True)[1] for factor in (base, groups))
+    if groups.max() == 0:
+        return Regression(why="there is only one group")
+    if min(base.max(), groups.max()) >= _MOST_UNKNOWNS:
+        return Regression(why=f"there are over {_MOST_UNKNOWNS:,} groups and as many scores")
+    total = float(np.sum((y - y.mean()) ** 2))
+    if total <= 1e-20 * np.sum(y**2):
+        return Regression(why="the error is the same for every essay")
+    before, df_before = float(np.sum(centre_by_group(y, base) ** 2)), len(y) - (base.max() + 1)
+    after, df_after = _residual_of_two_factors(y, base, groups)
+    if df_after == 0:
+        return Regression(why="there are too few essays for so many groups")
+    if df_after == df_before:
+        return Regression(why="the human score already tells the group")
+    if before <= 1e-12 * total:
+        return Regression(why="the human score already explains all of the error")
+    gain = (before / df_before - after / df_after) / (total / (len(y) - 1))
+    # The F test's upper tail, as an incomplete beta function: it allows a perfect fit.
+    p = special.betainc(df_after / 2, (df_before - df_after) / 2, min(after / before, 1))
+    return Regression(float(gain), float(p))
+
+
+def _residual_of_two_factors(y: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[float, int]:
+    """The residual sum of squares of y ~ a + b, and its degrees of freedom.
+
+    The factor with more levels is removed by centring (Frisch-Waugh-Lovell), so that no
+    [essays, groups] design matrix is built.
+    """
+    many, few = (a, b) if a.max() >= b.max() else (b, a)
+    y = centre_by_group(y, many)
+    table = sparse.csr_array((np.ones(len(y)), (many, few)))
+    shares = sparse.diags_array(1 / np.bincount(many)) @ table
+    gram = np.diag(np.bincount(few)) - (table.T @ shares).toarray()
+    eigenvalues, eigenvectors = np.linalg.eigh(gram)
+    kept = eigenvalues > 1e-11 * len(y)
+    explained = np.sum((np.bincount(few, y) @ eigenvectors[:, kept]) ** 2 / eigenvalues[kept])
+    return max(float(y @ y - explained), 0.0), int(len(y) - (many.max() + 1) - kept.sum())
+
+
+# How sure a gap between a group and the whole set is.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Gaps:
+    """Each field is [groups], and NaN where a group, or the rest, has one essay."""
+
+    mean: np.ndarray  # The group's mean minus the whole set's.
+    margin: np.ndarray  # Half the width of its 95% interval.
+    p: np.ndarray  # The chance of so wide a gap, either way, if the group is like the rest.
+
+
+def gaps_by_group(x: np.ndarray, codes: np.ndarray) -> Gaps:
+    """A t test of each group against the rest, with each side's own variance.
+
+    A few essays often agree by luck, so neither side is taken to vary less than the whole set.
+    """
+    x = np.round(x - x.mean(), 12)  # Rounding error is no gap.
+    sizes, sums, squares = (np.bincount(codes, x**power) for power in range(3))
+    others = len(x) - sizes
+
+    def variance_of_mean(n: np.ndarray, squares: np.ndarray) -> np.ndarray:
+        return ratio(np.maximum(ratio(squares - ratio(sums**2, n), n - 1), x.var()), n)
+
+    variance = variance_of_mean(sizes, squares) + variance_of_mean(others, x @ x - squares)
+    # A group's gap from the whole set is its gap from the rest, times the rest's share.
+    mean, error = sums / sizes, np.sqrt(variance) * others / len(x)
+    df = np.minimum(sizes, others) - 1
+    p = 2 * special.stdtr(df, -ratio(np.abs(mean), error))
+    return Gaps(mean, special.stdtrit(df, 0.975) * error, p)
+
+
+def bias_by_group(human: np.ndarray, system: np.ndarray, codes: np.ndarray) -> Gaps:
+    """Each group's DSM. Both sets of scores must vary.
+
+    Noise widens a system's spread, which gives an able group a negative DSM though it loses no
+    points. So `p` is small only if the gap also shows in points, in the same direction.
+    """
+    dsm = gaps_by_group(system / system.std(ddof=1) - human / human.std(ddof=1), codes)
+    points = gaps_by_group(system - min(1, system.std() / human.std()) * human, codes)
+    p = np.where(dsm.mean * points.mean > 0, np.maximum(dsm.p, points.p), 1)
+    return dataclasses.replace(dsm, p=p)

@@ -1,0 +1,68 @@
+"""An essay's states [batch, time, units] -> one vector [batch, units]."""
+
+from typing import Any
+
+from skipflow_tf.backend import tf
+from skipflow_tf.layers.base import SequenceReader, Shape, real_steps, serializable, weighted_sum
+
+
+@serializable
+class MeanOverTime(SequenceReader):
+    """e = Σₜ hₜ / max(n, L), over a sequence's n real states. [batch, time, dim] -> [batch, dim].
+
+    With `padded_length` L this is the paper's mean over a sequence padded to L with zero states,
+    whatever the batch's own width. Without it, it is the mean of the real states alone.
+    """
+
+    def __init__(self, padded_length: int | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.padded_length = padded_length
+
+    def call(
+        self, states: tf.Tensor, lengths: tf.Tensor | None = None, mask: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        real = tf.cast(real_steps(states, lengths, mask), states.dtype)  # [batch, time]
+        count = tf.reduce_sum(real, axis=1, keepdims=True)
+        return weighted_sum(real / tf.maximum(count, self.padded_length or 1), states)
+
+    def compute_output_shape(self, states_shape: Shape) -> Shape:
+        return states_shape[0], states_shape[2]
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "padded_length": self.padded_length}
+
+
+@serializable
+class LastState(SequenceReader):
+    """The state at the last real token, or zero if none. [batch, time, dim] -> [batch, dim]."""
+
+    def call(
+        self, states: tf.Tensor, lengths: tf.Tensor | None = None, mask: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        real = tf.cast(real_steps(states, lengths, mask), states.dtype)
+        none_later = tf.cumsum(real, axis=1, exclusive=True, reverse=True) < 1
+        return weighted_sum(real * tf.cast(none_later, states.dtype), states)
+
+    def compute_output_shape(self, states_shape: Shape) -> Shape:
+        return states_shape[0], states_shape[2]
+
+
+@serializable
+class AttentionPooling(SequenceReader):
+    """e = Σₜ αₜ hₜ, with α = softmaxₜ(vᵀ tanh(W hₜ)). [batch, time, dim] -> [batch, dim]."""
+
+    def build(self, states_shape: Shape) -> None:
+        dim = states_shape[-1]
+        self.w = self.add_weight(name="w", shape=(dim, dim), initializer="glorot_uniform")
+        self.v = self.add_weight(name="v", shape=(dim, 1), initializer="glorot_uniform")
+
+    def call(
+        self, states: tf.Tensor, lengths: tf.Tensor | None = None, mask: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        real = real_steps(states, lengths, mask)
+        logits = tf.matmul(tf.tanh(tf.matmul(states, self.w)), self.v)[..., 0]  # [batch, time]
+        attention = tf.nn.softmax(tf.where(real, logits, logits.dtype.min))
+        return weighted_sum(attention * tf.cast(real, states.dtype), states)
+
+    def compute_output_shape(self, states_shape: Shape) -> Shape:
+        return states_shape[0], states_shape[2]

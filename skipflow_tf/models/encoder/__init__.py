@@ -1,0 +1,1 @@
+"""A frozen pretrained encoder, whose states `skipflow_plus` and `ridge` can use as features."""

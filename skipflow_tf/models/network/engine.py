@@ -1,0 +1,194 @@
+"""The one path from raw text to a score. The test set, `score` and the SavedModel all take it."""
+
+import contextlib
+import hashlib
+import logging
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from skipflow_tf.backend import tf
+from skipflow_tf.data.dataset import ScoreScale
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.kind import MAX_CHARACTERS, Card, Readings
+from skipflow_tf.readers.essay_text import MAY_NEED_CLEANING
+from skipflow_tf.storage import scratch
+from skipflow_tf.text import graph_tokens
+from skipflow_tf.text.batches import in_batches
+from skipflow_tf.text.graph import as_traced
+from skipflow_tf.text.graph_tokens import as_tensor
+
+if TYPE_CHECKING:  # It imports Keras, which neither `ridge` nor a `SavedEngine` needs.
+    from skipflow_tf.models.network.network import Network
+
+Outputs = dict[str, tf.Tensor]
+TEXT = tf.TensorSpec([None], tf.string, name="text")
+ESSAYS_A_THREAD = 256
+MOST_THREADS = 4  # Each holds a batch in memory.
+_DEVICE = "CPU:0"  # A GPU rounds its products to TF32, and would give other scores than are served.
+
+
+class GraphEngine:
+    """The mean of one or more `Network`s, ready to score or to export."""
+
+    mends = False  # Whether it reads each essay as `text.mending` leaves it.
+
+    def __init__(self, members: Sequence["Network"], scale: ScoreScale) -> None:
+        self.members = members
+        self._scale = scale
+
+    def read(self, texts: Sequence[str]) -> Readings:
+        """Eagerly: the large parts are graphs already, and joining them would take seconds."""
+        return _call(self._read_in_graph, texts)
+
+    def export(self, folder: Path, card: Card) -> None:
+        def serve(text: tf.Tensor) -> Outputs:
+            outputs = self._served(self._read_in_graph(text), text, card)
+            return {**outputs, "needs_cleaning": _needs_cleaning(text)}
+
+        module = tf.Module()
+        module.resources = self._resources()
+        module.mends = tf.Variable(self.mends, trainable=False)
+        module.serve = tf.function(serve, [TEXT], autograph=False)
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        try:
+            with _no_absl_messages():
+                tf.saved_model.save(module, str(folder), module.serve, options)
+        except tf.errors.OpError as error:  # As on a full disk.
+            raise OSError(error.message.strip().partition("\n")[0]) from error
+
+    def _served(self, readings: Outputs, text: tf.Tensor, card: Card) -> Outputs:
+        return {**readings, **_judge(readings, _oversized(text), card)}
+
+    def _resources(self) -> list:
+        return [member.resources() for member in self.members]
+
+    def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
+        """Each member's scores, in [0, 1]; and the model's own advisories and penalty, if any."""
+        return [member(tokens) for member in self.members], {}
+
+    def _read_in_graph(self, text: tf.Tensor) -> Outputs:
+        text = graph_tokens.visible(tf.where(_oversized(text), "", text))
+        tokens = graph_tokens.tokenize(text)
+        has_words = tf.strings.regex_full_match(text, r"\C*?[\pL\pN]\C*")
+        fractions, own = self._score(text, tokens)
+        low, high = self._scale.minimum, self._scale.maximum
+        scores = low + (high - low) * tf.stack(fractions)  # [members, batch]
+        scores = tf.where(has_words, scores, np.nan)
+        return {
+            "raw_score": tf.reduce_mean(scores, axis=0),
+            "spread": tf.math.reduce_std(scores, axis=0),
+            "words": tf.where(has_words, tf.cast(tokens.row_lengths(), tf.int32), 0),
+            **{
+                name: x & has_words if x.dtype == tf.bool else tf.where(has_words, x, np.nan)
+                for name, x in own.items()
+            },
+        }
+
+
+class SavedEngine:
+    """An exported `GraphEngine`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder.absolute()
+        try:
+            self._digest = _digest_of(folder)
+            with _no_absl_messages(), _at_a_plain_path(folder) as path, tf.device(_DEVICE):
+                self._module = tf.saved_model.load(path)
+            self._serve = self._module.signatures["serving_default"]
+            self.mends = bool(getattr(self._module, "mends", False))
+        except Exception as error:  # TensorFlow and protobuf raise a dozen kinds.
+            cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+            raise SkipFlowError(f"{folder}: the SavedModel is damaged: {cause}") from error
+
+    def read(self, texts: Sequence[str]) -> Readings:
+        return _call(self._serve, texts)
+
+    def export(self, folder: Path, card: Card) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copytree(self._folder, folder, dirs_exist_ok=True)
+            if _digest_of(folder) == self._digest:
+                return
+        raise SkipFlowError(
+            f"{self._folder}: has been replaced or removed since this scorer was loaded from it, "
+            "so the scorer cannot be saved. It still scores."
+        )
+
+
+def _digest_of(saved_model: Path) -> bytes:
+    """The index holds a checksum of each variable, so the weights need not be read."""
+    parts = (saved_model / name for name in ("saved_model.pb", "variables/variables.index"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, parts))).digest()
+
+
+def _call(function: Callable[..., Outputs], texts: Sequence[str]) -> Readings:
+    # An oversized text is not read, so only enough of it to show its size is copied.
+    texts = [text[: MAX_CHARACTERS + 1] for text in texts]
+
+    def read(batch: Sequence[str]) -> Outputs:
+        with tf.device(_DEVICE), as_traced():
+            return function(text=as_tensor(batch))
+
+    # Reading a batch is mostly one op after another, so each core takes a batch of its own.
+    cores = tf.config.threading.get_inter_op_parallelism_threads() or os.cpu_count() or 1
+    with ThreadPoolExecutor(min(cores, MOST_THREADS)) as pool:
+        outputs = list(pool.map(read, in_batches(texts, ESSAYS_A_THREAD)))
+    names = outputs[0].keys() & Readings._fields
+    return Readings(**{name: np.concatenate([part[name] for part in outputs]) for name in names})
+
+
+def _oversized(text: tf.Tensor) -> tf.Tensor:
+    too_many_bytes = tf.strings.length(text) > 4 * MAX_CHARACTERS  # Even if it is not UTF-8.
+    return too_many_bytes | (tf.strings.length(text, unit="UTF8_CHAR") > MAX_CHARACTERS)
+
+
+def _needs_cleaning(text: tf.Tensor) -> tf.Tensor:
+    """A graph cannot parse HTML. It can say which texts a `Scorer` might have cleaned first."""
+    single_spaced = tf.strings.regex_replace(text, r"[\pZ\t\r\v\f]{2,}|[^\PZ ]|[\t\r\v\f]", " ")
+    return tf.strings.regex_full_match(single_spaced, MAY_NEED_CLEANING)
+
+
+def _judge(readings: Outputs, oversized: tf.Tensor, card: Card) -> Outputs:
+    """`scorer.judge`, in the graph."""
+    scale, words = card.scale, readings["words"]
+    steps = (tf.cast(readings["raw_score"], tf.float64) - scale.minimum) / scale.step
+    nearest, margin = tf.round(steps), card.margin / scale.step
+
+    def point(rank: tf.Tensor) -> tf.Tensor:
+        score = scale.minimum + scale.step * tf.clip_by_value(rank, 0, scale.size - 1)
+        return tf.where(words > 0, tf.cast(score, tf.float32), np.nan)
+
+    return {
+        "score": point(nearest),
+        "low": point(tf.minimum(nearest, tf.math.ceil(steps - margin))),
+        "high": point(tf.maximum(nearest, tf.floor(steps + margin))),
+        "blank": tf.equal(words, 0) & ~oversized,
+        "too_short": (words > 0) & (words < card.fewest_words),
+        "too_long": oversized | (words > card.most_words),
+    }
+
+
+@contextlib.contextmanager
+def _at_a_plain_path(folder: Path) -> Iterator[str]:
+    """TensorFlow reads the path of a model's variables as a pattern, and it cannot be escaped."""
+    if not set("[*?\\") & set(folder.absolute().as_posix()):
+        yield str(folder)
+        return
+    with scratch.folder() as plain:
+        yield str(shutil.copytree(folder, plain / "model"))
+
+
+@contextlib.contextmanager
+def _no_absl_messages() -> Iterator[None]:
+    """Saving and loading remark on gradients, which a scorer has no use for."""
+    logger = logging.getLogger("absl")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled

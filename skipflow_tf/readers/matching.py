@@ -1,0 +1,219 @@
+"""Finds the column of a table that names the submissions, where that is certain."""
+
+import collections
+import dataclasses
+import enum
+import re
+import statistics
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers.archives import Member
+from skipflow_tf.readers.cells import CellValue, cell_text
+from skipflow_tf.readers.names import (
+    ID_WORDS,
+    SCORE_WORDS,
+    TEXT_WORDS,
+    is_group_name,
+    name_parts,
+    name_words,
+)
+from skipflow_tf.readers.submissions import Submission
+from skipflow_tf.readers.table import Table
+
+_NAMING_WORDS = ID_WORDS | TEXT_WORDS | {"file", "filename", "username"}
+_SMALL_NUMBER = re.compile(r"\d\d?|100")  # As rows, ranks and marks have.
+
+Files = frozenset[Member]  # Those of every submission that a cell could mean.
+
+
+class FileColumnError(SkipFlowError):
+    """It is not certain which column names each row's file or student. One of `columns` may."""
+
+    def __init__(self, message: str, columns: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.columns = list(columns)
+
+
+class By(enum.IntEnum):
+    """What a cell calls a submission by."""
+
+    NAME = 1  # Of a person, a group, or a file without its suffix. Two students may share one.
+    NUMBER = 2
+    FILE = 3
+
+
+class _Hit(NamedTuple):
+    """A cell that names some files."""
+
+    row: int
+    key: str
+    by: By
+    files: Files
+    owner: Submission  # Of one of the files.
+    has_name: bool  # Whether the row also has the name that the platform wrote on that file.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Match:
+    """The join that one column would make."""
+
+    column: str
+    submissions: list[Submission]
+    rows: dict[int, Files]
+    by: By
+    may_be_chance: bool
+
+    @property
+    def count(self) -> int:
+        return len(set(self.rows.values()))
+
+    @property
+    def is_of_groups(self) -> bool:
+        return is_group_name(self.column)
+
+    @property
+    def shared(self) -> set[int]:
+        """The rows that name a file which another row names too."""
+        claims: collections.Counter[Member] = collections.Counter()
+        for files, count in (named := collections.Counter(self.rows.values())).items():
+            claims.update(dict.fromkeys(files, count))
+        contested = {files for files in named if any(claims[file] > 1 for file in files)}
+        return {row for row, files in self.rows.items() if files in contested}
+
+    def explains(self, other: "Match") -> bool:
+        """Whether this joins all that the other does, and none of it differently."""
+        ours: dict[Files, set[Files]] = {files: set() for files in other.rows.values()}
+        for row in other.rows.keys() & self.rows.keys():
+            ours[other.rows[row]].add(self.rows[row])
+        return all(own and not any(map(files.isdisjoint, own)) for files, own in ours.items())
+
+    def outranks(self, other: "Match") -> bool:
+        """Whether the other holds marks, a few codes, or numbers where this has file names."""
+        if self.may_be_chance:
+            return False
+        if other.may_be_chance and _is_called(other.column, SCORE_WORDS):
+            return True
+        if self.by is By.FILE and other.by is By.NUMBER and 2 * self.count > other.count:
+            return True
+        return other.count < len(other.rows) and 2 * other.count < self.count
+
+
+def certain_match(table: Table, matches: list[Match], file_column: str | None) -> Match:
+    """The match of the column that the user named, or else the one that explains the others."""
+
+    def doubt(cause: str, candidates: list[Match]) -> FileColumnError:
+        return FileColumnError(
+            f"{table.name}: {cause}. Say which column names each row's file or student, with "
+            "--file_column.",
+            list(dict.fromkeys(match.column for match in candidates)) or table.columns,
+        )
+
+    if file_column:
+        if not (own := [match for match in matches if match.column == file_column]):
+            raise doubt(f"column {file_column!r} names none of the submissions", matches)
+        return max(own, key=lambda match: match.count)
+    rivals = [each for each in matches if not any(other.outranks(each) for other in matches)]
+    # An id comes before a name, which may be that of a namesake who has no row.
+    best = max(rivals, key=lambda m: (-m.may_be_chance, m.by > By.NAME, m.count, m.by))
+    name = repr(best.column)
+    if others := [each for each in rivals if not best.explains(each)]:
+        cause = f"columns {name} and {others[0].column!r} give the rows different essays"
+        raise doubt(cause, [best, *rivals])
+    if best.may_be_chance:
+        raise doubt(f"the numbers in column {name} may match the files by chance", rivals)
+    if best.by is not By.NAME and not best.is_of_groups and best.shared:
+        raise doubt(f"column {name} gives one essay to several rows", rivals)
+    return best
+
+
+def column_matches(table: Table, submissions: list[Submission]) -> list[Match]:
+    """One for each column in which any cell names a submission."""
+    owner = {member: each for each in submissions for member in each.members}
+    found = collections.defaultdict(list)
+    for column, hit in _hits(table, _index(submissions), owner):
+        found[column].append(hit)
+    matches = []
+    for column, hits in found.items():
+        by = statistics.mode(hit.by for hit in hits)
+        may_be_chance = by is By.NUMBER and not _are_ids(column, hits, len(submissions))
+        rows = {hit.row: hit.files for hit in hits}
+        matches.append(Match(column, submissions, rows, by, may_be_chance))
+    if any(is_group_name(column) and hits[0].owner.may_be_group for column, hits in found.items()):
+        # Then the number in a folder's name is the group's, and no participant's.
+        return [match for match in matches if match.is_of_groups or match.by is not By.NUMBER]
+    return matches
+
+
+def _are_ids(column: str, hits: list[_Hit], submissions: int) -> bool:
+    """Whether these numbers are the submissions' own, and not a count that has the same ones."""
+    is_called_so = _is_called(column, _NAMING_WORDS)
+    are_large = not any(_SMALL_NUMBER.fullmatch(hit.key) for hit in hits)
+    if hits[0].owner.student is None:
+        return is_called_so or (are_large and 2 * len(hits) > submissions)
+    are_borne_out = 2 * sum(hit.has_name or not hit.owner.may_be_group for hit in hits) > len(hits)
+    return are_borne_out and are_large and (is_called_so or not hits[0].key.isdigit())
+
+
+def _hits(
+    table: Table, index: dict[tuple[str, str], Files], owner: dict[Member, Submission]
+) -> Iterator[tuple[str, _Hit]]:
+    first, last = name_parts(table.columns)
+    groups = set(filter(is_group_name, table.columns))
+    for row, cells in table:
+        keys = {column: _key(cell) for column, cell in cells.items()}
+        names = {column: _person(key) for column, key in keys.items()}
+        words = [name for name in names.values() if name[1:] and not name.isdigit()]
+        for column, key in keys.items():
+            tried = [("file", key), ("stem", key), ("person", names[column])]
+            if column not in groups:
+                tried += [("login", key), ("participant", re.sub(r"^\D+", "", key))]
+            if column == last and first:
+                tried += [("person", names[first] + names[last])]
+                tried += [("person", names[last] + names[first])]
+            if not (known := [each for each in tried if each in index]):
+                continue
+            kind, files = known[0][0], index[known[0]]
+            if kind == "person" and known[1:]:
+                files = files.union(*map(index.__getitem__, known))
+            is_number = key.isdigit() or kind == "participant"
+            by = By.FILE if kind == "file" else By.NUMBER if is_number else By.NAME
+            whose = owner[next(iter(files))]
+            name = _person(_key(whose.student))
+            has_name = any(word in name or word == name + whose.id for word in words)
+            yield column, _Hit(row, key, by, files, whose, has_name)
+
+
+def _index(submissions: list[Submission]) -> dict[tuple[str, str], Files]:
+    index: dict[tuple[str, str], list[Member]] = collections.defaultdict(list)
+    for each in submissions:
+        path = each.members[0].path
+        if each.student is None:
+            keys = [("file", _key(name)) for name in (str(path), path.name)]
+            keys += [("stem", _key(name)) for name in (str(path.with_suffix("")), path.stem)]
+        else:
+            kind = "participant" if each.may_be_group else "login"
+            keys = [("person", _person(_key(each.student)))]
+            keys += [(kind, _key(login)) for login in each.logins]
+        for key in keys:
+            index[key] += each.members
+    return {key: frozenset(members) for key, members in index.items() if key[1]}
+
+
+def _is_called(column: str, words: frozenset[str]) -> bool:
+    return not words.isdisjoint(name_words(column))
+
+
+def _key(name: CellValue) -> str:
+    """Forgives case, Windows' slashes, macOS's accents, and a spreadsheet's 7 for 007."""
+    text = (
+        unicodedata.normalize("NFC", cell_text(name)[:1000]).strip().replace("\\", "/").casefold()
+    )
+    return text.lstrip("0") or "0" if text.isdigit() else text.removeprefix("./")
+
+
+def _person(key: str) -> str:
+    """Platforms drop or change the punctuation: Canvas writes `O'Neil, Al` as `oneilal`."""
+    return re.sub(r"[\s_,.:/&'’\"-]", "", key)

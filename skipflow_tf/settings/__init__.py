@@ -1,0 +1,1 @@
+"""What decides a result: the models, their settings and recipes, and a user's own models."""

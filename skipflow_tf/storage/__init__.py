@@ -1,0 +1,1 @@
+"""What is kept on disk: a run's folder, files written whole, and older formats."""

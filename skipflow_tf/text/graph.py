@@ -1,0 +1,98 @@
+"""Tools for the scorer's graph: ragged rows in bounded memory, and parts that are traced once."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
+
+from skipflow_tf.backend import tf
+
+# Operations on [rows, (values)] whose memory follows the number of values.
+#
+# TensorFlow's `value_rowids`, `boolean_mask` and reductions go through `tf.repeat`, which builds a
+# dense [rows, longest row] on the way. One long essay then costs gigabytes.
+
+
+def row_ids(rows: tf.RaggedTensor) -> tf.Tensor:
+    """int64 [values]: the row of each."""
+    splits = rows.row_splits
+    rows_ending = tf.math.unsorted_segment_sum(tf.ones_like(splits[1:]), splits[1:], splits[-1] + 1)
+    return tf.cumsum(rows_ending)[:-1]
+
+
+def row_sums(rows: tf.RaggedTensor) -> tf.Tensor:
+    return tf.math.unsorted_segment_sum(rows.values, row_ids(rows), rows.nrows())
+
+
+def row_maxima(rows: tf.RaggedTensor) -> tf.Tensor:
+    return tf.math.unsorted_segment_max(rows.values, row_ids(rows), rows.nrows())
+
+
+def joined(rows: tf.RaggedTensor) -> tf.Tensor:
+    """string [rows]: each row's values, with spaces between them."""
+    return tf.strings.unsorted_segment_join(rows.values, row_ids(rows), rows.nrows(), " ")
+
+
+def masked(rows: tf.RaggedTensor, kept: tf.Tensor) -> tf.RaggedTensor:
+    """`kept` is bool [values]."""
+    kept_before = tf.concat([[0], tf.cumsum(tf.cast(kept, tf.int64))], 0)
+    splits = tf.gather(kept_before, rows.row_splits)
+    return tf.RaggedTensor.from_row_splits(
+        tf.boolean_mask(rows.values, kept), splits, validate=False
+    )
+
+
+# Parts of the scorer's graph that a process traces only once.
+
+Function = TypeVar("Function", bound=Callable)
+
+TEXTS = tf.TensorSpec([None], tf.string)
+TOKENS = tf.RaggedTensorSpec([None, None], tf.string)  # [batch, (tokens)]
+SENTENCES = tf.RaggedTensorSpec([None, None, None], tf.string)  # [batch, (sentences), (tokens)]
+
+_TRACING = threading.RLock()  # Batches are scored on several threads.
+
+
+def traced_once(*specs: tf.TypeSpec) -> Callable[[Function], Function]:
+    """Like `tf.function`, which would trace again for every SavedModel that holds the function."""
+
+    def decorate(function: Function) -> Function:
+        @functools.cache
+        def graph() -> Callable:
+            with tf.init_scope():
+                return tf.function(function, specs, autograph=False).get_concrete_function()
+
+        @functools.wraps(function)
+        def call(*arguments: Any, **named: Any) -> Any:
+            with _TRACING:
+                traced = graph()
+            with as_traced():
+                return traced(*arguments, **named)
+
+        return cast(Function, call)
+
+    return decorate
+
+
+@contextlib.contextmanager
+def as_traced() -> Iterator[None]:
+    """This thread runs graphs without Grappler, TensorFlow's optimiser.
+
+    It takes seconds over a scorer's graph, which runs no faster for it. The public switch would
+    also reach the other threads, where a network may be training.
+    """
+    from tensorflow.python.eager import context
+
+    if not tf.executing_eagerly():  # Or the setting would be saved with the graph.
+        yield
+        return
+    thread = context.context()
+    before = thread.function_call_options
+    config = tf.compat.v1.ConfigProto.FromString(before.config_proto_serialized)
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    thread.function_call_options = context.FunctionCallOptions(before.executor_type, config)
+    try:
+        yield
+    finally:
+        thread.function_call_options = before

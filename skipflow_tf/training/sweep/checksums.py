@@ -1,0 +1,166 @@
+"""What decides a cell's figures besides its settings and data, and cells from before an edit."""
+
+import dataclasses
+import functools
+import hashlib
+import logging
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import skipflow_tf
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models import kind_of
+from skipflow_tf.settings import custom, variants
+from skipflow_tf.settings.config import Config, variant_of
+from skipflow_tf.settings.custom import source_checksum
+from skipflow_tf.text.vectors import inputs_checksum
+from skipflow_tf.training.sweep import cell
+from skipflow_tf.training.sweep.records import Record
+
+logger = logging.getLogger(__name__)
+
+# What decides a cell's figures besides its settings and data: the code, and local files.
+
+# These only choose a cell's model, settings and data, which are compared by value, or print its
+# figures. Any module that is not named here counts, so that a new one cannot be overlooked.
+_DECIDES_NO_FIGURE = (
+    r"skipflow_tf(\.models|\.errors|\.storage\.files|\.training\.choices"
+    r"|\.(api|commands|readers|settings|training\.sweep|data\.(asap|sample|sources)).*)?"
+)
+
+
+class Checksums(NamedTuple):
+    code_checksum: str
+    inputs_checksum: str
+
+    def edit_since(self, before: "Checksums") -> str:
+        """What has changed, in words. Empty if nothing has."""
+        if self.inputs_checksum != before.inputs_checksum:
+            return "the files of word vectors or of the encoder"
+        return "the training code" if self.code_checksum != before.code_checksum else ""
+
+
+def checksums_of(model: str, settings: Mapping[str, Any]) -> Checksums:
+    return Checksums(code_checksum(model), inputs_checksum(settings))
+
+
+def code_checksum(model: str, *others: ModuleType) -> str:
+    """Of the model's parts, and of all that its training and the `others` import."""
+    variant = dataclasses.replace(variant_of(model), label="", table=None)
+    parts = [value for value in vars(variant).values() if not callable(value)]
+    code = custom.meaning_of(_code_files(model, *others))
+    return hashlib.sha256(repr([parts, code]).encode()).hexdigest()
+
+
+def has_uncommitted_edits(model: str) -> bool:
+    files = *_code_files(model), Path(variants.__file__)
+    return cell.commit_of(Path(skipflow_tf.__file__).parent, *files).endswith("-dirty")
+
+
+def _code_files(model: str, *others: ModuleType) -> list[Path]:
+    kind = sys.modules[type(kind_of(Config(model))).__module__]
+    modules = cell, kind, *custom.modules_of(model), *others
+    return custom.imported_files(modules, _DECIDES_NO_FIGURE)
+
+
+# Cells that were trained before an edit: a sweep stops at them, unless told what to do.
+
+KEEP, REPLACE = "keep", "replace"
+REMEDY = (
+    f"Add --old_cells={REPLACE} to train them again, or --old_cells={KEEP} if the change cannot "
+    "alter a figure."
+)
+
+
+class OldCells:
+    """Reads each model's code once, as it is when a command begins."""
+
+    def __init__(self, decision: str | None = None) -> None:
+        self.decision = decision
+        self.code_checksum = functools.cache(code_checksum)
+        self._source = functools.cache(source_checksum)
+        self._has_uncommitted_edits = functools.cache(has_uncommitted_edits)
+
+    def today(self, model: str, settings: Mapping[str, Any]) -> Checksums:
+        return Checksums(self.code_checksum(model), inputs_checksum(settings))
+
+    def sort_out(
+        self, records: Sequence[Record], models: set[str], path: Path
+    ) -> tuple[list[Record], list[Record]]:
+        """The rows that stay in the results file, and those that leave it."""
+        sources = {model: self._source_in_use(model, records) for model in models}
+        staying: list[Record] = []
+        leaving: list[Record] = []
+        undecided: list[Record] = []
+        for record in records:
+            if record.source_checksum != sources.get(record.model):
+                staying.append(record)
+            elif not (self._edit_since(record) or self._is_doubted(record)) or self._keeps:
+                staying.append(record if record.committed else self._as_of_today(record))
+            elif self.decision != REPLACE:
+                undecided.append(record)
+            elif record.committed:
+                raise SkipFlowError(f"{path}: holds committed cells. Name another --results.")
+            else:  # Cells of a module since edited have a key of their own, so they can stay.
+                is_retired = record.source_checksum != self._source(record.model)
+                (staying if is_retired else leaving).append(record)
+        if undecided:
+            first, *rest = undecided
+            more = f" So were {len(rest)} more." if rest else ""
+            raise SkipFlowError(
+                f"{path}, row {first.row}: {first.model}, prompt {first.prompt}, fold {first.fold} "
+                f"was made before a change to {self._edit_since(first)}.{more} {REMEDY}"
+            )
+        return staying, leaving
+
+    def still_valid(self, records: Sequence[Record]) -> list[Record]:
+        """Those of another file's cells that may stand beside today's."""
+        valid = [record for record in records if self._keeps or not self._edit_since(record)]
+        if old := len(records) - len(valid):
+            logger.info(
+                f"{old} cells of other files are left out: the code, word vectors or encoder have "
+                f"changed since. To count them, add --old_cells={KEEP}."
+            )
+        return valid
+
+    def copies_of(self, records: Sequence[Record]) -> list[Record]:
+        """Those of another file's cells that may be recorded as today's."""
+        return [self._as_of_today(r) for r in self.still_valid(records) if not self._is_doubted(r)]
+
+    @property
+    def _keeps(self) -> bool:
+        return self.decision == KEEP
+
+    def _source_in_use(self, model: str, records: Sequence[Record]) -> str:
+        """Today's version of a user's module or, if that has no cells yet, the last that has."""
+        sources = [record.source_checksum for record in records if record.model == model]
+        return (
+            sources[-1] if sources and self._source(model) not in sources else self._source(model)
+        )
+
+    def _edit_since(self, record: Record) -> str:
+        if record.code_checksum:
+            before = Checksums(record.code_checksum, record.inputs_checksum)
+            return self.today(record.model, record.settings).edit_since(before)
+        if record.source_checksum != self._source(record.model):
+            return "its module"
+        if record.committed and self._has_uncommitted_edits(record.model):
+            return "the training code"
+        return ""
+
+    def _is_doubted(self, record: Record) -> bool:
+        """Nothing tells the age of a cell without checksums, so the user's word decides."""
+        return self.decision == REPLACE and not record.code_checksum
+
+    def _as_of_today(self, record: Record) -> Record:
+        code, inputs = self.today(record.model, record.settings)
+        return dataclasses.replace(
+            record,
+            source_checksum=self._source(record.model),
+            code_checksum=code,
+            inputs_checksum=inputs,
+            committed=False,
+        )

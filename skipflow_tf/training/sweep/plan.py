@@ -1,0 +1,172 @@
+"""Which cells a sweep has, in what order, and whether recorded cells belong with them."""
+
+import dataclasses
+import functools
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skipflow_tf.data.dataset import Dataset
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models import kind_of
+from skipflow_tf.settings.config import Config, settings_of, with_added_settings
+from skipflow_tf.settings.custom import source_checksum
+from skipflow_tf.settings.variants import CONTROL
+from skipflow_tf.training.choices import Choices
+from skipflow_tf.training.sweep.checksums import Checksums, OldCells
+from skipflow_tf.training.sweep.records import Key, Record, key_of
+
+# The paper's claims rest on these rows, so a sweep that is cut short has them whole.
+_FIRST = (
+    "skipflow_tensor",
+    "skipflow_bilinear",
+    "skipflow_cnn_tensor",
+    "skipflow_cnn_bilinear",
+    CONTROL,
+    "lstm_mean",
+    "lstm_300",
+)
+
+
+class Arm(NamedTuple):
+    """A model, with the settings that an experiment fixes for it."""
+
+    model: str
+    settings: Mapping[str, Any] = {}
+
+
+def config_of(arm: Arm, choices: Choices, prompt: int, fold: int) -> Config:
+    """A flag reaches only the models that use it."""
+    used = settings_of(arm.model)
+    flags = {name: value for name, value in choices.flags.items() if name in used}
+    chosen = dataclasses.replace(choices, flags={**flags, **arm.settings})
+    return chosen.config(arm.model, str(prompt), fold)
+
+
+@dataclasses.dataclass(frozen=True)
+class Cell:
+    """One model on one prompt and fold."""
+
+    config: Config
+    prompt: int
+    fold: int
+    varied: tuple[str, ...]
+    checksums: Checksums
+    source: str  # The checksum of a user's own model, so that editing it makes new cells.
+
+    @functools.cached_property
+    def key(self) -> Key:
+        settings = self.config.settings()
+        return key_of(self.config.model, self.prompt, self.fold, settings, self.varied, self.source)
+
+    def __str__(self) -> str:
+        settings = self.config.settings()
+        varied = "".join(f" {name}={settings[name]}" for name in self.varied if name in settings)
+        return f"{self.config.model}{varied}, prompt {self.prompt}, fold {self.fold}"
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Plan:
+    arms: Sequence[Arm]
+    datasets: Mapping[int, Dataset]  # By prompt.
+    folds: Sequence[int]
+    choices: Choices = dataclasses.field(default_factory=Choices)
+    varied: tuple[str, ...] = ()  # The settings in which two arms of one model may differ.
+    score_test: bool = True
+    on_offer: Sequence[Record] = ()  # Other experiments' cells.
+    timed: Sequence[Record] = ()  # Cells from elsewhere, to estimate times by.
+    old_cells: OldCells = dataclasses.field(default_factory=OldCells)
+
+    @functools.cached_property
+    def cells(self) -> list[Cell]:
+        """The rows in `_FIRST`, then fold 0 of every other row, then the rest."""
+        cells = [
+            self._cell(arm, prompt, fold)
+            for fold in self.folds
+            for arm in self.arms
+            for prompt in self.datasets
+        ]
+        order = {arm.model: place for place, arm in enumerate(self.arms)}
+
+        def turn(cell: Cell) -> tuple[int, int]:
+            if (model := cell.config.model) in _FIRST:
+                return 0, _FIRST.index(model)
+            return 1 if cell.fold == 0 else 2, order[model]
+
+        return sorted(cells, key=turn)
+
+    @functools.cached_property
+    def borrowable(self) -> dict[Key, Record]:
+        """The cells on offer that have the settings, the data and the code of one of ours."""
+        keys = {cell.key for cell in self.cells}
+        alike = [
+            r for r in self.on_offer if r.key(self.varied) in keys and not self._differences(r)
+        ]
+        return {record.key(self.varied): record for record in self.old_cells.copies_of(alike)}
+
+    def data_of(self, config: Config, prompt: int) -> dict[str, str]:
+        """The columns of a record that say what it was trained on."""
+        dataset = self.datasets[prompt]
+        task = dataset.prompt_text if kind_of(config).reads_prompt_text else None
+        words = " ".join((task or "").split())
+        return {
+            "data_source": dataset.source,
+            "fold_source": dataset.fold_source,
+            "data_checksum": self._checksums[prompt],
+            "prompt_checksum": hashlib.sha256(words.encode()).hexdigest() if words else "",
+        }
+
+    def check(self, records: Sequence[Record], path: Path) -> None:
+        """Refuses a file whose cells must not be reused for ours, or averaged with them."""
+        clashes = [(record, why) for record in records if (why := self._differences(record))]
+        if clashes:
+            record, why = clashes[0]
+            more = f" {len(clashes) - 1} more rows differ too." if len(clashes) > 1 else ""
+            raise SkipFlowError(
+                f"{path}, row {record.row}: {record.model}, prompt {record.prompt}, fold "
+                f"{record.fold} was made with {'; '.join(why)}.{more} Give the same flags and "
+                "data as then, or another --results file, or delete those rows."
+            )
+
+    def _cell(self, arm: Arm, prompt: int, fold: int) -> Cell:
+        config = config_of(arm, self.choices, prompt, fold)
+        checksums = self.old_cells.today(arm.model, config.settings())
+        return Cell(config, prompt, fold, self.varied, checksums, self._sources[arm.model])
+
+    @functools.cached_property
+    def _checksums(self) -> dict[int, str]:
+        return {prompt: dataset.checksum() for prompt, dataset in self.datasets.items()}
+
+    @functools.cached_property
+    def _sources(self) -> dict[str, str]:
+        return {arm.model: source_checksum(arm.model) for arm in self.arms}
+
+    def _differences(self, record: Record) -> list[str]:
+        dataset = self.datasets.get(record.prompt) or next(iter(self.datasets.values()))
+        if record.data_source != dataset.source:
+            return [f"{record.data_source} data, not {dataset.source}"]
+        if record.fold_source != dataset.fold_source:
+            return [f"{record.fold_source} folds, not {dataset.fold_source}"]
+        if record.data_checksum != self._checksums.get(record.prompt, record.data_checksum):
+            return ["other essays, scores or folds (the data checksum differs)"]
+        if (record.test_qwk is not None) != self.score_test:
+            return [f"{'no' if self.score_test else 'a'} test score, so by another experiment"]
+
+        # Other prompts and folds of a planned model count too: they end up in the same mean.
+        arm = next((arm for arm in self.arms if arm.model == record.model), None)
+        if arm is None or record.source_checksum != self._sources[arm.model]:
+            return []
+        varied = {name: record.settings[name] for name in self.varied if name in record.settings}
+        arm = Arm(arm.model, {**arm.settings, **varied})
+        config = config_of(arm, self.choices, record.prompt, record.fold)
+        wanted, had = config.settings(), with_added_settings(record.model, record.settings)
+        differences = [
+            f"{name}={had.get(name, 'unset')}, not {wanted.get(name, 'unset')}"
+            for name in wanted | had
+            if had.get(name) != wanted.get(name)
+        ]
+        if record.prompt in self.datasets:
+            task = self.data_of(config, record.prompt)["prompt_checksum"]
+            differences += ["another --prompt_text"] * (record.prompt_checksum != task)
+        return differences
