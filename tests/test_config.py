@@ -93,16 +93,14 @@ def test_a_bad_settings_file_names_the_cause(tmp_path, text, cause):
         read_settings(tmp_path / "settings.json")
 
 
-@pytest.mark.parametrize("model", VARIANTS)
-def test_a_config_has_its_models_defaults_however_it_is_made(model):
-    assert Config(model) == Config.create(model)
-    assert Config(model).units == VARIANTS[model].units
-    assert Config(model, units=50).units == 50
+def test_a_model_has_its_own_width_unless_told_otherwise():
+    assert Config.create("lstm_300").units == 300
+    assert Config.create("lstm_300", units=50).units == 50
 
 
 def test_random_vectors_start_small_unless_told_otherwise():
-    assert Config(embeddings="random").embedding_scale == 0.1
-    assert Config("cnn", 100, "random", 50, 0.5).embedding_scale == 0.5
+    assert Config.create(embeddings="random").embedding_scale == 0.1
+    assert Config.create(embeddings="random", embedding_scale=0.5).embedding_scale == 0.5
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from reproduce.recipes import searched_recipes, winner
 from skipflow_tf.settings import variants
 from skipflow_tf.settings.config import Config
 from skipflow_tf.settings.variants import CONTROL, VARIANTS, Variant
-from skipflow_tf.storage.migrate import unnamed_settings
+from skipflow_tf.storage.migrate import unnamed_settings, with_added_settings
 from skipflow_tf.training.choices import Choices
 
 NETWORKS = [name for name, variant in VARIANTS.items() if variant.neural]
@@ -42,15 +42,15 @@ def test_the_first_releases_settings_still_give_its_config(model, winners):
     settings = released.settings()
     for added in ("stopping", "attention_gain"):
         settings.pop(added, None)
-    assert Config.create(model, **settings) == released
+    assert Config.create(model, **with_added_settings(model, settings)) == released
 
 
 def test_a_model_takes_its_winner_and_a_named_recipe_takes_none_of_it(winners):
-    assert Config("cnn") == Config.create("cnn") == Config.create("cnn", "fast")
-    assert (Config("cnn").learning_rate, Config("cnn").pooled_dropout) == (0.01, 0)
+    assert Config.create("cnn") == Config.create("cnn", "fast")
+    assert (Config.create("cnn").learning_rate, Config.create("cnn").pooled_dropout) == (0.01, 0)
     assert Config.create("cnn", "paper").pooled_dropout == 0.3
-    assert Config("cnn", learning_rate=0.5).learning_rate == 0.5
-    assert Config("skipflow_plus") == Config.create("skipflow_plus", "shared")
+    assert Config.create("cnn", learning_rate=0.5).learning_rate == 0.5
+    assert Config.create("skipflow_plus") == Config.create("skipflow_plus", "shared")
 
 
 def test_a_users_model_takes_the_recipe_of_its_nearest_row(winners):
@@ -66,7 +66,9 @@ def test_every_candidate_has_the_stopping_rule_and_the_safeguards(candidate):
 
 
 def test_the_control_has_skipflows_settings_but_for_the_pairs():
-    control, skipflow = (Config(model).settings().keys() for model in (CONTROL, "skipflow_tensor"))
+    control, skipflow = (
+        Config.create(model).settings().keys() for model in (CONTROL, "skipflow_tensor")
+    )
     assert skipflow - control == {"delta", "pairs", "start", "slices"}
     assert control <= skipflow
 

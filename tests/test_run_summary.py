@@ -23,5 +23,5 @@ def test_the_papers_figure_comes_with_any_reason_not_to_compare(tmp_path, source
     files.write_json(
         tmp_path / "metrics.json", {"qwk": 0.6, "dev_qwk": 0.7, "folds": [fold] * count}
     )
-    after = describe(Run(tmp_path, dataset, (Config(),))).split("(the paper: ")[1]
+    after = describe(Run(tmp_path, dataset, (Config.create(),))).split("(the paper: ")[1]
     assert caveat in after and ("paper's" in after) == bool(caveat)

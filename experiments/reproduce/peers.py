@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from reproduce.recorded_recipes import closest_recipe
 from reproduce.scores import CellScores
-from skipflow_tf.settings.config import with_added_settings
 from skipflow_tf.settings.variants import CANDIDATES, TABLE_2, TUNED
+from skipflow_tf.storage.migrate import with_added_settings
 from skipflow_tf.training.choices import Choices
 from skipflow_tf.training.sweep.plan import Arm, config_of
 from skipflow_tf.training.sweep.records import Record

@@ -4,8 +4,9 @@ import collections
 from collections.abc import Iterable
 from typing import Any
 
-from skipflow_tf.settings.config import Config, with_added_settings
+from skipflow_tf.settings.config import Config
 from skipflow_tf.settings.variants import RECIPE_SETTINGS, RECIPES, SEARCHED, TUNED
+from skipflow_tf.storage.migrate import with_added_settings
 from skipflow_tf.training.sweep.records import Record
 
 
@@ -32,7 +33,9 @@ def recipes_note(records: Iterable[Record]) -> str | None:
     if not by_model or any(len(found) > 1 or None in found for found in by_model.values()):
         return None
     recipes = {model: found.pop() for model, found in by_model.items()}
-    if all(Config(model) == Config.create(model, str(name)) for model, name in recipes.items()):
+    if all(
+        Config.create(model) == Config.create(model, str(name)) for model, name in recipes.items()
+    ):
         return "Each network has its default recipe."
     if len(names := set(recipes.values())) == 1:
         return f"Every network has `--recipe={names.pop()}`."

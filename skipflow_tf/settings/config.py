@@ -2,7 +2,6 @@
 
 import dataclasses
 import difflib
-import functools
 import math
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
@@ -24,10 +23,6 @@ NO_ENCODER = "none"
 SUGGESTED_ENCODER = "distilbert/distilroberta-base"
 SAMPLE = "sample"  # The --data that names the synthetic essays.
 OWN_ESSAYS_MODEL = "skipflow_plus"
-
-# A new setting goes here too, so that stored runs and cells that lack it still resume.
-_BEFORE_IT_HAD_A_FLAG = {"pairs": "padded", "stopping": "best", "attention_gain": 0.0}
-_ENCODER_BEFORE_ITS_FLAGS = {"encoder_layer": 3, "encoder_context": "sentence"}
 
 # The values among which the paper chose.
 PAPER_GRID: dict[str, tuple[float, ...]] = {
@@ -94,27 +89,11 @@ def _defaults(model: str, recipe: str, given: Mapping[str, Any]) -> dict[str, An
     return defaults | {"units": variant.units}
 
 
-def _with_dependent_defaults(cls: Any) -> Any:
-    """Some defaults depend on other fields, which a dataclass cannot say."""
-    plain, names = cls.__init__, [field.name for field in dataclasses.fields(cls)]
-
-    @functools.wraps(plain)
-    def initialise(self: Any, *values: Any, **named: Any) -> None:
-        given = dict(zip(names, values, strict=False)) | named
-        defaults = _defaults(given.get("model", cls.model), TUNED, given)
-        plain(self, *values, **named, **{k: v for k, v in defaults.items() if k not in given})
-
-    cls.__init__ = initialise
-    return cls
-
-
-@_with_dependent_defaults
 @dataclasses.dataclass(frozen=True)
 class Config:
-    """A model and its settings, which default to its own recipe.
+    """A model and its settings. Make one with `Config.create`, which applies the model's recipe.
 
-    The values below are the shared recipe's. `Config.create` takes any recipe, and refuses a
-    setting that the model would ignore.
+    The values below are the shared recipe's.
     """
 
     model: str = "skipflow_tensor"
@@ -288,8 +267,6 @@ class Config:
             unused = name.startswith("encoder_") and settings.get("encoder") in (None, NO_ENCODER)
             if unused and settings[name] != getattr(cls, name):
                 raise SkipFlowError(f"--{name} has no effect without --encoder; leave it out.")
-        if recipe == TUNED and {*used} <= (whole := with_added_settings(model, settings)).keys():
-            settings = whole  # They are an older release's `settings()`, so they mean its config.
         return cls(model, **_defaults(model, recipe, settings) | settings)
 
     @property
@@ -336,17 +313,6 @@ def variant_of(model: str) -> Variant:
         hint = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(VARIANTS)}."
         raise SkipFlowError(f"There is no model {model!r}. {hint}")
     return VARIANTS[model]
-
-
-def with_added_settings(model: str, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Stored settings, completed with the values that held before each newer one had a flag."""
-    used = [] if custom.is_custom(model) else settings_of(model)  # Its module is not imported.
-    has_encoder = stored.get("encoder", NO_ENCODER) != NO_ENCODER  # If not, its flags are idle.
-    before = _BEFORE_IT_HAD_A_FLAG | {
-        name: value if has_encoder else getattr(Config, name)
-        for name, value in _ENCODER_BEFORE_ITS_FLAGS.items()
-    }
-    return {**{k: v for k, v in before.items() if k in used}, **stored}
 
 
 def settings_of(model: str) -> list[str]:

@@ -6,8 +6,13 @@ Format 1 was written by versions 0.1.0 and 0.2.0, which are told apart by what t
 from collections.abc import Mapping
 from typing import Any
 
-from skipflow_tf.settings.config import with_added_settings
+from skipflow_tf.settings import custom
+from skipflow_tf.settings.config import NO_ENCODER, Config, settings_of
 from skipflow_tf.settings.variants import VARIANTS
+
+# A new setting goes here too, so that stored runs and cells that lack it still resume.
+_BEFORE_IT_HAD_A_FLAG = {"pairs": "padded", "stopping": "best", "attention_gain": 0.0}
+_ENCODER_BEFORE_ITS_FLAGS = {"encoder_layer": 3, "encoder_context": "sentence"}
 
 # The defaults of 0.1.0 that each network has since replaced with those of its own recipe.
 _FIRST_RECIPE = {
@@ -32,6 +37,17 @@ def config_from_1(stored: dict[str, Any]) -> dict[str, Any]:
 def card_from_1(stored: dict[str, Any], has_norms: bool) -> dict[str, Any]:
     """A scorer.json. The version that began to clean an essay's text also began to store norms."""
     return stored | {"text_rules": int(has_norms)}
+
+
+def with_added_settings(model: str, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored settings, completed with the values that held before each newer one had a flag."""
+    used = [] if custom.is_custom(model) else settings_of(model)  # Its module is not imported.
+    has_encoder = stored.get("encoder", NO_ENCODER) != NO_ENCODER  # If not, its flags are idle.
+    before = _BEFORE_IT_HAD_A_FLAG | {
+        name: value if has_encoder else getattr(Config, name)
+        for name, value in _ENCODER_BEFORE_ITS_FLAGS.items()
+    }
+    return {**{k: v for k, v in before.items() if k in used}, **stored}
 
 
 def unnamed_settings(model: str, stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ def unpack(name, folder):
 
 def joined(fold, model, scale):
     """The engine that a run makes from a fold's own files."""
-    config = Config(model)
+    config = Config.create(model)
     return kind_of(config).join([kind_of(config).load(fold, config)], scale)
 
 

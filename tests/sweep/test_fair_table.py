@@ -120,8 +120,8 @@ def test_the_second_table_splits_a_difference_and_older_cells_stay_out(made_up, 
 
 @pytest.mark.slow
 def test_a_cell_records_how_well_it_ranks_unless_it_is_searching(datasets):
-    config = Config("cnn", embeddings="random", epochs=3, learning_rate=0.003)
+    config = Config.create("cnn", embeddings="random", epochs=3, learning_rate=0.003)
     cell = train_cell(config, datasets[1], 0, score_test=True)
     # So early, a network ranks the essays but gives them all nearly the same score.
     assert cell["test_qwk"] + 0.2 < cell["test_qwk_calibrated"] <= cell["test_correlation"] + 0.05
-    assert "test_correlation" not in train_cell(Config("ease_blrr"), datasets[1], 0, False)
+    assert "test_correlation" not in train_cell(Config.create("ease_blrr"), datasets[1], 0, False)

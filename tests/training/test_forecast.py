@@ -23,12 +23,12 @@ def test_the_end_lies_between_perfect_sharing_and_one_task_more(seconds, process
 
 def test_more_work_is_forecast_to_take_longer():
     models = ["ridge", "lstm_mean", "skipflow_plus", "ml_lstm_4", "lstm_300"]
-    seconds = [rough_seconds(Config(model), WORDS) for model in models]
+    seconds = [rough_seconds(Config.create(model), WORDS) for model in models]
     assert seconds == sorted(set(seconds))
-    plain = rough_seconds(Config("lstm_mean"), WORDS)
-    assert rough_seconds(Config("lstm_mean", ensemble=3), WORDS) == pytest.approx(3 * plain)
-    assert rough_seconds(Config("lstm_mean", epochs=5), WORDS) < plain / 4
-    assert rough_seconds(Config("lstm_mean"), 100 * WORDS) > 90 * plain
+    plain = rough_seconds(Config.create("lstm_mean"), WORDS)
+    assert rough_seconds(Config.create("lstm_mean", ensemble=3), WORDS) == pytest.approx(3 * plain)
+    assert rough_seconds(Config.create("lstm_mean", epochs=5), WORDS) < plain / 4
+    assert rough_seconds(Config.create("lstm_mean"), 100 * WORDS) > 90 * plain
 
 
 @pytest.mark.parametrize(("seconds", "text"), [(45, "45 s"), (600, "10 min"), (9000, "2.5 h")])

@@ -11,7 +11,10 @@ from skipflow_tf.settings.variants import CONTROL
 
 
 def last_epoch(qwks, losses=None, **settings):
-    config, pairs = Config("cnn", **settings), zip(qwks, losses or [1.0] * len(qwks), strict=True)
+    config, pairs = (
+        Config.create("cnn", **settings),
+        zip(qwks, losses or [1.0] * len(qwks), strict=True),
+    )
     history = [Epoch(n, 1.0, 1.0, qwk, loss, 0) for n, (qwk, loss) in enumerate(pairs, 1)]
     ends = range(1, len(history) + 1)
     return next((end for end in ends if should_stop(history[:end], config)), None)
@@ -43,7 +46,7 @@ def test_a_network_that_gets_worse_stops_when_patience_runs_out(patience):
 @pytest.mark.slow
 @pytest.mark.parametrize("gain", [0.0, 0.9])
 def test_only_a_limited_gain_keeps_att_lstm_finite_on_a_long_essay(gain):
-    config = Config("att_lstm", units=4, embedding_dim=4, attention_gain=gain)
+    config = Config.create("att_lstm", units=4, embedding_dim=4, attention_gain=gain)
     model = build_model(config, 9, 20, path="keras")
     cell = model.get_layer("forward_0").cell
     cell.w3.assign(np.vstack([np.eye(4), 3 * np.eye(4)]))
@@ -58,8 +61,8 @@ def test_only_a_limited_gain_keeps_att_lstm_finite_on_a_long_essay(gain):
 
 def test_the_control_is_skipflow_without_its_pairs():
     small = {"units": 4, "embedding_dim": 4}
-    control = build_model(Config(CONTROL, **small), 9, 20)
-    no_pairs = build_model(Config("skipflow_tensor", pairs="none", **small), 9, 20)
+    control = build_model(Config.create(CONTROL, **small), 9, 20)
+    no_pairs = build_model(Config.create("skipflow_tensor", pairs="none", **small), 9, 20)
     assign_weights(control, [weight.numpy() for weight in weights_of(no_pairs)])
     tokens = np.array([[2, 5, 7, 0], [3, 3, 8, 4]], np.int32)
     np.testing.assert_array_equal(control(tokens), no_pairs(tokens))

@@ -61,7 +61,7 @@ def has_uncommitted_edits(model: str) -> bool:
 
 
 def _code_files(model: str, *others: ModuleType) -> list[Path]:
-    kind = sys.modules[type(kind_of(Config(model))).__module__]
+    kind = sys.modules[type(kind_of(Config.create(model))).__module__]
     modules = cell, kind, *custom.modules_of(model), *others
     return custom.imported_files(modules, _DECIDES_NO_FIGURE)
 

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
-from skipflow_tf.settings.config import Config, settings_of, with_added_settings
+from skipflow_tf.settings.config import Config, settings_of
 from skipflow_tf.settings.custom import source_checksum
 from skipflow_tf.settings.variants import CONTROL
+from skipflow_tf.storage.migrate import with_added_settings
 from skipflow_tf.training.choices import Choices
 from skipflow_tf.training.sweep.checksums import Checksums, OldCells
 from skipflow_tf.training.sweep.records import Key, Record, key_of

@@ -17,7 +17,8 @@ from skipflow_tf.models.encoder.cache import encode
 from skipflow_tf.models.encoder.checkpoint import read_checkpoint
 from skipflow_tf.models.encoder.transformer import Encoder
 from skipflow_tf.models.network.engine import SavedEngine
-from skipflow_tf.settings.config import Config, with_added_settings
+from skipflow_tf.settings.config import Config
+from skipflow_tf.storage.migrate import with_added_settings
 from skipflow_tf.training.fold import card_of, run_fold
 from tests.encoders import write_model
 
