@@ -107,7 +107,7 @@ def build_model(
     is the paper's L, and `settings` are those of `train` that shape the network, such as `delta`.
     """
     from skipflow_tf.backend import tf
-    from skipflow_tf.models.network import builder
+    from skipflow_tf.models import skipflow
 
     config = Config.create(custom.name_of(model), **settings)
     if config.variant.kind != "neural":
@@ -115,13 +115,13 @@ def build_model(
             f"build_model makes only networks, and {config.model} is not a Keras model. "
             "Use train or EssayScorer."
         )
-    if idle := [name for name in settings if name not in builder.NETWORK_SETTINGS]:
+    if idle := [name for name in settings if name not in skipflow.NETWORK_SETTINGS]:
         raise SkipFlowError(
             f"{idle[0]} is a setting of training, not of the network; leave it out."
         )
     on_gpu = tf.config.list_physical_devices("GPU")
-    path: builder.RecurrentPath = "keras" if on_gpu else "packed"
-    return builder.build_model(config, vocabulary_size, max_length, mean_score, path)
+    path: skipflow.RecurrentPath = "keras" if on_gpu else "packed"
+    return skipflow.build_model(config, vocabulary_size, max_length, mean_score, path)
 
 
 # What `train` returns.

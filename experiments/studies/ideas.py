@@ -10,10 +10,11 @@ from skipflow_tf.backend import keras, tf
 from skipflow_tf.data.dataset import Essays, Fold
 from skipflow_tf.models.encoder.checkpoint import read_checkpoint
 from skipflow_tf.models.encoder.pieces import WordPieces
-from skipflow_tf.models.network.builder import RecurrentPath, encode
 from skipflow_tf.models.network.devices import place
+from skipflow_tf.models.network.encoders import RecurrentPath
 from skipflow_tf.models.network.fit import Task, fit
 from skipflow_tf.models.network.fold import prepare
+from skipflow_tf.models.skipflow import encode
 from skipflow_tf.settings.config import DEFAULT_EMBEDDINGS, Config, Hardware
 from skipflow_tf.text.nltk_tokens import tokenize_all
 from skipflow_tf.text.vocabulary import Vocabulary

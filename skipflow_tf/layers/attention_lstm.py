@@ -15,8 +15,6 @@ from skipflow_tf.layers.recurrent import (
     written_gradient,
 )
 
-# ATT-LSTM: TensorFlow 1's `AttentionCellWrapper` around an LSTM.
-
 
 @serializable
 class AttentionLSTMCell(keras.layers.Layer):

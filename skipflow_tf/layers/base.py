@@ -5,8 +5,6 @@ from typing import Any
 
 from skipflow_tf.backend import keras, tf
 
-# What the layers share.
-
 Shape = tuple[int | None, ...]
 Tensors = Sequence[tf.Tensor]
 
@@ -64,12 +62,12 @@ def shared_width(a_shape: Shape, b_shape: Shape) -> int:
     return width
 
 
-# Explicit lengths. Keras layers can drop a mask with only a warning, so the models use none.
-
-
 @serializable
 class TokenLengths(keras.layers.Layer):
-    """Token ids [batch, time], padded on the right with 0 -> lengths [batch]."""
+    """Token ids [batch, time], padded on the right with 0 -> lengths [batch].
+
+    Keras layers can drop a mask with only a warning, so the models pass lengths and use no mask.
+    """
 
     def call(self, tokens: tf.Tensor) -> tf.Tensor:
         return right_padded_lengths(tf.not_equal(tokens, 0))

@@ -1,19 +1,20 @@
-"""A batch without its padding, for a recurrence or a convolution."""
+"""A batch without its padding, for a recurrence or a convolution.
+
+Rows are sorted by length, longest first, and time is cut into blocks of `BLOCK` steps. A block
+keeps only the rows that reach into it, as [BLOCK, rows]. The packed batch is all the blocks,
+flattened and joined, so a layer that acts on each token alone (Embedding) takes it as it is.
+
+    lengths 5, 2, 3 and BLOCK = 2:    block 0     block 1    block 2
+                                      a0 c0 b0    a2 c2      a4
+                                      a1 c1 b1    a3 ·       ·
+
+A slot marked · hangs over its row's end. What is computed there is never read.
+"""
 
 from typing import Any, NamedTuple
 
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.layers.base import Shape, serializable, to_rows
-
-# Rows are sorted by length, longest first, and time is cut into blocks of `BLOCK` steps. A block
-# keeps only the rows that reach into it, as [BLOCK, rows]. The packed batch is all the blocks,
-# flattened and joined, so a layer that acts on each token alone (Embedding) takes it as it is.
-#
-#     lengths 5, 2, 3 and BLOCK = 2:    block 0     block 1    block 2
-#                                       a0 c0 b0    a2 c2      a4
-#                                       a1 c1 b1    a3 ·       ·
-#
-# A slot marked · hangs over its row's end. What is computed there is never read.
 
 BLOCK = 16
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from skipflow_tf.backend import tf
-from skipflow_tf.models.network.builder import build_model, mean_of
-from skipflow_tf.models.network.network import FEWEST_IN_BULK, BulkSkipFlow, Network
+from skipflow_tf.models.network.network import FEWEST_IN_BULK, BulkSkipFlow, Network, mean_of
+from skipflow_tf.models.skipflow import build_model
 from skipflow_tf.settings.config import Config
 from skipflow_tf.text.vocabulary import RESERVED, Vocabulary
 

@@ -10,11 +10,11 @@ from skipflow_tf.backend import keras, tf
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.layers import SkipFlowPairs
 from skipflow_tf.models.kind import Card
-from skipflow_tf.models.network.builder import assign_weights, build_model, mean_of, weights_of
 from skipflow_tf.models.network.engine import GraphEngine, SavedEngine
 from skipflow_tf.models.network.fit import Examples
-from skipflow_tf.models.network.network import Network
+from skipflow_tf.models.network.network import Network, assign_weights, mean_of, weights_of
 from skipflow_tf.models.network.step import TOKENS, Trainer
+from skipflow_tf.models.skipflow import build_model
 from skipflow_tf.settings.config import Config, settings_of
 from skipflow_tf.settings.variants import VARIANTS
 from skipflow_tf.text.vocabulary import RESERVED, Vocabulary

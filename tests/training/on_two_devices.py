@@ -8,9 +8,9 @@ import numpy as np
 
 import skipflow_tf
 from skipflow_tf.backend import tf
-from skipflow_tf.models.network.builder import build_model
 from skipflow_tf.models.network.devices import place
 from skipflow_tf.models.network.step import Trainer
+from skipflow_tf.models.skipflow import build_model
 from skipflow_tf.settings.config import Config, Hardware
 
 strategy = place(Hardware("mirrored", 2)).strategy

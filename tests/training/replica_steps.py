@@ -8,9 +8,10 @@ import sys
 import numpy as np
 
 from skipflow_tf.backend import keras
-from skipflow_tf.models.network.builder import assign_weights, build_model, weights_of
 from skipflow_tf.models.network.devices import place
+from skipflow_tf.models.network.network import assign_weights, weights_of
 from skipflow_tf.models.network.step import Trainer
+from skipflow_tf.models.skipflow import build_model
 from skipflow_tf.settings.config import Config, Hardware
 
 strategy, replicas, recurrent, output = sys.argv[1:]

@@ -9,11 +9,12 @@ from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.layers import MeanOverTime
 from skipflow_tf.models.kind import length_limits
-from skipflow_tf.models.network.builder import build_model, weights_of
 from skipflow_tf.models.network.devices import Placement
 from skipflow_tf.models.network.fit import fit
 from skipflow_tf.models.network.fold import prepare
+from skipflow_tf.models.network.network import weights_of
 from skipflow_tf.models.network.step import Trainer, squared_error
+from skipflow_tf.models.skipflow import build_model
 from skipflow_tf.settings.config import Config
 from skipflow_tf.text.nltk_tokens import tokenize_all
 from skipflow_tf.text.vocabulary import without_outliers

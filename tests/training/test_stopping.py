@@ -3,9 +3,10 @@ import pytest
 
 from skipflow_tf.backend import tf
 from skipflow_tf.models.kind import Epoch
-from skipflow_tf.models.network.builder import assign_weights, build_model, weights_of
 from skipflow_tf.models.network.fit import should_stop
+from skipflow_tf.models.network.network import assign_weights, weights_of
 from skipflow_tf.models.network.step import Trainer
+from skipflow_tf.models.skipflow import build_model
 from skipflow_tf.settings.config import Config
 from skipflow_tf.settings.variants import CONTROL
 

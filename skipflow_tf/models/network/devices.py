@@ -15,7 +15,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.config import Hardware
 
 if TYPE_CHECKING:  # It imports Keras, which `ridge` does without.
-    from skipflow_tf.models.network.builder import RecurrentPath
+    from skipflow_tf.models.network.encoders import RecurrentPath
 
 
 @dataclasses.dataclass(frozen=True)

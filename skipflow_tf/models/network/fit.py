@@ -14,27 +14,24 @@ from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.models.kind import Epoch
-from skipflow_tf.models.network.builder import (
-    RecurrentPath,
-    assign_weights,
-    build_model,
-    statistics_of,
-    weights_of,
-)
 from skipflow_tf.models.network.devices import Placement
+from skipflow_tf.models.network.encoders import RecurrentPath
+from skipflow_tf.models.network.network import assign_weights, statistics_of, weights_of
 from skipflow_tf.models.network.step import TOKENS, Trainer, squared_error
+from skipflow_tf.models.skipflow import build_model
 from skipflow_tf.settings.config import Config
 from skipflow_tf.text.vocabulary import PADDING, without_outliers
 
 logger = logging.getLogger(__name__)
 
-# Essays as token ids, and the batches made from them.
-
+DEV_BATCH = 128
 MOST_PADDED_TOKENS = 2**18  # In a batch for scoring, unless it is a single essay.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Examples:
+    """Essays as token ids, and the batches made from them."""
+
     tokens: Sequence[np.ndarray]  # One int32 array of ids for each essay.
     targets: np.ndarray  # Scores scaled to [0, 1].
     min_width: int = 1  # Batches are padded to their longest essay, or to this.
@@ -66,37 +63,6 @@ class Examples:
                 batches.append([])
             batches[-1].append(row)
         return [np.array(rows) for rows in batches if rows]
-
-
-# When a network has stopped learning.
-
-
-def best_of(history: Sequence[Epoch]) -> Epoch:
-    return max(history, key=lambda epoch: epoch.merit)
-
-
-def should_stop(history: Sequence[Epoch], config: Config) -> bool:
-    if not config.patience or history[-1].epoch - best_of(history).epoch < config.patience:
-        return False
-    if config.stopping == "best":
-        return True
-    # The long span sees a slow climb through the noise; the short one sees a climb just begun.
-    return not any(_is_improving(history, span) for span in (max(config.patience // 2, 1), 1))
-
-
-def _is_improving(history: Sequence[Epoch], span: int) -> bool:
-    """Whether the last `span` epochs beat the `span` before them, in dev QWK or in dev loss.
-
-    A network may dip after an early peak and then climb past it, far later than `patience` waits.
-    """
-    earlier, later = (
-        [statistics.fmean(figures) for figures in zip(*(e.merit for e in part), strict=True)]
-        for part in (history[-2 * span : -span], history[-span:])
-    )
-    return any(after > before for before, after in zip(earlier, later, strict=True))
-
-
-DEV_BATCH = 128
 
 
 class Diverged(SkipFlowError):
@@ -181,6 +147,31 @@ def train_epochs(
         dev_qwk = quadratic_weighted_kappa(human, system, task.scale)
         seconds, loss = time.perf_counter() - started, total_loss / len(task.train)
         yield Epoch(number, seconds, loss, dev_qwk, dev_loss, config.seed), weights, scores
+
+
+def best_of(history: Sequence[Epoch]) -> Epoch:
+    return max(history, key=lambda epoch: epoch.merit)
+
+
+def should_stop(history: Sequence[Epoch], config: Config) -> bool:
+    if not config.patience or history[-1].epoch - best_of(history).epoch < config.patience:
+        return False
+    if config.stopping == "best":
+        return True
+    # The long span sees a slow climb through the noise; the short one sees a climb just begun.
+    return not any(_is_improving(history, span) for span in (max(config.patience // 2, 1), 1))
+
+
+def _is_improving(history: Sequence[Epoch], span: int) -> bool:
+    """Whether the last `span` epochs beat the `span` before them, in dev QWK or in dev loss.
+
+    A network may dip after an early peak and then climb past it, far later than `patience` waits.
+    """
+    earlier, later = (
+        [statistics.fmean(figures) for figures in zip(*(e.merit for e in part), strict=True)]
+        for part in (history[-2 * span : -span], history[-span:])
+    )
+    return any(after > before for before, after in zip(earlier, later, strict=True))
 
 
 def _finite(loss: float, epoch: int) -> float:

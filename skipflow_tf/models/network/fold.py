@@ -9,11 +9,10 @@ import numpy as np
 from skipflow_tf.backend import keras
 from skipflow_tf.data.dataset import Dataset, Essays, Fold
 from skipflow_tf.models.kind import Epoch, Trained
-from skipflow_tf.models.network.builder import mean_of, weights_of
 from skipflow_tf.models.network.devices import place
 from skipflow_tf.models.network.engine import GraphEngine
 from skipflow_tf.models.network.fit import Examples, Task, fit
-from skipflow_tf.models.network.network import Network
+from skipflow_tf.models.network.network import Network, mean_of, weights_of
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.text.nltk_tokens import tokenize_all
 from skipflow_tf.text.vectors import initial_embeddings

@@ -7,8 +7,8 @@ import numpy as np
 
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.network.builder import build_model
 from skipflow_tf.models.network.network import classes_of
+from skipflow_tf.models.skipflow import build_model
 from skipflow_tf.settings.config import Config
 from skipflow_tf.storage import scratch
 

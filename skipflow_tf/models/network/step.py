@@ -10,7 +10,7 @@ import numpy as np
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.layers import AttentionLSTMCell
 from skipflow_tf.layers.recurrent import PackedRecurrence
-from skipflow_tf.models.network.builder import weights_of
+from skipflow_tf.models.network.network import weights_of
 from skipflow_tf.settings.config import Config
 
 TOKENS = tf.TensorSpec([None, None], tf.int32)
