@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
 from skipflow_tf.backend import tf
@@ -41,6 +41,11 @@ def masked(rows: tf.RaggedTensor, kept: tf.Tensor) -> tf.RaggedTensor:
     return tf.RaggedTensor.from_row_splits(
         tf.boolean_mask(rows.values, kept), splits, validate=False
     )
+
+
+def lookup_table(entries: Mapping, default: int | str) -> tf.lookup.StaticHashTable:
+    keys, values = tf.constant(list(entries)), tf.constant(list(entries.values()))
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)
 
 
 # Parts of the scorer's graph that a process traces only once.

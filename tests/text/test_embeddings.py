@@ -6,8 +6,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.text import hub
-from skipflow_tf.text.vectors import check_embeddings, initial_embeddings
+from skipflow_tf.text.vectors import check_embeddings, initial_embeddings, read_model_vectors
 from skipflow_tf.text.vocabulary import Vocabulary
 
 WORDS = [f"w{i:03}" for i in range(200)]
@@ -96,7 +95,7 @@ def save_model(folder, tokenizer=BERT, name="embeddings.word_embeddings.weight",
 @pytest.mark.parametrize("tokenizer", [BERT, XLM_R])
 def test_a_word_is_the_mean_of_its_pieces(tmp_path, tokenizer, dtype):
     save_model(tmp_path, tokenizer, table=TABLE.astype(dtype))
-    vectors = hub.read_vectors(tmp_path, ["a", "ab", "b", "az"])
+    vectors = read_model_vectors(tmp_path, ["a", "ab", "b", "az"])
     assert {w: v.tolist() for w, v in vectors.items()} == {"a": [1, 2], "ab": [2, 4], "b": [5, 0]}
 
 
@@ -111,7 +110,7 @@ def test_gpt2_words_are_spelled_with_their_space(tmp_path):
         },
     }
     save_model(tmp_path, gpt2, "transformer.wte.weight", np.arange(257.0)[:, None])
-    assert hub.read_vectors(tmp_path, ["a"])["a"].tolist() == [256]
+    assert read_model_vectors(tmp_path, ["a"])["a"].tolist() == [256]
 
 
 @pytest.mark.parametrize("name", ["tokenizer.json", "model.safetensors"])
@@ -134,7 +133,7 @@ def test_the_tokenizers_own_padding_and_truncation_are_not_applied(tmp_path):
     padding |= {"pad_id": 3, "pad_type_id": 0, "pad_token": "b"}
     truncation = {"direction": "Right", "max_length": 1, "strategy": "LongestFirst", "stride": 0}
     save_model(tmp_path, BERT | {"padding": padding, "truncation": truncation})
-    assert hub.read_vectors(tmp_path, ["ab"])["ab"].tolist() == [2, 4]
+    assert read_model_vectors(tmp_path, ["ab"])["ab"].tolist() == [2, 4]
 
 
 @pytest.mark.parametrize(

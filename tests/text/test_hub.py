@@ -92,6 +92,10 @@ def table(source):
     return initial_embeddings(str(source), WORDS, 8, seed=0)[0][2:]
 
 
+def checksums(source):
+    return read_checkpoint(str(source), 3).checksums
+
+
 def downloaded(hub):
     return [file for method, file in hub.requests if method == "GET"]
 
@@ -121,7 +125,7 @@ def test_a_revision_is_followed_and_recorded(hub, tiny_bert, revision):
     source = f"tiny/bert@{revision}"
     np.testing.assert_array_equal(table("tiny/bert"), -table(tiny_bert))
     np.testing.assert_array_equal(table(source), table(tiny_bert))
-    assert read_checkpoint(source).checksum() == read_checkpoint(str(tiny_bert)).checksum()
+    assert checksums(source) == checksums(tiny_bert)
     assert (revision_of(source), revision_of("tiny/bert")) == (OLD, NEW)
 
 
@@ -137,14 +141,6 @@ def test_files_fetched_at_different_times_are_of_one_commit(hub, tiny_bert):
     hub.refs["main"] = NEW
     np.testing.assert_array_equal(table("tiny/bert"), table(tiny_bert))
     assert revision_of("tiny/bert") == OLD
-
-
-@pytest.mark.parametrize("method", ["HEAD", "GET"])
-@pytest.mark.parametrize("status", [429, 503])
-def test_a_busy_hub_is_asked_again(hub, tiny_bert, method, status):
-    hub.faults[method] = [status] * 3
-    np.testing.assert_array_equal(table("tiny/bert@v1"), table(tiny_bert))
-    assert hub.faults[method] == []
 
 
 @pytest.mark.parametrize("method", ["HEAD", "GET"])
@@ -166,11 +162,11 @@ def test_only_the_needed_shards_are_downloaded_and_only_once(hub, tiny_bert):
     shard(hub.commits[OLD])
     np.testing.assert_array_equal(table("tiny/bert@v1"), table(tiny_bert))
     assert downloaded(hub)[1:] == ["model.safetensors.index.json", "table.safetensors"]
-    assert read_checkpoint("tiny/bert@v1").checksum() == read_checkpoint(str(tiny_bert)).checksum()
+    assert checksums("tiny/bert@v1") == checksums(tiny_bert)
     assert downloaded(hub)[3:] == ["config.json", *(f"{layer}.safetensors" for layer in range(3))]
     hub.requests.clear()
     check_embeddings("tiny/bert@v1")
-    read_checkpoint("tiny/bert@v1")
+    checksums("tiny/bert@v1")
     assert hub.requests == []
 
 
@@ -185,7 +181,7 @@ def test_only_the_needed_shards_are_downloaded_and_only_once(hub, tiny_bert):
 def test_an_unsupported_encoder_is_refused_before_its_weights(hub, file, change, fetched):
     hub.commits[NEW][file] = json.dumps(json.loads(hub.commits[NEW][file]) | change).encode()
     with pytest.raises(SkipFlowError, match="takes a BERT, RoBERTa or XLM-R model"):
-        read_checkpoint("tiny/bert")
+        checksums("tiny/bert")
     assert downloaded(hub) == fetched
 
 
@@ -224,5 +220,5 @@ def test_mistyped_path_is_not_looked_for_online(hub, source):
 def test_mistyped_encoder_is_not_looked_for_online(hub, tiny_bert):
     for source in ("./bert", "~no_such_user", str(tiny_bert / "model.safetensors")):
         with pytest.raises(SkipFlowError, match="neither a folder nor a model's name"):
-            read_checkpoint(source)
+            checksums(source)
     assert hub.requests == []

@@ -7,12 +7,15 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from skipflow_tf.backend import tf
-from skipflow_tf.models.encoder.checkpoint import BytePairRules, UnigramRules, byte_letters
+from skipflow_tf.models.encoder.checkpoint import (
+    BytePairRules,
+    Checkpoint,
+    UnigramRules,
+    byte_letters,
+)
 from skipflow_tf.text import spelling
-from skipflow_tf.text.graph import row_ids
+from skipflow_tf.text.graph import lookup_table, row_ids
 from skipflow_tf.text.graph_tokens import lower, rewrite, visible
-
-# A pretrained model's word pieces from core TensorFlow ops. `tokenizers` is the reference.
 
 MOST_LETTERS = 100  # A longer word is unknown to BERT, and is cut in parts for other models.
 
@@ -22,7 +25,7 @@ _HAN = ("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f]", r" \0 
 _UNCASED_REWRITES = (_TAGS, *spelling.REWRITES, _PUNCTUATION)
 _CASED_REWRITES = (_TAGS, *spelling.TYPOGRAPHY_REWRITES, _HAN, _PUNCTUATION)
 # For models that know scripts without spaces as they are written.
-PLAIN_REWRITES = (
+_PLAIN_REWRITES = (
     _TAGS,
     *spelling.TYPOGRAPHY_REWRITES,
     (f"[^ ]{{{MOST_LETTERS}}}", r"\0 "),
@@ -30,6 +33,23 @@ PLAIN_REWRITES = (
     ("^ | $", ""),
 )
 _ENDS_SENTENCE = re.compile(f"[{spelling.STOPS}][\"'{re.escape(spelling.CLOSERS)}]*$")
+
+# GPT-2's pattern, once spaces are single.
+_BYTE_PAIR_WORD = r"'(?:s|t|re|ve|m|ll|d)| ?\pL+| ?\pN+| ?[^ \pL\pN]+"
+_PAIR = 1 << 32  # Two ids as one key: left * _PAIR + right.
+
+_WORD_START = "▁"
+_MARKS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>")  # In an essay these are text like any other.
+_UNKNOWN_COST = 10.0  # How far an unknown letter scores below the rarest piece.
+
+
+def pieces_of(checkpoint: Checkpoint) -> "Pieces":
+    vocabulary, rules = checkpoint.vocabulary, checkpoint.rules
+    if isinstance(rules, BytePairRules):
+        return BytePairs(vocabulary, rules)
+    if isinstance(rules, UnigramRules):
+        return Unigrams(vocabulary, rules)
+    return WordPieces(vocabulary, rules.cased)
 
 
 class Pieces(tf.Module):
@@ -119,23 +139,9 @@ class WordPieces(Pieces):
         )
 
 
-def lookup_table(entries: Mapping, default: int | str) -> tf.lookup.StaticHashTable:
-    keys, values = tf.constant(list(entries)), tf.constant(list(entries.values()))
-    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)
-
-
-def _without_accents(letter: str) -> str:
-    parts = unicodedata.normalize("NFD", letter)
-    return "".join(part for part in parts if unicodedata.category(part) != "Mn")
-
-
-# RoBERTa's byte-pair encoding from core TensorFlow ops. `tokenizers` is the reference.
-
-_WORD = r"'(?:s|t|re|ve|m|ll|d)| ?\pL+| ?\pN+| ?[^ \pL\pN]+"  # GPT-2's, once spaces are single.
-_PAIR = 1 << 32  # Two ids as one key: left * _PAIR + right.
-
-
 class BytePairs(Pieces):
+    """RoBERTa's byte-pair encoding."""
+
     def __init__(self, vocabulary: Mapping[str, int], rules: BytePairRules) -> None:
         letters = byte_letters()
         as_bytes = dict(zip(map(ord, letters), range(256), strict=True))
@@ -152,11 +158,11 @@ class BytePairs(Pieces):
         self._ranks = tf.lookup.StaticHashTable(ranks, self._never)
 
     def _words(self, text: tf.Tensor) -> tf.RaggedTensor:
-        text = rewrite(text, PLAIN_REWRITES)
+        text = rewrite(text, _PLAIN_REWRITES)
         if self._leading_space:
             text = tf.strings.regex_replace(text, "^.", r" \0")
         # Each word keeps the space before it. Splitting at blanks would lose it.
-        text = rewrite(text, [(_WORD, "\\0\n"), (" ", "\x01")])
+        text = rewrite(text, [(_BYTE_PAIR_WORD, "\\0\n"), (" ", "\x01")])
         words = tf.strings.split(text)
         return words.with_flat_values(tf.strings.regex_replace(words.flat_values, "\x01", " "))
 
@@ -192,14 +198,9 @@ class BytePairs(Pieces):
         )
 
 
-# XLM-R's SentencePiece model from core TensorFlow ops. `tokenizers` is the reference.
-
-_WORD_START = "▁"
-_MARKS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>")  # In an essay these are text like any other.
-_UNKNOWN_COST = 10.0  # How far an unknown letter scores below the rarest piece.
-
-
 class Unigrams(Pieces):
+    """XLM-R's SentencePiece model."""
+
     def __init__(self, vocabulary: Mapping[str, int], rules: UnigramRules) -> None:
         super().__init__(vocabulary.items())
         self._ids = lookup_table({p: n for p, n in vocabulary.items() if p not in _MARKS}, -1)
@@ -214,7 +215,7 @@ class Unigrams(Pieces):
         normal = self._normal.lookup(letters.values)
         normal = tf.where(tf.equal(normal, ""), letters.values, normal)
         text = tf.strings.unsorted_segment_join(normal, row_ids(letters), letters.nrows())
-        words = tf.strings.split(rewrite(text, PLAIN_REWRITES))
+        words = tf.strings.split(rewrite(text, _PLAIN_REWRITES))
         return words.with_flat_values(_WORD_START + words.flat_values)
 
     def _spell(self, words: tf.Tensor) -> tf.RaggedTensor:
@@ -268,6 +269,11 @@ class Unigrams(Pieces):
         zeros = tf.zeros([tf.reduce_sum(lengths)], tf.int32)
         start = (1, tf.cast(zeros, tf.float64), zeros, zeros)
         return tf.while_loop(lambda n, *_: n <= tf.reduce_max(lengths), extend, start)[2:]
+
+
+def _without_accents(letter: str) -> str:
+    parts = unicodedata.normalize("NFD", letter)
+    return "".join(part for part in parts if unicodedata.category(part) != "Mn")
 
 
 def _normal_letters() -> dict[str, str]:

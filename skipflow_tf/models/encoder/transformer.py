@@ -5,14 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from skipflow_tf.backend import tf
-from skipflow_tf.models.encoder.checkpoint import (
-    PIECES,
-    POSITIONS,
-    BytePairRules,
-    Checkpoint,
-    UnigramRules,
-)
-from skipflow_tf.models.encoder.pieces import BytePairs, Pieces, Unigrams, WordPieces
+from skipflow_tf.models.encoder.checkpoint import PIECES, POSITIONS, Checkpoint
+from skipflow_tf.models.encoder.pieces import pieces_of
 from skipflow_tf.text.graph import row_ids
 from skipflow_tf.text.sentences import opens_sentence
 
@@ -26,7 +20,7 @@ PIECES_A_STEP = 1024
 class Encoder(tf.Module):
     def __init__(self, checkpoint: Checkpoint, context: str = "sentence") -> None:
         super().__init__()
-        self.pieces = _pieces_of(checkpoint)
+        self.pieces = pieces_of(checkpoint)
         self.width, self.layers = checkpoint.width, checkpoint.layers
         # For each layer, a name for all but the text that decides its features.
         self.readings = tuple(f"{context} {checksum}" for checksum in checkpoint.checksums)
@@ -138,12 +132,3 @@ class Encoder(tf.Module):
 def _laid_out(name: str, weight: np.ndarray) -> np.ndarray:
     """A layer's matrices as [inputs, outputs], in which order TensorFlow multiplies faster."""
     return weight.T if name.startswith("encoder.") else weight
-
-
-def _pieces_of(checkpoint: Checkpoint) -> Pieces:
-    vocabulary, rules = checkpoint.vocabulary, checkpoint.rules
-    if isinstance(rules, BytePairRules):
-        return BytePairs(vocabulary, rules)
-    if isinstance(rules, UnigramRules):
-        return Unigrams(vocabulary, rules)
-    return WordPieces(vocabulary, rules.cased)

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from skipflow_tf.backend import tf
 from skipflow_tf.models.encoder.checkpoint import read_checkpoint
-from skipflow_tf.models.encoder.pieces import MOST_LETTERS
-from skipflow_tf.models.encoder.transformer import Encoder
+from skipflow_tf.models.encoder.pieces import MOST_LETTERS, pieces_of
 from tests.encoders import librarys_pieces, write_model
 from tests.graphs import repeats_in
 
@@ -21,7 +20,7 @@ def folder(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def pieces(folder):
-    pieces = Encoder(read_checkpoint(str(folder), 1)).pieces
+    pieces = pieces_of(read_checkpoint(str(folder), 1))
     return tf.function(pieces, [tf.TensorSpec([None], tf.string)], autograph=False)
 
 
@@ -62,7 +61,7 @@ def test_no_op_is_as_large_as_the_batch_times_its_longest_essay(pieces):
 
 @pytest.mark.slow
 def test_unigrams_survive_in_a_saved_model(tmp_path):
-    module = Encoder(read_checkpoint(str(write_model("xlm_r", tmp_path)), 1)).pieces
+    module = pieces_of(read_checkpoint(str(write_model("xlm_r", tmp_path)), 1))
     module.read = tf.function(lambda: module(tf.constant(["the ﬁ 猫"])).values, [], autograph=False)
     tf.saved_model.save(module, tmp_path / "model")
     found = tf.saved_model.load(tmp_path / "model").read()

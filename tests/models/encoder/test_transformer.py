@@ -20,7 +20,7 @@ def traced(function):
 
 @pytest.mark.parametrize("name", [name for name in encoders.MODELS if name != "roberta_with_space"])
 def test_every_layers_states_equal_those_of_transformers(name, tmp_path):
-    encoder = Encoder(read_checkpoint(str(encoders.write_model(name, tmp_path)), 99))
+    encoder = Encoder(read_checkpoint(str(encoders.write_model(name, tmp_path)), 99), "sentence")
     found = encoder.every_layer(tf.constant(encoders.TEXTS))
     np.testing.assert_allclose(found, json.loads(encoders.STATES.read_text())[name], atol=5e-3)
 
@@ -30,7 +30,7 @@ def test_no_layer_above_the_one_that_is_read_is_loaded(tiny_bert):
     assert not [name for name in checkpoint.weights if name.startswith("encoder.layer.2")]
     expected = np.array(json.loads(encoders.STATES.read_text())["uncased"])[:, 1]
     np.testing.assert_allclose(
-        Encoder(checkpoint)(tf.constant(encoders.TEXTS)), expected, atol=5e-3
+        Encoder(checkpoint, "sentence")(tf.constant(encoders.TEXTS)), expected, atol=5e-3
     )
 
 
@@ -58,7 +58,9 @@ def test_features_are_the_mean_of_each_passages_own_states(tiny_bert, context, p
 
 def test_a_passage_is_more_than_its_sentences(tiny_bert):
     checkpoint, text = read_checkpoint(str(tiny_bert), 1), tf.constant(["the cat. the end."])
-    assert not np.allclose(Encoder(checkpoint, "passage")(text), Encoder(checkpoint)(text), 0.01)
+    assert not np.allclose(
+        Encoder(checkpoint, "passage")(text), Encoder(checkpoint, "sentence")(text), 0.01
+    )
 
 
 def test_a_checksum_covers_the_tokenizer_and_the_layers_that_are_read(tmp_path):
@@ -90,4 +92,4 @@ def tokenizer(name, **changes):
 def test_another_kind_of_model_is_refused(tiny_bert, tmp_path, file, content, message):
     (shutil.copytree(tiny_bert, tmp_path / "model") / file).write_text(content)
     with pytest.raises(SkipFlowError, match=message):
-        read_checkpoint(str(tmp_path / "model"))
+        read_checkpoint(str(tmp_path / "model"), 1)
