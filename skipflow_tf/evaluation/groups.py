@@ -1,4 +1,10 @@
-"""Agreement within and between groups of essays, and whether a group is treated differently."""
+"""Agreement within and between groups of essays, and whether a group is treated differently.
+
+Pool a task scored 0 to 3 with one scored 20 to 30, and a system that knows nothing but the task
+correlates above .9 with the humans. Within each task it correlates at 0.
+
+`codes` gives each essay's group, numbered from 0 with none skipped.
+"""
 
 import dataclasses
 import itertools
@@ -7,16 +13,27 @@ import math
 import numpy as np
 from scipy import sparse, special
 
-from skipflow_tf.evaluation.measures import Estimate, ratio
+from skipflow_tf.evaluation.measures import Estimate, Resamples, ratio
 
-# Whether agreement lies within groups of essays, or only between them.
-#
-# Pool a task scored 0 to 3 with one scored 20 to 30, and a system that knows nothing but the task
-# correlates above .9 with the humans. Within each task it correlates at 0.
+_MOST_UNKNOWNS = 1500  # Of a regression. Solving for them takes cubic time.
 
 
-def centre_by_group(x: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    return x - (np.bincount(codes, x) / np.bincount(codes))[codes]
+@dataclasses.dataclass(frozen=True, eq=False)
+class Gaps:
+    """Between each group and the whole set: [groups], NaN where it or the rest has one essay."""
+
+    mean: np.ndarray  # The group's mean minus the whole set's.
+    margin: np.ndarray  # Half the width of its 95% interval.
+    p: np.ndarray  # The chance of so wide a gap, either way, if the group is like the rest.
+
+
+@dataclasses.dataclass(frozen=True)
+class Regression:
+    """The adjusted R^2 that the group adds, and the p-value of its F test; else `why` not."""
+
+    gain: float = math.nan
+    p: float = math.nan
+    why: str = ""
 
 
 def share_between(x: np.ndarray, codes: np.ndarray) -> float:
@@ -24,14 +41,14 @@ def share_between(x: np.ndarray, codes: np.ndarray) -> float:
     df = len(x) - (codes.max() + 1)
     if df == 0 or np.ptp(x) == 0:
         return 0.0
-    return float(1 - np.sum(centre_by_group(x, codes) ** 2) / df / x.var(ddof=1))
+    return float(1 - np.sum(_centre_by_group(x, codes) ** 2) / df / x.var(ddof=1))
 
 
 def correlation_within(
     human: np.ndarray, system: np.ndarray, codes: np.ndarray, z: float = 1.96
 ) -> Estimate:
     """Pearson r once each group's means are taken away, with Fisher's interval of z errors."""
-    h, m = (np.round(centre_by_group(scores, codes), 12) for scores in (human, system))
+    h, m = (np.round(_centre_by_group(scores, codes), 12) for scores in (human, system))
     df = len(h) - (codes.max() + 1) - 2
     if df < 1 or not h.any():
         return Estimate(math.nan, why="the human scores do not vary within the groups")
@@ -69,83 +86,27 @@ def clusters_of(scores: np.ndarray) -> np.ndarray:
     return np.searchsorted(edges, scores, side="right")
 
 
-# RSMTool's three fairness regressions: how much of the system's error does the group explain?
+def dsm_by_group(human: np.ndarray, system: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """DSM, [groups]: a group's mean of z(M) - z(H), with z from the whole set."""
+    whole = Resamples.whole(len(codes))
 
-_MOST_UNKNOWNS = 1500  # Solving for them takes cubic time.
+    def mean_z(scores: np.ndarray) -> np.ndarray:
+        means = np.bincount(codes, scores) / np.bincount(codes)
+        return ratio(means - whole.mean(scores), whole.sd(scores))
 
-
-@dataclasses.dataclass(frozen=True)
-class Regression:
-    """The adjusted R^2 that the group adds, and the p-value of its F test; else `why` not."""
-
-    gain: float = math.nan
-    p: float = math.nan
-    why: str = ""
+    return mean_z(system) - mean_z(human)
 
 
-def fairness_regressions(
-    human: np.ndarray, system: np.ndarray, groups: np.ndarray
-) -> dict[str, Regression]:
-    error = system - human
-    intercept = np.zeros(len(error), int)
-    return {
-        "accuracy": _add_groups(error**2, intercept, groups),
-        "difference": _add_groups(error, intercept, groups),
-        "conditional": _add_groups(error, human, groups),
-    }
+def bias_by_group(human: np.ndarray, system: np.ndarray, codes: np.ndarray) -> Gaps:
+    """How sure each group's DSM is. Both sets of scores must vary.
 
-
-def _add_groups(y: np.ndarray, base: np.ndarray, groups: np.ndarray) -> Regression:
-    """Compares y ~ base with y ~ base + groups, both categorical."""
-    base, groups = (np.unique(factor, return_inverse=True)[1] for factor in (base, groups))
-    if groups.max() == 0:
-        return Regression(why="there is only one group")
-    if min(base.max(), groups.max()) >= _MOST_UNKNOWNS:
-        return Regression(why=f"there are over {_MOST_UNKNOWNS:,} groups and as many scores")
-    total = float(np.sum((y - y.mean()) ** 2))
-    if total <= 1e-20 * np.sum(y**2):
-        return Regression(why="the error is the same for every essay")
-    before, df_before = float(np.sum(centre_by_group(y, base) ** 2)), len(y) - (base.max() + 1)
-    after, df_after = _residual_of_two_factors(y, base, groups)
-    if df_after == 0:
-        return Regression(why="there are too few essays for so many groups")
-    if df_after == df_before:
-        return Regression(why="the human score already tells the group")
-    if before <= 1e-12 * total:
-        return Regression(why="the human score already explains all of the error")
-    gain = (before / df_before - after / df_after) / (total / (len(y) - 1))
-    # The F test's upper tail, as an incomplete beta function: it allows a perfect fit.
-    p = special.betainc(df_after / 2, (df_before - df_after) / 2, min(after / before, 1))
-    return Regression(float(gain), float(p))
-
-
-def _residual_of_two_factors(y: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[float, int]:
-    """The residual sum of squares of y ~ a + b, and its degrees of freedom.
-
-    The factor with more levels is removed by centring (Frisch-Waugh-Lovell), so that no
-    [essays, groups] design matrix is built.
+    Noise widens a system's spread, which gives an able group a negative DSM though it loses no
+    points. So `p` is small only if the gap also shows in points, in the same direction.
     """
-    many, few = (a, b) if a.max() >= b.max() else (b, a)
-    y = centre_by_group(y, many)
-    table = sparse.csr_array((np.ones(len(y)), (many, few)))
-    shares = sparse.diags_array(1 / np.bincount(many)) @ table
-    gram = np.diag(np.bincount(few)) - (table.T @ shares).toarray()
-    eigenvalues, eigenvectors = np.linalg.eigh(gram)
-    kept = eigenvalues > 1e-11 * len(y)
-    explained = np.sum((np.bincount(few, y) @ eigenvectors[:, kept]) ** 2 / eigenvalues[kept])
-    return max(float(y @ y - explained), 0.0), int(len(y) - (many.max() + 1) - kept.sum())
-
-
-# How sure a gap between a group and the whole set is.
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Gaps:
-    """Each field is [groups], and NaN where a group, or the rest, has one essay."""
-
-    mean: np.ndarray  # The group's mean minus the whole set's.
-    margin: np.ndarray  # Half the width of its 95% interval.
-    p: np.ndarray  # The chance of so wide a gap, either way, if the group is like the rest.
+    dsm = gaps_by_group(system / system.std(ddof=1) - human / human.std(ddof=1), codes)
+    points = gaps_by_group(system - min(1, system.std() / human.std()) * human, codes)
+    p = np.where(dsm.mean * points.mean > 0, np.maximum(dsm.p, points.p), 1)
+    return dataclasses.replace(dsm, p=p)
 
 
 def gaps_by_group(x: np.ndarray, codes: np.ndarray) -> Gaps:
@@ -168,13 +129,59 @@ def gaps_by_group(x: np.ndarray, codes: np.ndarray) -> Gaps:
     return Gaps(mean, special.stdtrit(df, 0.975) * error, p)
 
 
-def bias_by_group(human: np.ndarray, system: np.ndarray, codes: np.ndarray) -> Gaps:
-    """Each group's DSM. Both sets of scores must vary.
+def fairness_regressions(
+    human: np.ndarray, system: np.ndarray, groups: np.ndarray
+) -> dict[str, Regression]:
+    """RSMTool's three: how much of the system's error does the group explain?"""
+    error = system - human
+    intercept = np.zeros(len(error), int)
+    return {
+        "accuracy": _add_groups(error**2, intercept, groups),
+        "difference": _add_groups(error, intercept, groups),
+        "conditional": _add_groups(error, human, groups),
+    }
 
-    Noise widens a system's spread, which gives an able group a negative DSM though it loses no
-    points. So `p` is small only if the gap also shows in points, in the same direction.
+
+def _add_groups(y: np.ndarray, base: np.ndarray, groups: np.ndarray) -> Regression:
+    """Compares y ~ base with y ~ base + groups, both categorical."""
+    base, groups = (np.unique(factor, return_inverse=True)[1] for factor in (base, groups))
+    if groups.max() == 0:
+        return Regression(why="there is only one group")
+    if min(base.max(), groups.max()) >= _MOST_UNKNOWNS:
+        return Regression(why=f"there are over {_MOST_UNKNOWNS:,} groups and as many scores")
+    total = float(np.sum((y - y.mean()) ** 2))
+    if total <= 1e-20 * np.sum(y**2):
+        return Regression(why="the error is the same for every essay")
+    before, df_before = float(np.sum(_centre_by_group(y, base) ** 2)), len(y) - (base.max() + 1)
+    after, df_after = _residual_of_two_factors(y, base, groups)
+    if df_after == 0:
+        return Regression(why="there are too few essays for so many groups")
+    if df_after == df_before:
+        return Regression(why="the human score already tells the group")
+    if before <= 1e-12 * total:
+        return Regression(why="the human score already explains all of the error")
+    gain = (before / df_before - after / df_after) / (total / (len(y) - 1))
+    # The F test's upper tail, as an incomplete beta function: it allows a perfect fit.
+    p = special.betainc(df_after / 2, (df_before - df_after) / 2, min(after / before, 1))
+    return Regression(float(gain), float(p))
+
+
+def _residual_of_two_factors(y: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[float, int]:
+    """The residual sum of squares of y ~ a + b, and its degrees of freedom.
+
+    The factor with more levels is removed by centring (Frisch-Waugh-Lovell), so that no
+    [essays, groups] design matrix is built.
     """
-    dsm = gaps_by_group(system / system.std(ddof=1) - human / human.std(ddof=1), codes)
-    points = gaps_by_group(system - min(1, system.std() / human.std()) * human, codes)
-    p = np.where(dsm.mean * points.mean > 0, np.maximum(dsm.p, points.p), 1)
-    return dataclasses.replace(dsm, p=p)
+    many, few = (a, b) if a.max() >= b.max() else (b, a)
+    y = _centre_by_group(y, many)
+    table = sparse.csr_array((np.ones(len(y)), (many, few)))
+    shares = sparse.diags_array(1 / np.bincount(many)) @ table
+    gram = np.diag(np.bincount(few)) - (table.T @ shares).toarray()
+    eigenvalues, eigenvectors = np.linalg.eigh(gram)
+    kept = eigenvalues > 1e-11 * len(y)
+    explained = np.sum((np.bincount(few, y) @ eigenvectors[:, kept]) ** 2 / eigenvalues[kept])
+    return max(float(y @ y - explained), 0.0), int(len(y) - (many.max() + 1) - kept.sum())
+
+
+def _centre_by_group(x: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return x - (np.bincount(codes, x) / np.bincount(codes))[codes]

@@ -1,4 +1,4 @@
-"""The paper's measure, quadratic weighted kappa, and the two baselines that it is read beside."""
+"""The paper's measure, quadratic weighted kappa, and the figures that it is read beside."""
 
 import math
 
@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skipflow_tf.data.dataset import ScoreScale
-
-# The paper's measure: quadratic weighted kappa between scores rounded to the scale.
 
 
 def quadratic_weighted_kappa(human: ArrayLike, system: ArrayLike, scale: ScoreScale) -> float:
@@ -27,27 +25,22 @@ def quadratic_weighted_kappa(human: ArrayLike, system: ArrayLike, scale: ScoreSc
     return float(1 - observed / expected) if expected > 0 else math.nan
 
 
-# Separates how well a model ranks essays from how well it places and spreads their scores.
-
-
-def calibrated(scores: np.ndarray, dev_scores: np.ndarray, dev_human: np.ndarray) -> np.ndarray:
-    """`scores` through the line that gives `dev_scores` the mean and deviation of `dev_human`."""
-    stretch = dev_human.std() / dev_scores.std() if np.ptp(dev_scores) else 0.0
-    return dev_human.mean() + stretch * (scores - dev_scores.mean())
-
-
 def correlation(human: np.ndarray, scores: np.ndarray) -> float:
     """Pearson's r. Scores that do not vary rank nothing, and get 0."""
     return float(np.corrcoef(human, scores)[0, 1]) if np.ptp(human) and np.ptp(scores) else 0.0
 
 
-# The score that an essay's word count alone would give it.
+def calibrated(scores: np.ndarray, dev_scores: np.ndarray, dev_human: np.ndarray) -> np.ndarray:
+    """`scores` through the line that gives `dev_scores` the mean and deviation of `dev_human`.
 
-FEWEST_ESSAYS = 10
+    Their QWK shows how well a model ranks essays, apart from how it places and spreads them.
+    """
+    stretch = dev_human.std() / dev_scores.std() if np.ptp(dev_scores) else 0.0
+    return dev_human.mean() + stretch * (scores - dev_scores.mean())
 
 
 def length_scores(words: np.ndarray, human: np.ndarray, folds: np.ndarray | None) -> np.ndarray:
-    """Scores each fold by a parabola in sqrt(words) that is fitted on the other folds.
+    """The baseline from length alone: a parabola in sqrt(words), fitted on the other folds.
 
     The fit is stretched to the spread of the training essays' human scores. Least squares
     shrinks that spread, which lowers QWK and would flatter the system beside it.

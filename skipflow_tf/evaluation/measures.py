@@ -1,4 +1,8 @@
-"""The measures of agreement that testing programmes use, as in RSMTool, with their intervals."""
+"""The measures of agreement that testing programmes use, as in ETS's RSMTool, with intervals.
+
+H is the human score, H2 a second rater's and M the system's. A measure takes `Resamples` of the
+essays and gives a value for each, or NaN where it is undefined. `estimate` makes intervals of them.
+"""
 
 import dataclasses
 import math
@@ -10,15 +14,12 @@ from scipy import sparse
 
 from skipflow_tf.data.dataset import ScoreScale
 
-# Percentile bootstrap over essays, for statistics that are written in terms of means.
-#
-# A resample is a row of counts, so a mean under every resample is one matrix product, and the
-# estimate itself is the same code run on a row of ones.
-
-Key = TypeVar("Key")
-
 FEWEST_FOR_INTERVAL = 10  # Resamples of fewer essays say little about other essays.
 _CELLS_AT_ONCE = 2_000_000
+_DEVIATIONS = 1.645  # In the margin of a 90% interval.
+
+Key = TypeVar("Key")
+Measures = dict[str, np.ndarray]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,11 +41,19 @@ class Estimate:
 
 
 class Resamples:
-    """counts: [resamples, essays]. Methods take [essays] and give [resamples]."""
+    """`counts` is [resamples, essays], so a mean under every resample is one matrix product.
+
+    Methods take [essays] and give [resamples].
+    """
 
     def __init__(self, counts: np.ndarray) -> None:
         self.counts = counts
         self.n = counts.sum(axis=1)
+
+    @classmethod
+    def whole(cls, essays: int) -> "Resamples":
+        """Each essay once, which gives the measure itself."""
+        return cls(np.ones((1, essays)))
 
     def where(self, mask: np.ndarray) -> "Resamples":
         return Resamples(self.counts[:, mask])
@@ -66,28 +75,17 @@ class Resamples:
         """Divides by N - 1."""
         return np.sqrt(ratio(self.cov(x, x) * self.n, self.n - 1))
 
-    def sums_by(self, codes: np.ndarray, size: int, x: np.ndarray | float = 1.0) -> np.ndarray:
-        """[resamples, size]: the sum of x over the essays with each code."""
-        essays = np.arange(len(codes))
-        entries = (np.broadcast_to(x, codes.shape), (essays, codes))
+    def counts_by(self, codes: np.ndarray, size: int) -> np.ndarray:
+        """[resamples, size]: the number of essays with each code."""
+        entries = np.ones(len(codes)), (np.arange(len(codes)), codes)
         return self.counts @ sparse.csr_array(entries, shape=(len(codes), size))
-
-
-def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
-    """top / bottom, and NaN unless bottom is positive."""
-    return top / np.where(bottom > 0, bottom, np.nan)
-
-
-def resample_count(essays: int) -> int:
-    """Fewer for a large set, whose intervals are too narrow for the extra noise to show."""
-    return int(np.clip(20_000_000 // essays, 200, 1000))
 
 
 def estimate(
     statistics: Callable[[Resamples], Mapping[Key, np.ndarray]], essays: int
 ) -> dict[Key, Estimate]:
-    """Every statistic sees the same resamples, so a difference gets a paired interval."""
-    values = statistics(Resamples(np.ones((1, essays))))
+    """Percentile bootstrap. All statistics see the same resamples, so a difference is paired."""
+    values = statistics(Resamples.whole(essays))
     if essays < FEWEST_FOR_INTERVAL:
         return {key: Estimate(float(value[0])) for key, value in values.items()}
     random = np.random.default_rng(0)
@@ -103,38 +101,17 @@ def estimate(
     }
 
 
+def resample_count(essays: int) -> int:
+    """Fewer for a large set, whose intervals are too narrow for the extra noise to show."""
+    return int(np.clip(20_000_000 // essays, 200, 1000))
+
+
 def _with_interval(value: float, draws: np.ndarray) -> Estimate:
     defined = draws[~np.isnan(draws)]
     if math.isnan(value) or len(defined) < 0.95 * len(draws):
         return Estimate(value)
     low, high = np.percentile(defined, [2.5, 97.5])
     return Estimate(value, float(low), float(high))
-
-
-# The measures of agreement that testing programmes use, defined as in ETS's RSMTool.
-#
-# H is the human score, H2 a second rater's and M the system's. Each function gives one value for
-# each resample, and NaN where the measure is undefined.
-
-Measures = dict[str, np.ndarray]
-
-
-def trim(scores: np.ndarray, scale: ScoreScale) -> np.ndarray:
-    """Clips scores to the range that rounds onto the scale."""
-    margin = 0.4998 * scale.step
-    return np.clip(scores, scale.minimum - margin, scale.maximum + margin)
-
-
-def round_scores(scores: np.ndarray, scale: ScoreScale) -> np.ndarray:
-    """Halves go to the even score, as in RSMTool, even if the scale starts at an odd one."""
-    if scale.minimum % scale.step == 0:
-        scores = np.rint(scores / scale.step) * scale.step
-    return scale.nearest(scores)
-
-
-def is_averaged(human: np.ndarray, scale: ScoreScale) -> bool:
-    """Whether any of the scores falls between the scale's points."""
-    return bool(np.any(np.abs(human - scale.nearest(human)) > scale.step / 50))
 
 
 def closeness(essays: Resamples, human: np.ndarray, system: np.ndarray) -> Measures:
@@ -165,7 +142,7 @@ def agreement(
         return closeness(essays, human, system)
     i, j = scale.ranks(human), scale.ranks(system)
     used, codes = np.unique([i, j], return_inverse=True)
-    human_counts, system_counts = (essays.sums_by(row, len(used)) for row in codes.reshape(2, -1))
+    human_counts, system_counts = (essays.counts_by(c, len(used)) for c in codes.reshape(2, -1))
     chance = ratio((human_counts * system_counts).sum(axis=1), essays.n**2)
     exact = essays.mean(i == j)
     return closeness(essays, scale.points[i], scale.points[j]) | {
@@ -211,23 +188,23 @@ def true_score(
     }
 
 
-def subgroup_differences(
-    essays: Resamples, human: np.ndarray, system: np.ndarray, codes: np.ndarray
-) -> np.ndarray:
-    """DSM, [resamples, groups]: a group's mean of z(M) - z(H), with z from the whole set."""
-    size = codes.max() + 1
-    members = essays.sums_by(codes, size)
+def qwk_after_reading(
+    essays: Resamples, human: np.ndarray, system: np.ndarray, read: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """QWK once the essays `read` have the human score; and once as many random ones have.
 
-    def mean_z(scores: np.ndarray) -> np.ndarray:
-        means = ratio(essays.sums_by(codes, size, scores), members)
-        return ratio(means - essays.mean(scores)[:, None], essays.sd(scores)[:, None])
+    QWK = 1 - observed / expected squared difference, and both are linear in a random share.
+    """
 
-    return mean_z(system) - mean_z(human)
+    def differences(scores: np.ndarray) -> np.ndarray:
+        spread = essays.cov(human, human) + essays.cov(scores, scores)
+        return np.array(
+            [essays.mean((human - scores) ** 2), spread + essays.mean(human - scores) ** 2]
+        )
 
-
-# Which scores a person should read first, and what their reading buys.
-
-_DEVIATIONS = 1.645  # In the margin of a 90% interval.
+    share = essays.mean(read)
+    at_random = (1 - share) * differences(system) + share * differences(human)
+    return 1 - ratio(*differences(np.where(read, human, system))), 1 - ratio(*at_random)
 
 
 def doubt(raw: np.ndarray, expected: np.ndarray, margin: float, scale: ScoreScale) -> np.ndarray:
@@ -248,20 +225,24 @@ def first(priority: np.ndarray, share: float) -> np.ndarray:
     return chosen
 
 
-def qwk_after_reading(
-    essays: Resamples, human: np.ndarray, system: np.ndarray, read: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """QWK once the essays `read` have the human score; and once as many random ones have.
+def trim(scores: np.ndarray, scale: ScoreScale) -> np.ndarray:
+    """Clips scores to the range that rounds onto the scale."""
+    margin = 0.4998 * scale.step
+    return np.clip(scores, scale.minimum - margin, scale.maximum + margin)
 
-    QWK = 1 - observed / expected squared difference, and both are linear in a random share.
-    """
 
-    def differences(scores: np.ndarray) -> np.ndarray:
-        spread = essays.cov(human, human) + essays.cov(scores, scores)
-        return np.array(
-            [essays.mean((human - scores) ** 2), spread + essays.mean(human - scores) ** 2]
-        )
+def round_scores(scores: np.ndarray, scale: ScoreScale) -> np.ndarray:
+    """Halves go to the even score, as in RSMTool, even if the scale starts at an odd one."""
+    if scale.minimum % scale.step == 0:
+        scores = np.rint(scores / scale.step) * scale.step
+    return scale.nearest(scores)
 
-    share = essays.mean(read)
-    at_random = (1 - share) * differences(system) + share * differences(human)
-    return 1 - ratio(*differences(np.where(read, human, system))), 1 - ratio(*at_random)
+
+def is_averaged(human: np.ndarray, scale: ScoreScale) -> bool:
+    """Whether any of the scores falls between the scale's points."""
+    return bool(np.any(np.abs(human - scale.nearest(human)) > scale.step / 50))
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """top / bottom, and NaN unless bottom is positive."""
+    return top / np.where(bottom > 0, bottom, np.nan)

@@ -1,28 +1,23 @@
-"""Every number in a report."""
+"""The figures of one part of a report: agreement, groups, folds, and the gain from review."""
 
 import dataclasses
-from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation import groups, kappa, measures
-from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
+from skipflow_tf.evaluation import measures
+from skipflow_tf.evaluation.groups import correlation_within
+from skipflow_tf.evaluation.kappa import length_scores, quadratic_weighted_kappa
 from skipflow_tf.evaluation.measures import Estimate, Measures, Resamples
+from skipflow_tf.reporting import subgroups
 from skipflow_tf.reporting.report_data import ReportData
-from skipflow_tf.reporting.subgroups import (
-    FALSE_ALARMS,
-    Grouping,
-    Pooling,
-    compare_groups,
-    find_pooling,
-)
+from skipflow_tf.reporting.subgroups import FALSE_ALARMS, Grouping, Pooling
 
-# How agreement rises with the share of essays that people read, against a random choice.
-
-_SHARES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
-_FEWEST_ESSAYS = 30
+MOST_PROMPTS = 100
+FEWEST_TO_PASS = 30  # Fewer essays can agree throughout by luck, and the interval then lies.
+_SHARES_READ = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
+_NEED_RATERS = {"error_variance", "true_variance", "true_mse", "prmse", "disattenuated_r"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,51 +38,6 @@ class Review:
     beats_random: bool
     summary: str
     is_sample_skewed: bool  # Far more of the essays that people scored are flagged.
-
-
-def analyse_review(given: ReportData, data: ReportData, rounded: np.ndarray) -> Review | None:
-    """`data` is the rows of `given` that have both scores."""
-    if data.priority is None:
-        return None
-    chosen = {share: measures.first(data.priority, share) for share in _SHARES}
-
-    def statistics(essays: Resamples) -> dict[tuple[str, float], np.ndarray]:
-        found: dict[tuple[str, float], np.ndarray] = {}
-        for share, read in chosen.items():
-            ranked, random = measures.qwk_after_reading(essays, data.human, rounded, read)
-            found |= {("ranked", share): ranked, ("random", share): random}
-            found["gain", share] = ranked - random
-        return found | {("mean", 0): np.mean([found["gain", s] for s in _SHARES[1:]], axis=0)}
-
-    found = measures.estimate(statistics, len(rounded))
-    curve = [
-        Reading(s, found["ranked", s].value, found["random", s].value, found["gain", s])
-        for s in _SHARES
-    ]
-    mean_gain, enough = found["mean", 0], len(rounded) >= _FEWEST_ESSAYS
-    beats_random = bool(enough and mean_gain.low > 1e-9)
-    flagged = None if given.flagged is None else float(given.flagged.mean())
-    sentences = [] if flagged is None else [f"{flagged:.1%} of the essays are flagged for review."]
-    if enough and mean_gain.has_interval:
-        fifth = curve[_SHARES.index(0.2)]
-        sentences += [
-            f"If people read the first 20% by priority, QWK goes from {curve[0].ranked:z.3f} to "
-            f"{fifth.ranked:z.3f} at best; a random 20% gives {fifth.random:z.3f} at best.",
-            "The ranking does better than a random choice."
-            if beats_random
-            else "The ranking is not clearly better than a random choice.",
-        ]
-    else:
-        sentences.append("These essays are too few or too alike to judge the ranking for review.")
-        curve = []
-    skewed = data.flagged is not None and data.flagged.mean() > (flagged or 0) + 0.2
-    return Review(flagged, curve, mean_gain, beats_random, " ".join(sentences), bool(skewed))
-
-
-# Every number in a report.
-
-MOST_PROMPTS = 100
-_NEED_RATERS = {"error_variance", "true_variance", "true_mse", "prmse", "disattenuated_r"}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -111,10 +61,10 @@ class Analysis:
     estimates: dict[str, dict[str, Estimate]]
     fold_qwks: dict[str, float]
     groupings: list[Grouping]
-    pooling: Pooling | None = None
-    by_prompt: Grouping | None = None
-    weakest_prompt: tuple[str, Estimate] | None = None  # With its r.
-    review: Review | None = None
+    pooling: Pooling | None
+    by_prompt: Grouping | None
+    weakest_prompt: tuple[str, Estimate] | None  # With its r.
+    review: Review | None
 
     @property
     def averaged(self) -> bool:
@@ -130,9 +80,7 @@ class Analysis:
         return float(np.mean(list(self.fold_qwks.values())))
 
 
-def analyse(
-    given: ReportData, smallest_group: int = 1, false_alarms: float = FALSE_ALARMS
-) -> Analysis:
+def analyse(given: ReportData, false_alarms: float = FALSE_ALARMS) -> Analysis:
     """`false_alarms` is shared out among the columns of groups."""
     has_human, has_system = np.isfinite(given.human), np.isfinite(given.raw)
     data = given.take(np.flatnonzero(has_human & has_system))
@@ -145,10 +93,13 @@ def analyse(
     if not double_scored:
         data = dataclasses.replace(data, second=None)
     false_alarms /= max(1, len(given.groups) + 2 * (given.prompts is not None))
-    common = given.human, all_trimmed, given.scale, smallest_group, false_alarms
+    common = given.human, all_trimmed, given.scale, false_alarms
+    groupings = [
+        subgroups.compare_groups(name, each, *common) for name, each in given.groups.items()
+    ]
     by_prompt = None
     if given.prompts is not None:
-        by_prompt = compare_groups("prompt", given.prompts, *common, MOST_PROMPTS)
+        by_prompt = subgroups.compare_groups("prompt", given.prompts, *common, MOST_PROMPTS)
     return Analysis(
         data=data,
         trimmed=trimmed,
@@ -159,49 +110,24 @@ def analyse(
         double_scored=double_scored,
         estimates=_estimates(data, trimmed, rounded, double_scored),
         fold_qwks=_fold_qwks(data, rounded),
-        groupings=[compare_groups(name, each, *common) for name, each in given.groups.items()],
-        pooling=find_pooling({**data.groups, **data.other_columns}, data.human, trimmed),
+        groupings=groupings,
+        pooling=subgroups.find_pooling({**data.groups, **data.other_columns}, data.human, trimmed),
         by_prompt=by_prompt,
-        weakest_prompt=_weakest_prompt(data, trimmed, smallest_group, false_alarms),
-        review=analyse_review(given, data, rounded),
+        weakest_prompt=_weakest_prompt(data, trimmed, false_alarms),
+        review=_review(given, data, rounded),
     )
-
-
-def _weakest_prompt(
-    data: ReportData, trimmed: np.ndarray, smallest: int, false_alarms: float
-) -> tuple[str, Estimate] | None:
-    """The one whose r is surely lowest, with an interval that allows for the number of prompts."""
-    if data.prompts is None:
-        return None
-    names, codes, sizes = np.unique(data.prompts, return_inverse=True, return_counts=True)
-    z, found = -special.ndtri(false_alarms / len(names)), []
-    for code in np.flatnonzero(sizes >= smallest):
-        rows = codes == code
-        r = groups.correlation_within(data.human[rows], trimmed[rows], 0 * codes[rows], z)
-        found += [(str(names[code]), r)] * r.defined
-    return min(found, key=lambda each: each[1].high, default=None)
-
-
-def _fold_qwks(data: ReportData, rounded: np.ndarray) -> dict[str, float]:
-    if data.folds is None:
-        return {}
-    folds = np.asarray(data.folds)
-    return {
-        str(k): quadratic_weighted_kappa(data.human[folds == k], rounded[folds == k], data.scale)
-        for k in np.unique(folds)
-    }
 
 
 def _estimates(
     data: ReportData, trimmed: np.ndarray, rounded: np.ndarray, double_scored: int
 ) -> dict[str, dict[str, Estimate]]:
     systems = {"trimmed": trimmed, "rounded": rounded}
-    if data.words is not None and len(trimmed) >= kappa.FEWEST_ESSAYS:
-        by_length = kappa.length_scores(data.words, data.human, data.folds)
+    if data.words is not None and len(trimmed) >= measures.FEWEST_FOR_INTERVAL:
+        by_length = length_scores(data.words, data.human, data.folds)
         systems["length"] = data.scale.nearest(by_length)
 
     def statistics(essays: Resamples) -> dict[tuple[str, str], np.ndarray]:
-        table = _compare(essays, data, systems)
+        table = _measure(essays, data, systems)
         return {(row, name): value for row in table for name, value in table[row].items()}
 
     estimates: dict[str, dict[str, Estimate]] = {}
@@ -215,7 +141,7 @@ def _estimates(
     return estimates
 
 
-def _compare(
+def _measure(
     essays: Resamples, data: ReportData, systems: dict[str, np.ndarray]
 ) -> dict[str, Measures]:
     human, second, scale = data.human, data.second, data.scale
@@ -259,89 +185,66 @@ def _why_undefined(
     return "a rater gave the same score to every double-scored essay"
 
 
-# Whether one system agrees with the raters better than another does, on the same essays.
-
-# Each measure, and whether it is taken on the rounded or the unrounded scores.
-_VERSIONS = {
-    "qwk": "rounded",
-    "exact": "rounded",
-    "r": "trimmed",
-    "rmse": "trimmed",
-    "smd": "trimmed",
-}
-
-
-@dataclasses.dataclass(frozen=True)
-class Comparison:
-    """Each of `values` is (baseline, system), and each difference is system - baseline."""
-
-    part: str
-    baseline: str
-    system: str
-    essays: int
-    values: dict[str, tuple[float, float]]
-    differences: dict[str, Estimate]
-    outcome: str  # By QWK: "better", "worse" or "not settled".
-    summary: str
-
-
-def compare_systems(analyses: Sequence[Analysis]) -> list[Comparison]:
-    """Within each prompt or trait, every later system against the first."""
-    firsts: dict[str, Analysis] = {}
-    pairs = []
-    for analysis in analyses:
-        if analysis.data.system:
-            first = firsts.setdefault(analysis.data.part, analysis)
-            pairs += [] if first is analysis else [(first, analysis)]
-    return [_compare_systems(*pair, len(pairs)) for pair in pairs]
-
-
-def _is_beyond_chance(difference: Estimate, comparisons: int) -> bool:
-    """Bonferroni: the interval's arm towards 0 is stretched for the number of comparisons."""
-    stretch = special.ndtri(0.025 / comparisons) / special.ndtri(0.025)
-    end = difference.low if difference.value > 0 else difference.high
-    return abs(difference.value) > stretch * abs(end - difference.value)
-
-
-def _compare_systems(baseline: Analysis, system: Analysis, comparisons: int) -> Comparison:
-    def measured(essays: Resamples, one: Analysis) -> measures.Measures:
-        both = {
-            "rounded": measures.agreement(essays, one.data.human, one.rounded, one.data.scale),
-            "trimmed": measures.closeness(essays, one.data.human, one.trimmed),
-        }
-        return {name: both[kind][name] for name, kind in _VERSIONS.items() if name in both[kind]}
-
-    def statistics(essays: Resamples) -> dict[str, np.ndarray]:
-        old, new = measured(essays, baseline), measured(essays, system)
-        return {name: new[name] - old[name] for name in old if name in new}
-
-    essays, names = len(system.rounded), (baseline.data.system, system.data.system)
-    differences = measures.estimate(statistics, essays)
-    values = {
-        name: (baseline.estimates[kind][name].value, system.estimates[kind][name].value)
-        for name, kind in _VERSIONS.items()
-        if name in differences
+def _fold_qwks(data: ReportData, rounded: np.ndarray) -> dict[str, float]:
+    if data.folds is None:
+        return {}
+    folds = np.asarray(data.folds)
+    return {
+        str(k): quadratic_weighted_kappa(data.human[folds == k], rounded[folds == k], data.scale)
+        for k in np.unique(folds)
     }
-    qwk, outcome = differences["qwk"], "not settled"
-    if essays >= _FEWEST_ESSAYS and _is_beyond_chance(qwk, comparisons):
-        outcome = "better" if qwk.value > 0 else "worse"
-    summary = _summary(names, outcome, values["qwk"], qwk, essays)
-    if outcome == "not settled" and comparisons > 1 and (qwk.low > 0 or qwk.high < 0):
-        summary += f" Among {comparisons:,} comparisons, that could be chance."
-    return Comparison(system.data.part, *names, essays, values, differences, outcome, summary)
 
 
-def _summary(
-    names: tuple[str, str], outcome: str, qwks: tuple[float, float], qwk: Estimate, essays: int
-) -> str:
-    old, new = (f"“{name}”" for name in names)
-    claim = f"{new} agrees with the human scores {outcome} than {old} does"
-    if outcome == "not settled":
-        claim = f"These essays do not settle whether {new} or {old} is better"
-    if not qwk.defined:
-        return f"{claim}: QWK is undefined."
-    interval = f" (95% interval {qwk.low:+z.3f} to {qwk.high:+z.3f})" if qwk.has_interval else ""
-    return (
-        f"{claim}: QWK {qwks[1]:z.3f} against {qwks[0]:z.3f} on the same {essays:,} essays, a "
-        f"difference of {qwk.value:+z.3f}{interval}."
-    )
+def _weakest_prompt(
+    data: ReportData, trimmed: np.ndarray, false_alarms: float
+) -> tuple[str, Estimate] | None:
+    """The one whose r is surely lowest, with an interval that allows for the number of prompts."""
+    if data.prompts is None:
+        return None
+    names, codes, sizes = np.unique(data.prompts, return_inverse=True, return_counts=True)
+    z, found = -special.ndtri(false_alarms / len(names)), []
+    for code in np.flatnonzero(sizes >= subgroups.SMALLEST_GROUP):
+        rows = codes == code
+        r = correlation_within(data.human[rows], trimmed[rows], 0 * codes[rows], z)
+        if r.defined:
+            found.append((str(names[code]), r))
+    return min(found, key=lambda each: each[1].high, default=None)
+
+
+def _review(given: ReportData, data: ReportData, rounded: np.ndarray) -> Review | None:
+    """How QWK rises as people read essays. `data` is the rows of `given` with both scores."""
+    if data.priority is None:
+        return None
+    chosen = {share: measures.first(data.priority, share) for share in _SHARES_READ}
+
+    def statistics(essays: Resamples) -> dict[tuple[str, float], np.ndarray]:
+        found: dict[tuple[str, float], np.ndarray] = {}
+        for share, read in chosen.items():
+            ranked, random = measures.qwk_after_reading(essays, data.human, rounded, read)
+            found |= {("ranked", share): ranked, ("random", share): random}
+            found["gain", share] = ranked - random
+        return found | {("mean", 0): np.mean([found["gain", s] for s in _SHARES_READ[1:]], axis=0)}
+
+    found = measures.estimate(statistics, len(rounded))
+    curve = [
+        Reading(s, found["ranked", s].value, found["random", s].value, found["gain", s])
+        for s in _SHARES_READ
+    ]
+    mean_gain, enough = found["mean", 0], len(rounded) >= FEWEST_TO_PASS
+    beats_random = bool(enough and mean_gain.low > 1e-9)
+    flagged = None if given.flagged is None else float(given.flagged.mean())
+    sentences = [] if flagged is None else [f"{flagged:.1%} of the essays are flagged for review."]
+    if enough and mean_gain.has_interval:
+        fifth = curve[_SHARES_READ.index(0.2)]
+        sentences += [
+            f"If people read the first 20% by priority, QWK goes from {curve[0].ranked:z.3f} to "
+            f"{fifth.ranked:z.3f} at best; a random 20% gives {fifth.random:z.3f} at best.",
+            "The ranking does better than a random choice."
+            if beats_random
+            else "The ranking is not clearly better than a random choice.",
+        ]
+    else:
+        sentences.append("These essays are too few or too alike to judge the ranking for review.")
+        curve = []
+    skewed = data.flagged is not None and data.flagged.mean() > (flagged or 0) + 0.2
+    return Review(flagged, curve, mean_gain, beats_random, " ".join(sentences), bool(skewed))

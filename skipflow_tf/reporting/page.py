@@ -1,4 +1,7 @@
-"""Writes pages. Each is one HTML file with no scripts, which asks for nothing outside itself."""
+"""Writes pages. Each is one HTML file with no scripts, which asks for nothing outside itself.
+
+The charts' geometry is worked out here. The templates draw it, and escape every label.
+"""
 
 import dataclasses
 import functools
@@ -16,11 +19,10 @@ from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.evaluation import measures
 from skipflow_tf.reporting import subgroups
 from skipflow_tf.reporting.analysis import Analysis, Reading
-from skipflow_tf.reporting.verdict import Verdict
+from skipflow_tf.reporting.verdict import Verdict, cut
 from skipflow_tf.storage import files
 
-# The geometry of the report's charts. The templates draw it, and escape every label.
-
+_DISAGREEMENTS = 10
 _MOST_BINS = 13
 _MOST_POINTS = 200
 # The plotting area inside a drawing of 440 x 250.
@@ -50,6 +52,41 @@ class Chart:
     series: dict[str, list[tuple[float, ...]]]
 
 
+def write_page(path: Path, template: str, **values: Any) -> None:
+    files.write_text(path, _render(template, values))
+
+
+def write_private_page(path: Path, template: str, **values: Any) -> None:
+    """Only its owner can read it, from the first byte on."""
+    with files.atomic(path) as draft:
+        draft.touch(mode=0o600)
+        draft.write_text(_render(template, values), encoding="utf-8", newline="")
+
+
+def lay_out(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
+    """What the templates need for one part of a report."""
+    data = analysis.data
+    scorers = {"Human": data.human, "System": analysis.rounded}
+    if data.second is not None:
+        scorers["Second rater"] = data.second[np.isfinite(data.second)]
+    bins = bin_scores(data.scale, np.concatenate(list(scorers.values())))
+    gaps = np.abs(analysis.trimmed - data.human)
+    widest = np.argsort(-gaps, kind="stable")[:_DISAGREEMENTS]
+    return {
+        "analysis": analysis,
+        "verdict": verdict,
+        "resamples": measures.resample_count(len(data.ids)),
+        "scorers": scorers,
+        "bins": bins,
+        "confusion": confusion(bins, data.human, analysis.rounded),
+        "distribution": _distribution(bins, scorers),
+        "loss": _learning_curves(data.histories, "loss"),
+        "dev_qwk": _learning_curves(data.histories, "dev_qwk"),
+        "review": _review_curves(analysis.review.curve if analysis.review else []),
+        "disagreements": [row for row in widest if analysis.rounded[row] != data.human[row]],
+    }
+
+
 def score_name(score: float, scale: ScoreScale) -> str:
     return scale.labels[int(scale.ranks(score))] if scale.labels else f"{score:.10g}"
 
@@ -74,7 +111,7 @@ def confusion(bins: Bins, human: np.ndarray, system: np.ndarray) -> np.ndarray:
     return np.bincount(bins.of(human) * size + bins.of(system), minlength=size**2).reshape(size, -1)
 
 
-def distribution(bins: Bins, scores: Mapping[str, np.ndarray]) -> Chart:
+def _distribution(bins: Bins, scores: Mapping[str, np.ndarray]) -> Chart:
     """Side-by-side bars: the percentage of each scorer's scores in each bin."""
     size = len(bins.labels)
     shares = {
@@ -95,7 +132,7 @@ def distribution(bins: Bins, scores: Mapping[str, np.ndarray]) -> Chart:
     return Chart(x_ticks, _y_ticks(ticks, "%"), series)
 
 
-def learning_curves(histories: Mapping[int, pd.DataFrame], column: str) -> Chart | None:
+def _learning_curves(histories: Mapping[int, pd.DataFrame], column: str) -> Chart | None:
     """One line a fold, of `column` against the epoch. None if there is nothing to draw."""
     lines = {}
     for fold, history in histories.items():
@@ -122,14 +159,19 @@ def learning_curves(histories: Mapping[int, pd.DataFrame], column: str) -> Chart
     )
 
 
-def share_curves(shares: list[float], lines: Mapping[str, list[float]]) -> Chart:
-    """Lines against a share, from 0 to the last of `shares`."""
-    ticks = _round_numbers(min(map(min, lines.values())), max(map(max, lines.values())))
+def _review_curves(curve: list[Reading]) -> Chart | None:
+    """QWK against the share of essays that people read."""
+    if not curve:
+        return None
+    shares = [at.share for at in curve]
+    qwks = np.array([[at.random for at in curve], [at.ranked for at in curve]])
+    ticks = _round_numbers(qwks.min(), qwks.max())
     x = np.interp(shares, [0, shares[-1]], [LEFT + 6, RIGHT - 6])
+    lines = zip(["At random", "By priority"], _y(qwks, ticks), strict=True)
     return Chart(
         [(at, f"{share:.0%}") for at, share in zip(x, shares, strict=True)],
         _y_ticks(ticks),
-        {name: list(zip(x, _y(np.array(y), ticks), strict=True)) for name, y in lines.items()},
+        {name: list(zip(x, y, strict=True)) for name, y in lines},
     )
 
 
@@ -150,53 +192,10 @@ def _y_ticks(ticks: np.ndarray, unit: str = "") -> Ticks:
     return [(y, f"{tick:g}{unit}") for y, tick in zip(_y(ticks, ticks), ticks, strict=True)]
 
 
-_DISAGREEMENTS = 10
-
-
-def write_page(path: Path, template: str, **values: Any) -> None:
-    files.write_text(path, _render(template, values))
-
-
-def write_private_page(path: Path, template: str, **values: Any) -> None:
-    """Only its owner can read it, from the first byte on."""
-    with files.atomic(path) as draft:
-        draft.touch(mode=0o600)
-        draft.write_text(_render(template, values), encoding="utf-8", newline="")
-
-
 def _render(template: str, values: dict[str, Any]) -> str:
     page = _environment().get_template(template).render(values)
     # JSON can carry half of a surrogate pair, which UTF-8 cannot.
     return page.encode("utf-8", "replace").decode()
-
-
-def lay_out(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
-    """What the templates need for one part of a report."""
-    data = analysis.data
-    scorers = {"Human": data.human, "System": analysis.rounded}
-    if data.second is not None:
-        scorers["Second rater"] = data.second[np.isfinite(data.second)]
-    bins = bin_scores(data.scale, np.concatenate(list(scorers.values())))
-    gaps = np.abs(analysis.trimmed - data.human)
-    widest = np.argsort(-gaps, kind="stable")[:_DISAGREEMENTS]
-    return {
-        "analysis": analysis,
-        "verdict": verdict,
-        "resamples": measures.resample_count(len(data.ids)),
-        "scorers": scorers,
-        "bins": bins,
-        "confusion": confusion(bins, data.human, analysis.rounded),
-        "distribution": distribution(bins, scorers),
-        "loss": learning_curves(data.histories, "loss"),
-        "dev_qwk": learning_curves(data.histories, "dev_qwk"),
-        "review": _review_chart(analysis.review.curve if analysis.review else []),
-        "disagreements": [row for row in widest if analysis.rounded[row] != data.human[row]],
-    }
-
-
-def _review_chart(curve: list[Reading]) -> Chart | None:
-    lines = {"At random": [at.random for at in curve], "By priority": [at.ranked for at in curve]}
-    return share_curves([at.share for at in curve], lines) if curve else None
 
 
 @functools.cache
@@ -211,7 +210,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "figure": _figure,
         "commas": "{:,}".format,
-        "cut": _cut,
+        "cut": cut,
         "score_name": score_name,
     }
     environment.tests["nan"] = math.isnan
@@ -228,8 +227,3 @@ def _environment() -> jinja2.Environment:
 def _figure(value: float, digits: int = 3, signed: bool = False) -> str:
     value = round(float(value), digits) + 0.0  # Adding zero turns -0.0 into 0.0.
     return f"{value:{'+' if signed and value else ''},.{digits}f}".replace("-", "−")
-
-
-def _cut(text: object, length: int = 80) -> str:
-    text = str(text)
-    return text if len(text) <= length else f"{text[: length - 1]}…"

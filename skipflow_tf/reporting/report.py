@@ -5,7 +5,6 @@ import copy
 import dataclasses
 import logging
 import math
-import os
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -16,21 +15,32 @@ import pandas as pd
 
 from skipflow_tf.data.scores import ScaleLike, as_scale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers import CellValue, Row, Source, Table
+from skipflow_tf.keywords import from_python
+from skipflow_tf.readers import CellValue, Row, Source, Table, check_output
 from skipflow_tf.reporting import page
-from skipflow_tf.reporting.analysis import Analysis, analyse, compare_systems
+from skipflow_tf.reporting.analysis import Analysis, analyse
+from skipflow_tf.reporting.comparison import compare_systems
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_columns import Columns
 from skipflow_tf.reporting.score_table import read_parts, read_score_table
-from skipflow_tf.reporting.subgroups import FALSE_ALARMS, SMALLEST_GROUP, with_students_unnamed
-from skipflow_tf.reporting.verdict import OUTCOMES, Check, Verdict, judge, worst
+from skipflow_tf.reporting.subgroups import FALSE_ALARMS, with_students_unnamed
+from skipflow_tf.reporting.verdict import OUTCOMES, Verdict, judge, worst
 from skipflow_tf.storage import files
 from skipflow_tf.storage.files import user_path
 from skipflow_tf.storage.run_folder import essays_beside
 
 logger = logging.getLogger(__name__)
 
-# A whole report, and its three forms: text, data and a page.
+Column = Iterable[Any]
+_CHECK_KEYS = (
+    "question",
+    "measure",
+    "threshold",
+    "estimate",
+    "outcome",
+    "essays_needed",
+    "too_close",
+)
 
 
 class Report:
@@ -42,8 +52,7 @@ class Report:
     def __init__(self, title: str, parts: Sequence[ReportData], hide_text: bool = False) -> None:
         self.title, self.hide_text = title, hide_text
         self.analyses = [
-            analyse(with_students_unnamed(data), SMALLEST_GROUP, FALSE_ALARMS / len(parts))
-            for data in parts
+            analyse(with_students_unnamed(data), FALSE_ALARMS / len(parts)) for data in parts
         ]
         self.verdicts = [judge(analysis) for analysis in self.analyses]
         self.comparisons = compare_systems(self.analyses)
@@ -120,19 +129,19 @@ class Report:
             return [path, essays_beside(path)]
         raise SkipFlowError(f"{path}: end it in .html for a page, or in .json.")
 
+    @from_python
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Writes JSON or a page, as the suffix says. A page has its essays in STEM_essays.html."""
         path, *beside = self.files_at(path)
         for each in (path, *beside):
-            if os.path.isfile(each) and not overwrite:  # noqa: PTH113 (It never raises.)
-                raise SkipFlowError(f"{each}: exists. To replace it, pass overwrite=True.")
+            check_output(each, overwrite=overwrite)
         if beside:
-            self.write_page(path)
+            self._write_pages(path, *beside)
         else:
             files.write_json(path, self.to_dict())
 
-    def write_page(self, path: Path) -> None:
-        essays, parts = essays_beside(path), list(map(page.lay_out, self.analyses, self.verdicts))
+    def _write_pages(self, path: Path, essays: Path) -> None:
+        parts = list(map(page.lay_out, self.analyses, self.verdicts))
         page.write_page(path, "page.html", report=self, parts=parts, essays_name=essays.name)
         if not self.hide_text:
             page.write_private_page(
@@ -152,52 +161,6 @@ class Report:
             lines += [f"  {analysis.review.summary}"] if analysis.review else []
         lines += [f"{each.part}{'. ' * bool(each.part)}{each.summary}" for each in self.comparisons]
         return "\n".join([*lines, f"Verdict: {self.verdict}."])
-
-
-def _figures(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
-    return {
-        "title": analysis.data.title,
-        "verdict": verdict.outcome,
-        "headline": verdict.headline,
-        "findings": list(map(str, verdict.findings)),
-        "cautions": verdict.cautions,
-        "essays": len(analysis.data.ids),
-        "essays_needed": verdict.essays_needed,
-        "left_out": analysis.rows - len(analysis.data.ids),
-        "in_training": analysis.data.in_training,
-        "double_scored": analysis.double_scored,
-        "scale": analysis.data.scale,
-        "checks": list(map(_check_figures, verdict.checks)),
-        "measures": analysis.estimates,
-        "fold_qwks": analysis.fold_qwks,
-        "pooling": analysis.pooling,
-        "groups": analysis.groupings,
-        "by_prompt": analysis.by_prompt,
-        "review": analysis.review,
-    }
-
-
-def _check_figures(check: Check) -> dict[str, Any]:
-    names = "question", "measure", "threshold", "estimate", "outcome", "essays_needed", "too_close"
-    return {name: getattr(check, name) for name in names}
-
-
-def _plain(value: Any) -> Any:
-    """As strict JSON can hold it."""
-    if dataclasses.is_dataclass(value):
-        value = vars(value)
-    if isinstance(value, dict):
-        return {_plain(key): _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    return value.encode("utf-8", "replace").decode() if isinstance(value, str) else value
-
-
-# The two ways to a report: from scores in memory, and from a table in a file.
-
-Column = Iterable[Any]
 
 
 def evaluate(
@@ -236,14 +199,15 @@ def evaluate(
     systems = {f"{name}{' system' * (name in roles)}": each for name, each in named.items()}
     if not systems:
         raise SkipFlowError("There is no system to evaluate.")
-    (first, *rivals), roles = systems, {"human": human} | systems | roles
+    first, *rivals = systems
+    roles = {"human": human} | systems | roles
     given = {role: column for role, column in roles.items() if column is not None}
     by_group = {f"{name}{' group' * (name in roles)}": each for name, each in groups.items()}
     second, text, essay_id, prompt = (
         role if role in given else None for role in ("second_rater", "texts", "ids", "prompts")
     )
     columns = Columns(
-        "human", first, second, text, essay_id, prompt, None, (*by_group,), (*rivals,)
+        "human", first, second, text, essay_id, prompt, groups=(*by_group,), rivals=(*rivals,)
     )
     table, codes = _table(title, given | by_group), np.ravel(np.array(unscored, object)).tolist()
     scale = None if scale is None else as_scale(scale)
@@ -292,3 +256,39 @@ def _cells(role: str, column: Any) -> list[CellValue]:
     if values.ndim == 0 or values.size != len(values):  # Keras predicts [essays, 1].
         raise SkipFlowError(f"{role} must be a list, array or Series with an entry for each essay.")
     return [None if pd.isna(value) else value for value in values.ravel().tolist()]
+
+
+def _figures(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
+    return {
+        "title": analysis.data.title,
+        "verdict": verdict.outcome,
+        "headline": verdict.headline,
+        "findings": list(map(str, verdict.findings)),
+        "cautions": verdict.cautions,
+        "essays": len(analysis.data.ids),
+        "essays_needed": verdict.essays_needed,
+        "left_out": analysis.rows - len(analysis.data.ids),
+        "in_training": analysis.data.in_training,
+        "double_scored": analysis.double_scored,
+        "scale": analysis.data.scale,
+        "checks": [{key: getattr(check, key) for key in _CHECK_KEYS} for check in verdict.checks],
+        "measures": analysis.estimates,
+        "fold_qwks": analysis.fold_qwks,
+        "pooling": analysis.pooling,
+        "groups": analysis.groupings,
+        "by_prompt": analysis.by_prompt,
+        "review": analysis.review,
+    }
+
+
+def _plain(value: Any) -> Any:
+    """As strict JSON can hold it."""
+    if dataclasses.is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict):
+        return {_plain(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return value.encode("utf-8", "replace").decode() if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""What a report is made from."""
+"""What a report is made from: one system's scores on one scale, and what is known about them."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -7,32 +7,9 @@ import numpy as np
 import pandas as pd
 
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.storage import files
-from skipflow_tf.storage.run_folder import RunFolder
 
-# What a run's folder adds to its predictions.
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class RunFacts:
-    scale: ScoreScale | None = None
-    groups: tuple[str, ...] = ()
-    synthetic: bool = False
-    histories: dict[int, pd.DataFrame] = dataclasses.field(default_factory=dict)
-
-
-def read_run_facts(run: RunFolder) -> RunFacts:
-    config = files.read_json(run.config_file)
-    try:
-        scale, data = ScoreScale(**config["scale"]), config["data"]
-        groups, synthetic = tuple(map(str, data.get("groups") or ())), data["source"] == "sample"
-    except (AttributeError, KeyError, TypeError, SkipFlowError) as error:
-        raise SkipFlowError(
-            f"{run.config_file}: is damaged, or is not a run's config ({error!r}). "
-            "Copy the predictions to another folder to report on them alone."
-        ) from error
-    return RunFacts(scale, groups, synthetic, run.histories())
+_NUMBERS = ("human", "raw", "second", "words", "flagged", "priority")
+_PER_ESSAY = (*_NUMBERS, "ids", "folds", "texts", "prompts")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -68,7 +45,7 @@ class ReportData:
     real_names: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("human", "raw", "second", "words", "flagged", "priority"):
+        for name in _NUMBERS:
             if (numbers := getattr(self, name)) is not None:
                 object.__setattr__(self, name, np.asarray(numbers, float))
         columns = [(name, getattr(self, name)) for name in _PER_ESSAY]
@@ -93,17 +70,3 @@ class ReportData:
         for kind in ("groups", "other_columns"):
             changes[kind] = {name: pick(column) for name, column in getattr(self, kind).items()}
         return dataclasses.replace(self, **changes)
-
-
-_PER_ESSAY = (
-    "ids",
-    "human",
-    "raw",
-    "second",
-    "words",
-    "folds",
-    "texts",
-    "prompts",
-    "flagged",
-    "priority",
-)

@@ -42,7 +42,7 @@ logger = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True)
 class Columns:
-    """Column names. Given to `find_columns`, None means "infer it" and "" means "use none"."""
+    """Column names. Given to `find_traits`, None means "infer it" and "" means "use none"."""
 
     human: str | None = None
     system: str | None = None
@@ -57,20 +57,12 @@ class Columns:
     file: str | None = None  # It names each row's document, where the table is joined to some.
 
 
-def scored_prefixes(table: Table) -> list[str]:
-    """What stands before `score` and `raw_score` in our own output: "", or each "trait_"."""
-    prefixes = [c.removesuffix("raw_score") for c in table.columns if c.endswith("raw_score")]
-    prefixes = [p for p in prefixes if f"{p}score" in table.columns]
-    # Scoring a scored table again keeps the earlier scores under `input_`.
-    return [p for p in prefixes if not (p.startswith("input_") and p[6:] in prefixes)]
-
-
 def find_traits(table: Table, given: Columns) -> dict[str, Columns]:
     """The columns of each trait that `score` wrote and a person also scored; else of "" alone."""
     given = _split_systems(table, given)
     traits = [prefix[:-1] for prefix in scored_prefixes(table) if prefix.endswith("_")]
     if not traits or "advisories" not in table.columns or (given.human and given.system):
-        return {"": find_columns(table, given)}
+        return {"": _find_columns(table, given)}
     found = {}
     for trait in traits:
         system = f"{trait}_raw_score"
@@ -95,16 +87,21 @@ def find_traits(table: Table, given: Columns) -> dict[str, Columns]:
         )
     if len(found) > 1:
         found = {t: dataclasses.replace(each, second_rater="") for t, each in found.items()}
-    return {trait: find_columns(table, each) for trait, each in (found or {"": given}).items()}
+    return {trait: _find_columns(table, each) for trait, each in (found or {"": given}).items()}
 
 
-def _split_systems(table: Table, given: Columns) -> Columns:
-    """a,b names two systems, unless a column is called just that. CSV's quotes are understood."""
-    if not given.system or "," not in given.system or given.system in table.columns:
-        return given
-    names = next(csv.reader([given.system], skipinitialspace=True))
-    first, *rivals = (require_column(table, name, "system_column") for name in names)
-    return dataclasses.replace(given, system=first, rivals=(*rivals, *given.rivals))
+def is_run_predictions(table: Table) -> bool:
+    columns = set(table.columns)
+    is_held_out = {"essay_id", "fold", "human_score"} <= columns and "advisories" not in columns
+    return _is_scored_by_us(table) and is_held_out
+
+
+def scored_prefixes(table: Table) -> list[str]:
+    """What stands before `score` and `raw_score` in our own output: "", or each "trait_"."""
+    prefixes = [c.removesuffix("raw_score") for c in table.columns if c.endswith("raw_score")]
+    prefixes = [p for p in prefixes if f"{p}score" in table.columns]
+    # Scoring a scored table again keeps the earlier scores under `input_`.
+    return [p for p in prefixes if not (p.startswith("input_") and p[6:] in prefixes)]
 
 
 def unused_columns(table: Table, used: Iterable[Columns]) -> list[str]:
@@ -115,53 +112,7 @@ def unused_columns(table: Table, used: Iterable[Columns]) -> list[str]:
     return [column for column in table.columns if column not in taken]
 
 
-def _added_by_scoring(table: Table) -> set[str | None]:
-    prefixes = scored_prefixes(table)
-    shared = {"advisories", "needs_review", "review_priority"} if prefixes else set()
-    added = {*shared, *(prefix + name for prefix in prefixes for name in _ADDED_BY_SCORING)}
-    # An earlier scoring's columns have the prefix `input_`, as a person's `score` may have too.
-    # The earlier model's own is the one just before its raw score.
-    earlier = {f"input_{name}" for name in added if not name.endswith("score")}
-    for before, column in itertools.pairwise(table.columns):
-        if column.endswith("raw_score") and column.replace("input_", "") in added:
-            earlier |= {column, before} if before.endswith("score") else {column}
-    return {*added, *earlier, *_training_marks(table)}
-
-
-def _training_marks(table: Table) -> list[str]:
-    """A run's predictions are all held out, whatever its groups are called."""
-    return [] if is_run_predictions(table) else list(filter(TRAINING_MARK.fullmatch, table.columns))
-
-
-def _marks_of(table: Table, systems: Sequence[str]) -> tuple[str, ...]:
-    """`in_training` goes with the latest scoring's columns, and the others with the earlier ones.
-
-    Where a scoring's columns have been renamed, its mark may be that of any unknown system.
-    """
-    raw_scores = [column for column in table.columns if column.endswith("raw_score")]
-    ours = {*raw_scores, *_added_by_scoring(table)}
-
-    def belongs(mark: str, system: str) -> bool:
-        is_earlier = mark.startswith("input_")
-        if system in ours:
-            return system.startswith("input_") == is_earlier
-        return all(column.startswith("input_") != is_earlier for column in raw_scores)
-
-    marks = _training_marks(table)
-    return tuple(mark for mark in marks if any(belongs(mark, system) for system in systems))
-
-
-def _is_scored_by_us(table: Table) -> bool:
-    return {"score", "raw_score"} <= set(table.columns)
-
-
-def is_run_predictions(table: Table) -> bool:
-    columns = set(table.columns)
-    is_held_out = {"essay_id", "fold", "human_score"} <= columns and "advisories" not in columns
-    return _is_scored_by_us(table) and is_held_out
-
-
-def find_columns(table: Table, given: Columns) -> Columns:
+def _find_columns(table: Table, given: Columns) -> Columns:
     """Spells the given columns as the table does, and infers the others where that is clear."""
 
     def named(role: str) -> str | None:
@@ -209,6 +160,15 @@ def find_columns(table: Table, given: Columns) -> Columns:
     return Columns(
         human, system, second, text, essay_id, prompt, words, groups, given.rivals, marks
     )
+
+
+def _split_systems(table: Table, given: Columns) -> Columns:
+    """a,b names two systems, unless a column is called just that. CSV's quotes are understood."""
+    if not given.system or "," not in given.system or given.system in table.columns:
+        return given
+    names = next(csv.reader([given.system], skipinitialspace=True))
+    first, *rivals = (require_column(table, name, "system_column") for name in names)
+    return dataclasses.replace(given, system=first, rivals=(*rivals, *given.rivals))
 
 
 def _score_columns(
@@ -265,3 +225,43 @@ def _text_column(table: Table, free: list[str], human: str) -> str | None:
         logger.info("%s: no column is clearly the essays; --text_column names one.", table.name)
         return None
     return None if text == human else text
+
+
+def _is_scored_by_us(table: Table) -> bool:
+    return {"score", "raw_score"} <= set(table.columns)
+
+
+def _added_by_scoring(table: Table) -> set[str | None]:
+    prefixes = scored_prefixes(table)
+    shared = {"advisories", "needs_review", "review_priority"} if prefixes else set()
+    added = {*shared, *(prefix + name for prefix in prefixes for name in _ADDED_BY_SCORING)}
+    # An earlier scoring's columns have the prefix `input_`, as a person's `score` may have too.
+    # The earlier model's own is the one just before its raw score.
+    earlier = {f"input_{name}" for name in added if not name.endswith("score")}
+    for before, column in itertools.pairwise(table.columns):
+        if column.endswith("raw_score") and column.replace("input_", "") in added:
+            earlier |= {column, before} if before.endswith("score") else {column}
+    return {*added, *earlier, *_training_marks(table)}
+
+
+def _training_marks(table: Table) -> list[str]:
+    """A run's predictions are all held out, whatever its groups are called."""
+    return [] if is_run_predictions(table) else list(filter(TRAINING_MARK.fullmatch, table.columns))
+
+
+def _marks_of(table: Table, systems: Sequence[str]) -> tuple[str, ...]:
+    """`in_training` goes with the latest scoring's columns, and the others with the earlier ones.
+
+    Where a scoring's columns have been renamed, its mark may be that of any unknown system.
+    """
+    raw_scores = [column for column in table.columns if column.endswith("raw_score")]
+    ours = {*raw_scores, *_added_by_scoring(table)}
+
+    def belongs(mark: str, system: str) -> bool:
+        is_earlier = mark.startswith("input_")
+        if system in ours:
+            return system.startswith("input_") == is_earlier
+        return all(column.startswith("input_") != is_earlier for column in raw_scores)
+
+    marks = _training_marks(table)
+    return tuple(mark for mark in marks if any(belongs(mark, system) for system in systems))

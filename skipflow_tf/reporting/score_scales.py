@@ -1,4 +1,4 @@
-"""Puts one prompt's human and system scores on the same scale."""
+"""Reads one prompt's human and system scores from its rows, and puts them on the same scale."""
 
 import dataclasses
 import logging
@@ -17,21 +17,19 @@ from skipflow_tf.data.scores import (
 )
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.measures import trim
-from skipflow_tf.readers import CellValue, Row, cell_text, parse_numbers, parse_score
+from skipflow_tf.readers import CellValue, Row, cell_text, parse_number, parse_numbers, parse_score
 from skipflow_tf.readers.cells import is_missing, quoted
 from skipflow_tf.readers.table import list_rows
 from skipflow_tf.reporting.score_columns import Columns
 
 logger = logging.getLogger(__name__)
 
-# Some rows of a table of scores, read a column at a time.
-
 TRUE, _FALSE = ("true", "1", "yes"), ("false", "0", "no")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Rows:
-    """One prompt's rows. `source` names them in messages."""
+    """Some rows of a table, read a column at a time. `source` names them in messages."""
 
     source: str
     rows: list[Row]
@@ -62,6 +60,9 @@ class Rows:
     def numbers(self, column: str) -> np.ndarray:
         places = [row.number for row in self.rows]
         return np.array(parse_numbers(self.cells(column), places, self._where([column])))
+
+    def numbers_or_nan(self, column: str) -> np.ndarray:
+        return np.array([parse_number(cell) for cell in self.cells(column)], float)
 
     def present(self, columns: list[str]) -> np.ndarray:
         numbers = np.ravel([self.numbers(column) for column in columns])
@@ -153,6 +154,26 @@ def doubt_zeros(
     return tuple(filter(None, found))
 
 
+def _infer_steps(rows: Rows, raters: list[str], system: str, raw: np.ndarray) -> ScoreScale:
+    """The raters' scale, extended to any nearby points of it that only the system gave.
+
+    Trimming such scores to the range that the raters happened to use would flatter the system.
+    """
+    on_scale = [*raters, *_awarded(rows, system)]
+    values = np.unique(rows.present(on_scale))
+    if len(values) == 1:  # No step to infer, but the report can still say what is undefined.
+        scale = ScoreScale(float(values[0]) - 1, float(values[0]) + 1)
+    else:
+        scale = rows.scores(on_scale, None)[1]
+    steps = (raw[~np.isnan(raw)] - scale.minimum) / scale.step
+    if not np.allclose(steps, np.rint(steps)):
+        return scale
+    near = np.rint(steps[(steps >= -scale.size) & (steps < 2 * scale.size)])
+    ends = np.array([near.min(initial=0), near.max(initial=scale.size - 1)])
+    low, high = np.round(scale.minimum + scale.step * ends, 10).tolist()
+    return ScoreScale(low, high, scale.step)
+
+
 def _awarded(rows: Rows, system: str) -> list[str]:
     """The columns in which `score` wrote points of the model's own scale, beside `system`."""
     prefix = system.removesuffix("raw_score")
@@ -198,26 +219,6 @@ def _widened(scale: ScoreScale, scores: np.ndarray, step: float) -> ScoreScale:
     low = min(scale.minimum, step * math.floor(np.nanmin(scores) / step))
     high = max(scale.maximum, step * math.ceil(np.nanmax(scores) / step))
     return ScoreScale(round(float(low), 10), round(float(high), 10), step)
-
-
-def _infer_steps(rows: Rows, raters: list[str], system: str, raw: np.ndarray) -> ScoreScale:
-    """The raters' scale, extended to any nearby points of it that only the system gave.
-
-    Trimming such scores to the range that the raters happened to use would flatter the system.
-    """
-    on_scale = [*raters, *_awarded(rows, system)]
-    values = np.unique(rows.present(on_scale))
-    if len(values) == 1:  # No step to infer, but the report can still say what is undefined.
-        scale = ScoreScale(float(values[0]) - 1, float(values[0]) + 1)
-    else:
-        scale = rows.scores(on_scale, None)[1]
-    steps = (raw[~np.isnan(raw)] - scale.minimum) / scale.step
-    if not np.allclose(steps, np.rint(steps)):
-        return scale
-    near = np.rint(steps[(steps >= -scale.size) & (steps < 2 * scale.size)])
-    ends = np.array([near.min(initial=0), near.max(initial=scale.size - 1)])
-    low, high = np.round(scale.minimum + scale.step * ends, 10).tolist()
-    return ScoreScale(low, high, scale.step)
 
 
 def _with_labels(

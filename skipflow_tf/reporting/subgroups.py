@@ -1,4 +1,6 @@
-"""Whether the system treats each group as the humans do, and which columns name groups at all."""
+"""The groups in a report: whether the system treats each as the humans do, which columns name
+tasks whatever they are called, and which name students and so must not be shown.
+"""
 
 import collections
 import dataclasses
@@ -12,109 +14,32 @@ import numpy as np
 import pandas as pd
 
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.evaluation import groups as group_gaps
-from skipflow_tf.evaluation import groups as pooling
-from skipflow_tf.evaluation import measures
-from skipflow_tf.evaluation.groups import Regression, fairness_regressions
+from skipflow_tf.evaluation import groups, measures
+from skipflow_tf.evaluation.groups import Regression
 from skipflow_tf.evaluation.measures import Estimate, Resamples
 from skipflow_tf.readers import parse_number
 from skipflow_tf.readers.names import ID_WORDS, name_words, word_set
 from skipflow_tf.reporting.report_data import ReportData
 
-# Tells from the scores whether a column names tasks, whatever the column is called.
+DSM_LIMIT = 0.10
+SMALLEST_GROUP = 10  # A report shows no figure of fewer essays than this.
+FALSE_ALARMS = 0.025  # The share of reports in which chance may accuse a fair system.
+_MOST_SHOWN = 30
 
-# Groups alone give r = .70 only if they hold .49 of the human scores' variance.
-_TELLING_SHARE = 0.4
-_FEWEST_A_TASK = 10
 CLUSTERS = "score range"  # Stands for a column, where only gaps in the scores part the essays.
+_TELLING_SHARE = 0.4  # Tasks alone give r = .70 only if they hold .49 of the scores' variance.
+_FEWEST_A_TASK = 10
 _RATING_WORDS = word_set("score rating rater human system model engine prediction predicted pred")
 _TASK_WORDS = word_set("max maximum id")  # As in max_score.
 
-
-@dataclasses.dataclass(frozen=True)
-class Pooling:
-    """A column whose groups differ enough to account for the agreement."""
-
-    column: str
-    groups: int
-    share: float  # Of the human scores' variance, between the groups.
-    within: Estimate  # Pearson r within them.
-
-
-def find_pooling(
-    columns: Mapping[str, Sequence[str]], human: np.ndarray, system: np.ndarray
-) -> Pooling | None:
-    """Of the columns that could name tasks, the one that leaves the least agreement."""
-    found = _poolings(columns, human, system)
-    if not found:  # Tasks on separate scales show in the scores, even if no column names them.
-        clusters = pooling.clusters_of(human).astype(str).tolist()
-        found = _poolings({CLUSTERS: [f"cluster {code}" for code in clusters]}, human, system)
-    return min(found, key=lambda each: each.within.value, default=None)
-
-
-def _poolings(
-    columns: Mapping[str, Sequence[str]], human: np.ndarray, system: np.ndarray
-) -> list[Pooling]:
-    found = []
-    for column, values in columns.items():
-        codes, names = pd.factorize(np.array(values, object), use_na_sentinel=False)
-        if not 2 <= len(names) <= len(human) / 3:
-            continue
-        share = pooling.share_between(human, codes)
-        within = pooling.correlation_within(human, system, codes)
-        if share < _TELLING_SHARE or not within.defined:
-            continue
-        numbers = np.array([parse_number(name) for name in names], float)
-        is_rating = _looks_like_a_rating(numbers, codes, human)
-        words = set(name_words(column))
-        if is_rating and words & _RATING_WORDS and not words & _TASK_WORDS:
-            continue
-        # Even a good system agrees little among one writer's essays, or among essays that have
-        # the same score from elsewhere. Such a column counts only if no agreement is left at all.
-        if within.low > 0 and (
-            len(human) < _FEWEST_A_TASK * len(names)
-            or is_rating
-            or pooling.is_cut_from(human, system, codes)
-            or pooling.is_cut_from(system, human, codes)
-        ):
-            continue
-        found.append(Pooling(column, len(names), share, within))
-    return found
-
-
-def share_a_rubric(human: np.ndarray, prompts: Sequence[str]) -> bool:
-    """Whether the prompts' scores are alike in level, and none stops short of the others' ends."""
-    scored = np.isfinite(human)
-    human, codes = human[scored], pd.factorize(np.array(prompts, object)[scored])[0]
-    if (
-        not codes.any()
-        or np.ptp(human) == 0
-        or pooling.share_between(human, codes) >= _TELLING_SHARE
-    ):
-        return False
-    each = pd.Series(human).groupby(codes).agg(["min", "max", "size"]).to_numpy()
-    # On one rubric, a prompt would have about this many essays beyond its own range.
-    expected = [size * np.mean((human < low) | (human > high)) for low, high, size in each]
-    return max(expected) < 12
-
-
-def _looks_like_a_rating(numbers: np.ndarray, codes: np.ndarray, human: np.ndarray) -> bool:
-    """Numbers that rise with the human scores, and are on their scale or thin out at the ends."""
-    rated = np.isfinite(numbers[codes])
-    rating, human = numbers[codes][rated], human[rated]
-    counts = np.unique(rating, return_counts=True)[1]
-    if len(counts) < 3 or np.ptp(human) == 0 or np.corrcoef(rating, human)[0, 1] < 0.5:
-        return False
-    same_scale = np.mean((rating - human) ** 2) < human.var()
-    return bool(same_scale or min(counts[0], counts[-1]) < counts.max() / 3)
-
-
-# Whether the system treats each group of students as the humans do.
-
-DSM_LIMIT = 0.10
-MOST_SHOWN = 30
-SMALLEST_GROUP = 10  # A report shows no figure of fewer essays than this.
-FALSE_ALARMS = 0.025  # The share of reports in which chance may accuse a fair system.
+# A header names students if it has only these words: `Your name` does, and `school name` does not.
+_STUDENT_WORDS = ID_WORDS | word_set(
+    "student students pupil learner child writer author candidate participant respondent user",
+    "name names surname forename firstname lastname fullname username studentid userid login",
+    "email mail schuler eleve alumno estudiante aluno studente leerling nom nombre nome naam",
+)
+_FILLERS = word_set("s e of your first last full given family address number no nr code sis input")
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -127,11 +52,7 @@ class Subgroup:
     qwk: float
     dsm: Estimate
     rounded_dsm: float
-    biased: bool = False  # Beyond the limit and beyond chance, and not through another's gap.
-
-    @property
-    def beyond_limit(self) -> bool:
-        return abs(self.dsm.value) > DSM_LIMIT
+    biased: bool  # Beyond the limit and beyond chance, and not through another's gap.
 
     @property
     def reach(self) -> float:
@@ -150,50 +71,59 @@ class Grouping:
     regressions: dict[str, Regression]
     why: str  # Set if DSM is undefined.
     respelt: dict[str, str]  # Other spellings, and the group that each was counted in.
-    biased: int = 0
-    merged: int = 0  # Groups that were too small to show.
+    biased: int
+    merged: int  # Groups that were too small to show.
+
+
+@dataclasses.dataclass(frozen=True)
+class Pooling:
+    """A column whose groups differ enough to account for the agreement."""
+
+    column: str
+    groups: int
+    share: float  # Of the human scores' variance, between the groups.
+    within: Estimate  # Pearson r within them.
 
 
 def compare_groups(
     column: str,
-    names: Sequence[str],
+    members: Sequence[str],
     human: np.ndarray,
     system: np.ndarray,
     scale: ScoreScale,
-    smallest: int = 1,
     false_alarms: float = FALSE_ALARMS,
-    most_shown: int = MOST_SHOWN,
+    most_shown: int = _MOST_SHOWN,
 ) -> Grouping:
     """`system` is trimmed. Rows that lack either score are only counted."""
     scored = np.isfinite(human) & np.isfinite(system)
-    labels, respelt = _one_spelling_each(names)
-    labels, merged = _merge_small(labels, scored, smallest)
+    labels, respelt = _one_spelling_each(members)
+    labels, merged = _merge_small(labels, scored)
     left_out = labels[~scored].value_counts()
-    codes, groups = pd.factorize(labels[scored], sort=True)
+    codes, names = pd.factorize(labels[scored], sort=True)
     human, system = human[scored], system[scored]
     rounded = measures.round_scores(system, scale)
 
-    whole, sizes = Resamples(np.ones((1, len(codes)))), np.bincount(codes)
-    dsm = measures.subgroup_differences(whole, human, system, codes)[0]
-    rounded_dsm = measures.subgroup_differences(whole, human, rounded, codes)[0]
+    whole, sizes = Resamples.whole(len(codes)), np.bincount(codes)
+    dsm = groups.dsm_by_group(human, system, codes)
+    rounded_dsm = groups.dsm_by_group(human, rounded, codes)
     beyond = np.abs(dsm) > DSM_LIMIT
-    margin, biased = np.full(len(groups), np.nan), np.zeros(len(groups), bool)
-    if not (why := _why_undefined(len(groups), merged, human, system)):
-        gaps = group_gaps.bias_by_group(human, system, codes)
+    margin, biased = np.full(len(names), np.nan), np.zeros(len(names), bool)
+    if not (why := _why_undefined(len(names), merged, human, system)):
+        gaps = groups.bias_by_group(human, system, codes)
         margin = np.where(sizes < measures.FEWEST_FOR_INTERVAL, np.nan, gaps.margin)
         # Bonferroni: the more groups there are, the further out some will be by chance.
-        biased = beyond & np.isfinite(margin) & (gaps.p < false_alarms / len(groups))
+        biased = beyond & np.isfinite(margin) & (gaps.p < false_alarms / len(names))
         biased = _standing_apart(biased, dsm, margin)
 
     def subgroup(code: int) -> Subgroup:
-        members, value, half = codes == code, float(dsm[code]), float(margin[code])
-        closeness = measures.closeness(whole.where(members), human[members], rounded[members])
+        rows, value, half = codes == code, float(dsm[code]), float(margin[code])
+        closeness = measures.closeness(whole.where(rows), human[rows], rounded[rows])
         return Subgroup(
-            name=groups[code],
+            name=names[code],
             essays=int(sizes[code]),
-            left_out=int(left_out.get(groups[code], 0)),
-            human_mean=float(human[members].mean()),
-            system_mean=float(system[members].mean()),
+            left_out=int(left_out.get(names[code], 0)),
+            human_mean=float(human[rows].mean()),
+            system_mean=float(system[rows].mean()),
             qwk=float(closeness["qwk"][0]),
             dsm=Estimate(np.nan, why=why) if why else Estimate(value, value - half, value + half),
             rounded_dsm=float(rounded_dsm[code]),
@@ -204,25 +134,15 @@ def compare_groups(
     chosen = np.sort(np.lexsort((-reach, ~biased))[:most_shown])
     return Grouping(
         column=column,
-        count=len(groups),
+        count=len(names),
         beyond_limit=int(beyond.sum()),
-        shown=[subgroup(code) for code in chosen] if len(codes) >= smallest else [],
-        regressions=fairness_regressions(human, system, codes),
+        shown=[subgroup(code) for code in chosen] if len(codes) >= SMALLEST_GROUP else [],
+        regressions=groups.fairness_regressions(human, system, codes),
         why=why,
-        respelt={old: new for old, new in respelt.items() if new in groups},
+        respelt={old: new for old, new in respelt.items() if new in names},
         biased=int(biased.sum()),
         merged=merged,
     )
-
-
-def _standing_apart(biased: np.ndarray, dsm: np.ndarray, margin: np.ndarray) -> np.ndarray:
-    """DSMs balance, so one group's gap gives every other group a gap the opposite way.
-
-    If a biased group is surely far from the median group, those that lie near it are cleared.
-    """
-    distance = np.abs(dsm - np.median(dsm))
-    far = biased & (distance > DSM_LIMIT + margin)
-    return far | biased & (distance >= distance[far].max(initial=0) / 2)
 
 
 def _one_spelling_each(names: Sequence[str]) -> tuple[pd.Series, dict[str, str]]:
@@ -237,37 +157,115 @@ def _one_spelling_each(names: Sequence[str]) -> tuple[pd.Series, dict[str, str]]
     return labels.map(spelling), {old: new for old, new in spelling.items() if old != new}
 
 
-def _merge_small(labels: pd.Series, scored: np.ndarray, smallest: int) -> tuple[pd.Series, int]:
+def _merge_small(labels: pd.Series, scored: np.ndarray) -> tuple[pd.Series, int]:
     """The small groups as one, and their number. If that is small too, the next group joins it.
 
     Leaving them out would not do: the whole set's mean less the other groups' would give theirs.
     """
     sizes = labels[scored].value_counts().sort_index().sort_values(kind="stable")
-    small, large = sizes[sizes < smallest], sizes[sizes >= smallest]
+    small, large = sizes[sizes < SMALLEST_GROUP], sizes[sizes >= SMALLEST_GROUP]
     members, name = list(small.index), "(smaller groups)"
-    if 0 < small.sum() < smallest and len(large):
+    if 0 < small.sum() < SMALLEST_GROUP and len(large):
         members, name = [*members, large.index[0]], f"{large.index[0]} (with smaller groups)"
     return labels.mask(labels.isin(members), name), len(small)
 
 
-def _why_undefined(groups: int, merged: int, human: np.ndarray, system: np.ndarray) -> str:
-    if groups == 1:
+def _why_undefined(count: int, merged: int, human: np.ndarray, system: np.ndarray) -> str:
+    if count == 1:
         return "the groups are too small to compare" if merged else "there is only one group"
     if np.ptp(human) == 0:
         return "every human score is the same"
     return "every system score is the same" if np.ptp(system) == 0 else ""
 
 
-# Keeps students' names and ids out of the names of a report's groups and prompts.
+def _standing_apart(biased: np.ndarray, dsm: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """DSMs balance, so one group's gap gives every other group a gap the opposite way.
 
-# A header names students if it has only these words: `Your name` does, and `school name` does not.
-_STUDENT_WORDS = ID_WORDS | word_set(
-    "student students pupil learner child writer author candidate participant respondent user",
-    "name names surname forename firstname lastname fullname username studentid userid login",
-    "email mail schuler eleve alumno estudiante aluno studente leerling nom nombre nome naam",
-)
-_FILLERS = word_set("s e of your first last full given family address number no nr code sis input")
-_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
+    If a biased group is surely far from the median group, those that lie near it are cleared.
+    """
+    distance = np.abs(dsm - np.median(dsm))
+    far = biased & (distance > DSM_LIMIT + margin)
+    return far | biased & (distance >= distance[far].max(initial=0) / 2)
+
+
+def find_pooling(
+    columns: Mapping[str, Sequence[str]], human: np.ndarray, system: np.ndarray
+) -> Pooling | None:
+    """Of the columns that could name tasks, the one that leaves the least agreement."""
+    found = _poolings(columns, human, system)
+    if not found:  # Tasks on separate scales show in the scores, even if no column names them.
+        clusters = groups.clusters_of(human).astype(str).tolist()
+        found = _poolings({CLUSTERS: [f"cluster {code}" for code in clusters]}, human, system)
+    return min(found, key=lambda each: each.within.value, default=None)
+
+
+def _poolings(
+    columns: Mapping[str, Sequence[str]], human: np.ndarray, system: np.ndarray
+) -> list[Pooling]:
+    found = []
+    for column, values in columns.items():
+        codes, names = pd.factorize(np.array(values, object), use_na_sentinel=False)
+        if not 2 <= len(names) <= len(human) / 3:
+            continue
+        share = groups.share_between(human, codes)
+        within = groups.correlation_within(human, system, codes)
+        if share < _TELLING_SHARE or not within.defined:
+            continue
+        numbers = np.array([parse_number(name) for name in names], float)
+        is_rating = _looks_like_a_rating(numbers, codes, human)
+        words = set(name_words(column))
+        if is_rating and words & _RATING_WORDS and not words & _TASK_WORDS:
+            continue
+        # Even a good system agrees little among one writer's essays, or among essays that have
+        # the same score from elsewhere. Such a column counts only if no agreement is left at all.
+        if within.low > 0 and (
+            len(human) < _FEWEST_A_TASK * len(names)
+            or is_rating
+            or groups.is_cut_from(human, system, codes)
+            or groups.is_cut_from(system, human, codes)
+        ):
+            continue
+        found.append(Pooling(column, len(names), share, within))
+    return found
+
+
+def _looks_like_a_rating(numbers: np.ndarray, codes: np.ndarray, human: np.ndarray) -> bool:
+    """Numbers that rise with the human scores, and are on their scale or thin out at the ends."""
+    rated = np.isfinite(numbers[codes])
+    rating, human = numbers[codes][rated], human[rated]
+    counts = np.unique(rating, return_counts=True)[1]
+    if len(counts) < 3 or np.ptp(human) == 0 or np.corrcoef(rating, human)[0, 1] < 0.5:
+        return False
+    same_scale = np.mean((rating - human) ** 2) < human.var()
+    return bool(same_scale or min(counts[0], counts[-1]) < counts.max() / 3)
+
+
+def share_a_rubric(human: np.ndarray, prompts: Sequence[str]) -> bool:
+    """Whether the prompts' scores are alike in level, and none stops short of the others' ends."""
+    scored = np.isfinite(human)
+    human, codes = human[scored], pd.factorize(np.array(prompts, object)[scored])[0]
+    if (
+        not codes.any()
+        or np.ptp(human) == 0
+        or groups.share_between(human, codes) >= _TELLING_SHARE
+    ):
+        return False
+    each = pd.Series(human).groupby(codes).agg(["min", "max", "size"]).to_numpy()
+    # On one rubric, a prompt would have about this many essays beyond its own range.
+    expected = [size * np.mean((human < low) | (human > high)) for low, high, size in each]
+    return max(expected) < 12
+
+
+def with_students_unnamed(data: ReportData) -> ReportData:
+    """Groups that are single students are still compared, but go by aliases."""
+    unnamed, real_names = dict(data.groups), dict(data.real_names)
+    for column, values in data.groups.items():
+        if names_students(column, {**data.other_columns, **data.groups}, data.ids):
+            aliases, sizes = aliases_of(values), collections.Counter(values)
+            unnamed[column] = [aliases.get(name, name) for name in values]
+            shown = (name for name in aliases if sizes[name] >= SMALLEST_GROUP)
+            real_names |= {f"{column}: {aliases[name]}": name for name in shown}
+    return dataclasses.replace(data, groups=unnamed, real_names=real_names)
 
 
 def names_students(column: str, table: Mapping[str, Sequence[str]], ids: Sequence[str]) -> bool:
@@ -292,15 +290,3 @@ def aliases_of(names: Iterable[str]) -> dict[str, str]:
     """They are shuffled, since a table's order is often that of the class list."""
     shuffled = sorted(set(names) - {""}, key=lambda name: (zlib.crc32(ascii(name).encode()), name))
     return {name: f"unnamed {number}" for number, name in enumerate(shuffled, 1)}
-
-
-def with_students_unnamed(data: ReportData) -> ReportData:
-    """Groups that are single students are still compared, but go by aliases."""
-    groups, real_names = dict(data.groups), dict(data.real_names)
-    for column, values in data.groups.items():
-        if names_students(column, {**data.other_columns, **data.groups}, data.ids):
-            aliases, sizes = aliases_of(values), collections.Counter(values)
-            groups[column] = [aliases.get(name, name) for name in values]
-            shown = (name for name in aliases if sizes[name] >= SMALLEST_GROUP)
-            real_names |= {f"{column}: {aliases[name]}": name for name in shown}
-    return dataclasses.replace(data, groups=groups, real_names=real_names)

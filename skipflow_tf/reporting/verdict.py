@@ -1,4 +1,6 @@
-"""The thresholds of Williamson, Xi and Breyer (2012), each met, missed or not settled."""
+"""The verdict: the thresholds of Williamson, Xi and Breyer (2012), each judged by its interval
+as met, missed or not settled, and put in plain words.
+"""
 
 import dataclasses
 import math
@@ -6,20 +8,17 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from skipflow_tf.evaluation.measures import Estimate
-from skipflow_tf.reporting.analysis import Analysis
+from skipflow_tf.reporting.analysis import FEWEST_TO_PASS, Analysis
 from skipflow_tf.reporting.subgroups import CLUSTERS, DSM_LIMIT, Grouping, Pooling, Subgroup
-
-# The acceptance thresholds of Williamson, Xi and Breyer (2012), each judged by its interval.
 
 Status = Literal["met", "missed", "unknown"]
 OUTCOMES = {"missed": "missed", "unknown": "not settled", "met": "met"}  # The worst comes first.
 
-LEAST_AGREEMENT = 0.70
+_LEAST_AGREEMENT = 0.70
 # Lower, because classes that differ in ability also take away much of what there is to agree on.
 _LEAST_WITHIN = 0.40
 _MOST_DEGRADATION = 0.10
 _SMD_LIMIT = 0.15
-FEWEST_TO_PASS = 30  # Fewer essays can agree throughout by luck, and the interval then lies.
 _FIRST_GUESS = 100  # Essays to ask for when there are too few for an interval.
 _TOO_CLOSE = 50  # Times as many essays as there are. An estimate past this is mostly noise.
 _MOST_NAMED = 3
@@ -27,24 +26,69 @@ _EITHER_SIDE = "Either side may be the cause: the system, or the people who scor
 
 
 @dataclasses.dataclass(frozen=True)
-class Check:
-    question: str
-    measure: str
-    threshold: str
-    failure: str  # Completes "The system ...".
-    estimate: Estimate
+class _Judged:
     status: Status
-    unsettled: bool  # More essays of the same kind could give either answer.
-    claim: str = ""  # Completes "The system ..." if the check is met.
-    essays_needed: int | None = None  # To settle it, if the figures stay as they are.
-    too_close: bool = False  # To its threshold, for `essays_needed` to be worth showing.
 
     @property
     def outcome(self) -> str:
         return OUTCOMES[self.status]
 
 
-def check_thresholds(analysis: Analysis) -> list[Check]:
+@dataclasses.dataclass(frozen=True)
+class Check(_Judged):
+    question: str
+    measure: str
+    threshold: str
+    claim: str  # Completes "The system ..." if the check is met.
+    failure: str  # And if it is missed.
+    estimate: Estimate
+    essays_needed: int | None  # Set if more essays of the same kind could give either answer.
+    too_close: bool = False  # To its threshold, for `essays_needed` to be worth showing.
+
+
+@dataclasses.dataclass(frozen=True)
+class Finding(_Judged):
+    """One line of the opening."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.outcome.capitalize()}: {self.text}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Verdict(_Judged):
+    headline: str
+    figures: str  # The main ones, as a line for the terminal.
+    cautions: list[str]
+    checks: list[Check]
+    findings: list[Finding]
+    essays_needed: int | None  # If it is not settled, and more essays would settle it.
+
+
+def judge(analysis: Analysis) -> Verdict:
+    checks = _checks(analysis)
+    findings = _findings(analysis, checks)
+    status = worst(finding.status for finding in findings)
+    deciding = [check for check in checks if check.status == status]
+    needed = max((check.essays_needed or 0 for check in deciding), default=0) or None
+    if status == "met":
+        headline = f"Meets all {len(checks)} thresholds checked"
+    elif status == "missed":
+        headline = f"Misses {len(deciding)} of the {len(checks)} thresholds checked"
+    elif not needed or analysis.data.doubts or not all(check.essays_needed for check in deciding):
+        headline, needed = "Not settled: these scores cannot be judged in full", None
+    else:
+        headline = f"Not settled: {_what_would_settle(deciding)}"
+    figures, cautions = _figures(analysis), _cautions(analysis)
+    return Verdict(status, headline, figures, cautions, checks, findings, needed)
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=list(OUTCOMES).index)
+
+
+def _checks(analysis: Analysis) -> list[Check]:
     trimmed, rounded = analysis.estimates["trimmed"], analysis.estimates["rounded"]
     essays = len(analysis.data.ids)
     if analysis.data.human.min() == analysis.data.human.max():
@@ -52,7 +96,7 @@ def check_thresholds(analysis: Analysis) -> list[Check]:
         trimmed = trimmed | {"qwk": Estimate(math.nan, why=trimmed["r"].why)}
     wording = "agrees with the human scores", "agrees too little with the human scores"
     checks = [
-        _check(question, measure, wording, trimmed[name], essays, LEAST_AGREEMENT)
+        _check(question, measure, wording, trimmed[name], essays, _LEAST_AGREEMENT)
         for name, question, measure in [
             ("qwk", "Does it agree with the human scores?", "Continuous QWK"),
             ("r", "Does it rise and fall with them?", "Pearson r"),
@@ -102,8 +146,8 @@ def _check(
         status = "missed"
     elif low <= found.low and found.high <= high and essays >= fewest:
         status = "met"
-    unsettled, needed, close = status == "unknown" and found.defined, None, False
-    if unsettled:
+    needed, close = None, False
+    if status == "unknown" and found.defined:
         # Each arm of an interval shrinks with the square root of the number of essays.
         arms = [
             (found.low - found.value if edge < found.value else found.high - found.value)
@@ -113,26 +157,23 @@ def _check(
         enough = essays * max(arms) ** 2 if found.has_interval else _FIRST_GUESS
         needed = _rough(max(fewest, enough), essays)
         close = found.has_interval and enough > _TOO_CLOSE * essays
-    claim, failure = wording
-    return Check(
-        question, measure, threshold, failure, found, status, unsettled, claim, needed, close
-    )
+    return Check(status, question, measure, threshold, *wording, found, needed, close)
 
 
 def _pooling_check(pooling: Pooling, essays: int) -> Check:
-    column = _short(pooling.column)
+    column = _quoted(pooling.column)
     failure = (
-        f"tells the {pooling.groups:,} groups of “{column}” apart, but hardly the essays within "
+        f"tells the {pooling.groups:,} groups of {column} apart, but hardly the essays within "
         "them, so the pooled figures flatter it"
     )
-    wording = f"agrees within the groups of “{column}”, not only between them", failure
-    question = f"Does it agree within each “{column}”?"
+    wording = f"agrees within the groups of {column}, not only between them", failure
+    question = f"Does it agree within each {column}?"
     return _check(question, "r within groups", wording, pooling.within, essays, _LEAST_WITHIN)
 
 
 def _group_check(grouping: Grouping, essays: int) -> Check:
     """Missed if a group is beyond the limit and beyond chance; met if all are surely within it."""
-    column, worst = _short(grouping.column), None
+    column, worst, needed = _quoted(grouping.column), None, None
     status: Status = "unknown"
     if not grouping.why:
         worst = max(grouping.shown, key=lambda group: (group.biased, group.reach))
@@ -140,19 +181,17 @@ def _group_check(grouping: Grouping, essays: int) -> Check:
             status = "missed"
         elif worst.reach <= DSM_LIMIT and essays >= FEWEST_TO_PASS:
             status = "met"
-    unsettled = status == "unknown" and worst is not None
+        else:
+            needed = _rough(essays * max(map(_growth, grouping.shown)), essays)
     return Check(
-        question=f"Is it even-handed across “{column}”?",
-        measure=f"DSM of “{_short(worst.name)}” (N={worst.essays:,})" if worst else "DSM",
+        question=f"Is it even-handed across {column}?",
+        measure=f"DSM of {_quoted(worst.name)} (N={worst.essays:,})" if worst else "DSM",
         threshold=f"within ±{DSM_LIMIT:.2f}",
         failure=_who_differs(grouping),
         estimate=worst.dsm if worst else Estimate(math.nan, why=grouping.why),
         status=status,
-        unsettled=unsettled,
-        claim=f"is even-handed across “{column}”",
-        essays_needed=_rough(essays * max(map(_growth, grouping.shown)), essays)
-        if unsettled
-        else None,
+        claim=f"is even-handed across {column}",
+        essays_needed=needed,
     )
 
 
@@ -162,10 +201,10 @@ def _who_differs(grouping: Grouping) -> str:
         "higher": [group.name for group in biased if group.dsm.value > 0],
         "lower": [group.name for group in biased if group.dsm.value < 0],
     }
-    how = ", and ".join(f"{name_some(names)} {side}" for side, names in sides.items() if names)
+    how = ", and ".join(f"{_name_some(names)} {side}" for side, names in sides.items() if names)
     return (
         f"differs from the humans on {grouping.biased:,} of the {grouping.count:,} groups of "
-        f"“{_short(grouping.column)}”. Compared with the rest, it scores {how} than they do. "
+        f"{_quoted(grouping.column)}. Compared with the rest, it scores {how} than they do. "
         f"{_EITHER_SIDE}"
     )
 
@@ -190,8 +229,8 @@ def _prompt_checks(analysis: Analysis) -> list[Check]:
     checks = [_group_check(analysis.by_prompt, essays)]
     if analysis.weakest_prompt:
         name, found = analysis.weakest_prompt
-        wording = "holds on every prompt", f"agrees too little on prompt “{_short(name)}”"
-        measure = f"r on “{_short(name)}”"
+        wording = "holds on every prompt", f"agrees too little on prompt {_quoted(name)}"
+        measure = f"r on {_quoted(name)}"
         checks.append(
             _check("Does it hold on every prompt?", measure, wording, found, essays, _LEAST_WITHIN)
         )
@@ -203,85 +242,6 @@ def _rough(needed: float, essays: int) -> int:
     needed = max(needed, 1.1 * essays, FEWEST_TO_PASS)
     unit = 10 ** max(1, math.floor(math.log10(needed)) - 1)
     return math.ceil(needed / unit) * unit
-
-
-def in_prose(items: Sequence[str]) -> str:
-    """As in "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
-def name_some(names: Sequence[str]) -> str:
-    quoted = [f"“{_short(name)}”" for name in names[:_MOST_NAMED]]
-    return in_prose([*quoted, "others"] if names[_MOST_NAMED:] else quoted)
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= 60 else f"{name[:59]}…"
-
-
-# The checks in plain words: met, missed or not settled.
-
-
-@dataclasses.dataclass(frozen=True)
-class Finding:
-    """One line of the opening."""
-
-    status: Status
-    text: str
-
-    @property
-    def outcome(self) -> str:
-        return OUTCOMES[self.status]
-
-    def __str__(self) -> str:
-        return f"{self.outcome.capitalize()}: {self.text}"
-
-
-@dataclasses.dataclass(frozen=True)
-class Verdict:
-    status: Status
-    headline: str
-    summary: str  # The findings as one paragraph.
-    figures: str  # The main ones, as a line for the terminal.
-    cautions: list[str]
-    checks: list[Check]
-    findings: list[Finding] = dataclasses.field(default_factory=list)
-    essays_needed: int | None = None  # If it is not settled, and more essays would settle it.
-
-    @property
-    def outcome(self) -> str:
-        return OUTCOMES[self.status]
-
-
-def worst(statuses: Iterable[Status]) -> Status:
-    return min(statuses, key=list(OUTCOMES).index)
-
-
-def judge(analysis: Analysis) -> Verdict:
-    checks = check_thresholds(analysis)
-    findings = _findings(analysis, checks)
-    status = worst(finding.status for finding in findings)
-    deciding = [check for check in checks if check.status == status]
-    needed = max((check.essays_needed or 0 for check in deciding), default=0) or None
-    if status == "met":
-        headline = f"Meets all {len(checks)} thresholds checked"
-    elif status == "missed":
-        headline = f"Misses {len(deciding)} of the {len(checks)} thresholds checked"
-    elif not needed or analysis.data.doubts or not all(check.unsettled for check in deciding):
-        headline, needed = "Not settled: these scores cannot be judged in full", None
-    else:
-        headline = f"Not settled: {_what_would_settle(deciding)}"
-    summary, cautions = " ".join(map(str, findings)), _cautions(analysis)
-    figures = _figures(analysis)
-    return Verdict(status, headline, summary, figures, cautions, checks, findings, needed)
-
-
-def _what_would_settle(unsettled: list[Check]) -> str:
-    counts = [check.essays_needed or 0 for check in unsettled if not check.too_close]
-    if not counts:
-        return "a measure lies almost on its threshold"
-    how = "about" if len(counts) == len(unsettled) else "at least"
-    return f"{how} {max(counts):,} essays are needed"
 
 
 def _findings(analysis: Analysis, checks: list[Check]) -> list[Finding]:
@@ -316,6 +276,14 @@ def _findings(analysis: Analysis, checks: list[Check]) -> list[Finding]:
     return sorted(findings, key=lambda finding: list(OUTCOMES).index(finding.status))
 
 
+def _what_would_settle(unsettled: list[Check]) -> str:
+    counts = [check.essays_needed or 0 for check in unsettled if not check.too_close]
+    if not counts:
+        return "a measure lies almost on its threshold"
+    how = "about" if len(counts) == len(unsettled) else "at least"
+    return f"{how} {max(counts):,} essays are needed"
+
+
 def _how_to_separate(column: str) -> str:
     if column == CLUSTERS:
         return "If they are different tasks, name each essay's in a column, for --prompt_column."
@@ -347,7 +315,7 @@ def _cautions(analysis: Analysis) -> list[str]:
             f"Left out because the scorer learnt from them: {learnt:,} of the table's essays."
         )
     if unscored := analysis.data.unscored_prompts:
-        cautions.append(f"Prompts left out, with no scored essay: {name_some(unscored)}.")
+        cautions.append(f"Prompts left out, with no scored essay: {_name_some(unscored)}.")
     if left_out := analysis.rows - essays:
         cautions.append(
             f"Left out for lack of a human or a system score: {left_out:,} of "
@@ -368,10 +336,10 @@ def _cautions(analysis: Analysis) -> list[str]:
             f"“{pooling.column}” accounts for {pooling.share:.0%} of the variance in the human "
             f"scores. Within its groups, r is {pooling.within.value:z.2f}."
         )
-    if estimates["rounded"]["qwk"].value < LEAST_AGREEMENT <= estimates["trimmed"]["qwk"].value:
+    if estimates["rounded"]["qwk"].value < _LEAST_AGREEMENT <= estimates["trimmed"]["qwk"].value:
         cautions.append(
             f"Once scores are rounded, as students see them, QWK falls below "
-            f"{LEAST_AGREEMENT:.2f}, to {estimates['rounded']['qwk'].value:.3f}."
+            f"{_LEAST_AGREEMENT:.2f}, to {estimates['rounded']['qwk'].value:.3f}."
         )
     if analysis.review and analysis.review.is_sample_skewed:
         cautions.append(
@@ -383,5 +351,24 @@ def _cautions(analysis: Analysis) -> list[str]:
         "fairness to subgroups": analysis.groupings,
     }
     if lacking := [name for name, was_checked in checked.items() if not was_checked]:
-        cautions.append(f"Not checked, for lack of data: {in_prose(lacking)}.")
+        cautions.append(f"Not checked, for lack of data: {_in_prose(lacking)}.")
     return cautions
+
+
+def _in_prose(items: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _name_some(names: Sequence[str]) -> str:
+    quoted = [_quoted(name) for name in names[:_MOST_NAMED]]
+    return _in_prose([*quoted, "others"] if names[_MOST_NAMED:] else quoted)
+
+
+def cut(text: object, length: int = 80) -> str:
+    text = str(text)
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def _quoted(name: str) -> str:
+    return f"“{cut(name, 60)}”"

@@ -16,6 +16,7 @@ from skipflow_tf.evaluation import measures
 from skipflow_tf.evaluation.groups import fairness_regressions
 from skipflow_tf.evaluation.kappa import length_scores, quadratic_weighted_kappa
 from skipflow_tf.evaluation.measures import Resamples, estimate
+from skipflow_tf.reporting import subgroups
 from skipflow_tf.reporting.analysis import analyse
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.verdict import judge
@@ -37,6 +38,11 @@ RSMTOOL_NAMES = {
     "PRMSE true": "prmse",
 }
 SCALE = ScoreScale(0, 5)
+
+
+@pytest.fixture
+def _tiny_groups_shown(monkeypatch):
+    monkeypatch.setattr(subgroups, "SMALLEST_GROUP", 1)
 
 
 def scored(human, raw, scale=SCALE, **more):
@@ -63,6 +69,7 @@ def assert_as_rsmtool(found, expected):
 
 
 @pytest.mark.parametrize("version", ["raw", "scale"])
+@pytest.mark.usefixtures("_tiny_groups_shown")
 def test_measures_equal_rsmtool(version):
     analysis = analyse(rsmtool_essays(version))
     found, trim, rounded = analysis.estimates, f"{version}_trim", f"{version}_trim_round"
@@ -190,6 +197,7 @@ def test_an_undefined_measure_says_why(human, raw, second, comparison, measure, 
     assert math.isnan(found.value) and why in found.why
 
 
+@pytest.mark.usefixtures("_tiny_groups_shown")
 def test_rows_without_a_score_are_counted_by_group():
     data = scored([1, None, 3, 4, 0], [1, 2, math.inf, 4, 0], groups={"g": ["a", "a", "", "", "a"]})
     analysis = analyse(data)
@@ -224,6 +232,7 @@ def test_each_fault_misses_its_own_threshold():
     assert missed(raw=harsh, groups={"g": names}) == ["DSM of “few” (N=100)"]
 
 
+@pytest.mark.usefixtures("_tiny_groups_shown")
 def test_spellings_of_a_group_are_one_group():
     names = ["Süd", "Süd", "süd ", "Su\u0308d.", "Ｓüd", "Sud"]
     grouping = analyse(scored(*noisy(6), groups={"g": names})).groupings[0]
@@ -234,7 +243,7 @@ def test_spellings_of_a_group_are_one_group():
 @pytest.mark.parametrize("raw", [[2] * 20, [2, 2.4] * 10])
 def test_what_cannot_be_computed_is_neither_a_pass_nor_a_failure(raw):
     verdict = judge(analyse(scored([2] * 20, raw)))
-    assert verdict.status == "unknown" and "every human score is the same" in verdict.summary
+    assert verdict.status == "unknown" and "every human score is the same" in str(verdict.findings)
 
 
 def test_a_system_no_better_than_length_is_told_so():

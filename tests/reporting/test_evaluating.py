@@ -59,6 +59,19 @@ def test_prompts_are_judged_apart_and_texts_reach_the_second_page(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("there", "output"), [("a.json", "a.json"), ("a.html", "a.html"), ("a_essays.html", "a.html")]
+)
+def test_saving_replaces_a_file_only_when_told_to(tmp_path, there, output):
+    (tmp_path / there).write_text("mine")
+    report = evaluate(HUMAN, SYSTEM)
+    with pytest.raises(SkipFlowError, match=f"{there}: exists.* overwrite=True"):
+        report.save(tmp_path / output)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    report.save(tmp_path / output, overwrite=True)
+    assert (tmp_path / there).read_bytes() != b"mine"
+
+
+@pytest.mark.parametrize(
     ("human", "system", "message"),
     [
         ([1, 2], [1], "system has 1 entries, but human has 2"),

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.reporting import page as charts
+from skipflow_tf.reporting.page import bin_scores, confusion
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
 
@@ -95,9 +95,9 @@ def test_the_page_stays_small_with_a_long_scale_many_groups_and_long_essays(tmp_
 def test_bins_hold_every_essay(maximum, fractions):
     scale = ScoreScale(0, maximum)
     scores = scale.nearest(scale.from_unit(fractions))
-    bins = charts.bin_scores(scale, scores)
+    bins = bin_scores(scale, scores)
     assert len(bins.labels) <= 13
-    assert np.trace(charts.confusion(bins, scores, scores)) == len(scores)
+    assert np.trace(confusion(bins, scores, scores)) == len(scores)
     for score, index in zip(scores, bins.of(scores), strict=True):
         ends = [float(end) for end in bins.labels[index].split("–")]
         assert ends[0] <= score <= ends[-1]

@@ -47,7 +47,7 @@ def tasks(seed, ranges, each=60):
 
 
 def accused(human, raw, names):
-    grouping = compare_groups("class", names, human, raw, SCALE, smallest=10, most_shown=1)
+    grouping = compare_groups("class", names, human, raw, SCALE, most_shown=1)
     return [group.name for group in grouping.shown if group.biased]
 
 
@@ -173,13 +173,13 @@ def test_too_few_essays_settle_nothing_and_the_number_asked_for_does():
     human, raw, _ = classes(3, [60], noise=0.75)
     (few,) = report(human, raw).verdicts
     assert few.outcome == "not settled" and "missed" not in [c.outcome for c in few.checks]
-    within_reach = [c.essays_needed for c in few.checks if c.unsettled and not c.too_close]
+    within_reach = [c.essays_needed for c in few.checks if c.essays_needed and not c.too_close]
     assert few.essays_needed > max(within_reach)  # One check is too close to call.
     assert few.headline == f"Not settled: at least {max(within_reach):,} essays are needed"
     needed = few.checks[0].essays_needed
     for copies, settles in [(needed // 120, False), (needed // 30, True)]:
         (more,) = report(np.tile(human, copies), np.tile(raw, copies)).verdicts
-        assert more.checks[0].unsettled != settles
+        assert (more.checks[0].essays_needed is None) == settles
     perfect = np.arange(12.0) % 6 + 1
     (lucky,) = report(perfect, perfect).verdicts
     assert (lucky.essays_needed, lucky.headline) == (30, "Not settled: about 30 essays are needed")
@@ -195,7 +195,7 @@ def test_a_measure_on_its_threshold_is_too_close_to_call_rather_than_short_of_es
     (close,) = [check for check in verdict.checks if check.too_close]
     assert close.measure == "SMD, unrounded" and close.essays_needed > 50 * 400
     assert verdict.headline == "Not settled: a measure lies almost on its threshold"
-    assert "too close to call" in verdict.summary and "would take" not in verdict.summary
+    assert "too close to call" in (said := str(verdict.findings)) and "would take" not in said
     (part,) = result.to_dict()["parts"]
     assert [check["measure"] for check in part["checks"] if check["too_close"]] == [close.measure]
 
