@@ -13,7 +13,7 @@ speed       the essays that each encoder reads in a second of one core
 from absl import flags
 
 from reproduce.study_tables import show
-from reproduce.sweep_flags import define_old_cells
+from reproduce.sweeping import define_old_cells
 from skipflow_tf.commands import launch
 from skipflow_tf.data.sources import DataRequest
 from skipflow_tf.errors import SkipFlowError

@@ -1,4 +1,4 @@
-# Sourced by the scripts beside it. `launch NAME ARGS...` runs reproduce.NAME from
+# Sourced by the scripts beside it. `launch NAME ARGS...` runs that command of reproduce/ from
 # this checkout, with $SKIPFLOW_PYTHON, else the checkout's .venv, else python3.
 launch() {
   local root python
@@ -12,6 +12,7 @@ launch() {
     exit 1
   fi
   # The working directory stays the caller's, but is kept off the path: it may be another checkout.
-  export PYTHONPATH=$root:$root/experiments${PYTHONPATH:+:$PYTHONPATH} PYTHONSAFEPATH=1 PYTHONUTF8=1
-  exec "$python" -m "reproduce.$1" "${@:2}"
+  # So is this folder, whose scripts would hide a user's modules of the same names.
+  export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH} PYTHONSAFEPATH=1 PYTHONUTF8=1
+  exec "$python" -m experiments.reproduce "$@"
 }

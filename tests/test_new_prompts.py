@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import skipflow_tf
-from reproduce import cross_prompt
+from reproduce import beyond_paper
 from skipflow_tf import SkipFlowError
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.data.sample import load_sample
@@ -218,14 +218,14 @@ def test_the_experiment_measures_what_a_run_reports(result, datasets, tmp_path, 
         essays = type(old)(old.ids[:50], old.texts[:50], old.scores[:50], scale)
         return dataclasses.replace(dataset, essays=essays)
 
-    monkeypatch.setattr(cross_prompt, "BATCH_SIZES", (20,))
-    monkeypatch.setattr(cross_prompt, "DRAWS", 1)
-    whole, small = cross_prompt.measure(list(map(first_fifty, datasets[:3])))
+    monkeypatch.setattr(beyond_paper, "BATCH_SIZES", (20,))
+    monkeypatch.setattr(beyond_paper, "DRAWS", 1)
+    whole, small = beyond_paper.measure_new_prompts(list(map(first_fifty, datasets[:3])))
     assert whole.groupby("anchors")["test_qwk"].mean().tolist() == pytest.approx(
         [result.qwk, result.metrics["anchored_qwk"]]
     )
     assert small["essays"].tolist() == [20] * 6
     whole.to_csv(tmp_path / "cells.csv", index=False)
-    text = cross_prompt.against_published(tmp_path / "cells.csv").render()
+    text = beyond_paper.against_published(tmp_path / "cells.csv").render()
     assert f"{result.qwk:.3f}" in text
     assert "MOOSE" not in text  # The essays are synthetic.

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from reproduce.experiment import CHECKOUT, COMMITTED, RECIPE_SEARCH
-from reproduce.recipes import searched_recipes, winner
+from reproduce.search import searched_recipes, winner
 from skipflow_tf.settings import variants
 from skipflow_tf.settings.config import Config
 from skipflow_tf.settings.variants import CONTROL, VARIANTS, Variant

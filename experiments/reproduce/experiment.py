@@ -13,6 +13,7 @@ from skipflow_tf.training.sweep.records import CHECKOUT, COMMITTED, Record, read
 
 PROMPTS = (1, 2, 3, 4, 5, 6, 7, 8)
 FOLDS = (0, 1, 2, 3, 4)
+BASELINE = "lstm_300"
 
 COMMITTED_TABLE2 = CHECKOUT / COMMITTED / "table2.csv"  # Each network has its default recipe.
 SHARED_TABLE2 = "table2_shared"  # The same rows, with --recipe=shared.
@@ -43,6 +44,8 @@ class Experiment:
 _SKIPFLOW = ("skipflow_tensor",)
 
 TABLE2 = Experiment("table2", TABLE_2)
+# Its cells are Table 2's.
+SIGNIFICANCE = Experiment("table2", (*_SKIPFLOW, "skipflow_bilinear"), sample_folds=(0, 1, 2))
 TABLE3 = Experiment("table3", ("cnn_lstm", "lstm_attention"), varied=("ensemble",))
 # Timed one at a time. The median of five epochs leaves out the first, which traces the graph.
 TABLE4 = Experiment(
@@ -76,9 +79,7 @@ RECIPE_SEARCH = Experiment(
     score_test=False,
     on_grid=False,
 )
-# Its cells are Table 2's.
-SIGNIFICANCE = Experiment("table2", (*_SKIPFLOW, "skipflow_bilinear"), sample_folds=(0, 1, 2))
-BASELINE = "lstm_300"
+TRAIT_SWEEP = Experiment("traits", ("ridge", "skipflow_plus"), defaults={"ridge_essays": "train"})
 
 
 def committed_cells() -> list[Record]:

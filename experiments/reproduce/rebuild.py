@@ -1,33 +1,104 @@
-"""Rewrites the tables in README.md and docs/, and the plots, from experiments/results/.
+"""Writes the tables and plots of the docs. To add one, add a line to `BLOCKS` or `PLOTS`."""
 
-experiments/rebuild.sh            needs neither the data nor TensorFlow
-experiments/rebuild.sh --check    changes nothing, and fails if anything is out of date
-"""
-
-import logging
+import functools
 import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from absl import flags
 
-from reproduce.blocks import BLOCKS, PLOTS
-from reproduce.experiment import CHECKOUT, COMMITTED
-from reproduce.plots import Plot, is_saved_at, write_plot
-from skipflow_tf.commands import launch
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.storage import files
+from skipflow_tf.training.sweep.records import CHECKOUT, COMMITTED, read_records
+
+from . import beyond_paper, doc_tables
+from .beyond_paper import trait_cells
+from .experiment import (
+    BASELINE,
+    FIGURE2,
+    FIGURE3,
+    FOLDS,
+    SHARED_TABLE2,
+    SIGNIFICANCE,
+    TABLE3,
+    TABLE4,
+    Experiment,
+    arms_of,
+)
+from .figures import Effect, Plot, against_paper, effect_plot
+from .other_tables import read_figures, table1, table3, table4
+from .scores import CellScores
+from .search import candidates_sheet, searched_recipes
+from .sheet import Sheet
+from .study_tables import FORMATS, read_sheet
+from .sweeping import logger
+from .table2 import significance, table2
+
+# Each takes the folder of results.
+BLOCKS: dict[str, Callable[[Path], Sheet]] = {
+    "table1": lambda folder: table1(read_figures(folder / "table1.csv")),
+    "table2": lambda folder: table2(_scores(folder)),
+    "table3": lambda folder: table3(
+        CellScores(_scores(folder, "table3", TABLE3.varied).records + _scores(folder).records)
+    ),
+    "table4": lambda folder: table4(_scores(folder, "table4"), TABLE4.models),
+    "figure2": lambda folder: _effect(folder, FIGURE2).sheet(),
+    "figure3": lambda folder: _effect(folder, FIGURE3).sheet(),
+    "significance": lambda folder: significance(_scores(folder), SIGNIFICANCE.models, BASELINE),
+    "candidates": lambda folder: candidates_sheet(searched_recipes(folder)),
+    "headline": lambda folder: doc_tables.headline(_scores(folder)),
+    "systems": doc_tables.systems,
+    "claims": lambda folder: doc_tables.claims(_scores(folder)),
+    "own_recipes": lambda folder: doc_tables.gains(_scores(folder, SHARED_TABLE2), _scores(folder)),
+    "ranking": lambda folder: doc_tables.rankings(_scores(folder)),
+    "recipes": lambda folder: doc_tables.recipes(
+        _scores(folder, SHARED_TABLE2), _scores(folder, "table2_paper_recipe")
+    ),
+    "hidden_length": lambda folder: doc_tables.hidden_length(
+        _scores(folder, SHARED_TABLE2),
+        _scores(folder, "table2_own_length"),
+        _scores(folder, "table3_shared", TABLE3.varied),
+    ),
+    "traits": lambda folder: beyond_paper.by_prompt(trait_cells(folder / "traits.csv")),
+    "traits_by_trait": lambda folder: beyond_paper.by_trait(trait_cells(folder / "traits.csv")),
+    "cross_prompt": lambda folder: beyond_paper.against_published(folder / "cross_prompt.csv"),
+    "cross_prompt_batches": lambda folder: beyond_paper.by_batch_size(folder / "cross_prompt.csv"),
+    **{name: functools.partial(read_sheet, name) for name in FORMATS},
+}
+
+# Each becomes docs/figures/NAME.png.
+PLOTS: dict[str, Callable[[Path], Plot]] = {
+    "table2": lambda folder: against_paper(_scores(folder)),
+    "figure2": lambda folder: effect_plot(_effect(folder, FIGURE2)),
+    "figure3": lambda folder: effect_plot(_effect(folder, FIGURE3)),
+}
 
 _MARKER = re.compile(r"<!-- (BEGIN|END) (\S+) -->\s*")
 
-logger = logging.getLogger("reproduce.rebuild")
 
-FLAGS = flags.FlagValues()
-flags.DEFINE_bool("check", False, "Only says what is out of date.", flag_values=FLAGS)
+def run_rebuild(given: flags.FlagValues) -> None:
+    """Rewrites the tables in README.md and docs/, and the plots, from experiments/results/.
+
+    experiments/rebuild.sh            needs neither the data nor TensorFlow
+    experiments/rebuild.sh --check    changes nothing, and fails if anything is out of date
+    """
+    stale = ", ".join(str(path.relative_to(CHECKOUT)) for path in out_of_date(CHECKOUT))
+    if not given.check:
+        rebuild(CHECKOUT)
+    elif stale:
+        raise SkipFlowError(f"Out of date: {stale}. Run experiments/rebuild.sh.")
+    logger.info(f"Updated {stale}." if stale else "The docs agree with the recorded cells.")
+
+
+def rebuild_flags() -> flags.FlagValues:
+    given = flags.FlagValues()
+    flags.DEFINE_bool("check", False, "Only says what is out of date.", flag_values=given)
+    return given
 
 
 def out_of_date(root: Path) -> list[Path]:
     pages = [page for page in _pages(root) if _text(page) != _rebuilt(page, root)]
-    return pages + [path for path, plot in _plots(root).items() if not is_saved_at(plot, path)]
+    return pages + [path for path, plot in _plots(root).items() if not plot.is_saved_at(path)]
 
 
 def rebuild(root: Path) -> None:
@@ -35,7 +106,7 @@ def rebuild(root: Path) -> None:
         if (text := _rebuilt(page, root)) != _text(page):
             files.write_text(page, text)
     for path, plot in _plots(root).items():
-        write_plot(plot, path)
+        plot.save(path)
 
 
 def _pages(root: Path) -> list[Path]:
@@ -76,14 +147,18 @@ def _rebuilt(page: Path, root: Path) -> str:
     return "".join(lines)
 
 
-def main() -> None:
-    stale = ", ".join(str(path.relative_to(CHECKOUT)) for path in out_of_date(CHECKOUT))
-    if not FLAGS.check:
-        rebuild(CHECKOUT)
-    elif stale:
-        raise SkipFlowError(f"Out of date: {stale}. Run experiments/rebuild.sh.")
-    logger.info(f"Updated {stale}." if stale else "The docs agree with the recorded cells.")
+def _scores(folder: Path, name: str = "table2", varied: Sequence[str] = ()) -> CellScores:
+    return CellScores(read_records(folder / f"{name}.csv", varied))
 
 
-if __name__ == "__main__":
-    launch(main, FLAGS, __doc__)
+def _effect(folder: Path, experiment: Experiment) -> Effect:
+    """On the folds that are complete, which the figure names; while none is, on those begun."""
+    records = read_records(folder / f"{experiment.name}.csv", experiment.varied)
+    arms = arms_of(experiment.models, experiment.grid)
+    begun = sorted({record.fold for record in records})
+    complete = [
+        fold
+        for fold in begun
+        if all(CellScores(records, folds=[fold]).test_qwk(a.model, **a.settings) for a in arms)
+    ]
+    return Effect(CellScores(records, folds=complete or begun or FOLDS), experiment, arms)

@@ -6,25 +6,18 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from reproduce.experiment import FOLDS, PROMPTS
-from reproduce.recorded_recipes import recipes_note
-from reproduce.sheet import MISSING, fixed
+from skipflow_tf import paper
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.settings.config import variant_of
+from skipflow_tf.settings.config import Config, variant_of
 from skipflow_tf.settings.custom import is_custom
-from skipflow_tf.settings.variants import RECIPE_SETTINGS, SEARCHED
+from skipflow_tf.settings.variants import RECIPE_SETTINGS, RECIPES, SEARCHED, TUNED
 from skipflow_tf.training.sweep.records import Record
+
+from .experiment import FOLDS, PROMPTS
+from .sheet import MISSING, fixed, signed
 
 SYNTHETIC = "Ours are on synthetic essays, and say nothing about real ones."
 _OTHER_FOLDS = "The folds are not the standard ones, so ours do not compare with the paper's."
-
-
-def warning_about(sources: Iterable[tuple[str, str]]) -> str:
-    """Why figures from these pairs of data and folds are not the paper's kind, if they are not."""
-    sources = set(sources)
-    if any(data == "sample" for data, _ in sources):
-        return SYNTHETIC
-    return _OTHER_FOLDS if any(folds != "standard" for _, folds in sources) else ""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,33 +32,6 @@ class Score:
     def spread(self) -> float | None:
         """The standard deviation over folds."""
         return statistics.stdev(self.by_fold) if len(self.by_fold) > 1 else None
-
-
-def with_spread(score: Score | None) -> str:
-    if score is None:
-        return MISSING
-    return fixed(score.mean) + ("" if score.spread is None else f" ± {fixed(score.spread)}")
-
-
-def mean_of(score: Score | None) -> float | None:
-    return None if score is None else score.mean
-
-
-def spread_of(score: Score | None) -> float | None:
-    return None if score is None else score.spread
-
-
-def label_of(model: str) -> str:
-    """A user's own model is named too, since it may have a label of the paper's."""
-    return variant_of(model).label + f" [{model}]" * is_custom(model)
-
-
-def naming(noun: str, numbers: Sequence[int]) -> str:
-    return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
-
-
-def gain(score: Score | None, reference: float | None) -> float | None:
-    return None if score is None or reference is None else score.mean - reference
 
 
 class CellScores:
@@ -113,6 +79,17 @@ class CellScores:
             by_fold.append(statistics.fmean(values))
         return Score(tuple(by_fold))
 
+    def average_beside_paper(self, model: str) -> list[str]:
+        """Ours, the paper's, and the difference."""
+        ours, published = self.test_qwk(model), paper.TABLE_2_AVERAGES.get(model)
+        return [with_spread(ours), fixed(published), signed(gain(ours, published))]
+
+    def at_the_limit(self, model: str) -> str:
+        """The cells that early stopping did not end, and that more epochs might have improved."""
+        cells = [r for r in self.records if r.model == model and "epochs" in r.settings]
+        count = sum(cell.epochs >= cell.settings["epochs"] for cell in cells)
+        return f"{count} of {len(cells)}" if cells else ""
+
     def on_complete_folds(self, *models: str) -> "CellScores":
         """On the folds in which every one of `models` has all the prompts, if there are any."""
         complete = [
@@ -154,7 +131,7 @@ class CellScores:
             notes.append(recipes)
             expected |= {*RECIPE_SETTINGS}
         rules = {
-            (r.settings["epochs"], r.settings.get("patience"), r.settings.get("stopping", "best"))
+            (r.settings["epochs"], r.settings.get("patience"), r.all_settings.get("stopping"))
             for r in self.records
             if "epochs" in r.settings
         }
@@ -181,3 +158,70 @@ class CellScores:
                 models = sorted({r.model for r in self.records if r.settings.get(name) == value})
                 exceptions.append(f"{name}={value} in {', '.join(models)}")
         return exceptions
+
+
+def with_spread(score: Score | None) -> str:
+    if score is None:
+        return MISSING
+    return fixed(score.mean) + ("" if score.spread is None else f" ± {fixed(score.spread)}")
+
+
+def mean_of(score: Score | None) -> float | None:
+    return None if score is None else score.mean
+
+
+def spread_of(score: Score | None) -> float | None:
+    return None if score is None else score.spread
+
+
+def gain(score: Score | None, reference: float | None) -> float | None:
+    return None if score is None or reference is None else score.mean - reference
+
+
+def label_of(model: str) -> str:
+    """A user's own model is named too, since it may have a label of the paper's."""
+    return variant_of(model).label + f" [{model}]" * is_custom(model)
+
+
+def naming(noun: str, numbers: Sequence[int]) -> str:
+    return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+
+
+def warning_about(sources: Iterable[tuple[str, str]]) -> str:
+    """Why figures from these pairs of data and folds are not the paper's kind, if they are not."""
+    sources = set(sources)
+    if any(data == "sample" for data, _ in sources):
+        return SYNTHETIC
+    return _OTHER_FOLDS if any(folds != "standard" for _, folds in sources) else ""
+
+
+def recipes_note(records: Iterable[Record]) -> str | None:
+    """None unless each network's cells all keep to one named recipe."""
+    by_model = collections.defaultdict(set)
+    for record in {(r.model, str(r.settings)): r for r in records}.values():
+        if "learning_rate" in record.settings and record.model != SEARCHED:
+            recipe, flags = closest_recipe(record)
+            by_model[record.model].add(None if flags.keys() & {*RECIPE_SETTINGS} else recipe)
+    if not by_model or any(len(found) > 1 or None in found for found in by_model.values()):
+        return None
+    recipes = {model: found.pop() for model, found in by_model.items()}
+    if all(
+        Config.create(model) == Config.create(model, str(name)) for model, name in recipes.items()
+    ):
+        return "Each network has its default recipe."
+    if len(names := set(recipes.values())) == 1:
+        return f"Every network has `--recipe={names.pop()}`."
+    return f"Recipes: {', '.join(f'{name} for {model}' for model, name in recipes.items())}."
+
+
+def closest_recipe(record: Record) -> tuple[str, dict[str, Any]]:
+    """With the flags that give the cell's settings under it. A cell stores no recipe's name."""
+    settings = record.all_settings
+    vectors = {name: settings[name] for name in settings.keys() & {"embeddings"}}
+
+    def flags_under(recipe: str) -> dict[str, Any]:
+        defaults = Config.create(record.model, recipe, **vectors).settings()
+        return vectors | {k: v for k, v in settings.items() if v != defaults.get(k)}
+
+    named = ((recipe, flags_under(recipe)) for recipe in RECIPES if recipe != TUNED)
+    return min(named, key=lambda pair: len(pair[1]))

@@ -1,13 +1,16 @@
-"""A finished table, and its text in Markdown, CSV or LaTeX."""
+"""A finished table: its text in Markdown, CSV or LaTeX, and its file."""
 
 import csv
 import dataclasses
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
-from reproduce.figure_files import store_figures
+import tabulate
+
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.storage.files import user_path
+from skipflow_tf.readers import open_table
+from skipflow_tf.storage import files
 
 MISSING = "missing"
 FORMATS = ("markdown", "csv", "latex")
@@ -18,6 +21,8 @@ _LATEX = str.maketrans(
     | {"†": r"$^\dagger$", "±": r"$\pm$", "−": "$-$", "δ": r"$\delta$", "×": r"$\times$"}
     | {"–": "--", "<": "$<$", ">": "$>$", "|": "$|$"}
 )
+
+tabulate.MIN_PADDING = 0  # Or each column is two spaces wider than its heading.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,28 +37,21 @@ class Sheet:
     def render(self, form: str = "markdown") -> str:
         return {"markdown": self._markdown, "csv": self._csv, "latex": self._latex}[form]()
 
-    def show(self, folder: str | None, name: str) -> None:
-        """Prints the table and, given a folder of results, stores it there for the docs."""
-        print(self.render(), end="\n\n", flush=True)
-        if folder:
-            path = user_path(folder) / f"{name}.csv"
-            if self.warning and path.exists() and self.warning.encode() not in path.read_bytes():
-                raise SkipFlowError(f"{path}: has figures from other data. Name another --results.")
-            store_figures(path, self.render("csv") + "\n")
-
     def _markdown(self) -> str:
-        rows = [[text.replace("|", r"\|") for text in row] for row in (self.header, *self.rows)]
-        widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-        rows.insert(1, ["-" * (w - 1) + "-:"[i >= self.labels] for i, w in enumerate(widths)])
-        lines = []
-        for row in rows:
-            padded = [
-                text.ljust(widths[i]) if i < self.labels else text.rjust(widths[i])
-                for i, text in enumerate(row)
-            ]
-            lines.append(f"| {' | '.join(padded)} |")
-        parts = [self.warning and f"**{self.warning}**", "\n".join(lines), " ".join(self.notes)]
+        table = self._tabulated("pipe", lambda text: text.replace("|", r"\|"))
+        parts = [self.warning and f"**{self.warning}**", table, " ".join(self.notes)]
         return "\n\n".join(filter(None, parts))
+
+    def _latex(self) -> str:
+        table = self._tabulated("latex_raw", lambda text: text.translate(_LATEX))
+        caption = " ".join([self.warning, *self.notes]).strip().translate(_LATEX)
+        lines = [r"\begin{table*}", r"\centering\scriptsize", table, rf"\caption{{{caption}}}"]
+        return "\n".join([*lines, r"\end{table*}"])
+
+    def _tabulated(self, style: str, escape: Callable[[str], str]) -> str:
+        header, *rows = ([escape(text) for text in row] for row in (self.header, *self.rows))
+        sides = ["left"] * self.labels + ["right"] * (len(header) - self.labels)
+        return tabulate.tabulate(rows, header, style, disable_numparse=True, colalign=sides)
 
     def _csv(self) -> str:
         sheet, text = self.plain or self, io.StringIO()
@@ -64,16 +62,9 @@ class Sheet:
             writer.writerow([*texts, *[self.warning] * bool(self.warning)])
         return text.getvalue().rstrip("\n")
 
-    def _latex(self) -> str:
-        header, *rows = (
-            " & ".join(text.translate(_LATEX) for text in row) + r" \\"
-            for row in (self.header, *self.rows)
-        )
-        columns = "l" * self.labels + "r" * (len(self.header) - self.labels)
-        caption = " ".join([self.warning, *self.notes]).strip().translate(_LATEX)
-        lines = [r"\begin{table*}", r"\centering\scriptsize", rf"\begin{{tabular}}{{{columns}}}"]
-        lines += [r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
-        return "\n".join([*lines, rf"\caption{{{caption}}}", r"\end{table*}"])
+
+def print_sheets(form: str, *sheets: Sheet) -> None:
+    print("\n\n".join(sheet.render(form) for sheet in sheets))
 
 
 def fixed(value: float | None, digits: int = 3) -> str:
@@ -82,3 +73,15 @@ def fixed(value: float | None, digits: int = 3) -> str:
 
 def signed(value: float | None, digits: int = 3) -> str:
     return MISSING if value is None else f"{value:+z.{digits}f}".replace("-", "−")
+
+
+def store_figures(path: Path, text: str) -> None:
+    """Writes the CSV `text` in place of an earlier table of the same kind, and of nothing else."""
+    if path.exists() and path.stat().st_size:
+        columns = {*next(csv.reader(text.splitlines())), "warning"}
+        if others := [column for column in open_table(path).columns if column not in columns]:
+            raise SkipFlowError(
+                f"{path}: has a column {others[0]!r}, which would be lost. Move the file, or name "
+                "another --results."
+            )
+    files.write_text(path, text)

@@ -9,10 +9,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from reproduce.scores import warning_about
-from reproduce.sheet import MISSING, Sheet
 from skipflow_tf.data.dataset import Dataset
+from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import cell_text, open_table
+from skipflow_tf.storage.files import user_path
+
+from .scores import warning_about
+from .sheet import MISSING, Sheet, store_figures
 
 # For each table the format of its numbers, and of the columns that start with certain words.
 FORMATS: dict[str, tuple[str, dict[str, str]]] = {
@@ -23,9 +26,6 @@ FORMATS: dict[str, tuple[str, dict[str, str]]] = {
     "benchmark_long_essay": (".0f", {"Difference": "+.0f"}),
     "benchmark_memory": (".0f", {"Million": ".1f"}),
     "benchmark_models": (".2f", {}),
-    # No benchmark writes the next two, but stored folders of results have them.
-    "benchmark_plus_run": (".3f", {"Minutes": ".1f", "A fold": ".2f"}),
-    "benchmark_plus_scoring": (".0f", {"Time": ".1f"}),
     "benchmark_runs": (".0f", {"Test": ".3f", "Times": ".1f", "Six": ".2f"}),
     "benchmark_scoring": (",.0f", {"Time": ".1f", "Seconds": ".1f", "Against": ".2f"}),
     "benchmark_server": (",.0f", {"Against": ".2f"}),
@@ -57,7 +57,13 @@ def show(name: str, table: pd.DataFrame, datasets: Iterable[Dataset], folder: st
     """Prints what was measured on `datasets` and, given a folder of results, stores it there."""
     rows = [[_stored(value) for value in row] for row in table.itertuples(index=False)]
     warning = warning_about((dataset.source, dataset.fold_source) for dataset in datasets)
-    _sheet(name, list(map(str, table.columns)), rows, warning).show(folder, name)
+    sheet = _sheet(name, list(map(str, table.columns)), rows, warning)
+    print(sheet.render(), end="\n\n", flush=True)
+    if folder:
+        path = user_path(folder) / f"{name}.csv"
+        if warning and path.exists() and warning.encode() not in path.read_bytes():
+            raise SkipFlowError(f"{path}: has figures from other data. Name another --results.")
+        store_figures(path, sheet.render("csv") + "\n")
 
 
 def read_sheet(name: str, folder: Path) -> Sheet:

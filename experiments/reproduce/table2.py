@@ -1,30 +1,28 @@
-"""Table 2: trains 21 models on 8 prompts and 5 folds, and prints the paper's figures beside ours.
+"""Table 2, and what is worked out from its cells: ranking and spread, and significance."""
 
-experiments/table2.sh --dry_run                               lists the cells, with the time
-experiments/table2.sh --models=skipflow_tensor --prompts=8    a part of the table
-experiments/table2.sh --models=all,lstm_hidden                with the control: SkipFlow, no pairs
-experiments/table2.sh --model=my_models:NAME                  your own, beside the recorded rows
-experiments/table2.sh --data=sample                           on synthetic essays, offline
-
-Run the same command again to resume.
-"""
-
-import collections
 import dataclasses
-import logging
 import math
-import statistics
 from collections.abc import Sequence
-from typing import Any
 
-from reproduce.experiment import BASELINE, FOLDS, PROMPTS, TABLE2, committed_cells
-from reproduce.peers import cells_like, with_peers
-from reproduce.plots import OUR_COLOR, PAPER_COLOR, Plot, error_bars, save_plot, tidy
-from reproduce.ranking import ranking_and_spread
-from reproduce.recorded_recipes import recipes_note
-from reproduce.scores import (
+import numpy as np
+from absl import flags
+from numpy.typing import ArrayLike
+
+from skipflow_tf import paper
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.settings.config import variant_of
+from skipflow_tf.settings.custom import is_custom
+from skipflow_tf.settings.variants import CANDIDATES, TABLE_2, TUNED
+from skipflow_tf.training.choices import Choices
+from skipflow_tf.training.sweep.plan import Arm, config_of
+from skipflow_tf.training.sweep.records import Record, read_records
+
+from .experiment import BASELINE, SIGNIFICANCE, TABLE2, committed_cells
+from .figures import against_paper
+from .scores import (
     CellScores,
     Score,
+    closest_recipe,
     gain,
     label_of,
     mean_of,
@@ -32,22 +30,54 @@ from reproduce.scores import (
     spread_of,
     with_spread,
 )
-from reproduce.sheet import MISSING, Sheet, fixed, signed
-from reproduce.significance import significance
-from reproduce.sweep_flags import arms_from, define_flags, output_folder, results_path
-from reproduce.sweeping import still_valid, sweep
-from skipflow_tf import paper
-from skipflow_tf.commands import launch
-from skipflow_tf.settings.custom import is_custom
-from skipflow_tf.settings.variants import TABLE_2
-from skipflow_tf.training.sweep.records import read_records
+from .sheet import MISSING, Sheet, fixed, print_sheets, signed
+from .sweeping import (
+    arms_from,
+    logger,
+    models_from,
+    output_folder,
+    places_from,
+    results_path,
+    still_valid,
+    sweep,
+    sweep_flags,
+)
 
-logger = logging.getLogger("reproduce.table2")
-
-HEADLINE = ("skipflow_tensor", "skipflow_bilinear", BASELINE, "lstm_mean", "ease_blrr", "ease_svr")
+TEST_TO_TRAIN = 20 / 60  # The folds are 60/20/20.
 _PLAIN_HEADER = ("model", "prompt", "folds", "mean", "sd", "paper", "difference")
+_REFERENCE = "skipflow_tensor"
+_MEASURES = ("test_correlation", "test_qwk", "test_qwk_calibrated")
 
-FLAGS = define_flags(TABLE2)
+
+def run_table2(given: flags.FlagValues) -> int:
+    """Table 2: trains 21 models on 8 prompts and 5 folds, and prints the paper's figures too.
+
+    experiments/table2.sh --dry_run                               lists the cells, with the time
+    experiments/table2.sh --models=skipflow_tensor --prompts=8    a part of the table
+    experiments/table2.sh --models=all,lstm_hidden                with SkipFlow's control: no pairs
+    experiments/table2.sh --model=my_models:NAME                  your own, beside the recorded rows
+    experiments/table2.sh --data=sample                           on synthetic essays, offline
+
+    Run the same command again to resume.
+    """
+    arms = arms_from(given, TABLE2)
+    if not (outcome := sweep(given, TABLE2, arms)):
+        return 0
+    scores, models = outcome.scores, [arm.model for arm in arms]
+    if own := list(filter(is_custom, models)):
+        scores, models = _with_peers(given, scores, models, own[0])
+
+    sheets, has_room = [table2(scores, models)], given.format != "csv"  # CSV holds one table.
+    if has_room and (second := ranking_and_spread(scores, models)):
+        sheets.append(second)
+    if has_room and own and BASELINE in models and len(scores.folds) > 1:
+        sheets.append(significance(scores, own, BASELINE))
+    elif own:
+        logger.info(f"experiments/significance.sh, with these flags, compares it with {BASELINE}.")
+    print_sheets(given.format, *sheets)
+    if scores.has_every_prompt:
+        against_paper(scores, models).save(output_folder(given) / "table2.png")
+    return outcome.status
 
 
 def table2(scores: CellScores, models: Sequence[str] = TABLE_2) -> Sheet:
@@ -71,69 +101,6 @@ def table2(scores: CellScores, models: Sequence[str] = TABLE_2) -> Sheet:
     return Sheet(header, rows, notes, 2, scores.warning, Sheet(_PLAIN_HEADER, plain))
 
 
-def averages(scores: CellScores, models: Sequence[str]) -> Sheet:
-    rows = [[label_of(model), *_average(scores, model)] for model in models]
-    notes = [f"Test QWK on ASAP, averaged over the eight prompts: {scores.fold_text}."]
-    return Sheet(["Model", "Ours", "Paper", "Difference"], rows, notes, warning=scores.warning)
-
-
-def averages_so_far(scores: CellScores, models: Sequence[str] = TABLE_2) -> Sheet:
-    """Each model on the folds that it has, which its row names."""
-    rows = []
-    for model in models:
-        own = scores.on_complete_folds(model)
-        extent = [own.fold_list, at_the_limit(own, model)] if own.test_qwk(model) else ["", ""]
-        rows.append([label_of(model), *_average(own, model), *extent])
-    notes = [
-        "Test QWK, averaged over the eight prompts: mean ± standard deviation over the folds",
-        "named. The paper's are over all five. A cell at the limit ran every epoch allowed.",
-    ]
-    header = ["Model", "Ours", "Paper", "Difference", "Folds", "Cells at the limit"]
-    return Sheet(header, rows, notes, warning=scores.warning)
-
-
-def headline(scores: CellScores) -> Sheet:
-    sheet = averages(scores, HEADLINE)
-    cost = f"Training all of Table 2 takes about {_hours(scores):.0f} hours of one CPU core."
-    recipes = filter(None, [recipes_note(scores.records)])
-    return dataclasses.replace(sheet, notes=[*sheet.notes, *recipes, cost])
-
-
-def _hours(scores: CellScores) -> float:
-    """A fold that is not recorded costs the mean of those that are."""
-    seconds = collections.defaultdict(list)
-    for record in scores.records:
-        if record.model in TABLE_2:
-            seconds[record.model, record.prompt].append(record.seconds)
-    return len(FOLDS) * sum(map(statistics.fmean, seconds.values())) / 3600
-
-
-def recipes(default: CellScores, paper_recipe: CellScores, model: str = "skipflow_tensor") -> Sheet:
-    """Defaults are chosen on fold 0's dev essays, which are fold 4's test essays."""
-    rows = []
-    for label, scores in {"`--recipe=shared`": default, "`--recipe=paper`": paper_recipe}.items():
-        figures = [ours for ours, _ in _figures(scores, model).values()]
-        figures.append(CellScores(scores.records, folds=FOLDS[:4]).test_qwk(model))
-        rows.append([label, *(fixed(mean_of(score)) for score in figures)])
-    published = [figure for _, figure in _figures(default, model).values()]
-    rows.append(["The paper", *map(fixed, published), ""])
-    header = ["Prompt", *map(str, PROMPTS), "Mean", "Without fold 4"]
-    notes = [f"Test QWK of {label_of(model)}, mean over the five folds."]
-    return Sheet(header, rows, notes, warning=default.warning or paper_recipe.warning)
-
-
-def _average(scores: CellScores, model: str) -> list[str]:
-    ours, published = scores.test_qwk(model), paper.TABLE_2_AVERAGES.get(model)
-    return [with_spread(ours), fixed(published), signed(gain(ours, published))]
-
-
-def at_the_limit(scores: CellScores, model: str) -> str:
-    """The cells that early stopping did not end, and that more epochs might have improved."""
-    cells = [r for r in scores.records if r.model == model and "epochs" in r.settings]
-    count = sum(cell.epochs >= cell.settings["epochs"] for cell in cells)
-    return f"{count} of {len(cells)}" if cells else ""
-
-
 def _figures(scores: CellScores, model: str) -> dict[str, tuple[Score | None, float | None]]:
     """Ours and the paper's, for each column."""
     published = {str(prompt): qwk for prompt, qwk in paper.TABLE_2.get(model, {}).items()}
@@ -150,58 +117,146 @@ def _beside(ours: Score | None, published: float | None) -> str:
     return fixed(published) + (f" ({signed(gain(ours, published))})" if ours else "")
 
 
-def against_paper(scores: CellScores, models: Sequence[str] = TABLE_2) -> Plot:
-    """Each model's average QWK, ours and the paper's, with the paper's best on top."""
+def ranking_and_spread(scores: CellScores, models: Sequence[str]) -> Sheet | None:
+    """How much of a row's distance from SkipFlow lies in ranking essays, and how much in spread.
 
-    def draw(figure: Any) -> None:
-        axes, rows = figure.subplots(), range(len(models))
-        own = [scores.on_complete_folds(model) for model in models]
-        ours = [each.test_qwk(model) for each, model in zip(own, models, strict=True)]
-        means, spreads = error_bars(ours)
-        published = [paper.TABLE_2_AVERAGES.get(model, math.nan) for model in models]
-        axes.hlines(rows, published, means, color="#bbbbbb", linewidth=1)
-        axes.plot(published, rows, "D", color=PAPER_COLOR, markersize=5, label="The paper")
-        axes.errorbar(means, rows, xerr=spreads, fmt="o", color=OUR_COLOR, capsize=2, label="Ours")
-        labels = [label_of(model) for model in models]
-        for row, each in enumerate(own):
-            if not ours[row]:
-                labels[row] += f" [{MISSING}]"
-            elif each.folds != scores.folds:
-                labels[row] += f" [{naming('fold', each.folds)} only]"
-                axes.plot(means[row], row, "o", color="white", markersize=3.5, zorder=3)
-        axes.set(yticks=rows, yticklabels=labels, ylim=(-0.7, len(models) - 0.3))
-        axes.set_xlabel("Test QWK, averaged over the eight prompts")
-        axes.legend(loc="upper left")
-        tidy(axes, grid="x")
+    It shows the models whose cells all have these measures.
+    """
+    figures = {}
+    for model in models:
+        means = [mean_of(scores.measured(name, model, scores.prompts)) for name in _MEASURES]
+        if len(found := [mean for mean in means if mean is not None]) == len(means):
+            figures[model] = found
+    if not figures:
+        return None
+    reference = _REFERENCE if _REFERENCE in figures else next(iter(figures))
+    _, its_qwk, its_calibrated = figures[reference]
+    rows = []
+    for model, (correlation, qwk, calibrated) in figures.items():
+        whole, ranking = qwk - its_qwk, calibrated - its_calibrated
+        parts = [""] * 3 if model == reference else map(signed, (whole, ranking, whole - ranking))
+        rows.append([label_of(model), *map(fixed, (correlation, qwk, calibrated)), *parts])
+    header = ["Model", "Correlation", "QWK", "Calibrated QWK", "Difference", "Ranking", "Spread"]
+    notes = [
+        f"Means over the test essays of {naming('prompt', scores.prompts)} and",
+        f"{naming('fold', scores.folds)}. Calibrating gives a model's scores the mean and spread",
+        "of the human scores of the dev essays. The difference is a row's QWK minus that of",
+        f"{label_of(reference)}. Ranking is the part that is left after both are calibrated,",
+        "and spread is the rest.",
+    ]
+    return Sheet(header, rows, notes, warning=scores.warning)
 
-    title = f"Table 2: ours against the paper's\nOurs: {scores.fold_text}\n{scores.warning}"
-    size = 7.5, 1.6 + 0.25 * len(models)
-    return Plot(draw, size, title.strip(), averages_so_far(scores, models).render("csv"))
+
+def _with_peers(
+    given: flags.FlagValues, scores: CellScores, models: list[str], own: str
+) -> tuple[CellScores, list[str]]:
+    """Adds the recorded rows of Table 2 that the user's model `own` can fairly stand beside."""
+    alike = [
+        other
+        for other in read_records(results_path(given, TABLE2.name)) + committed_cells()
+        if other.model in TABLE_2 and other.model not in models
+        if (cell := scores.find(own, other.prompt, other.fold)) and _alike(cell, other)
+    ]
+    # A cell's first copy counts.
+    firsts = {record.key(): record for record in reversed(still_valid(given, alike))}
+    found = CellScores(firsts.values(), scores.prompts, scores.folds)
+    whole = [name for name in TABLE_2 if found.test_qwk(name, scores.prompts)]
+    if len(whole) < len(TABLE_2) and not scores.warning:
+        logger.info("Rows that are not recorded with your data and settings are left out.")
+    records = scores.records + [record for record in found.records if record.model in whole]
+    return CellScores(records, scores.prompts, scores.folds), whole + models
 
 
-def main() -> int:
-    arms = arms_from(FLAGS, TABLE2)
-    if not (outcome := sweep(FLAGS, TABLE2, arms)):
+def _alike(own: Record, other: Record) -> bool:
+    """Whether the data and flags that gave `own` would also give `other`."""
+    recipe, flags = closest_recipe(own)
+    if recipe in CANDIDATES:  # Then it is fair to meet each row with that row's best candidate.
+        recipe = TUNED
+    wanted = config_of(Arm(other.model), Choices(recipe, flags), own.prompt, own.fold).settings()
+    same_data = own.data_checksum == other.data_checksum
+    return same_data and wanted == other.all_settings
+
+
+def run_significance(given: flags.FlagValues) -> int:
+    """Whether SkipFlow beats LSTM† (d=300), by the corrected resampled t-test.
+
+    experiments/significance.sh                           trains the cells of Table 2 that it lacks
+    experiments/significance.sh --model=my_models:NAME    your own, against the committed baseline
+    experiments/significance.sh --data=sample             on synthetic essays, offline
+    """
+    models = models_from(given, SIGNIFICANCE)
+    variant_of(given.baseline)
+    if given.baseline in models:
+        raise SkipFlowError(f"{given.baseline} is the baseline; leave it out of --models.")
+    if len(places_from(given, SIGNIFICANCE)[1]) < 2:
+        raise SkipFlowError("The test needs two or more --folds.")
+    if not (outcome := sweep(given, SIGNIFICANCE, [Arm(m) for m in (*models, given.baseline)])):
         return 0
-    scores, models = outcome.scores, [arm.model for arm in arms]
-    if own := list(filter(is_custom, models)):
-        recorded = read_records(results_path(FLAGS, TABLE2.name)) + committed_cells()
-        alike = cells_like(own[0], scores, [r for r in recorded if r.model not in models])
-        scores, others = with_peers(scores, still_valid(FLAGS, alike))
-        models = others + models
-        if len(others) < len(TABLE_2) and not scores.warning:
-            logger.info("Rows that are not recorded with your data and settings are left out.")
-    print(table2(scores, models).render(FLAGS.format))
-    if FLAGS.format != "csv" and (second := ranking_and_spread(scores, models)):
-        print("\n" + second.render(FLAGS.format))
-    if own and BASELINE in models and len(scores.folds) > 1 and FLAGS.format != "csv":
-        print("\n" + significance(scores, own, BASELINE).render(FLAGS.format))
-    elif own:
-        logger.info(f"experiments/significance.sh, with these flags, compares it with {BASELINE}.")
-    if scores.has_every_prompt:
-        save_plot(against_paper(scores, models), output_folder(FLAGS) / "table2.png")
+    print_sheets(given.format, significance(outcome.scores, models, given.baseline))
     return outcome.status
 
 
-if __name__ == "__main__":
-    launch(main, FLAGS, __doc__)
+def significance_flags() -> flags.FlagValues:
+    given = sweep_flags(SIGNIFICANCE)
+    flags.DEFINE_string("baseline", BASELINE, "The model to compare with.", flag_values=given)
+    return given
+
+
+def significance(scores: CellScores, models: Sequence[str], baseline: str) -> Sheet:
+    rows = []
+    for model in models:
+        for name, prompts in scores.columns().items():
+            ours, theirs = scores.test_qwk(model, prompts), scores.test_qwk(baseline, prompts)
+            figures = _compare(ours, theirs) if ours and theirs else [MISSING] * 5
+            rows.append([label_of(model), name, *figures])
+    notes = [
+        f"Test QWK minus that of {label_of(baseline)},",
+        f"paired on {naming('fold', scores.folds)}.",
+        "The corrected resampled t-test, two-sided, with its 95% confidence interval.",
+        "The rows for single prompts are not adjusted for being many.",
+    ]
+    header = ["Model", "Prompt", "Difference", "Low", "High", "t", "p"]
+    return Sheet(header, rows, notes, 2, scores.warning)
+
+
+def _compare(ours: Score, theirs: Score) -> list[str]:
+    test = paired_test(ours, theirs)
+    if math.isnan(test.t):
+        return [signed(test.difference), *["no spread"] * 4]
+    p = "<0.001" if test.p < 0.001 else fixed(test.p)
+    return [*map(signed, (test.difference, test.low, test.high)), fixed(test.t, 2), p]
+
+
+@dataclasses.dataclass(frozen=True)
+class Comparison:
+    difference: float  # The mean over folds.
+    low: float  # Its 95% confidence interval.
+    high: float
+    t: float
+    p: float  # Two-sided.
+
+
+def paired_test(ours: Score, theirs: Score) -> Comparison:
+    differences = [a - b for a, b in zip(ours.by_fold, theirs.by_fold, strict=True)]
+    return corrected_t_test(differences, TEST_TO_TRAIN)
+
+
+def corrected_t_test(differences: ArrayLike, test_to_train: float) -> Comparison:
+    """Nadeau and Bengio's corrected resampled t-test, on one paired difference for each of k folds.
+
+    t = mean(d) / sqrt((1/k + n_test/n_train) var(d)), with k - 1 degrees of freedom. The plain
+    paired test lacks the second term, so it takes overlapping folds for independent ones.
+    If every fold gives the same difference there is no spread to judge by, and the rest is NaN.
+    """
+    from scipy import stats  # Late, so that --help answers at once.
+
+    d = np.asarray(differences, float)
+    if d.ndim != 1 or len(d) < 2 or not np.isfinite(d).all():
+        raise SkipFlowError("The t-test needs a finite difference for each of two or more folds.")
+    mean = float(d.mean())
+    if np.ptp(d) < 1e-12:
+        return Comparison(mean, math.nan, math.nan, math.nan, math.nan)
+    error = math.sqrt((1 / len(d) + test_to_train) * d.var(ddof=1))
+    distribution = stats.t(len(d) - 1)
+    margin, t = float(distribution.ppf(0.975)) * error, mean / error
+    return Comparison(mean, mean - margin, mean + margin, t, float(2 * distribution.sf(abs(t))))

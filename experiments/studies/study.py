@@ -16,7 +16,7 @@ from absl import flags
 from threadpoolctl import threadpool_limits
 
 from reproduce.experiment import FOLDS, PROMPTS
-from reproduce.sweep_flags import define_old_cells
+from reproduce.sweeping import define_old_cells
 from skipflow_tf.commands import define_asap_or_sample, load_asap_or_sample
 from skipflow_tf.data import asap
 from skipflow_tf.data.dataset import Dataset, Fold

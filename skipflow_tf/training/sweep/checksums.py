@@ -22,19 +22,27 @@ from skipflow_tf.training.sweep.records import Record
 
 logger = logging.getLogger(__name__)
 
-# What decides a cell's figures besides its settings and data: the code, and local files.
-
-# These only choose a cell's model, settings and data, which are compared by value, or print its
-# figures. Any module that is not named here counts, so that a new one cannot be overlooked.
-_DECIDES_NO_FIGURE = (
-    r"skipflow_tf(\.models|\.errors|\.storage\.files|\.training\.choices"
-    r"|\.(api|commands|readers|settings|training\.sweep|data\.(asap|sample|sources)).*)?"
+KEEP, REPLACE = "keep", "replace"
+REMEDY = (
+    f"Add --old_cells={REPLACE} to train them again, or --old_cells={KEEP} if the change cannot "
+    "alter a figure."
 )
+
+# The training code is all that a cell imports, but for these parts. Any module that is not named
+# here counts, so that a new one cannot be overlooked.
+_PARTS_LEFT_OUT = (
+    # They choose a cell's settings and data, which are compared by value.
+    r"api|commands|settings|readers|data\.(asap\w*|own|sample\w*|sources)",
+    # They plan, store and show cells, or use a model after its test essays have been scored.
+    r"errors|storage|training\.(choices|sweep)|serving|reporting|server",
+)
+# The modules `skipflow_tf` and `models` only list what is below them, such as each kind of model.
+_DECIDES_NO_FIGURE = rf"skipflow_tf(\.models|\.({'|'.join(_PARTS_LEFT_OUT)})(\..*)?)?"
 
 
 class Checksums(NamedTuple):
     code_checksum: str
-    inputs_checksum: str
+    inputs_checksum: str  # Of the local files that the settings name.
 
     def edit_since(self, before: "Checksums") -> str:
         """What has changed, in words. Empty if nothing has."""
@@ -51,38 +59,27 @@ def code_checksum(model: str, *others: ModuleType) -> str:
     """Of the model's parts, and of all that its training and the `others` import."""
     variant = dataclasses.replace(variant_of(model), label="", table=None)
     parts = [value for value in vars(variant).values() if not callable(value)]
-    code = custom.meaning_of(_code_files(model, *others))
+    code = custom.meaning_of(code_files(model, *others))
     return hashlib.sha256(repr([parts, code]).encode()).hexdigest()
 
 
-def has_uncommitted_edits(model: str) -> bool:
-    files = *_code_files(model), Path(variants.__file__)
-    return cell.commit_of(Path(skipflow_tf.__file__).parent, *files).endswith("-dirty")
-
-
-def _code_files(model: str, *others: ModuleType) -> list[Path]:
+def code_files(model: str, *others: ModuleType) -> list[Path]:
     kind = sys.modules[type(kind_of(Config.create(model))).__module__]
     modules = cell, kind, *custom.modules_of(model), *others
     return custom.imported_files(modules, _DECIDES_NO_FIGURE)
 
 
-# Cells that were trained before an edit: a sweep stops at them, unless told what to do.
-
-KEEP, REPLACE = "keep", "replace"
-REMEDY = (
-    f"Add --old_cells={REPLACE} to train them again, or --old_cells={KEEP} if the change cannot "
-    "alter a figure."
-)
-
-
 class OldCells:
-    """Reads each model's code once, as it is when a command begins."""
+    """Cells that were trained before an edit: a sweep stops at them, unless told what to do.
+
+    It reads each model's code once, as it is when a command begins.
+    """
 
     def __init__(self, decision: str | None = None) -> None:
         self.decision = decision
         self.code_checksum = functools.cache(code_checksum)
         self._source = functools.cache(source_checksum)
-        self._has_uncommitted_edits = functools.cache(has_uncommitted_edits)
+        self._has_uncommitted_edits = functools.cache(_has_uncommitted_edits)
 
     def today(self, model: str, settings: Mapping[str, Any]) -> Checksums:
         return Checksums(self.code_checksum(model), inputs_checksum(settings))
@@ -164,3 +161,8 @@ class OldCells:
             inputs_checksum=inputs,
             committed=False,
         )
+
+
+def _has_uncommitted_edits(model: str) -> bool:
+    files = *code_files(model), Path(variants.__file__)
+    return cell.commit_of(Path(skipflow_tf.__file__).parent, *files).endswith("-dirty")

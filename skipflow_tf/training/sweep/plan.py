@@ -13,7 +13,6 @@ from skipflow_tf.models import kind_of
 from skipflow_tf.settings.config import Config, settings_of
 from skipflow_tf.settings.custom import source_checksum
 from skipflow_tf.settings.variants import CONTROL
-from skipflow_tf.storage.migrate import with_added_settings
 from skipflow_tf.training.choices import Choices
 from skipflow_tf.training.sweep.checksums import Checksums, OldCells
 from skipflow_tf.training.sweep.records import Key, Record, key_of
@@ -161,7 +160,7 @@ class Plan:
         varied = {name: record.settings[name] for name in self.varied if name in record.settings}
         arm = Arm(arm.model, {**arm.settings, **varied})
         config = config_of(arm, self.choices, record.prompt, record.fold)
-        wanted, had = config.settings(), with_added_settings(record.model, record.settings)
+        wanted, had = config.settings(), record.all_settings
         differences = [
             f"{name}={had.get(name, 'unset')}, not {wanted.get(name, 'unset')}"
             for name in wanted | had

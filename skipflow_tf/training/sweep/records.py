@@ -12,13 +12,13 @@ from typing import Any
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import Row, cell_text, open_table, parse_number
-from skipflow_tf.storage import files
+from skipflow_tf.storage import files, migrate
 
 logger = logging.getLogger(__name__)
 
 Key = tuple[Any, ...]
-_CHECKSUM_DIGITS = 64
 
+_CHECKSUM_DIGITS = 64
 CHECKOUT = Path(__file__).parents[3]
 COMMITTED = Path("experiments/results")  # In the checkout. Only --results ever writes there.
 
@@ -60,6 +60,11 @@ class Record:
         )
 
     @property
+    def all_settings(self) -> dict[str, Any]:
+        """With those that were added since it was trained, at the values that held then."""
+        return migrate.with_added_settings(self.model, self.settings)
+
+    @property
     def overflowed(self) -> bool:
         """Whether a network ended sooner than its stopping rule allows, as only overflow makes it.
 
@@ -82,6 +87,80 @@ def key_of(
 ) -> Key:
     """What tells two cells apart, in an experiment that varies the settings `varied`."""
     return (model, prompt, fold, source, *(settings.get(name) for name in varied))
+
+
+def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
+    """The cells in `path`, which may have been saved by a spreadsheet. No file is no cells."""
+    content = path.read_bytes() if path.exists() else b""
+    if content.strip() in (b"", ",".join(_COLUMNS).encode()):
+        return []
+    table = open_table(path)
+    names = {column: re.sub(r"[ -]", "_", column.strip().lower()) for column in table.columns}
+    if absent := [name for name in _COLUMNS if name not in names.values()]:
+        raise SkipFlowError(f"{path}: is not a sweep's results: it has no column {absent[0]}.")
+
+    records: dict[Key, Record] = {}
+    rows = [row for row in table if any(cell_text(cell).strip() for cell in row.cells.values())]
+    unfinished_line = content.rpartition(b"\n")[2]
+    added = [column for column, name in names.items() if name not in _COLUMNS | _OPTIONAL]
+    is_in_checkout = path.resolve().parent == (CHECKOUT / COMMITTED).resolve()
+    for row in rows:
+        texts = {names[column]: cell_text(cell).strip() for column, cell in row.cells.items()}
+        if row is rows[-1] and _is_cut_short(unfinished_line, texts):
+            logger.warning(f"warning: {path}, row {row.number}: is cut short, and is left out.")
+            continue
+        record = _parse(path, row, texts, added)
+        if is_in_checkout and not record.code_checksum:
+            record = dataclasses.replace(record, committed=True)
+        first = records.setdefault(record.key(varied), record)
+        if first is not record:
+            raise SkipFlowError(
+                f"{path}, row {row.number}: has the model, prompt and fold of row {first.row}. "
+                "Delete one of them, unless the file is another experiment's."
+            )
+    return list(records.values())
+
+
+def write_records(path: Path, records: Sequence[Record]) -> None:
+    """Replaces the file in one step, so neither a reader nor a kill ever sees half a row."""
+    added = dict.fromkeys(column for record in records for column in record.notes)
+    filled = (n for n in _OPTIONAL if any(getattr(r, n) not in (None, "") for r in records))
+    columns = [*_COLUMNS, *filled]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, [*columns, *added], lineterminator="\n")
+    writer.writeheader()
+    for record in records:
+        row = {name: getattr(record, name) for name in columns}
+        row["settings"] = json.dumps(record.settings, separators=(",", ":"))
+        writer.writerow(row | record.notes)
+    files.write_text(path.resolve(), text.getvalue())
+
+
+def _is_cut_short(line: bytes, texts: dict[str, str]) -> bool:
+    """As a copy made onto a full disk is. An open quote can shift settings into the last column."""
+    return bool(line) and (
+        line.count(b'"') % 2 == 1
+        or not texts["commit"]
+        or '"' in texts["commit"]
+        or len(texts.get("code_checksum", "")) not in (0, _CHECKSUM_DIGITS)
+    )
+
+
+def _parse(path: Path, row: Row, texts: dict[str, str], added: list[str]) -> Record:
+    values = {}
+    for name, parse in (_COLUMNS | _OPTIONAL).items():
+        try:
+            values[name] = parse(texts.get(name, ""))
+        except ValueError as error:
+            raise SkipFlowError(
+                f"{path}, row {row.number}: {name} must be {error}, not {texts[name][:40]!r}. "
+                "Correct it, or delete the row to train that cell again."
+            ) from None
+    notes = {column: text for column in added if (text := cell_text(row.cells[column]))}
+    return Record(**values, notes=notes, row=row.number)
+
+
+# Each column has a parser, whose ValueError says what the text has to be.
 
 
 def _number(text: str) -> float:
@@ -170,75 +249,3 @@ _OPTIONAL: dict[str, Callable[[str], Any]] = {
     "inputs_checksum": str.lower,
     "code_checksum": str.lower,
 }
-
-
-def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
-    """The cells in `path`, which may have been saved by a spreadsheet. No file is no cells."""
-    content = path.read_bytes() if path.exists() else b""
-    if content.strip() in (b"", ",".join(_COLUMNS).encode()):
-        return []
-    table = open_table(path)
-    names = {column: re.sub(r"[ -]", "_", column.strip().lower()) for column in table.columns}
-    if absent := [name for name in _COLUMNS if name not in names.values()]:
-        raise SkipFlowError(f"{path}: is not a sweep's results: it has no column {absent[0]}.")
-
-    records: dict[Key, Record] = {}
-    rows = [row for row in table if any(cell_text(cell).strip() for cell in row.cells.values())]
-    unfinished_line = content.rpartition(b"\n")[2]
-    is_in_checkout = path.resolve().parent == (CHECKOUT / COMMITTED).resolve()
-    for row in rows:
-        texts = {names[column]: cell_text(cell).strip() for column, cell in row.cells.items()}
-        if row is rows[-1] and _is_cut_short(unfinished_line, texts):
-            logger.warning(f"warning: {path}, row {row.number}: is cut short, and is left out.")
-            continue
-        record = _parse(
-            path, row, texts, [c for c in names if names[c] not in _COLUMNS | _OPTIONAL]
-        )
-        if is_in_checkout and not record.code_checksum:
-            record = dataclasses.replace(record, committed=True)
-        first = records.setdefault(record.key(varied), record)
-        if first is not record:
-            raise SkipFlowError(
-                f"{path}, row {row.number}: has the model, prompt and fold of row {first.row}. "
-                "Delete one of them, unless the file is another experiment's."
-            )
-    return list(records.values())
-
-
-def _is_cut_short(line: bytes, texts: dict[str, str]) -> bool:
-    """As a copy made onto a full disk is. An open quote can shift settings into the last column."""
-    return bool(line) and (
-        line.count(b'"') % 2 == 1
-        or not texts["commit"]
-        or '"' in texts["commit"]
-        or len(texts.get("code_checksum", "")) not in (0, _CHECKSUM_DIGITS)
-    )
-
-
-def _parse(path: Path, row: Row, texts: dict[str, str], added: list[str]) -> Record:
-    values = {}
-    for name, parse in (_COLUMNS | _OPTIONAL).items():
-        try:
-            values[name] = parse(texts.get(name, ""))
-        except ValueError as error:
-            raise SkipFlowError(
-                f"{path}, row {row.number}: {name} must be {error}, not {texts[name][:40]!r}. "
-                "Correct it, or delete the row to train that cell again."
-            ) from None
-    notes = {column: text for column in added if (text := cell_text(row.cells[column]))}
-    return Record(**values, notes=notes, row=row.number)
-
-
-def write_records(path: Path, records: Sequence[Record]) -> None:
-    """Replaces the file in one step, so neither a reader nor a kill ever sees half a row."""
-    added = dict.fromkeys(column for record in records for column in record.notes)
-    filled = (n for n in _OPTIONAL if any(getattr(r, n) not in (None, "") for r in records))
-    columns = [*_COLUMNS, *filled]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, [*columns, *added], lineterminator="\n")
-    writer.writeheader()
-    for record in records:
-        row = {name: getattr(record, name) for name in columns}
-        row["settings"] = json.dumps(record.settings, separators=(",", ":"))
-        writer.writerow(row | record.notes)
-    files.write_text(path.resolve(), text.getvalue())

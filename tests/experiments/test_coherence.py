@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from experiments import coherence
+import coherence
 from skipflow_tf.data.sample import load_sample
 
 

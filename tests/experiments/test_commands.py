@@ -22,6 +22,7 @@ def test_table2_on_the_sample_is_small_and_labelled(command):
         run = command("table2", SAMPLE, f"--format={form}")
         assert run.status == 0
         assert "synthetic" in run.out
+    assert "Synthetic essays: prompt 1, fold 0, 5 epochs" in run.err
     assert "All 21 cells are already in" in run.err
     records = read_records(OUTPUT / "table2.csv")
     assert {(r.prompt, r.fold) for r in records} == {(1, 0)}

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from reproduce.doc_tables import systems
 from reproduce.experiment import COMMITTED
 from reproduce.scores import SYNTHETIC
-from reproduce.systems import systems
 
 RESULTS = Path(__file__).parents[2] / COMMITTED
 

@@ -115,8 +115,8 @@ def edit(checkout, pattern, change):
 
 
 def sweep_in(checkout, *flags):
-    arguments = [sys.executable, "-m", "reproduce.table2", *FLAGS, *flags]
-    environment = os.environ | {"PYTHONPATH": f"{checkout}:{checkout}/experiments"}
+    arguments = [sys.executable, "-m", "experiments.reproduce", "table2", *FLAGS, *flags]
+    environment = os.environ | {"PYTHONPATH": str(checkout)}
     return subprocess.run(arguments, env=environment, capture_output=True, text=True).stderr
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from reproduce.experiment import RECIPE_SEARCH, SEARCH
-from reproduce.ranking import ranking_and_spread
 from reproduce.scores import CellScores
+from reproduce.table2 import ranking_and_spread
 from skipflow_tf.evaluation.kappa import calibrated, correlation
 from skipflow_tf.settings import variants
 from skipflow_tf.settings.config import Config

@@ -4,14 +4,12 @@ import dataclasses
 import pandas as pd
 import pytest
 
-from reproduce import table1
-from reproduce.checks import early_stopping, learning_rates
-from reproduce.claims import claims
+from reproduce.doc_tables import claims, recipes
 from reproduce.experiment import CHECKOUT, COMMITTED
+from reproduce.figures import averages_so_far
+from reproduce.other_tables import measure, read_figures, table1, table3, write_figures
 from reproduce.scores import CellScores
-from reproduce.significance import significance
-from reproduce.table2 import averages_so_far, recipes, table2
-from reproduce.table3 import table3
+from reproduce.table2 import significance, table2
 from skipflow_tf.data.asap import read_asap
 from skipflow_tf.errors import SkipFlowError
 
@@ -107,31 +105,6 @@ def test_an_unfinished_row_names_its_folds(made_up):
     ]
 
 
-def test_learning_rates_are_compared_on_fold_0s_dev_essays(made_up):
-    records = [
-        dataclasses.replace(record, dev_qwk=rate + record.prompt / 10 + record.fold / 100)
-        for rate in (0.01, 0.001)
-        for record in made_up("lstm_300", qwk, learning_rate=rate)
-    ]
-    assert learning_rates(CellScores(records[1:], prompts=[1, 2]), "lstm_300").rows == [
-        ["0.001", "0.101", "0.201", "0.151"],
-        ["0.01", "missing", "0.210", "missing"],
-    ]
-
-
-def test_a_cell_without_early_stopping_stands_beside_the_same_cell_with_it(made_up):
-    def cell(prompt, dev_qwk, best_epoch):
-        record = CellScores(made_up("gru_mean", qwk)).find("gru_mean", prompt, 0)
-        return dataclasses.replace(record, dev_qwk=dev_qwk, best_epoch=best_epoch)
-
-    stopped = CellScores([cell(1, 0.6, 12), cell(2, 0.5, 9)])
-    unstopped = CellScores([cell(8, 0.55, 30), cell(1, 0.7, 48)])
-    assert early_stopping(stopped, unstopped).rows == [
-        ["GRU (Mean)", "1", "0", "0.600", "12", "0.700", "48"],
-        ["GRU (Mean)", "8", "0", "missing", "", "0.550", "30"],
-    ]
-
-
 def test_table1_by_hand(tmp_path):
     table = pd.DataFrame(
         {
@@ -142,15 +115,15 @@ def test_table1_by_hand(tmp_path):
             "domain1_score": [2, 4, 6, 4, 2],
         }
     )
-    table1.write_figures(tmp_path / "table1.csv", table1.measure(table, "asap"))
-    rows = table1.table1(table1.read_figures(tmp_path / "table1.csv")).rows
+    write_figures(tmp_path / "table1.csv", measure(table, "asap"))
+    rows = table1(read_figures(tmp_path / "table1.csv")).rows
     assert rows[0] == ["1", "5", "1783", "3", "350", "2 to 6", "2 to 12", "0.385"]  # 1 - 1 / 1.625
     assert rows[1][1] == rows[-1][-1] == "missing"
     with pytest.raises(SkipFlowError, match="has asap figures"):
-        table1.write_figures(tmp_path / "table1.csv", table1.measure(table, "sample"))
+        write_figures(tmp_path / "table1.csv", measure(table, "sample"))
 
 
 @pytest.mark.asap
 def test_the_committed_table1_is_asaps(asap_dir):
-    committed = table1.read_figures(CHECKOUT / COMMITTED / "table1.csv")
-    assert table1.measure(read_asap(asap_dir), "asap") == committed
+    committed = read_figures(CHECKOUT / COMMITTED / "table1.csv")
+    assert measure(read_asap(asap_dir), "asap") == committed

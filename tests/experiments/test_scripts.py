@@ -57,6 +57,25 @@ def test_a_model_from_the_working_directory_killed_and_resumed(start, results, d
 
 
 @pytest.mark.slow
+def test_a_users_module_may_have_the_name_of_one_of_the_scripts(start, tmp_path):
+    names = ["coherence", "plus", "studies", "reproduce"]
+    module = "from skipflow_tf import Variant\nMINE = Variant('Mine', regressor='blrr')"
+    for name in names:
+        (tmp_path / f"{name}.py").write_text(module)
+    models = ",".join(f"{name}:MINE" for name in names)
+    with start("table2", "--data=sample", f"--models={models}", "--dry_run") as process:
+        out, err = process.communicate()
+    assert "4 of 4 cells to train" in out, err
+
+
+@pytest.mark.slow
+def test_a_python_script_runs_from_any_directory(tmp_path):
+    script = [sys.executable, SCRIPTS / "coherence.py", "--help"]
+    done = subprocess.run(script, cwd=tmp_path, capture_output=True, text=True)
+    assert "--folds" in done.stdout, done.stderr
+
+
+@pytest.mark.slow
 def test_a_network_trains_in_a_worker(start, tmp_path):
     with start("table4", "--data=sample", "--models=cnn", "--epochs=2") as process:
         _, err = process.communicate()

@@ -12,7 +12,7 @@ from skipflow_tf.settings.config import Config
 
 def test_the_pytorch_model_gives_our_scores_from_our_weights():
     torch = pytest.importorskip("torch", reason="needs the benchmark extra")
-    from experiments.benchmarks.pytorch import SkipFlow
+    from benchmarks.pytorch import SkipFlow
 
     (dataset,) = load_sample([1])
     config = Config.create(embeddings="random", embedding_scale=1.0)

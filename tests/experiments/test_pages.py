@@ -4,11 +4,11 @@ import pandas as pd
 import pytest
 
 from reproduce import rebuild as pages
-from reproduce.blocks import BLOCKS, PLOTS
+from reproduce.doc_tables import HEADLINE
 from reproduce.experiment import CHECKOUT, COMMITTED
+from reproduce.rebuild import BLOCKS, PLOTS
 from reproduce.sheet import FORMATS
 from reproduce.study_tables import show
-from reproduce.table2 import HEADLINE
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.training.sweep.records import write_records
 
@@ -38,13 +38,14 @@ def test_every_block_copes_without_cells(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["table2", "averages", "claims", "headline", "recipes", "significance", "table3"]
+    "name", ["table2", "claims", "headline", "recipes", "significance", "table3"]
 )
 def test_every_comparison_says_when_the_folds_are_not_the_standard_ones(tmp_path, made_up, name):
     cells = made_up("skipflow_tensor", lambda *_: 0.7)
     for source in ("standard", "seeded", "given"):
         records = [dataclasses.replace(cell, fold_source=source) for cell in cells]
-        write_records(tmp_path / "table2.csv", records)
+        for file in ("table2.csv", "table2_shared.csv"):
+            write_records(tmp_path / file, records)
         texts = [*map(BLOCKS[name](tmp_path).render, FORMATS), PLOTS["table2"](tmp_path).title]
         assert {"not the standard ones" in text for text in texts} == {source != "standard"}
 
@@ -78,21 +79,10 @@ def test_a_study_does_not_replace_another_file_of_its_tables_name(tmp_path):
     assert path.read_text() == text
 
 
-def test_a_searched_rate_stands_beside_table_2s_on_the_prompts_searched(tmp_path, made_up):
-    searched = made_up("att_lstm", lambda *_: 0.6, [0], learning_rate=0.001)
-    write_records(tmp_path / "learning_rate.csv", [r for r in searched if r.prompt in (2, 7)])
-    shared = made_up("att_lstm", lambda *_: 0.5, learning_rate=0.003)
-    write_records(tmp_path / "table2.csv", shared)
-    sheet = BLOCKS["att_lstm_rates"](tmp_path)
-    assert sheet.header == ["Learning rate", "Prompt 2", "Prompt 7", "Mean"]
-    assert [row[0] for row in sheet.rows] == ["0.001", "0.003"]
-    assert "missing" not in sheet.render()
-
-
 def test_each_pooling_is_read_from_its_own_cells(tmp_path, made_up):
-    write_records(tmp_path / "table2.csv", made_up("lstm_mean", lambda *_: 0.7))
+    write_records(tmp_path / "table2_shared.csv", made_up("lstm_mean", lambda *_: 0.7))
     write_records(tmp_path / "table2_own_length.csv", made_up("lstm_mean", lambda *_: 0.6))
-    write_records(tmp_path / "table3.csv", made_up("lstm_attention", lambda *_: 0.5))
+    write_records(tmp_path / "table3_shared.csv", made_up("lstm_attention", lambda *_: 0.5))
     sheet = BLOCKS["hidden_length"](tmp_path)
     assert [(row[1], row[-1]) for row in sheet.rows] == [
         ("0.700", "0.700"),
@@ -113,7 +103,7 @@ def test_attention_has_the_recipe_of_the_rows_beside_it(tmp_path, made_up, name,
 @pytest.mark.parametrize(
     ("name", "shown"),
     [
-        *((name, "0.720") for name in ("headline", "table2", "averages", "table3")),
+        *((name, "0.720") for name in ("headline", "table2", "table3")),
         *((name, "0.610") for name in ("recipes", "hidden_length")),
     ],
 )
