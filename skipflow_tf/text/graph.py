@@ -1,4 +1,9 @@
-"""Tools for the scorer's graph: ragged rows in bounded memory, and parts that are traced once."""
+"""Tools for the scorer's graph: ragged rows in bounded memory, and parts that are traced once.
+
+TensorFlow's `value_rowids`, `boolean_mask` and ragged reductions go through `tf.repeat`, which
+builds a dense [rows, longest row] on the way. One long essay then costs gigabytes. The memory of
+those here follows the number of values.
+"""
 
 import contextlib
 import functools
@@ -8,10 +13,59 @@ from typing import Any, TypeVar, cast
 
 from skipflow_tf.backend import tf
 
-# Operations on [rows, (values)] whose memory follows the number of values.
-#
-# TensorFlow's `value_rowids`, `boolean_mask` and reductions go through `tf.repeat`, which builds a
-# dense [rows, longest row] on the way. One long essay then costs gigabytes.
+Function = TypeVar("Function", bound=Callable)
+
+TEXTS = tf.TensorSpec([None], tf.string)
+TOKENS = tf.RaggedTensorSpec([None, None], tf.string)  # [batch, (tokens)]
+SENTENCES = tf.RaggedTensorSpec([None, None, None], tf.string)  # [batch, (sentences), (tokens)]
+
+_TRACING = threading.RLock()  # Batches are scored on several threads.
+_SWITCHING = threading.Lock()
+_NO_OPTIMISER = "disable_meta_optimizer"
+
+
+def traced_once(*specs: tf.TypeSpec) -> Callable[[Function], Function]:
+    """Like `tf.function`, which would trace again for every SavedModel that holds the function."""
+
+    def decorate(function: Function) -> Function:
+        @functools.cache
+        def graph() -> Callable:
+            with tf.init_scope():
+                return tf.function(function, specs, autograph=False).get_concrete_function()
+
+        @functools.wraps(function)
+        def call(*arguments: Any, **named: Any) -> Any:
+            with _TRACING:
+                traced = graph()
+            with as_traced():
+                return traced(*arguments, **named)
+
+        return cast(Function, call)
+
+    return decorate
+
+
+@contextlib.contextmanager
+def as_traced() -> Iterator[None]:
+    """This thread runs graphs without Grappler, TensorFlow's optimiser.
+
+    It takes seconds over a scorer's graph, which runs hardly faster for it. Its switch is global,
+    and would reach the other threads, where a network may be training. But each thread keeps a
+    copy of the options, and leaving `function_executor_type` puts back the copy that it found. So
+    the switch is turned only for the microseconds that it takes to copy it.
+    """
+    if not tf.executing_eagerly():  # Or the setting would be saved with the graph.
+        yield
+        return
+    optimiser, keeping_copy = tf.config.optimizer, tf.experimental.function_executor_type
+    with contextlib.ExitStack() as stack:
+        with _SWITCHING:
+            stack.enter_context(keeping_copy(None))
+            before = optimiser.get_experimental_options()[_NO_OPTIMISER]
+            optimiser.set_experimental_options({_NO_OPTIMISER: True})
+            with keeping_copy(None):
+                optimiser.set_experimental_options({_NO_OPTIMISER: before})
+        yield
 
 
 def row_ids(rows: tf.RaggedTensor) -> tf.Tensor:
@@ -46,58 +100,3 @@ def masked(rows: tf.RaggedTensor, kept: tf.Tensor) -> tf.RaggedTensor:
 def lookup_table(entries: Mapping, default: int | str) -> tf.lookup.StaticHashTable:
     keys, values = tf.constant(list(entries)), tf.constant(list(entries.values()))
     return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)
-
-
-# Parts of the scorer's graph that a process traces only once.
-
-Function = TypeVar("Function", bound=Callable)
-
-TEXTS = tf.TensorSpec([None], tf.string)
-TOKENS = tf.RaggedTensorSpec([None, None], tf.string)  # [batch, (tokens)]
-SENTENCES = tf.RaggedTensorSpec([None, None, None], tf.string)  # [batch, (sentences), (tokens)]
-
-_TRACING = threading.RLock()  # Batches are scored on several threads.
-
-
-def traced_once(*specs: tf.TypeSpec) -> Callable[[Function], Function]:
-    """Like `tf.function`, which would trace again for every SavedModel that holds the function."""
-
-    def decorate(function: Function) -> Function:
-        @functools.cache
-        def graph() -> Callable:
-            with tf.init_scope():
-                return tf.function(function, specs, autograph=False).get_concrete_function()
-
-        @functools.wraps(function)
-        def call(*arguments: Any, **named: Any) -> Any:
-            with _TRACING:
-                traced = graph()
-            with as_traced():
-                return traced(*arguments, **named)
-
-        return cast(Function, call)
-
-    return decorate
-
-
-@contextlib.contextmanager
-def as_traced() -> Iterator[None]:
-    """This thread runs graphs without Grappler, TensorFlow's optimiser.
-
-    It takes seconds over a scorer's graph, which runs no faster for it. The public switch would
-    also reach the other threads, where a network may be training.
-    """
-    from tensorflow.python.eager import context
-
-    if not tf.executing_eagerly():  # Or the setting would be saved with the graph.
-        yield
-        return
-    thread = context.context()
-    before = thread.function_call_options
-    config = tf.compat.v1.ConfigProto.FromString(before.config_proto_serialized)
-    config.graph_options.rewrite_options.disable_meta_optimizer = True
-    thread.function_call_options = context.FunctionCallOptions(before.executor_type, config)
-    try:
-        yield
-    finally:
-        thread.function_call_options = before
