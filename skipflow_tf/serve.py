@@ -29,11 +29,7 @@ for name, default, meaning in [
     ("model_dir", None, "The folder that `run` wrote, as for `score`."),
     ("host", "127.0.0.1", "The address to listen on. Any but loopback needs SKIPFLOW_TOKEN."),
     ("model_name", DEFAULT_NAME, "The NAME in /v1/models/NAME:predict."),
-    (
-        "export",
-        None,
-        "Writes the scorer to this folder for TensorFlow Serving, and exits.",
-    ),
+    ("export", None, "Writes the scorer to this folder for TensorFlow Serving, and exits."),
 ]:
     flags.DEFINE_string(name, default, meaning, flag_values=FLAGS)
 flags.DEFINE_bool("overwrite", False, "Lets --export replace its config files.", flag_values=FLAGS)

@@ -1,4 +1,4 @@
-"""The routes."""
+"""The server's routes, and the page. `Service` does the scoring."""
 
 from pathlib import Path
 from typing import Annotated, Any

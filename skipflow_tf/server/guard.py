@@ -21,8 +21,6 @@ from skipflow_tf.server.settings import Limits, is_loopback
 
 logger = logging.getLogger(__name__)
 
-# Decides who may call the server, before any route sees a request.
-
 # The pages themselves say nothing about the scorer, and one of them has to ask for the token.
 _PUBLIC = re.compile(r"/(health|docs|openapi\.json|static[\w-]*/.*)?")
 _FROM_PROXY = re.compile(r"(x-)?forwarded(-.+)?|via|.+-(real|client|connecting)-ip")
@@ -36,6 +34,8 @@ _HEADERS = [
 
 
 class Guard:
+    """Checks the caller, adds the headers of every reply, and keeps essays out of the log."""
+
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app, self._token = app, token
 
@@ -85,12 +85,10 @@ class Guard:
                 raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
 
 
-# Decides how much a request may send, how slowly, and whether the queue has room for it.
-
-
 class Admission:
-    """A request fills a place in the queue from its body's last byte until its reply is ready.
+    """Decides how much a request may send, how slowly, and whether the queue has room for it.
 
+    A request fills a place in the queue from its body's last byte until its reply is ready.
     Before that it fills only the part of a place that its bytes so far are of the largest request.
     So memory is bounded, and yet clients that send next to nothing keep nobody out.
     """

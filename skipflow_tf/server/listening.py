@@ -13,13 +13,50 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.server.settings import Limits
 
-# Drops a connection that stalls where no route can see it: before a request, or in a reply.
-
 _MOST_HEADER_BYTES = 64 << 10
 
 
+def server_for(app: FastAPI) -> uvicorn.Server:
+    logging.getLogger("python_multipart").setLevel(logging.ERROR)  # It remarks on bad uploads.
+    config = uvicorn.Config(
+        app,
+        http=cast(type, functools.partial(Connection, app.state.limits)),
+        log_level="error",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        timeout_graceful_shutdown=10,
+    )
+    return uvicorn.Server(config)
+
+
+def bound_socket(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        cause = str(error.strerror or error).partition(" (while")[0]
+        raise SkipFlowError(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host."
+        ) from error
+    # Connections inherit this. Without it each reply waits 40 ms between its headers and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
 class Connection(HttpToolsProtocol):
-    """uvicorn alone waits for ever, both for a request's headers and for a reply to be read."""
+    """Drops a connection that stalls where no route can see it: before a request, or in a reply.
+
+    uvicorn alone waits for ever there, and has no setting for it. It takes a protocol of our own,
+    but does not document the class that this one extends. `tests/server/test_limits.py` fails if
+    a release stops calling these methods.
+    """
 
     def __init__(self, limits: Limits, **settings: Any) -> None:
         super().__init__(**settings)
@@ -74,37 +111,3 @@ class Connection(HttpToolsProtocol):
     def _clear_deadline(self) -> None:
         if self._dropping:
             self._dropping.cancel()
-
-
-def bound_socket(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        cause = str(error.strerror or error).partition(" (while")[0]
-        raise SkipFlowError(
-            f"Cannot listen on {host}, port {port}: {cause}. Choose another --port or --host."
-        ) from error
-    # Connections inherit this. Without it each reply waits 40 ms between its headers and its body.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-    return listener
-
-
-def url_of(listener: socket.socket) -> str:
-    host, port, *_ = listener.getsockname()
-    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
-
-
-def server_for(app: FastAPI) -> uvicorn.Server:
-    logging.getLogger("python_multipart").setLevel(logging.ERROR)  # It remarks on bad uploads.
-    config = uvicorn.Config(
-        app,
-        http=cast(type, functools.partial(Connection, app.state.limits)),
-        log_level="error",
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,
-        ws="none",
-        timeout_graceful_shutdown=10,
-    )
-    return uvicorn.Server(config)

@@ -33,6 +33,26 @@ _MOST_NOTICES = 50
 _MOST_EXACT = 2**53  # JavaScript would round a larger id.
 
 
+def main() -> None:
+    """Takes the folder as its argument, and `read_upload`'s options as JSON on standard input."""
+    folder, options = Path(sys.argv[1]), json.load(sys.stdin)
+    if hasattr(os, "nice"):
+        os.nice(5)
+    said = logging.handlers.BufferingHandler(sys.maxsize)
+    logging.basicConfig(handlers=[said])
+    logging.getLogger("skipflow_tf").setLevel(logging.INFO)
+    try:
+        status, reply = read_upload(folder, **options)
+    except SkipFlowError as error:
+        status, reply = 400, {"error": str(error)}
+    ours = (record for record in said.buffer if record.name.startswith("skipflow_tf"))
+    notices = dict.fromkeys(record.getMessage().removeprefix("warning: ") for record in ours)
+    body = json.dumps({**reply, "notices": list(notices)[:_MOST_NOTICES]}, allow_nan=False)
+    for scratch, shown in ((f"{folder}{os.sep}", ""), (str(folder), "The upload")):
+        body = body.replace(json.dumps(scratch)[1:-1], shown)
+    print(status, body, end="")
+
+
 def read_upload(
     folder: Path,
     most_essays: int,
@@ -91,25 +111,6 @@ def _name_columns(table: Table) -> list[str]:
 def _carried(cell: CellValue) -> CellValue:
     cell = plain_cell(as_written(cell))
     return str(cell) if isinstance(cell, int) and abs(cell) > _MOST_EXACT else cell
-
-
-def main() -> None:
-    folder, options = Path(sys.argv[1]), json.load(sys.stdin)
-    if hasattr(os, "nice"):
-        os.nice(5)
-    said = logging.handlers.BufferingHandler(sys.maxsize)
-    logging.basicConfig(handlers=[said])
-    logging.getLogger("skipflow_tf").setLevel(logging.INFO)
-    try:
-        status, reply = read_upload(folder, **options)
-    except SkipFlowError as error:
-        status, reply = 400, {"error": str(error)}
-    ours = (record for record in said.buffer if record.name.startswith("skipflow_tf"))
-    notices = dict.fromkeys(record.getMessage().removeprefix("warning: ") for record in ours)
-    body = json.dumps({**reply, "notices": list(notices)[:_MOST_NOTICES]}, allow_nan=False)
-    for scratch, shown in ((f"{folder}{os.sep}", ""), (str(folder), "The upload")):
-        body = body.replace(json.dumps(scratch)[1:-1], shown)
-    print(status, body, end="")
 
 
 if __name__ == "__main__":

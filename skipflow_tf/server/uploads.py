@@ -51,6 +51,17 @@ def read_files(uploads: Sequence[UploadFile], limits: Limits, **options: str | N
     return Response(body, int(status), media_type="application/json")
 
 
+def write_sheet(sheet: Sheet) -> Response:
+    added = list(sheet.scores[0]) if sheet.scores else []
+    with scratch.folder() as own:
+        path = Path(own, f"scores.{sheet.format}")
+        with table_writer(path, [*carried_names(sheet.columns, added), *added]) as writer:
+            for cells, scores in zip(sheet.rows, sheet.scores, strict=True):
+                writer.write([*cells, *(scores[name] for name in added)])
+        headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
+        return Response(path.read_bytes(), headers=headers, media_type=_MEDIA_TYPES[sheet.format])
+
+
 def _store(upload: UploadFile, number: int, folder: Path) -> None:
     """Platforms name the student in a file's name or its folder's, so those are kept."""
     parts = [part for part in re.split(r"[/\\]", upload.filename or "") if part.strip(". ")]
@@ -65,14 +76,3 @@ def _store(upload: UploadFile, number: int, folder: Path) -> None:
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or "its name is not text"
         raise SkipFlowError(f"{path.name[:80]!r}: cannot be taken in: {cause}.") from error
-
-
-def write_sheet(sheet: Sheet) -> Response:
-    added = list(sheet.scores[0]) if sheet.scores else []
-    with scratch.folder() as own:
-        path = Path(own, f"scores.{sheet.format}")
-        with table_writer(path, [*carried_names(sheet.columns, added), *added]) as writer:
-            for cells, scores in zip(sheet.rows, sheet.scores, strict=True):
-                writer.write([*cells, *(scores[name] for name in added)])
-        headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
-        return Response(path.read_bytes(), headers=headers, media_type=_MEDIA_TYPES[sheet.format])

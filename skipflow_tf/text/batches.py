@@ -1,4 +1,7 @@
-"""Essays in batches of bounded size, and a batch as one array of word ids."""
+"""Essays in batches, bounded in rows and in bytes so that memory follows the text.
+
+`Tokens` holds a batch as one array of word ids, so that each distinct word is worked on once.
+"""
 
 import dataclasses
 import itertools
@@ -8,8 +11,6 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 from scipy import sparse
-
-# Essays in batches that are bounded in rows and in size, so that memory follows the text.
 
 Item = TypeVar("Item")
 
@@ -39,38 +40,9 @@ def in_batches(texts: Sequence[str], most: int = ESSAYS_A_CALL) -> list[Sequence
 
 
 def batch_slices(texts: Sequence[str]) -> list[slice]:
+    """Where each of `in_batches(texts)` lies."""
     ends = itertools.accumulate(map(len, in_batches(texts)), initial=0)
     return list(itertools.starmap(slice, itertools.pairwise(ends)))
-
-
-# A batch of essays as one array of word ids, so that each distinct word is worked on once.
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Ngrams:
-    """How often each n-gram occurs in each essay."""
-
-    names: list[str]  # The words of each n-gram, joined by spaces.
-    counts: sparse.csr_array  # [essays, names]
-
-    def essays_with(self, among: np.ndarray) -> np.ndarray:
-        """For each n-gram, how many essays have it, of those that the mask `among` picks."""
-        return among.astype(np.int64) @ (self.counts > 0)
-
-    def total(self, wanted: np.ndarray) -> np.ndarray:
-        """For each essay, its occurrences of the n-grams that the mask `wanted` picks."""
-        return self.counts @ wanted.astype(np.int64)
-
-    def found_in(self, names: Iterable[str]) -> np.ndarray:
-        known = set(names)
-        return np.array([name in known for name in self.names], dtype=bool)
-
-    def columns(self, names: Sequence[str]) -> np.ndarray:
-        """Dense counts [essays, names], with zeros for an n-gram that no essay has."""
-        where = pd.Index(self.names, dtype=object).get_indexer(pd.Index(names, dtype=object))
-        dense = np.zeros((self.counts.shape[0], len(names)))
-        dense[:, where >= 0] = self.counts[:, where[where >= 0]].toarray()
-        return dense
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -110,7 +82,7 @@ class Tokens:
         picks = np.repeat(first_part - first_token, sizes) + np.arange(sizes.sum())
         return Tokens(parts.words, parts.ids[picks], np.repeat(self.owners, sizes), self.essays)
 
-    def ngrams(self, shortest: int, longest: int) -> Ngrams:
+    def ngrams(self, shortest: int, longest: int) -> "Ngrams":
         """Every n-gram of those sizes. None crosses from one essay to the next."""
         names, blocks = [], []
         # Numbering the n-grams afresh at each size keeps (n-gram, next word) within an int64.
@@ -126,6 +98,33 @@ class Tokens:
                 blocks.append(_counted(self.owners[starts], codes, (self.essays, len(spelled))))
                 names += spelled.tolist()
         return Ngrams(names, sparse.hstack(blocks, format="csr"))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Ngrams:
+    """How often each n-gram occurs in each essay."""
+
+    names: list[str]  # The words of each n-gram, joined by spaces.
+    counts: sparse.csr_array  # [essays, names]
+
+    def essays_with(self, among: np.ndarray) -> np.ndarray:
+        """For each n-gram, how many essays have it, of those that the mask `among` picks."""
+        return among.astype(np.int64) @ (self.counts > 0)
+
+    def total(self, wanted: np.ndarray) -> np.ndarray:
+        """For each essay, its occurrences of the n-grams that the mask `wanted` picks."""
+        return self.counts @ wanted.astype(np.int64)
+
+    def found_in(self, names: Iterable[str]) -> np.ndarray:
+        known = set(names)
+        return np.array([name in known for name in self.names], dtype=bool)
+
+    def columns(self, names: Sequence[str]) -> np.ndarray:
+        """Dense counts [essays, names], with zeros for an n-gram that no essay has."""
+        where = pd.Index(self.names, dtype=object).get_indexer(pd.Index(names, dtype=object))
+        dense = np.zeros((self.counts.shape[0], len(names)))
+        dense[:, where >= 0] = self.counts[:, where[where >= 0]].toarray()
+        return dense
 
 
 def _counted(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:

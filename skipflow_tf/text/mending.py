@@ -1,6 +1,7 @@
-"""An essay with ordinary spacing and without its repeats. `graph_mending` does the same.
+"""An essay with ordinary spacing and without its repeats.
 
-The patterns keep to the syntax that Python's `re` and TensorFlow's RE2 share.
+`models/plus/mending.py` does the same in the graph, so the patterns keep to the syntax that
+Python's `re` and TensorFlow's RE2 share.
 """
 
 import functools

@@ -1,4 +1,7 @@
-"""The one definition of a sentence: in the graph, and in the essay's own characters."""
+"""The one definition of a sentence: in the graph, and in the essay's own characters.
+
+It ends with a run of stops and any closing quotes or brackets among them, or with its essay.
+"""
 
 import functools
 import itertools
@@ -13,19 +16,32 @@ from skipflow_tf.text.graph import TEXTS, TOKENS, joined, row_ids, traced_once
 from skipflow_tf.text.graph_tokens import as_tensor, tokenize
 from skipflow_tf.text.spelling import CLOSERS, STOPS, tidy
 
-# The one definition of a sentence.
-#
-# It ends with a run of stops and any closing quotes or brackets among them, or with its essay.
-
 _CLOSING_TOKENS = ("''", *CLOSERS)  # The first is the tokenizers' closing quote.
+_MARK = re.compile(f"[{re.escape(STOPS + CLOSERS)}'`]")
+
+
+def sentences(text: str) -> list[str]:
+    """Each keeps the space that follows it, so that joining them gives `text` again."""
+    return sentences_of_each([text])[0]
+
+
+def sentences_of_each(texts: Sequence[str]) -> list[list[str]]:
+    found = (each for some in in_batches(texts) for each in _spelled_out(as_tensor(some)).to_list())
+    return list(map(_cut, texts, found))
 
 
 def split_sentences(tokens: tf.RaggedTensor, keep_closers: bool = True) -> tf.RaggedTensor:
     """string [batch, (tokens)] -> [batch, (sentences), (tokens)]
 
-    Without `keep_closers`, a quote or bracket after a stop opens the next sentence.
+    Without `keep_closers`, a quote or bracket after a stop opens the next sentence, as it did for
+    the stored folds that do not mend.
     """
     return _with_closers(tokens) if keep_closers else _split(tokens, False)
+
+
+def opens_sentence(tokens: tf.RaggedTensor, is_stop: tf.Tensor) -> tf.Tensor:
+    """`is_stop` and the result are bool, with a value for each of `tokens.flat_values`."""
+    return _opens_essay(tokens) | (tf.concat([[False], is_stop], 0)[:-1] & ~is_stop)
 
 
 @traced_once(TOKENS)
@@ -45,11 +61,6 @@ def _split(tokens: tf.RaggedTensor, keep_closers: bool) -> tf.RaggedTensor:
     return tf.RaggedTensor.from_value_rowids(sentences, owners, tokens.nrows(), validate=False)
 
 
-def opens_sentence(tokens: tf.RaggedTensor, is_stop: tf.Tensor) -> tf.Tensor:
-    """`is_stop` and the result are bool, with a value for each of `tokens.flat_values`."""
-    return _opens_essay(tokens) | (tf.concat([[False], is_stop], 0)[:-1] & ~is_stop)
-
-
 def _opens_essay(tokens: tf.RaggedTensor) -> tf.Tensor:
     essays = row_ids(tokens)
     return tf.not_equal(essays, tf.concat([tf.constant([-1], tf.int64), essays], 0)[:-1])
@@ -57,21 +68,6 @@ def _opens_essay(tokens: tf.RaggedTensor) -> tf.Tensor:
 
 def _among(tokens: tf.Tensor, wanted: Iterable[str]) -> tf.Tensor:
     return tf.strings.regex_full_match(tokens, "|".join(map(re.escape, wanted)))
-
-
-# An essay's sentences, as `graph_sentences` finds them, in the essay's own characters.
-
-_MARK = re.compile(f"[{re.escape(STOPS + CLOSERS)}'`]")
-
-
-def sentences(text: str) -> list[str]:
-    """Each keeps the space that follows it, so that joining them gives `text` again."""
-    return sentences_of_each([text])[0]
-
-
-def sentences_of_each(texts: Sequence[str]) -> list[list[str]]:
-    found = (each for some in in_batches(texts) for each in _spelled_out(as_tensor(some)).to_list())
-    return list(map(_cut, texts, found))
 
 
 @traced_once(TEXTS)

@@ -5,34 +5,22 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skipflow_tf.errors import SkipFlowError
 
-# Which essays are too long to stand for the others.
-
-OUTLIER_RATIO = 4  # Times the upper quartile of the lengths. No essay of ASAP is that long.
-
-
-def without_outliers(lengths: ArrayLike) -> np.ndarray:
-    lengths = np.asarray(lengths)
-    return lengths[lengths <= OUTLIER_RATIO * max(np.percentile(lengths, 75, method="lower"), 1)]
-
-
 PADDING = 0
 UNKNOWN = 1
 RESERVED = ("<PAD>", "<UNK>")  # No token looks like these: tokens are lower-case.
+OUTLIER_RATIO = 4  # Times the upper quartile of the lengths. No essay of ASAP is that long.
 
 
 @dataclasses.dataclass(frozen=True)
 class Vocabulary:
     """`words[i]` has the id i. The first two entries stand for padding and unknown words."""
-
-    PADDING: ClassVar[int] = PADDING
-    UNKNOWN: ClassVar[int] = UNKNOWN
 
     words: tuple[str, ...]
 
@@ -61,3 +49,9 @@ class Vocabulary:
     def encode(self, tokens: Sequence[str]) -> np.ndarray:
         """int32 [len(tokens)]."""
         return np.fromiter(map(self.ids.get, tokens, itertools.repeat(UNKNOWN)), np.int32)
+
+
+def without_outliers(lengths: ArrayLike) -> np.ndarray:
+    """The essays' lengths, but for those that are too long to stand for the others."""
+    lengths = np.asarray(lengths)
+    return lengths[lengths <= OUTLIER_RATIO * max(np.percentile(lengths, 75, method="lower"), 1)]

@@ -8,8 +8,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from textblob import en
 
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.models.ease import features as selection
-from skipflow_tf.models.ease import features as words
+from skipflow_tf.models.ease import features as ease
 from skipflow_tf.models.ease.features import Features, Speller
 from skipflow_tf.text.batches import Tokens
 
@@ -21,21 +20,21 @@ def as_lists(tokens):
 
 
 def test_cleaning():
-    assert words.clean("Dear @CAPS1,\tit's 5 o'clock-ish!") == "dear caps , it's o'clock ish !"
-    assert words.clean("It’s\u00a0a cafe\u0301") == words.clean("It's a café") == "it's a caf"
-    assert len(words.clean("word " * 10_000)) == 20_000
+    assert ease.clean("Dear @CAPS1,\tit's 5 o'clock-ish!") == "dear caps , it's o'clock ish !"
+    assert ease.clean("It’s\u00a0a cafe\u0301") == ease.clean("It's a café") == "it's a caf"
+    assert len(ease.clean("word " * 10_000)) == 20_000
 
 
 @given(st.text())
 def test_cleaning_keeps_to_its_alphabet(text):
-    assert set(words.clean(text)) <= set("abcdefghijklmnopqrstuvwxyz.?!,;:' ")
+    assert set(ease.clean(text)) <= set("abcdefghijklmnopqrstuvwxyz.?!,;:' ")
 
 
 def test_word_by_word_equals_the_libraries_on_whole_text():
-    text = words.clean("I don't know; the dogs' owner cannot say it's gonna flurb quickly.")
-    tokens = [part for word in text.split() for part in words.split(word)]
+    text = ease.clean("I don't know; the dogs' owner cannot say it's gonna flurb quickly.")
+    tokens = [part for word in text.split() for part in ease.split(word)]
     assert tokens == word_tokenize(text, preserve_line=True)
-    assert [words.tag(token) for token in tokens] == [tag for _, tag in en.parser.find_tags(tokens)]
+    assert [ease.tag(token) for token in tokens] == [tag for _, tag in en.parser.find_tags(tokens)]
 
 
 @given(ESSAYS)
@@ -82,24 +81,24 @@ def test_fisher_equals_scipy(good, other):
     expected = [
         fisher_exact([[i, j], [good - i, other - j]]).pvalue for i, j in zip(a, b, strict=True)
     ]
-    np.testing.assert_allclose(np.exp(selection.fisher_log_p(a, b, good, other)), expected, 1e-8)
+    np.testing.assert_allclose(np.exp(ease.fisher_log_p(a, b, good, other)), expected, 1e-8)
 
 
 def test_fisher_orders_p_values_that_would_underflow():
-    strong, stronger = selection.fisher_log_p(np.array([4000, 4500]), np.array([9, 9]), 5000, 5000)
+    strong, stronger = ease.fisher_log_p(np.array([4000, 4500]), np.array([9, 9]), 5000, 5000)
     assert -np.inf < stronger < strong < -750
 
 
 def test_good_essays():
-    assert selection.good_essays(np.array([1, 2, 2, 3])).tolist() == [False, True, True, True]
-    assert selection.good_essays(np.array([0.5, 0.5, 1])).tolist() == [False, False, True]
+    assert ease.good_essays(np.array([1, 2, 2, 3])).tolist() == [False, True, True, True]
+    assert ease.good_essays(np.array([0.5, 0.5, 1])).tolist() == [False, False, True]
 
 
 def test_selection_ranks_by_p_value_then_alphabet(monkeypatch):
-    monkeypatch.setattr(selection, "CHOSEN", 3)
+    monkeypatch.setattr(ease, "CHOSEN", 3)
     essays = [["the", "zest", "apt"]] * 4 + [["the", "odd"]] * 2 + [["the"]] * 2
     words = Tokens.of(essays).ngrams(1, 1)
-    chosen = selection.choose_ngrams(words, np.arange(8) < 4, np.ones(len(words.names), bool))
+    chosen = ease.choose_ngrams(words, np.arange(8) < 4, np.ones(len(words.names), bool))
     assert chosen == ["apt", "zest", "odd"]
 
 
@@ -130,7 +129,7 @@ def test_the_clean_bag_equals_count_vectorizer():
     texts, scores = dataset.essays.texts[:80], dataset.essays.scores[:80]
     features, rows = Features.fit(texts, scores, dataset.prompt_text)
     vectorizer = CountVectorizer(ngram_range=(1, 2), vocabulary=features.clean_bag)
-    counts = vectorizer.transform(map(words.clean, texts)).toarray()
+    counts = vectorizer.transform(map(ease.clean, texts)).toarray()
     assert rows.shape == (80, 414)
     np.testing.assert_allclose(rows[:, 12:213], np.log1p(counts))
     np.testing.assert_allclose(features.transform(texts)[:, 8:], rows[:, 8:])

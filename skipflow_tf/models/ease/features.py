@@ -1,4 +1,7 @@
-"""EASE's features: length (6), part of speech (2), prompt overlap (4) and two bags of n-grams."""
+"""EASE's features: length (6), part of speech (2), prompt overlap (4) and two bags of n-grams.
+
+What they take from NLTK and TextBlob needs no download.
+"""
 
 import dataclasses
 import functools
@@ -17,155 +20,18 @@ from textblob import en
 from skipflow_tf.text.batches import Ngrams, Tokens
 from skipflow_tf.text.spelling import tidy
 
-# Cleaning, and what NLTK and TextBlob say about one word. Neither needs a download.
-
 MAX_CHARACTERS = 20_000
+MIN_LETTERS = 4  # Shorter words are one edit from too many others to be corrected.
 MAX_LETTERS = 30  # Anything longer is no English word, and is left as it is.
+MIN_ESSAYS = 3  # A word in this many training essays is taken as spelled right.
+MIN_GOOD_ESSAYS = 2  # A tag n-gram in this many good training essays is taken as grammatical.
+CANDIDATES = 750  # The most frequent n-grams,
+CHOSEN = 201  # of which a bag holds those that best tell good training essays from the others.
+
+_ANY_LETTER = "_"
+_BAG_WORD = re.compile(r"\w\w+")  # The default tokens of scikit-learn's CountVectorizer.
 _STEMMER = PorterStemmer()
 _remembered = functools.lru_cache(maxsize=1 << 15)
-
-
-def clean(text: str) -> str:
-    """Lower-case ASCII letters and apostrophes, with `. ? ! , ; :` as words of their own."""
-    if not text.isascii():
-        # Tidying first saves a word processor's apostrophes and spaces from being dropped.
-        text = tidy(text).encode("ascii", "ignore").decode()
-    text = re.sub(r"[^a-z.?!,;:' ]", " ", text.lower())
-    for mark in ".?!,;:":
-        text = text.replace(mark, f" {mark} ")
-    return " ".join(text.split())[:MAX_CHARACTERS]
-
-
-@_remembered
-def split(word: str) -> tuple[str, ...]:
-    """don't -> do n't"""
-    if len(word) > MAX_LETTERS:
-        return (word,)
-    return tuple(word_tokenize(word, preserve_line=True))
-
-
-@_remembered
-def stem(word: str) -> str:
-    return _STEMMER.stem(word) if len(word) <= MAX_LETTERS else word
-
-
-def tag(word: str) -> str:
-    """The Penn tag. This tagger goes by its lexicon and by suffixes, never by context."""
-    return en.parser.find_tags([word])[0][1]
-
-
-def in_lexicon(word: str) -> bool:
-    return word in en.lexicon
-
-
-# Corrects a misspelling to the commonest word of the training essays that is one edit away.
-
-MIN_ESSAYS = 3  # A word in this many training essays is taken as spelled right.
-MIN_LETTERS = 4  # Shorter words are one edit from too many others.
-_ANY_LETTER = "_"
-
-
-class Speller:
-    def __init__(self, known: Sequence[str]) -> None:
-        """`known` has the commonest word first."""
-        self.known = list(known)
-        # Filing "cat" under "_at", "c_t" and "ca_" too spares trying every letter at every place.
-        self._ranks: dict[str, int] = {}
-        for rank, word in enumerate(self.known):
-            blanked = (word[:i] + _ANY_LETTER + word[i + 1 :] for i in range(len(word)))
-            for key in (word, *blanked):
-                self._ranks.setdefault(key, rank)
-
-    @classmethod
-    def fit(cls, clean: Tokens, counted: np.ndarray) -> "Speller":
-        words = clean.ngrams(1, 1)
-        essays = words.essays_with(counted)
-        ranked = sorted(zip(-words.counts.sum(axis=0), words.names, essays, strict=True))
-        return cls([word for _, word, n in ranked if n >= MIN_ESSAYS and len(word) <= MAX_LETTERS])
-
-    def correct(self, word: str) -> str:
-        if not MIN_LETTERS <= len(word) <= MAX_LETTERS or word in self._ranks or in_lexicon(word):
-            return word
-        keys = [word + _ANY_LETTER]
-        for i, letter in enumerate(word):
-            before, after = word[:i], word[i + 1 :]
-            keys += (
-                before + after,  # One letter too many.
-                before + _ANY_LETTER + after,  # A wrong one.
-                before + _ANY_LETTER + letter + after,  # A missing one.
-                before + after[:1] + letter + after[1:],  # Two swapped.
-            )
-        ranks = [self._ranks[key] for key in keys if key in self._ranks]
-        return self.known[min(ranks)] if ranks else word
-
-
-# Chooses the n-grams whose presence best tells good training essays from the others.
-
-CANDIDATES = 750
-CHOSEN = 201
-
-
-def good_essays(scores: np.ndarray) -> np.ndarray:
-    """Those that score at least the median; those above it, if every essay would pass."""
-    median = np.median(scores)
-    return scores >= median if scores.min() < median else scores > median
-
-
-def choose_ngrams(ngrams: Ngrams, good: np.ndarray, allowed: np.ndarray) -> list[str]:
-    """Of the most frequent `allowed` n-grams, those with the least p-values. Ties go by name."""
-    by_frequency = zip(
-        (-ngrams.counts.sum(axis=0)).tolist(), ngrams.names, range(len(ngrams.names)), strict=True
-    )
-    frequent = heapq.nsmallest(CANDIDATES, itertools.compress(by_frequency, allowed))
-    candidates = [column for *_, column in frequent]
-    log_p = fisher_log_p(
-        ngrams.essays_with(good)[candidates],
-        ngrams.essays_with(~good)[candidates],
-        int(good.sum()),
-        int((~good).sum()),
-    )
-    # Rounded, so that p-values that are equal on paper tie on every machine.
-    ranked = sorted(zip(log_p.round(8), (ngrams.names[c] for c in candidates), strict=True))
-    return [name for _, name in ranked[:CHOSEN]]
-
-
-def fisher_log_p(in_good: np.ndarray, in_other: np.ndarray, good: int, other: int) -> np.ndarray:
-    """log p of the two-sided Fisher exact test on each table of present/absent x good/other.
-
-    With n essays present, P(k of them good) = C(good, k) C(other, n - k) / C(good + other, n),
-    and p is the sum of those P that are no greater than the observed one. The logarithm keeps
-    apart p-values below 1e-308, which a few thousand essays can reach.
-    """
-    log_factorial = gammaln(np.arange(good + other + 1) + 1)
-
-    def log_choose(n: int, k: np.ndarray) -> np.ndarray:
-        return log_factorial[n] - log_factorial[k] - log_factorial[n - k]
-
-    present, log_p = in_good + in_other, np.empty(len(in_good))
-    for n in np.unique(present):  # Tables with the same margins share one distribution.
-        k = np.arange(max(0, n - other), min(n, good) + 1)
-        log_pmf = log_choose(good, k) + log_choose(other, n - k) - log_choose(good + other, n)
-        ascending = np.sort(log_pmf)
-        observed = log_pmf[in_good[present == n] - k[0]]
-        last = np.searchsorted(ascending, observed + 1e-9, side="right") - 1
-        log_p[present == n] = np.logaddexp.accumulate(ascending)[last]
-    return log_p
-
-
-MIN_GOOD_ESSAYS = 2  # A tag n-gram in this many good training essays is taken as grammatical.
-_BAG_WORD = re.compile(r"\w\w+")  # The default tokens of scikit-learn's CountVectorizer.
-
-
-class _Batch:
-    """The forms in which the features read essays."""
-
-    def __init__(self, clean: Tokens, speller: Speller) -> None:
-        self.clean = clean
-        self.corrected = clean.replace(lambda word: split(speller.correct(word)))
-        self.stemmed = self.corrected.replace(lambda word: [stem(word)])
-        self.tag_ngrams = self.corrected.replace(lambda word: [tag(word)]).ngrams(2, 4)
-        self.clean_ngrams = clean.replace(_BAG_WORD.findall).ngrams(1, 2)
-        self.stemmed_ngrams = self.stemmed.replace(_BAG_WORD.findall).ngrams(1, 2)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -225,10 +91,10 @@ class Features:
         return self._rows(batch, _measures(batch, errors, self.prompt_words))
 
     @functools.cached_property
-    def _speller(self) -> Speller:
+    def _speller(self) -> "Speller":
         return Speller(self.known_words)
 
-    def _rows(self, batch: _Batch, measures: np.ndarray) -> np.ndarray:
+    def _rows(self, batch: "_Batch", measures: np.ndarray) -> np.ndarray:
         span = np.subtract(self.highest, self.lowest)
         scaled = (measures - self.lowest) / np.where(span > 0, span, np.inf)
         clean = batch.clean_ngrams.columns(self.clean_bag)
@@ -236,8 +102,16 @@ class Features:
         return np.hstack([scaled.clip(0, 1), np.log1p(clean), np.log1p(stemmed)])
 
 
-def _clean_tokens(texts: Sequence[str]) -> Tokens:
-    return Tokens.of([clean(text).split() for text in texts])
+class _Batch:
+    """The forms in which the features read essays."""
+
+    def __init__(self, clean: Tokens, speller: "Speller") -> None:
+        self.clean = clean
+        self.corrected = clean.replace(lambda word: split(speller.correct(word)))
+        self.stemmed = self.corrected.replace(lambda word: [stem(word)])
+        self.tag_ngrams = self.corrected.replace(lambda word: [tag(word)]).ngrams(2, 4)
+        self.clean_ngrams = clean.replace(_BAG_WORD.findall).ngrams(1, 2)
+        self.stemmed_ngrams = self.stemmed.replace(_BAG_WORD.findall).ngrams(1, 2)
 
 
 def _measures(batch: _Batch, unusual_tag_ngrams: np.ndarray, prompt: list[str]) -> np.ndarray:
@@ -264,3 +138,123 @@ def _measures(batch: _Batch, unusual_tag_ngrams: np.ndarray, prompt: list[str]) 
             akin_to_prompt / tokens,
         ]
     )
+
+
+def good_essays(scores: np.ndarray) -> np.ndarray:
+    """Those that score at least the median; those above it, if every essay would pass."""
+    median = np.median(scores)
+    return scores >= median if scores.min() < median else scores > median
+
+
+def choose_ngrams(ngrams: Ngrams, good: np.ndarray, allowed: np.ndarray) -> list[str]:
+    """Of the most frequent `allowed` n-grams, those with the least p-values. Ties go by name."""
+    by_frequency = zip(
+        (-ngrams.counts.sum(axis=0)).tolist(), ngrams.names, range(len(ngrams.names)), strict=True
+    )
+    frequent = heapq.nsmallest(CANDIDATES, itertools.compress(by_frequency, allowed))
+    candidates = [column for *_, column in frequent]
+    log_p = fisher_log_p(
+        ngrams.essays_with(good)[candidates],
+        ngrams.essays_with(~good)[candidates],
+        int(good.sum()),
+        int((~good).sum()),
+    )
+    # Rounded, so that p-values that are equal on paper tie on every machine.
+    ranked = sorted(zip(log_p.round(8), (ngrams.names[c] for c in candidates), strict=True))
+    return [name for _, name in ranked[:CHOSEN]]
+
+
+def fisher_log_p(in_good: np.ndarray, in_other: np.ndarray, good: int, other: int) -> np.ndarray:
+    """log p of the two-sided Fisher exact test on each table of present/absent x good/other.
+
+    With n essays present, P(k of them good) = C(good, k) C(other, n - k) / C(good + other, n),
+    and p is the sum of those P that are no greater than the observed one. The logarithm keeps
+    apart p-values below 1e-308, which a few thousand essays can reach.
+    """
+    log_factorial = gammaln(np.arange(good + other + 1) + 1)
+
+    def log_choose(n: int, k: np.ndarray) -> np.ndarray:
+        return log_factorial[n] - log_factorial[k] - log_factorial[n - k]
+
+    present, log_p = in_good + in_other, np.empty(len(in_good))
+    for n in np.unique(present):  # Tables with the same margins share one distribution.
+        k = np.arange(max(0, n - other), min(n, good) + 1)
+        log_pmf = log_choose(good, k) + log_choose(other, n - k) - log_choose(good + other, n)
+        ascending = np.sort(log_pmf)
+        observed = log_pmf[in_good[present == n] - k[0]]
+        last = np.searchsorted(ascending, observed + 1e-9, side="right") - 1
+        log_p[present == n] = np.logaddexp.accumulate(ascending)[last]
+    return log_p
+
+
+class Speller:
+    """Corrects a word to the commonest word of the training essays that is one edit away."""
+
+    def __init__(self, known: Sequence[str]) -> None:
+        """`known` has the commonest word first."""
+        self.known = list(known)
+        # Filing "cat" under "_at", "c_t" and "ca_" too spares trying every letter at every place.
+        self._ranks: dict[str, int] = {}
+        for rank, word in enumerate(self.known):
+            blanked = (word[:i] + _ANY_LETTER + word[i + 1 :] for i in range(len(word)))
+            for key in (word, *blanked):
+                self._ranks.setdefault(key, rank)
+
+    @classmethod
+    def fit(cls, clean: Tokens, counted: np.ndarray) -> "Speller":
+        words = clean.ngrams(1, 1)
+        essays = words.essays_with(counted)
+        ranked = sorted(zip(-words.counts.sum(axis=0), words.names, essays, strict=True))
+        return cls([word for _, word, n in ranked if n >= MIN_ESSAYS and len(word) <= MAX_LETTERS])
+
+    def correct(self, word: str) -> str:
+        if not MIN_LETTERS <= len(word) <= MAX_LETTERS or word in self._ranks or in_lexicon(word):
+            return word
+        keys = [word + _ANY_LETTER]
+        for i, letter in enumerate(word):
+            before, after = word[:i], word[i + 1 :]
+            keys += (
+                before + after,  # One letter too many.
+                before + _ANY_LETTER + after,  # A wrong one.
+                before + _ANY_LETTER + letter + after,  # A missing one.
+                before + after[:1] + letter + after[1:],  # Two swapped.
+            )
+        ranks = [self._ranks[key] for key in keys if key in self._ranks]
+        return self.known[min(ranks)] if ranks else word
+
+
+def _clean_tokens(texts: Sequence[str]) -> Tokens:
+    return Tokens.of([clean(text).split() for text in texts])
+
+
+def clean(text: str) -> str:
+    """Lower-case ASCII letters and apostrophes, with `. ? ! , ; :` as words of their own."""
+    if not text.isascii():
+        # Tidying first saves a word processor's apostrophes and spaces from being dropped.
+        text = tidy(text).encode("ascii", "ignore").decode()
+    text = re.sub(r"[^a-z.?!,;:' ]", " ", text.lower())
+    for mark in ".?!,;:":
+        text = text.replace(mark, f" {mark} ")
+    return " ".join(text.split())[:MAX_CHARACTERS]
+
+
+@_remembered
+def split(word: str) -> tuple[str, ...]:
+    """don't -> do n't"""
+    if len(word) > MAX_LETTERS:
+        return (word,)
+    return tuple(word_tokenize(word, preserve_line=True))
+
+
+@_remembered
+def stem(word: str) -> str:
+    return _STEMMER.stem(word) if len(word) <= MAX_LETTERS else word
+
+
+def tag(word: str) -> str:
+    """The Penn tag. This tagger goes by its lexicon and by suffixes, never by context."""
+    return en.parser.find_tags([word])[0][1]
+
+
+def in_lexicon(word: str) -> bool:
+    return word in en.lexicon
