@@ -71,7 +71,7 @@ def test_what_an_earlier_release_cached_is_cleared(cache, command):
 # Holds `score` at the point where the zip is unpacked and the output is half written.
 STALLED = """
 import pathlib, runpy, time
-from skipflow_tf.readers import TableWriter
+from skipflow_tf.readers.writing import TableWriter
 TableWriter.write = lambda *_: (pathlib.Path("ready").touch(), time.sleep(600))
 runpy.run_module("skipflow_tf.score", run_name="__main__")
 """

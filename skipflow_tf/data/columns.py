@@ -16,6 +16,7 @@ from skipflow_tf.readers.names import (
     SCORE_WORDS,
     TEXT_WORDS,
     column_key,
+    is_called,
     is_id_name,
     is_usual_name,
     list_columns,
@@ -63,7 +64,7 @@ def find_text_column(table: Table, given: str | None) -> str:
     parents = {_parent(table, column) for column in sample}
     possible = [c for c in sample if c not in (*files, *parents) and not is_id_name(c)]
     prose = [column for column in possible if _is_prose(sample[column])]
-    unrelated = [c for c in possible if _NOT_THE_ESSAY & set(name_words(c)) and c != "file_text"]
+    unrelated = [c for c in possible if is_called(c, _NOT_THE_ESSAY) and c != "file_text"]
     # A form's export heads the essays with the question, which may have any words in it.
     asked = [column for column in prose if len(name_words(column)) > 3]
     # Each student writes something else, unlike the author of a model answer or a passage.
@@ -74,12 +75,12 @@ def find_text_column(table: Table, given: str | None) -> str:
     named = [
         column
         for column in possible
-        if TEXT_WORDS & set(name_words(column))
+        if is_called(column, TEXT_WORDS)
         and column not in unrelated
         and not _NOT_THE_STUDENTS.search(column_key(column))
         and not _mostly([parse_score(c) is not None or _is_time(c) for c in sample[column]])
     ]
-    for candidates in (
+    for candidates in (  # From the surest sign to the weakest.
         [c for c in named if c in prose and c in ("text", "file_text") and "file" in files],
         [column for column in named if column in prose],
         [c for c in prose if c not in unrelated and (c in varied or not named)],
@@ -103,7 +104,7 @@ def find_id_column(table: Table, given: str | None) -> str | None:
     if given:
         return require_column(table, given, "id_column")
     words = {column: set(name_words(column)) for column in table.columns}
-    ids = [c for c in table.columns if is_id_name(c) and not words[c] & _NOT_AN_ESSAY_ID]
+    ids = [c for c in table.columns if is_id_name(c) and not is_called(c, _NOT_AN_ESSAY_ID)]
     ids = [column for column in ids if not _parent(table, column)]
     of_essays = [column for column in ids if words[column] <= ID_WORDS | TEXT_WORDS]
     candidates = [column for column in ids if words[column] <= ID_WORDS] or of_essays or ids
@@ -144,21 +145,21 @@ def find_score_column(table: Table, given: str | None, taken: Sequence[str | Non
     possible = [
         column
         for column in sample
-        if not _NOT_A_SCORE & set(name_words(column)) and column_key(column) != "gradelevel"
+        if not is_called(column, _NOT_A_SCORE) and column_key(column) != "gradelevel"
     ]
     written = [c for c in possible if _mostly([parse_score(x) is not None for x in sample[c]])]
-    named = [column for column in possible if SCORE_WORDS & set(name_words(column))]
+    named = [column for column in possible if is_called(column, SCORE_WORDS)]
     named += [c for c in written if is_usual_name(table.questions.get(c, "")) and c not in named]
     # A column of numbers that never repeat is a count or an index.
-    repeating = [c for c in possible if c in scored and len(set(sample[c])) < len(sample[c])]
-    for candidates in (
+    repeating = [column for column in possible if len(set(sample[column])) < len(sample[column])]
+    for candidates in (  # From the surest sign to the weakest.
         named if is_scored_output(table) else [],  # Whose `score` is not a person's.
         [column for column in named if column_key(column) in _THE_SCORE],
         [column for column in named if column in scored],
         [column for column in named if column in written],
         [column for column in named if sample[column]],
         # A named column that is empty in the first rows may have scores further down.
-        named + (repeating or [c for c in written if len(set(sample[c])) < len(sample[c])]),
+        named + ([c for c in repeating if c in scored] or [c for c in repeating if c in written]),
     ):
         if candidates:
             return _only(table, candidates, "the scores", "score_column")
@@ -169,7 +170,7 @@ def question_score(table: Table, among: Sequence[str], flag: str) -> str | None:
     """In a quiz's export, the points for the question that asks for the essay, not the total."""
     points: dict[str, str | None] = {}
     called = {column.lower(): column for column in table.columns}
-    questions = [c for c in table.columns if c[30:] or not _NOT_A_QUESTION & set(name_words(c))]
+    questions = [c for c in table.columns if len(c) > 30 or not is_called(c, _NOT_A_QUESTION)]
     is_google_sheet = {"Timestamp", "Score"} <= set(table.columns[:3])  # It has only the total.
     for column, following in zip(table.columns, [*table.columns[1:], ""], strict=True):
         is_canvas = re.match(r"\d+: ", column) and re.fullmatch(r"[\d.]+(_\d+)?", following)
@@ -206,6 +207,7 @@ def _parent(table: Table, column: str) -> str | None:
 
 
 def _only(table: Table, candidates: list[str], role: str, flag: str) -> str:
+    """The one candidate, which is announced. With more or none, the user must choose."""
     candidates = [column for column in candidates if not _parent(table, column)] or candidates
     if len(candidates) == 1:
         logger.info("%s: %s are in column %r.", table.name, role, candidates[0])
@@ -213,9 +215,8 @@ def _only(table: Table, candidates: list[str], role: str, flag: str) -> str:
     if candidates:
         cause = f"{role} could be in {list_columns(candidates)}"
     else:
-        cause = (
-            f"cannot tell which column holds {role}. Its columns are {list_columns(table.columns)}"
-        )
+        columns = list_columns(table.columns)
+        cause = f"cannot tell which column holds {role}. Its columns are {columns}"
     raise SkipFlowError(f"{table.name}: {cause}. Choose with --{flag}.")
 
 

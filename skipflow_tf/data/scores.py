@@ -16,11 +16,12 @@ from skipflow_tf.readers import CellValue, cell_text, parse_number, parse_number
 from skipflow_tf.readers.cells import is_missing, quoted, refuse_dates
 from skipflow_tf.readers.table import list_rows
 
-logger = logging.getLogger(__name__)
+MOST_POINTS = 2001  # Agreement is counted in a table of points x points.
+_GRAIN = 10**6  # Steps are found in whole millionths, where division is exact.
+_EXAMPLES = "--scale=0:60, --scale=1:6:0.5 or, lowest first, --scale=A1,A2,B1,B2"
+_FEWEST_ZEROS = 5
 
-# Ordered labels, such as CEFR levels, whose order needs no asking.
-
-# Lowest first. A label in brackets is a level only for those who use it.
+# Levels whose order needs no asking, lowest first. One in brackets counts only if it is used.
 _ORDERS = (
     "(A0), (Pre-A1), A1, A2, B1, B2, C1, C2",
     "(A0), (Pre-A1), A1, A1+, A2, A2+, B1, B1+, B2, B2+, C1, C1+, C2",
@@ -33,38 +34,37 @@ _ORDERS = (
     "(very poor), poor, fair, good, (very good), excellent",
 )
 
-
-def label_key(cell: CellValue) -> str:
-    """Equal for `b1` and ` B1`, and for the labels `2` and `2.0`."""
-    number = parse_number(cell)
-    text = cell_text(cell if number is None else number)
-    return " ".join(text.replace("−", "-").replace("–", "-").casefold().split())
-
-
-def is_known_label(cell: CellValue) -> bool:
-    return bool(order_labels({label_key(cell)}))
-
-
-def order_labels(keys: Collection[str]) -> tuple[str, ...]:
-    """The levels from the lowest of `keys` to the highest; none if no known order has them all."""
-    for order in _ORDERS:
-        levels = [
-            level.strip("()")
-            for level in order.split(", ")
-            if not level.startswith("(") or level.strip("()").casefold() in keys
-        ]
-        used = [rank for rank, level in enumerate(levels) if level.casefold() in keys]
-        if used and len(used) == len(keys):
-            return tuple(levels[used[0] : used[-1] + 1])
-    return ()
-
-
-MOST_POINTS = 2001  # Agreement is counted in a table of points x points.
-_GRAIN = 10**6  # Steps are found in whole millionths, where division is exact.
-_EXAMPLES = "--scale=0:60, --scale=1:6:0.5 or, lowest first, --scale=A1,A2,B1,B2"
-_FEWEST_ZEROS = 5
-
 ScaleLike = ScoreScale | str | Iterable[float] | Iterable[str]
+
+logger = logging.getLogger(__name__)
+
+
+def read_scores(
+    cells: Sequence[CellValue], row_numbers: Sequence[int], where: str, scale: ScoreScale | None
+) -> tuple[np.ndarray, ScoreScale]:
+    """The scores (ranks, for labels), with NaN for the unscored, and their scale."""
+    rows = np.asarray(row_numbers, int)
+    if scale is None:
+        present = [cell for cell in cells if not is_missing(cell)]
+        if not present:
+            raise SkipFlowError(f"{where}: has no scores.")
+        if sum(parse_score(cell) is None for cell in present) > len(present) / 2:
+            scale = _infer_labels(cells, rows, where)
+    if scale is not None and scale.labels:
+        rank_of = {label_key(label): rank for rank, label in enumerate(scale.labels)}
+        scores = np.array([rank_of.get(label_key(cell), math.nan) for cell in cells], float)
+        off = np.isnan(scores) & ~np.array([is_missing(cell) for cell in cells], bool)
+    else:
+        scores = np.array(parse_numbers(cells, row_numbers, where), float)
+        scale = scale or _infer_steps(scores, rows, where)
+        # The tolerance lets 1.33 stand for four thirds.
+        off = np.abs(scores - scale.nearest(scores)) > min(0.004, scale.step / 50)
+    if off.any():
+        raise SkipFlowError(
+            f"{where}, {list_rows(rows[off].tolist())}: {_some(cells, off)} is off the scale of "
+            f"{scale}. Correct it, list it in --unscored or change --scale."
+        )
+    return scale.nearest(scores), scale
 
 
 def as_scale(value: ScaleLike) -> ScoreScale:
@@ -91,18 +91,6 @@ def parse_scale(text: str) -> ScoreScale:
     if scale.size > MOST_POINTS:
         raise SkipFlowError(f"--scale={text} has more than {MOST_POINTS:,} points.")
     return scale
-
-
-def _listed_scale(labels: list[str], text: str) -> ScoreScale:
-    if not 2 <= len(labels) <= MOST_POINTS or not all(labels):
-        raise SkipFlowError(f"--scale={text} is not a scale. Write {_EXAMPLES}.")
-    if len(set(map(label_key, labels))) < len(labels):
-        raise SkipFlowError(f"--scale={text} lists a label twice.")
-    points = np.array([_fraction(label) for label in labels])
-    steps = np.round(np.diff(points), 9)
-    if steps[0] > 0 and (steps == steps[0]).all():  # 1,2,3,4 means 1:4, not ranks from 0.
-        return ScoreScale(float(points[0]), float(points[-1]), float(steps[0]))
-    return ScoreScale(0, len(labels) - 1, labels=tuple(labels))
 
 
 def clear_codes(cells: Iterable[CellValue], codes: Iterable[CellValue]) -> list[CellValue]:
@@ -144,32 +132,41 @@ def unrated_zeros(
     )
 
 
-def read_scores(
-    cells: Sequence[CellValue], row_numbers: Sequence[int], where: str, scale: ScoreScale | None
-) -> tuple[np.ndarray, ScoreScale]:
-    """The scores (ranks, for labels), with NaN for the unscored, and their scale."""
-    rows = np.asarray(row_numbers, int)
-    if scale is None:
-        present = [cell for cell in cells if not is_missing(cell)]
-        if not present:
-            raise SkipFlowError(f"{where}: has no scores.")
-        if sum(parse_score(cell) is None for cell in present) > len(present) / 2:
-            scale = _infer_labels(cells, rows, where)
-    if scale is not None and scale.labels:
-        rank_of = {label_key(label): rank for rank, label in enumerate(scale.labels)}
-        scores = np.array([rank_of.get(label_key(cell), math.nan) for cell in cells], float)
-        off = np.isnan(scores) & ~np.array([is_missing(cell) for cell in cells], bool)
-    else:
-        scores = np.array(parse_numbers(cells, row_numbers, where), float)
-        scale = scale or _infer_steps(scores, rows, where)
-        # The tolerance lets 1.33 stand for four thirds.
-        off = np.abs(scores - scale.nearest(scores)) > min(0.004, scale.step / 50)
-    if off.any():
-        raise SkipFlowError(
-            f"{where}, {list_rows(rows[off].tolist())}: {_some(cells, off)} is off the scale of "
-            f"{scale}. Correct it, list it in --unscored or change --scale."
-        )
-    return scale.nearest(scores), scale
+def label_key(cell: CellValue) -> str:
+    """Equal for `b1` and ` B1`, and for the labels `2` and `2.0`."""
+    number = parse_number(cell)
+    text = cell_text(cell if number is None else number)
+    return " ".join(text.replace("−", "-").replace("–", "-").casefold().split())
+
+
+def is_known_label(cell: CellValue) -> bool:
+    return bool(order_labels({label_key(cell)}))
+
+
+def order_labels(keys: Collection[str]) -> tuple[str, ...]:
+    """The levels from the lowest of `keys` to the highest; none if no known order has them all."""
+    for order in _ORDERS:
+        levels = [
+            level.strip("()")
+            for level in order.split(", ")
+            if not level.startswith("(") or level.strip("()").casefold() in keys
+        ]
+        used = [rank for rank, level in enumerate(levels) if level.casefold() in keys]
+        if used and len(used) == len(keys):
+            return tuple(levels[used[0] : used[-1] + 1])
+    return ()
+
+
+def _listed_scale(labels: list[str], text: str) -> ScoreScale:
+    if not 2 <= len(labels) <= MOST_POINTS or not all(labels):
+        raise SkipFlowError(f"--scale={text} is not a scale. Write {_EXAMPLES}.")
+    if len(set(map(label_key, labels))) < len(labels):
+        raise SkipFlowError(f"--scale={text} lists a label twice.")
+    points = np.array([_fraction(label) for label in labels])
+    steps = np.round(np.diff(points), 9)
+    if steps[0] > 0 and (steps == steps[0]).all():  # 1,2,3,4 means 1:4, not ranks from 0.
+        return ScoreScale(float(points[0]), float(points[-1]), float(steps[0]))
+    return ScoreScale(0, len(labels) - 1, labels=tuple(labels))
 
 
 def _infer_labels(cells: Sequence[CellValue], rows: np.ndarray, where: str) -> ScoreScale:

@@ -1,4 +1,4 @@
-"""Opens zip archives within limits: a class's download, a .docx, an .odt or an .xlsx."""
+"""Opens zip archives within limits, and lists the files of a folder or a zip."""
 
 import contextlib
 import dataclasses
@@ -10,78 +10,25 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers.table import reporting_failure
+from skipflow_tf.storage.files import reporting_failure
 from skipflow_tf.storage.scratch import new_folder
 
-logger = logging.getLogger(__name__)
-
-# Guards for the formats that are zip archives: .docx, .xlsx and Kaggle's download.
-
-ZIP_SIGNATURE = b"PK\x03\x04"
-# What zipfile and the XML parsers raise. RuntimeError covers a password and endless nesting.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError)
-
-
-@contextlib.contextmanager
-def reporting_damage(name: str) -> Iterator[None]:
-    try:
-        with reporting_failure(name):
-            yield
-    except SkipFlowError:
-        raise
-    except (*_DAMAGE, LookupError, ValueError, TypeError, AttributeError) as error:
-        cause = " ".join(str(error).split())[:80]
-        raise SkipFlowError(f"{name}: is damaged ({cause}). Save or copy it again.") from error
-
-
-def check_unpacked_size(
-    archive: zipfile.ZipFile, parts: Sequence[str], most_bytes: int, name: str
-) -> None:
-    members = [archive.getinfo(part) for part in parts]
-    if sum(member.file_size for member in members) > most_bytes:
-        raise SkipFlowError(f"{name}: holds over {most_bytes >> 20} MB unpacked, the limit.")
-    # A stated size may be false. Unpacked in small pieces, such a part fails its checksum.
-    for member in members:
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise zipfile.BadZipFile("an unusual kind of compression")
-        with archive.open(member) as part:
-            while part.read(2**20):
-                pass
-
-
-# Unpacks the parts of a .docx or an .odt, within one limit for them all.
-
-MOST_BYTES = 20 * 2**20  # Of the text and its formatting; pictures are never unpacked.
-MOST_TAGS = 250_000
-
-
-class Package:
-    def __init__(self, archive: zipfile.ZipFile, name: str, most_tags: int = MOST_TAGS) -> None:
-        self.parts = {part.replace("\\", "/").lower(): part for part in archive.namelist()}
-        self._archive, self._name, self._tags_left = archive, name, most_tags
-        self._unpacked: list[str] = []
-
-    def read(self, part: str) -> bytes:
-        self._unpacked.append(self.parts[part.lower()])
-        check_unpacked_size(self._archive, self._unpacked, MOST_BYTES, self._name)
-        content = self._archive.read(self._unpacked[-1])
-        self._tags_left -= content.count(b"<")
-        if self._tags_left < 0:
-            raise SkipFlowError(f"{self._name}: has over {MOST_TAGS:,} tags, the limit.")
-        if b"<!ENTITY" in content.replace(b"\0", b""):  # Which would expand past both limits.
-            raise zipfile.BadZipFile("it defines XML entities")
-        return content
-
-
-# Lists the files of a folder or a zip archive, unpacking archives into a scratch folder.
+UNREADABLE = "is in a format that cannot be read. Save it as .docx, PDF or .txt."
 
 MOST_MEMBERS = 20_000
 MOST_ZIP_BYTES = 2**30
 MOST_NESTING = 3  # A download that holds a platform's zip that holds a student's.
 _HIDDEN = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")  # ~$ is Word's lock file.
 _PACKAGES = (".pages", ".key")  # On a Mac, such a folder is one document.
+
+# What zipfile and the XML parsers raise. RuntimeError covers a password and endless nesting.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, SyntaxError)
+_BAD_CONTENT = (LookupError, ValueError, TypeError, AttributeError)  # A part is not as it must be.
+
+logger = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,7 +40,7 @@ class Member:
     file: Path | None  # Where its bytes are. None if it could not be unpacked.
     fault: str = ""
     # The scratch folder lasts for as long as any of its files is wanted.
-    scratch: "Unpacker | None" = None
+    scratch: "_Unpacker | None" = None
 
     @property
     def suffix(self) -> str:
@@ -105,7 +52,64 @@ class Member:
         return self.file
 
 
-class Unpacker:
+def folder_members(folder: Path) -> list[Member]:
+    if folder.suffix.lower() in _PACKAGES:
+        return [Member(PurePosixPath(folder.name), str(folder), None, f"{folder}: {UNREADABLE}")]
+    paths = set(visible_files(folder))
+    members = [Member(PurePosixPath(p.as_posix()), str(folder / p), folder / p) for p in paths]
+    found = []
+    for member in members:
+        inner = _Unpacker().opened(member) if member.suffix == ".zip" else [member]
+        names = [each.path.relative_to(member.path) for each in inner if each.scratch]
+        places = member.path.parent, member.path.with_suffix("")
+        if names and any(all(Path(place, n) in paths for n in names) for place in places):
+            logger.info("%s: is skipped, since its files lie unpacked beside it.", member.name)
+        else:
+            found += inner
+    return _with_packages_whole(found)
+
+
+def zip_members(file: Path, name: str) -> list[Member]:
+    return _with_packages_whole(_Unpacker().unpack(Member(PurePosixPath(), name, file)))
+
+
+def visible_files(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        if path.is_file() and _is_seen(relative := path.relative_to(folder)):
+            yield relative
+
+
+def part_names(archive: zipfile.ZipFile) -> dict[str, str]:
+    """The names in an Office file, each under its usual spelling: lower case, with slashes."""
+    return {part.replace("\\", "/").lower(): part for part in archive.namelist()}
+
+
+def check_unpacked_size(
+    archive: zipfile.ZipFile, parts: Sequence[str], most_bytes: int, name: str
+) -> None:
+    members = [archive.getinfo(part) for part in parts]
+    if sum(member.file_size for member in members) > most_bytes:
+        raise SkipFlowError(f"{name}: holds over {most_bytes >> 20} MB unpacked, the limit.")
+    # A stated size may be false. Unpacked in small pieces, such a part fails its checksum.
+    for member in members:
+        with _open_entry(archive, member) as part:
+            while part.read(2**20):
+                pass
+
+
+@contextlib.contextmanager
+def reporting_damage(name: str) -> Iterator[None]:
+    try:
+        with reporting_failure(name):
+            yield
+    except SkipFlowError:
+        raise
+    except _DAMAGE + _BAD_CONTENT as error:
+        cause = " ".join(str(error).split())[:80]
+        raise SkipFlowError(f"{name}: is damaged ({cause}). Save or copy it again.") from error
+
+
+class _Unpacker:
     """Keeps to the limits over an archive and all those within it.
 
     Files are written under numbers, so that no name in an archive decides where anything goes.
@@ -122,8 +126,8 @@ class Unpacker:
             raise SkipFlowError(f"{name}: lies within {MOST_NESTING} other zips, the limit.")
         with reporting_damage(name), zipfile.ZipFile(archive.on_disk()) as opened:
             entries = [entry for entry in opened.infolist() if not entry.is_dir()]
-            count, size = self._members + len(entries), self._bytes
-            size += sum(entry.file_size for entry in entries)
+            count = self._members + len(entries)
+            size = self._bytes + sum(entry.file_size for entry in entries)
             if count > MOST_MEMBERS or size > MOST_ZIP_BYTES:
                 raise SkipFlowError(
                     f"{name}: holds over {MOST_MEMBERS:,} files or {MOST_ZIP_BYTES >> 20} MB "
@@ -148,57 +152,23 @@ class Unpacker:
         self._written += 1
         file = self._folder / (str(self._written) + re.sub(r"[^.\w]", "_", inner.suffix[:9]))
         try:
-            with reporting_damage(name):
-                check_unpacked_size(opened, [entry.filename], MOST_ZIP_BYTES, name)
-                with opened.open(entry) as packed, file.open("wb") as copy:
-                    shutil.copyfileobj(packed, copy)
+            with reporting_damage(name), _open_entry(opened, entry) as part, file.open("wb") as to:
+                shutil.copyfileobj(part, to)  # In pieces, so a false size fails early.
         except SkipFlowError as error:
             return Member(path, name, None, str(error))
         return Member(path, name, file, scratch=self)
-
-
-def zip_members(file: Path, name: str) -> list[Member]:
-    return _with_packages_whole(Unpacker().unpack(Member(PurePosixPath(), name, file)))
-
-
-def folder_members(folder: Path) -> list[Member]:
-    if folder.suffix.lower() in _PACKAGES:
-        return [_package(PurePosixPath(folder.name), str(folder))]
-    paths = set(visible_files(folder))
-    members = [Member(PurePosixPath(p.as_posix()), str(folder / p), folder / p) for p in paths]
-    found = []
-    for member in members:
-        inner = Unpacker().opened(member) if member.suffix == ".zip" else [member]
-        names = [each.path.relative_to(member.path) for each in inner if each.scratch]
-        places = member.path.parent, member.path.with_suffix("")
-        if names and any(all(Path(place, n) in paths for n in names) for place in places):
-            logger.info("%s: is skipped, since its files lie unpacked beside it.", member.name)
-        else:
-            found += inner
-    return _with_packages_whole(found)
-
-
-def visible_files(folder: Path) -> Iterator[Path]:
-    for path in folder.rglob("*"):
-        if path.is_file() and _is_seen(relative := path.relative_to(folder)):
-            yield relative
 
 
 def _with_packages_whole(members: list[Member]) -> list[Member]:
     def whole(member: Member) -> Member:
         for folder in reversed(member.path.parents):
             if folder.suffix.lower() in _PACKAGES:
-                return _package(
-                    folder, member.name[: -len(str(member.path.relative_to(folder))) - 1]
-                )
+                inside = member.path.relative_to(folder)
+                name = member.name[: -len(f"/{inside}")]
+                return Member(folder, name, None, f"{name}: {UNREADABLE}")
         return member
 
     return list(dict.fromkeys(map(whole, members)))
-
-
-def _package(path: PurePosixPath, name: str) -> Member:
-    fault = f"{name}: is in a format that cannot be read. Save it as .docx, PDF or .txt."
-    return Member(path, name, None, fault)
 
 
 def _is_seen(path: Path | PurePosixPath) -> bool:
@@ -211,3 +181,10 @@ def _path(entry: zipfile.ZipInfo) -> PurePosixPath:
         as_utf8 = name.encode("cp437", "replace").decode("utf-8", "replace")
         name = name if "\ufffd" in as_utf8 or "?" in as_utf8 else as_utf8
     return PurePosixPath(*(part for part in re.split(r"[/\\]", name) if part.strip(".")))
+
+
+def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    """zipfile unpacks the other kinds of compression with no limit on a piece's size."""
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile("an unusual kind of compression")
+    return archive.open(entry)

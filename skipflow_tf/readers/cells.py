@@ -1,4 +1,4 @@
-"""One cell of a table, as text or as a number."""
+"""One cell of a table: its text, its number, and what happened when it was read."""
 
 import datetime
 import math
@@ -10,9 +10,19 @@ from typing import Any
 
 from skipflow_tf.errors import SkipFlowError
 
-# One cell of a table, as text or as a number.
-
 CellValue = str | int | float | bool | None
+
+# The advisories that a reader can raise, each with the words that follow a row's name.
+READING_ADVISORIES = {
+    "unreadable": "could not be read",
+    "no_submission": "has no submission",
+    "same_name": "has a name that more than one student or file has, so no essay is joined",
+    "several_files": "has several files or attempts, of which one is read",
+    "content_lost": "has content that could not be read as text",
+    "hidden_text": "has hidden text, which is left out",
+    "placeholder": "has a template's placeholder, which is left out",
+}
+NO_ESSAY = frozenset({"unreadable", "no_submission", "same_name"})  # Each says why a text is blank.
 
 _DECIMAL = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 # Thousands marks that cannot be decimal marks: 1 000, 1'000, 1,000.5, 1.000,5, 1,000,000.
@@ -36,6 +46,50 @@ _DATE = re.compile(
 )
 
 
+class ReadText(str):
+    """Text that remembers its reading. An output carries `as_written`, the cell that it was."""
+
+    advisories: tuple[str, ...] = ()
+    as_written: str | None = None
+
+
+def advised(
+    cell: CellValue, *advisories: str, text: str | None = None, **conditions: object
+) -> ReadText:
+    """The cell with more advisories and, if `text` is given, to be read as that.
+
+    `advised(text, content_lost=is_cut)` adds that advisory only if `is_cut` is true.
+    """
+    result = ReadText(cell_text(cell) if text is None else text)
+    raised = {*advisories_of(cell), *advisories, *filter(conditions.get, conditions)}
+    result.advisories = tuple(name for name in READING_ADVISORIES if name in raised)
+    if (written := text_in(as_written(cell))) != result:
+        result.as_written = written
+    return result
+
+
+def advisories_of(cell: CellValue) -> tuple[str, ...]:
+    return cell.advisories if isinstance(cell, ReadText) else ()
+
+
+def as_written(cell: CellValue) -> CellValue:
+    return cell.as_written if isinstance(cell, ReadText) and cell.as_written else cell
+
+
+def text_in(cell: CellValue) -> str:
+    """As `cell_text`, but a `ReadText` keeps what it remembers."""
+    return cell if isinstance(cell, str) else cell_text(cell)
+
+
+def cell_text(cell: CellValue) -> str:
+    """The cell as its owner would type it: 7.0 is "7", and an empty cell is ""."""
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
+    return "" if cell is None else str(cell)
+
+
 def plain_cell(value: Any) -> CellValue:
     """NumPy's scalars as Python's, NaN as None, and dates and all other objects as text."""
     if getattr(value, "ndim", None) == 0:
@@ -48,13 +102,15 @@ def plain_cell(value: Any) -> CellValue:
     return value if isinstance(value, CellValue) else str(value)
 
 
-def cell_text(cell: CellValue) -> str:
-    """The cell as its owner would type it: 7.0 is "7", and an empty cell is ""."""
-    if isinstance(cell, bool):
-        return "true" if cell else "false"
-    if isinstance(cell, float):
-        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
-    return "" if cell is None else str(cell)
+def whole_characters(text: str) -> str:
+    """Joins the halves in which UTF-16 writes an emoji. A half on its own becomes U+FFFD."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def quoted(cell: CellValue) -> str:
+    """A cell for a one-line message."""
+    text = cell_text(cell)
+    return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
 def is_blank(cell: CellValue) -> bool:
@@ -86,16 +142,6 @@ def parse_score(cell: CellValue) -> float | None:
     return float(written["score"].replace(",", ".")) + fraction
 
 
-def refuse_dates(cells: Sequence[CellValue], row_numbers: Sequence[int], where: str) -> None:
-    for cell, row in zip(cells, row_numbers, strict=True):
-        if _DATE.fullmatch(_tidy(cell)):
-            raise SkipFlowError(
-                f"{where}, row {row}: {quoted(cell)} is a date. A spreadsheet makes a date of a "
-                "score such as 2/5 or 2.5. Type the scores again as plain numbers, or give the "
-                "file as it was before a spreadsheet opened it."
-            )
-
-
 def parse_numbers(
     cells: Sequence[CellValue], row_numbers: Sequence[int], where: str
 ) -> list[float]:
@@ -103,25 +149,20 @@ def parse_numbers(
     parsed = list(map(parse_score, cells))
     if strays := [i for i, n in enumerate(parsed) if n is None and not is_missing(cells[i])]:
         _refuse_codes([cells[i] for i in strays], [row_numbers[i] for i in strays], where)
-    numbers = [math.nan if number is None else number for number in parsed]
     _check_one_maximum(cells, row_numbers, where)
-    doubtful = []
-    decimal_marks = set()
-    for index, cell in enumerate(cells):
-        if parsed[index] is not None and isinstance(cell, str):
-            if _EITHER_WAY.fullmatch(text := _tidy(cell)):
-                doubtful.append((index, text[-4]))
-            else:
-                decimal_marks.update(re.findall(r"[.,]", text)[-1:])
-    if not doubtful:
-        return numbers
+    numbers = [math.nan if number is None else number for number in parsed]
 
-    skipped = {index for index, _ in doubtful}
-    sure = [abs(n) for i, n in enumerate(numbers) if i not in skipped and not math.isnan(n)]
+    texts = {
+        i: _tidy(c) for i, c in enumerate(cells) if isinstance(c, str) and parsed[i] is not None
+    }
+    doubtful = {i: text[-4] for i, text in texts.items() if _EITHER_WAY.fullmatch(text)}
+    plain = [text for i, text in texts.items() if i not in doubtful]
+    decimal_marks = {mark for text in plain for mark in re.findall(r"[.,]", text)[-1:]}
+    sure = [abs(n) for i, n in enumerate(parsed) if n is not None and i not in doubtful]
     largest = max(sure, default=0)
     # Text among a sheet's real numbers was not typed as they were, so they are no guide to it.
     among_small = sure and largest < 100 and all(isinstance(cell, str | None) for cell in cells)
-    for index, mark in doubtful:
+    for index, mark in doubtful.items():
         if mark in decimal_marks:
             continue
         # The other mark is the decimal one, or the neighbours are such as 920 and 960.
@@ -135,10 +176,14 @@ def parse_numbers(
     return numbers
 
 
-def quoted(cell: CellValue) -> str:
-    """A cell for a one-line message."""
-    text = cell_text(cell)
-    return repr(text if len(text) <= 40 else text[:37] + "...")
+def refuse_dates(cells: Sequence[CellValue], row_numbers: Sequence[int], where: str) -> None:
+    for cell, row in zip(cells, row_numbers, strict=True):
+        if _DATE.fullmatch(_tidy(cell)):
+            raise SkipFlowError(
+                f"{where}, row {row}: {quoted(cell)} is a date. A spreadsheet makes a date of a "
+                "score such as 2/5 or 2.5. Type the scores again as plain numbers, or give the "
+                "file as it was before a spreadsheet opened it."
+            )
 
 
 def _written_score(cell: CellValue) -> re.Match[str] | None:
@@ -180,68 +225,3 @@ def _tidy(cell: CellValue) -> str:
     if text.isascii():
         return text
     return unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
-
-
-# Text that remembers what happened when it was read.
-
-# The advisories that a reader can raise, each with the words that follow a row's name.
-READING_ADVISORIES = {
-    "unreadable": "could not be read",
-    "no_submission": "has no submission",
-    "same_name": "has a name that more than one student or file has, so no essay is joined",
-    "several_files": "has several files or attempts, of which one is read",
-    "content_lost": "has content that could not be read as text",
-    "hidden_text": "has hidden text, which is left out",
-    "placeholder": "has a template's placeholder, which is left out",
-}
-NO_ESSAY = frozenset({"unreadable", "no_submission", "same_name"})  # Each says why a text is blank.
-
-
-class ReadText(str):
-    """`as_written` is the cell that it was made from, which is what an output carries through."""
-
-    advisories: tuple[str, ...] = ()
-    as_written: str | None = None
-
-
-def advised(cell: CellValue, *advisories: str, text: str | None = None) -> ReadText:
-    """The cell with more advisories and, if `text` is given, to be read as that."""
-    result = ReadText(cell_text(cell) if text is None else text)
-    raised = {*advisories_of(cell), *advisories}
-    result.advisories = tuple(name for name in READING_ADVISORIES if name in raised)
-    if (written := text_in(as_written(cell))) != result:
-        result.as_written = written
-    return result
-
-
-def text_in(cell: CellValue) -> str:
-    """As `cell_text`, but a `ReadText` keeps what it remembers."""
-    return cell if isinstance(cell, str) else cell_text(cell)
-
-
-def advisories_of(cell: CellValue) -> tuple[str, ...]:
-    return cell.advisories if isinstance(cell, ReadText) else ()
-
-
-def as_written(cell: CellValue) -> CellValue:
-    return cell.as_written if isinstance(cell, ReadText) and cell.as_written else cell
-
-
-# Keeps text from being run as a formula when a spreadsheet opens a CSV file.
-
-# Text that already has apostrophes before the sign gets one more, so that reading undoes writing.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
-# A negative number, or the lone dash that Moodle writes for "none" and expects back.
-_HARMLESS = re.compile(r"-((0|[1-9]\d*)([.,]\d+)?([eE][+-]\d+)?)?")
-
-
-def guard(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
-
-
-def is_unguarded(text: str) -> bool:
-    return not text.startswith("'") and guard(text) != text
-
-
-def unguard(text: str) -> str:
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

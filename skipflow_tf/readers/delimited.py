@@ -1,4 +1,8 @@
-"""Reads CSV, TSV and their kin, whatever the separator."""
+"""Reads CSV, TSV and their kin, whatever the separator.
+
+The `csv` module and pandas let one unclosed quote swallow the rows after it. Here valid CSV is
+read as RFC 4180 says, and a broken cell is mended within its own row.
+"""
 
 import collections
 import itertools
@@ -7,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers.cells import CellValue, is_blank, is_unguarded, parse_number, unguard
-from skipflow_tf.readers.encoding import DecodedFile
+from skipflow_tf.readers.cells import CellValue, is_blank, parse_number
+from skipflow_tf.readers.encoding import TextFile
 from skipflow_tf.readers.grid import (
     Record,
     count_usual_names,
@@ -19,20 +23,118 @@ from skipflow_tf.readers.grid import (
 )
 from skipflow_tf.readers.table import Notices, Table
 
-# Splits delimited text into cells, recovering from stray and unclosed quotes.
-#
-# The `csv` module and pandas let one unclosed quote swallow the rows after it. Here valid CSV is
-# read as RFC 4180 says, and a broken cell is mended within its own row.
+_SEPARATORS = ("\t", ",", ";", "|")
+_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)  # Excel's first line.
 
 # A quote still open after this many characters of further lines was never going to close.
-LONGEST_MULTILINE_CELL = 50_000_000
+_LONGEST_MULTILINE_CELL = 50_000_000
 _MOST_LINES_IN_BROKEN_CELL = 200
 _QUOTED_BODY = re.compile(r'[^"]*+(?:""[^"]*+)*+')
 _NUMBER = re.compile(r" *-?\d+([.,]\d+)? *")
 _PADDING = re.compile(" *")
 
+# Text that already has apostrophes before the sign gets one more, so that reading undoes writing.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+# A negative number, or the lone dash that Moodle writes for "none" and expects back.
+_HARMLESS = re.compile(r"-((0|[1-9]\d*)([.,]\d+)?([eE][+-]\d+)?)?")
 
-class Splitter:
+
+class Layout(NamedTuple):
+    separator: str | None  # None for a single column.
+    header: Record | None
+    width: int
+    usual_names: int  # How many of the header's names are such as `essay` or `score`.
+    regularity: float  # The share of the first rows that are `width` cells wide.
+    has_numbers: bool  # Whether the first or last column holds a number in every row.
+
+
+def find_layout(file: TextFile, name: str) -> Layout:
+    """Tries each separator on the first rows, and takes the one that best makes a table."""
+    if declared := _DECLARATION.fullmatch(next(file.lines(), "")):
+        return _layout(file, declared[1], name)
+    single = _layout(file, None, name)
+    layouts = [_layout(file, separator, name) for separator in _SEPARATORS]
+    tables = [layout for layout in layouts if _is_table(layout, single)]
+    return max(tables, key=lambda t: (t.usual_names, t.regularity, t.width), default=single)
+
+
+def read_delimited(file: TextFile, name: str, layout: Layout) -> Table:
+    notices = Notices(name)
+    header_number = layout.header[0] if layout.header else 0
+    named = extent(layout.header[1]) if layout.header else layout.width  # Columns with a name.
+    used, guarded = named, True
+    for _, cells in itertools.islice(_Splitter(_lines(file), layout.separator, layout.width), 1000):
+        used = max(used, extent(cells[: layout.width]))  # A separator that ends lines adds none.
+        guarded = guarded and not any(map(_is_unguarded, cells))
+
+    def restore(cells: Sequence[CellValue]) -> Sequence[CellValue]:
+        """In a file with bare formula signs, an apostrophe before one is the writer's own."""
+        return [_unguard(str(cell)) for cell in cells] if guarded else cells
+
+    def read_records() -> Iterator[Record]:
+        for number, cells in _Splitter(_lines(file), layout.separator, layout.width, notices.warn):
+            if number > header_number and len(cells) < named and not all(map(is_blank, cells)):
+                notices.warn(number, f"has {len(cells)} of {named} cells; the rest count as empty.")
+            yield number, restore(cells)
+
+    header = layout.header and (header_number, restore(layout.header[1]))
+    return grid_table(name, read_records, header, used, empty="")
+
+
+def guard(text: str) -> str:
+    """Keeps text from being run as a formula when a spreadsheet opens the file."""
+    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
+
+
+def _is_unguarded(text: str) -> bool:
+    return not text.startswith("'") and guard(text) != text
+
+
+def _unguard(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def _layout(file: TextFile, separator: str | None, name: str) -> Layout:
+    sample = first_records(_Splitter(_lines(file), separator))
+    if not sample:
+        raise SkipFlowError(f"{name}: is empty.")
+    header = find_header(sample)
+    if separator and not (header and count_usual_names(header[1]) > 1):
+        # Unquoted separators in essays make rows wider than the header, which then seems a title.
+        header = sample[0] if count_usual_names(sample[0][1]) > 1 else header
+    number, cells = header or sample[0]
+    widths = [len(row) for row_number, row in sample if row_number >= number]
+    names = count_usual_names(cells) if header else 0
+    regularity = widths.count(len(cells)) / len(widths)
+    has_numbers = any(all(parse_number(r[end]) is not None for _, r in sample) for end in (0, -1))
+    return Layout(separator, header, len(cells), names, regularity, has_numbers)
+
+
+def _is_table(layout: Layout, single: Layout) -> bool:
+    """Tells several columns from one column of essays that have commas in them."""
+    if layout.width == 1:
+        return False
+    if layout.header is None:
+        return layout.regularity == 1 and layout.has_numbers
+    number, names = layout.header
+    under_a_name = single.header is not None and single.usual_names and single.header[0] < number
+    if under_a_name:
+        return layout.usual_names > 1
+    if layout.usual_names > 1 and layout.regularity == 1:  # A form's names may be whole questions.
+        return True
+    reads_as_prose = all(str(name).startswith(" ") for name in names[1:]) and (
+        str(names[-1]).endswith((".", "!", "?")) or any(len(str(n).split()) > 4 for n in names)
+    )
+    return not reads_as_prose and (layout.usual_names > 0 or layout.regularity > 0.5)
+
+
+def _lines(file: TextFile) -> Iterator[str]:
+    for index, line in enumerate(file.lines()):
+        if not (index == 0 and _DECLARATION.fullmatch(line)) and line != "\x1a":  # DOS's end mark.
+            yield line
+
+
+class _Splitter:
     """Iterates over the rows' cells. With no `separator`, each row is one cell."""
 
     def __init__(
@@ -86,7 +188,7 @@ class Splitter:
             pieces, size, inside = [], 0, start + 1
             while (stop := _skip(_QUOTED_BODY, line, inside)) == len(line):
                 pieces.append(line[inside:])
-                following = may_continue and size < LONGEST_MULTILINE_CELL and self._next_line()
+                following = may_continue and size < _LONGEST_MULTILINE_CELL and self._next_line()
                 if not following:
                     return cells, position
                 taken.append(line := following)
@@ -173,89 +275,3 @@ def _unwrap(text: str) -> str:
 def _skip(pattern: re.Pattern[str], line: str, position: int) -> int:
     match = pattern.match(line, position)
     return match.end() if match else position
-
-
-_SEPARATORS = ("\t", ",", ";", "|")
-_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)  # Excel's first line.
-
-
-class Layout(NamedTuple):
-    separator: str | None  # None for a single column.
-    header: Record | None
-    width: int
-    usual_names: int  # How many of the header's names are such as `essay` or `score`.
-    regularity: float  # The share of the first rows that are `width` cells wide.
-    has_numbers: bool  # Whether the first or last column holds a number in every row.
-
-
-def find_layout(file: DecodedFile, name: str) -> Layout:
-    """Tries each separator on the first rows, and takes the one that best makes a table."""
-    if declared := _DECLARATION.fullmatch(next(file.lines(), "")):
-        return _layout(file, declared[1], name)
-    single = _layout(file, None, name)
-    layouts = [_layout(file, separator, name) for separator in _SEPARATORS]
-    tables = [layout for layout in layouts if _is_table(layout, single)]
-    return max(tables, key=lambda t: (t.usual_names, t.regularity, t.width), default=single)
-
-
-def read_delimited(file: DecodedFile, name: str, layout: Layout) -> Table:
-    notices = Notices(name)
-    header_number = layout.header[0] if layout.header else 0
-    named = extent(layout.header[1]) if layout.header else layout.width
-    used, guarded = named, True
-    for _, cells in itertools.islice(Splitter(_lines(file), layout.separator, layout.width), 1000):
-        used = max(used, extent(cells[: layout.width]))  # A separator that ends lines adds none.
-        guarded = guarded and not any(map(is_unguarded, cells))
-
-    def restore(cells: Sequence[CellValue]) -> Sequence[CellValue]:
-        """In a file with bare formula signs, an apostrophe before one is the writer's own."""
-        return [unguard(str(cell)) for cell in cells] if guarded else cells
-
-    def read_records() -> Iterator[Record]:
-        for number, cells in Splitter(_lines(file), layout.separator, layout.width, notices.warn):
-            if number > header_number and len(cells) < named and not all(map(is_blank, cells)):
-                notices.warn(number, f"has {len(cells)} of {named} cells; the rest count as empty.")
-            yield number, restore(cells)
-
-    header = layout.header and (header_number, restore(layout.header[1]))
-    return grid_table(name, read_records, header, used, empty="")
-
-
-def _layout(file: DecodedFile, separator: str | None, name: str) -> Layout:
-    sample = first_records(Splitter(_lines(file), separator))
-    if not sample:
-        raise SkipFlowError(f"{name}: is empty.")
-    header = find_header(sample)
-    if separator and not (header and count_usual_names(header[1]) > 1):
-        # Unquoted separators in essays make rows wider than the header, which then seems a title.
-        header = sample[0] if count_usual_names(sample[0][1]) > 1 else header
-    number, cells = header or sample[0]
-    widths = [len(row) for row_number, row in sample if row_number >= number]
-    names = count_usual_names(cells) if header else 0
-    regularity = widths.count(len(cells)) / len(widths)
-    has_numbers = any(all(parse_number(r[end]) is not None for _, r in sample) for end in (0, -1))
-    return Layout(separator, header, len(cells), names, regularity, has_numbers)
-
-
-def _is_table(layout: Layout, single: Layout) -> bool:
-    """Tells several columns from one column of essays that have commas in them."""
-    if layout.width == 1:
-        return False
-    if layout.header is None:
-        return layout.regularity == 1 and layout.has_numbers
-    number, names = layout.header
-    under_a_name = single.header is not None and single.usual_names and single.header[0] < number
-    if under_a_name:
-        return layout.usual_names > 1
-    if layout.usual_names > 1 and layout.regularity == 1:  # A form's names may be whole questions.
-        return True
-    reads_as_prose = all(str(name).startswith(" ") for name in names[1:]) and (
-        str(names[-1]).endswith((".", "!", "?")) or any(len(str(n).split()) > 4 for n in names)
-    )
-    return not reads_as_prose and (layout.usual_names > 0 or layout.regularity > 0.5)
-
-
-def _lines(file: DecodedFile) -> Iterator[str]:
-    for index, line in enumerate(file.lines()):
-        if not (index == 0 and _DECLARATION.fullmatch(line)) and line != "\x1a":  # DOS's end mark.
-            yield line

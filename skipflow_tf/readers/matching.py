@@ -1,32 +1,42 @@
-"""Finds the column of a table that names the submissions, where that is certain."""
+"""Joins submissions to the table that lists them: a sheet of marks, or a grading worksheet.
+
+`column_matches` finds every column that could name them, `certain_match` chooses one or stops,
+and `joined` makes the table.
+"""
 
 import collections
 import dataclasses
 import enum
+import logging
 import re
 import statistics
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers.archives import Member
-from skipflow_tf.readers.cells import CellValue, cell_text
+from skipflow_tf.readers.cells import CellValue, advised, advisories_of, cell_text, is_blank, quoted
+from skipflow_tf.readers.essay_text import essay_in
 from skipflow_tf.readers.names import (
     ID_WORDS,
     SCORE_WORDS,
     TEXT_WORDS,
+    is_called,
     is_group_name,
+    is_id_name,
     name_parts,
     name_words,
 )
-from skipflow_tf.readers.submissions import Submission
-from skipflow_tf.readers.table import Table
+from skipflow_tf.readers.submissions import Submission, letters
+from skipflow_tf.readers.table import Row, Table, list_files, list_rows
 
 _NAMING_WORDS = ID_WORDS | TEXT_WORDS | {"file", "filename", "username"}
 _SMALL_NUMBER = re.compile(r"\d\d?|100")  # As rows, ranks and marks have.
 
 Files = frozenset[Member]  # Those of every submission that a cell could mean.
+
+logger = logging.getLogger(__name__)
 
 
 class FileColumnError(SkipFlowError):
@@ -43,17 +53,6 @@ class By(enum.IntEnum):
     NAME = 1  # Of a person, a group, or a file without its suffix. Two students may share one.
     NUMBER = 2
     FILE = 3
-
-
-class _Hit(NamedTuple):
-    """A cell that names some files."""
-
-    row: int
-    key: str
-    by: By
-    files: Files
-    owner: Submission  # Of one of the files.
-    has_name: bool  # Whether the row also has the name that the platform wrote on that file.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -94,39 +93,22 @@ class Match:
         """Whether the other holds marks, a few codes, or numbers where this has file names."""
         if self.may_be_chance:
             return False
-        if other.may_be_chance and _is_called(other.column, SCORE_WORDS):
+        if other.may_be_chance and is_called(other.column, SCORE_WORDS):
             return True
         if self.by is By.FILE and other.by is By.NUMBER and 2 * self.count > other.count:
             return True
         return other.count < len(other.rows) and 2 * other.count < self.count
 
 
-def certain_match(table: Table, matches: list[Match], file_column: str | None) -> Match:
-    """The match of the column that the user named, or else the one that explains the others."""
+class _Hit(NamedTuple):
+    """A cell that names some files."""
 
-    def doubt(cause: str, candidates: list[Match]) -> FileColumnError:
-        return FileColumnError(
-            f"{table.name}: {cause}. Say which column names each row's file or student, with "
-            "--file_column.",
-            list(dict.fromkeys(match.column for match in candidates)) or table.columns,
-        )
-
-    if file_column:
-        if not (own := [match for match in matches if match.column == file_column]):
-            raise doubt(f"column {file_column!r} names none of the submissions", matches)
-        return max(own, key=lambda match: match.count)
-    rivals = [each for each in matches if not any(other.outranks(each) for other in matches)]
-    # An id comes before a name, which may be that of a namesake who has no row.
-    best = max(rivals, key=lambda m: (-m.may_be_chance, m.by > By.NAME, m.count, m.by))
-    name = repr(best.column)
-    if others := [each for each in rivals if not best.explains(each)]:
-        cause = f"columns {name} and {others[0].column!r} give the rows different essays"
-        raise doubt(cause, [best, *rivals])
-    if best.may_be_chance:
-        raise doubt(f"the numbers in column {name} may match the files by chance", rivals)
-    if best.by is not By.NAME and not best.is_of_groups and best.shared:
-        raise doubt(f"column {name} gives one essay to several rows", rivals)
-    return best
+    row: int
+    key: str
+    by: By
+    files: Files
+    owner: Submission  # Of one of the files.
+    has_name: bool  # Whether the row also has the name that the platform wrote on that file.
 
 
 def column_matches(table: Table, submissions: list[Submission]) -> list[Match]:
@@ -147,9 +129,95 @@ def column_matches(table: Table, submissions: list[Submission]) -> list[Match]:
     return matches
 
 
+def certain_match(table: Table, matches: list[Match], file_column: str | None) -> Match:
+    """The match of the column that the user named, or else the one that explains the others."""
+
+    def doubt(cause: str, candidates: list[Match]) -> FileColumnError:
+        return FileColumnError(
+            f"{table.name}: {cause}. Say which column names each row's file or student, with "
+            "--file_column.",
+            list(dict.fromkeys(match.column for match in candidates)) or table.columns,
+        )
+
+    if file_column:
+        if not (own := [match for match in matches if match.column == file_column]):
+            raise doubt(f"column {file_column!r} names none of the submissions", matches)
+        return max(own, key=lambda match: match.count)
+    rivals = [each for each in matches if not any(other.outranks(each) for other in matches)]
+    # An id comes before a name, which may be that of a namesake who has no row.
+    best = max(rivals, key=lambda m: (not m.may_be_chance, m.by > By.NAME, m.count, m.by))
+    name = repr(best.column)
+    if others := [each for each in rivals if not best.explains(each)]:
+        cause = f"columns {name} and {others[0].column!r} give the rows different essays"
+        raise doubt(cause, [best, *rivals])
+    if best.may_be_chance:
+        raise doubt(f"the numbers in column {name} may match the files by chance", rivals)
+    if best.by is not By.NAME and not best.is_of_groups and best.shared:
+        raise doubt(f"column {name} gives one essay to several rows", rivals)
+    return best
+
+
+def joined(table: Table, match: Match, read: Callable[[Submission], tuple[str, str]]) -> Table:
+    """The table's rows in its order, then the submissions that it does not list."""
+    column = match.column
+    logger.info("%s: column %r names the essays' files.", table.name, column)
+    is_export = any(each.student is not None for each in match.submissions)
+    typed = next((c for c in table.columns if name_words(c) == ["online", "text"]), "")
+    submission_of = _submissions_by_row(table, match)
+    if namesakes := [number for number in match.rows if number not in submission_of]:
+        logger.warning(
+            "warning: %s, %s: more than one student or file has the name in column %r, so no essay "
+            "is joined. Tell them apart by an id or, if they are groups, call the column Group.",
+            *(table.name, list_rows(namesakes), column),
+        )
+    lacks_text = {number: is_blank(cells.get(typed)) for number, cells in table}
+    if unmatched := [n for n, lacks in lacks_text.items() if lacks and n not in match.rows]:
+        logger.warning("warning: %s, %s: no such essay file.", table.name, list_rows(unmatched))
+    listed = {member for each in submission_of.values() for member in each.members}
+    following = max(lacks_text) + 1
+    if unlisted := [each for each in match.submissions if each.members[0] not in listed]:
+        paths = list_files([str(each.members[0].path) for each in unlisted])
+        logger.warning(
+            "warning: %s has no row for %d of the files; they follow from row %d: %s.",
+            *(table.name, len(unlisted), following, paths),
+        )
+    added = [name for name in ("id", "file") if name not in map(str.lower, table.columns)]
+    if match.is_of_groups or (is_export and is_id_name(column)):
+        added = [name for name in added if name != "id"]
+    text_column = "text"
+    while text_column in table.columns:
+        text_column = f"file_{text_column}"
+
+    def row_for(number: int, cells: dict[str, CellValue], each: Submission | None) -> Row:
+        about: dict[str, CellValue] = {}
+        if each:
+            about["file"], about["text"] = _with_typed(each, *read(each), cells.get(typed))
+            stem = str(each.members[0].path.with_suffix(""))
+            about["id"] = stem if each.student is None else each.id
+        elif number in match.rows:
+            about["text"] = advised("", "same_name")
+        elif not is_blank(cells.get(typed)):
+            about["text"] = cells[typed]
+        elif is_export:
+            about["text"] = advised("", "no_submission")
+        new = {**{key: about.get(key) for key in added}, text_column: about.get("text")}
+        return Row(number, cells | new)
+
+    def read_rows() -> Iterator[Row]:
+        for number, cells in table:
+            yield row_for(number, cells, submission_of.get(number))
+        for number, each in enumerate(unlisted, following):
+            key = each.student if match.by is By.NAME else each.id
+            key = str(each.members[0].path) if each.student is None else key
+            yield row_for(number, {**dict.fromkeys(table.columns), column: key}, each)
+
+    columns = [*table.columns, *added, text_column]
+    return Table(table.name, columns, read_rows, text_column=text_column)
+
+
 def _are_ids(column: str, hits: list[_Hit], submissions: int) -> bool:
     """Whether these numbers are the submissions' own, and not a count that has the same ones."""
-    is_called_so = _is_called(column, _NAMING_WORDS)
+    is_called_so = is_called(column, _NAMING_WORDS)
     are_large = not any(_SMALL_NUMBER.fullmatch(hit.key) for hit in hits)
     if hits[0].owner.student is None:
         return is_called_so or (are_large and 2 * len(hits) > submissions)
@@ -160,6 +228,7 @@ def _are_ids(column: str, hits: list[_Hit], submissions: int) -> bool:
 def _hits(
     table: Table, index: dict[tuple[str, str], Files], owner: dict[Member, Submission]
 ) -> Iterator[tuple[str, _Hit]]:
+    """Each cell that is a key of the index, with its column."""
     first, last = name_parts(table.columns)
     groups = set(filter(is_group_name, table.columns))
     for row, cells in table:
@@ -187,6 +256,7 @@ def _hits(
 
 
 def _index(submissions: list[Submission]) -> dict[tuple[str, str], Files]:
+    """The files that each key could mean, such as ("stem", "ana") or ("login", "4101")."""
     index: dict[tuple[str, str], list[Member]] = collections.defaultdict(list)
     for each in submissions:
         path = each.members[0].path
@@ -202,18 +272,47 @@ def _index(submissions: list[Submission]) -> dict[tuple[str, str], Files]:
     return {key: frozenset(members) for key, members in index.items() if key[1]}
 
 
-def _is_called(column: str, words: frozenset[str]) -> bool:
-    return not words.isdisjoint(name_words(column))
-
-
 def _key(name: CellValue) -> str:
     """Forgives case, Windows' slashes, macOS's accents, and a spreadsheet's 7 for 007."""
-    text = (
-        unicodedata.normalize("NFC", cell_text(name)[:1000]).strip().replace("\\", "/").casefold()
-    )
-    return text.lstrip("0") or "0" if text.isdigit() else text.removeprefix("./")
+    text = unicodedata.normalize("NFC", cell_text(name)[:1000])
+    text = text.strip().replace("\\", "/").casefold()
+    return (text.lstrip("0") or "0") if text.isdigit() else text.removeprefix("./")
 
 
 def _person(key: str) -> str:
     """Platforms drop or change the punctuation: Canvas writes `O'Neil, Al` as `oneilal`."""
     return re.sub(r"[\s_,.:/&'’\"-]", "", key)
+
+
+def _submissions_by_row(table: Table, match: Match) -> dict[int, Submission]:
+    """Namesakes get none, since nothing says which is whose."""
+    owner = {member: each for each in match.submissions for member in each.members}
+    namesakes = match.shared if match.by is By.NAME and not match.is_of_groups else set()
+    found = {}
+    for number, cells in table:
+        if number in namesakes or not (files := match.rows.get(number)):
+            continue
+        first, *others = sorted({owner[file] for file in files}, key=lambda each: each.id)
+        if not others:
+            found[number] = first
+        elif len({file.path.with_suffix("") for file in files}) == 1:  # ana.docx and ana.pdf.
+            found[number] = Submission(first.id, [each.members[0] for each in (first, *others)])
+        elif match.by is not By.NAME:
+            raise SkipFlowError(
+                f"{table.name}, row {number}: {quoted(cells[match.column])} could be "
+                f"{first.members[0].path} or {others[0].members[0].path}. Write the file's whole "
+                "path, or take one of them away."
+            )
+    return found
+
+
+def _with_typed(each: Submission, file: str, text: str, cell: CellValue) -> tuple[str | None, str]:
+    """The longer of a file's text and the one that Moodle's worksheet says was typed."""
+    typed = letters(essay_in(cell_text(cell)))
+    is_among_files = any("_assignsubmission_onlinetext" in m.name for m in each.members)
+    if is_among_files or typed in ("", letters(text)):
+        return file, text
+    if len(typed) <= len(letters(text)):
+        return file, advised(text, "several_files")
+    is_lost = {"unreadable", "content_lost"} & set(advisories_of(text))
+    return None, advised(cell, "several_files", content_lost=is_lost)

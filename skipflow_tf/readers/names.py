@@ -3,15 +3,14 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers.table import Table
 
-# What people call the columns of a table of essays.
-
 
 def word_set(*lines: str) -> frozenset[str]:
+    """The words in some lines, which are easier to read than a list of strings."""
     return frozenset(" ".join(lines).split())
 
 
@@ -61,11 +60,13 @@ def is_group_name(name: str) -> bool:
     return bool(words) and words <= _GROUP_WORDS
 
 
+def is_called(name: str, words: Set[str]) -> bool:
+    """Whether any of the words is in a column's name."""
+    return not words.isdisjoint(name_words(name))
+
+
 def is_id_name(name: str) -> bool:
-    return not ID_WORDS.isdisjoint(name_words(name))
-
-
-# Finds the column that a flag names.
+    return is_called(name, ID_WORDS)
 
 
 def require_column(table: Table, name: str, flag: str) -> str:

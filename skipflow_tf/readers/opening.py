@@ -1,49 +1,46 @@
 """Opens whatever the user has as a table, by its contents first and its suffix second."""
 
 import dataclasses
-import functools
 import logging
 import os
-import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
-from typing import IO, TYPE_CHECKING, Union, cast
+from typing import TYPE_CHECKING, Union, cast
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers.archives import ZIP_SIGNATURE, Member, folder_members, zip_members
+from skipflow_tf.readers.archives import Member, folder_members, zip_members
 from skipflow_tf.readers.cells import advised, cell_text
 from skipflow_tf.readers.documents import (
     ESSAY_SUFFIXES,
     PAGE_SUFFIXES,
     PLAIN_SUFFIXES,
-    archive_kind,
     essay_table,
+    file_kind,
     read_document,
 )
 from skipflow_tf.readers.encoding import check_encoding, open_text
 from skipflow_tf.readers.essay_text import with_essays_read
-from skipflow_tf.readers.folders import TABLE_SUFFIXES, read_members
-from skipflow_tf.readers.grid import without_export_rows
-from skipflow_tf.readers.matching import column_matches
-from skipflow_tf.readers.names import TEXT_WORDS, columns_called, name_words
-from skipflow_tf.readers.submissions import file_submissions, platform_submissions
-from skipflow_tf.readers.table import Table, join_tables, reporting_failure
+from skipflow_tf.readers.folders import TABLE_SUFFIXES, Folder
+from skipflow_tf.readers.grid import read_frame, without_export_rows
+from skipflow_tf.readers.names import TEXT_WORDS, columns_called, is_called, name_words
+from skipflow_tf.readers.table import Table, join_tables
 from skipflow_tf.readers.text_files import read_text_file
 from skipflow_tf.storage import scratch
-from skipflow_tf.storage.files import split_sheet
+from skipflow_tf.storage.files import reporting_failure, split_sheet
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Source = Union[str, Path, "pd.DataFrame"]
 
-_SAVE_AS = "Save it as .xlsx or CSV, or each essay as .docx, PDF or .txt."
 _UNREADABLE = {
-    b"PAR1": "is a Parquet file. Save it as CSV or JSON Lines.",
-    b"\x1f\x8b": "is compressed. Unpack it first.",
+    "other": "is in a format that cannot be read. Save it as .xlsx or CSV, or each essay as "
+    ".docx, PDF or .txt.",
+    "parquet": "is a Parquet file. Save it as CSV or JSON Lines.",
+    "gzip": "is compressed. Unpack it first.",
 }
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_NEVER_TABLES = ESSAY_SUFFIXES - {*PLAIN_SUFFIXES, *PAGE_SUFFIXES}
 
 logger = logging.getLogger(__name__)
 
@@ -58,77 +55,130 @@ def open_table(
     student, where a table is joined to documents. Without it, a doubt is a `FileColumnError`.
     """
     check_encoding(encoding)
-    sources = sources_of(path)
+    sources, opener = sources_of(path), Opener(encoding, file_column)
     if not sources:
         raise SkipFlowError("The list of files to read is empty.")
-    if len(sources) == 1:
-        return with_essays_read(_open_source(sources[0], encoding, file_column))
-    return with_essays_read(_open_several(sources, encoding, file_column))
+    return with_essays_read(opener.several(sources) if sources[1:] else opener.source(sources[0]))
 
 
 def sources_of(given: Source | Sequence[Source]) -> list[Source]:
     return list(given) if isinstance(given, list | tuple) else [cast(Source, given)]
 
 
-def _open_several(sources: list[Source], encoding: str | None, file_column: str | None) -> Table:
-    """Submissions are joined to a worksheet given beside them. Other inputs follow each other."""
-    files = [_members_of(source) for source in sources]
-    # Two folders may be two assignments, for which the same students have a file each.
-    apart = (
-        sum(
-            each is not None and not _is_essay_file(s)
-            for s, each in zip(sources, files, strict=True)
-        )
-        > 1
-    )
-    members = [
-        dataclasses.replace(member, path=PurePosixPath(member.name)) if apart else member
-        for each in files
-        for member in each or []
-    ]
-    tables = {i: _open_source(s, encoding) for i, s in enumerate(sources) if files[i] is None}
-    students, others = platform_submissions(members) if members else ([], [])
-    submissions = students + file_submissions(others)
+@dataclasses.dataclass(frozen=True)
+class Opener:
+    """Each method opens one kind of input as a table, whose cells are as they were written."""
 
-    def is_worksheet(table: Table) -> bool:
-        if file_column:
-            return bool(columns_called(table, file_column)) or not _has_essays(table)
-        return bool((students or not _has_essays(table)) and column_matches(table, submissions))
+    encoding: str | None
+    file_column: str | None = None
 
-    worksheets = list(filter(is_worksheet, tables.values())) if members else []
-    rest = [table for table in tables.values() if table not in worksheets]
-    for table in rest if members else []:
-        has_answers = not students and any(TEXT_WORDS & set(name_words(c)) for c in table.columns)
-        if not (has_answers or _has_essays(table)):
+    def source(self, source: Source) -> Table:
+        if not isinstance(source, str | os.PathLike):
+            return without_export_rows(read_frame(source))
+        name = "standard input" if str(source) == "-" else str(source)
+        with reporting_failure(name):
+            path, sheet = split_sheet(source)
+            # A pipe can be read only once, and the encoding and columns need a pass of their own.
+            if str(source) == "-":
+                table = self.file(scratch.copy_of(sys.stdin.buffer), name, piped=True)
+            elif path.is_dir():
+                return self.folder(Folder(str(path), folder_members(path)))
+            elif path.is_file():
+                table = self.file(path, name, sheet)
+            else:
+                with path.open("rb") as pipe:
+                    table = self.file(scratch.copy_of(pipe), name, piped=True)
+            return table if table.questions or table.text_column else without_export_rows(table)
+
+    def file(self, path: Path, name: str, sheet: str | None = None, piped: bool = False) -> Table:
+        kind = file_kind(path, name)
+        if kind == "zip":
+            return self.folder(Folder(name, zip_members(path, name)))
+        if kind in ("workbook", "old office"):
+            from skipflow_tf.readers.workbook import read_workbook  # openpyxl is slow to import.
+
+            return read_workbook(path, name, sheet)
+        if kind in _UNREADABLE:
+            raise SkipFlowError(f"{name}: {_UNREADABLE[kind]}")
+        if kind or path.suffix.lower() in _NEVER_TABLES:
+            return essay_table(name, path, read_document(path, self.encoding, name))
+        return read_text_file(open_text(path, name, self.encoding), name, piped)
+
+    def folder(self, folder: Folder, worksheets: Sequence[Table] = ()) -> Table:
+        """`worksheets` are tables from elsewhere that may list the folder's submissions."""
+        if folder.is_zip_of_tables:  # Qualtrics and Google Forms zip their one table.
+            tables = list(map(self._member, folder.members))
+            return join_tables(tables) if tables[1:] else tables[0]
+        own = folder.tables(self._member)
+        return folder.read([*worksheets, *own], self.encoding, self.file_column)
+
+    def several(self, sources: list[Source]) -> Table:
+        """Submissions are joined to a worksheet beside them. Other inputs follow each other."""
+        members = {i: own for i, each in enumerate(sources) if (own := _members(each)) is not None}
+        tables = {i: self.source(each) for i, each in enumerate(sources) if i not in members}
+        if any(members.values()):
+            collections = sum(not _is_essay_file(sources[i]) for i in members)
+            folder = _as_one_folder(list(members.values()), keep_apart=collections > 1)
+            worksheets = [table for table in tables.values() if self._is_worksheet(table, folder)]
+            if folder.students or worksheets:
+                joined = self.folder(folder, worksheets)
+                rest = [table for table in tables.values() if table not in worksheets]
+                return join_tables([joined, *rest]) if rest else joined
+        return join_tables([tables.get(i) or self._essays(each) for i, each in enumerate(sources)])
+
+    def _is_worksheet(self, table: Table, folder: Folder) -> bool:
+        """Whether a table lists the folder's submissions. If not, it must have its own essays."""
+        has_essays = _has_essays(table)
+        if self.file_column:
+            return not has_essays or bool(columns_called(table, self.file_column))
+        if (folder.students or not has_essays) and folder.matches(table):
+            return True
+        has_answers = not folder.students and any(is_called(c, TEXT_WORDS) for c in table.columns)
+        if not (has_essays or has_answers):
             raise SkipFlowError(f"{table.name}: has no essays, and names none of the submissions.")
-    if students or worksheets:
-        name = os.path.commonpath([Path(m.name).absolute() for m in members])
-        joined = _read_members(name, members, encoding, file_column, worksheets)
-        return join_tables([joined, *rest]) if rest else joined
-    return join_tables(
-        [
-            tables.get(i) or _open_one_of_several(source, encoding, file_column)
-            for i, source in enumerate(sources)
-        ]
-    )
+        return False
+
+    def _essays(self, source: Source) -> Table:
+        """Among several inputs, an essay that cannot be read keeps its row, as in a folder."""
+        try:
+            return self.source(source)
+        except SkipFlowError as error:
+            if not _is_essay_file(source):
+                raise
+            logger.warning("warning: %s", error)
+            return essay_table(str(source), Path(str(source)), advised("", "unreadable"))
+
+    def _member(self, member: Member) -> Table:
+        table = Opener(self.encoding).file(member.on_disk(), member.name)
+        if member.scratch:  # Read now, since its scratch file may soon be gone.
+            table = dataclasses.replace(table, read_rows=list(table).__iter__)
+        return without_export_rows(table)
 
 
-def _members_of(source: Source) -> list[Member] | None:
-    """None for a table."""
+def _members(source: Source) -> list[Member] | None:
+    """The files of a folder, a zip or a lone essay. None for a table."""
     if not isinstance(source, str | os.PathLike) or str(source) == "-":
         return None
     path, name = split_sheet(source)[0], str(source)
     with reporting_failure(name):
         if path.is_dir():
             return folder_members(path)
-        if not path.is_file():
-            return None
-        if path.suffix.lower() == ".zip":
+        if path.is_file() and path.suffix.lower() == ".zip":
             members = zip_members(path, name)
             return None if all(m.suffix in TABLE_SUFFIXES for m in members) else members
+        if not _is_essay_file(source):
+            return None
     # Moodle names the student in the file's folder.
     parts = path.parts[-2:] if "_assignsubmission_" in path.parent.name else [path.name]
-    return [Member(PurePosixPath(*parts), name, path)] if _is_essay_file(source) else None
+    return [Member(PurePosixPath(*parts), name, path)]
+
+
+def _as_one_folder(inputs: list[list[Member]], keep_apart: bool) -> Folder:
+    """Two folders may be two assignments, for which the same students have a file each."""
+    members = [member for own in inputs for member in own]
+    if keep_apart:
+        members = [dataclasses.replace(m, path=PurePosixPath(m.name)) for m in members]
+    return Folder(os.path.commonpath([Path(m.name).absolute() for m in members]), members)
 
 
 def _is_essay_file(source: Source) -> bool:
@@ -137,99 +187,7 @@ def _is_essay_file(source: Source) -> bool:
 
 
 def _has_essays(table: Table) -> bool:
-    columns = [c for c in table.columns if not {"feedback", "comments"} & set(name_words(c))]
-    lengths = [
-        max(len(cell_text(row.cells[c])) for c in columns or [*row.cells]) for row in table.head(50)
-    ]
-    is_named = any(name_words(c)[-1:] == [word] for c in columns for word in ("text", "essay"))
-    return any(length > (60 if is_named else 200) for length in lengths)
-
-
-def _open_one_of_several(source: Source, encoding: str | None, file_column: str | None) -> Table:
-    """An essay that cannot be read keeps its row, as in a folder."""
-    try:
-        return _open_source(source, encoding, file_column)
-    except SkipFlowError as error:
-        if not _is_essay_file(source):
-            raise
-        logger.warning("warning: %s", error)
-        return essay_table(str(source), Path(str(source)), advised("", "unreadable"))
-
-
-def _read_members(
-    name: str,
-    members: list[Member],
-    encoding: str | None,
-    file_column: str | None,
-    beside: Sequence[Table] = (),
-) -> Table:
-    def open_member(member: Member) -> Table:
-        table = open_file(member.on_disk(), member.name, encoding)
-        if member.scratch:  # Read now, since its scratch file may soon be gone.
-            table = dataclasses.replace(table, read_rows=list(table).__iter__)
-        return without_export_rows(table)
-
-    # Qualtrics and Google Forms zip their one table.
-    only_tables = members and all(m.scratch and m.suffix in TABLE_SUFFIXES for m in members)
-    if only_tables and not platform_submissions(members)[0]:
-        tables = list(map(open_member, members))
-        return join_tables(tables) if tables[1:] else tables[0]
-    return read_members(name, members, open_member, encoding, file_column, beside)
-
-
-def _open_source(source: Source, encoding: str | None, file_column: str | None = None) -> Table:
-    if not isinstance(source, str | os.PathLike):
-        from skipflow_tf.readers.frames import read_frame  # pandas is slow to import.
-
-        return without_export_rows(read_frame(source))
-    name = "standard input" if str(source) == "-" else str(source)
-    with reporting_failure(name):
-        path, sheet = split_sheet(source)
-        opened = functools.partial(open_file, name=name, encoding=encoding, file_column=file_column)
-        if str(source) == "-":
-            table = opened(spool(sys.stdin.buffer), piped=True)
-        elif path.is_dir():
-            return _read_members(str(path), folder_members(path), encoding, file_column)
-        elif path.is_file():
-            table = opened(path, sheet=sheet)
-        else:
-            with path.open("rb") as pipe:
-                table = opened(spool(pipe), piped=True)
-        return table if table.questions or table.text_column else without_export_rows(table)
-
-
-def open_file(
-    path: Path,
-    name: str,
-    encoding: str | None,
-    sheet: str | None = None,
-    piped: bool = False,
-    file_column: str | None = None,
-) -> Table:
-    with path.open("rb") as binary:
-        start = binary.read(8)
-    suffix = path.suffix.lower()
-    kind = archive_kind(path, name) if start.startswith(ZIP_SIGNATURE) else None
-    if kind == "zip":
-        return _read_members(name, zip_members(path, name), encoding, file_column)
-    if kind == "workbook" or start.startswith(_OLD_OFFICE):
-        from skipflow_tf.readers.workbook import read_workbook  # openpyxl is slow to import.
-
-        return read_workbook(path, name, sheet)
-    if kind == "other":
-        raise SkipFlowError(f"{name}: is in a format that cannot be read. {_SAVE_AS}")
-    is_document = suffix in ESSAY_SUFFIXES - {*PLAIN_SUFFIXES, *PAGE_SUFFIXES}
-    if kind or is_document or start.startswith((b"%PDF-", b"{\\rtf")):
-        return essay_table(name, path, read_document(path, encoding, name))
-    for signature, cause in _UNREADABLE.items():
-        if start.startswith(signature):
-            raise SkipFlowError(f"{name}: {cause}")
-    return read_text_file(open_text(path, name, encoding), name, piped)
-
-
-def spool(stream: IO[bytes]) -> Path:
-    """A pipe can be read only once, and the encoding and columns need a pass of their own."""
-    path = scratch.new_folder() / "input"
-    with path.open("wb") as copy:
-        shutil.copyfileobj(stream, copy)
-    return path
+    columns = [c for c in table.columns if not is_called(c, {"feedback", "comments"})]
+    cells = (row.cells[column] for row in table.head(50) for column in columns or table.columns)
+    is_named = any(name_words(column)[-1:] in (["text"], ["essay"]) for column in columns)
+    return any(len(cell_text(cell)) > (60 if is_named else 200) for cell in cells)

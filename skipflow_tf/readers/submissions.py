@@ -7,7 +7,7 @@ import datetime
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers.archives import Member
@@ -36,6 +36,8 @@ logger = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Submission:
+    """What one student, or one group, handed in."""
+
     id: str
     members: list[Member]
     student: str | None = None  # As a platform's file names have it. None for any other file.
@@ -43,41 +45,24 @@ class Submission:
     logins: tuple[str, ...] = ()  # What the platform's gradebook may have for the student's id.
     may_be_group: bool = False  # Moodle writes a group's name and id just as a student's.
 
-    def read(self, encoding: str | None, faults: set[str]) -> tuple[str, str]:
-        """The file that holds the longest text, and that text. New faults are warned of."""
+    def read(self, encoding: str | None, warn: Callable[[str], object]) -> tuple[str, str]:
+        """The file that holds the longest text, and that text. Each fault goes to `warn`."""
         texts = {}
         for member in self.members:
             try:
                 text = read_document(member.on_disk(), encoding, member.name)
                 texts[member] = text if self.student is None else _students_part(member, text)
             except SkipFlowError as error:
-                if str(error) not in faults:
-                    faults.add(str(error))
-                    logger.warning("warning: %s", str(error))
+                warn(str(error))
         failed = [member for member in self.members if member not in texts]
         if failed and not any(texts.values()):
             return str(failed[0].path), advised("", "unreadable")
         chosen = max(texts, key=lambda member: (len(letters(texts[member])), -len(member.name)))
         versions = {letters(text) for text in texts.values() if text}
-        advisories = ["several_files"] * (len(versions) > 1 or self.has_earlier_attempts)
+        has_several = len(versions) > 1 or self.has_earlier_attempts
         is_lost = failed or any("content_lost" in advisories_of(t) for t in texts.values())
-        return str(chosen.path), advised(
-            texts[chosen], *advisories, *["content_lost"] * bool(is_lost)
-        )
-
-
-def letters(text: str) -> str:
-    """What texts are compared by, since formats differ in spacing and some scripts have none."""
-    return "".join(text.split())
-
-
-def file_submissions(members: Sequence[Member]) -> list[Submission]:
-    """One for each file, known by its path, with the suffix only where that is needed."""
-    stems = collections.Counter(member.path.with_suffix("") for member in members)
-    return [
-        Submission(str(m.path if stems[stem := m.path.with_suffix("")] > 1 else stem), [m])
-        for m in members
-    ]
+        text = advised(texts[chosen], several_files=has_several, content_lost=is_lost)
+        return str(chosen.path), text
 
 
 def platform_submissions(members: Sequence[Member]) -> tuple[list[Submission], list[Member]]:
@@ -90,9 +75,8 @@ def platform_submissions(members: Sequence[Member]) -> tuple[list[Submission], l
         return [], list(members)
     groups = collections.defaultdict(list)
     for member, found in named.items():  # Each folder above them is another assignment.
-        task = "/".join(
-            filter(None, [found.string[: found.start()], found.groupdict().get("task")])
-        )
+        above = found.string[: found.start()]
+        task = "/".join(filter(None, [above, found.groupdict().get("task")]))
         groups[task, found["id"] or found["name"]].append(member)
     receipts = [member for member, found in named.items() if found.groupdict().get("receipt")]
     if receipts:
@@ -119,6 +103,15 @@ def platform_submissions(members: Sequence[Member]) -> tuple[list[Submission], l
     return submissions, [member for member in members if member not in named]
 
 
+def file_submissions(members: Sequence[Member]) -> list[Submission]:
+    """One for each file, known by its path, with the suffix only where that is needed."""
+    stems = collections.Counter(member.path.with_suffix("") for member in members)
+    return [
+        Submission(str(m.path if stems[stem := m.path.with_suffix("")] > 1 else stem), [m])
+        for m in members
+    ]
+
+
 def is_receipt(member: Member) -> bool:
     """Whether the platform wrote the file. A story called "The receipt" speaks of no submission."""
     if not re.search(r"receipt|^(manifest|index)$", member.path.stem, re.I):
@@ -128,6 +121,11 @@ def is_receipt(member: Member) -> bool:
     except SkipFlowError:
         return False
     return bool(re.search(r"submi(ssion|tted)|uploaded|confirmation", text[:300], re.I))
+
+
+def letters(text: str) -> str:
+    """What texts are compared by, since formats differ in spacing and some scripts have none."""
+    return "".join(text.split())
 
 
 def _is_canvas(named: dict[Member, re.Match[str]]) -> bool:

@@ -1,4 +1,4 @@
-"""A table whose rows are read on demand, and what is said about its file."""
+"""A table whose rows are read on demand, and what is said about its rows."""
 
 import contextlib
 import dataclasses
@@ -10,9 +10,13 @@ from typing import NamedTuple
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers.cells import CellValue
 
-logger = logging.getLogger(__name__)
+# The columns that say where each row of a joined table is from.
+INPUT_COLUMN = "input_file"
+SHEET_COLUMN = "sheet"
 
-# A table whose rows are read on demand.
+_MOST_WARNINGS = 20
+
+logger = logging.getLogger(__name__)
 
 
 class Row(NamedTuple):
@@ -35,18 +39,6 @@ class Table:
 
     def head(self, count: int) -> list[Row]:
         return list(itertools.islice(self, count))
-
-
-def list_rows(numbers: Sequence[int]) -> str:
-    """For messages: "row 4", or "rows 4, 9, 12", with a count of those past the twentieth."""
-    more = f" and {len(numbers) - 20:,} more" if len(numbers) > 20 else ""
-    return f"row{'s' * (len(numbers) != 1)} {', '.join(map(str, numbers[:20]))}{more}"
-
-
-# Several inputs as one table.
-
-INPUT_COLUMN = "input_file"
-SHEET_COLUMN = "sheet"
 
 
 def join_tables(tables: Sequence[Table], origin: str = INPUT_COLUMN) -> Table:
@@ -80,13 +72,20 @@ def join_tables(tables: Sequence[Table], origin: str = INPUT_COLUMN) -> Table:
     more = f" + {len(names) - 3} more" if names[3:] else ""
     known = {table.text_column for table in tables}
     questions = {column: text for table in tables for column, text in table.questions.items()}
-    name, text_column = " + ".join(names[:3]) + more, None if len(known) > 1 else known.pop()
-    return Table(name, [*columns, origin], read_rows, text_column, questions)
+    text_column = known.pop() if len(known) == 1 else None
+    return Table(
+        " + ".join(names[:3]) + more, [*columns, origin], read_rows, text_column, questions
+    )
 
 
-# What is said about a file, which may be read more than once.
+def list_rows(numbers: Sequence[int]) -> str:
+    """For messages: "row 4", or "rows 4, 9, 12", with a count of those past the twentieth."""
+    more = f" and {len(numbers) - 20:,} more" if len(numbers) > 20 else ""
+    return f"row{'s' * (len(numbers) != 1)} {', '.join(map(str, numbers[:20]))}{more}"
 
-_MOST_WARNINGS = 20
+
+def list_files(names: list[str]) -> str:
+    return ", ".join(names[:20]) + (f" ({len(names)} in all)" if names[20:] else "")
 
 
 class Notices:
@@ -104,14 +103,6 @@ class Notices:
         if len(self._given) > _MOST_WARNINGS:
             message += " Later rows with such faults are not listed."
         logger.warning("%s", message)
-
-
-@contextlib.contextmanager
-def reporting_failure(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise SkipFlowError(f"{name}: cannot be read: {error.strerror or error}.") from error
 
 
 @contextlib.contextmanager

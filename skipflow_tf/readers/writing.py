@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import dataclasses
 import io
 import json
 import os
@@ -13,15 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers.cells import CellValue, as_written, cell_text, guard, plain_cell
+from skipflow_tf.readers.cells import CellValue, as_written, cell_text, plain_cell
+from skipflow_tf.readers.delimited import guard
 from skipflow_tf.readers.folders import is_scored_output, readable_files
 from skipflow_tf.readers.names import is_id_name
 from skipflow_tf.readers.opening import Source, open_table
 from skipflow_tf.readers.table import Notices, quietly
 from skipflow_tf.storage import scratch
 from skipflow_tf.storage.files import atomic, split_sheet, user_path
-
-# Writes a table one row at a time, as CSV, TSV, xlsx or JSON Lines.
 
 XLSX_ROWS = 1_048_576
 XLSX_COLUMNS = 16_384
@@ -33,16 +33,16 @@ _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")  # Not 007, 1E5 or +
 _WriteRow = Callable[[list[CellValue]], object]
 
 
+@dataclasses.dataclass
 class TableWriter:
-    def __init__(self, width: int, write_row: _WriteRow) -> None:
-        self._width = width
-        self._write_row = write_row
+    width: int
+    write_row: _WriteRow
 
     def write(self, cells: Sequence[Any]) -> None:
         """One cell for each column. NumPy's scalars are welcome; None and NaN are empty."""
-        if len(cells) != self._width:
-            raise ValueError(f"Expected {self._width} cells; got {len(cells)}.")
-        self._write_row([plain_cell(as_written(cell)) for cell in cells])
+        if len(cells) != self.width:
+            raise ValueError(f"Expected {self.width} cells; got {len(cells)}.")
+        self.write_row([plain_cell(as_written(cell)) for cell in cells])
 
 
 @contextlib.contextmanager
@@ -61,20 +61,47 @@ def table_writer(path: str | Path, columns: Sequence[str]) -> Iterator[TableWrit
         raise SkipFlowError(
             f"{path}: name a .csv, .tsv, .xlsx or .jsonl file, or - for the screen."
         )
-    with atomic(path) as draft, contextlib.ExitStack() as stack:
+    with atomic(path) as draft:
         if suffix == ".xlsx":
-            write_row = stack.enter_context(_workbook_rows(draft, str(path), columns))
-        else:
-            # Without a BOM, Excel takes UTF-8 for the local code page.
-            encoding = "utf-8" if suffix == ".jsonl" else "utf-8-sig"
-            file = stack.enter_context(
-                draft.open("w", encoding=encoding, errors="replace", newline="")
-            )
+            with _workbook_rows(draft, str(path), columns) as write_row:
+                yield TableWriter(len(columns), write_row)
+            return
+        # Without a BOM, Excel takes UTF-8 for the local code page.
+        encoding = "utf-8" if suffix == ".jsonl" else "utf-8-sig"
+        with draft.open("w", encoding=encoding, errors="replace", newline="") as file:
             if suffix == ".jsonl":
                 write_row = _json_rows(file, columns)
             else:
                 write_row = _delimited_rows(file, columns, "," if suffix == ".csv" else "\t")
-        yield TableWriter(len(columns), write_row)
+            yield TableWriter(len(columns), write_row)
+
+
+def check_output(
+    output: str | Path, inputs: Iterable[Source] = (), overwrite: bool = False
+) -> None:
+    """Refuses an output that exists, unless `overwrite`; and always one that is an input.
+
+    An input may be "-", `book.xlsx#Sheet` or a folder, such as a model's, and may be reached by
+    any name or link. Every table and essay in a folder counts, but for an earlier `score`'s output.
+    """
+    target = user_path(output)
+    if str(output) == "-" or not target.is_file():
+        return
+    for source in inputs:
+        if not isinstance(source, str | os.PathLike):
+            continue
+        path, _ = split_sheet(source)
+        if str(source) != "-" and path.is_dir():
+            is_read = any(target.samefile(path / file) for file in readable_files(path))
+            fault = f"belongs to {source}" if is_read and not _holds_scores(target) else None
+        else:
+            fault = "is the input" if _is_same(target, path) else None
+        if fault:
+            raise SkipFlowError(f"{output}: {fault}, and would be overwritten. Change --output.")
+    if not overwrite:
+        raise SkipFlowError(
+            f"{output}: exists. Choose another name, or replace it with --overwrite."
+        )
 
 
 def _delimited_rows(file: Any, columns: Sequence[str], separator: str) -> _WriteRow:
@@ -140,20 +167,16 @@ def _workbook_rows(draft: Path, name: str, columns: Sequence[str]) -> Iterator[_
     packed = io.BytesIO()
     with scratch.folder() as folder:
         options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
-        workbook = xlsxwriter.Workbook(packed, options)
-        sheet = workbook.add_worksheet()
-        sheet.freeze_panes(1, 0)
         try:
-            write_row(columns)
-            yield write_row
-            workbook.close()
+            with xlsxwriter.Workbook(packed, options) as workbook:
+                sheet = workbook.add_worksheet()
+                sheet.freeze_panes(1, 0)
+                write_row(columns)
+                yield write_row
         except xlsxwriter.exceptions.FileCreateError as error:
             cause = error.args[0]  # An OSError.
             traceback.clear_frames(cause.__traceback__)  # Closes the zip before its buffer.
             raise cause from None
-        finally:
-            with contextlib.suppress(OSError):
-                sheet.row_data_fh.close()
     draft.write_bytes(packed.getbuffer())
 
 
@@ -165,37 +188,6 @@ def _sheet_number(cell: CellValue, is_id: bool) -> float | None:
     if (is_id and isinstance(cell, str)) or not _PLAIN_NUMBER.fullmatch(text):
         return None
     return float(text) if len(text.lstrip("-").partition(".")[0]) <= _XLSX_DIGITS else None
-
-
-# Keeps a command's output from replacing its inputs, or any other file unasked.
-
-
-def check_output(
-    output: str | Path, inputs: Iterable[Source] = (), overwrite: bool = False
-) -> None:
-    """Refuses an output that exists, unless `overwrite`; and always one that is an input.
-
-    An input may be "-", `book.xlsx#Sheet` or a folder, such as a model's, and may be reached by
-    any name or link. Every table and essay in a folder counts, but for an earlier `score`'s output.
-    """
-    target = user_path(output)
-    if str(output) == "-" or not target.is_file():
-        return
-    for source in inputs:
-        if not isinstance(source, str | os.PathLike):
-            continue
-        path, _ = split_sheet(source)
-        if str(source) != "-" and path.is_dir():
-            is_read = any(target.samefile(path / file) for file in readable_files(path))
-            fault = f"belongs to {source}" if is_read and not _holds_scores(target) else None
-        else:
-            fault = "is the input" if _is_same(target, path) else None
-        if fault:
-            raise SkipFlowError(f"{output}: {fault}, and would be overwritten. Change --output.")
-    if not overwrite:
-        raise SkipFlowError(
-            f"{output}: exists. Choose another name, or replace it with --overwrite."
-        )
 
 
 def _is_same(target: Path, source: Path) -> bool:

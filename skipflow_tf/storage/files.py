@@ -1,6 +1,7 @@
-"""Writing files so that an interruption loses nothing, and where cached files go."""
+"""Writes files so that an interruption loses nothing, and finds those that are read."""
 
 import contextlib
+import importlib.metadata
 import json
 import os
 import re
@@ -12,34 +13,6 @@ from typing import Any
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.storage import scratch
-
-# Paths as users type them.
-
-
-def user_path(path: str | os.PathLike) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own fails on ~draft.csv)
-
-
-def split_sheet(source: str | os.PathLike) -> tuple[Path, str | None]:
-    """The path, and the sheet that `book.xlsx#Sheet` names."""
-    path = user_path(source)
-    parts = None if path.exists() else re.fullmatch(r"(?i)(.+\.(?:xls[xm]?|ods))#(.+)", str(path))
-    return (Path(parts[1]), parts[2]) if parts else (path, None)
-
-
-def cache_dir() -> Path:
-    """$SKIPFLOW_CACHE, else `skipflow_tf` in the user's cache folder. It may not exist yet."""
-    if chosen := os.environ.get("SKIPFLOW_CACHE"):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skipflow_tf"
-
-
-def clear_essays_from_cache() -> None:
-    """Up to version 0.2.0, users' own essays were cached too. Only public corpora are now."""
-    for pattern in (f"tokens/{'[0-9a-f]' * 64}.txt.gz", "encodings/states.sqlite*"):
-        with contextlib.suppress(OSError, RuntimeError):  # A service may have no home to read.
-            for path in cache_dir().glob(pattern):
-                scratch.discard(path)
 
 
 @contextlib.contextmanager
@@ -71,13 +44,6 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.discard(draft)
 
 
-def _copy_access(source: Path, target: Path) -> None:
-    with contextlib.suppress(OSError, AttributeError):  # Not our group, or Windows.
-        os.chown(target, -1, source.stat().st_gid)
-    with contextlib.suppress(OSError):  # A memory stick has no modes.
-        shutil.copymode(source, target)
-
-
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
@@ -88,9 +54,56 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def read_json(path: Path) -> Any:
+    with reporting_failure(str(path)):
+        try:
+            return json.loads(path.read_text(encoding="utf-8-sig"))
+        except (ValueError, RecursionError) as error:
+            raise SkipFlowError(f"{path}: is not valid JSON: {error}.") from error
+
+
+def read_word_list(name: str) -> list[list[str]]:
+    """The entries of one of TextBlob's English lists. It is slow to import, so is read directly."""
+    path = importlib.metadata.distribution("textblob").locate_file(f"textblob/en/{name}")
+    lines = Path(str(path)).read_text("utf-8").splitlines()
+    return [line.split() for line in lines if line.strip() and not line.startswith(";")]
+
+
+@contextlib.contextmanager
+def reporting_failure(name: str) -> Iterator[None]:
     try:
-        return json.loads(path.read_text(encoding="utf-8-sig"))
+        yield
     except OSError as error:
-        raise SkipFlowError(f"{path}: cannot be read: {error.strerror or error}.") from error
-    except (ValueError, RecursionError) as error:
-        raise SkipFlowError(f"{path}: is not valid JSON: {error}.") from error
+        raise SkipFlowError(f"{name}: cannot be read: {error.strerror or error}.") from error
+
+
+def user_path(path: str | os.PathLike) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own fails on ~draft.csv)
+
+
+def split_sheet(source: str | os.PathLike) -> tuple[Path, str | None]:
+    """The path, and the sheet that `book.xlsx#Sheet` names."""
+    path = user_path(source)
+    parts = None if path.exists() else re.fullmatch(r"(?i)(.+\.(?:xls[xm]?|ods))#(.+)", str(path))
+    return (Path(parts[1]), parts[2]) if parts else (path, None)
+
+
+def cache_dir() -> Path:
+    """$SKIPFLOW_CACHE, else `skipflow_tf` in the user's cache folder. It may not exist yet."""
+    if chosen := os.environ.get("SKIPFLOW_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skipflow_tf"
+
+
+def clear_essays_from_cache() -> None:
+    """Up to version 0.2.0, users' own essays were cached too. Only public corpora are now."""
+    for pattern in (f"tokens/{'[0-9a-f]' * 64}.txt.gz", "encodings/states.sqlite*"):
+        with contextlib.suppress(OSError, RuntimeError):  # A service may have no home to read.
+            for path in cache_dir().glob(pattern):
+                scratch.discard(path)
+
+
+def _copy_access(source: Path, target: Path) -> None:
+    with contextlib.suppress(OSError, AttributeError):  # Not our group, or Windows.
+        os.chown(target, -1, source.stat().st_gid)
+    with contextlib.suppress(OSError):  # A memory stick has no modes.
+        shutil.copymode(source, target)

@@ -13,6 +13,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 import filelock
 
@@ -48,6 +49,14 @@ def new_folder() -> Path:
 def folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=root()) as name:
         yield Path(name)
+
+
+def copy_of(stream: IO[bytes]) -> Path:
+    """A file with the rest of the stream in it, which lasts until the process ends."""
+    path = new_folder() / "input"
+    with path.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return path
 
 
 @contextlib.contextmanager

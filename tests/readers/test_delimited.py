@@ -64,6 +64,12 @@ def test_the_first_accent_may_be_on_the_last_line(read, encoding):
     assert read(content.encode(encoding))[-1] == ["3", "The café isn’t open."]
 
 
+def test_curly_quotes_may_come_long_after_the_first_accent(read):
+    essay = "We met at the café, and talked about the plain words of our long essays."
+    content = "id,essay\n" + f"1,{essay.replace(',', '')}\n" * 5000 + "3,It isn’t “open”.\n"
+    assert read(content.encode("cp1252"))[-1] == ["3", "It isn’t “open”."]
+
+
 def test_a_late_legacy_byte_is_reported_and_leaves_the_utf8_before_it_alone(read, caplog):
     content = ("id,essay\n1,naïve\n" + f"2,{'plain words ' * 100}\n" * 400).encode()
     assert read(content + b"3,caf\xe9\n")[1] == ["1", "naïve"]

@@ -1,14 +1,17 @@
 """A document gives the text that a person sees, or else an advisory or a refusal."""
 
 import math
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
+import psutil
 import pypdfium2
 import pytest
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers import advisories_of, documents, open_table
+from skipflow_tf.readers import advisories_of, confinement, open_table
 
 INPUTS = Path(__file__).parents[1] / "inputs" / "documents"
 HIDDEN, LOST = ("hidden_text",), ("content_lost",)
@@ -312,6 +315,22 @@ def test_a_pdf_that_takes_too_long_is_refused_and_the_next_is_read(make, read, m
     filters = "/Filter[/ASCIIHexDecode/FlateDecode]"
     drawing = f"9 0 obj\n<<{filters}/Length {len(stream)}>>stream\n{stream}\nendstream\nendobj\n"
     with monkeypatch.context() as patch, pytest.raises(SkipFlowError, match="a.pdf: takes over"):
-        patch.setattr(documents, "MOST_SECONDS", 0.2)
+        patch.setattr(confinement, "MOST_SECONDS", 0.2)
         read("a.pdf", slow.replace(b"trailer", f"{drawing}trailer".encode()))
     assert read("b.pdf", make.pdf(PARK)) == (PARK, ())
+
+
+@pytest.mark.slow
+def test_the_process_that_reads_pdfs_ends_with_a_parent_that_is_killed(make, save):
+    program = (
+        "import sys, time; from skipflow_tf.readers import open_table; "
+        "open_table(sys.argv[1]); print(flush=True); time.sleep(60)"
+    )
+    command = [sys.executable, "-c", program, save("a.pdf", make.pdf(PARK))]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        children = psutil.Process(parent.pid).children()
+        parent.kill()
+        assert children
+        # Each child has the parent's output open, so it closes only when they have all ended.
+        parent.communicate(timeout=20)

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers import advisories_of, essay_in, open_table
-from skipflow_tf.readers.essay_text import without_heading
+from skipflow_tf.readers import advisories_of, open_table
+from skipflow_tf.readers.essay_text import essay_in, without_heading
 
 SEEN = "The town should keep its library open."
 HIDDEN, LOST = ("hidden_text",), ("content_lost",)

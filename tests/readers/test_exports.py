@@ -4,6 +4,7 @@ import csv
 import gc
 import io
 import tempfile
+import zipfile
 
 import pytest
 import xlsxwriter
@@ -154,6 +155,17 @@ def test_a_zip_keeps_to_its_limits_and_its_scratch_folder(make, save, tmp_path, 
         with monkeypatch.context() as patch, pytest.raises(SkipFlowError, match="the limit"):
             patch.setattr(archives, limit, 2)
             open_table(archive)
+
+
+def test_a_zipped_file_with_a_false_size_or_an_odd_compression_is_unreadable(save, caplog):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.txt", "Long. " * 100_000)
+        archive.getinfo("a.txt").file_size = 6
+        archive.writestr("b.txt", "Odd.", zipfile.ZIP_BZIP2)
+        archive.writestr("c.txt", "Fine.")
+    table = open_table(save("x.zip", packed.getvalue()))
+    assert essays_of(table) == [("", "unreadable"), ("", "unreadable"), ("Fine.",)]
+    assert "a.txt: is damaged" in caplog.text and "unusual kind of compression" in caplog.text
 
 
 QUESTION = "Should the town library stay open in the evening? Give your reasons and an example."

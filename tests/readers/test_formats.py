@@ -1,6 +1,7 @@
 import datetime
 import io
 import json
+import subprocess
 import sys
 import zipfile
 
@@ -213,3 +214,14 @@ def test_json_lines_and_an_array_read_alike(tmp_path_factory, objects):
     for content in ("\n".join(lines), "[" + ",\n".join(lines) + "]"):
         path.write_text(content, encoding="utf-8")
         assert [{k: v for k, v in row.items() if v is not None} for row in cells(path)] == objects
+
+
+def test_reading_a_csv_file_imports_no_heavy_library(tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,essay\n1,Yes.\n")
+    program = (
+        "import sys; from skipflow_tf.readers import open_table; "
+        "list(open_table(sys.argv[1])); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", program, path], text=True).split()
+    assert "chardet" in loaded
+    assert not {"joblib", "lxml", "numpy", "openpyxl", "pandas"} & set(loaded)

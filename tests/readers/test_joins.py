@@ -196,6 +196,16 @@ def test_moodles_numbers_need_a_name_to_bear_them_out(folder):
         open_table(path)
 
 
+def test_a_sheet_joins_alike_among_the_files_and_beside_them(save, tmp_path):
+    files = ["ana_4101_880123_essay.txt", "bo_4102_880124_essay.txt"]
+    for name in files:
+        save(f"class/{name}", name)
+    sheet = f"script,score\n{files[1]},3\n{files[0]},4"
+    assert essays([tmp_path / "class", save("marks.csv", sheet)]) == files[::-1]
+    save("class/marks.csv", sheet)
+    assert essays(tmp_path / "class") == files[::-1]
+
+
 def test_a_team_leader_is_not_a_group(folder):
     files = ["Ana Diaz_7_assignsubmission_file/a.txt", "Bo Li_8_assignsubmission_file/a.txt"]
     path = folder("id,Team leader\n7,Ana Diaz\n8,Ana Diaz", *files)

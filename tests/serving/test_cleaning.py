@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skipflow_tf.backend import tf
-from skipflow_tf.readers import essay_in, essay_to_score
+from skipflow_tf.readers.essay_text import essay_in, essay_to_score
 from tests.untidy import FORMS
 
 PIECES = [

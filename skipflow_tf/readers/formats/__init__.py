@@ -1,19 +1,26 @@
-"""One reader for each format of document. Each gives the text that a person sees on the page."""
+"""One reader for each format of document. Each gives the text that a person sees on the page.
+
+This file holds what they share: which text cannot be seen, and a page to collect the rest on.
+"""
 
 import dataclasses
 import functools
 import re
+import zipfile
 from typing import Any
 
 from PIL import ImageColor
 
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers.archives import check_unpacked_size, part_names
 from skipflow_tf.readers.cells import ReadText, advised
-
-# What every format means by text that cannot be seen.
 
 SMALLEST_POINTS = 3.0
 LEAST_CONTRAST = 16  # Of 255.
 _FEWEST_WORDS_BESIDE_A_PICTURE = 50
+
+MOST_BYTES = 20 * 2**20  # Of the text and its formatting; pictures are never unpacked.
+MOST_TAGS = 250_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,24 +80,27 @@ class Page:
         text = "".join(self.pieces).strip()
         # Then the picture may well be the essay, photographed.
         is_lost = self.has_picture and len(text.split()) < _FEWEST_WORDS_BESIDE_A_PICTURE
-        return advised(text, *self.advisories, *["content_lost"] * is_lost)
+        return advised(text, *self.advisories, content_lost=is_lost)
 
 
-def is_white(colour: str) -> bool:
-    """Whether a colour, by name, in hex or as rgb(), is white or too pale to tell from it."""
-    colour = colour.strip().lower().removeprefix("#")
-    try:
-        if colour.startswith("rgb"):
-            parts = colour.partition("(")[2].strip(") ").replace(",", " ").split()
-            return min(map(float, parts[:3])) >= 240
-        return min(bytes.fromhex(colour if len(colour) != 3 else "0".join([*colour, ""]))) >= 240
-    except ValueError:
-        return colour == "white"
+class Package:
+    """Unpacks the parts of a .docx or an .odt, within one limit for them all."""
 
+    def __init__(self, archive: zipfile.ZipFile, name: str, most_tags: int = MOST_TAGS) -> None:
+        self.parts = part_names(archive)
+        self._archive, self._name, self._tags_left = archive, name, most_tags
+        self._unpacked: list[str] = []
 
-def is_shade(colour: str) -> bool:
-    blanks = ("", "auto", "none", "transparent", "inherit", "initial")
-    return colour.strip().lower() not in blanks and not is_white(colour)
+    def read(self, part: str) -> bytes:
+        self._unpacked.append(self.parts[part.lower()])
+        check_unpacked_size(self._archive, self._unpacked, MOST_BYTES, self._name)
+        content = self._archive.read(self._unpacked[-1])
+        self._tags_left -= content.count(b"<")
+        if self._tags_left < 0:
+            raise SkipFlowError(f"{self._name}: has over {MOST_TAGS:,} tags, the limit.")
+        if b"<!ENTITY" in content.replace(b"\0", b""):  # Which would expand past both limits.
+            raise zipfile.BadZipFile("it defines XML entities")
+        return content
 
 
 @functools.lru_cache

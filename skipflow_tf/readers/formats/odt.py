@@ -9,9 +9,9 @@ from pathlib import Path
 import odfdo
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers.archives import Package, reporting_damage
+from skipflow_tf.readers.archives import reporting_damage
 from skipflow_tf.readers.cells import ReadText
-from skipflow_tf.readers.formats import SMALLEST_POINTS, Look, Page
+from skipflow_tf.readers.formats import SMALLEST_POINTS, Look, Package, Page
 from skipflow_tf.readers.names import word_set
 
 _PARTS = ("mimetype", "content.xml", "styles.xml", "META-INF/manifest.xml")
@@ -41,8 +41,9 @@ def read_odt(path: Path, name: str) -> ReadText:
 
         def walk(element: odfdo.Element, look: Look) -> None:
             tag, attributes, start = element.tag, element.attributes, len(page.pieces)
+            if tag in _UNREAD:
+                page.advisories.add("content_lost")
             if tag in _SKIPPED or tag in _UNREAD:
-                page.advisories.update(["content_lost"] * (tag in _UNREAD))
                 return
             look = styled(next(filter(None, map(attributes.get, _STYLE_NAMES)), None), look)
             if tag == "text:hidden-text" or attributes.get("text:display") == "none":

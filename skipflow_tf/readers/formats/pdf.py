@@ -7,7 +7,6 @@ import collections
 import contextlib
 import ctypes
 import functools
-import importlib.metadata
 import itertools
 import math
 import re
@@ -22,8 +21,9 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers.cells import ReadText, advised
+from skipflow_tf.readers.cells import ReadText, advised, whole_characters
 from skipflow_tf.readers.formats import LEAST_CONTRAST, SMALLEST_POINTS
+from skipflow_tf.storage.files import read_word_list
 
 MOST_PAGES = 100
 _PIXELS = 1200  # Along the longer side of a drawn page.
@@ -71,14 +71,14 @@ def read_pdf(path: Path, name: str) -> ReadText:
         raise SkipFlowError(f"{name}: is a PDF that {cause}. Save it again.") from error
     text = _paragraphs(lines := _without_margins(pages))
     text = _LIGATURE.sub(lambda c: _CALIBRI.get(c[0]) or unicodedata.normalize("NFKC", c[0]), text)
-    text = _unbroken(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"), len(lines))
+    text = _unbroken(whole_characters(text), len(lines))
     garbled = len(re.findall(f"{_NO_LETTER}|[\uf000-\uf0ff]", text))
     if garbled > len(text) / 10 or (not text and "content_lost" in advisories):
         raise SkipFlowError(f"{name}: is a PDF with no text to read, such as a scan.")
     letters = re.sub(r"\W", "", text)
     is_cut = any(re.sub(r"\W", "", answer) not in letters for answer in typed if " " in answer)
     is_lost = is_xfa or is_cut or _MISREAD.search(text)
-    return advised(text, *advisories, *["content_lost"] * bool(is_lost))
+    return advised(text, *advisories, content_lost=is_lost)
 
 
 def _typed_in_boxes(page: pdfium.PdfPage) -> Iterator[str]:
@@ -110,7 +110,8 @@ def _lines(page: pdfium.PdfPage, advisories: set[str]) -> list[_Line]:
         contrast = min(drawn[-1] - drawn[0], abs(grey - paper)) if drawn.size else 0
         is_seen = contrast >= LEAST_CONTRAST and (is_painted or covered > 0.1)
         if not is_seen or word.top - word.bottom < SMALLEST_POINTS:
-            advisories.update(["hidden_text"] * any(map(str.isalnum, word.text)))
+            if any(map(str.isalnum, word.text)):
+                advisories.add("hidden_text")
         elif lines and lines[-1][-1].bottom < (word.top + word.bottom) / 2 < lines[-1][-1].top:
             lines[-1].append(word)
         else:
@@ -212,12 +213,11 @@ def _unbroken(text: str, lines: int) -> str:
         first, second = halves[1].lower(), halves[2].lower()
         is_word = first + second in own or first + second in _english()
         is_compound = not is_hyphenated or {first, second} <= _english() or not halves[2].islower()
-        return halves[1] + "-" * (is_compound and not is_word)
+        return f"{halves[1]}-" if is_compound and not is_word else halves[1]
 
     return re.sub(rf"(?<!\w)(\w*+){_BREAK_HYPHEN}\s*(?=(\w*))", mended, text)
 
 
 @functools.cache
 def _english() -> set[str]:
-    words = importlib.metadata.distribution("textblob").locate_file("textblob/en/en-lexicon.txt")
-    return set(re.findall(r"(?m)^\w+(?= )", Path(str(words)).read_text("utf-8").lower()))
+    return {word.lower() for word, *_ in read_word_list("en-lexicon.txt")}

@@ -8,7 +8,7 @@ from pathlib import Path
 from striprtf.striprtf import rtf_to_text
 
 from skipflow_tf.readers.archives import reporting_damage
-from skipflow_tf.readers.cells import ReadText, advised
+from skipflow_tf.readers.cells import ReadText, advised, whole_characters
 from skipflow_tf.readers.formats import SMALLEST_POINTS, Look, Page
 
 _TOKEN = re.compile(
@@ -31,10 +31,11 @@ def read_rtf(path: Path, name: str) -> ReadText:
         pieces = list(_pieces(path.read_bytes().decode("latin-1")))
         whole = "".join(piece for piece, _ in pieces)
         shown = "".join("{}" if is_hidden else piece for piece, is_hidden in pieces)
-        page.pieces, page.has_picture = [text := _text(shown)], "\\pict" in whole
+        text = _text(shown)
         is_hidden = shown != whole and text.split() != _text(whole).split()
+    page.pieces, page.has_picture = [text], "\\pict" in whole
     is_lost = _UNREAD.search(whole) or not whole.rstrip("\0 \r\n").endswith("}")
-    return advised(page.text(), *["hidden_text"] * is_hidden, *["content_lost"] * bool(is_lost))
+    return advised(page.text(), hidden_text=is_hidden, content_lost=is_lost)
 
 
 def _text(source: str) -> str:
@@ -43,7 +44,7 @@ def _text(source: str) -> str:
     source = re.sub("[\x80-\xff]", lambda byte: f"\\'{ord(byte[0]):x}", source)
     source = re.sub(r"(?<!\\)\\fcharset\d+", r"\g<0> ;", source)
     text = rtf_to_text(re.sub(r"(?<!\\)(?=\\f\d)", "\n", source), errors="replace")
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return whole_characters(text)
 
 
 def _pieces(source: str) -> Iterator[tuple[str, bool]]:

@@ -7,7 +7,7 @@ import lxml.etree
 import lxml.html.defs
 
 from skipflow_tf.readers.cells import ReadText, advised
-from skipflow_tf.readers.formats import SMALLEST_POINTS, Look, Page, is_shade, is_white
+from skipflow_tf.readers.formats import SMALLEST_POINTS, Look, Page
 from skipflow_tf.readers.grid import Record
 from skipflow_tf.readers.names import word_set
 
@@ -44,7 +44,7 @@ def read_html(html: str, by_rules_1: bool = False) -> ReadText:
     root, rules, is_whole = _parse(html)
     if not by_rules_1:
         lxml.etree.strip_elements(root, "rt", "rp", with_tail=False)
-    return advised(_visible_text(root, rules, by_rules_1), *["content_lost"] * (not is_whole))
+    return advised(_visible_text(root, rules, by_rules_1), content_lost=not is_whole)
 
 
 def escape_strays(html: str) -> str:
@@ -89,6 +89,7 @@ def _span(cell: Any, name: str, most: int) -> int:
 
 
 def _parse(html: str) -> tuple[Any, _Rules, bool]:
+    """The page's root, its style sheet, and whether the parser reached its end."""
     parser = lxml.etree.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
@@ -111,8 +112,10 @@ def _visible_text(root: Any, rules: _Rules, any_ink: bool = False) -> ReadText:
     page, looks, preformatted = Page(), [Look()], 0
     walk = lxml.etree.iterwalk(root, events=("start", "end"))
     for event, element in walk:
-        page.pieces += ["\n"] * (element.tag in _BLOCKS)
-        preformatted += (element.tag == "pre") * (1 if event == "start" else -1)
+        if element.tag in _BLOCKS:
+            page.pieces.append("\n")
+        if element.tag == "pre":
+            preformatted += 1 if event == "start" else -1
         if event == "end":
             looks.pop()
             text = None if element is root else element.tail
@@ -157,10 +160,27 @@ def _look(element: Any, rules: _Rules, look: Look) -> Look:
     if size := re.fullmatch(r"(\d*\.?\d+)(pt|px|r?em|%|)", style.get("font-size") or ""):
         look = look.but(tiny=float(size[1]) * _POINTS_IN[size[2]] < SMALLEST_POINTS)
     if style["color"]:
-        look = look.but(white=is_white(style["color"]), ink=style["color"])
+        look = look.but(white=_is_white(style["color"]), ink=style["color"])
     for fill in filter(None, map(style.get, ("background", "background-color"))):
-        if is_shade(fill):  # A picture or a tint may be of any colour, so it is taken for grey.
+        if _is_shade(fill):  # A picture or a tint may be of any colour, so it is taken for grey.
             look = look.but(shaded=True).on(fill if _OPAQUE.fullmatch(fill) else "", "grey")
-        elif is_white(fill):
+        elif _is_white(fill):
             look = look.on(fill)
     return look
+
+
+def _is_white(colour: str) -> bool:
+    """Whether a colour, by name, in hex or as rgb(), is white or too pale to tell from it."""
+    colour = colour.strip().lower().removeprefix("#")
+    try:
+        if colour.startswith("rgb"):
+            parts = colour.partition("(")[2].strip(") ").replace(",", " ").split()
+            return min(map(float, parts[:3])) >= 240
+        return min(bytes.fromhex(colour if len(colour) != 3 else "0".join([*colour, ""]))) >= 240
+    except ValueError:
+        return colour == "white"
+
+
+def _is_shade(colour: str) -> bool:
+    blanks = ("", "auto", "none", "transparent", "inherit", "initial")
+    return colour.strip().lower() not in blanks and not _is_white(colour)

@@ -11,9 +11,9 @@ from typing import Any
 import lxml.etree
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers.archives import MOST_TAGS, Package, reporting_damage
+from skipflow_tf.readers.archives import reporting_damage
 from skipflow_tf.readers.cells import ReadText, advisories_of
-from skipflow_tf.readers.formats import SMALLEST_POINTS, Look, Page
+from skipflow_tf.readers.formats import MOST_TAGS, SMALLEST_POINTS, Look, Package, Page
 from skipflow_tf.storage import scratch
 
 _MOST_INCLUDED = 20
@@ -64,7 +64,7 @@ class _Reader:
             return
         if tag in _PROPERTIES:
             own = _settings(next(element.iterchildren(f"{{*}}{_PROPERTIES[tag]}"), []))
-            style = dict(own).get(f"{tag}Style", self._normal * (tag == "p"))
+            style = dict(own).get(f"{tag}Style", self._normal if tag == "p" else "")
             look = _look(look, *self._style(style), *own)
         elif tag in ("AlternateContent", "pict"):
             look = look.on(*(fill.split(" ")[0] for fill in element.xpath(".//@fillcolor")))
@@ -91,11 +91,8 @@ class _Reader:
     def _include(self, target: str, look: Look) -> None:
         part = posixpath.normpath(posixpath.join("/word", target)).lstrip("/").lower()
         self._included += 1
-        if (
-            part not in self._package.parts
-            or not self._read_part
-            or self._included > _MOST_INCLUDED
-        ):
+        is_too_many = self._included > _MOST_INCLUDED
+        if is_too_many or part not in self._package.parts or not self._read_part:
             self._page.advisories.add("content_lost")
             return
         with scratch.folder() as folder:
