@@ -1,9 +1,9 @@
-"""General English, from TextBlob's word lists. They are read directly: importing it is slow."""
+"""General English, from TextBlob's word lists."""
 
 import functools
-import importlib.metadata
 import re
-from pathlib import Path
+
+from skipflow_tf.storage.files import read_word_list
 
 # Not a name, a tag such as @CAPS1, or a part of a contraction: the word list cannot judge those.
 PLAIN_WORD = re.compile(r"(?<![\w@'’])[a-z]+(?![\w'’])")
@@ -13,17 +13,11 @@ NOT_ENGLISH = 0.25  # The share of the median essay's words that are not in the 
 @functools.cache
 def word_counts() -> dict[str, int]:
     """Lower-case words, and their counts in about a million words of books."""
-    return {word: int(count) for word, count, *_ in _entries("en-spelling.txt")}
+    return {word: int(count) for word, count, *_ in read_word_list("en-spelling.txt")}
 
 
 @functools.cache
 def listed_words() -> frozenset[str]:
     """Lower-case words that are spelled right. The tagger's lexicon adds the modern ones."""
-    tagged = (word.lower() for word, *_ in _entries("en-lexicon.txt") if word.isalpha())
+    tagged = (word.lower() for word, *_ in read_word_list("en-lexicon.txt") if word.isalpha())
     return frozenset({*word_counts(), *tagged})
-
-
-def _entries(name: str) -> list[list[str]]:
-    package = importlib.metadata.distribution("textblob")
-    lines = Path(str(package.locate_file(f"textblob/en/{name}"))).read_text("utf-8").splitlines()
-    return [line.split() for line in lines if line.strip() and not line.startswith(";")]
