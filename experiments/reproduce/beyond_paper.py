@@ -17,7 +17,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.across import NAME
 from skipflow_tf.settings.config import SAMPLE
 from skipflow_tf.storage.files import user_path
-from skipflow_tf.training.sweep.records import read_records
+from skipflow_tf.training.sweep.records import Prompt, read_records
 
 from .experiment import PROMPTS, TRAIT_SWEEP
 from .scores import SYNTHETIC, CellScores
@@ -141,8 +141,8 @@ def _cells_path(results: Path) -> Path:
     return results.with_stem(f"{results.stem}_cells")
 
 
-def _traits_of(prompt: int) -> tuple[str, ...]:
-    return OVERALL, *TRAITS[prompt][0]
+def _traits_of(prompt: Prompt) -> tuple[str, ...]:
+    return OVERALL, *TRAITS[int(prompt)][0]
 
 
 def _table(scores: CellScores, model: str) -> pd.DataFrame:

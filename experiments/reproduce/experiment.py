@@ -34,6 +34,8 @@ class Experiment:
     jobs: int | None = None
     borrows_from: tuple[str, ...] = ()  # Experiments that have some of the same cells.
     on_grid: bool = True  # Whether the varied settings take the paper's values.
+    any_corpus: bool = False  # Whether it takes a user's own essays too.
+    compares_folds: bool = False  # Then it needs two or more.
 
     @property
     def grid(self) -> Grid:
@@ -43,9 +45,15 @@ class Experiment:
 
 _SKIPFLOW = ("skipflow_tensor",)
 
-TABLE2 = Experiment("table2", TABLE_2)
+TABLE2 = Experiment("table2", TABLE_2, any_corpus=True)
 # Its cells are Table 2's.
-SIGNIFICANCE = Experiment("table2", (*_SKIPFLOW, "skipflow_bilinear"), sample_folds=(0, 1, 2))
+SIGNIFICANCE = Experiment(
+    "table2",
+    (*_SKIPFLOW, "skipflow_bilinear"),
+    sample_folds=(0, 1, 2),
+    any_corpus=True,
+    compares_folds=True,
+)
 TABLE3 = Experiment("table3", ("cnn_lstm", "lstm_attention"), varied=("ensemble",))
 # Timed one at a time. The median of five epochs leaves out the first, which traces the graph.
 TABLE4 = Experiment(

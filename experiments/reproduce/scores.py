@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import re
 import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -11,10 +12,10 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.config import Config, variant_of
 from skipflow_tf.settings.custom import is_custom
 from skipflow_tf.settings.variants import RECIPE_SETTINGS, RECIPES, SEARCHED, TUNED
-from skipflow_tf.training.sweep.records import Record
+from skipflow_tf.training.sweep.records import Prompt, Record
 
 from .experiment import FOLDS, PROMPTS
-from .sheet import MISSING, fixed, signed
+from .sheet import MISSING, UserText, fixed, signed
 
 SYNTHETIC = "Ours are on synthetic essays, and say nothing about real ones."
 _OTHER_FOLDS = "The folds are not the standard ones, so ours do not compare with the paper's."
@@ -40,34 +41,33 @@ class CellScores:
     def __init__(
         self,
         records: Iterable[Record],
-        prompts: Sequence[int] = PROMPTS,
+        prompts: Sequence[Prompt] = PROMPTS,
         folds: Sequence[int] = FOLDS,
     ) -> None:
-        self.prompts, self.folds = sorted(prompts), sorted(folds)
+        self.prompts, self.folds = sorted(prompts, key=_natural_order), sorted(folds)
         self.records = [r for r in records if r.prompt in prompts and r.fold in folds]
         self._by_place = collections.defaultdict(list)
-        firsts: dict[int, Record] = {}
+        firsts: dict[Prompt, Record] = {}
         for record in self.records:
             first = firsts.setdefault(record.prompt, record)
             if first.data_checksum != record.data_checksum:
                 raise SkipFlowError(
-                    f"Prompt {record.prompt} has other essays or folds for {record.model} (row "
-                    f"{record.row}) than for {first.model} (row {first.row}). Use cells from one "
-                    "set of data."
+                    f"{record} (row {record.row}) has other essays or folds than {first} (row "
+                    f"{first.row}). Use cells from one set of data."
                 )
             self._by_place[record.model, record.prompt, record.fold].append(record)
 
-    def find(self, model: str, prompt: int, fold: int, **settings: Any) -> Record | None:
+    def find(self, model: str, prompt: Prompt, fold: int, **settings: Any) -> Record | None:
         candidates = self._by_place.get((model, prompt, fold), [])
         return next((r for r in candidates if settings.items() <= r.settings.items()), None)
 
     def test_qwk(
-        self, model: str, prompts: Sequence[int] = PROMPTS, **settings: Any
+        self, model: str, prompts: Sequence[Prompt] = PROMPTS, **settings: Any
     ) -> Score | None:
         return self.measured("test_qwk", model, prompts, **settings)
 
     def measured(
-        self, column: str, model: str, prompts: Sequence[int], **settings: Any
+        self, column: str, model: str, prompts: Sequence[Prompt], **settings: Any
     ) -> Score | None:
         """For each fold, the mean over `prompts`."""
         by_fold = []
@@ -99,10 +99,17 @@ class CellScores:
         ]
         return CellScores(self.records, self.prompts, complete or self.folds)
 
-    def columns(self) -> dict[str, Sequence[int]]:
-        """Each prompt alone and, only if there are all eight, their average."""
+    def columns(self) -> dict[str, Sequence[Prompt]]:
+        """Each prompt alone, and their average. On ASAP that needs all eight."""
+        if self.is_own:
+            return _own_columns(self.prompts)
         alone = {str(prompt): [prompt] for prompt in self.prompts}
         return {**alone, **({"Average": self.prompts} if self.has_every_prompt else {})}
+
+    @property
+    def is_own(self) -> bool:
+        """Whether these are a user's essays, for which the paper has no figures."""
+        return isinstance(self.prompts[0], str)
 
     @property
     def has_every_prompt(self) -> bool:
@@ -118,11 +125,12 @@ class CellScores:
 
     @property
     def fold_text(self) -> str:
-        if tuple(self.folds) == FOLDS:
+        if tuple(self.folds) == FOLDS and not self.is_own:
             return "mean ± standard deviation over the five folds"
         if len(self.folds) == 1:
             return f"fold {self.folds[0]} only"
-        return f"mean ± standard deviation over {naming('fold', self.folds)} only"
+        only = "" if self.is_own else " only"  # A user's split may have any number.
+        return f"mean ± standard deviation over {naming('fold', self.folds)}{only}"
 
     def conditions(self, varied: Sequence[str] = ()) -> list[str]:
         """The recipes, the stopping rule, and whatever else the cells do not have in common."""
@@ -160,6 +168,21 @@ class CellScores:
         return exceptions
 
 
+def _natural_order(prompt: Prompt) -> list[str]:
+    """So that "task 2" comes before "task 10"."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(prompt)).casefold(), str(prompt)]
+
+
+def _own_columns(prompts: Sequence[Prompt]) -> dict[str, Sequence[Prompt]]:
+    if list(prompts) == [""]:
+        return {"All essays": prompts}
+    alone: dict[str, Sequence[Prompt]] = {UserText(prompt): [prompt] for prompt in prompts}
+    average = "Average"
+    while average.casefold() in map(str.casefold, alone):
+        average += " of all"
+    return alone | ({average: prompts} if len(prompts) > 1 else {})
+
+
 def with_spread(score: Score | None) -> str:
     if score is None:
         return MISSING
@@ -183,13 +206,13 @@ def label_of(model: str) -> str:
     return variant_of(model).label + f" [{model}]" * is_custom(model)
 
 
-def naming(noun: str, numbers: Sequence[int]) -> str:
+def naming(noun: str, numbers: Sequence[Prompt]) -> str:
     return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
 
 
 def warning_about(sources: Iterable[tuple[str, str]]) -> str:
     """Why figures from these pairs of data and folds are not the paper's kind, if they are not."""
-    sources = set(sources)
+    sources = {(data, folds) for data, folds in sources if data != "own"}
     if any(data == "sample" for data, _ in sources):
         return SYNTHETIC
     return _OTHER_FOLDS if any(folds != "standard" for _, folds in sources) else ""

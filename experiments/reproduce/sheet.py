@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import io
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import tabulate
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import open_table
+from skipflow_tf.readers.delimited import guard
 from skipflow_tf.storage import files
 
 MISSING = "missing"
@@ -19,10 +21,14 @@ _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"†": r"$^\dagger$", "±": r"$\pm$", "−": "$-$", "δ": r"$\delta$", "×": r"$\times$"}
-    | {"–": "--", "<": "$<$", ">": "$>$", "|": "$|$"}
+    | {"–": r"\textendash{}", "<": "$<$", ">": "$>$", "|": "$|$"}
 )
 
 tabulate.MIN_PADDING = 0  # Or each column is two spaces wider than its heading.
+
+
+class UserText(str):
+    """A cell that no format may read as markup, a formula or a missing figure."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,12 +44,12 @@ class Sheet:
         return {"markdown": self._markdown, "csv": self._csv, "latex": self._latex}[form]()
 
     def _markdown(self) -> str:
-        table = self._tabulated("pipe", lambda text: text.replace("|", r"\|"))
+        table = self._tabulated("pipe", _for_markdown)
         parts = [self.warning and f"**{self.warning}**", table, " ".join(self.notes)]
         return "\n\n".join(filter(None, parts))
 
     def _latex(self) -> str:
-        table = self._tabulated("latex_raw", lambda text: text.translate(_LATEX))
+        table = self._tabulated("latex_raw", _for_latex)
         caption = " ".join([self.warning, *self.notes]).strip().translate(_LATEX)
         lines = [r"\begin{table*}", r"\centering\scriptsize", table, rf"\caption{{{caption}}}"]
         return "\n".join([*lines, r"\end{table*}"])
@@ -58,8 +64,7 @@ class Sheet:
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow([*sheet.header, *["warning"] * bool(self.warning)])
         for row in sheet.rows:
-            texts = ["" if text == MISSING else text.replace("−", "-") for text in row]
-            writer.writerow([*texts, *[self.warning] * bool(self.warning)])
+            writer.writerow([*map(_for_csv, row), *[self.warning] * bool(self.warning)])
         return text.getvalue().rstrip("\n")
 
 
@@ -85,3 +90,27 @@ def store_figures(path: Path, text: str) -> None:
                 "another --results."
             )
     files.write_text(path, text)
+
+
+def _for_markdown(text: str) -> str:
+    if isinstance(text, UserText):
+        return re.sub(r"[][\\`*_<>|&~$]", r"\\\g<0>", _on_one_line(text))
+    return text.replace("|", r"\|")
+
+
+def _for_latex(text: str) -> str:
+    if isinstance(text, UserText):
+        # Braces keep -- from becoming a dash, and ?` an inverted question mark.
+        return re.sub(r"(?<=-)(?=-)|(?=`)", "{}", _on_one_line(text).translate(_LATEX))
+    return text.translate(_LATEX)
+
+
+def _for_csv(text: str) -> str:
+    if isinstance(text, UserText):
+        return guard(text)
+    return "" if text == MISSING else text.replace("−", "-")
+
+
+def _on_one_line(text: str) -> str:
+    """Nor does it keep the control characters that a terminal would obey."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())

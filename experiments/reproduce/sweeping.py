@@ -11,7 +11,14 @@ from absl import flags
 from skipflow_tf import commands
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.settings.config import SAMPLE, SETTINGS, settings_of, variant_of, whole_numbers
+from skipflow_tf.settings.config import (
+    SAMPLE,
+    SETTINGS,
+    Config,
+    settings_of,
+    variant_of,
+    whole_numbers,
+)
 from skipflow_tf.settings.custom import is_custom, source_checksum
 from skipflow_tf.settings.variants import RECIPE_SETTINGS, SEARCHED, TUNED, VARIANTS
 from skipflow_tf.storage.files import user_path
@@ -19,9 +26,10 @@ from skipflow_tf.storage.migrate import unnamed_settings
 from skipflow_tf.training.choices import Choices
 from skipflow_tf.training.sweep.checksums import KEEP, REPLACE, OldCells
 from skipflow_tf.training.sweep.plan import Arm, Plan, config_of
-from skipflow_tf.training.sweep.records import Record, read_records
+from skipflow_tf.training.sweep.records import Prompt, Record, place_of, read_records
 
-from .experiment import TABLE2, Experiment, arms_of, committed_cells
+from . import corpus
+from .experiment import FOLDS, PROMPTS, TABLE2, Experiment, arms_of, committed_cells
 from .scores import CellScores, naming
 from .sheet import FORMATS
 
@@ -56,40 +64,22 @@ def sweep(
     """Trains what the results file, or else `path`, lacks. A dry run returns None."""
     path = path or results_path(given, experiment.name)
     choices = _choices_from(given, experiment, arms)
-    prompts, folds = places_from(given, experiment)
-    _check(given, arms, choices, prompts, folds)
+    _check_flags(given, arms, choices)
 
     failures = {}
     sources = {arm.model: source_checksum(arm.model) for arm in arms}
-    if not given.recorded_only:
+    if given.recorded_only:
+        prompts, folds = _recorded_places(given, experiment, path)
+    else:
         from skipflow_tf.training.sweep import session  # Late, so that --help answers at once.
 
-        if experiment.score_test:
-            _check_searched(arms, choices, prompts, folds)
-        if given.data == SAMPLE:
-            logger.info(
-                f"Synthetic essays: {naming('prompt', prompts)}, {naming('fold', folds)}, "
-                f"{choices.flags['epochs']} epochs for a network. The sample's defaults are small, "
-                "to be quick; --prompts, --folds and --epochs change them."
-            )
-        plan = Plan(
-            arms,
-            _datasets(given, prompts, traits),
-            folds,
-            _as_begun(choices, experiment, path),
-            experiment.varied,
-            experiment.score_test,
-            on_offer=_on_offer(experiment, arms, path),
-            timed=committed_cells(),
-            old_cells=OldCells(given.old_cells),
-        )
+        plan = _plan(given, experiment, arms, choices, path, traits)
         jobs = given.jobs or experiment.jobs
         if given.dry_run:
             print(session.preview(plan, path, jobs, given.scheduler))
             return None
         failures = session.complete(plan, path, jobs, given.scheduler)
-    elif not path.exists():
-        raise SkipFlowError(f"{path}: no such file. Name the recorded cells with --results.")
+        prompts, folds = list(plan.datasets), plan.folds
 
     every = [r for r in read_records(path, experiment.varied) if r.model in sources]
     records = [r for r in every if r.source_checksum == sources[r.model]]
@@ -103,61 +93,121 @@ def still_valid(given: flags.FlagValues, records: Sequence[Record]) -> Sequence[
     return records if given.recorded_only else OldCells(given.old_cells).still_valid(records)
 
 
-def _check(
+def _recorded_places(
+    given: flags.FlagValues, experiment: Experiment, path: Path
+) -> tuple[Sequence[Prompt], Sequence[int]]:
+    if not path.exists():
+        raise SkipFlowError(f"{path}: no such file. Name the recorded cells with --results.")
+    records = read_records(path, experiment.varied)
+    is_own = any(record.data_source == "own" for record in records)
+    if experiment.any_corpus and (is_own or corpus.is_named(given)):
+        prompts, folds = corpus.recorded_places(given, records, path)
+    else:
+        prompts, folds = _asap_places(given, experiment)
+    _check_folds(experiment, folds)
+    return prompts, folds
+
+
+def _plan(
     given: flags.FlagValues,
+    experiment: Experiment,
     arms: Sequence[Arm],
     choices: Choices,
-    prompts: Sequence[int],
-    folds: Sequence[int],
-) -> None:
-    """What can be refused before any data is read."""
+    path: Path,
+    traits: str | None,
+) -> Plan:
+    whole: dict[Prompt, Dataset] = {}
+    if corpus.is_named(given):
+        datasets, whole = corpus.load(given, choices.flags.get("seed", Config.seed))
+        folds = corpus.folds_of(given, datasets)
+        _check_places(given, experiment, arms, choices, list(datasets), folds)
+    else:
+        prompts, folds = _asap_places(given, experiment)
+        _check_places(given, experiment, arms, choices, prompts, folds)
+        if given.data == SAMPLE:
+            logger.info(
+                f"Synthetic essays: {naming('prompt', prompts)}, {naming('fold', folds)}, "
+                f"{choices.flags['epochs']} epochs for a network. The sample's defaults are small, "
+                "to be quick; --prompts, --folds and --epochs change them."
+            )
+        datasets = _asap_datasets(given, prompts, traits)
+    return Plan(
+        arms,
+        datasets,
+        folds,
+        _as_begun(choices, experiment, path),
+        experiment.varied,
+        experiment.score_test,
+        on_offer=_on_offer(experiment, arms, path),
+        timed=committed_cells(),
+        old_cells=OldCells(given.old_cells),
+        corpus=whole,
+    )
+
+
+def _check_flags(given: flags.FlagValues, arms: Sequence[Arm], choices: Choices) -> None:
+    """What can be refused whatever the data."""
     for arm in arms:
-        config_of(arm, choices, prompts[0], folds[0])
+        config_of(arm, choices, PROMPTS[0], FOLDS[0])
     if given.jobs and given.scheduler:
         raise SkipFlowError("--jobs has no effect with --scheduler; leave it out.")
     for name in (*_ONLY_FOR_TRAINING, *SETTINGS):
         if given.recorded_only and given[name].present and name not in arms[0].settings:
             raise SkipFlowError(f"--{name} has no effect with --recorded_only; leave it out.")
-    if given.prompt_text and len(prompts) > 1 and user_path(given.prompt_text).is_file():
-        raise SkipFlowError("For several prompts, --prompt_text must be a folder of N.txt files.")
-    if given.settings:
-        places = {(arm.model, str(p), fold) for arm in arms for p in prompts for fold in folds}
-        covered = len(places & choices.by_fold.keys())
-        if not covered:
-            raise SkipFlowError(f"{given.settings}: has none of these models, prompts and folds.")
-        if covered < len(places):
-            logger.info(f"{given.settings} covers {covered} of {len(places)} cells.")
 
 
-def _check_searched(
-    arms: Sequence[Arm], choices: Choices, prompts: Sequence[int], folds: Sequence[int]
+def _check_folds(experiment: Experiment, folds: Sequence[int]) -> None:
+    if experiment.compares_folds and len(folds) < 2:
+        raise SkipFlowError(
+            f"The test needs two or more folds, and has only fold {folds[0]}. They come from "
+            "--folds, and for your own essays from --split_column."
+        )
+
+
+def _check_places(
+    given: flags.FlagValues,
+    experiment: Experiment,
+    arms: Sequence[Arm],
+    choices: Choices,
+    prompts: Sequence[Prompt],
+    folds: Sequence[int],
 ) -> None:
-    for arm, prompt, fold in itertools.product(arms, prompts, folds):
-        if arm.model == SEARCHED and (SEARCHED, str(prompt), fold) not in choices.by_fold:
+    _check_folds(experiment, folds)
+    if given.prompt_text and len(prompts) > 1 and user_path(given.prompt_text).is_file():
+        raise SkipFlowError(
+            "For several prompts, --prompt_text must be a folder of PROMPT.txt files."
+        )
+    cells = list(itertools.product(dict.fromkeys(arm.model for arm in arms), prompts, folds))
+    lacking = [(m, p, k) for m, p, k in cells if (m, str(p) or None, k) not in choices.by_fold]
+    if given.settings and lacking == cells:
+        raise SkipFlowError(f"{given.settings}: has none of these models, prompts and folds.")
+    if given.settings and lacking:
+        logger.info(f"{given.settings} covers {len(cells) - len(lacking)} of {len(cells)} cells.")
+    for model, prompt, fold in lacking:
+        if model == SEARCHED and experiment.score_test:
             raise SkipFlowError(
-                f"{SEARCHED} has no settings for prompt {prompt}, fold {fold}. Run "
+                f"{SEARCHED} has no settings for {place_of(prompt, fold)}. Run "
                 f"experiments/search.sh --model={SEARCHED}, and give its file to --settings."
             )
 
 
-def _datasets(
+def _asap_datasets(
     given: flags.FlagValues, prompts: Sequence[int], traits: str | None
-) -> dict[int, Dataset]:
-    """Read exactly as `run` reads them."""
-    from skipflow_tf.data.asap import is_asap
-    from skipflow_tf.data.sources import DataRequest
-
-    path = user_path(given.data or "")
-    if given.data and given.data != SAMPLE and path.exists() and not is_asap(path):
-        raise SkipFlowError(f"{path}: is not ASAP. For your own essays, use skipflow_tf.run.")
-    request = DataRequest(given.data, prompts, given.prompt_text, traits=traits, together=True)
+) -> dict[Prompt, Dataset]:
+    """Or the sample's. Read exactly as `run` reads them."""
+    request = corpus.request_from(given)
+    request = dataclasses.replace(request, prompt=prompts, traits=traits, together=True)
+    if request.is_own() and user_path(given.data).exists():
+        raise SkipFlowError(
+            f"{given.data}: is not ASAP. Your own essays are for table2.sh and significance.sh."
+        )
     return dict(zip(prompts, request.load(seed=0), strict=True))
 
 
 def _as_begun(choices: Choices, experiment: Experiment, path: Path) -> Choices:
     """With the defaults that the cells in `path` were trained under, if those have changed."""
     stored = [
-        ((r.model, str(r.prompt), r.fold), unnamed_settings(r.model, r.settings))
+        ((r.model, str(r.prompt) or None, r.fold), unnamed_settings(r.model, r.settings))
         for r in read_records(path, experiment.varied)
         if r.model in VARIANTS
     ]
@@ -183,8 +233,8 @@ def sweep_flags(experiment: Experiment) -> flags.FlagValues:
         flags.DEFINE_list(name, None, text, flag_values=given)
     given.append_flag_values(file_flags(experiment.name))
     for name, text in {
-        "prompt_text": "A folder with N.txt, the task of each prompt, for EASE; or one prompt's "
-        "file. [prompts/ beside the data]",
+        "prompt_text": "A folder with PROMPT.txt, the task of each prompt, for EASE; or one "
+        "prompt's file. [prompts/ beside the data]",
         "scheduler": "The address of a Dask scheduler, whose workers then train the cells.",
     }.items():
         flags.DEFINE_string(name, None, text, flag_values=given)
@@ -197,6 +247,8 @@ def sweep_flags(experiment: Experiment) -> flags.FlagValues:
     }.items():
         flags.DEFINE_bool(name, False, text, flag_values=given)
     define_old_cells(given)
+    if experiment.any_corpus:
+        corpus.define_data(given)
     commands.define_settings(given)
     for name, values in experiment.grid.items():
         delattr(given, name)
@@ -228,7 +280,8 @@ def define_old_cells(given: flags.FlagValues) -> None:
 
 def output_folder(given: flags.FlagValues) -> Path:
     name = "experiments_synthetic" if given.data == SAMPLE else "experiments"
-    return user_path(given.output_dir) / name
+    folder = user_path(given.output_dir) / name
+    return folder / corpus.folder_of(given) if corpus.is_named(given) else folder
 
 
 def results_path(given: flags.FlagValues, results_name: str) -> Path:
@@ -265,7 +318,7 @@ def arms_from(given: flags.FlagValues, experiment: Experiment) -> list[Arm]:
     return arms
 
 
-def places_from(
+def _asap_places(
     given: flags.FlagValues, experiment: Experiment
 ) -> tuple[Sequence[int], Sequence[int]]:
     """The prompts and the folds. A cell takes seconds just to trace, so the sample has few."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import statistics
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +16,7 @@ from skipflow_tf.settings.custom import is_custom
 from skipflow_tf.settings.variants import CANDIDATES, TABLE_2, TUNED
 from skipflow_tf.training.choices import Choices
 from skipflow_tf.training.sweep.plan import Arm, config_of
-from skipflow_tf.training.sweep.records import Record, read_records
+from skipflow_tf.training.sweep.records import Prompt, Record, read_records
 
 from .experiment import BASELINE, SIGNIFICANCE, TABLE2, committed_cells
 from .figures import against_paper
@@ -30,20 +31,19 @@ from .scores import (
     spread_of,
     with_spread,
 )
-from .sheet import MISSING, Sheet, fixed, print_sheets, signed
+from .sheet import MISSING, Sheet, UserText, fixed, print_sheets, signed
 from .sweeping import (
     arms_from,
     logger,
     models_from,
     output_folder,
-    places_from,
     results_path,
     still_valid,
     sweep,
     sweep_flags,
 )
 
-TEST_TO_TRAIN = 20 / 60  # The folds are 60/20/20.
+TEST_TO_TRAIN = 20 / 60  # ASAP's folds are 60/20/20.
 _PLAIN_HEADER = ("model", "prompt", "folds", "mean", "sd", "paper", "difference")
 _REFERENCE = "skipflow_tensor"
 _MEASURES = ("test_correlation", "test_qwk", "test_qwk_calibrated")
@@ -56,6 +56,7 @@ def run_table2(given: flags.FlagValues) -> int:
     experiments/table2.sh --models=skipflow_tensor --prompts=8    a part of the table
     experiments/table2.sh --models=all,lstm_hidden                with SkipFlow's control: no pairs
     experiments/table2.sh --model=my_models:NAME                  your own, beside the recorded rows
+    experiments/table2.sh --data=essays.csv --prompt_column=task  on your own essays
     experiments/table2.sh --data=sample                           on synthetic essays, offline
 
     Run the same command again to resume.
@@ -67,7 +68,8 @@ def run_table2(given: flags.FlagValues) -> int:
     if own := list(filter(is_custom, models)):
         scores, models = _with_peers(given, scores, models, own[0])
 
-    sheets, has_room = [table2(scores, models)], given.format != "csv"  # CSV holds one table.
+    sheets = [own_table2(scores, models) if scores.is_own else table2(scores, models)]
+    has_room = given.format != "csv"  # CSV holds one table.
     if has_room and (second := ranking_and_spread(scores, models)):
         sheets.append(second)
     if has_room and own and BASELINE in models and len(scores.folds) > 1:
@@ -99,6 +101,25 @@ def table2(scores: CellScores, models: Sequence[str] = TABLE_2) -> Sheet:
     header = ["Model", "Source", *scores.columns()]
     notes += scores.conditions()
     return Sheet(header, rows, notes, 2, scores.warning, Sheet(_PLAIN_HEADER, plain))
+
+
+def own_table2(scores: CellScores, models: Sequence[str]) -> Sheet:
+    """On a user's essays, and so without the paper's figures."""
+    rows, plain = [], []
+    columns, folds = scores.columns(), " ".join(map(str, scores.folds))
+    for model in models:
+        figures = {name: scores.test_qwk(model, prompts) for name, prompts in columns.items()}
+        rows.append([label_of(model), *map(with_spread, figures.values())])
+        for name, score in figures.items():
+            column = name if isinstance(name, UserText) else name.lower()
+            plain.append(
+                [model, column, folds, fixed(mean_of(score), 6), fixed(spread_of(score), 6)]
+            )
+    notes = [f"Test QWK, {scores.fold_text}."]
+    if len(scores.prompts) > 1:
+        notes.append("In the average, each prompt shown counts alike.")
+    notes += scores.conditions()
+    return Sheet(["Model", *columns], rows, notes, plain=Sheet(_PLAIN_HEADER[:5], plain))
 
 
 def _figures(scores: CellScores, model: str) -> dict[str, tuple[Score | None, float | None]]:
@@ -137,8 +158,9 @@ def ranking_and_spread(scores: CellScores, models: Sequence[str]) -> Sheet | Non
         parts = [""] * 3 if model == reference else map(signed, (whole, ranking, whole - ranking))
         rows.append([label_of(model), *map(fixed, (correlation, qwk, calibrated)), *parts])
     header = ["Model", "Correlation", "QWK", "Calibrated QWK", "Difference", "Ranking", "Spread"]
+    prompts = "the table above" if scores.is_own else naming("prompt", scores.prompts)
     notes = [
-        f"Means over the test essays of {naming('prompt', scores.prompts)} and",
+        f"Means over the test essays of {prompts} and",
         f"{naming('fold', scores.folds)}. Calibrating gives a model's scores the mean and spread",
         "of the human scores of the dev essays. The difference is a row's QWK minus that of",
         f"{label_of(reference)}. Ranking is the part that is left after both are calibrated,",
@@ -182,14 +204,13 @@ def run_significance(given: flags.FlagValues) -> int:
 
     experiments/significance.sh                           trains the cells of Table 2 that it lacks
     experiments/significance.sh --model=my_models:NAME    your own, against the committed baseline
+    experiments/significance.sh --data=essays.csv         on your own essays
     experiments/significance.sh --data=sample             on synthetic essays, offline
     """
     models = models_from(given, SIGNIFICANCE)
     variant_of(given.baseline)
     if given.baseline in models:
         raise SkipFlowError(f"{given.baseline} is the baseline; leave it out of --models.")
-    if len(places_from(given, SIGNIFICANCE)[1]) < 2:
-        raise SkipFlowError("The test needs two or more --folds.")
     if not (outcome := sweep(given, SIGNIFICANCE, [Arm(m) for m in (*models, given.baseline)])):
         return 0
     print_sheets(given.format, significance(outcome.scores, models, given.baseline))
@@ -207,20 +228,32 @@ def significance(scores: CellScores, models: Sequence[str], baseline: str) -> Sh
     for model in models:
         for name, prompts in scores.columns().items():
             ours, theirs = scores.test_qwk(model, prompts), scores.test_qwk(baseline, prompts)
-            figures = _compare(ours, theirs) if ours and theirs else [MISSING] * 5
+            figures = [MISSING] * 5
+            if ours and theirs:
+                figures = _described(paired_test(ours, theirs, _test_to_train(scores, prompts)))
             rows.append([label_of(model), name, *figures])
     notes = [
         f"Test QWK minus that of {label_of(baseline)},",
         f"paired on {naming('fold', scores.folds)}.",
         "The corrected resampled t-test, two-sided, with its 95% confidence interval.",
-        "The rows for single prompts are not adjusted for being many.",
     ]
+    if len(scores.prompts) > 1:
+        notes.append("The rows for single prompts are not adjusted for being many.")
     header = ["Model", "Prompt", "Difference", "Low", "High", "t", "p"]
     return Sheet(header, rows, notes, 2, scores.warning)
 
 
-def _compare(ours: Score, theirs: Score) -> list[str]:
-    test = paired_test(ours, theirs)
+def _test_to_train(scores: CellScores, prompts: Sequence[Prompt]) -> float:
+    """The mean over folds. Only cells of a user's essays record it, since their split may vary."""
+    ratios = {
+        (cell.prompt, cell.fold): cell.test_essays / cell.train_essays
+        for cell in scores.records
+        if cell.prompt in prompts and cell.test_essays and cell.train_essays
+    }
+    return statistics.fmean(ratios.values()) if ratios else TEST_TO_TRAIN
+
+
+def _described(test: "Comparison") -> list[str]:
     if math.isnan(test.t):
         return [signed(test.difference), *["no spread"] * 4]
     p = "<0.001" if test.p < 0.001 else fixed(test.p)
@@ -236,9 +269,9 @@ class Comparison:
     p: float  # Two-sided.
 
 
-def paired_test(ours: Score, theirs: Score) -> Comparison:
+def paired_test(ours: Score, theirs: Score, test_to_train: float = TEST_TO_TRAIN) -> Comparison:
     differences = [a - b for a, b in zip(ours.by_fold, theirs.by_fold, strict=True)]
-    return corrected_t_test(differences, TEST_TO_TRAIN)
+    return corrected_t_test(differences, test_to_train)
 
 
 def corrected_t_test(differences: ArrayLike, test_to_train: float) -> Comparison:

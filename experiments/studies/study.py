@@ -38,7 +38,7 @@ from skipflow_tf.training.sweep.checksums import (
 )
 from skipflow_tf.training.sweep.ledger import BaseLedger
 from skipflow_tf.training.sweep.plan import Arm, Cell, Plan
-from skipflow_tf.training.sweep.records import Key
+from skipflow_tf.training.sweep.records import Key, Prompt
 from skipflow_tf.training.sweep.runner import run_sweep
 from skipflow_tf.training.sweep.session import workers_for
 
@@ -118,7 +118,7 @@ class Study:
         self,
         measure: Measure,
         *arguments: object,
-        each: Mapping[int, object] | None = None,
+        each: Mapping[Prompt, object] | None = None,
         reads: Sequence[str] = (),
     ) -> list[pd.DataFrame]:
         """`measure(trial, *arguments)` for each of `cells`, unless it is already stored.
@@ -222,7 +222,8 @@ def study_from(
         raise SkipFlowError(f"There is no fold {max(folds)}: the folds are 0 to {FOLDS[-1]}.")
     everything = load_asap_or_sample(given, PROMPTS)
     prompts.sort(key=lambda prompt: -sum(map(len, everything[prompt - 1].essays.texts)))
-    datasets = {prompt: everything[prompt - 1] for prompt in prompts}  # The slowest start first.
+    # The slowest start first.
+    datasets: dict[Prompt, Dataset] = {prompt: everything[prompt - 1] for prompt in prompts}
     settings = {"epochs": given.epochs} | ({"embeddings": "random"} if given.data == SAMPLE else {})
     # The shared recipe is that of skipflow_plus's network, which the studies take apart.
     choices, old_cells = Choices(SHARED, settings), OldCells(given.old_cells)

@@ -53,7 +53,7 @@ def test_a_subset_is_named_and_has_no_average(made_up):
 def test_unlike_cells_are_pointed_out_or_refused(made_up):
     records = made_up(MODEL, qwk) + made_up("cnn", qwk) + made_up("bilstm", qwk, epochs=3)
     assert "epochs=3 in bilstm" in table2(CellScores(records)).render()
-    with pytest.raises(SkipFlowError, match="Prompt 1 has other essays or folds for cnn"):
+    with pytest.raises(SkipFlowError, match="cnn, prompt 1, fold 0 .* has other essays or folds"):
         CellScores([records[0], dataclasses.replace(records[40], data_checksum="d")])
 
 

@@ -3,7 +3,7 @@ import dataclasses
 import io
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from skipflow_tf.errors import SkipFlowError
@@ -18,6 +18,23 @@ def test_a_record_reads_back_as_written(tmp_path_factory, qwk, seconds, seed, na
     path = tmp_path_factory.mktemp("records") / "cells.csv"
     write_records(path, [record])
     assert read_records(path) == [record]
+
+
+@given(
+    st.text(st.characters(exclude_categories=["Cs"])).map(str.strip), st.sampled_from(["", "- ok"])
+)
+@example("=1+1", "- ok")
+@example("'=1+1", "")
+@example("007", "")
+@example('a,"b"\r\nc\rd', "")
+def test_a_prompts_name_reads_back_as_written(tmp_path_factory, name, remark):
+    rest = 9, "3", 1.0, None, 1, 0, 0, {}, "own", "seeded", "12e45", "", "cpu", "abc"
+    notes = {"Remark": remark} if remark else {}
+    record = Record("cnn", name, 4, 0.5, -0.25, *rest, notes, train_essays=60, test_essays=20)
+    path = tmp_path_factory.mktemp("records") / "cells.csv"
+    write_records(path, [record])
+    assert read_records(path) == [record]
+    assert "cnn,=" not in path.read_text(encoding="utf-8")
 
 
 def test_a_file_saved_by_a_spreadsheet_resumes_and_keeps_its_added_column(plan_of, fill, results):
@@ -55,7 +72,7 @@ def test_a_last_row_cut_short_anywhere_is_trained_again(plan_of, fill, results):
         ("cnn,1,1,", "cnn,1,one,", "row 3: fold must be a whole number, not 'one'"),
         ("cnn,1,1,0.", "cnn,1,1,7", "row 3: dev_qwk must be from -1 to 1"),
         ('"{', '"', "row 2: settings must be a JSON object"),
-        (",sample,", ",sample.,", "row 2: data_source must be asap or sample"),
+        (",sample,", ",sample.,", "row 2: data_source must be asap or sample or own"),
         ("cnn,1,1,", "cnn.,1,1,", "row 3: model must be a name such as"),
         ("data_checksum", "digest", "has no column data_checksum"),
     ],

@@ -108,8 +108,8 @@ class OldCells:
             first, *rest = undecided
             more = f" So were {len(rest)} more." if rest else ""
             raise SkipFlowError(
-                f"{path}, row {first.row}: {first.model}, prompt {first.prompt}, fold {first.fold} "
-                f"was made before a change to {self._edit_since(first)}.{more} {REMEDY}"
+                f"{path}, row {first.row}: {first} was made before a change to "
+                f"{self._edit_since(first)}.{more} {REMEDY}"
             )
         return staying, leaving
 

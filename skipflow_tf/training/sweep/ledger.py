@@ -98,7 +98,7 @@ class Ledger(BaseLedger):
 
     def enter(self, cell: Cell, measured: dict[str, Any]) -> str:
         config, place = cell.config, (cell.prompt, cell.fold)
-        columns: dict[str, Any] = measured | self._plan.data_of(config, cell.prompt)
+        columns: dict[str, Any] = measured | self._plan.data_of(config, *place)
         columns |= {"seed": config.seed, "settings": config.settings()}
         columns |= cell.checksums._asdict()
         self.add(record := Record(config.model, *place, **columns, source_checksum=cell.source))

@@ -15,7 +15,7 @@ from skipflow_tf.settings.custom import source_checksum
 from skipflow_tf.settings.variants import CONTROL
 from skipflow_tf.training.choices import Choices
 from skipflow_tf.training.sweep.checksums import Checksums, OldCells
-from skipflow_tf.training.sweep.records import Key, Record, key_of
+from skipflow_tf.training.sweep.records import Key, Prompt, Record, key_of, place_of
 
 # The paper's claims rest on these rows, so a sweep that is cut short has them whole.
 _FIRST = (
@@ -36,12 +36,12 @@ class Arm(NamedTuple):
     settings: Mapping[str, Any] = {}
 
 
-def config_of(arm: Arm, choices: Choices, prompt: int, fold: int) -> Config:
+def config_of(arm: Arm, choices: Choices, prompt: Prompt, fold: int) -> Config:
     """A flag reaches only the models that use it."""
     used = settings_of(arm.model)
     flags = {name: value for name, value in choices.flags.items() if name in used}
     chosen = dataclasses.replace(choices, flags={**flags, **arm.settings})
-    return chosen.config(arm.model, str(prompt), fold)
+    return chosen.config(arm.model, str(prompt) or None, fold)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Cell:
     """One model on one prompt and fold."""
 
     config: Config
-    prompt: int
+    prompt: Prompt
     fold: int
     varied: tuple[str, ...]
     checksums: Checksums
@@ -63,13 +63,13 @@ class Cell:
     def __str__(self) -> str:
         settings = self.config.settings()
         varied = "".join(f" {name}={settings[name]}" for name in self.varied if name in settings)
-        return f"{self.config.model}{varied}, prompt {self.prompt}, fold {self.fold}"
+        return f"{self.config.model}{varied}, {place_of(self.prompt, self.fold)}"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Plan:
     arms: Sequence[Arm]
-    datasets: Mapping[int, Dataset]  # By prompt.
+    datasets: Mapping[Prompt, Dataset]
     folds: Sequence[int]
     choices: Choices = dataclasses.field(default_factory=Choices)
     varied: tuple[str, ...] = ()  # The settings in which two arms of one model may differ.
@@ -77,6 +77,8 @@ class Plan:
     on_offer: Sequence[Record] = ()  # Other experiments' cells.
     timed: Sequence[Record] = ()  # Cells from elsewhere, to estimate times by.
     old_cells: OldCells = dataclasses.field(default_factory=OldCells)
+    # Every prompt of a user's essays, planned or not. A cell of any other is another corpus's.
+    corpus: Mapping[Prompt, Dataset] = dataclasses.field(default_factory=dict)
 
     @functools.cached_property
     def cells(self) -> list[Cell]:
@@ -105,17 +107,19 @@ class Plan:
         ]
         return {record.key(self.varied): record for record in self.old_cells.copies_of(alike)}
 
-    def data_of(self, config: Config, prompt: int) -> dict[str, str]:
+    def data_of(self, config: Config, prompt: Prompt, fold: int) -> dict[str, Any]:
         """The columns of a record that say what it was trained on."""
         dataset = self.datasets[prompt]
-        task = dataset.prompt_text if kind_of(config).reads_prompt_text else None
-        words = " ".join((task or "").split())
-        return {
+        columns: dict[str, Any] = {
             "data_source": dataset.source,
             "fold_source": dataset.fold_source,
             "data_checksum": self._checksums[prompt],
-            "prompt_checksum": hashlib.sha256(words.encode()).hexdigest() if words else "",
+            "prompt_checksum": _prompt_checksum(config, dataset),
         }
+        if dataset.source == "own":
+            rows = dataset.folds[fold]
+            columns |= {"train_essays": len(rows.train), "test_essays": len(rows.test)}
+        return columns
 
     def check(self, records: Sequence[Record], path: Path) -> None:
         """Refuses a file whose cells must not be reused for ours, or averaged with them."""
@@ -124,19 +128,18 @@ class Plan:
             record, why = clashes[0]
             more = f" {len(clashes) - 1} more rows differ too." if len(clashes) > 1 else ""
             raise SkipFlowError(
-                f"{path}, row {record.row}: {record.model}, prompt {record.prompt}, fold "
-                f"{record.fold} was made with {'; '.join(why)}.{more} Give the same flags and "
-                "data as then, or another --results file, or delete those rows."
+                f"{path}, row {record.row}: {record} was made with {'; '.join(why)}.{more} Give "
+                "the same flags and data as then, or another --results file, or delete those rows."
             )
 
-    def _cell(self, arm: Arm, prompt: int, fold: int) -> Cell:
+    def _cell(self, arm: Arm, prompt: Prompt, fold: int) -> Cell:
         config = config_of(arm, self.choices, prompt, fold)
         checksums = self.old_cells.today(arm.model, config.settings())
         return Cell(config, prompt, fold, self.varied, checksums, self._sources[arm.model])
 
     @functools.cached_property
-    def _checksums(self) -> dict[int, str]:
-        return {prompt: dataset.checksum() for prompt, dataset in self.datasets.items()}
+    def _checksums(self) -> dict[Prompt, str]:
+        return {prompt: each.checksum() for prompt, each in (self.corpus or self.datasets).items()}
 
     @functools.cached_property
     def _sources(self) -> dict[str, str]:
@@ -148,6 +151,8 @@ class Plan:
             return [f"{record.data_source} data, not {dataset.source}"]
         if record.fold_source != dataset.fold_source:
             return [f"{record.fold_source} folds, not {dataset.fold_source}"]
+        if self.corpus and record.prompt not in self.corpus:
+            return ["another corpus or --prompt_column (these essays have no such prompt)"]
         if record.data_checksum != self._checksums.get(record.prompt, record.data_checksum):
             return ["other essays, scores or folds (the data checksum differs)"]
         if (record.test_qwk is not None) != self.score_test:
@@ -167,6 +172,12 @@ class Plan:
             if had.get(name) != wanted.get(name)
         ]
         if record.prompt in self.datasets:
-            task = self.data_of(config, record.prompt)["prompt_checksum"]
+            task = _prompt_checksum(config, dataset)
             differences += ["another --prompt_text"] * (record.prompt_checksum != task)
         return differences
+
+
+def _prompt_checksum(config: Config, dataset: Dataset) -> str:
+    task = dataset.prompt_text if kind_of(config).reads_prompt_text else None
+    words = " ".join((task or "").split())
+    return hashlib.sha256(words.encode()).hexdigest() if words else ""

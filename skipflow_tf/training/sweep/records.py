@@ -12,11 +12,15 @@ from typing import Any
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import Row, cell_text, open_table, parse_number
+from skipflow_tf.readers.cells import quoted
+from skipflow_tf.readers.delimited import guard
 from skipflow_tf.storage import files, migrate
 
 logger = logging.getLogger(__name__)
 
 Key = tuple[Any, ...]
+# ASAP's and the sample's have numbers. A user's have names, or "" if there is just one.
+Prompt = int | str
 
 _CHECKSUM_DIGITS = 64
 CHECKOUT = Path(__file__).parents[3]
@@ -26,7 +30,7 @@ COMMITTED = Path("experiments/results")  # In the checkout. Only --results ever 
 @dataclasses.dataclass(frozen=True)
 class Record:
     model: str
-    prompt: int
+    prompt: Prompt
     fold: int
     dev_qwk: float
     test_qwk: float | None  # None in a search.
@@ -51,6 +55,8 @@ class Record:
     test_qwk_calibrated: float | None = None
     code_checksum: str = ""  # These two are empty in older files.
     inputs_checksum: str = ""
+    train_essays: int | None = None  # These two are only for a user's essays, whose split may vary.
+    test_essays: int | None = None
     # Whether it comes with the checkout, whose commit then stands in for those checksums.
     committed: bool = dataclasses.field(default=False, compare=False)
 
@@ -58,6 +64,9 @@ class Record:
         return key_of(
             self.model, self.prompt, self.fold, self.settings, varied, self.source_checksum
         )
+
+    def __str__(self) -> str:
+        return f"{self.model}, {place_of(self.prompt, self.fold)}"
 
     @property
     def all_settings(self) -> dict[str, Any]:
@@ -79,7 +88,7 @@ class Record:
 
 def key_of(
     model: str,
-    prompt: int,
+    prompt: Prompt,
     fold: int,
     settings: Mapping[str, Any],
     varied: Sequence[str],
@@ -87,6 +96,13 @@ def key_of(
 ) -> Key:
     """What tells two cells apart, in an experiment that varies the settings `varied`."""
     return (model, prompt, fold, source, *(settings.get(name) for name in varied))
+
+
+def place_of(prompt: Prompt, fold: int) -> str:
+    """For a message."""
+    if prompt == "":
+        return f"fold {fold}"
+    return f"prompt {quoted(prompt) if isinstance(prompt, str) else prompt}, fold {fold}"
 
 
 def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
@@ -127,12 +143,13 @@ def write_records(path: Path, records: Sequence[Record]) -> None:
     filled = (n for n in _OPTIONAL if any(getattr(r, n) not in (None, "") for r in records))
     columns = [*_COLUMNS, *filled]
     text = io.StringIO()
-    writer = csv.DictWriter(text, [*columns, *added], lineterminator="\n")
-    writer.writeheader()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(guard, [*columns, *added]))
     for record in records:
         row = {name: getattr(record, name) for name in columns}
         row["settings"] = json.dumps(record.settings, separators=(",", ":"))
-        writer.writerow(row | record.notes)
+        row["prompt"] = guard(str(record.prompt))
+        writer.writerow([*row.values(), *(guard(record.notes.get(name, "")) for name in added)])
     files.write_text(path.resolve(), text.getvalue())
 
 
@@ -147,8 +164,10 @@ def _is_cut_short(line: bytes, texts: dict[str, str]) -> bool:
 
 
 def _parse(path: Path, row: Row, texts: dict[str, str], added: list[str]) -> Record:
-    values = {}
-    for name, parse in (_COLUMNS | _OPTIONAL).items():
+    values, parsers = {}, _COLUMNS | _OPTIONAL
+    if texts["data_source"].lower() == "own":
+        parsers["prompt"] = str
+    for name, parse in parsers.items():
         try:
             values[name] = parse(texts.get(name, ""))
         except ValueError as error:
@@ -234,7 +253,7 @@ _COLUMNS: dict[str, Callable[[str], Any]] = {
     "embedding_parameters": _whole,
     "seed": _whole,
     "settings": _settings,
-    "data_source": _one_of("asap", "sample"),
+    "data_source": _one_of("asap", "sample", "own"),
     "fold_source": _one_of("standard", "given", "seeded"),
     "data_checksum": _name,
     "prompt_checksum": str.lower,
@@ -245,6 +264,8 @@ _COLUMNS: dict[str, Callable[[str], Any]] = {
 _OPTIONAL: dict[str, Callable[[str], Any]] = {
     "test_correlation": _optional(_kappa),
     "test_qwk_calibrated": _optional(_kappa),
+    "train_essays": _optional(_whole),
+    "test_essays": _optional(_whole),
     "source_checksum": str,
     "inputs_checksum": str.lower,
     "code_checksum": str.lower,
