@@ -1,6 +1,7 @@
 """Judges a scorer against human scores, and writes the findings as an HTML page or as JSON.
 
 python -m skipflow_tf.report --input=predictions.csv --output=report.html
+python -m skipflow_tf.report --input=runs/ridge/essays --input=runs/skipflow_plus/essays
 """
 
 from pathlib import Path
@@ -21,7 +22,8 @@ FLAGS = flags.FlagValues()
 define_paths(
     "input",
     None,
-    "A table of human and system scores, or a run's folder. - is standard input.",
+    "A table of human and system scores, or a run's folder. - is standard input. Repeat it to "
+    "compare runs with the first, or to read several tables as one.",
     FLAGS,
 )
 for name, default, meaning in [

@@ -55,8 +55,8 @@ class Resamples:
         """Each essay once, which gives the measure itself."""
         return cls(np.ones((1, essays)))
 
-    def where(self, mask: np.ndarray) -> "Resamples":
-        return Resamples(self.counts[:, mask])
+    def where(self, essays: np.ndarray) -> "Resamples":
+        return Resamples(self.counts[:, essays])
 
     def sum(self, x: np.ndarray) -> np.ndarray:
         return self.counts @ x

@@ -109,7 +109,7 @@ def analyse(given: ReportData, false_alarms: float = FALSE_ALARMS) -> Analysis:
         no_system=list(given.take(np.flatnonzero(has_human & ~has_system)).ids),
         double_scored=double_scored,
         estimates=_estimates(data, trimmed, rounded, double_scored),
-        fold_qwks=_fold_qwks(data, rounded),
+        fold_qwks=_fold_qwks(data),
         groupings=groupings,
         pooling=subgroups.find_pooling({**data.groups, **data.other_columns}, data.human, trimmed),
         by_prompt=by_prompt,
@@ -185,12 +185,13 @@ def _why_undefined(
     return "a rater gave the same score to every double-scored essay"
 
 
-def _fold_qwks(data: ReportData, rounded: np.ndarray) -> dict[str, float]:
+def _fold_qwks(data: ReportData) -> dict[str, float]:
+    """From the raw scores, so that a half is rounded as `run` rounds it."""
     if data.folds is None:
         return {}
     folds = np.asarray(data.folds)
     return {
-        str(k): quadratic_weighted_kappa(data.human[folds == k], rounded[folds == k], data.scale)
+        str(k): quadratic_weighted_kappa(data.human[folds == k], data.raw[folds == k], data.scale)
         for k in np.unique(folds)
     }
 

@@ -1,14 +1,17 @@
 """Whether one system agrees with the raters better than another does, on the same essays."""
 
+import collections
 import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from skipflow_tf.evaluation import measures
-from skipflow_tf.evaluation.measures import Estimate, Resamples
+from skipflow_tf.evaluation.measures import Estimate, Measures, Resamples
 from skipflow_tf.reporting.analysis import FEWEST_TO_PASS, Analysis
+from skipflow_tf.reporting.report_data import ReportData
 
 # Each measure, and whether it is taken on the rounded or the unrounded scores.
 _VERSIONS = {
@@ -18,6 +21,9 @@ _VERSIONS = {
     "rmse": "trimmed",
     "smd": "trimmed",
 }
+_MEAN_QWK = "mean_qwk"  # A run's own figure: QWK is taken in each fold, and then averaged.
+
+_Pair = tuple[Analysis, Analysis]  # The baseline and the system, on the same essays in one order.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,48 +36,87 @@ class Comparison:
     essays: int
     values: dict[str, tuple[float, float]]
     differences: dict[str, Estimate]
-    outcome: str  # By QWK: "better", "worse" or "not settled".
+    outcome: str  # By QWK, or by a run's mean QWK: "better", "worse" or "not settled".
     summary: str
 
 
 def compare_systems(analyses: Sequence[Analysis]) -> list[Comparison]:
-    """Within each prompt or trait, every later system against the first."""
+    """Within each prompt or trait, every later system against the first.
+
+    Runs that have several are first compared on their mean over them all.
+    """
     firsts: dict[str, Analysis] = {}
-    pairs = []
+    pairs, pairs_of_run = [], collections.defaultdict(list)
     for analysis in analyses:
-        if analysis.data.system:
-            first = firsts.setdefault(analysis.data.part, analysis)
-            if first is not analysis:
-                pairs.append((first, analysis))
-    return [_compare(*pair, len(pairs)) for pair in pairs]
+        data = analysis.data
+        if data.system and (first := firsts.setdefault(data.part, analysis)) is not analysis:
+            pairs.append((first, analysis))
+            if data.is_run:
+                pairs_of_run[data.system].append((first, analysis))
+    several = [each for each in pairs_of_run.values() if len(each) > 1]
+    means = [_compare(each, len(several)) for each in several]
+    return means + [_compare([pair], len(pairs)) for pair in pairs]
 
 
-def _compare(baseline: Analysis, system: Analysis, comparisons: int) -> Comparison:
-    def measured(essays: Resamples, one: Analysis) -> measures.Measures:
-        both = {
-            "rounded": measures.agreement(essays, one.data.human, one.rounded, one.data.scale),
-            "trimmed": measures.closeness(essays, one.data.human, one.trimmed),
-        }
-        return {name: both[kind][name] for name, kind in _VERSIONS.items() if name in both[kind]}
+def _compare(pairs: list[_Pair], comparisons: int) -> Comparison:
+    """The mean over these parts. `comparisons` is the number that are made alongside it."""
+    baseline, system = (each.data for each in pairs[0])
+    rows, essays = _rows_of([pair[0].data for pair in pairs])
 
-    def statistics(essays: Resamples) -> dict[str, np.ndarray]:
-        old, new = measured(essays, baseline), measured(essays, system)
+    def measured(resamples: Resamples, side: int) -> Measures:
+        if len(pairs) == 1:
+            return _measure(resamples, pairs[0][side])
+        parts = zip(rows, pairs, strict=True)
+        qwks = [_mean_qwk(resamples.where(own), pair[side].data) for own, pair in parts]
+        return {_MEAN_QWK: np.mean(qwks, axis=0)}  # The other measures depend on the scale.
+
+    def statistics(resamples: Resamples) -> Measures:
+        old, new = measured(resamples, 0), measured(resamples, 1)
         return {name: new[name] - old[name] for name in old if name in new}
 
-    essays, names = len(system.rounded), (baseline.data.system, system.data.system)
     differences = measures.estimate(statistics, essays)
-    values = {
-        name: (baseline.estimates[kind][name].value, system.estimates[kind][name].value)
-        for name, kind in _VERSIONS.items()
-        if name in differences
-    }
-    qwk, outcome = differences["qwk"], "not settled"
+    old, new = (measured(Resamples.whole(essays), side) for side in (0, 1))
+    values = {name: (float(old[name][0]), float(new[name][0])) for name in differences}
+    deciding = _MEAN_QWK if system.is_run else "qwk"
+    qwk, outcome = differences[deciding], "not settled"
     if essays >= FEWEST_TO_PASS and _is_beyond_chance(qwk, comparisons):
         outcome = "better" if qwk.value > 0 else "worse"
-    summary = _summary(names, outcome, values["qwk"], qwk, essays)
+    has_folds = system.is_run and any(len(one.fold_qwks) > 1 for pair in pairs for one in pair)
+    label, names = "mean QWK of the folds" if has_folds else "QWK", (baseline.system, system.system)
+    summary = _summary(names, outcome, label, values[deciding], qwk, essays)
     if outcome == "not settled" and comparisons > 1 and (qwk.low > 0 or qwk.high < 0):
         summary += f" Among {comparisons:,} comparisons, that could be chance."
-    return Comparison(system.data.part, *names, essays, values, differences, outcome, summary)
+    kind = "traits" if system.part.startswith("Trait: ") else "prompts"
+    part = f"Mean of the {len(pairs)} {kind}" if pairs[1:] else system.part
+    return Comparison(part, *names, essays, values, differences, outcome, summary)
+
+
+def _rows_of(parts: list[ReportData]) -> tuple[list[np.ndarray], int]:
+    """Where each part's essays are among those of all the parts, and the number of those.
+
+    An essay that has several traits is drawn once for them all, as its errors go together.
+    """
+    if len(parts) == 1:  # A table's ids may repeat.
+        return [np.arange(len(parts[0].ids))], len(parts[0].ids)
+    ids = pd.Index([essay for data in parts for essay in data.ids]).unique()
+    return [ids.get_indexer(pd.Index(data.ids)) for data in parts], len(ids)
+
+
+def _measure(essays: Resamples, one: Analysis) -> Measures:
+    both = {
+        "rounded": measures.agreement(essays, one.data.human, one.rounded, one.data.scale),
+        "trimmed": measures.closeness(essays, one.data.human, one.trimmed),
+    }
+    found = {name: both[kind][name] for name, kind in _VERSIONS.items() if name in both[kind]}
+    return {_MEAN_QWK: _mean_qwk(essays, one.data), **found} if one.data.is_run else found
+
+
+def _mean_qwk(essays: Resamples, data: ReportData) -> np.ndarray:
+    human, system = (data.scale.nearest(scores) for scores in (data.human, data.raw))
+    folds = np.zeros(len(human)) if data.folds is None else data.folds
+    masks = [folds == fold for fold in np.unique(folds)]
+    qwks = [measures.closeness(essays.where(m), human[m], system[m])["qwk"] for m in masks]
+    return np.mean(qwks, axis=0)
 
 
 def _is_beyond_chance(difference: Estimate, comparisons: int) -> bool:
@@ -82,16 +127,21 @@ def _is_beyond_chance(difference: Estimate, comparisons: int) -> bool:
 
 
 def _summary(
-    names: tuple[str, str], outcome: str, qwks: tuple[float, float], qwk: Estimate, essays: int
+    names: tuple[str, str],
+    outcome: str,
+    label: str,
+    qwks: tuple[float, float],
+    qwk: Estimate,
+    essays: int,
 ) -> str:
     old, new = (f"“{name}”" for name in names)
     claim = f"{new} agrees with the human scores {outcome} than {old} does"
     if outcome == "not settled":
         claim = f"These essays do not settle whether {new} or {old} is better"
     if not qwk.defined:
-        return f"{claim}: QWK is undefined."
+        return f"{claim}: {label} is undefined."
     interval = f" (95% interval {qwk.low:+z.3f} to {qwk.high:+z.3f})" if qwk.has_interval else ""
     return (
-        f"{claim}: QWK {qwks[1]:z.3f} against {qwks[0]:z.3f} on the same {essays:,} essays, a "
+        f"{claim}: {label} {qwks[1]:z.3f} against {qwks[0]:z.3f} on the same {essays:,} essays, a "
         f"difference of {qwk.value:+z.3f}{interval}."
     )

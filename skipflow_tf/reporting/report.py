@@ -224,7 +224,10 @@ def evaluate_table(
     unscored: Sequence[CellValue] = (),
     encoding: str | None = None,
 ) -> Report:
-    """Judges the scores in a table, or in a run's folder. Columns not given are inferred."""
+    """Judges the scores in a table, or in a run's folder. Columns not given are inferred.
+
+    Several tables are read as one. Several runs are compared, each with the first.
+    """
     scale = None if scale is None else as_scale(scale)
     title, parts = read_score_table(path, columns or Columns(), scale, unscored, encoding)
     return Report(title, parts, hide_text)

@@ -34,9 +34,11 @@ class ReportData:
     other_columns: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
     prompts: Sequence[str] | None = None  # Each essay's, if several share a rubric and a verdict.
     doubts: Sequence[str] = ()  # About the scores as read. Any of them holds back a pass.
+    cautions: Sequence[str] = ()  # To give beside the verdict, which they do not change.
     flagged: np.ndarray | None = None  # 1 where the system asked for review.
     priority: np.ndarray | None = None  # Higher for an essay that a person should read sooner.
     system: str = ""  # Its name, where systems are compared.
+    is_run: bool = False  # Whether that system is a run, to be compared by the QWK that it printed.
     part: str = ""  # Its prompt or trait, where a report has several.
     # What the table had besides: rows that the system learnt from, and prompts with no score.
     in_training: int = 0
@@ -70,3 +72,8 @@ class ReportData:
         for kind in ("groups", "other_columns"):
             changes[kind] = {name: pick(column) for name, column in getattr(self, kind).items()}
         return dataclasses.replace(self, **changes)
+
+
+def part_name(**kinds: str) -> str:
+    """As in "Trait: style, Prompt: 2". What is empty is left out."""
+    return ", ".join(f"{kind}: {name}" for kind, name in kinds.items() if name)

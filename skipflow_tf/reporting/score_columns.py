@@ -140,18 +140,20 @@ def _find_columns(table: Table, given: Columns) -> Columns:
     if repeated := next((name for name in roles if roles.count(name) > 1), None):
         raise SkipFlowError(f"{table.name}: column {repeated!r} is given for two purposes.")
     systems = " and ".join(map(repr, (system, *given.rivals)))
-    logger.info(
-        "%s: the human scores are in column %r, and the system's in %s.", table.name, human, systems
-    )
-    if second:
-        logger.info("%s: the second rater's are in column %r.", table.name, second)
+    if not is_run_predictions(table):  # Its columns leave nothing to choose.
+        notice = "%s: the human scores are in column %r, and the system's in %s."
+        logger.info(notice, table.name, human, systems)
+        if second:
+            logger.info("%s: the second rater's are in column %r.", table.name, second)
 
     free = [column for column in free if column not in (human, system, second)]
     # A run is judged as it was trained, on all of its essays together.
     may_split = given.prompt is None and not is_run_predictions(table)
     if may_split and (prompt := _one_called(free, _PROMPT_NAMES)):
         free.remove(prompt)
-    if given.id is None:
+    if given.id is None and is_run_predictions(table):
+        essay_id = "essay_id"
+    elif given.id is None:
         essay_id = find_id_column(dataclasses.replace(table, columns=free), None)
     if given.text is None and not is_run_predictions(table):
         text = _text_column(table, free, human)

@@ -1,4 +1,4 @@
-"""Reads any table of human and system scores, or a run's folder, as the parts of a report."""
+"""Reads any table of human and system scores, or runs, as the parts of a report."""
 
 import collections
 import dataclasses
@@ -26,7 +26,8 @@ from skipflow_tf.readers import (
 from skipflow_tf.readers.cells import quoted
 from skipflow_tf.readers.table import list_rows
 from skipflow_tf.reporting.analysis import FEWEST_TO_PASS, MOST_PROMPTS
-from skipflow_tf.reporting.report_data import ReportData
+from skipflow_tf.reporting.report_data import ReportData, part_name
+from skipflow_tf.reporting.runs import Run, are_rivals, on_shared_essays, runs_in
 from skipflow_tf.reporting.score_columns import (
     Columns,
     find_traits,
@@ -41,9 +42,7 @@ from skipflow_tf.reporting.subgroups import (
     names_students,
     share_a_rubric,
 )
-from skipflow_tf.storage import files
 from skipflow_tf.storage.files import user_path
-from skipflow_tf.storage.run_folder import RunFolder
 
 logger = logging.getLogger(__name__)
 
@@ -66,40 +65,58 @@ def read_score_table(
     unscored: Sequence[CellValue] = (),
     encoding: str | None = None,
 ) -> tuple[str, list[ReportData]]:
-    """A title, and the scores of each trait and prompt. `path` may also be a run's folder."""
-    sources = sources_of(path)
-    file = user_path(sources[0])
-    if len(sources) == 1 and (together := RunFolder(file).traits()):
-        arguments = given, scale, unscored, encoding
-        each = [read_score_table(run.predictions_file, *arguments)[1] for run in together]
-        return "/".join(file.resolve().parts[-2:]), [part for parts in each for part in parts]
-    if len(sources) == 1 and RunFolder(file).predictions_file.is_file():
-        path = file = RunFolder(file).predictions_file
+    """A title, and the scores of each trait, prompt and system. `path` may also be runs."""
+    sources, split = sources_of(path), bool(given.prompt)
+    found = [runs_in(source, encoding) for source in sources]
+    if len(sources) > 1 and are_rivals(sources, found):
+        # Each prompt stands alone, as it does in the figures that `run` prints.
+        return on_shared_essays(
+            [
+                [
+                    (run, part)
+                    for run in runs
+                    for part in _read_run(run, given, scale, unscored, True)
+                ]
+                for runs in found
+            ]
+        )
+    if len(sources) == 1 and (runs := found[0]):
+        parts = [part for run in runs for part in _read_run(run, given, scale, unscored, split)]
+        return _last_two(user_path(sources[0])) if runs[1:] else _title_of(runs[0]), parts
     table = open_table(path, encoding, given.file)
+    title = Path(table.name).name
+    return title, _read_table(table, title, given, scale, unscored, split)
+
+
+def _read_run(
+    run: Run, given: Columns, scale: ScoreScale | None, unscored: Sequence[CellValue], split: bool
+) -> list[ReportData]:
+    """With the scale, the groups and the learning curves from its folder, if it has one."""
+    histories = run.folder.histories() if run.folder else {}
+    given = dataclasses.replace(given, groups=given.groups or run.groups)
+    parts = _read_table(run.table, _title_of(run), given, scale or run.scale, unscored, split)
+    return [dataclasses.replace(p, histories=histories, synthetic=run.synthetic) for p in parts]
+
+
+def _title_of(run: Run) -> str:
+    return _last_two(run.folder.path) if run.folder else Path(run.table.name).name
+
+
+def _last_two(folder: Path) -> str:
+    return "/".join(folder.resolve().parts[-2:])
+
+
+def _read_table(
+    table: Table,
+    title: str,
+    given: Columns,
+    scale: ScoreScale | None,
+    unscored: Sequence[CellValue],
+    split: bool,
+) -> list[ReportData]:
     if not table.head(1):
         raise SkipFlowError(f"{table.name}: has a header but no scores.")
-    title, of_run = Path(table.name).name, dict[str, Any]()
-    if len(sources) == 1 and is_run_predictions(table) and (run := RunFolder(file.parent)).exists():
-        title = "/".join(file.resolve().parent.parts[-2:])
-        own_scale, groups, synthetic = _run_facts(run)
-        groups = tuple(f"input_{g}" if f"input_{g}" in table.columns else g for g in groups)
-        given, scale = dataclasses.replace(given, groups=given.groups or groups), scale or own_scale
-        of_run = {"histories": run.histories(), "synthetic": synthetic}
-    parts = read_parts(table, title, find_traits(table, given), scale, unscored, bool(given.prompt))
-    return title, [dataclasses.replace(part, **of_run) for part in parts]
-
-
-def _run_facts(run: RunFolder) -> tuple[ScoreScale, tuple[str, ...], bool]:
-    """Its scale, its columns of groups, and whether its essays are synthetic."""
-    config = files.read_json(run.config_file)
-    try:
-        scale, data = ScoreScale(**config["scale"]), config["data"]
-        return scale, tuple(map(str, data.get("groups") or ())), data["source"] == "sample"
-    except (AttributeError, KeyError, TypeError, SkipFlowError) as error:
-        raise SkipFlowError(
-            f"{run.config_file}: is damaged, or is not a run's config ({error!r}). "
-            "Copy the predictions to another folder to report on them alone."
-        ) from error
+    return read_parts(table, title, find_traits(table, given), scale, unscored, split)
 
 
 def read_parts(
@@ -161,11 +178,6 @@ def read_parts(
                 )
                 parts.append(part)
     return parts
-
-
-def part_name(**kinds: str) -> str:
-    """As in "Trait: style, Prompt: 2". What is empty is left out."""
-    return ", ".join(f"{kind}: {name}" for kind, name in kinds.items() if name)
 
 
 def _essay_facts(rows: Rows, columns: Columns, unused: list[str]) -> dict[str, Any]:

@@ -306,7 +306,7 @@ def _figures(analysis: Analysis) -> str:
 
 def _cautions(analysis: Analysis) -> list[str]:
     estimates, essays, pooling = analysis.estimates, len(analysis.data.ids), analysis.pooling
-    cautions = []
+    cautions = list(analysis.data.cautions)
     if (lead := estimates.get("lead", {}).get("qwk")) and lead.defined and not lead.low > 0:
         how = "worse than" if lead.high < 0 else "not clearly better than"
         cautions.append(f"The system is {how} a score from the word count alone.")
