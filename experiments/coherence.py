@@ -49,12 +49,13 @@ Tables = dict[tuple[str, str], list[pd.DataFrame]]  # For each arm, a table a pr
 def spoilt_scores(trial: Trial, others: list[str]) -> pd.DataFrame:
     """The test essays' raw scores: as written, and after each edit."""
     engine, essays, rows = trial.network().engine, trial.dataset.essays, trial.fold.test
-    columns = {"human": essays.scores[rows], "raw": engine.read(essays.texts_at(rows)).raw_score}
+    raw = engine.read(essays.texts_at(rows)).raw_score[:, 0]
+    columns = {"human": essays.scores[rows], "raw": raw}
     edited = (trial.config.pooling, trial.config.pairs) in EDITED_ARMS.values()
     for name, edit in EDITS.items() if edited else ():
         dice = random.Random(0)
         texts = [edit(text, dice, dice.choice(others)) for text in essays.texts_at(rows)]
-        columns[name] = engine.read(texts).raw_score
+        columns[name] = engine.read(texts).raw_score[:, 0]
     return pd.DataFrame(columns)
 
 

@@ -55,7 +55,7 @@ def main() -> None:
     if not FLAGS.data:
         raise SkipFlowError("Give --data, the essays of Feedback Prize 3. See docs/encoders.md.")
     columns = {"score_column": TRAITS, "split_column": "test_fold", "scale": "1:5:0.5"}
-    (dataset,) = DataRequest(FLAGS.data, columns=columns, together=True).load(Config.seed)
+    (dataset,) = DataRequest(FLAGS.data, columns=columns).load(Config.seed)
     choices = Choices(flags={"encoder": FLAGS.encoder, "encoder_layer": FLAGS.encoder_layer})
     folds, old_cells = range(len(dataset.folds)), OldCells(FLAGS.old_cells)
     plan = Plan([Arm("ridge")], {1: dataset}, folds, choices, old_cells=old_cells)

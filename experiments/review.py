@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from absl import flags
 
-import skipflow_tf
 from reproduce.experiment import PROMPTS
 from reproduce.study_tables import show
 from skipflow_tf.commands import define_asap_or_sample, launch, load_asap_or_sample
@@ -20,6 +19,7 @@ from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.evaluation.measures import doubt
 from skipflow_tf.reporting.analysis import analyse
 from skipflow_tf.reporting.report_data import ReportData
+from skipflow_tf.serving.loading import load_one
 from skipflow_tf.serving.norms import measure, misspell
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.text.sentences import sentences
@@ -50,12 +50,13 @@ def ranking(scorer: Scorer, dataset: Dataset, part: str) -> dict[str, object]:
 
 def faithfulness(scorer: Scorer, dataset: Dataset) -> dict[str, float]:
     """An edit's mean effect on test essays' scores, penalties aside, and on the part it aims at."""
-    assert (norms := scorer.norms)
+    model = scorer.routes[0].model()
+    assert (norms := model.norms[0])
     texts, dice = dataset.essays.texts_at(dataset.folds[0].test[:EDITED_ESSAYS]), random.Random(1)
 
     def means(texts: list[str]) -> dict[str, float]:
-        readings = scorer.engine.read(texts)
-        raw = readings.raw_score + (0 if readings.penalty is None else readings.penalty)
+        readings = model.engine.read(texts)
+        raw = (readings.raw_score + (0 if readings.penalty is None else readings.penalty))[:, 0]
         parts = norms.parts(measure(texts), raw) | {"score": raw}
         return {name: float(np.nanmean(points)) for name, points in parts.items()}
 
@@ -74,10 +75,7 @@ def main() -> None:
     prompts = [p for p in PROMPTS if Path(FLAGS.runs, f"prompt_{p}").exists()]
     datasets, rankings, explanations = load_asap_or_sample(FLAGS, prompts), [], []
     for prompt, dataset in zip(prompts, datasets, strict=True):
-        scorer, name = (
-            skipflow_tf.load(Path(FLAGS.runs, dataset.name, "fold_0")),
-            {"Prompt": prompt},
-        )
+        scorer, name = load_one(Path(FLAGS.runs, dataset.name, "fold_0")), {"Prompt": prompt}
         rankings += [name | ranking(scorer, dataset, part) for part in ("dev", "test")]
         explanations.append(name | faithfulness(scorer, dataset))
     show("review", pd.DataFrame(rankings), datasets, FLAGS.results)

@@ -31,6 +31,7 @@ from reproduce.study_tables import show
 from skipflow_tf.commands import define_asap_or_sample, launch, load_asap_or_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import table_writer
+from skipflow_tf.serving.loading import load_one
 from skipflow_tf.text.batches import ESSAYS_A_CALL
 
 FLAGS = flags.FlagValues()
@@ -134,7 +135,7 @@ def running_server(model_dir: str) -> Iterator[tuple[psutil.Process, int]]:
 
 
 def measure(model_dir: str, texts: Sequence[str], minutes: float) -> dict[str, pd.DataFrame]:
-    scorer, large = skipflow_tf.load(model_dir), large_upload(texts)
+    scorer, large = load_one(Path(model_dir)), large_upload(texts)
     essays = itertools.cycle(texts)
     bodies = itertools.cycle([json.dumps({"texts": [text]}).encode() for text in texts])
     batch, alone, beside = Load(), Load(), Load()

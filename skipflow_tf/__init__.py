@@ -12,6 +12,7 @@ from skipflow_tf.errors import SkipFlowError
 if TYPE_CHECKING:
     from skipflow_tf.api import build_model, evaluate, load_asap, quadratic_weighted_kappa, train
     from skipflow_tf.estimator import EssayScorer
+    from skipflow_tf.serving.across import AcrossScorer
     from skipflow_tf.serving.score_file import score_file
     from skipflow_tf.serving.scorer import Scorer
     from skipflow_tf.settings.variants import Variant
@@ -38,10 +39,11 @@ _HOMES = {
 }
 
 
-def load(folder: str | os.PathLike) -> "Scorer":
+def load(folder: str | os.PathLike) -> "Scorer | AcrossScorer":
     """The scorer in a run's folder (the mean of its folds), a fold's, or a SavedModel's.
 
-    A folder of runs for several prompts or traits gives one scorer for them all.
+    A folder of runs for several prompts or traits gives one scorer for them all. A run across
+    prompts gives something else, whose `needs_batch` is true, and whose `for_batch` makes a scorer.
     """
     from skipflow_tf.serving import loading
     from skipflow_tf.storage.files import user_path

@@ -1,6 +1,5 @@
 """What Python programs call, and the commands too. `skipflow_tf` itself exports these names."""
 
-import dataclasses
 import functools
 import importlib.util
 import os
@@ -18,7 +17,7 @@ from skipflow_tf.data.sources import Data, DataRequest, load_asap_or_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation import kappa
 from skipflow_tf.keywords import from_python, listing_settings, showing_progress
-from skipflow_tf.models import kind_of
+from skipflow_tf.models import across
 from skipflow_tf.models.across import AcrossFolder
 from skipflow_tf.serving import loading
 from skipflow_tf.serving.scorer import Scorer
@@ -32,17 +31,155 @@ from skipflow_tf.settings.config import (
 )
 from skipflow_tf.settings.variants import Variant
 from skipflow_tf.storage.files import user_path
+from skipflow_tf.storage.run_folder import RunFolder
 from skipflow_tf.training.choices import Choices, read_settings
 from skipflow_tf.training.cross_validation import RunOptions, cross_validate
-from skipflow_tf.training.run import Run, as_begun, as_stored
+from skipflow_tf.training.run import plan_runs
 from skipflow_tf.training.summary import describe
 
 if TYPE_CHECKING:
     from skipflow_tf.backend import keras
+    from skipflow_tf.serving.across import AcrossScorer
 
-# The parts that a researcher takes alone: the data, the measure, and an untrained model.
+Names = str | Sequence[str] | None
 
 evaluate = from_python(reporting.evaluate)
+
+
+class Result:
+    """What `train` made: a run for each prompt and trait. Printing it shows each fold's QWK.
+
+    qwk            Test QWK: the mean over the folds, and then over the runs.
+    metrics        The run's metrics.json. With several runs, each one's is under "runs".
+    predictions    A row for each essay, scored by the fold that held it out.
+    folder         The run's folder, or the folder that holds the runs.
+    scorer         What `load` gives for these runs.
+
+    Across prompts, each prompt is tested as a new one: `qwk` is with no anchors, and
+    `metrics["anchored_qwk"]` with ten. Each trait has a folder, and `load` opens one at a time.
+    """
+
+    def __init__(self, runs: Sequence[RunFolder], root: Path, text: str) -> None:
+        self._runs, self._text = runs, text
+        self.folder = Path(os.path.commonpath([run.path for run in runs]))
+        parts = [part for run in runs for part in run.traits() or [run]]
+        self.metrics, self.predictions = parts[0].metrics(), parts[0].predictions()
+        if len(parts) > 1:
+            by_name = {part.path.relative_to(root).as_posix(): part.metrics() for part in parts}
+            self.metrics = {
+                name: float(np.array([each[name] for each in by_name.values()], float).mean())
+                for name in ("qwk", "dev_qwk", "anchored_qwk")
+                if name in self.metrics
+            } | {"runs": by_name}
+            self.predictions = pd.concat(map(_labelled_predictions, parts), ignore_index=True)
+        self.qwk = float(np.array(self.metrics["qwk"], float))  # NaN if it is undefined.
+
+    @functools.cached_property
+    def scorer(self) -> "Scorer | AcrossScorer":
+        if len(self._runs) == 1 or isinstance(self._runs[0], AcrossFolder):
+            return loading.load(self.folder)
+        return loading.route_between(self._runs, self.folder)  # The folder may hold others too.
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+@from_python
+@listing_settings
+def train(
+    data: Data = None,
+    model: str | Variant | None = None,
+    *,
+    prompt: int | str | Iterable[int | str] | None = None,
+    traits: Names = None,
+    folds: int | str | Iterable[int | str] | None = None,
+    output_dir: str | os.PathLike = "runs",
+    overwrite: bool = False,
+    across_prompts: bool = False,
+    text_column: str | None = None,
+    score_column: Names = None,
+    id_column: str | None = None,
+    prompt_column: str | None = None,
+    writer_column: str | None = None,
+    split_column: str | None = None,
+    file_column: str | None = None,
+    second_rater_column: Names = None,
+    group_columns: Names = None,
+    scale: ScaleLike | None = None,
+    unscored: Any = None,
+    encoding: str | None = None,
+    prompt_text: str | os.PathLike | None = None,
+    hide_text: bool = False,
+    tensorboard: bool = False,
+    strategy: str = "auto",
+    recurrent: str = "auto",
+    replicas: int | None = None,
+    jobs: int | None = None,
+    threads: int | None = None,
+    recipe: str = "tuned",
+    settings: str | os.PathLike | None = None,
+    verbose: bool = True,
+    **model_settings: Any,
+) -> Result | None:
+    """Trains `model` by cross-validation, and leaves a scorer and a report in `output_dir`.
+
+    `data` is a path, "sample", a DataFrame, or what `load_asap` gives. `model` is a model's name,
+    "module:NAME", or a `Variant`. Every flag of `skipflow run --help` is a keyword, with the same
+    default. Calling it again resumes. Of several machines, all but the chief return None.
+
+    `traits` chooses among ASAP's, and several `score_column`s are your own essays' traits.
+    With `across_prompts` it trains one scorer on all the prompts, for use on new ones.
+    """
+    columns = {
+        "text_column": text_column,
+        "score_column": score_column,
+        "id_column": id_column,
+        "prompt_column": prompt_column,
+        "writer_column": writer_column,
+        "split_column": split_column,
+        "file_column": file_column,
+        "second_rater_column": second_rater_column,
+        "group_columns": group_columns,
+        "scale": scale,
+        "unscored": unscored,
+    }
+    request = DataRequest(data, prompt, prompt_text, encoding, columns, traits)
+    hardware = Hardware(strategy, replicas, recurrent, threads or 1)
+    for_networks = {"recipe": recipe != Choices.recipe, "tensorboard": tensorboard}
+    for flag in ("strategy", "recurrent", "replicas"):
+        for_networks[flag] = getattr(hardware, flag) != getattr(Hardware, flag)
+    if across_prompts:
+        unused = {"model": None if model == "ridge" else model, "folds": folds, **model_settings}
+        unused |= {"settings": settings, "prompt_text": prompt_text}
+        unused |= {"writer_column": writer_column, "split_column": split_column}
+        chosen = {name: value is not None for name, value in unused.items()}
+        _refuse_idle(chosen | for_networks, "with --across_prompts")
+        with showing_progress(verbose):
+            return _train_across(request, user_path(output_dir) / across.NAME, overwrite, hide_text)
+
+    usual = OWN_ESSAYS_MODEL if request.is_own() or traits else Config.model
+    name = custom.name_of(model) if model else usual
+    given = {key: value for key, value in model_settings.items() if value is not None}
+    if request.is_sample() and "embeddings" in settings_of(name):
+        given.setdefault("embeddings", "random")
+    choices = Choices(recipe, given, read_settings(user_path(settings)) if settings else {})
+    seed = choices.config(name).seed  # A bad setting is refused before any data is read.
+    numbers = None if folds is None else whole_numbers("folds", folds)
+    options = RunOptions(numbers, hardware, jobs, overwrite, tensorboard, hide_text)
+    if "epochs" not in settings_of(name):
+        _refuse_idle(for_networks, f"on --model={name}")
+    _check_options(options)
+
+    with showing_progress(verbose):
+        datasets, root = request.load(seed), user_path(output_dir) / name.replace(":", ".")
+        if settings and not any(
+            (name, d.prompt) == key[:2] for d in datasets for key in choices.by_fold
+        ):
+            raise SkipFlowError(f"{settings}: has no settings for this model and prompt.")
+        runs = plan_runs(datasets, name, choices, root, hardware, overwrite)
+        if not cross_validate(runs, options):
+            return None
+        return Result([run.files for run in runs], root, "\n\n".join(map(describe, runs)))
 
 
 @from_python
@@ -124,194 +261,20 @@ def build_model(
     return skipflow.build_model(config, vocabulary_size, max_length, mean_score, path)
 
 
-# What `train` returns.
-
-
-class Result:
-    """What `train` made: a run for each prompt and trait. Printing it shows each fold's QWK.
-
-    qwk            Test QWK: the mean over the folds, and then over the runs.
-    metrics        The run's metrics.json. With several runs, each one's is under "runs".
-    predictions    A row for each essay, scored by the fold that held it out.
-    folder         The run's folder, or the folder that holds the runs.
-    scorer         What `load` gives for these runs.
-    """
-
-    def __init__(self, runs: Sequence[Run]) -> None:
-        self._trained, self.runs = runs, [part for run in runs for part in run.traits or [run]]
-        self.folder = Path(os.path.commonpath([run.folder for run in runs]))
-        by_name = {run.dataset.name: run.files.metrics() for run in self.runs}
-        self.metrics = _joined(by_name, ("qwk", "dev_qwk"))
-        self.qwk = float(np.array(self.metrics["qwk"], float))  # NaN if it is undefined.
-        self.predictions = pd.concat(map(self._predictions_of, self.runs), ignore_index=True)
-        self._text = "\n\n".join(map(describe, runs))
-
-    @functools.cached_property
-    def scorer(self) -> Scorer:
-        if len(self._trained) <= 1:
-            return loading.load(self.folder)
-        return loading.route_between([run.files for run in self.runs], self.folder)
-
-    def _predictions_of(self, run: Run) -> pd.DataFrame:
-        route = {"prompt": run.dataset.prompt, "trait": run.dataset.trait}
-        shown = {name: value for name, value in route.items() if value and len(self.runs) > 1}
-        return run.files.predictions().assign(**shown)
-
-    def __repr__(self) -> str:
-        return self._text
-
-
-class AcrossResult(Result):
-    """What `train(across_prompts=True)` made. Each prompt is tested as a new one.
-
-    `qwk` is with no anchors, and `metrics["anchored_qwk"]` with ten. Each trait has a folder, and
-    with several, `load` opens one of them at a time.
-    """
-
-    def __init__(self, folders: Sequence[AcrossFolder], text: str) -> None:
-        self._trained, self.runs, self._text = (), [], text
-        self.folder = Path(os.path.commonpath([folder.path for folder in folders]))
-        by_name = {folder.path.name: folder.metrics() for folder in folders}
-        self.metrics = _joined(by_name, ("qwk", "anchored_qwk"))
-        self.qwk = float(np.array(self.metrics["qwk"], float))
-        tables = [folder.predictions() for folder in folders]
-        if len(folders) > 1:
-            tables = [t.assign(trait=name) for t, name in zip(tables, by_name, strict=True)]
-        self.predictions = pd.concat(tables, ignore_index=True)
-
-
-def _joined(by_name: dict[str, dict[str, Any]], averaged: Sequence[str]) -> dict[str, Any]:
-    """The only run's metrics; or their means, with each one's under "runs"."""
-    if len(by_name) == 1:
-        return next(iter(by_name.values()))
-    means = {
-        name: float(np.array([each[name] for each in by_name.values()], float).mean())
-        for name in averaged
-    }
-    return {**means, "runs": by_name}
-
-
-# `train`: essays in, a cross-validated run out.
-
-Names = str | Sequence[str] | None
-
-
-@from_python
-@listing_settings
-def train(
-    data: Data = None,
-    model: str | Variant | None = None,
-    *,
-    prompt: int | str | Iterable[int | str] | None = None,
-    traits: Names = None,
-    folds: int | str | Iterable[int | str] | None = None,
-    output_dir: str | os.PathLike = "runs",
-    overwrite: bool = False,
-    across_prompts: bool = False,
-    text_column: str | None = None,
-    score_column: Names = None,
-    id_column: str | None = None,
-    prompt_column: str | None = None,
-    writer_column: str | None = None,
-    split_column: str | None = None,
-    file_column: str | None = None,
-    second_rater_column: Names = None,
-    group_columns: Names = None,
-    scale: ScaleLike | None = None,
-    unscored: Any = None,
-    encoding: str | None = None,
-    prompt_text: str | os.PathLike | None = None,
-    hide_text: bool = False,
-    tensorboard: bool = False,
-    strategy: str = "auto",
-    recurrent: str = "auto",
-    replicas: int | None = None,
-    jobs: int | None = None,
-    threads: int | None = None,
-    recipe: str = "tuned",
-    settings: str | os.PathLike | None = None,
-    verbose: bool = True,
-    **model_settings: Any,
-) -> Result | None:
-    """Trains `model` by cross-validation, and leaves a scorer and a report in `output_dir`.
-
-    `data` is a path, "sample", a DataFrame, or what `load_asap` gives. `model` is a model's name,
-    "module:NAME", or a `Variant`. Every flag of `skipflow run --help` is a keyword, with the same
-    default. Calling it again resumes. Of several machines, all but the chief return None.
-
-    `traits` chooses among ASAP's, and several `score_column`s are your own essays' traits.
-    With `across_prompts` it trains one scorer on all the prompts, for use on new ones.
-    """
-    columns = {
-        "text_column": text_column,
-        "score_column": score_column,
-        "id_column": id_column,
-        "prompt_column": prompt_column,
-        "writer_column": writer_column,
-        "split_column": split_column,
-        "file_column": file_column,
-        "second_rater_column": second_rater_column,
-        "group_columns": group_columns,
-        "scale": scale,
-        "unscored": unscored,
-    }
-    request = DataRequest(data, prompt, prompt_text, encoding, columns, traits)
-    hardware = Hardware(strategy, replicas, recurrent, threads or 1)
-    for_networks = {"recipe": recipe != Choices.recipe, "tensorboard": tensorboard}
-    for flag in ("strategy", "recurrent", "replicas"):
-        for_networks[flag] = getattr(hardware, flag) != getattr(Hardware, flag)
-    if across_prompts:
-        unused = {"model": None if model == "ridge" else model, "folds": folds, **model_settings}
-        unused |= {"settings": settings, "prompt_text": prompt_text}
-        unused |= {"writer_column": writer_column, "split_column": split_column}
-        chosen = {name: value is not None for name, value in unused.items()}
-        _refuse_idle(chosen | for_networks, "with --across_prompts")
-        with showing_progress(verbose):
-            return _train_across(request, user_path(output_dir), overwrite, hide_text)
-
-    usual = OWN_ESSAYS_MODEL if request.is_own() or traits else Config.model
-    name = custom.name_of(model) if model else usual
-    given = {key: value for key, value in model_settings.items() if value is not None}
-    if request.is_sample() and "embeddings" in settings_of(name):
-        given.setdefault("embeddings", "random")
-    choices = Choices(recipe, given, read_settings(user_path(settings)) if settings else {})
-    seed = choices.config(name).seed  # A bad setting is refused before any data is read.
-    numbers = None if folds is None else whole_numbers("folds", folds)
-    options = RunOptions(numbers, hardware, jobs, overwrite, tensorboard, hide_text)
-    if "epochs" not in settings_of(name):
-        _refuse_idle(for_networks, f"on --model={name}")
-    _check_options(options)
-
-    with showing_progress(verbose):
-        together = kind_of(choices.config(name)).fits_traits_together
-        datasets = dataclasses.replace(request, together=together).load(seed)
-        output = user_path(output_dir)
-        datasets = [one for each in datasets for one in as_stored(each, output / name, overwrite)]
-        if settings and not any(
-            (name, d.prompt) == key[:2] for d in datasets for key in choices.by_fold
-        ):
-            raise SkipFlowError(f"{settings}: has no settings for this model and prompt.")
-        runs = [_plan(output, name, dataset, choices, options) for dataset in datasets]
-        return Result(runs) if cross_validate(runs, options) else None
-
-
-def _train_across(request: DataRequest, output: Path, overwrite: bool, hide_text: bool) -> Result:
+def _train_across(request: DataRequest, root: Path, overwrite: bool, hide_text: bool) -> Result:
     if request.is_own() and request.columns["prompt_column"] is None:
         raise SkipFlowError("--across_prompts needs the essays' prompts: give --prompt_column.")
     datasets = request.read(Config.seed)
 
     from skipflow_tf.training.across_run import describe, train_across
 
-    folders = train_across(datasets, output, overwrite, hide_text)
-    return AcrossResult(folders, "\n\n".join(map(describe, folders)))
+    folders = train_across(datasets, root, overwrite, hide_text)
+    return Result(folders, root, "\n\n".join(map(describe, folders)))
 
 
-def _plan(output: Path, model: str, dataset: Dataset, choices: Choices, options: RunOptions) -> Run:
-    folder = output / model.replace(":", ".") / dataset.name
-    if not options.overwrite:
-        choices = as_begun(choices, model, dataset, folder, options.hardware)
-    configs = (choices.config(model, dataset.prompt, fold) for fold in range(len(dataset.folds)))
-    return Run(folder, dataset, tuple(configs), choices=choices)
+def _labelled_predictions(run: RunFolder) -> pd.DataFrame:
+    data = run.config()["data"]
+    return run.predictions().assign(**{k: data[k] for k in ("prompt", "trait") if data.get(k)})
 
 
 def _refuse_idle(chosen: Mapping[str, bool], where: str) -> None:

@@ -18,14 +18,14 @@ from skipflow_tf.data.scores import ScaleLike
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.keywords import from_python, listing_settings
 from skipflow_tf.serving import loading
-from skipflow_tf.serving.scorer import as_texts
+from skipflow_tf.serving.scorer import Scorer, as_texts
 from skipflow_tf.settings import custom
 from skipflow_tf.settings.config import OWN_ESSAYS_MODEL, SETTINGS, Config
 from skipflow_tf.settings.variants import Variant
 from skipflow_tf.storage import files, scratch
 from skipflow_tf.storage.files import user_path
 from skipflow_tf.training.cross_validation import check_inputs
-from skipflow_tf.training.fold import run_fold, scorer_of
+from skipflow_tf.training.fold import model_of, run_fold
 
 
 class EssayScorer(RegressorMixin, BaseEstimator):
@@ -58,7 +58,7 @@ class EssayScorer(RegressorMixin, BaseEstimator):
         dataset = self._dataset(_texts(X), np.ravel(np.asarray(y, object)), config.seed)
         check_inputs([(config, dataset)])
         trained = run_fold(config, dataset, 0, score_test=False).trained
-        self.scorer_ = scorer_of(trained, config, dataset, 0)
+        self.scorer_ = Scorer.of(model_of(trained, config, dataset, dataset.folds[0]))
         self.scale_ = dataset.essays.scale
         self.history_ = pd.DataFrame(trained.history)
         return self
@@ -119,7 +119,7 @@ class EssayScorer(RegressorMixin, BaseEstimator):
             for name, content in state["scorer_"].items():
                 with files.atomic(Path(self._scratch.name, name)) as draft:
                     draft.write_bytes(content)
-            self.scorer_ = loading.load(Path(self._scratch.name))
+            self.scorer_ = loading.load_one(Path(self._scratch.name))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

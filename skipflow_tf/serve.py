@@ -54,7 +54,7 @@ def main() -> None:
 
 
 def _export() -> None:
-    from skipflow_tf.server.service import export
+    from skipflow_tf.serving.export import export
 
     scorer = skipflow_tf.load(FLAGS.model_dir)
     for path in export(scorer, user_path(FLAGS.export), FLAGS.model_name, FLAGS.overwrite):

@@ -33,7 +33,7 @@ def _resized(dataset: Dataset, count: int) -> Dataset:
     texts = tuple(f"{old.texts[row % len(old)]} {row}" for row in rows)
     essays = Essays(tuple(map(str, rows)), texts, old.scores[rows % len(old)], old.scale)
     fold = Fold(*np.split(rows, [3 * count // 5, 4 * count // 5]))
-    return dataclasses.replace(dataset, essays=essays, folds=(fold,))
+    return dataclasses.replace(dataset, folds=(fold,)).with_essays(essays)
 
 
 def _peak(model: str, dataset: Dataset) -> float:

@@ -1,6 +1,5 @@
 """Two tasks that later papers set on ASAP, beside their figures: traits, and new prompts."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -203,7 +202,7 @@ def _small_batches(task: "Task") -> Iterator["Task"]:
         rows = dice.permutation(distinct[task.batch.places[distinct] >= 0])[:size]
         ids, texts = tuple(essays.ids[row] for row in rows), tuple(essays.texts_at(rows))
         drawn = Essays(ids, texts, essays.scores[rows], essays.scale)
-        dataset = dataclasses.replace(task.dataset, essays=drawn)
+        dataset = task.dataset.with_essays(drawn)
         yield task._replace(dataset=dataset, batch=read_batch(texts)[0])
 
 

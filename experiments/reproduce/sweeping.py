@@ -196,7 +196,7 @@ def _asap_datasets(
 ) -> dict[Prompt, Dataset]:
     """Or the sample's. Read exactly as `run` reads them."""
     request = corpus.request_from(given)
-    request = dataclasses.replace(request, prompt=prompts, traits=traits, together=True)
+    request = dataclasses.replace(request, prompt=prompts, traits=traits)
     if request.is_own() and user_path(given.data).exists():
         raise SkipFlowError(
             f"{given.data}: is not ASAP. Your own essays are for table2.sh and significance.sh."

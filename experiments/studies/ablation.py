@@ -8,7 +8,8 @@ import pandas as pd
 
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.models.plus.fold import fit_ridge_model
-from skipflow_tf.models.plus.guard_fitting import fit_guards, mended
+from skipflow_tf.models.plus.guards import fit_guards
+from skipflow_tf.models.plus.mending import mended
 from skipflow_tf.models.plus.ridge import fit_mix, network_share
 from studies.ideas import IDEAS, dev_scores
 from studies.study import Study, Trial
@@ -18,7 +19,8 @@ SEEDS = 3
 
 
 def usual_network(trial: Trial) -> pd.DataFrame:
-    return pd.DataFrame({"dev": trial.dataset.essays.scale.to_unit(trial.network().dev_scores)})
+    raw = trial.network().dev_scores[:, 0]
+    return pd.DataFrame({"dev": trial.dataset.essays.scale.to_unit(raw)})
 
 
 def changed_network(trial: Trial, idea: str) -> pd.DataFrame:
@@ -43,7 +45,7 @@ def ridges(trial: Trial, encoder: str | None) -> pd.DataFrame:
 
     def held_out(*left_out: str, **settings: Any) -> np.ndarray:
         config = dataclasses.replace(trial.config, **settings)
-        return fit_ridge_model(config, essays, fold, left_out).held_out
+        return fit_ridge_model(config, trial.dataset, fold, left_out).held_out[:, 0]
 
     columns = {
         DEFAULT: held_out(),

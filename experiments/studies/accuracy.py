@@ -3,13 +3,13 @@
 import dataclasses
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from reproduce.experiment import FOLDS, committed_cells
 from skipflow_tf.models.kind import Trained
-from skipflow_tf.models.plus.fold import calibrated, combine, fit_ridge_model
-from skipflow_tf.models.plus.guard_fitting import FittedGuards, fit_guards
-from skipflow_tf.models.plus.guards import Guards
+from skipflow_tf.models.plus.fold import RidgeModel, combine, fit_ridge_model
+from skipflow_tf.models.plus.guards import FittedGuards, Guards, fit_guards
 from skipflow_tf.training.fold import qwk_of
 from studies.study import Study, Trial
 
@@ -18,23 +18,27 @@ DEFAULT, SKIPFLOW = "`skipflow_plus`", "`skipflow_tensor`"
 
 def held_out_scores(trial: Trial, with_options: bool) -> pd.DataFrame:
     """The test essays' raw scores. The options share all the parts that they do not change."""
-    config, essays, fold, network = trial.config, trial.dataset.essays, trial.fold, trial.network()
-    ridge, guards = fit_ridge_model(config, essays, fold), fit_guards(config, essays, fold)
-    models: dict[str, Trained] = {DEFAULT: combine(network, ridge, guards, config, essays.scale)}
+    config, dataset, fold, network = trial.config, trial.dataset, trial.fold, trial.network()
+    ridge, guards = fit_ridge_model(config, dataset, fold), fit_guards(config, dataset.essays, fold)
+    parts: dict[str, tuple[Trained | None, RidgeModel, FittedGuards]] = {
+        DEFAULT: (network, ridge, guards)
+    }
     if with_options:
         off = Guards({**guards.guards.numpy(), "slopes": 0 * guards.guards["slopes"]})
-        unguarded = FittedGuards(off, 0 * guards.dev_penalty)
-        smaller = fit_ridge_model(dataclasses.replace(config, ridge_essays="train"), essays, fold)
-        models["`--guard_strength=0`"] = combine(network, ridge, unguarded, config, essays.scale)
-        models["`--ridge_essays=train`"] = combine(network, smaller, guards, config, essays.scale)
-        models["`ridge`"] = calibrated(ridge, guards, config, essays, fold)
-    texts = essays.texts_at(fold.test)
-    return pd.DataFrame({name: each.engine.read(texts).raw_score for name, each in models.items()})
+        smaller = fit_ridge_model(dataclasses.replace(config, ridge_essays="train"), dataset, fold)
+        parts["`--guard_strength=0`"] = network, ridge, FittedGuards(off, 0 * guards.dev_penalty)
+        parts["`--ridge_essays=train`"] = network, smaller, guards
+        parts["`ridge`"] = None, ridge, guards
+    models = {name: combine(*own, config, dataset, fold) for name, own in parts.items()}
+    return pd.DataFrame({name: _test_scores(model, trial) for name, model in models.items()})
 
 
 def network_scores(trial: Trial) -> pd.DataFrame:
-    texts = trial.dataset.essays.texts_at(trial.fold.test)
-    return pd.DataFrame({SKIPFLOW: trial.network().engine.read(texts).raw_score})
+    return pd.DataFrame({SKIPFLOW: _test_scores(trial.network(), trial)})
+
+
+def _test_scores(model: Trained, trial: Trial) -> np.ndarray:
+    return model.engine.read(trial.dataset.essays.texts_at(trial.fold.test)).raw_score[:, 0]
 
 
 def kappas(study: Study, with_options: bool) -> pd.DataFrame:

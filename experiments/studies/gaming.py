@@ -10,11 +10,10 @@ import pandas as pd
 
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.models.plus.fold import extend
-from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.text import edits
 from skipflow_tf.text.sentences import sentences
-from skipflow_tf.training.fold import card_of
+from skipflow_tf.training.fold import model_of
 from studies.study import Study, Trial
 
 FILLER_FILE = Path(__file__).with_name("unseen_filler.txt")
@@ -65,11 +64,8 @@ def edited_scores(trial: Trial, part: str, others: Sequence[str]) -> pd.DataFram
     dataset, essays, fold = trial.dataset, trial.dataset.essays, trial.fold
     trained = trial.network()
     if trial.config.model == "skipflow_plus":
-        trained = extend(trained, trial.config, essays, fold)
-    known = essays.texts_at(fold.train), essays.texts_at(fold.dev)
-    card = card_of(trial.config, dataset, trained.train_words, [fold])
-    checks = TextChecks.fit(*known, dataset.prompt_text, essays.fewest_sharing)
-    scorer = Scorer(trained.engine, card, checks)
+        trained = extend(trained, trial.config, dataset, fold)
+    scorer = Scorer.of(model_of(trained, trial.config, dataset, fold))
 
     texts, scale = essays.texts_at(getattr(fold, part)), essays.scale
     before = scorer.score(texts)

@@ -69,21 +69,21 @@ class Trial:
         from skipflow_tf.models.network import fold as neural
         from skipflow_tf.models.network.engine import GraphEngine
         from skipflow_tf.models.network.network import Network
-        from skipflow_tf.models.plus.guard_fitting import mended
+        from skipflow_tf.models.plus.mending import mended
 
         dataset = self.dataset
         if self.config.model == "skipflow_plus":
-            dataset = dataclasses.replace(dataset, essays=mended(dataset.essays))
+            dataset = dataset.with_essays(mended(dataset.essays))
         folder = dataclasses.replace(self, dataset=dataset).path("networks", "skipflow_tensor")
         _settle(folder, checksums_of("skipflow_tensor", self.config.settings()), self.old_cells)
         if not folder.exists():
             new = neural.train(self.config, dataset, self.fold, _HARDWARE, lambda epoch: None)
             with files.atomic(folder) as draft:
                 new.save(draft)
-                np.savez(draft / "scores.npz", dev=new.dev_scores, words=new.train_words)
-        engine = GraphEngine([Network.load(folder)], self.dataset.essays.scale)
+                np.savez(draft / "scores.npz", dev=new.dev_scores[:, 0], words=new.train_words)
+        engine = GraphEngine([Network.load(folder)], self.dataset.scales)
         with np.load(folder / "scores.npz") as stored:
-            return Trained(engine, stored["dev"], stored["words"], parameters=0)
+            return Trained(engine, stored["dev"][:, None], stored["words"], parameters=0)
 
 
 Measure = Callable[..., pd.DataFrame]

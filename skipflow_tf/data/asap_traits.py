@@ -4,7 +4,6 @@ import collections
 import dataclasses
 import logging
 import math
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,12 +12,12 @@ import numpy as np
 
 from skipflow_tf.data.asap_table import find_table, open_asap
 from skipflow_tf.data.columns import require_column
-from skipflow_tf.data.dataset import Dataset, Essays, JointDataset, ScoreScale, folds_among
+from skipflow_tf.data.dataset import Dataset, Essays, ScoreScale, Trait, folds_among
+from skipflow_tf.data.downloads import Unavailable, fetch_traits
 from skipflow_tf.data.scores import read_scores
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import Row, cell_text, open_table, parse_number, parse_numbers
 from skipflow_tf.readers.table import quietly
-from skipflow_tf.storage import files
 
 logger = logging.getLogger(__name__)
 
@@ -35,47 +34,13 @@ TRAITS = {
 }
 
 FOLDER = "asap_pp"
-COMMIT = "942f7bf5f029bbb67a971762fe13092d6d68863f"
-URL = f"https://raw.githubusercontent.com/lwsam/lwsam.github.io/{COMMIT}/ASAP%2B%2B"
-TIMEOUT_SECONDS = 5.0
-CHECKSUMS = {
-    1: "94cfbddd1587ceb73718748a45a2a721f41a82b5ceac808a726d554ec635ba40",
-    2: "0ce13845b51bbe842e964e92c91789b1b46ebbb1a8a22799c0e338e5ab74f25c",
-    3: "df34948746f2a961f07cbe651769abd940ad944c2b76962501bf843032153f08",
-    4: "6b804b0a0e6d9144c3c04c77706736f5eb2ea569dc7fc093e742945252615893",
-    5: "c0e8267dd074056b58fc8fe5c5c17df06571aef7d225bfb08e5af9cdc75cf804",
-    6: "caa03f092ce7b724cb0eaec237d059495f3c9823374f844db430bfcdea019dba",
-}
-
-
-def with_traits(
-    datasets: Sequence[Dataset], path: Path, encoding: str | None = None
-) -> list[Dataset]:
-    """Each prompt that `load_asap(path)` gave, as the trait "overall" and then its other traits."""
-    file = find_table(path) or path
-    rated = collections.defaultdict(list)
-    if any(int(str(dataset.prompt)) not in CHECKSUMS for dataset in datasets):
-        with quietly():  # The original's unclosed quote is no news.
-            for row in open_asap(file, encoding):
-                rated[parse_number(row.cells["essay_set"])].append(row)
-
-    found = []
-    for dataset in datasets:
-        prompt = int(str(dataset.prompt))
-        if prompt in CHECKSUMS:
-            scores = _annotated(_locate(prompt, [file.parent, path]), prompt, dataset.essays)
-        else:
-            scores = _resolved(rated[prompt], prompt, file)
-        found.append(dataclasses.replace(dataset, name=f"{dataset.name}/{OVERALL}", trait=OVERALL))
-        for trait, by_id in scores.items():
-            found.append(_for_trait(dataset, trait, by_id, TRAITS[prompt][1]))
-    return found
+ANNOTATED = range(1, 7)  # The prompts that ASAP++ covers.
 
 
 def choose_traits(
     datasets: Sequence[Dataset], path: Path, names: Sequence[str], encoding: str | None = None
 ) -> list[Dataset]:
-    """For each prompt that has some of them: a `JointDataset` of the traits, or the only one."""
+    """A dataset for each prompt that has some of these traits."""
     offered = {each: (OVERALL, *TRAITS[int(str(each.prompt))][0]) for each in datasets}
     known = list(dict.fromkeys(name for own in offered.values() for name in own))
     wanted = {re.sub(r"[ -]", "_", name.strip().lower()) for name in names}
@@ -91,14 +56,39 @@ def choose_traits(
     traits, chosen = with_traits(kept, path, encoding), []
     for whole in kept:
         own = [each for each in traits if each.prompt == whole.prompt and each.trait in wanted]
-        chosen.append(_together(own, whole) if own[1:] else own[0])
+        chosen.append(_joined(own, whole) if own[1:] else own[0])
     return chosen
 
 
-def _together(traits: Sequence[Dataset], whole: Dataset) -> JointDataset:
+def with_traits(
+    datasets: Sequence[Dataset], path: Path, encoding: str | None = None
+) -> list[Dataset]:
+    """Each prompt that `load_asap(path)` gave, as the trait "overall" and then its other traits."""
+    file = find_table(path) or path
+    rated = collections.defaultdict(list)
+    if any(int(str(dataset.prompt)) not in ANNOTATED for dataset in datasets):
+        with quietly():  # The original's unclosed quote is no news.
+            for row in open_asap(file, encoding):
+                rated[parse_number(row.cells["essay_set"])].append(row)
+
+    found = []
+    for dataset in datasets:
+        prompt = int(str(dataset.prompt))
+        if prompt in ANNOTATED:
+            scores = _annotated(_locate(prompt, [file.parent, path]), prompt, dataset.essays)
+        else:
+            scores = _resolved(rated[prompt], prompt, file)
+        overall = dict(zip(dataset.essays.ids, dataset.essays.scores, strict=True))
+        found.append(_for_trait(dataset, OVERALL, overall, dataset.essays.scale))
+        for trait, by_id in scores.items():
+            found.append(_for_trait(dataset, trait, by_id, TRAITS[prompt][1]))
+    return found
+
+
+def _joined(traits: Sequence[Dataset], whole: Dataset) -> Dataset:
     rows = [np.flatnonzero(np.isin(whole.essays.ids, each.essays.ids)) for each in traits]
-    joint, kept = JointDataset.of(traits, rows)
-    return dataclasses.replace(joint, folds=folds_among(kept, whole.folds))
+    folds = folds_among(np.unique(np.concatenate(rows)), whole.folds)
+    return dataclasses.replace(Dataset.joined(traits, rows), folds=folds)
 
 
 def _annotated(file: Path, prompt: int, essays: Essays) -> dict[str, dict[str, float]]:
@@ -143,13 +133,10 @@ def _for_trait(dataset: Dataset, trait: str, by_id: dict[str, float], scale: Sco
     if not len(kept := np.flatnonzero(~np.isnan(scores))):
         raise SkipFlowError(f"This copy of ASAP has no {trait} scores for prompt {dataset.prompt}.")
     ids, texts = tuple(essays.ids[row] for row in kept), tuple(essays.texts_at(kept))
-    return dataclasses.replace(
-        dataset,
-        name=f"{dataset.name}/{trait}",
-        essays=Essays(ids, texts, scores[kept], scale, is_public=True),
-        folds=folds_among(kept, dataset.folds),
-        trait=trait,
-    )
+    scored = Essays(ids, texts, scores[kept], scale, is_public=True)
+    only = Trait(trait, trait, scored, np.arange(len(kept)), folds_among(kept, dataset.folds))
+    name = f"{dataset.name}/{trait}"
+    return dataclasses.replace(dataset, name=name, traits=(only,), folds=only.folds_alone)
 
 
 def _locate(prompt: int, folders: Sequence[Path]) -> Path:
@@ -158,20 +145,10 @@ def _locate(prompt: int, folders: Sequence[Path]) -> Path:
     for file in (folder / below / name for folder in folders for below in (FOLDER, "ASAP++", "")):
         if file.is_file():
             return file
-
-    import pooch
-
-    cache = files.cache_dir() / f"{FOLDER}_{COMMIT[:7]}"
-    url = f"{(os.environ.get('SKIPFLOW_TRAITS_URL') or URL).rstrip('/')}/{name}"
-    if not (cache / name).exists():
-        logger.info("Downloading %s (CC BY-SA 4.0, for non-commercial research)", url)
-    pooch.get_logger().setLevel(logging.WARNING)
-    downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
     try:
-        return Path(pooch.retrieve(url, CHECKSUMS[prompt], name, cache, downloader=downloader))
-    except (OSError, ValueError) as error:
-        cause = "could not be downloaded" if isinstance(error, OSError) else "has another checksum"
+        return fetch_traits(name)
+    except Unavailable as error:
         raise SkipFlowError(
-            f"{url}: {cause}. Copy the files in ASAP++/ of github.com/lwsam/lwsam.github.io "
+            f"{error}. Copy the files in ASAP++/ of github.com/lwsam/lwsam.github.io "
             f"into {folders[0] / FOLDER}."
         ) from error

@@ -1,4 +1,4 @@
-"""What every reader returns: scored essays, their scales, and the folds that divide them."""
+"""What every reader returns: a `Dataset` of essays, their scores and scales, and their folds."""
 
 import dataclasses
 import functools
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from skipflow_tf.errors import SkipFlowError
 
-# The scale that essays are scored on.
+FEWEST_SHARING = 3  # A word in fewer students' essays may be a name, an address or a phone number.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,14 +70,12 @@ class ScoreScale:
         return f"{self.minimum:g} to {self.maximum:g}{steps}"
 
 
-# What every reader returns: scored essays, and the folds that divide them.
-
-FEWEST_SHARING = 3  # A word in fewer students' essays may be a name, an address or a phone number.
+MEAN_SCALE = ScoreScale(0, 1, 0.01)  # Of the mean of several traits.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Essays:
-    """Essays scored on one scale. Every sequence has one entry for each essay."""
+    """Essays with one score each. Every sequence has one entry for each essay."""
 
     ids: tuple[str, ...]
     texts: tuple[str, ...]
@@ -104,7 +102,7 @@ class Essays:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Fold:
-    """Rows of an `Essays` to train on, to choose the epoch on, and to test on."""
+    """Rows of a dataset to train on, to choose the epoch on, and to test on."""
 
     train: np.ndarray
     dev: np.ndarray
@@ -112,26 +110,120 @@ class Fold:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
+class Trait:
+    """One column of a dataset's scores."""
+
+    name: str | None  # None for a score that stands alone.
+    folder: str  # What a run on this trait alone is called, without the folders above it.
+    essays: Essays  # Those that have a score for it.
+    rows: np.ndarray  # Where they are in the dataset, ascending.
+    folds_alone: tuple[Fold, ...]  # Of `essays`, for a model that learns one trait at a time.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
 class Dataset:
-    """All that one run trains on: one prompt's essays, scored for one trait."""
+    """All that one run trains on: one prompt's essays, scored for one trait or several.
+
+    The traits share the folds, so none is tested on an essay that another was trained on.
+    """
 
     name: str  # The run's folder under OUTPUT_DIR/MODEL: "prompt_8", "essays", "essays/style".
     source: Literal["asap", "sample", "own"]
-    essays: Essays
+    traits: tuple[Trait, ...]
     folds: tuple[Fold, ...]
     fold_source: Literal["standard", "seeded", "given"]
     prompt: str | None = None
     prompt_column: str | None = None  # The column by which `score` routes essays to this run.
-    trait: str | None = None  # Set when several score columns are trained together.
     prompt_text: str | None = None
 
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        essays: Essays,
+        folds: tuple[Fold, ...],
+        trait: str | None = None,
+        **facts: Any,
+    ) -> "Dataset":
+        """With one trait. `facts` are the other fields."""
+        only = Trait(trait, name.rpartition("/")[2], essays, np.arange(len(essays)), folds)
+        return cls(name=name, traits=(only,), folds=folds, **facts)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Dataset"], rows: Sequence[np.ndarray]) -> "Dataset":
+        """The traits of `parts` side by side, as yet without folds.
+
+        `rows` says where each one's essays are in the table that they all came from.
+        """
+        kept = np.unique(np.concatenate(rows))
+        traits = tuple(
+            dataclasses.replace(part.traits[0], rows=np.searchsorted(kept, own))
+            for part, own in zip(parts, rows, strict=True)
+        )
+        name = parts[0].name.rpartition("/")[0]
+        return dataclasses.replace(parts[0], name=name, traits=traits, folds=())
+
+    @functools.cached_property
+    def scores(self) -> np.ndarray:
+        """[essays, traits], each on its own scale. NaN where an essay lacks a trait."""
+        count = 1 + max(trait.rows[-1] for trait in self.traits)
+        scores = np.full((count, len(self.traits)), np.nan)
+        for column, trait in enumerate(self.traits):
+            scores[trait.rows, column] = trait.essays.scores
+        return scores
+
     @property
-    def folder(self) -> str:
-        """The last part of its name."""
-        return self.name.rpartition("/")[2]
+    def scales(self) -> list[ScoreScale]:
+        return [trait.essays.scale for trait in self.traits]
+
+    def unit_scores(self) -> np.ndarray:
+        """`scores`, in [0, 1]."""
+        columns = zip(self.scales, self.scores.T, strict=True)
+        return np.column_stack([scale.to_unit(scores) for scale, scores in columns])
+
+    @functools.cached_property
+    def essays(self) -> Essays:
+        """All of them, with one score each: the only trait's, or the traits' mean in [0, 1]."""
+        first = self.traits[0].essays
+        if len(self.traits) == 1:
+            return first
+        ids, texts = np.empty((2, len(self.scores)), object)
+        for trait in self.traits:
+            ids[trait.rows] = np.array(trait.essays.ids, object)
+            texts[trait.rows] = np.array(trait.essays.texts, object)
+        means = np.nanmean(self.unit_scores(), axis=1)
+        return Essays(tuple(ids), tuple(texts), means, MEAN_SCALE, is_public=first.is_public)
+
+    @property
+    def trait(self) -> str | None:
+        """The name of its trait, if it has just one of a prompt's several."""
+        return self.traits[0].name if len(self.traits) == 1 else None
+
+    def with_essays(self, essays: Essays) -> "Dataset":
+        """With these as its only trait, on the same folds."""
+        only = Trait(self.trait, self.traits[0].folder, essays, np.arange(len(essays)), self.folds)
+        return dataclasses.replace(self, traits=(only,))
+
+    def parts(self) -> list["Dataset"]:
+        """A dataset for each trait, on the folds that they share."""
+        return [self._part(trait, folds_among(trait.rows, self.folds)) for trait in self.traits]
+
+    def apart(self) -> list["Dataset"]:
+        """A dataset for each trait, on the folds that it would have alone."""
+        return [self._part(trait, trait.folds_alone) for trait in self.traits]
+
+    def _part(self, trait: Trait, folds: tuple[Fold, ...]) -> "Dataset":
+        if len(self.traits) == 1:
+            return self
+        alone = dataclasses.replace(trait, rows=np.arange(len(trait.essays)))
+        name = f"{self.name}/{trait.folder}"
+        return dataclasses.replace(self, name=name, traits=(alone,), folds=folds)
 
     def checksum(self) -> str:
-        """A digest of the essays, scores, scale and folds, whatever file they came from."""
+        """A digest of the essays, scores, scales and folds, whatever file they came from.
+
+        Runs and cells store it, so a change to it would keep them from resuming.
+        """
         return self._checksum
 
     @functools.cached_property
@@ -143,85 +235,11 @@ class Dataset:
         bounds = [float(bound) for bound in (scale.minimum, scale.maximum, scale.step)]
         rows = [[f.train.tolist(), f.dev.tolist(), f.test.tolist()] for f in self.folds]
         digest.update(json.dumps([bounds, scale.labels, rows]).encode())
+        if len(self.traits) > 1:  # So far it covers only their mean.
+            scales = [[trait.name, str(trait.essays.scale)] for trait in self.traits]
+            digest = hashlib.sha256(json.dumps([digest.hexdigest(), scales]).encode())
+            digest.update(np.nan_to_num(self.unit_scores(), nan=-1).tobytes())
         return digest.hexdigest()
-
-
-# A prompt's traits as one dataset, for a model that fits them together.
-
-MEAN_SCALE = ScoreScale(0, 1, 0.01)
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class JointDataset(Dataset):
-    """Its essays are those with a score for any trait, and its scores are their means in [0, 1].
-
-    All the traits have its folds, so none is tested on an essay that another was trained on.
-    """
-
-    members: tuple[Dataset, ...] = ()  # The traits, each with the folds that it would have alone.
-    places: tuple[np.ndarray, ...] = ()  # Of each trait's essays among these, ascending.
-
-    @classmethod
-    def of(
-        cls, members: Sequence[Dataset], rows: Sequence[np.ndarray]
-    ) -> tuple["JointDataset", np.ndarray]:
-        """From each trait's `rows` of one table: the dataset, as yet without folds, and its own."""
-        kept = np.unique(np.concatenate(rows))
-        places = [np.searchsorted(kept, own) for own in rows]
-        named = {
-            place: (member.essays.ids[row], member.essays.texts[row])
-            for member, own in zip(members, places, strict=True)
-            for row, place in enumerate(own.tolist())
-        }
-        ids, texts = zip(*map(named.__getitem__, range(len(kept))), strict=True)
-        means = np.nanmean(_unit_scores(members, places), axis=1)
-        name = members[0].name.rpartition("/")[0]
-        essays = Essays(ids, texts, means, MEAN_SCALE, is_public=members[0].essays.is_public)
-        shared: dict[str, Any] = {
-            field.name: getattr(members[0], field.name) for field in dataclasses.fields(Dataset)
-        }
-        own: dict[str, Any] = {"name": name, "essays": essays, "folds": (), "trait": None}
-        return cls(**shared | own, members=tuple(members), places=tuple(places)), kept
-
-    @functools.cached_property
-    def traits(self) -> list[Dataset]:
-        """Each trait's own essays, on the shared folds."""
-        return [
-            dataclasses.replace(member, folds=folds_among(places, self.folds))
-            for member, places in zip(apart(self), self.places, strict=True)
-        ]
-
-    def unit_scores(self) -> np.ndarray:
-        """[essays, traits], in [0, 1]. NaN where an essay lacks a trait."""
-        return _unit_scores(self.members, self.places)
-
-    def strata(self) -> np.ndarray:
-        """For dealing out folds: essays are alike if they have the same traits and mean score."""
-        lacking = np.unique(np.isnan(self.unit_scores()), axis=0, return_inverse=True)[1].ravel()
-        return 2 * lacking + MEAN_SCALE.nearest(self.essays.scores)
-
-    def by_trait(self, rows: np.ndarray) -> list[tuple[Dataset, np.ndarray, np.ndarray]]:
-        """For each trait: its dataset, which of `rows` it has, and their rows in that dataset."""
-        found = []
-        for trait, places in zip(self.traits, self.places, strict=True):
-            has = np.isin(rows, places)
-            found.append((trait, has, np.searchsorted(places, rows[has])))
-        return found
-
-    def checksum(self) -> str:
-        """Each trait's scores and scale count too. The texts are read only once."""
-        scales = [[each.trait, str(each.essays.scale)] for each in self.members]
-        whole = json.dumps([super().checksum(), scales]).encode()
-        return hashlib.sha256(
-            whole + np.nan_to_num(self.unit_scores(), nan=-1).tobytes()
-        ).hexdigest()
-
-
-def apart(dataset: Dataset) -> list[Dataset]:
-    """For a run of each trait. A dataset with a single score stays as it is."""
-    if not isinstance(dataset, JointDataset):
-        return [dataset]
-    return [dataclasses.replace(each, prompt_text=dataset.prompt_text) for each in dataset.members]
 
 
 def folds_among(kept: np.ndarray, folds: Sequence[Fold]) -> tuple[Fold, ...]:
@@ -230,10 +248,3 @@ def folds_among(kept: np.ndarray, folds: Sequence[Fold]) -> tuple[Fold, ...]:
         Fold(*(np.flatnonzero(np.isin(kept, rows)) for rows in (fold.train, fold.dev, fold.test)))
         for fold in folds
     )
-
-
-def _unit_scores(members: Sequence[Dataset], places: Sequence[np.ndarray]) -> np.ndarray:
-    scores = np.full((1 + max(own[-1] for own in places), len(members)), np.nan)
-    for column, (member, own) in enumerate(zip(members, places, strict=True)):
-        scores[own, column] = member.essays.scale.to_unit(member.essays.scores)
-    return scores

@@ -18,7 +18,12 @@ from skipflow_tf.readers.table import list_rows
 
 logger = logging.getLogger(__name__)
 
-# Stratified folds from a seed, for essays that come with no split of their own.
+_PART_CALLED = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing", "holdout"), "test"),
+}
+_MOST_FOLDS = 20
 
 
 def seeded_folds(
@@ -64,16 +69,6 @@ def _deal(groups: list[list[int]], scores: list[float], seed: int, count: int) -
         sizes[k] += len(rows)
         part[rows] = k
     return part
-
-
-# Folds for a user's essays: what must stay together, and the user's own split.
-
-_PART_CALLED = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
-    **dict.fromkeys(("test", "testing", "holdout"), "test"),
-}
-_MOST_FOLDS = 20
 
 
 def linked_groups(texts: Sequence[str], writers: Sequence[str] | None) -> np.ndarray:

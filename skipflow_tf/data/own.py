@@ -1,4 +1,4 @@
-"""A user's own scored essays, as one dataset for each prompt and trait."""
+"""A user's own scored essays, as one dataset for each prompt."""
 
 import collections
 import dataclasses
@@ -18,7 +18,7 @@ from skipflow_tf.data.columns import (
     find_text_column,
     require_column,
 )
-from skipflow_tf.data.dataset import Dataset, Essays, Fold, JointDataset, ScoreScale
+from skipflow_tf.data.dataset import MEAN_SCALE, Dataset, Essays, Fold, ScoreScale
 from skipflow_tf.data.folds import given_folds, linked_groups, seeded_folds
 from skipflow_tf.data.scores import (
     ScaleLike,
@@ -35,7 +35,10 @@ from skipflow_tf.readers.table import INPUT_COLUMN, SHEET_COLUMN, list_rows
 
 logger = logging.getLogger(__name__)
 
-# How to read a user's table: which column holds what, and on which scale.
+FEWEST_ESSAYS = 20  # Four in each of five test sets: enough to run, though not to trust.
+_MOST_TASKS = 100
+# A scorer gives no score without one. Hangul's fillers count as letters, but cannot be seen.
+_LETTER_OR_DIGIT = re.compile(r"[^\W_\u115f\u1160\u3164\uffa0]")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,7 +59,6 @@ class OwnData:
     prompts: tuple[str, ...] = ()  # The values of `prompt_column` to train on. Empty for all.
     encoding: str | None = None
     file_column: str | None = None
-    together: bool = False  # Gives a prompt's traits as one `JointDataset`.
 
     def __post_init__(self) -> None:
         lists = "score_columns", "second_rater_column", "group_columns", "unscored", "prompts"
@@ -79,14 +81,56 @@ class OwnData:
             as_scale(self.scale)
 
 
-def _as_texts(given: Any) -> tuple[str, ...]:
-    """Callers give one value, several or None."""
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        given = [] if given in (None, "") else [given]
-    return tuple(map(cell_text, given))
+def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]:
+    """A prompt or trait that cannot be trained is left out with a warning, unless all are."""
+    table = open_table(path, options.encoding, options.file_column)
+    if not table.head(1):
+        raise SkipFlowError(f"{table.name}: has a header but no essays.")
+    options = _with_real_columns(table, options)
+    by_prompt = _by_prompt(_rows_with_text(table, options), options.prompt_column, table.name)
+    if unknown := [prompt for prompt in options.prompts if prompt not in by_prompt]:
+        known = ", ".join(map(str, list(by_prompt)[:20]))
+        raise SkipFlowError(f"{table.name}: has no prompt {unknown[0]!r}, only {known}.")
+    folders = _folder_names(_data_name(path) if p is None else f"prompt_{p}" for p in by_prompt)
+    traits = options.score_columns
+    seconds = options.second_rater_column or (None,) * len(traits)
+
+    datasets, faults = [], []
+    for folder, (prompt, rows) in zip(folders, by_prompt.items(), strict=True):
+        if options.prompts and prompt not in options.prompts:
+            continue
+        source = table.name if prompt is None else f"{table.name}, prompt {quoted(prompt)}"
+        scored_rows: dict[Dataset, list[Row]] = {}
+        for trait, second, subfolder in zip(traits, seconds, _folder_names(traits), strict=True):
+            try:
+                essays, scored = _essays(rows, trait, second, options, source)
+                folds = _folds(essays.scores, scored, options, source)
+            except SkipFlowError as error:
+                faults.append(error)
+                continue
+            dataset = Dataset.of(
+                name=f"{folder}/{subfolder}" if len(traits) > 1 else folder,
+                source="own",
+                essays=essays,
+                folds=folds,
+                fold_source="given" if options.split_column else "seeded",
+                prompt=prompt,
+                prompt_column=options.prompt_column,
+                trait=trait if len(traits) > 1 else None,
+            )
+            scored_rows[dataset] = scored
+        if len(scored_rows) > 1:
+            datasets.append(_joined(scored_rows, rows, options, source))
+        else:
+            datasets += scored_rows
+    if not datasets:
+        raise faults[0]
+    for fault in faults:
+        logger.warning("warning: %s It gets no model; the rest go on.", fault)
+    return datasets
 
 
-def with_real_columns(table: Table, given: OwnData) -> OwnData:
+def _with_real_columns(table: Table, given: OwnData) -> OwnData:
     """The options with each column as the table spells it, inferred if need be."""
 
     def optional(flag: str) -> str | None:
@@ -115,59 +159,6 @@ def with_real_columns(table: Table, given: OwnData) -> OwnData:
         writer_column=writer,
         split_column=split,
     )
-
-
-FEWEST_ESSAYS = 20  # Four in each of five test sets: enough to run, though not to trust.
-_MOST_TASKS = 100
-# A scorer gives no score without one. Hangul's fillers count as letters, but cannot be seen.
-_LETTER_OR_DIGIT = re.compile(r"[^\W_\u115f\u1160\u3164\uffa0]")
-
-
-def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]:
-    """A prompt or trait that cannot be trained is left out with a warning, unless all are."""
-    table = open_table(path, options.encoding, options.file_column)
-    if not table.head(1):
-        raise SkipFlowError(f"{table.name}: has a header but no essays.")
-    options = with_real_columns(table, options)
-    by_prompt = _by_prompt(_rows_with_text(table, options), options.prompt_column, table.name)
-    if unknown := [prompt for prompt in options.prompts if prompt not in by_prompt]:
-        known = ", ".join(map(str, list(by_prompt)[:20]))
-        raise SkipFlowError(f"{table.name}: has no prompt {unknown[0]!r}, only {known}.")
-    folders = _folder_names(_data_name(path) if p is None else f"prompt_{p}" for p in by_prompt)
-    traits = options.score_columns
-    seconds = options.second_rater_column or (None,) * len(traits)
-
-    datasets, faults = [], []
-    for folder, (prompt, rows) in zip(folders, by_prompt.items(), strict=True):
-        if options.prompts and prompt not in options.prompts:
-            continue
-        source = table.name if prompt is None else f"{table.name}, prompt {quoted(prompt)}"
-        own: dict[Dataset, list[Row]] = {}
-        for trait, second, subfolder in zip(traits, seconds, _folder_names(traits), strict=True):
-            try:
-                essays, scored = _essays(rows, trait, second, options, source)
-                folds = _folds(essays.scores, scored, options, source)
-            except SkipFlowError as error:
-                faults.append(error)
-                continue
-            dataset = Dataset(
-                name=f"{folder}/{subfolder}" if len(traits) > 1 else folder,
-                source="own",
-                essays=essays,
-                folds=folds,
-                fold_source="given" if options.split_column else "seeded",
-                prompt=prompt,
-                prompt_column=options.prompt_column,
-                trait=trait if len(traits) > 1 else None,
-            )
-            own[dataset] = scored
-        together = options.together and len(own) > 1
-        datasets += _together(own, rows, options, source) if together else list(own)
-    if not datasets:
-        raise faults[0]
-    for fault in faults:
-        logger.warning("warning: %s It gets no model; the rest go on.", fault)
-    return datasets
 
 
 def _data_name(path: Source | Sequence[Source]) -> str:
@@ -298,23 +289,17 @@ def _ids(rows: list[Row], column: str | None, source: str) -> tuple[str, ...]:
     return tuple(essay_id or f"row {row.number}" for essay_id, row in zip(ids, rows, strict=True))
 
 
-def _together(
+def _joined(
     traits: dict[Dataset, list[Row]], rows: list[Row], options: OwnData, source: str
-) -> list[Dataset]:
-    """One dataset of them all, unless folds that they share would starve one."""
+) -> Dataset:
     place = {id(row): number for number, row in enumerate(rows)}
     places = [np.array([place[id(row)] for row in scored]) for scored in traits.values()]
-    joint, kept = JointDataset.of(list(traits), places)
-    folds = _folds(joint.strata(), [rows[row] for row in kept], options, source)
-    joint = dataclasses.replace(joint, folds=folds)
-    for trait in joint.traits:
-        if not all(len(f.train) and len(f.dev) and len(f.test) for f in trait.folds):
-            logger.warning(
-                f"warning: {source}, column {trait.trait!r}: has no score in a part of a fold that "
-                "the traits would share, so each trait is fitted by itself."
-            )
-            return list(traits)
-    return [joint]
+    dataset = Dataset.joined(list(traits), places)
+    # In dealing out the folds, essays are alike if they have the same traits and mean score.
+    lacking = np.unique(np.isnan(dataset.scores), axis=0, return_inverse=True)[1].ravel()
+    strata = 2 * lacking + MEAN_SCALE.nearest(dataset.essays.scores)
+    kept = [rows[row] for row in np.unique(np.concatenate(places))]
+    return dataclasses.replace(dataset, folds=_folds(strata, kept, options, source))
 
 
 def _folds(scores: np.ndarray, rows: list[Row], options: OwnData, source: str) -> tuple[Fold, ...]:
@@ -345,3 +330,10 @@ def _folder_names(names: Iterable[str]) -> list[str]:
             folder = f"{stem}_{next(copies)}"
         chosen[folder.casefold()] = folder
     return list(chosen.values())
+
+
+def _as_texts(given: Any) -> tuple[str, ...]:
+    """Callers give one value, several or None."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = [] if given in (None, "") else [given]
+    return tuple(map(cell_text, given))

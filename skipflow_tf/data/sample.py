@@ -1,4 +1,8 @@
-"""A small synthetic corpus in ASAP's shape. Its scores say nothing about real essays."""
+"""A small synthetic corpus in ASAP's shape. Its scores say nothing about real essays.
+
+A writer's skill shows in word choice, connectives, spelling, order and staying on topic, and only
+loosely in length, so a model has to read the essay to beat a word count. Two noisy raters score it.
+"""
 
 import random
 import re
@@ -14,15 +18,62 @@ from skipflow_tf.data.dataset import Dataset, Essays
 from skipflow_tf.data.folds import seeded_folds
 from skipflow_tf.data.sample_topics import TOPICS, Topic
 
-# Writes one synthetic essay.
-#
-# Skill shows in word choice, connectives, spelling, order and staying on topic, and only
-# loosely in length, so a model has to read the essay to beat a word count.
-
 T = TypeVar("T")
+
+ESSAYS_PER_PROMPT = 300
+RATER_NOISE = 0.07  # A standard deviation, as a fraction of the scale.
+GROUP_COLUMN = "synthetic_school"
+SCHOOLS = ("Harbor", "Hillside", "Meadow")  # Drawn apart from skill: any gap is chance.
 
 _WORDING = re.compile(r"\[([^|\]]*)\|([^\]]*)\]")  # [plain|polished]
 _WORD = re.compile(r"[a-z]+")
+
+
+def sample_table() -> pd.DataFrame:
+    """All eight prompts, with the columns of `read_asap`. The first rater's score is the target."""
+    table = pd.concat(map(_draw, TOPICS), ignore_index=True)
+    return table.drop(columns=GROUP_COLUMN)
+
+
+def load_sample(prompts: Sequence[int]) -> list[Dataset]:
+    check_prompts(prompts)
+    return [_dataset(prompt) for prompt in dict.fromkeys(prompts)]
+
+
+def _dataset(prompt: int) -> Dataset:
+    table = _draw(prompt)
+    essays = Essays(
+        ids=tuple(map(str, table["essay_id"])),
+        texts=tuple(table["essay"]),
+        scores=table["domain1_score"].to_numpy(float),
+        scale=SCALES[prompt],
+        second_scores=table["rater2_domain1"].to_numpy(float),
+        groups={GROUP_COLUMN: tuple(table[GROUP_COLUMN])},
+        is_public=True,
+    )
+    return Dataset.of(
+        name=f"prompt_{prompt}",
+        source="sample",
+        essays=essays,
+        folds=seeded_folds(essays.scores, FOLD_SEED),
+        fold_source="seeded",
+        prompt=str(prompt),
+        prompt_column="essay_set",
+        prompt_text=TOPICS[prompt].task,
+    )
+
+
+def _draw(prompt: int) -> pd.DataFrame:
+    dice, scale = Dice(seed=prompt), SCALES[prompt]
+    rows = []
+    for number in range(1, ESSAYS_PER_PROMPT + 1):
+        skill = min(max(0.52 + 0.25 * dice.noise(), 0.0), 1.0)
+        essay = write_essay(TOPICS[prompt], skill, dice)
+        opinions = [skill + RATER_NOISE * dice.noise() for _ in range(2)]
+        first, second = scale.minimum + scale.ranks(scale.from_unit(opinions)).astype(float)
+        school = dice.choose(SCHOOLS)
+        rows.append((1000 * prompt + number, prompt, essay, first, second, int(first), school))
+    return pd.DataFrame(rows, columns=[*COLUMNS, GROUP_COLUMN])
 
 
 class Dice:
@@ -89,58 +140,3 @@ def _argument(topic: Topic, skill: float, dice: Dice) -> list[str]:
             sentences.append(f"{example_leads[index]} {example}")
         sentences.append(asides[index] if dice.chance(0.9 - 1.1 * skill) else comments[index])
     return sentences
-
-
-# Draws the sample's writers, has each write an essay, and has two noisy raters score it.
-
-ESSAYS_PER_PROMPT = 300
-RATER_NOISE = 0.07  # A standard deviation, as a fraction of the scale.
-GROUP_COLUMN = "synthetic_school"
-SCHOOLS = ("Harbor", "Hillside", "Meadow")  # Drawn apart from skill: any gap is chance.
-
-
-def sample_table() -> pd.DataFrame:
-    """All eight prompts, with the columns of `read_asap`. The first rater's score is the target."""
-    table = pd.concat(map(_draw, TOPICS), ignore_index=True)
-    return table.drop(columns=GROUP_COLUMN)
-
-
-def load_sample(prompts: Sequence[int]) -> list[Dataset]:
-    check_prompts(prompts)
-    return [_dataset(prompt) for prompt in dict.fromkeys(prompts)]
-
-
-def _dataset(prompt: int) -> Dataset:
-    table = _draw(prompt)
-    essays = Essays(
-        ids=tuple(map(str, table["essay_id"])),
-        texts=tuple(table["essay"]),
-        scores=table["domain1_score"].to_numpy(float),
-        scale=SCALES[prompt],
-        second_scores=table["rater2_domain1"].to_numpy(float),
-        groups={GROUP_COLUMN: tuple(table[GROUP_COLUMN])},
-        is_public=True,
-    )
-    return Dataset(
-        name=f"prompt_{prompt}",
-        source="sample",
-        essays=essays,
-        folds=seeded_folds(essays.scores, FOLD_SEED),
-        fold_source="seeded",
-        prompt=str(prompt),
-        prompt_column="essay_set",
-        prompt_text=TOPICS[prompt].task,
-    )
-
-
-def _draw(prompt: int) -> pd.DataFrame:
-    dice, scale = Dice(seed=prompt), SCALES[prompt]
-    rows = []
-    for number in range(1, ESSAYS_PER_PROMPT + 1):
-        skill = min(max(0.52 + 0.25 * dice.noise(), 0.0), 1.0)
-        essay = write_essay(TOPICS[prompt], skill, dice)
-        opinions = [skill + RATER_NOISE * dice.noise() for _ in range(2)]
-        first, second = scale.minimum + scale.ranks(scale.from_unit(opinions)).astype(float)
-        school = dice.choose(SCHOOLS)
-        rows.append((1000 * prompt + number, prompt, essay, first, second, int(first), school))
-    return pd.DataFrame(rows, columns=[*COLUMNS, GROUP_COLUMN])

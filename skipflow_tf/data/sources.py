@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from skipflow_tf.data import asap
 from skipflow_tf.data.asap_traits import choose_traits
-from skipflow_tf.data.dataset import Dataset, apart
+from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.data.own import OwnData, load_own
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
@@ -33,13 +33,14 @@ def load_asap_or_sample(
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class DataRequest:
+    """The flags that choose the essays. It gives a dataset for each prompt."""
+
     data: Data = None
     prompt: Any = None  # One prompt, several, or "all".
     prompt_text: str | os.PathLike | None = None
     encoding: str | None = None
     columns: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # By their flags' names.
     traits: str | Sequence[str] | None = None  # Of ASAP: some by name, or "all".
-    together: bool = False  # Gives a prompt's traits as one `JointDataset`.
 
     def is_sample(self) -> bool:
         return [each if isinstance(each, str) else None for each in self._sources()] == [SAMPLE]
@@ -82,7 +83,7 @@ class DataRequest:
         if self.is_own() and not isinstance(self.data, Dataset):
             columns = {**self.columns, "prompts": prompts}
             columns["score_columns"] = columns.pop("score_column", None)
-            options = OwnData(**columns, seed=seed, encoding=self.encoding, together=self.together)
+            options = OwnData(**columns, seed=seed, encoding=self.encoding)
             return load_own(self._sources(), options)
         if given := self._columns_given():
             raise SkipFlowError(f"--{given[0]} is for your own essays: give them with --data.")
@@ -97,8 +98,7 @@ class DataRequest:
             return datasets
         names = self.traits.split(",") if isinstance(self.traits, str) else map(str, self.traits)
         path = user_path(source) if source else asap.default_path()
-        datasets = choose_traits(datasets, path, list(names), self.encoding)
-        return datasets if self.together else [one for each in datasets for one in apart(each)]
+        return choose_traits(datasets, path, list(names), self.encoding)
 
     def _sources(self) -> list[Source]:
         given = [] if isinstance(self.data, Dataset | None) else sources_of(self.data)

@@ -9,7 +9,6 @@ KINDS: dict[str, ModelKind] = {
     "neural": network.NeuralKind(),
     "ease": ease.EaseKind(),
     "plus": plus.PlusKind(),
-    "ridge": plus.RidgeKind(),
 }
 
 

@@ -1,7 +1,7 @@
 """The server's routes, and the page. `Service` does the scoring."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import anyio
 from fastapi import FastAPI, Form, Request, UploadFile
@@ -22,12 +22,15 @@ from skipflow_tf.server.service import Service
 from skipflow_tf.server.settings import DEFAULT_NAME, Limits
 from skipflow_tf.serving.scorer import Scorer
 
+if TYPE_CHECKING:
+    from skipflow_tf.serving.across import AcrossScorer
+
 _STATIC = Path(__file__).with_name("static")
 _USUAL_LIMITS = Limits()
 
 
 def create_app(
-    scorer: Scorer,
+    scorer: "Scorer | AcrossScorer",
     model_name: str = DEFAULT_NAME,
     token: str | None = None,
     limits: Limits = _USUAL_LIMITS,

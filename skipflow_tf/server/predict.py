@@ -11,12 +11,12 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.kind import MAX_CHARACTERS, named_for
+from skipflow_tf.models.kind import MAX_CHARACTERS
 from skipflow_tf.server.batching import Essay, Results
 from skipflow_tf.server.messages import NOT_UTF8, StrictJson, records
-from skipflow_tf.server.service import Service, check_ordinary, servables
-from skipflow_tf.serving.scorer import Scorer, judge
-from skipflow_tf.serving.traits import column_of
+from skipflow_tf.server.service import Service
+from skipflow_tf.serving.export import NO_SAVED_MODEL, servables
+from skipflow_tf.serving.scorer import RunModel, judge, judge_length
 
 _SIGNATURE = "serving_default"
 _HALF_A_PAIR = re.compile(r"[\ud800-\udbff]")
@@ -60,6 +60,51 @@ class Prediction(BaseModel):
         return _transposed(columns)
 
 
+def predict_routes(service: Service, model_name: str) -> APIRouter:
+    router = APIRouter(prefix="/v1/models", tags=["TensorFlow Serving's format"])
+    # Several runs have no one SavedModel, so together they answer with /score's columns.
+    scorings = {model_name: service.scoring} | {
+        name: functools.partial(_signature_outputs, model)
+        for name, model in servables(service.routes, model_name).items()
+    }
+
+    def check_served(name: str, version: int) -> None:
+        if name not in scorings or version != 1:
+            raise HTTPException(404, f"Servable not found. Version 1 of these is: {[*scorings]}.")
+
+    @router.post("/{name}:predict")
+    @router.post("/{name}/versions/{version}:predict", include_in_schema=False)
+    async def predict(
+        request: Request, body: Prediction, name: str, version: int = 1
+    ) -> StrictJson:
+        """Gives `predictions` for `instances`, and `outputs` for `inputs`."""
+        check_served(name, version)
+        if service.scorer.needs_batch:
+            raise SkipFlowError(NO_SAVED_MODEL)
+        if b"\0" in await request.body():  # Python reads JSON in UTF-16, but Serving does not.
+            raise SkipFlowError(NOT_UTF8)
+        is_signature = scorings[name] != service.scoring
+        essays = body.essays({"text"} if is_signature else {"text", "prompt"})
+        service.check(essays, needs_prompts=not is_signature)
+        # For no essays, Serving still names the outputs. A blank one shows which they are.
+        rows = await service.batcher.run(scorings[name], essays or [Essay("")])
+        outputs = {output: [row[output] for row in rows[: len(essays)]] for output in rows[0]}
+        if is_signature:
+            outputs = {output: _as_serving_writes(output, x) for output, x in outputs.items()}
+        if not body.instances:
+            return StrictJson({"outputs": outputs})
+        return StrictJson({"predictions": _transposed(outputs)})
+
+    @router.get("/{name}")
+    @router.get("/{name}/versions/{version}", include_in_schema=False)
+    async def status(name: str, version: int = 1) -> StrictJson:
+        check_served(name, version)
+        state = {"state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
+        return StrictJson({"model_version_status": [{"version": str(version), **state}]})
+
+    return router
+
+
 def _transposed(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
@@ -101,59 +146,10 @@ def _as_serving_writes(output: str, value: Any) -> Any:
     return short if np.float32(short) == exact else float(f"{exact:.9g}")
 
 
-def _signature_outputs(scorer: Scorer, essays: Sequence[Essay]) -> Results:
-    texts = [scorer.cleaned(essay.text) for essay in essays]
-    readings = scorer.engine.read(texts)
+def _signature_outputs(model: RunModel, essays: Sequence[Essay]) -> Results:
+    texts = [model.cleaned(essay.text) for essay in essays]
+    readings = {name: x for name, x in model.engine.read(texts)._asdict().items() if x is not None}
     oversized = np.array([len(text) > MAX_CHARACTERS for text in texts], bool)
-    card, outputs = scorer.card, readings._asdict() | {"needs_cleaning": np.zeros_like(oversized)}
-    if not card.traits:
-        outputs |= judge(readings, oversized, card)
-    for column, trait in enumerate(card.traits):
-        own = column_of(readings, column)
-        judged = own._asdict() | judge(own, oversized, card.of_trait(trait))
-        outputs = named_for(trait, judged) | outputs
-    return records({name: cells for name, cells in outputs.items() if cells is not None})
-
-
-def predict_routes(service: Service, model_name: str) -> APIRouter:
-    router = APIRouter(prefix="/v1/models", tags=["TensorFlow Serving's format"])
-    # Several runs have no one SavedModel, so together they answer with /score's columns.
-    scorings = {model_name: service.scoring} | {
-        name: functools.partial(_signature_outputs, scorer)
-        for name, scorer in servables(service.scorer, model_name).items()
-    }
-
-    def check_served(name: str, version: int) -> None:
-        if name not in scorings or version != 1:
-            raise HTTPException(404, f"Servable not found. Version 1 of these is: {[*scorings]}.")
-
-    @router.post("/{name}:predict")
-    @router.post("/{name}/versions/{version}:predict", include_in_schema=False)
-    async def predict(
-        request: Request, body: Prediction, name: str, version: int = 1
-    ) -> StrictJson:
-        """Gives `predictions` for `instances`, and `outputs` for `inputs`."""
-        check_served(name, version)
-        check_ordinary(service.scorer)
-        if b"\0" in await request.body():  # Python reads JSON in UTF-16, but Serving does not.
-            raise SkipFlowError(NOT_UTF8)
-        is_signature = scorings[name] != service.scoring
-        essays = body.essays({"text"} if is_signature else {"text", "prompt"})
-        service.check(essays, needs_prompts=not is_signature)
-        # For no essays, Serving still names the outputs. A blank one shows which they are.
-        rows = await service.batcher.run(scorings[name], essays or [Essay("")])
-        outputs = {output: [row[output] for row in rows[: len(essays)]] for output in rows[0]}
-        if is_signature:
-            outputs = {output: _as_serving_writes(output, x) for output, x in outputs.items()}
-        if not body.instances:
-            return StrictJson({"outputs": outputs})
-        return StrictJson({"predictions": _transposed(outputs)})
-
-    @router.get("/{name}")
-    @router.get("/{name}/versions/{version}", include_in_schema=False)
-    async def status(name: str, version: int = 1) -> StrictJson:
-        check_served(name, version)
-        state = {"state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
-        return StrictJson({"model_version_status": [{"version": str(version), **state}]})
-
-    return router
+    outputs = model.card.signature(readings, lambda own, trait: judge(own["raw_score"], trait))
+    outputs |= judge_length(readings["words"], oversized, model.card)
+    return records(outputs | {"needs_cleaning": np.zeros_like(oversized)})

@@ -17,7 +17,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import table_writer
 from skipflow_tf.server.messages import Sheet
 from skipflow_tf.server.settings import Limits
-from skipflow_tf.serving.table_scoring import carried_names
+from skipflow_tf.serving.score_file import carried_names
 from skipflow_tf.storage import scratch
 
 _MOST_FOLDERS = 8

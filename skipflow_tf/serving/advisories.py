@@ -8,13 +8,15 @@ import json
 import logging
 import math
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skipflow_tf.data.dataset import FEWEST_SHARING, ScoreScale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.kind import Engine, mends
+from skipflow_tf.models.card import EXTRAS
+from skipflow_tf.models.kind import Engine
 from skipflow_tf.serving.wording import (
     Language,
     TopicNorms,
@@ -24,13 +26,14 @@ from skipflow_tf.serving.wording import (
     tokenize,
     words_of,
 )
+from skipflow_tf.storage import files
 from skipflow_tf.text.batches import Tokens, batch_slices
 from skipflow_tf.text.mending import repeated_words, spaced_words
 from skipflow_tf.text.spelling import tidy, visible
 
 logger = logging.getLogger(__name__)
 
-# Advisories about an essay's wording: repeated text, copied prompt, off topic, gibberish.
+CHECKS_FILE = f"{EXTRAS}/advisories.json"
 
 ADVISORIES = ("repeated_text", "copied_prompt", "off_topic", "gibberish")
 FLAG_RATE = 0.015  # The share of real essays that the advisories may flag between them.
@@ -38,6 +41,43 @@ RULE_RATE = 0.002  # The share for each rule but off topic, which is hardest and
 PARTS = 5  # Each fifth of the training essays is measured by the other four.
 SAMPLE_ESSAYS = 2_000  # Of each set. More would take longer, and change little.
 SAMPLE_CHARACTERS = 4_000_000
+
+# For `rescore`. Chosen on the dev essays of ASAP's fold 0.
+TOLERANCE = 0.02  # Of the scale. A raw score that moves further counts, even if it rounds alike.
+LEAST_GLUED = 2  # One missing space among many is a slip like any other.
+MOST_REPEATS = 2  # With repeats in more places, neither version need be the original.
+_ANY_CHANGE = 1e-4
+
+FEWEST_ESSAYS = 10  # For `blame_the_batch`.
+# Of the usual use of the task's keywords. Padded essays can be off topic too, but on the dev essays
+# of ASAP's fold 0 they keep 0.8 or more, where other prompts' have 0.6 or less.
+_MOST_KEYWORDS = 0.7
+# These compare an essay with the training essays, so they say nothing about one for another task.
+_BESIDE_THE_POINT = ("off_topic", "too_short", "too_long", "filler", "low_confidence")
+
+# Each advisory in one sentence, for a teacher.
+PLAIN_WORDS = {
+    "blank": "There is no writing to score.",
+    "too_short": "This is shorter than almost every essay that the scorer learnt from.",
+    "too_long": "This is far longer than the essays that the scorer learnt from.",
+    "repeated_text": "Some passages appear more than once, which can raise the score.",
+    "copied_prompt": "Much of this is copied from the wording of the task.",
+    "off_topic": "This uses few of the words that essays on this task use, so it may be off topic.",
+    "gibberish": "Many words are unfamiliar or in an unlikely order, as in another language.",
+    "spacing": "Missing spaces or invisible characters have changed the score.",
+    "filler": "Several sentences say little about the task, and may be padding.",
+    "low_confidence": "The scorer's models disagree about this essay more than they usually do.",
+    "other_task": "The scorer seems to have learnt another task than this class was set, so do "
+    "not use its scores.",
+    "unknown_prompt": "The scorer has not learnt this essay's task, so it gives no score.",
+    "unreadable": "The file could not be read, so it has no score.",
+    "no_submission": "Nothing was handed in.",
+    "same_name": "More than one student or file has this name, so a person must match the essay.",
+    "several_files": "There are several files or attempts, and only one was scored.",
+    "content_lost": "Some of the work, such as a picture, could not be read and was not scored.",
+    "hidden_text": "The file has text that a reader would not see, which was left out.",
+    "placeholder": "The file still has a template's placeholder text, which was left out.",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -122,11 +162,13 @@ class TextChecks:
             flags[:, batch] = self._check_batch(texts[batch])
         return dict(zip(ADVISORIES, flags, strict=True))
 
-    def to_json(self) -> dict[str, Any]:
-        return json.loads(json.dumps(self, default=_fields))  # `asdict` takes ten times as long.
+    def write(self, folder: Path) -> None:
+        plain = json.loads(json.dumps(self, default=_fields))  # `asdict` takes ten times as long.
+        files.write_json(folder / CHECKS_FILE, plain)
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "TextChecks":
+    def read(cls, folder: Path) -> "TextChecks":
+        saved = files.read_json(path := folder / CHECKS_FILE)
         try:
             checks = cls(
                 Thresholds(**saved["thresholds"]),
@@ -137,12 +179,9 @@ class TextChecks:
             )
             # Uses every entry, so that damage shows now and not halfway through a batch.
             checks.check([" ".join([*checks.language.words, *checks.topic.rates, "word"])])
-        except SkipFlowError:
-            raise
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise SkipFlowError(
-                f"The advisories' settings are damaged ({type(error).__name__}: {error}). "
-                "Restore the file, or train the model again."
+                f"{path}: is damaged ({error}). Restore the file, or train the model again."
             ) from error
         return checks
 
@@ -210,18 +249,6 @@ def _low_tail(values: np.ndarray, rate: float) -> float:
     return float(values.min() - spread * math.log(below_the_lowest / rate))
 
 
-# Advisories that come from scoring an essay again, without its odd spacing or its repeats.
-#
-# Real essays have both now and then, so a flag goes up only where they move the score. That needs
-# nothing fitted, and so works for any scorer.
-
-# Chosen on the dev essays of ASAP's fold 0.
-TOLERANCE = 0.02  # Of the scale. A raw score that moves further counts, even if it rounds alike.
-LEAST_GLUED = 2  # One missing space among many is a slip like any other.
-MOST_REPEATS = 2  # With repeats in more places, neither version need be the original.
-_ANY_CHANGE = 1e-4
-
-
 class Version(NamedTuple):
     """An essay's text, as it would be without what `advisory` is about."""
 
@@ -236,25 +263,36 @@ def versions_of(texts: Sequence[str]) -> list[tuple[int, Version]]:
 
 
 def rescore(
-    versions: Sequence[tuple[int, Version]], raw: np.ndarray, engine: Engine, scale: ScoreScale
+    versions: Sequence[tuple[int, Version]],
+    raw: np.ndarray,
+    engine: Engine,
+    scales: Sequence[ScoreScale],
 ) -> dict[str, np.ndarray]:
-    """Which essays raise each advisory, given their own `raw` scores."""
-    flags = {name: np.zeros(len(raw), bool) for name in ("repeated_text", "spacing")}
-    if mends(engine):  # It has put the spacing right already.
+    """Which essays raise each advisory, as [essays, traits], like their `raw` scores.
+
+    Real essays have odd spacing and repeats now and then, so a flag goes up only where they move
+    the score. That needs nothing fitted, and so works for any scorer.
+    """
+    flags = {name: np.zeros(raw.shape, bool) for name in ("repeated_text", "spacing")}
+    if engine.mends:  # It has put the spacing right already.
         versions = [(row, version) for row, version in versions if version.advisory != "spacing"]
     texts = [version.text for _, version in versions if version.text is not None]
     scores = iter(engine.read(texts).raw_score if texts else raw[:0])
     for row, version in versions:
         if version.text is None:
             flags[version.advisory][row] = True
-            continue
-        score = next(scores)
-        gain = scale.to_unit(raw[row]) - scale.to_unit(score)
-        points = scale.nearest(raw[row]) - scale.nearest(score)
-        if version.advisory == "spacing":  # Here a loss counts too.
-            gain, points = abs(gain), abs(points)
-        flags[version.advisory][row] |= points > 0 or gain > version.tolerance
+        else:
+            each_trait = zip(raw[row], next(scores), scales, strict=True)
+            flags[version.advisory][row] |= [_has_moved(*each, version) for each in each_trait]
     return flags
+
+
+def _has_moved(written: float, tidied: float, scale: ScoreScale, version: Version) -> bool:
+    gain = scale.to_unit(written) - scale.to_unit(tidied)
+    points = scale.nearest(written) - scale.nearest(tidied)
+    if version.advisory == "spacing":  # Here a loss counts too.
+        gain, points = abs(gain), abs(points)
+    return bool(points > 0 or gain > version.tolerance)
 
 
 def _versions(text: str) -> Iterator[Version]:
@@ -287,25 +325,18 @@ def _without(dropped: set[int], words: Sequence[str], text: str) -> str:
     )
 
 
-# When most of a batch is off topic, the scorer is the wrong one, and no student is at fault.
-
-FEWEST_ESSAYS = 10
-# Of the usual use of the task's keywords. Padded essays can be off topic too, but on the dev essays
-# of ASAP's fold 0 they keep 0.8 or more, where other prompts' have 0.6 or less.
-_MOST_KEYWORDS = 0.7
-# These compare an essay with the training essays, so they say nothing about one for another task.
-_BESIDE_THE_POINT = ("off_topic", "too_short", "too_long", "filler", "low_confidence")
-
-
 def blame_the_batch(
     flags: dict[str, np.ndarray], essays: Sequence[str], checks: TextChecks
 ) -> dict[str, np.ndarray]:
-    """If over half of the essays are off topic, those raise `other_task` instead."""
+    """If over half of the essays are off topic, those raise `other_task` instead.
+
+    Then the scorer is the wrong one, and no student is at fault. Flags have a row for each essay.
+    """
     strays = flags["off_topic"] & ~flags["gibberish"]
     written = sum(bool(text.strip()) for text in essays)
     if written < FEWEST_ESSAYS or strays.sum() <= written / 2:
         return flags
-    keywords = checks.topic.signals(tokenize(list(itertools.compress(essays, strays))))[:, 0]
+    keywords = checks.topic.signals(tokenize(list(itertools.compress(essays, strays.flat))))[:, 0]
     if np.median(keywords) > _MOST_KEYWORDS * checks.topic_norms.means[0]:
         return flags
     logger.warning(
@@ -331,29 +362,3 @@ def told_once() -> Iterator[None]:
         yield
     finally:
         logger.removeFilter(is_first)
-
-
-# Each advisory in one sentence, for a teacher.
-
-PLAIN_WORDS = {
-    "blank": "There is no writing to score.",
-    "too_short": "This is shorter than almost every essay that the scorer learnt from.",
-    "too_long": "This is far longer than the essays that the scorer learnt from.",
-    "repeated_text": "Some passages appear more than once, which can raise the score.",
-    "copied_prompt": "Much of this is copied from the wording of the task.",
-    "off_topic": "This uses few of the words that essays on this task use, so it may be off topic.",
-    "gibberish": "Many words are unfamiliar or in an unlikely order, as in another language.",
-    "spacing": "Missing spaces or invisible characters have changed the score.",
-    "filler": "Several sentences say little about the task, and may be padding.",
-    "low_confidence": "The scorer's models disagree about this essay more than they usually do.",
-    "other_task": "The scorer seems to have learnt another task than this class was set, so do "
-    "not use its scores.",
-    "unknown_prompt": "The scorer has not learnt this essay's task, so it gives no score.",
-    "unreadable": "The file could not be read, so it has no score.",
-    "no_submission": "Nothing was handed in.",
-    "same_name": "More than one student or file has this name, so a person must match the essay.",
-    "several_files": "There are several files or attempts, and only one was scored.",
-    "content_lost": "Some of the work, such as a picture, could not be read and was not scored.",
-    "hidden_text": "The file has text that a reader would not see, which was left out.",
-    "placeholder": "The file still has a template's placeholder text, which was left out.",
-}

@@ -3,43 +3,82 @@
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import KINDS
 from skipflow_tf.models.across import AcrossFolder
-from skipflow_tf.models.kind import CARD_FILE, CHECKS_FILE, GUARDED_MODELS, Card
+from skipflow_tf.models.card import CARD_FILE, Card
 from skipflow_tf.serving.advisories import TextChecks
-from skipflow_tf.serving.norms import Norms
-from skipflow_tf.serving.router import Router
-from skipflow_tf.serving.scorer import Scorer
-from skipflow_tf.serving.traits import JointScorer
-from skipflow_tf.storage import files
+from skipflow_tf.serving.norms import read_norms
+from skipflow_tf.serving.scorer import Route, RunModel, Scorer
 from skipflow_tf.storage.run_folder import ENGINES, FoldFolder, RunFolder
 
+if TYPE_CHECKING:
+    from skipflow_tf.serving.across import AcrossScorer
 
-def load(folder: Path) -> Scorer:
+
+def load(folder: Path) -> "Scorer | AcrossScorer":
     if not folder.is_dir():
         raise SkipFlowError(f"{folder}: no such folder. Give the folder that a run wrote.")
     run, marks = RunFolder(folder), ("saved_model.pb", CARD_FILE, *ENGINES)
     files_of_one = (run.config_file, FoldFolder(folder).result_file, *(folder / m for m in marks))
     if any(path.exists() for path in files_of_one):
-        source, trait = _source(run)
-        return _open(source) if trait is None else _part(lambda: _open(source), trait)
+        return load_one(folder)
     runs, across = run.runs_below(1) + run.runs_below(2), AcrossFolder(folder)
     found = [across] if across.exists() else across.runs_below(1) + across.runs_below(2)
-    if found and not runs:
-        return _open_across([AcrossFolder(each.path) for each in found], folder)
-    return route_between(runs, folder)
-
-
-def _open_across(runs: Sequence[AcrossFolder], parent: Path) -> Scorer:
+    if runs or not found:
+        return route_between(runs, folder)
+    if len(found) > 1:
+        raise SkipFlowError(
+            f"{folder}: holds several runs across prompts. Choose one: {_listed(found)}."
+        )
     from skipflow_tf.serving.across import AcrossScorer
 
-    if len(runs) > 1:
-        choices = ", ".join(str(run.path) for run in runs[:5])
-        raise SkipFlowError(f"{parent}: holds several runs across prompts. Choose one: {choices}.")
-    return AcrossScorer.open(runs[0])
+    return AcrossScorer.open(AcrossFolder(found[0].path))
+
+
+def load_one(folder: Path) -> Scorer:
+    """From the folder of a run, a trait, a fold or an exported scorer."""
+    source, trait = _source(RunFolder(folder))
+    card = Card.read(source)
+    if trait is None:
+        return Scorer.of(_open(source, card))
+    if trait not in (names := [each.name for each in card.traits]):
+        raise SkipFlowError(f"{folder}: belongs to another run: {source} has no trait {trait!r}.")
+    return Scorer.of(_open(source, card).only(names.index(trait)))
+
+
+def route_between(runs: Sequence[RunFolder], parent: Path) -> Scorer:
+    """Runs that lie below `parent`: one for each prompt, each trait, or both."""
+    if not runs:
+        raise SkipFlowError(f"{parent}: holds no run. Give the folder that a run wrote.")
+    # A trait that was fitted together with others is scored by their run.
+    runs = [r for r in runs if not (r.shared_trait() and RunFolder(r.path.parent) in runs)]
+    try:
+        data = [run.config()["data"] for run in runs]
+        tasks = [(each["prompt"], each["trait"]) for each in data]
+        kinds = {(d["source"], d["prompt_column"], bool(d["trait"] or d["traits"])) for d in data}
+    except (KeyError, TypeError) as error:
+        name = runs[0].config_file.name
+        raise SkipFlowError(f"{parent}: a {name} in it is damaged: no {error}.") from error
+    unrelated = SkipFlowError(
+        f"{parent}: holds unrelated runs. Choose one, such as {_listed(runs)}."
+    )
+    if len(set(tasks)) < len(tasks) or len(kinds) > 1:
+        raise unrelated
+    if tasks == [(None, None)]:
+        return load_one(runs[0].path)
+
+    routes = []
+    for run, (prompt, trait) in zip(runs, tasks, strict=True):
+        card = Card.read(source := _source(run)[0])
+        traits = tuple(each.name or trait for each in card.traits)
+        routes.append(Route(prompt, traits, card, _opener(source.absolute(), card)))
+    scored = [(route.prompt, trait) for route in routes for trait in route.traits]
+    if len(set(scored)) < len(scored):
+        raise unrelated
+    return Scorer(routes, data[0]["prompt_column"])
 
 
 def _source(run: RunFolder) -> tuple[Path, str | None]:
@@ -55,14 +94,7 @@ def _source(run: RunFolder) -> tuple[Path, str | None]:
             f"{run.path}: this trait was fitted together with others, and their scorer belongs in "
             f"{whole.path}. Copy the whole run's folder."
         )
-    source = _scorer_folder(RunFolder(whole.path / path.name) if is_fold else whole)
-    if trait not in Card.read(source).traits:
-        raise SkipFlowError(f"{run.path}: belongs to another run: {source} has no trait {trait!r}.")
-    return source, trait
-
-
-def _part(whole: Callable[[], Scorer], trait: str) -> Scorer:
-    return cast(JointScorer, whole()).scorers[None, trait]()
+    return _scorer_folder(RunFolder(whole.path / path.name) if is_fold else whole), trait
 
 
 def _scorer_folder(run: RunFolder) -> Path:
@@ -75,71 +107,25 @@ def _scorer_folder(run: RunFolder) -> Path:
     raise SkipFlowError(f"{run.path}: is damaged: its scorer, with {CARD_FILE}, is missing.")
 
 
-def _open(folder: Path) -> Scorer:
-    card = Card.read(folder)
-    stored_checks = files.read_json(folder / CHECKS_FILE)
-    try:
-        checks = TextChecks.from_json(stored_checks)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise SkipFlowError(f"{folder / CHECKS_FILE}: is damaged: {error}") from error
+def _open(folder: Path, card: Card) -> RunModel:
+    checks, norms = TextChecks.read(folder), read_norms(folder, len(card.traits))
     for kind in KINDS.values():
         if kind.exported_as == card.engine:
-            engine = kind.open_exported(folder)
-            if card.traits:
-                return JointScorer.open(engine, card, checks, folder)
-            return Scorer(engine, card, checks, Norms.read(folder))
+            return RunModel(kind.open_exported(folder, card), card, checks, norms)
     raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: there is no engine {card.engine!r}.")
 
 
-def _opener(folder: Path, card: Card) -> Callable[[], Scorer]:
-    """Opens the scorer when it is first needed, provided that it still has this card."""
-    folder = folder.absolute()
+def _opener(folder: Path, card: Card) -> Callable[[], RunModel]:
+    """Opens the model when it is first needed, provided that it still has this card."""
 
     @functools.cache
-    def open_it() -> Scorer:
-        if (scorer := _open(folder)).card != card:
+    def open_it() -> RunModel:
+        if Card.read(folder) != card:
             raise SkipFlowError(f"{folder}: has been replaced since it was loaded. Load it again.")
-        return scorer
+        return _open(folder, card)
 
     return open_it
 
 
-def route_between(runs: Sequence[RunFolder], parent: Path) -> Scorer:
-    """Runs that lie below `parent`: one for each prompt, each trait, or both."""
-    if not runs:
-        raise SkipFlowError(f"{parent}: holds no run. Give the folder that a run wrote.")
-    for whole in filter(RunFolder.traits, runs):
-        _scorer_folder(whole)  # Until it is finished, its traits have no folders.
-    runs = list(dict.fromkeys(part for run in runs for part in run.traits() or [run]))
-    try:
-        data = {run: run.config()["data"] for run in runs}
-        routes = {(each["prompt"], each["trait"]): run for run, each in data.items()}
-        kinds = {(d["source"], d["prompt_column"], not d["trait"]) for d in data.values()}
-    except (KeyError, TypeError) as error:
-        name = runs[0].config_file.name
-        raise SkipFlowError(f"{parent}: a {name} in it is damaged: no {error}.") from error
-    if len(routes) < len(runs) or len(kinds) > 1:
-        choices = ", ".join(str(run.path) for run in runs[:5])
-        raise SkipFlowError(f"{parent}: holds unrelated runs. Choose one, such as {choices}.")
-    if list(routes) == [(None, None)]:
-        return load(runs[0].path)
-
-    sources = {route: _source(run) for route, run in routes.items()}
-    card_at = {at: Card.read(at) for at in dict.fromkeys(at for at, _ in sources.values())}
-    cards = {
-        route: card_at[at] if trait is None else card_at[at].of_trait(trait)
-        for route, (at, trait) in sources.items()
-    }
-    opened = {at: _opener(at, card) for at, card in card_at.items()}
-    ((source, prompt_column, _),) = kinds
-    return Router(
-        {
-            route: functools.partial(_part, opened[at], trait) if trait else opened[at]
-            for route, (at, trait) in sources.items()
-        },
-        prompt_column,
-        labelled=frozenset(trait for (_, trait), card in cards.items() if card.scale.labels),
-        synthetic=source == "sample",
-        guarded=any(card.model in GUARDED_MODELS for card in cards.values()),
-        joint={prompt: opened[at] for (prompt, _), (at, trait) in sources.items() if trait},
-    )
+def _listed(runs: Sequence[RunFolder]) -> str:
+    return ", ".join(str(run.path) for run in runs[:5])

@@ -6,23 +6,23 @@ essays, misspellings go with bolder words and so can seem to help. Edited copies
 """
 
 import dataclasses
+import functools
 import random
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from skipflow_tf.data.dataset import Essays, ScoreScale
+from skipflow_tf.data.dataset import Dataset, ScoreScale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.kind import EXTRAS, Engine
+from skipflow_tf.models.card import EXTRAS
+from skipflow_tf.models.kind import Engine
 from skipflow_tf.serving.wording import words_of
 from skipflow_tf.storage import files
 from skipflow_tf.text.english import NOT_ENGLISH, PLAIN_WORD, listed_words
 from skipflow_tf.text.spelling import STOPS, visible
-
-# An essay's length, vocabulary, spelling and sentences, counted as a teacher could count them.
 
 _WINDOW = 50
 _LONG_WORD = 7
@@ -42,43 +42,6 @@ MEASURES = (
     Measure("sentences", "Words in a sentence"),
     Measure("sentences", "Commas in every 100 words"),
 )
-
-
-def measure(texts: Sequence[str]) -> np.ndarray:
-    """[essays, MEASURES]"""
-    return np.array([_measure(visible(text)) for text in texts], float).reshape(-1, len(MEASURES))
-
-
-def _measure(text: str) -> list[float]:
-    words, listed = words_of(text) or [""], listed_words()
-    last = max(len(words) - _WINDOW, 0)
-    windows = [words[start : start + _WINDOW] for start in (*range(0, last, _WINDOW), last)]
-    misspelt = [word for word in PLAIN_WORD.findall(text) if word not in listed]
-    long_words = sum(len(word) >= _LONG_WORD for word in words)  # Misspelt or not.
-    return [
-        len(words),
-        sum(len(set(window)) for window in windows) / len(windows) * _WINDOW / len(windows[0]),
-        100 * long_words / len(words),
-        100 * len(misspelt) / len(words),
-        len(words) / max(len(_SENTENCE.findall(text)), 1),
-        100 * text.count(",") / len(words),
-    ]
-
-
-def misspell(text: str, dice: random.Random, share: float = 0.15) -> str:
-    """Swaps two inner letters in a `share` of the words that have over four."""
-
-    def swapped(found: re.Match) -> str:
-        if len(word := found[0]) <= 4 or dice.random() >= share:
-            return word
-        at = dice.randrange(1, len(word) - 2)
-        return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
-
-    return PLAIN_WORD.sub(swapped, text)
-
-
-NORMS_FILE = f"{EXTRAS}/norms.json"
-Measuring = Callable[[Sequence[str]], np.ndarray]  # `measure`, or one that traits share.
 
 _FEWEST_ESSAYS, _MOST_ESSAYS = 100, 1000
 _FEWEST_A_BAND, _MOST_BANDS = 5, 7
@@ -110,35 +73,6 @@ class Norms:
     explained: float = 0  # The share of the raw scores' variance that the qualities account for.
     bands: list[Band] = dataclasses.field(default_factory=list)
 
-    @classmethod
-    def fit(
-        cls,
-        engine: Engine,
-        essays: Essays,
-        held_out: np.ndarray,
-        raw: np.ndarray,
-        more: np.ndarray,
-        measure: Measuring = measure,
-    ) -> "Norms":
-        """From the `raw` scores of the rows `held_out`, and of `more` rows if those are few."""
-        shuffle = np.random.default_rng(0).permutation
-        kept = shuffle(np.flatnonzero(~np.isnan(raw)))
-        rows, raw = held_out[kept], raw[kept].astype(float)
-        rater_line = _rater_line(essays.scores[rows], raw)
-        if len(more := shuffle(more)[: max(_FEWEST_ESSAYS - len(rows), 0)]):
-            rows = np.concatenate([rows, more])
-            raw = np.concatenate([raw, engine.read(essays.texts_at(more)).raw_score])
-        kept = np.flatnonzero(~np.isnan(raw))[:_MOST_ESSAYS]
-        texts, human = essays.texts_at(rows[kept]), essays.scores[rows[kept]]
-        return cls._of(engine, texts, raw[kept], human, essays.scale, rater_line, measure)
-
-    @classmethod
-    def of_batch(cls, engine: Engine, texts: list[str], scale: ScoreScale) -> "Norms":
-        """For essays that no rater scored, none of them blank. The engine's scores band them."""
-        texts = texts[:_MOST_ESSAYS]
-        raw = engine.read(texts).raw_score.astype(float)
-        return cls._of(engine, texts, raw, raw, scale, [1.0, 0.0])
-
     def expected(self, raw: np.ndarray) -> np.ndarray:
         """What raters give, on average, to essays with these raw scores."""
         return np.polyval(self.rater_line, raw)
@@ -149,55 +83,7 @@ class Norms:
         parts = {name: points[:, name == _QUALITY_OF_TERM].sum(1) for name in self.qualities}
         return {**parts, "wording": raw - self.average - sum(parts.values())}
 
-    def write(self, folder: Path, name: str = NORMS_FILE) -> None:
-        files.write_json(folder / name, dataclasses.asdict(self))
-
-    @classmethod
-    def read(cls, folder: Path, name: str = NORMS_FILE) -> "Norms | None":
-        if not (path := folder / name).exists():
-            return None
-        stored = files.read_json(path)
-        try:
-            norms = cls(**{**stored, "bands": [Band(**band) for band in stored["bands"]]})
-            norms.parts(
-                np.array([band.measures for band in norms.bands]), norms.expected(np.ones(1))
-            )
-        except (LookupError, TypeError, ValueError) as error:
-            raise SkipFlowError(f"{path}: is damaged: {error}") from error
-        return norms
-
-    @classmethod
-    def _of(
-        cls,
-        engine: Engine,
-        texts: list[str],
-        raw: np.ndarray,
-        human: np.ndarray,
-        scale: ScoreScale,
-        rater_line: list[float],
-        measure: Measuring = measure,
-    ) -> "Norms":
-        measures, edits = measure(texts), _edits(engine, texts[:_EDITED_ESSAYS], measure)
-        qualities = list(dict.fromkeys(each.quality for each in MEASURES))
-        spelling = [each.quality for each in MEASURES].index("spelling")
-        if np.median(measures[:, spelling]) > 100 * NOT_ENGLISH:
-            qualities.remove("spelling")
-        terms = _terms(measures)
-        centres, deviations = terms.mean(axis=0), terms.std(axis=0)
-        used = np.isin(_QUALITY_OF_TERM, qualities) & (deviations > 1e-9)
-        scaling = used / np.maximum(deviations, 1e-9)
-        # Each edit counts for as much as many essays, since nothing else changed with it.
-        rows = np.vstack(
-            [np.column_stack([terms - centres, raw - raw.mean()]), edits * np.sqrt(len(raw) / 2)]
-        )
-        z, y = rows[:, :-1] * scaling, rows[:, -1]
-        weights = scaling * np.linalg.solve(z.T @ z + np.eye(z.shape[1]), z.T @ y)  # Ridge.
-        arrays = measures.min(axis=0), measures.max(axis=0), centres, weights
-        least, most, centres, weights = (array.tolist() for array in arrays)
-        norms = cls(rater_line, float(raw.mean()), least, most, centres, weights, qualities)
-        return norms._with_bands(measures, raw, human, scale)
-
-    def _with_bands(
+    def with_bands(
         self, measures: np.ndarray, raw: np.ndarray, human: np.ndarray, scale: ScoreScale
     ) -> "Norms":
         parts, human = self.parts(measures, raw), scale.nearest(human)
@@ -215,17 +101,134 @@ class Norms:
         return dataclasses.replace(self, explained=float(explained), bands=bands)
 
 
+def fit_norms(
+    engine: Engine, dataset: Dataset, held_out: np.ndarray, raw: np.ndarray, more: np.ndarray
+) -> list[Norms]:
+    """For each trait: from the `raw` scores of the rows `held_out`, and `more` if those are few."""
+    # Traits that have the same essays ask about the same texts.
+    read, measured, fitted = functools.cache(engine.read), functools.cache(measure), []
+    for column, (scale, human) in enumerate(zip(dataset.scales, dataset.scores.T, strict=True)):
+        shuffle = np.random.default_rng(0).permutation
+        kept = shuffle(np.flatnonzero(~np.isnan(raw[:, column] + human[held_out])))
+        rows, scores = held_out[kept], raw[kept, column].astype(float)
+        rater_line = _rater_line(human[rows], scores)
+        added = shuffle(more[~np.isnan(human[more])])[: max(_FEWEST_ESSAYS - len(rows), 0)]
+        if len(added):
+            found = read(tuple(dataset.essays.texts_at(added))).raw_score[:, column]
+            rows, scores = np.concatenate([rows, added]), np.concatenate([scores, found])
+        kept = np.flatnonzero(~np.isnan(scores))[:_MOST_ESSAYS]
+        rows, scores = rows[kept], scores[kept]
+        versions = _edited(texts := tuple(dataset.essays.texts_at(rows)))
+        edits = _moves(measured(versions), read(versions).raw_score[:, column])
+        norms = _regressed(measured(texts), scores, edits, rater_line)
+        fitted.append(norms.with_bands(measured(texts), scores, human[rows], scale))
+    return fitted
+
+
+def norms_of_batch(engine: Engine, texts: list[str], scale: ScoreScale) -> Norms:
+    """For essays that no rater scored, none of them blank. The engine's scores band them."""
+    texts = texts[:_MOST_ESSAYS]
+    raw, measures = engine.read(texts).raw_score[:, 0].astype(float), measure(texts)
+    versions = _edited(texts)
+    edits = _moves(measure(versions), engine.read(versions).raw_score[:, 0])
+    return _regressed(measures, raw, edits, [1.0, 0.0]).with_bands(measures, raw, raw, scale)
+
+
+def write_norms(folder: Path, norms: Sequence[Norms | None]) -> None:
+    for path, own in zip(_files(folder, len(norms)), norms, strict=True):
+        if own:
+            files.write_json(path, dataclasses.asdict(own))
+
+
+def read_norms(folder: Path, traits: int) -> list[Norms | None]:
+    """A scorer can do without them."""
+    return [_read(path) if path.exists() else None for path in _files(folder, traits)]
+
+
+def measure(texts: Sequence[str]) -> np.ndarray:
+    """[essays, MEASURES], counted as a teacher could count them."""
+    return np.array([_measure(visible(text)) for text in texts], float).reshape(-1, len(MEASURES))
+
+
+def _measure(text: str) -> list[float]:
+    words, listed = words_of(text) or [""], listed_words()
+    last = max(len(words) - _WINDOW, 0)
+    windows = [words[start : start + _WINDOW] for start in (*range(0, last, _WINDOW), last)]
+    misspelt = [word for word in PLAIN_WORD.findall(text) if word not in listed]
+    long_words = sum(len(word) >= _LONG_WORD for word in words)  # Misspelt or not.
+    return [
+        len(words),
+        sum(len(set(window)) for window in windows) / len(windows) * _WINDOW / len(windows[0]),
+        100 * long_words / len(words),
+        100 * len(misspelt) / len(words),
+        len(words) / max(len(_SENTENCE.findall(text)), 1),
+        100 * text.count(",") / len(words),
+    ]
+
+
+def misspell(text: str, dice: random.Random, share: float = 0.15) -> str:
+    """Swaps two inner letters in a `share` of the words that have over four."""
+
+    def swapped(found: re.Match) -> str:
+        if len(word := found[0]) <= 4 or dice.random() >= share:
+            return word
+        at = dice.randrange(1, len(word) - 2)
+        return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+
+    return PLAIN_WORD.sub(swapped, text)
+
+
+def _files(folder: Path, traits: int) -> list[Path]:
+    names = ["norms"] if traits == 1 else [f"norms_{column}" for column in range(traits)]
+    return [folder / EXTRAS / f"{name}.json" for name in names]
+
+
+def _read(path: Path) -> Norms:
+    stored = files.read_json(path)
+    try:
+        norms = Norms(**{**stored, "bands": [Band(**band) for band in stored["bands"]]})
+        norms.parts(np.array([band.measures for band in norms.bands]), norms.expected(np.ones(1)))
+    except (LookupError, TypeError, ValueError) as error:
+        raise SkipFlowError(f"{path}: is damaged: {error}") from error
+    return norms
+
+
+def _regressed(
+    measures: np.ndarray, raw: np.ndarray, edits: np.ndarray, rater_line: list[float]
+) -> Norms:
+    qualities = list(dict.fromkeys(each.quality for each in MEASURES))
+    spelling = [each.quality for each in MEASURES].index("spelling")
+    if np.median(measures[:, spelling]) > 100 * NOT_ENGLISH:
+        qualities.remove("spelling")
+    terms = _terms(measures)
+    centres, deviations = terms.mean(axis=0), terms.std(axis=0)
+    used = np.isin(_QUALITY_OF_TERM, qualities) & (deviations > 1e-9)
+    scaling = used / np.maximum(deviations, 1e-9)
+    # Each edit counts for as much as many essays, since nothing else changed with it.
+    rows = np.vstack(
+        [np.column_stack([terms - centres, raw - raw.mean()]), edits * np.sqrt(len(raw) / 2)]
+    )
+    z, y = rows[:, :-1] * scaling, rows[:, -1]
+    weights = scaling * np.linalg.solve(z.T @ z + np.eye(z.shape[1]), z.T @ y)  # Ridge.
+    arrays = measures.min(axis=0), measures.max(axis=0), centres, weights
+    least, most, centres, weights = (array.tolist() for array in arrays)
+    return Norms(rater_line, float(raw.mean()), least, most, centres, weights, qualities)
+
+
 def _terms(measures: np.ndarray) -> np.ndarray:
     """Logarithms, as more of a thing counts for ever less; and the length's root, for its curve."""
     return np.column_stack([np.sqrt(measures[:, 0]), np.log1p(measures)])
 
 
-def _edits(engine: Engine, texts: list[str], measure: Measuring) -> np.ndarray:
-    """[2 * essays, terms + 1]: how the terms and the raw score move with spelling, and commas."""
-    dice = random.Random(0)
-    versions = [*texts, *(misspell(t, dice) for t in texts), *(t.replace(", ", " ") for t in texts)]
-    found = np.column_stack([_terms(measure(versions)), engine.read(versions).raw_score])
-    as_written, *edited = np.split(found, 3)
+def _edited(texts: Sequence[str]) -> tuple[str, ...]:
+    """A few of the essays as they were written, then misspelt, and then without their commas."""
+    texts, dice = texts[:_EDITED_ESSAYS], random.Random(0)
+    return (*texts, *(misspell(t, dice) for t in texts), *(t.replace(", ", " ") for t in texts))
+
+
+def _moves(measures: np.ndarray, raw: np.ndarray) -> np.ndarray:
+    """[2 * essays, terms + 1]: how the terms and the raw score move, among `_edited` essays."""
+    as_written, *edited = np.split(np.column_stack([_terms(measures), raw]), 3)
     return np.concatenate(edited - as_written)
 
 

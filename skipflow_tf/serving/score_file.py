@@ -1,124 +1,51 @@
-"""`score_file`: a file of essays in, the same rows with their scores out."""
+"""`score_file`: a file of any size in, and the same rows with their scores out."""
 
+import collections
 import dataclasses
 import logging
 import os
+import pickle
 import re
-from collections.abc import Collection, Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from tqdm import tqdm
 
 from skipflow_tf.data.columns import find_id_column, find_text_column, require_column
-from skipflow_tf.data.scores import ScaleLike, as_scale
+from skipflow_tf.data.scores import ScaleLike
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.evaluation import measures
 from skipflow_tf.keywords import from_python
 from skipflow_tf.models.across import UNANCHORED
-from skipflow_tf.readers import Row, Table, cell_text, check_output, open_table, text_in
+from skipflow_tf.readers import (
+    Row,
+    Table,
+    cell_text,
+    check_output,
+    open_table,
+    table_writer,
+    text_in,
+)
 from skipflow_tf.serving import loading
-from skipflow_tf.serving.review import check_share
+from skipflow_tf.serving.advisories import told_once
 from skipflow_tf.serving.scorer import Scorer
-from skipflow_tf.serving.table_scoring import Tally, score_table
 from skipflow_tf.storage.files import user_path
-
-if TYPE_CHECKING:
-    from skipflow_tf.serving.across import AcrossScorer
+from skipflow_tf.text.batches import batched
 
 logger = logging.getLogger(__name__)
 
-# The part of `score_file` that only a scorer trained across prompts has.
-
-ANCHOR = "anchor"
+Batches = Iterable[tuple[list[Row], pd.DataFrame]]  # Some rows, and their scores.
 
 
-@dataclasses.dataclass(frozen=True)
-class NewPrompt:
-    scale: ScaleLike | None
-    pick_anchors: int | None
-    anchor_column: str | None
-    save_scorer: str | os.PathLike | None
-
-    def refuse(self, model_dir: str | os.PathLike) -> None:
-        for name in (name for name, value in vars(self).items() if value is not None):
-            raise SkipFlowError(
-                f"--{name} is for a scorer from --across_prompts, and {model_dir} is an ordinary "
-                "one, with a scale of its own."
-            )
-
-    def prepare(
-        self, source: "AcrossScorer", table: Table, text_column: str
-    ) -> tuple[Scorer, Table]:
-        """The scorer for the table's essays; and the table, with any anchors marked."""
-        from skipflow_tf.serving.across import read_anchors
-
-        self._check()
-        scale, rows, anchors = as_scale(self.scale or ""), list(table), {}
-        if self.anchor_column:
-            column = require_column(table, self.anchor_column, "anchor_column")
-            where, cells = f"{table.name}, column {column!r}", [row.cells[column] for row in rows]
-            scores = read_anchors(cells, [row.number for row in rows], where, scale)
-            anchors = {row: score for row, score in enumerate(scores) if not np.isnan(score)}
-            if not anchors:
-                raise SkipFlowError(f"{where}: has no scores. Fill in those of about ten essays.")
-        prompts = {cell_text(row.cells.get(source.prompt_name or "")).strip() for row in rows}
-        if len(prompts - {""}) > 1:
-            raise SkipFlowError(
-                f"{table.name}: column {source.prompt_name!r} names several prompts, whose essays "
-                "cannot be ranked against each other. Give each prompt a file of its own."
-            )
-
-        try:
-            batch = source.read([text_in(row.cells[text_column]) for row in rows])
-        except SkipFlowError as error:
-            raise SkipFlowError(f"{table.name}: {error}") from error
-        if self.pick_anchors is not None:
-            table = _marked(table, rows, set(batch.pick_anchors(self.pick_anchors)))
-        return batch.scorer(scale, anchors), table
-
-    def finish(self, scorer: Scorer) -> None:
-        if self.pick_anchors:
-            logger.info(
-                f"Have a person score the essays whose `{ANCHOR}` is true, in a new column. Then "
-                "score that file, and name the column in --anchor_column."
-            )
-        if self.save_scorer:
-            scorer.save(user_path(self.save_scorer))
-            logger.info(f"Saved this prompt's scorer in {self.save_scorer}.")
-
-    def _check(self) -> None:
-        if self.scale is None:
-            raise SkipFlowError(
-                "This scorer was trained across prompts. Give the new prompt's scale, as in "
-                "--scale=1:6."
-            )
-        folder = user_path(self.save_scorer) if self.save_scorer else None
-        if folder and folder.exists() and (folder.is_file() or any(folder.iterdir())):
-            raise SkipFlowError(f"{folder}: is in use. Give --save_scorer a new or empty folder.")
-
-
-def warn_of_a_guess(saved: Scorer) -> None:
-    if hasattr(saved, "card") and saved.card.model == UNANCHORED:  # Several runs have no card.
-        logger.warning(
-            "warning: this scorer was saved with no anchors, so the level and spread of its "
-            "scores are a guess."
-        )
-
-
-def _marked(table: Table, rows: list[Row], anchors: Collection[int]) -> Table:
-    """An input column of the same name is kept, as for the scores' columns."""
-    kept = ANCHOR
-    while kept in table.columns:
-        kept = f"input_{kept}"
-    columns = [*(kept if name == ANCHOR else name for name in table.columns), ANCHOR]
-
-    def read_rows() -> Iterator[Row]:
-        for position, (number, cells) in enumerate(rows):
-            yield Row(
-                number, dict(zip(columns, [*cells.values(), position in anchors], strict=True))
-            )
-
-    return Table(table.name, columns, read_rows)
+@dataclasses.dataclass
+class Tally:
+    essays: int = 0
+    for_review: int = 0
+    advisories: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
 
 
 @from_python
@@ -144,7 +71,11 @@ def score_file(
 
     `scale` and the keywords after it are for a scorer that was trained across prompts.
     """
-    check_share(review_share)
+    is_share = isinstance(review_share, int | float) and 0 <= review_share <= 1
+    if review_share is not None and not is_share:
+        raise SkipFlowError(
+            f"--review_share={review_share}: give a share from 0 to 1, such as 0.2."
+        )
     inputs = [input] if isinstance(input, str | os.PathLike) else list(input)
     named = user_path("scores" if output == "-" else output)
     stem = named.parent / f"{named.stem}_explained"
@@ -155,47 +86,149 @@ def score_file(
     table = open_table(inputs, encoding, file_column)
     if id_column:
         require_column(table, id_column, "id_column")
-    scorer = loading.load(folder := user_path(model_dir))
-    if prompt_column and not scorer.prompt_column:
+    loaded = loading.load(folder := user_path(model_dir))
+    if prompt_column and not loaded.prompt_column:
         raise SkipFlowError(f"--prompt_column has no effect: {model_dir} has one model.")
-    if scorer.synthetic:
+    if loaded.synthetic:
         logger.warning("warning: this model learnt from the synthetic sample, not real essays.")
-    new_prompt = NewPrompt(scale, pick_anchors, anchor_column, save_scorer)
-    if scorer.needs_batch:
-        text_column = find_text_column(table, text_column)
-        scorer, table = new_prompt.prepare(cast("AcrossScorer", scorer), table, text_column)
+    if isinstance(loaded, Scorer):
+        given = {"scale": scale, "pick_anchors": pick_anchors, "anchor_column": anchor_column}
+        _check_ordinary(loaded, model_dir, given | {"save_scorer": save_scorer})
+        scorer, text_column = loaded, find_text_column(table, text_column)
     else:
-        new_prompt.refuse(model_dir)
-        warn_of_a_guess(scorer)
-    target = "-" if output == "-" else Path(output)
-    if not explain:
-        tally = score_table(scorer, table, target, text_column, prompt_column, None, review_share)
-        new_prompt.finish(scorer)
-        return tally
-
-    from skipflow_tf.serving.explanation_pages import ExplanationPages
-
-    pages, ids = ExplanationPages(scorer, folder, stem), find_id_column(table, id_column)
-
+        _check_new_prompt(scale, save_scorer)
+        text_column = find_text_column(table, text_column)
+        scorer, table = loaded.for_table(
+            table, text_column, scale or "", anchor_column, pick_anchors
+        )
     if scorer.prompt_column:
         prompt_column = require_column(
             table, prompt_column or scorer.prompt_column, "prompt_column"
         )
 
-    def add_page(row: Row, text: str, scored: dict) -> None:
-        name = (cell_text(row.cells[ids]) if ids else "") or f"Row {row.number}"
-        pages.add(name, text, scored, row.cells[prompt_column] if prompt_column else None)
+    batches = _scored(scorer, table, text_column, prompt_column)
+    if review_share is not None:
+        batches = _within_share(batches, review_share)
+    if explain:
+        from skipflow_tf.serving.explanation_pages import ExplanationPages
 
-    tally = score_table(scorer, table, target, text_column, prompt_column, add_page, review_share)
-    pages.flush()
-    for page in set(earlier_pages) - set(pages.written):  # It would pass for one of this class.
-        page.unlink(missing_ok=True)
-    if pages.written:
-        first, count = pages.written[0], len(pages.written)
-        where = f"{count} files, starting with {first}" if count > 1 else first
-        logger.info(f"The explanations are in {where}.")
-    new_prompt.finish(scorer)
+        pages, ids = ExplanationPages(scorer, folder, stem), find_id_column(table, id_column)
+
+    def add_page(row: Row, scored: dict[str, Any]) -> None:
+        name = (cell_text(row.cells[ids]) if ids else "") or f"Row {row.number}"
+        prompt = row.cells[prompt_column] if prompt_column else None
+        pages.add(name, text_in(row.cells[text_column]), scored, prompt)
+
+    added, target = list(scorer.score([]).columns), "-" if output == "-" else Path(output)
+    tally = _write(batches, target, table.columns, added, add_page if explain else None)
+    if explain:
+        pages.finish(earlier_pages)
+    if pick_anchors:
+        logger.info(
+            "Have a person score the essays whose `anchor` is true, in a new column. Then score "
+            "that file, and name the column in --anchor_column."
+        )
+    if save_scorer:
+        scorer.save(user_path(save_scorer))
+        logger.info(f"Saved this prompt's scorer in {save_scorer}.")
     return tally
+
+
+def _check_ordinary(scorer: Scorer, folder: object, for_new_prompts: dict[str, object]) -> None:
+    if given := [name for name, value in for_new_prompts.items() if value is not None]:
+        raise SkipFlowError(
+            f"--{given[0]} is for a scorer from --across_prompts, and {folder} is an ordinary one, "
+            "with a scale of its own."
+        )
+    if scorer.routes[0].card.model == UNANCHORED:
+        logger.warning(
+            "warning: this scorer was saved with no anchors, so the level and spread of its "
+            "scores are a guess."
+        )
+
+
+def _check_new_prompt(scale: ScaleLike | None, save_scorer: str | os.PathLike | None) -> None:
+    if scale is None:
+        raise SkipFlowError(
+            "This scorer was trained across prompts. Give the new prompt's scale, as in "
+            "--scale=1:6."
+        )
+    folder = user_path(save_scorer) if save_scorer else None
+    if folder and folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise SkipFlowError(f"{folder}: is in use. Give --save_scorer a new or empty folder.")
+
+
+def _scored(scorer: Scorer, table: Table, text_column: str, prompt_column: str | None) -> Batches:
+    with tqdm(unit=" essays", delay=5, leave=False, disable=None) as progress:
+        for rows in batched(table, lambda row: cell_text(row.cells[text_column])):
+            texts = [text_in(row.cells[text_column]) for row in rows]
+            prompts = [row.cells[prompt_column] for row in rows] if prompt_column else None
+            scored = scorer.score(texts, prompts)
+            progress.update(len(rows))
+            yield rows, scored
+
+
+def _within_share(batches: Batches, share: float) -> Batches:
+    """The same batches, with `needs_review` set for `share` of all their essays.
+
+    The last essay can displace the first, so the batches wait in a file that has no name.
+    """
+    priorities, flagged = [], 0
+    with tempfile.TemporaryFile() as waiting:
+        for rows, scored in batches:
+            pickle.dump((rows, scored), waiting)
+            priorities.append(scored["review_priority"].to_numpy(float))
+            flagged += int(scored["needs_review"].sum())
+        chosen = measures.first(np.concatenate([[], *priorities]), share)
+        if flagged > chosen.sum():
+            logger.warning(
+                f"warning: {flagged:,} of {len(chosen):,} essays have advisories, which is more "
+                f"than --review_share={share:g}. All of them need review."
+            )
+        waiting.seek(0)
+        for priority in priorities:
+            rows, scored = pickle.load(waiting)
+            own, chosen = np.split(chosen, [len(priority)])
+            scored["needs_review"] |= own
+            yield rows, scored
+
+
+def _write(
+    batches: Batches,
+    output: str | Path,
+    columns: list[str],
+    added: list[str],
+    on_essay: Callable[[Row, dict[str, Any]], None] | None,
+) -> Tally:
+    """The input's `columns`, and then the `added` ones."""
+    tally = Tally()
+    with table_writer(output, [*carried_names(columns, added), *added]) as writer, told_once():
+        for rows, scored in batches:
+            results = zip(*(scored[name].tolist() for name in added), strict=True)
+            for row, result in zip(rows, results, strict=True):
+                writer.write([*row.cells.values(), *map(_tidy, result)])
+                if on_essay:
+                    on_essay(row, dict(zip(added, result, strict=True)))
+            tally.essays += len(rows)
+            tally.for_review += int(scored["needs_review"].sum())
+            tally.advisories.update(filter(None, ";".join(scored["advisories"]).split(";")))
+    return tally
+
+
+def carried_names(columns: list[str], added: list[str]) -> list[str]:
+    """An input column that has the name of an added one gets the prefix `input_`."""
+    taken, names = {*columns, *added}, []
+    for name in columns:
+        if name in added:
+            while name in taken:
+                name = f"input_{name}"
+            taken.add(name)
+        names.append(name)
+    return names
+
+
+def _tidy(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _pages_at(stem: Path) -> list[Path]:

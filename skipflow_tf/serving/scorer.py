@@ -1,10 +1,16 @@
-"""A trained model as its users meet it: essays in, a table of scores and advisories out."""
+"""A trained model as its users meet it: essays in, a table of scores and advisories out.
 
-import concurrent.futures
+A `Scorer` sends each essay to the `RunModel` of its prompt, and lays the answers out as columns.
+A `RunModel` has its engine read the essays, and adds the intervals and the advisories.
+"""
+
 import dataclasses
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -12,58 +18,232 @@ import pandas as pd
 from skipflow_tf.data.copies import fingerprint
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.measures import doubt
-from skipflow_tf.models.kind import (
-    CARD_FILE,
-    CHECKS_FILE,
-    MAX_CHARACTERS,
-    Card,
-    Readings,
-    TrainedEngine,
-)
-from skipflow_tf.readers import CellValue, essay_to_score
+from skipflow_tf.models.card import CARD_FILE, Card, Outputs, TraitCard, column_name
+from skipflow_tf.models.kind import MAX_CHARACTERS, Engine, Readings
+from skipflow_tf.readers import CellValue, cell_text, essay_to_score
+from skipflow_tf.readers.cells import NO_ESSAY, advisories_of
 from skipflow_tf.serving.advisories import (
     TextChecks,
-    Version,
     blame_the_batch,
     rescore,
+    told_once,
     versions_of,
 )
-from skipflow_tf.serving.norms import Norms
-from skipflow_tf.serving.review import add_reading_advisories
+from skipflow_tf.serving.norms import Norms, write_norms
 from skipflow_tf.storage import files
 
-# What essays' wording alone shows: the advisories raised, and the versions to score as well.
-Inspection = tuple[dict[str, np.ndarray], list[tuple[int, Version]]]
+if TYPE_CHECKING:
+    from skipflow_tf.models.network.engine import SavedEngine
+
+SCORES = ("score", "raw_score", "low", "high")
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+class Route(NamedTuple):
+    """Which essays a model scores, and for what."""
+
+    prompt: str | None
+    traits: tuple[str | None, ...]  # The names of its columns. A run on one trait is named here.
+    card: Card
+    model: Callable[[], "RunModel"]  # It is loaded when an essay first needs it.
+
+
 class Scorer:
     """What `load` gives, whether the folder holds one run or several."""
 
-    engine: TrainedEngine
-    card: Card
-    checks: TextChecks
-    norms: Norms | None = None
+    needs_batch = False  # Only what was trained across prompts does.
 
-    needs_batch = False  # Only one that was trained across prompts does.
+    def __init__(self, routes: Sequence[Route], prompt_column: str | None = None) -> None:
+        """`prompt_column` chose each essay's model in training, if each prompt has its own."""
+        self.routes, self.prompt_column = routes, prompt_column
+        # [None] for a single score.
+        self.traits = list(dict.fromkeys(trait for route in routes for trait in route.traits))
+        self.synthetic = any(route.card.synthetic for route in routes)
 
-    @property
-    def synthetic(self) -> bool:
-        return self.card.synthetic
+    @classmethod
+    def of(cls, model: "RunModel") -> "Scorer":
+        traits = tuple(trait.name for trait in model.card.traits)
+        return cls([Route(None, traits, model.card, lambda: model)])
 
-    @property
-    def prompt_column(self) -> str | None:
-        """The column that chose each essay's model in training, if there is one for each prompt."""
-        return None
+    def score(
+        self, texts: Iterable[str | None], prompts: Iterable[CellValue] | None = None
+    ) -> pd.DataFrame:
+        """One row for each essay: score, raw_score, low, high, advisories, needs_review.
 
-    @property
-    def traits(self) -> list[str | None]:
-        """The traits that it scores, or [None] for a single score."""
-        return [None]
+        With ordered labels the numbers are ranks, and there is a `label` too. Then come
+        `review_priority`, `penalty` from a model with guards, and `in_training`. With traits, each
+        has its own numbers (`style_score`, ...), and the other columns cover them all.
+
+        `prompts` chooses each essay's model, if there is a `prompt_column`. An essay that is blank
+        or oversized, or whose prompt has no model, has NaN scores. A Series keeps its index.
+        """
+        essays = as_texts(texts)
+        table = self._unscored(len(essays))
+        with told_once():
+            for prompt, rows in self._rows_by_prompt(prompts, len(essays)).items():
+                batch = [essays[row] for row in rows]
+                for name, values in _columns(self.routes_for(prompt), batch).items():
+                    table[name][rows] = values
+        table["needs_review"] = table["advisories"] != ""
+        table["review_priority"] += table["needs_review"]
+        if None not in table["in_training"]:
+            table["in_training"] = table["in_training"].astype(bool)
+        return pd.DataFrame(table, index=texts.index if isinstance(texts, pd.Series) else None)
+
+    def routes_for(self, prompt: CellValue) -> list[Route]:
+        """One, or one for each trait if those were fitted apart. None for an unknown prompt."""
+        name = cell_text(prompt).strip() if self.prompt_column else None
+        return [route for route in self.routes if route.prompt == name]
 
     def save(self, folder: str | os.PathLike, overwrite: bool = False) -> None:
         """Writes all that scoring needs into a folder that `load` opens."""
-        path = Path(folder)
+        if not self._is_one_run():
+            raise SkipFlowError("This scorer is several runs. Copy their folder to keep it.")
+        self.routes[0].model().save(Path(folder), overwrite)
+
+    def __repr__(self) -> str:
+        card = self.routes[0].card
+        if not self._is_one_run():
+            return f"<Scorer: {len(self.routes)} runs>"
+        if card.traits[1:]:
+            return f"<Scorer: {card.model}, for {', '.join(map(str, self.traits))}>"
+        return f"<Scorer: {card.model}, from {card.traits[0].scale}>"
+
+    def _is_one_run(self) -> bool:
+        """Whether its only model gives the same columns by itself."""
+        own = [trait.name for route in self.routes for trait in route.card.traits]
+        return not self.prompt_column and self.traits == own
+
+    def _rows_by_prompt(
+        self, prompts: Iterable[CellValue] | None, count: int
+    ) -> dict[str, list[int]]:
+        names = [""] * count
+        if self.prompt_column:
+            names = [] if prompts is None else [cell_text(prompt).strip() for prompt in prompts]
+        if len(names) != count:
+            raise SkipFlowError("There is a model for each prompt: give each essay's in `prompts`.")
+        rows = defaultdict(list)
+        for row, name in enumerate(names):
+            rows[name].append(row)
+        return rows
+
+    def _unscored(self, count: int) -> dict[str, np.ndarray]:
+        """All the columns, in their order. They are the same whichever prompts a batch has."""
+        labelled = {
+            name
+            for route in self.routes
+            for name, trait in zip(route.traits, route.card.traits, strict=True)
+            if trait.scale.labels
+        }
+        empty: dict[str, object] = {}
+        for trait in self.traits:
+            empty |= {column_name(trait, name): np.nan for name in SCORES}
+            if trait and trait in labelled:
+                empty[column_name(trait, "label")] = None
+        empty |= {"advisories": None, "needs_review": False}
+        if None in labelled:
+            empty["label"] = None
+        empty["review_priority"] = np.nan
+        if any(route.card.guarded for route in self.routes):
+            empty |= {column_name(trait, "penalty"): np.nan for trait in self.traits}
+        empty["in_training"] = None
+        return {name: np.full(count, value) for name, value in empty.items()}
+
+
+def _columns(routes: Sequence[Route], texts: list[str]) -> dict[str, Sequence | np.ndarray]:
+    """For essays on one prompt. `review_priority` does not count the advisories yet."""
+    if not routes:
+        unknown = [";".join([*advisories_of(essay_to_score(t)), "unknown_prompt"]) for t in texts]
+        doubts, learnt = np.ones(len(texts)), np.zeros(len(texts), bool)
+        return {"advisories": unknown, "review_priority": doubts, "in_training": learnt}
+
+    columns: dict[str, Sequence | np.ndarray] = {}
+    cleaned = {  # Once, and not for each trait.
+        rules: [essay_to_score(text, rules) for text in texts]
+        for rules in {route.card.text_rules for route in routes}
+    }
+    raised: list[list[str]] = [[] for _ in texts]
+    traits, seen = [], []
+    for route in routes:
+        model, essays = route.model(), cleaned[route.card.text_rules]
+        assessment = model.assess(essays)
+        for name, card, own in zip(route.traits, route.card.traits, assessment.traits, strict=True):
+            columns |= {
+                column_name(name, key): own[key] for key in own.keys() & {*SCORES, "penalty"}
+            }
+            if card.scale.labels:
+                columns[column_name(name, "label")] = card.scale.labels_of(own["score"])
+        for names, essay, found in zip(raised, essays, assessment.advisories, strict=True):
+            names += (of_reading := advisories_of(essay))
+            if not NO_ESSAY & set(of_reading):  # Those say more than `blank`.
+                names += found
+        traits += assessment.traits
+        seen.append(model.has_learnt(essays))
+    columns["advisories"] = [";".join(dict.fromkeys(names)) for names in raised]
+    columns["review_priority"] = np.mean([own["doubt"] for own in traits], axis=0)
+    columns["in_training"] = [max(each, key=bool) for each in zip(*seen, strict=True)]
+    return columns
+
+
+class Assessment(NamedTuple):
+    # For each trait, arrays with a value for each essay: SCORES, `doubt`, `flagged` (whether it
+    # raises an advisory) and any `penalty`.
+    traits: list[Outputs]
+    advisories: list[list[str]]  # For each essay, those that any trait raises.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class RunModel:
+    """All that a run, or a fold, leaves for scoring."""
+
+    engine: Engine
+    card: Card
+    checks: TextChecks
+    norms: Sequence[Norms | None]  # One for each trait.
+
+    def cleaned(self, text: str) -> str:
+        """The essay without markup, placeholders or a heading."""
+        return essay_to_score(text, self.card.text_rules)
+
+    def assess(self, cleaned: Sequence[str], readings: Readings | None = None) -> Assessment:
+        """`readings` are for essays that the engine has read already."""
+        oversized = np.array([len(text) > MAX_CHARACTERS for text in cleaned], bool)
+        essays = ["" if over else text for text, over in zip(cleaned, oversized, strict=True)]
+        with ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
+            reading = pool.submit(lambda: readings or self.engine.read(essays))
+            of_wording, versions = self.checks.check(essays), versions_of(essays)
+            read = reading.result()
+
+        scales = [trait.scale for trait in self.card.traits]
+        of_versions = rescore(versions, read.raw_score, self.engine, scales)
+        flags = self._flags(read, oversized, of_wording, of_versions)
+        flags = blame_the_batch(flags, essays, self.checks)
+        names = np.array(list(flags))
+        raised = np.stack(np.broadcast_arrays(*flags.values()), 1)  # [essays, advisories, traits]
+
+        traits = []
+        for column, (trait, norms) in enumerate(zip(self.card.traits, self.norms, strict=True)):
+            own = judge(read.raw_score[:, column], trait)
+            raw = own["raw_score"]
+            own["doubt"] = doubt(
+                raw, norms.expected(raw) if norms else raw, trait.margin, trait.scale
+            )
+            own["flagged"] = raised[:, :, column].any(axis=1)
+            if read.penalty is not None and self.card.guarded:
+                own["penalty"] = read.penalty[:, column].astype(float)
+            traits.append(own)
+        return Assessment(traits, [names[essay.any(axis=1)].tolist() for essay in raised])
+
+    def has_learnt(self, essays: Sequence[str]) -> list[bool | None]:
+        """Whether it was trained on each. None if that is not known."""
+        learnt = self.card.learnt
+        return [None if learnt is None else fingerprint(text) in learnt for text in essays]
+
+    def only(self, column: int) -> "RunModel":
+        """One trait of a model that was loaded, as a model with a single score."""
+        engine = cast("SavedEngine", self.engine).only(column)
+        return RunModel(engine, self.card.only(column), self.checks, [self.norms[column]])
+
+    def save(self, path: Path, overwrite: bool = False) -> None:
         if (path / CARD_FILE).exists() and not overwrite:
             raise SkipFlowError(f"{path}: holds a scorer. To replace it, pass overwrite=True.")
         is_export = (path / CARD_FILE).exists() or path.name == self.card.engine and overwrite
@@ -72,102 +252,30 @@ class Scorer:
         with files.atomic(path.absolute()) as draft:
             self.engine.export(draft, self.card)
             self.card.write(draft)
-            files.write_json(draft / CHECKS_FILE, self.checks.to_json())
-            self._write_norms(draft)
+            self.checks.write(draft)
+            write_norms(draft, self.norms)
 
-    def __repr__(self) -> str:
-        return f"<Scorer: {self.card.model}, from {self.card.scale}>"
-
-    def score(
-        self, texts: Iterable[str | None], prompts: Iterable[CellValue] | None = None
-    ) -> pd.DataFrame:
-        """One row for each essay: score, raw_score, low, high, advisories, needs_review.
-
-        With ordered labels the numbers are ranks, and `label` follows them. Then come
-        `review_priority`, `penalty` from a model with guards, and `in_training`. A blank or
-        oversized essay has NaN for its scores. A Series keeps its index. `prompts` chooses each
-        essay's model, if there is a `prompt_column`.
-        """
-        index = texts.index if isinstance(texts, pd.Series) else None
-        cleaned = list(map(self.cleaned, as_texts(texts)))
-        essays, oversized = _readable(cleaned)
-        with concurrent.futures.ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
-            reading = pool.submit(self.engine.read, essays)
-            table = self._tabulate(essays, oversized, reading.result)
-        add_reading_advisories(table, cleaned)
-        table["in_training"] = self._in_training(essays)
-        return table if index is None else table.set_axis(index)
-
-    def cleaned(self, text: str) -> str:
-        """The essay without markup, placeholders or a heading. Every way in goes through here."""
-        return essay_to_score(text, self.card.text_rules)
-
-    def score_read(self, texts: list[str], readings: Readings) -> pd.DataFrame:
-        """As `score`, for essays that the engine has read already."""
-        return self._tabulate(*_readable(texts), lambda: readings)
-
-    def for_prompt(self, prompt: CellValue = None) -> dict[str | None, "Scorer"]:
-        """The scorer of each trait, for an essay on this prompt."""
-        return {None: self}
-
-    def _write_norms(self, folder: Path) -> None:
-        if self.norms:
-            self.norms.write(folder)
-
-    def _in_training(self, essays: Sequence[str]) -> np.ndarray:
-        if self.card.learnt is None:
-            return np.full(len(essays), None)
-        return np.array([fingerprint(text) in self.card.learnt for text in essays], bool)
-
-    def _inspect(self, essays: Sequence[str]) -> Inspection:
-        return self.checks.check(essays), versions_of(essays)
-
-    def _tabulate(
-        self, essays: list[str], oversized: np.ndarray, read: Callable[[], Readings]
-    ) -> pd.DataFrame:
-        text_flags, versions = self._inspect(essays)
-        readings, scale = read(), self.card.scale
-        rescored = rescore(versions, readings.raw_score, self.engine, scale)
-        text_flags = text_flags | {
-            name: found | text_flags.get(name, False) for name, found in rescored.items()
-        }
-
-        judged = judge(readings, oversized, self.card)
-        flags = {name: judged[name] for name in ("blank", "too_short", "too_long")}
-        flags |= {name: raised & (readings.words > 0) for name, raised in text_flags.items()}
-        if readings.filler is not None:
-            flags["filler"] = readings.filler
-        if self.card.most_spread is not None:
-            flags["low_confidence"] = readings.spread > self.card.most_spread
-        flags = blame_the_batch(flags, essays, self.checks)
-        names, raised = np.array(list(flags)), np.stack(list(flags.values()), axis=1)
-
-        table = pd.DataFrame({name: judged[name] for name in ("score", "raw_score", "low", "high")})
-        table["advisories"] = [";".join(names[row]) for row in raised]
-        table["needs_review"] = raised.any(axis=1)
-        if scale.labels:
-            table["label"] = scale.labels_of(judged["score"])
-        raw = judged["raw_score"]
-        expected = self.norms.expected(raw) if self.norms else raw
-        table["review_priority"] = raised.any(axis=1) + doubt(
-            raw, expected, self.card.margin, scale
-        )
-        if readings.penalty is not None:
-            table["penalty"] = readings.penalty.astype(float)
-        return table
+    def _flags(
+        self, read: Readings, oversized: np.ndarray, of_wording: Outputs, of_versions: Outputs
+    ) -> dict[str, np.ndarray]:
+        """Each advisory, as [essays, traits]; or as [essays, 1] if it is the same for them all."""
+        has_words = read.words[:, None] > 0
+        flags = {k: x[:, None] for k, x in judge_length(read.words, oversized, self.card).items()}
+        flags |= {name: raised[:, None] & has_words for name, raised in of_wording.items()}
+        for name, raised in of_versions.items():
+            flags[name] = flags.get(name, False) | raised & has_words
+        if read.filler is not None:
+            flags["filler"] = read.filler[:, None]
+        most = [np.inf if t.most_spread is None else t.most_spread for t in self.card.traits]
+        flags["low_confidence"] = read.spread > np.array(most, read.spread.dtype)
+        return flags
 
 
-def _readable(essays: list[str]) -> tuple[list[str], np.ndarray]:
-    """With blanks for the oversized, and which those are."""
-    oversized = np.array([len(text) > MAX_CHARACTERS for text in essays], bool)
-    return ["" if over else text for text, over in zip(essays, oversized, strict=True)], oversized
-
-
-def judge(readings: Readings, oversized: np.ndarray, card: Card) -> dict[str, np.ndarray]:
-    """The score, its interval, and the advisories that follow from an essay's length."""
-    scale, words, raw = card.scale, readings.words, readings.raw_score.astype(float)
+def judge(raw_score: np.ndarray, trait: TraitCard) -> Outputs:
+    """SCORES: the nearest point of the scale, and an interval."""
+    scale, raw = trait.scale, raw_score.astype(float)
     steps = (raw - scale.minimum) / scale.step
-    nearest, margin = np.rint(steps), card.margin / scale.step
+    nearest, margin = np.rint(steps), trait.margin / scale.step
 
     def point(rank: np.ndarray) -> np.ndarray:
         return scale.nearest(scale.minimum + scale.step * rank)
@@ -178,6 +286,12 @@ def judge(readings: Readings, oversized: np.ndarray, card: Card) -> dict[str, np
         # The points of the scale within the margin, and always the score itself.
         "low": point(np.minimum(nearest, np.ceil(steps - margin))),
         "high": point(np.maximum(nearest, np.floor(steps + margin))),
+    }
+
+
+def judge_length(words: np.ndarray, oversized: np.ndarray, card: Card) -> Outputs:
+    """The advisories that follow from an essay's length."""
+    return {
         "blank": (words == 0) & ~oversized,
         "too_short": (words > 0) & (words < card.fewest_words),
         "too_long": oversized | (words > card.most_words),

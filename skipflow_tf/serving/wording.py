@@ -13,11 +13,21 @@ from skipflow_tf.text.batches import Tokens
 from skipflow_tf.text.english import word_counts
 from skipflow_tf.text.spelling import tidy, visible
 
-# The advisories' own quick tokenizer, and the runs of words that an essay repeats or copies.
-
 REPEAT_SIZE = 4
 COPY_SIZE = 5
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # Any large odd number.
+
+MIN_ESSAYS = 2  # A word that only one student wrote is not kept.
+COMMON_WORDS = 300  # Word order is judged on these; all others count as one word.
+_OTHER = "*"
+
+STEM_LETTERS = 4  # Crude, but it suits many languages, and survives most misspellings.
+RARE = 1e-5  # Added to rates, as the rate of a stem never seen.
+KEYWORD_RATIO = 2.0  # A keyword has log(r / q) above this. See `TopicWords`.
+# The next three were chosen on the training and dev essays of ASAP's fold 0.
+SIGNAL_WEIGHTS = np.array([2.0, 1.0, 1.0])  # Of keywords, vocabulary and strays.
+LENGTH_WEIGHT = 3.0
+CERTAINTY = 0.05
 
 
 def words_of(text: str) -> list[str]:
@@ -75,15 +85,10 @@ def _ascii_table() -> dict[int, str | None]:
     return {code: _rewrite(chr(code)) or None for code in range(128)}
 
 
-# Whether an essay uses the training essays' words, and in a likely order.
-
-MIN_ESSAYS = 2  # A word that only one student wrote is not kept.
-COMMON_WORDS = 300  # Word order is judged on these; all others count as one word.
-_OTHER = "*"
-
-
 @dataclasses.dataclass(frozen=True, eq=False)
 class Language:
+    """Whether an essay uses the training essays' words, and in a likely order."""
+
     words: list[str]  # The commonest first.
     pairs: dict[str, dict[str, int]]  # How often one common word is followed by another.
 
@@ -136,23 +141,15 @@ def _adjacent(tokens: Tokens, classes: dict[str, int]) -> tuple[np.ndarray, ...]
     return tokens.owners[first], of_token[first], of_token[first + 1]
 
 
-# Whether an essay is about what the training essays are about.
-#
-# With no essays from other prompts to compare with, general English stands in for them. Below, an
-# essay of n words has a stem c times; the stem makes up r of the training essays' words and q of
-# general English, and a share d of the training essays have it.
-
-STEM_LETTERS = 4  # Crude, but it suits many languages, and survives most misspellings.
-RARE = 1e-5  # Added to rates, as the rate of a stem never seen.
-KEYWORD_RATIO = 2.0  # A keyword has log(r / q) above this.
-# The next three were chosen on the training and dev essays of ASAP's fold 0.
-SIGNAL_WEIGHTS = np.array([2.0, 1.0, 1.0])  # Of keywords, vocabulary and strays.
-LENGTH_WEIGHT = 3.0
-CERTAINTY = 0.05
-
-
 @dataclasses.dataclass(frozen=True, eq=False)
 class TopicWords:
+    """Whether an essay is about what the training essays are about.
+
+    With no essays from other prompts to compare with, general English stands in for them. An essay
+    of n words has a stem c times. The stem makes up r of the training essays' words and q of
+    general English, and a share d of the training essays have it.
+    """
+
     rates: dict[str, float]  # r
     lifts: dict[str, float]  # log(r / q)
     keywords: dict[str, float]  # -log(1 - d) (log(r / q) - KEYWORD_RATIO)

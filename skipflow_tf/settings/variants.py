@@ -45,7 +45,7 @@ class Variant:
     hidden_layer: bool = False  # Eq. 3, for a model without pairs. SkipFlow always has it.
 
     def __post_init__(self) -> None:
-        usual = "ease" if self.regressor else "plus" if self.blended else "neural"
+        usual = "plus" if self.blended else "ease" if self.regressor else "neural"
         object.__setattr__(self, "kind", self.kind or usual)
         for name, allowed in _NAMED_PARTS.items():
             value, takes_layer = getattr(self, name), name in ("similarity", "encoder")
@@ -120,7 +120,7 @@ VARIANTS = {
     "skipflow_plus": Variant(
         "SkipFlow Plus", table=None, cell="lstm", similarity="tensor", blended=True
     ),
-    "ridge": Variant("Ridge", table=None, regressor="ridge", blended=True, kind="ridge"),
+    "ridge": Variant("Ridge", table=None, regressor="ridge", blended=True),
 }
 
 TABLE_2 = tuple(name for name, variant in VARIANTS.items() if variant.table == 2)

@@ -1,14 +1,22 @@
 """Brings what an earlier release stored up to date, in memory. The files stay as they are.
 
+No other module knows an old format. Each function here is pure, and is called where its file is
+read. Those named `_from_1` are for files that state their format; the rest take any format.
+
 Format 1 was written by versions 0.1.0 and 0.2.0, which are told apart by what they left out.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from skipflow_tf.settings import custom
 from skipflow_tf.settings.config import NO_ENCODER, Config, settings_of
 from skipflow_tf.settings.variants import VARIANTS
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A new setting goes here too, so that stored runs and cells that lack it still resume.
 _BEFORE_IT_HAD_A_FLAG = {"pairs": "padded", "stopping": "best", "attention_gain": 0.0}
@@ -22,21 +30,64 @@ _FIRST_RECIPE = {
     "embedding_scale": 0.5,
 }
 
+_GUARDED_MODELS = ("skipflow_plus", "ridge", "across_prompts", "across_prompts (level guessed)")
+
 
 def config_from_1(stored: dict[str, Any]) -> dict[str, Any]:
     """A run's config.json, or across.json."""
-    added: dict[str, Any] = {"text_rules": int(stored["versions"]["skipflow_tf"] != "0.1.0")}
-    if "settings" in stored:
-        model, settings = stored["model"], stored["settings"]
-        unnamed = unnamed_settings(model, settings)
-        named = [name for name in settings if name not in unnamed]
-        added |= {"settings": unnamed | settings, "recipe": None, "named": named}
-    return stored | added
+    text_rules = int(stored["versions"]["skipflow_tf"] != "0.1.0")
+    config = {"report": None} | stored | {"text_rules": text_rules}
+    if "settings" not in stored:  # A run across prompts has none.
+        return config
+    settings, unnamed = stored["settings"], unnamed_settings(stored["model"], stored["settings"])
+    checksums = dict.fromkeys(("code_checksum", "helpers_checksum", "inputs_checksum"))
+    changed = {
+        "settings": unnamed | settings,
+        "recipe": None,
+        "named": [name for name in settings if name not in unnamed],
+        "data": {"traits": None, "together": False} | stored["data"],
+    }
+    return checksums | config | changed
 
 
-def card_from_1(stored: dict[str, Any], has_norms: bool) -> dict[str, Any]:
-    """A scorer.json. The version that began to clean an essay's text also began to store norms."""
-    return stored | {"text_rules": int(has_norms)}
+def card_from_1(stored: dict[str, Any], files_beside: Collection[str]) -> dict[str, Any]:
+    """A scorer.json. 0.2.0 began to store norms, to clean essays and to give their penalties."""
+    is_second = any(name.startswith("norms") for name in files_beside)
+    card = dict(stored)
+    only = {name: card.pop(name) for name in ("scale", "margin", "most_spread")}
+    traits = card.get("traits") or {None: only}
+    return card | {
+        "traits": [{"name": name, **figures} for name, figures in traits.items()],
+        "guarded": is_second and card["model"] in _GUARDED_MODELS,
+        "mends": False,  # It may. Then an essay with odd spacing is only scored twice for nothing.
+        "text_rules": int(is_second),
+    }
+
+
+def blend_arrays(stored: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A fold's plus.npz. In format 1, a single score's weights had no axis for traits."""
+    if "format_version" in stored:
+        return stored
+    arrays = dict(stored)
+    mends = arrays.pop("blend/mends", None) is not None
+    if "blend/severity" in arrays:
+        turned = arrays.pop("blend/lowest") > arrays.pop("blend/highest")
+    else:
+        arrays |= {name: x[..., None] for name, x in arrays.items() if name.startswith("blend/")}
+        arrays["blend/severity"], turned = np.ones(1), np.array([False])
+    return arrays | {"turned": turned, "mends": np.array(mends)}
+
+
+def used_encoder(stored: dict[str, Any]) -> dict[str, Any]:
+    """A fold's encoder.json."""
+    before = {name.removeprefix("encoder_"): x for name, x in _ENCODER_BEFORE_ITS_FLAGS.items()}
+    return before | stored
+
+
+def held_out_scores(stored: "pd.DataFrame") -> "pd.DataFrame":
+    """A fold's test_scores.csv. 0.1.0 did not record which essays need review."""
+    unknown = [name for name in ("needs_review", "review_priority") if name not in stored]
+    return stored.assign(**dict.fromkeys(unknown, np.nan))
 
 
 def with_added_settings(model: str, stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -29,84 +29,8 @@ from skipflow_tf.storage.scratch import DRAFT
 
 FORMAT_VERSION = 2  # Of a run's folder and everything in it.
 ENGINES = ("saved_model", "ease")  # The folders that a scorer is exported to.
+TEST_COLUMNS = ["row", "raw_score", "words", "needs_review", "review_priority"]
 _REPORT_VERSION = 2  # A finished run whose report has another is given a new report.
-
-
-def essays_beside(report: Path) -> Path:
-    """The private page that has the essays and ids which a report leaves out."""
-    return report.with_name(f"{report.stem}_essays.html")
-
-
-def report_inputs(hide_text: bool, checksum: str) -> dict[str, Any]:
-    """What a run's config records of its report. `checksum` covers the raters and the groups."""
-    return {"version": _REPORT_VERSION, "hide_text": hide_text, "checksum": checksum}
-
-
-def read_versioned(path: Path, from_1: Callable[[dict], dict]) -> dict[str, Any]:
-    """In today's format. `from_1` is the file's function in `migrate`."""
-    stored = files.read_json(path)
-    version = stored.get("format_version") if isinstance(stored, dict) else None
-    if not isinstance(version, int):
-        raise SkipFlowError(f"{path}: is damaged, or not skipflow_tf's: it has no format_version.")
-    if version > FORMAT_VERSION:
-        raise SkipFlowError(
-            f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}. "
-            "Upgrade skipflow_tf."
-        )
-    try:
-        return (from_1(stored) if version == 1 else stored) | {"format_version": FORMAT_VERSION}
-    except (AttributeError, KeyError, TypeError) as error:
-        raise SkipFlowError(f"{path}: is damaged: {error}.") from error
-
-
-class FoldFolder:
-    """It appears whole or not at all."""
-
-    def __init__(self, path: Path, trait: str | None = None) -> None:
-        """`trait` is the name of a trait's folder, for that trait's part of a shared fold."""
-        self.path, own = path, path if trait is None else path / "traits" / trait
-        self.result_file = own / "result.json"
-        self.test_scores_file = own / "test_scores.csv"
-        self.history_file = path / "history.csv"
-
-    def result(self) -> dict[str, Any]:
-        with contextlib.suppress(SkipFlowError, TypeError):
-            if {"dev_qwk", "test_qwk"} <= set(result := files.read_json(self.result_file)):
-                return result
-        raise self._damaged(self.result_file)
-
-    def test_scores(self, rows: np.ndarray) -> pd.DataFrame:
-        """The columns row, raw_score, words and any on review, for the test essays at `rows`."""
-        with contextlib.suppress(OSError, ValueError, KeyError):
-            table = pd.read_csv(self.test_scores_file, converters={"raw_score": _exactly})
-            is_whole = self.test_scores_file.read_bytes().endswith(b"\n")
-            if is_whole and table["row"].tolist() == rows.tolist():
-                return table[["row", "raw_score", "words", *table.columns[3:]]]
-        raise self._damaged(self.test_scores_file)
-
-    def history(self) -> pd.DataFrame:
-        """Its epochs. Of an ensemble, only the first member's, so that they make one curve."""
-        table = open_table(self.history_file)
-        rows = [[parse_number(cell) for cell in row.cells.values()] for row in table]
-        epochs = pd.DataFrame(rows, columns=table.columns, dtype=float)
-        return epochs[epochs["seed"] == epochs["seed"][0]] if rows and "seed" in epochs else epochs
-
-    def copy_to(self, path: Path) -> None:
-        """Its figures, without its model."""
-        with files.atomic(path) as draft:
-            shutil.copytree(self.result_file.parent, draft)
-            if self.history_file.exists():
-                shutil.copy(self.history_file, draft)
-
-    def _damaged(self, file: Path) -> SkipFlowError:
-        return SkipFlowError(
-            f"{file}: is missing, cut short or damaged. Restore it, or delete "
-            f"{self.path.name} to train that fold again."
-        )
-
-
-def _exactly(text: str) -> float:
-    return float(text or "nan")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -138,7 +62,7 @@ class RunFolder:
     def tensorboard(self) -> Path:
         return self.path / "tensorboard"
 
-    def fold(self, number: int, trait: str | None = None) -> FoldFolder:
+    def fold(self, number: int, trait: str | None = None) -> "FoldFolder":
         return FoldFolder(self.path / f"fold_{number}", trait)
 
     def folds(self) -> list[int]:
@@ -156,6 +80,14 @@ class RunFolder:
 
     def config(self) -> dict[str, Any]:
         return read_versioned(self.config_file, migrate.config_from_1)
+
+    @contextlib.contextmanager
+    def reading_config(self) -> Iterator[dict[str, Any]]:
+        """Blames the file for any key that the block misses in it."""
+        try:
+            yield self.config()
+        except (AttributeError, KeyError, TypeError) as error:
+            raise SkipFlowError(f"{self.config_file}: is damaged: {error}.") from error
 
     def metrics(self) -> dict[str, Any]:
         return files.read_json(self.metrics_file)
@@ -182,7 +114,8 @@ class RunFolder:
     def is_reported(self, inputs: dict[str, Any]) -> bool:
         """Whether its report is made from these `report_inputs`, with its essays if wanted."""
         wants_essays = not inputs["hide_text"]
-        return self.config().get("report") == inputs and self.essays_file.exists() == wants_essays
+        with self.reading_config() as config:
+            return config["report"] == inputs and self.essays_file.exists() == wants_essays
 
     def runs_below(self, depth: int) -> list["RunFolder"]:
         """The runs of a model's prompts lie one folder down, and their traits' two."""
@@ -262,6 +195,83 @@ class RunFolder:
         for path in sorted(ready.path.glob("*"), key=lambda path: order.get(path, 1)):
             _move(path, self.path / path.name)
         _remove(ready.path)
+
+
+class FoldFolder:
+    """It appears whole or not at all."""
+
+    def __init__(self, path: Path, trait: str | None = None) -> None:
+        """`trait` is the name of a trait's folder, for that trait's part of a shared fold."""
+        self.path, own = path, path if trait is None else path / "traits" / trait
+        self.result_file = own / "result.json"
+        self.test_scores_file = own / "test_scores.csv"
+        self.history_file = path / "history.csv"
+
+    def result(self) -> dict[str, Any]:
+        with contextlib.suppress(SkipFlowError, TypeError):
+            if {"dev_qwk", "test_qwk"} <= set(result := files.read_json(self.result_file)):
+                return result
+        raise self._damaged(self.result_file)
+
+    def test_scores(self, rows: np.ndarray) -> pd.DataFrame:
+        """The TEST_COLUMNS, for the test essays at `rows`. Those on review are NaN if unknown."""
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            table = pd.read_csv(self.test_scores_file, converters={"raw_score": _exactly})
+            is_whole = self.test_scores_file.read_bytes().endswith(b"\n")
+            if is_whole and table["row"].tolist() == rows.tolist():
+                return migrate.held_out_scores(table)[TEST_COLUMNS]
+        raise self._damaged(self.test_scores_file)
+
+    def history(self) -> pd.DataFrame:
+        """Its epochs. Of an ensemble, only the first member's, so that they make one curve."""
+        table = open_table(self.history_file)
+        rows = [[parse_number(cell) for cell in row.cells.values()] for row in table]
+        epochs = pd.DataFrame(rows, columns=table.columns, dtype=float)
+        return epochs[epochs["seed"] == epochs["seed"][0]] if rows and "seed" in epochs else epochs
+
+    def copy_to(self, path: Path) -> None:
+        """Its figures, without its model."""
+        with files.atomic(path) as draft:
+            shutil.copytree(self.result_file.parent, draft)
+            if self.history_file.exists():
+                shutil.copy(self.history_file, draft)
+
+    def _damaged(self, file: Path) -> SkipFlowError:
+        return SkipFlowError(
+            f"{file}: is missing, cut short or damaged. Restore it, or delete "
+            f"{self.path.name} to train that fold again."
+        )
+
+
+def essays_beside(report: Path) -> Path:
+    """The private page that has the essays and ids which a report leaves out."""
+    return report.with_name(f"{report.stem}_essays.html")
+
+
+def report_inputs(hide_text: bool, checksum: str) -> dict[str, Any]:
+    """What a run's config records of its report. `checksum` covers the raters and the groups."""
+    return {"version": _REPORT_VERSION, "hide_text": hide_text, "checksum": checksum}
+
+
+def read_versioned(path: Path, from_1: Callable[[dict], dict]) -> dict[str, Any]:
+    """In today's format. `from_1` is the file's function in `migrate`."""
+    stored = files.read_json(path)
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if not isinstance(version, int):
+        raise SkipFlowError(f"{path}: is damaged, or not skipflow_tf's: it has no format_version.")
+    if version > FORMAT_VERSION:
+        raise SkipFlowError(
+            f"{path}: has format {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade skipflow_tf."
+        )
+    try:
+        return (from_1(stored) if version == 1 else stored) | {"format_version": FORMAT_VERSION}
+    except (AttributeError, KeyError, TypeError) as error:
+        raise SkipFlowError(f"{path}: is damaged: {error}.") from error
+
+
+def _exactly(text: str) -> float:
+    return float(text or "nan")
 
 
 def _move(source: Path, target: Path) -> None:

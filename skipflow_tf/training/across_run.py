@@ -18,21 +18,26 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.across import NAME, AcrossFolder
 from skipflow_tf.models.across.batch import Batch, read_batch
 from skipflow_tf.models.across.model import ANCHORS, AcrossModel, Lesson
-from skipflow_tf.models.kind import Readings
-from skipflow_tf.readers import TEXT_RULES, table_writer
+from skipflow_tf.readers import TEXT_RULES
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
-from skipflow_tf.serving.across import MODEL_KEY, card_for
-from skipflow_tf.serving.scorer import judge
-from skipflow_tf.storage import files
+from skipflow_tf.serving.across import MODEL_KEY, trait_card
+from skipflow_tf.serving.scorer import SCORES, judge
 from skipflow_tf.storage.run_folder import FORMAT_VERSION, report_inputs
 from skipflow_tf.training.fold import defined, qwk_of
-from skipflow_tf.training.run import versions
-from skipflow_tf.training.summary import verdict_and_files
+from skipflow_tf.training.run import refuse_nested, versions
+from skipflow_tf.training.summary import (
+    ORIGINS,
+    finish,
+    verdict_and_files,
+    with_groups,
+    write_predictions,
+)
 
 logger = logging.getLogger(__name__)
 
-# Tests each prompt with a model that learnt from the other prompts alone.
+_PREFIXES = {0: "", ANCHORS: "anchored_"}
+_SCORES = [*SCORES, "anchor", *(_PREFIXES[ANCHORS] + name for name in SCORES)]
 
 
 class Task(NamedTuple):
@@ -58,10 +63,73 @@ class Trial:
         return {name: getattr(self, name) for name in ("qwk", "correlation", "coverage", "width")}
 
 
+class _Trained(NamedTuple):
+    """All of a run but its report."""
+
+    config: dict[str, Any]
+    metrics: dict[str, Any]
+    scores: list[tuple[Task, pd.DataFrame]]  # With the columns `_SCORES`.
+
+
+def train_across(
+    datasets: Sequence[Dataset], root: Path, overwrite: bool, hide_text: bool
+) -> list[AcrossFolder]:
+    """Brings the folder of each trait, or the only one, up to date."""
+    planned = {}
+    for trait, own in by_trait(datasets).items():
+        if len(own) < 2:
+            raise SkipFlowError(
+                f"--across_prompts needs two prompts or more, and {trait or 'the data'} has one."
+            )
+        subfolder = own[0].traits[0].folder if trait else ""
+        planned[AcrossFolder(root / subfolder)] = own
+
+    known: dict[tuple[str, ...], Batch] = {}
+    with contextlib.ExitStack() as locks:
+        for folder, own in planned.items():
+            locks.enter_context(folder.locked())
+            _check(folder, own, overwrite)
+        for folder, own in planned.items():
+            inputs = report_inputs(hide_text, _raters_and_groups_checksum(own))
+            is_done = not overwrite and folder.exists() and folder.metrics_file.exists()
+            if not is_done:
+                _write(folder, _train(read_tasks(own, known)), inputs, is_new=True)
+                continue
+            logger.info(f"Keeping {folder.path}, already done.")
+            if not folder.is_reported(inputs):
+                _write(folder, _as_finished(folder, read_tasks(own, known)), inputs, is_new=False)
+    return list(planned)
+
+
+def describe(folder: AcrossFolder) -> str:
+    metrics, data = folder.metrics(), folder.config()["data"]
+    origin = ORIGINS[data["source"]]
+    trait = f" ({data['trait']})" if data["trait"] else ""
+    rows = [*metrics["prompts"], {**metrics, "prompt": "mean", "essays": "", "scale": ""}]
+    headings = {"prompt": "prompt", "essays": "essays", "scale": "scale"}
+    headings |= {"correlation": "correlation", "qwk": "QWK, no anchors"}
+    headings["anchored_qwk"] = f"QWK, {ANCHORS} anchors"
+    table = pd.DataFrame(rows)[list(headings)].rename(columns=headings)
+    return "\n".join(
+        [
+            f"Across {len(rows) - 1} {origin}prompts{trait}, "
+            "each tested by a model that learnt from the others alone:",
+            table.to_string(index=False, float_format="{:z.3f}".format, na_rep="n/a"),
+            f"From low to high lay {metrics['coverage']:.0%} of the human scores, and with "
+            f"anchors {metrics['anchored_coverage']:.0%}.",
+            "The verdict is on the scores with no anchors.",
+            *verdict_and_files(folder, with_findings=False),
+            f"For a new prompt: skipflow score --model_dir={folder.path} --input=FILE "
+            f"--scale=MIN:MAX --pick_anchors={ANCHORS}",
+        ]
+    )
+
+
 def by_trait(datasets: Sequence[Dataset]) -> dict[str | None, list[Dataset]]:
     groups = collections.defaultdict(list)
-    for dataset in datasets:
-        groups[dataset.trait].append(dataset)
+    for whole in datasets:
+        for dataset in whole.apart():
+            groups[dataset.trait].append(dataset)
     return groups
 
 
@@ -88,18 +156,16 @@ def hold_out(task: Task, tasks: Sequence[Task]) -> dict[int, Trial]:
     others = [other for other in tasks if other.dataset.prompt != task.dataset.prompt]
     model = AcrossModel.fit([other.lesson for other in others])
     return {
-        0: try_on(model, task, []),
-        ANCHORS: try_on(model, task, model.pick_anchors(task.batch)),
+        0: _try_on(model, task, []),
+        ANCHORS: _try_on(model, task, model.pick_anchors(task.batch)),
     }
 
 
-def try_on(model: AcrossModel, task: Task, anchors: list[int]) -> Trial:
+def _try_on(model: AcrossModel, task: Task, anchors: list[int]) -> Trial:
     essays, batch, scale = task.dataset.essays, task.batch, task.dataset.essays.scale
     level = model.level(batch, scale, {row: essays.scores[row] for row in anchors})
     raw = model.raw_scores(batch, scale, level)
-    readings = Readings(raw, np.zeros(len(raw)), np.nan_to_num(batch.of_essays(batch.words)))
-    card = card_for(batch, scale, level, bool(anchors), synthetic=False)
-    judged = judge(readings, np.zeros(len(raw), bool), card)
+    judged = judge(raw, trait_card(scale, level))
 
     rows = np.flatnonzero(~np.isin(batch.places, [-1, *batch.places[anchors]]))
     human, low, high = essays.scores[rows], judged["low"][rows], judged["high"][rows]
@@ -107,7 +173,7 @@ def try_on(model: AcrossModel, task: Task, anchors: list[int]) -> Trial:
         correlation = np.corrcoef(human, raw[rows])[0, 1]
     return Trial(
         anchors,
-        {name: judged[name] for name in ("score", "raw_score", "low", "high")},
+        judged,
         qwk_of(essays, rows, raw[rows]),
         float(correlation),
         float(np.mean((low <= human) & (human <= high))),
@@ -115,56 +181,9 @@ def try_on(model: AcrossModel, task: Task, anchors: list[int]) -> Trial:
     )
 
 
-_PREFIXES = {0: "", ANCHORS: "anchored_"}
-_SCORES = ["score", "raw_score", "low", "high"]
-_SCORES += ["anchor", *(_PREFIXES[ANCHORS] + name for name in _SCORES)]
-
-
-class _Trained(NamedTuple):
-    """All of a run but its report."""
-
-    config: dict[str, Any]
-    metrics: dict[str, Any]
-    scores: list[tuple[Task, pd.DataFrame]]  # With the columns `_SCORES`.
-
-
-def train_across(
-    datasets: Sequence[Dataset], output: Path, overwrite: bool, hide_text: bool
-) -> list[AcrossFolder]:
-    """Brings the folder of each trait, or the only one, up to date."""
-    planned = {}
-    for trait, own in by_trait(datasets).items():
-        if len(own) < 2:
-            raise SkipFlowError(
-                f"--across_prompts needs two prompts or more, and {trait or 'the data'} has one."
-            )
-        planned[
-            AcrossFolder(output / NAME / Path(own[0].name).name if trait else output / NAME)
-        ] = own
-
-    known: dict[tuple[str, ...], Batch] = {}
-    with contextlib.ExitStack() as locks:
-        for folder, own in planned.items():
-            locks.enter_context(folder.locked())
-            _check(folder, own, overwrite)
-        for folder, own in planned.items():
-            inputs = report_inputs(hide_text, _raters_and_groups_checksum(own))
-            is_done = not overwrite and folder.exists() and folder.metrics_file.exists()
-            if not is_done:
-                _write(folder, _train(read_tasks(own, known)), inputs, is_new=True)
-                continue
-            logger.info(f"Keeping {folder.path}, already done.")
-            if not folder.is_reported(inputs):
-                _write(folder, _as_stored(folder, read_tasks(own, known)), inputs, is_new=False)
-    return list(planned)
-
-
 def _check(folder: AcrossFolder, datasets: Sequence[Dataset], overwrite: bool) -> None:
     others = [folder.path.parent] if datasets[0].trait else [r.path for r in folder.runs_below(1)]
-    for other in filter(AcrossFolder.exists, map(AcrossFolder, others)):
-        raise SkipFlowError(
-            f"{other.path}: holds a run on other score columns. Choose another --output_dir."
-        )
+    refuse_nested(list(map(AcrossFolder, others)))
     if folder.exists() and not overwrite and folder.config().get("data") != _data(datasets):
         raise SkipFlowError(
             f"{folder.path}: holds a run made with other prompts, essays or scores. "
@@ -201,7 +220,7 @@ def _train(tasks: Sequence[Task]) -> _Trained:
     return _Trained(config, metrics, [(task, _scores(trials)) for task, trials in results])
 
 
-def _as_stored(folder: AcrossFolder, tasks: Sequence[Task]) -> _Trained:
+def _as_finished(folder: AcrossFolder, tasks: Sequence[Task]) -> _Trained:
     """A finished run keeps its model and its scores, whatever becomes of its report."""
     config = folder.config()
     order = list(config["data"]["checksums"])
@@ -227,12 +246,8 @@ def _write(folder: AcrossFolder, trained: _Trained, inputs: dict[str, Any], is_n
 
     if is_new:
         folder.clear()
-    with table_writer(folder.predictions_file, list(predictions.columns)) as writer:
-        for cells in predictions.itertuples(index=False):
-            writer.write(cells)
-    report.save(folder.report_file, overwrite=True)
-    files.write_json(folder.config_file, trained.config | {"report": inputs})
-    files.write_json(folder.metrics_file, trained.metrics | report.in_brief())
+    write_predictions(folder, {name: cells.tolist() for name, cells in predictions.items()})
+    finish(folder, trained.config, trained.metrics, report, inputs)
 
 
 def _figures(task: Task, trials: dict[int, Trial]) -> dict[str, Any]:
@@ -262,8 +277,7 @@ def _predictions(task: Task, scores: pd.DataFrame) -> pd.DataFrame:
     columns |= {**scores.to_dict("list"), "words": _words(task)}
     if essays.second_scores is not None:
         columns["second_score"] = essays.second_scores
-    groups = {f"input_{n}" if n in columns else n: each for n, each in essays.groups.items()}
-    return pd.DataFrame(columns | groups)
+    return pd.DataFrame(with_groups(columns, essays.groups))
 
 
 def _report_data(task: Task, scores: pd.DataFrame) -> ReportData:
@@ -280,28 +294,4 @@ def _report_data(task: Task, scores: pd.DataFrame) -> ReportData:
         texts=essays.texts,
         facts={"Model": "Learnt from the other prompts alone, with no anchors"},
         synthetic=dataset.source == "sample",
-    )
-
-
-def describe(folder: AcrossFolder) -> str:
-    metrics, data = folder.metrics(), folder.config()["data"]
-    origin = {"asap": "ASAP ", "sample": "SYNTHETIC sample ", "own": ""}[data["source"]]
-    trait = f" ({data['trait']})" if data["trait"] else ""
-    rows = [*metrics["prompts"], {**metrics, "prompt": "mean", "essays": "", "scale": ""}]
-    headings = {"prompt": "prompt", "essays": "essays", "scale": "scale"}
-    headings |= {"correlation": "correlation", "qwk": "QWK, no anchors"}
-    headings["anchored_qwk"] = f"QWK, {ANCHORS} anchors"
-    table = pd.DataFrame(rows)[list(headings)].rename(columns=headings)
-    return "\n".join(
-        [
-            f"Across {len(rows) - 1} {origin}prompts{trait}, "
-            "each tested by a model that learnt from the others alone:",
-            table.to_string(index=False, float_format="{:z.3f}".format, na_rep="n/a"),
-            f"From low to high lay {metrics['coverage']:.0%} of the human scores, and with "
-            f"anchors {metrics['anchored_coverage']:.0%}.",
-            "The verdict is on the scores with no anchors.",
-            *verdict_and_files(folder, with_findings=False),
-            f"For a new prompt: skipflow score --model_dir={folder.path} --input=FILE "
-            f"--scale=MIN:MAX --pick_anchors={ANCHORS}",
-        ]
     )

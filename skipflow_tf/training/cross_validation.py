@@ -14,7 +14,7 @@ from tqdm import tqdm
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
-from skipflow_tf.models.kind import MAX_CHARACTERS, Epoch
+from skipflow_tf.models.kind import MAX_CHARACTERS, Epoch, placement_of
 from skipflow_tf.settings import custom
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
 from skipflow_tf.storage import files
@@ -25,11 +25,92 @@ from skipflow_tf.training.summary import summarise
 
 logger = logging.getLogger(__name__)
 
-# Checks that can fail before any training, or any overwriting, starts.
+_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} so far, at most {remaining} left"
+_LINE = "{desc} {percentage:3.0f}%, {elapsed} so far, at most {remaining} left"
+_LONG_SECONDS = 1800
+
+
+@dataclasses.dataclass(frozen=True)
+class RunOptions:
+    """How to carry a run out. None of it changes a fold's result."""
+
+    folds: Sequence[int] | None = None  # By default, all.
+    hardware: Hardware = Hardware()
+    jobs: int | None = None  # By default, as many as the cores and the memory allow.
+    overwrite: bool = False
+    tensorboard: bool = False
+    hide_text: bool = False
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Job:
+    run: Run
+    fold: int
+    options: RunOptions
+    writes: bool = True
+
+    @property
+    def name(self) -> str:
+        return f"{self.run.dataset.name} fold {self.fold}"
+
+    @property
+    def config(self) -> Config:
+        return self.run.configs[self.fold]
+
+
+def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
+    """Brings each run's folder up to date. Returns False on a worker that is not the chief."""
+    wanted = [_Job(run, fold, options) for run in runs for fold in _folds_of(run, options)]
+    if not options.overwrite and options.hardware.strategy != "multi_worker":
+        for run in runs:
+            run.check(_folds_of(run, options))
+    config = runs[0].configs[0]
+    placement = placement_of(config, options.hardware)
+    in_turn = placement is not None and (placement.name != "single" or placement.on_gpu)
+    if in_turn and (options.jobs or 1) > 1:
+        raise SkipFlowError(f"--jobs has no effect with the {placement}: folds run in turn.")
+    is_chief = placement is None or placement.is_chief
+
+    with contextlib.ExitStack() as claims:
+        new = [job for job in wanted if options.overwrite or _is_missing(job)]
+        check_inputs([(job.config, job.run.dataset) for job in new])
+        if is_chief:
+            claimed = (run.claimed(options.overwrite, _folds_of(run, options)) for run in runs)
+            runs = list(map(claims.enter_context, claimed))
+            wanted = [_Job(run, fold, options) for run in runs for fold in _folds_of(run, options)]
+        missing = [_is_missing(job) for job in wanted]
+        if placement is not None:
+            missing = list(placement.from_chief(missing))
+        jobs = [
+            dataclasses.replace(job, writes=is_chief)
+            for job, is_missing in zip(wanted, missing, strict=True)
+            if is_missing
+        ]
+        if len(jobs) < len(wanted):
+            logger.info(f"Keeping {len(wanted) - len(jobs)} of {len(wanted)} folds, already done.")
+        processes = 1
+        if jobs:
+            characters = max(sum(map(len, run.dataset.essays.texts)) for run in runs)
+            threads, is_ridge = options.hardware.threads, config.model == "ridge"
+            most = options.jobs or workers.default_jobs(threads, characters, is_ridge)
+            processes = 1 if in_turn or custom.is_in_memory(config.model) else min(most, len(jobs))
+            how = f"Using the {placement}," if placement else "Fitting"
+            logger.info(f"{how} {processes} fold{'s' * (processes > 1)} at a time.")
+            if placement and not placement.on_gpu:
+                logger.info(_forecast(jobs, processes))
+        summaries = [functools.partial(summarise, run, options.hide_text) for run in runs]
+        if processes > 1:
+            _carry_out_in_workers(jobs, summaries, processes)
+        else:
+            _carry_out(jobs, summaries if is_chief else [])
+    return is_chief
 
 
 def check_inputs(planned: Sequence[tuple[Config, Dataset]]) -> None:
-    """Also fetches the word vectors and caches the tokens once, rather than in every worker."""
+    """What can fail before any training, or any overwriting, starts.
+
+    It also fetches the word vectors and caches the tokens once, rather than in every worker.
+    """
     files.clear_essays_from_cache()
     for dataset in dict.fromkeys(dataset for _, dataset in planned):
         for essay_id, text in zip(dataset.essays.ids, dataset.essays.texts, strict=True):
@@ -45,14 +126,8 @@ def check_inputs(planned: Sequence[tuple[Config, Dataset]]) -> None:
         kind.prepare(configs, list(dict.fromkeys(datasets)))
 
 
-# One bar for all the folds of a command, with the time left.
-
-_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} so far, at most {remaining} left"
-_LINE = "{desc} {percentage:3.0f}%, {elapsed} so far, at most {remaining} left"
-
-
 class Progress:
-    """Counts epochs. Where standard error is not a terminal, it logs a line now and then."""
+    """One bar for all the folds' epochs. Without a terminal, it logs a line now and then."""
 
     def __init__(self, most_epochs: Mapping[Hashable, int]) -> None:
         self._left = collections.Counter(most_epochs)
@@ -93,85 +168,6 @@ class _LoggedLines:
 
     def flush(self) -> None:
         pass
-
-
-_LONG_SECONDS = 1800
-
-
-@dataclasses.dataclass(frozen=True)
-class RunOptions:
-    """How to carry a run out. None of it changes a fold's result."""
-
-    folds: Sequence[int] | None = None  # By default, all.
-    hardware: Hardware = Hardware()
-    jobs: int | None = None  # By default, as many as the cores and the memory allow.
-    overwrite: bool = False
-    tensorboard: bool = False
-    hide_text: bool = False
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class _Job:
-    run: Run
-    fold: int
-    options: RunOptions
-    writes: bool = True
-
-    @property
-    def name(self) -> str:
-        return f"{self.run.dataset.name} fold {self.fold}"
-
-    @property
-    def config(self) -> Config:
-        return self.run.configs[self.fold]
-
-
-def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
-    """Brings each run's folder up to date. Returns False on a worker that is not the chief."""
-    wanted = [_Job(run, fold, options) for run in runs for fold in _folds_of(run, options)]
-    if not options.overwrite and options.hardware.strategy != "multi_worker":
-        for run in runs:
-            run.check(_folds_of(run, options))
-    config = runs[0].configs[0]
-    placement = kind_of(config).place(options.hardware)
-    in_turn = placement is not None and (placement.name != "single" or placement.on_gpu)
-    if in_turn and (options.jobs or 1) > 1:
-        raise SkipFlowError(f"--jobs has no effect with the {placement}: folds run in turn.")
-    is_chief = placement is None or placement.is_chief
-
-    with contextlib.ExitStack() as claims:
-        new = [job for job in wanted if options.overwrite or _is_missing(job)]
-        check_inputs([(job.config, job.run.dataset) for job in new])
-        if is_chief:
-            claimed = (run.claimed(options.overwrite, _folds_of(run, options)) for run in runs)
-            runs = list(map(claims.enter_context, claimed))
-            wanted = [_Job(run, fold, options) for run in runs for fold in _folds_of(run, options)]
-        missing = [_is_missing(job) for job in wanted]
-        if placement is not None:
-            missing = list(placement.from_chief(missing))
-        jobs = [
-            dataclasses.replace(job, writes=is_chief)
-            for job, is_missing in zip(wanted, missing, strict=True)
-            if is_missing
-        ]
-        if len(jobs) < len(wanted):
-            logger.info(f"Keeping {len(wanted) - len(jobs)} of {len(wanted)} folds, already done.")
-        processes = 1
-        if jobs:
-            characters = max(sum(map(len, run.dataset.essays.texts)) for run in runs)
-            threads, is_ridge = options.hardware.threads, config.model == "ridge"
-            most = options.jobs or workers.default_jobs(threads, characters, is_ridge)
-            processes = 1 if in_turn or custom.is_in_memory(config.model) else min(most, len(jobs))
-            how = f"Using the {placement}," if placement else "Fitting"
-            logger.info(f"{how} {processes} fold{'s' * (processes > 1)} at a time.")
-            if placement and not placement.on_gpu:
-                logger.info(_forecast(jobs, processes))
-        summaries = [functools.partial(summarise, run, options.hide_text) for run in runs]
-        if processes > 1:
-            _carry_out_in_workers(jobs, summaries, processes)
-        else:
-            _carry_out(jobs, summaries if is_chief else [])
-    return is_chief
 
 
 def _folds_of(run: Run, options: RunOptions) -> Sequence[int]:
@@ -231,7 +227,8 @@ def _carry_out_in_workers(
 
 def _progress_of(jobs: Sequence[_Job]) -> contextlib.closing[Progress]:
     epochs: dict[Hashable, int] = {
-        job.name: kind_of(job.config).most_epochs(job.config) for job in jobs
+        job.name: job.config.epochs * job.config.ensemble if job.config.variant.neural else 1
+        for job in jobs
     }
     return contextlib.closing(Progress(epochs))
 

@@ -1,10 +1,11 @@
 """One fold: train on its training essays, choose on its dev essays, score its test essays once."""
 
 import dataclasses
+import itertools
 import math
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,27 +14,17 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from skipflow_tf.data.copies import fingerprint
-from skipflow_tf.data.dataset import Dataset, Essays, Fold, JointDataset
+from skipflow_tf.data.dataset import Dataset, Essays, Fold
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.models import kind_of
-from skipflow_tf.models.kind import (
-    Card,
-    Epoch,
-    Readings,
-    Trained,
-    TraitCard,
-    length_limits,
-    margin_of,
-)
+from skipflow_tf.models.card import Card, TraitCard, length_limits, margin_of
+from skipflow_tf.models.kind import Engine, OnEpoch, Readings, Trained
 from skipflow_tf.serving.advisories import TextChecks
-from skipflow_tf.serving.norms import Norms
-from skipflow_tf.serving.scorer import Scorer
-from skipflow_tf.serving.traits import JointScorer, column_of
+from skipflow_tf.serving.norms import fit_norms
+from skipflow_tf.serving.scorer import RunModel
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.storage import files
-from skipflow_tf.storage.run_folder import FoldFolder
-
-# One fold: train on its training essays, choose on its dev essays, score its test essays once.
+from skipflow_tf.storage.run_folder import TEST_COLUMNS, FoldFolder
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,8 +43,8 @@ class FoldResult:
 class FinishedFold:
     trained: Trained
     test: Readings | None
-    result: FoldResult  # With traits, its kappas are the means of theirs.
-    traits: dict[str, FoldResult] = dataclasses.field(default_factory=dict)
+    result: FoldResult  # Its kappas are the means over the traits.
+    traits: dict[str, FoldResult]  # Each one's, if there are several.
 
 
 def run_fold(
@@ -61,7 +52,7 @@ def run_fold(
     dataset: Dataset,
     fold: int,
     hardware: Hardware | None = None,
-    on_epoch: Callable[[Epoch], None] = lambda epoch: None,
+    on_epoch: OnEpoch = lambda epoch: None,
     score_test: bool = True,
 ) -> FinishedFold:
     """Trains in this process, and writes nothing."""
@@ -74,10 +65,10 @@ def run_fold(
 
     seconds = [epoch.seconds for epoch in trained.history]
     dev_qwks = _kappas(dataset, rows.dev, trained.dev_scores)
-    test_qwks = {} if test is None else _kappas(dataset, rows.test, test.raw_score)
+    test_qwks = [] if test is None else _kappas(dataset, rows.test, test.raw_score)
     result = FoldResult(
-        dev_qwk=statistics.fmean(dev_qwks.values()),
-        test_qwk=statistics.fmean(test_qwks.values()) if test_qwks else None,
+        dev_qwk=statistics.fmean(dev_qwks),
+        test_qwk=statistics.fmean(test_qwks) if test_qwks else None,
         epochs=len(seconds),
         best_epochs=trained.best_epochs,
         epoch_seconds=float(np.median(seconds)) if seconds else None,
@@ -86,21 +77,82 @@ def run_fold(
         coverage=trained.coverage,
     )
     traits = {
-        trait: dataclasses.replace(result, dev_qwk=qwk, test_qwk=test_qwks.get(trait))
-        for trait, qwk in dev_qwks.items()
-        if trait is not None
+        str(trait.name): dataclasses.replace(result, dev_qwk=dev_qwk, test_qwk=test_qwk)
+        for trait, dev_qwk, test_qwk in itertools.zip_longest(dataset.traits, dev_qwks, test_qwks)
     }
-    return FinishedFold(trained, test, result, traits)
+    return FinishedFold(trained, test, result, traits if len(traits) > 1 else {})
 
 
-def _kappas(dataset: Dataset, rows: np.ndarray, raw: np.ndarray) -> dict[str | None, float]:
-    """By trait, or under None for a single score."""
-    if not isinstance(dataset, JointDataset):
-        return {None: qwk_of(dataset.essays, rows, raw)}
-    return {
-        trait.trait: qwk_of(trait.essays, own, raw[has, column])
-        for column, (trait, has, own) in enumerate(dataset.by_trait(rows))
-    }
+def write_fold(
+    folder: Path, finished: FinishedFold, config: Config, dataset: Dataset, fold: int
+) -> None:
+    trained, test, rows = finished.trained, finished.test, dataset.folds[fold].test
+    assert test is not None
+    model = model_of(trained, config, dataset, dataset.folds[fold])
+    assessment = model.assess(dataset.essays.texts_at(rows), test)
+
+    with files.atomic(folder) as path:
+        part = whole = FoldFolder(path)
+        _write_result(whole, fold, finished.result)
+        for trait, own in zip(dataset.traits, assessment.traits, strict=True):
+            if finished.traits:
+                part = FoldFolder(path, trait.folder)
+                _write_result(part, fold, finished.traits[str(trait.name)])
+            among_own, priority = np.searchsorted(trait.rows, rows), own["flagged"] + own["doubt"]
+            columns = among_own, own["raw_score"], test.words, own["flagged"], priority
+            table = pd.DataFrame(dict(zip(TEST_COLUMNS, columns, strict=True)))
+            table[np.isin(rows, trait.rows)].to_csv(part.test_scores_file, index=False)
+        if trained.history:
+            pd.DataFrame(trained.history).to_csv(whole.history_file, index=False)
+        trained.save(path)
+        model.save(path / model.card.engine)
+
+
+def model_of(trained: Trained, config: Config, dataset: Dataset, fold: Fold) -> RunModel:
+    """The fold's model, with intervals, advisories and norms that are set on its dev essays."""
+    essays, engine, raw = dataset.essays, trained.engine, trained.dev_scores
+    train, dev = essays.texts_at(fold.train), essays.texts_at(fold.dev)
+    checks = TextChecks.fit(train, dev, dataset.prompt_text, essays.fewest_sharing)
+    traits = trait_cards(dataset, fold.dev, raw)
+    card = card_of(config, dataset, [fold], engine, traits, trained.train_words)
+    return RunModel(engine, card, checks, fit_norms(engine, dataset, fold.dev, raw, fold.train))
+
+
+def trait_cards(
+    dataset: Dataset, held_out: np.ndarray, raw: np.ndarray, most_spreads: np.ndarray | None = None
+) -> tuple[TraitCard, ...]:
+    """With margins from the `raw` scores, [essays, traits], of the rows `held_out`."""
+    return tuple(
+        TraitCard(
+            trait.name if dataset.traits[1:] else None,
+            trait.essays.scale,
+            margin_of(dataset.scores[held_out, column], raw[:, column]),
+            None if most_spreads is None else float(most_spreads[column]),
+        )
+        for column, trait in enumerate(dataset.traits)
+    )
+
+
+def card_of(
+    config: Config,
+    dataset: Dataset,
+    folds: Sequence[Fold],
+    engine: Engine,
+    traits: tuple[TraitCard, ...],
+    words: np.ndarray,
+) -> Card:
+    """For an engine that learnt from `folds`. `words` are the lengths of ordinary essays."""
+    learnt = np.unique(np.concatenate([rows for fold in folds for rows in (fold.train, fold.dev)]))
+    return Card(
+        config.model,
+        kind_of(config).exported_as,
+        traits,
+        dataset.source == "sample",
+        *length_limits(words),
+        guarded=engine.guarded,
+        mends=engine.mends,
+        learnt=frozenset(map(fingerprint, dataset.essays.texts_at(learnt))),
+    )
 
 
 def qwk_of(essays: Essays, rows: np.ndarray, raw: np.ndarray) -> float:
@@ -109,108 +161,22 @@ def qwk_of(essays: Essays, rows: np.ndarray, raw: np.ndarray) -> float:
     return quadratic_weighted_kappa(essays.scores[rows][scored], raw[scored], essays.scale)
 
 
-# A finished fold's folder.
+def defined(value: Any) -> Any:
+    """JSON has no NaN, which is the QWK of a set in which nobody's score varies."""
+    return None if isinstance(value, float) and math.isnan(value) else value
 
 
-def write_fold(
-    folder: Path, finished: FinishedFold, config: Config, dataset: Dataset, fold: int
-) -> None:
-    trained, test = finished.trained, finished.test
-    assert test is not None
-    scorer = scorer_of(trained, config, dataset, fold)
-    rows = dataset.folds[fold].test
-    texts = dataset.essays.texts_at(rows)
-
-    with files.atomic(folder) as path:
-        draft = FoldFolder(path)
-        _write_result(draft, fold, finished.result)
-        if isinstance(dataset, JointDataset):
-            scorers = scorer.for_prompt()
-            for column, (trait, has, own) in enumerate(dataset.by_trait(rows)):
-                part = FoldFolder(path, trait.folder)
-                scored = _held_out(scorers[trait.trait], texts, column_of(test, column))
-                _write_result(part, fold, finished.traits[str(trait.trait)])
-                _write_scores(part, scored[has], own)
-        else:
-            _write_scores(draft, _held_out(scorer, texts, test), rows)
-        if trained.history:
-            pd.DataFrame(trained.history).to_csv(draft.history_file, index=False)
-        trained.save(path)
-        scorer.save(path / scorer.card.engine)
-
-
-def _held_out(scorer: Scorer, texts: list[str], test: Readings) -> pd.DataFrame:
-    return scorer.score_read(texts, test).assign(words=test.words)
+def _kappas(dataset: Dataset, rows: np.ndarray, raw: np.ndarray) -> list[float]:
+    """For each trait, over those of `rows` that have it."""
+    kappas = []
+    for column, trait in enumerate(dataset.traits):
+        has = np.isin(rows, trait.rows)
+        kappas.append(
+            qwk_of(trait.essays, np.searchsorted(trait.rows, rows[has]), raw[has, column])
+        )
+    return kappas
 
 
 def _write_result(folder: FoldFolder, fold: int, result: FoldResult) -> None:
     figures = {name: defined(value) for name, value in dataclasses.asdict(result).items()}
     files.write_json(folder.result_file, {"fold": fold, **figures})
-
-
-def _write_scores(folder: FoldFolder, scored: pd.DataFrame, rows: np.ndarray) -> None:
-    columns = ["row", "raw_score", "words", "needs_review", "review_priority"]
-    scored.assign(row=rows)[columns].to_csv(folder.test_scores_file, index=False)
-
-
-def scorer_of(trained: Trained, config: Config, dataset: Dataset, fold: int) -> Scorer:
-    """The fold's model, with intervals, advisories and norms that are set on its dev essays."""
-    essays, rows = dataset.essays, dataset.folds[fold]
-    train, dev = essays.texts_at(rows.train), essays.texts_at(rows.dev)
-    checks = TextChecks.fit(train, dev, dataset.prompt_text, essays.fewest_sharing)
-    card = card_of(config, dataset, trained.train_words, [rows])
-    return set_on(
-        Scorer(trained.engine, card, checks), dataset, rows.dev, trained.dev_scores, rows.train
-    )
-
-
-def set_on(
-    scorer: Scorer,
-    dataset: Dataset,
-    held_out: np.ndarray,
-    raw: np.ndarray,
-    more: np.ndarray,
-    spread: np.ndarray | None = None,
-) -> Scorer:
-    """With margins and norms from the `raw` scores of the rows `held_out`. See `Norms.fit`.
-
-    With traits, `raw` has a column for each, and `spread`, the most between folds, an entry.
-    """
-    engine, checks, essays = scorer.engine, scorer.checks, dataset.essays
-    if not isinstance(dataset, JointDataset):
-        margin, most = (
-            margin_of(essays.scores[held_out], raw),
-            None if spread is None else float(spread),
-        )
-        card = dataclasses.replace(scorer.card, margin=margin, most_spread=most)
-        return Scorer(engine, card, checks, Norms.fit(engine, essays, held_out, raw, more))
-    traits = {
-        str(trait.trait): TraitCard(
-            trait.essays.scale,
-            margin_of(trait.essays.scores[rows], raw[has, column]),
-            None if spread is None else float(spread[column]),
-        )
-        for column, (trait, has, rows) in enumerate(dataset.by_trait(held_out))
-    }
-    card = dataclasses.replace(scorer.card, traits=traits)
-    return JointScorer.fit(engine, card, checks, dataset, held_out, raw, more)
-
-
-def card_of(config: Config, dataset: Dataset, words: np.ndarray, folds: Sequence[Fold]) -> Card:
-    """For a scorer that learnt from `folds`. `set_on` gives it its margin and spread."""
-    learnt = np.unique(np.concatenate([rows for fold in folds for rows in (fold.train, fold.dev)]))
-    return Card(
-        config.model,
-        kind_of(config).exported_as,
-        dataset.essays.scale,
-        dataset.source == "sample",
-        *length_limits(words),
-        margin=0.0,
-        most_spread=None,
-        learnt=frozenset(map(fingerprint, dataset.essays.texts_at(learnt))),
-    )
-
-
-def defined(value: Any) -> Any:
-    """JSON has no NaN, which is the QWK of a set in which nobody's score varies."""
-    return None if isinstance(value, float) and math.isnan(value) else value

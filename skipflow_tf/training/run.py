@@ -8,14 +8,15 @@ import importlib.metadata
 import logging
 import platform
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import skipflow_tf
-from skipflow_tf.data.dataset import Dataset, JointDataset, apart
+from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
+from skipflow_tf.models.kind import placement_of
 from skipflow_tf.readers import TEXT_RULES
 from skipflow_tf.settings import custom
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
@@ -27,53 +28,33 @@ from skipflow_tf.training.choices import Choices
 
 logger = logging.getLogger(__name__)
 
-# A run that is under way goes on with the defaults that it was begun with.
-
-
-def as_stored(dataset: Dataset, output: Path, overwrite: bool) -> list[Dataset]:
-    """Traits that were begun as runs of their own go on so, unless all of those are replaced."""
-    if not isinstance(dataset, JointDataset):
-        return [dataset]
-    folder, names = output / dataset.name, {each.folder for each in dataset.members}
-    stored = {run.path.name for run in RunFolder(folder).traits_apart()}
-    if any(map(RunFolder.needs_name, names)):
-        logger.info(f"{folder}: a trait has the name of a run's file, so each is fitted by itself.")
-    elif stored and not (overwrite and stored <= names):
-        logger.info(
-            f"{folder}: holds a separate run for each trait, and goes on with those. To fit the "
-            "traits together, name them all and add --overwrite."
-        )
-    else:
-        return [dataset]
-    return apart(dataset)
-
-
-def as_begun(
-    choices: Choices, model: str, dataset: Dataset, folder: Path, hardware: Hardware
-) -> Choices:
-    run, resumed = RunFolder(folder), choices
-    if run.holds_work() and run.exists() and not run.is_being_replaced:
-        stored = run.config()
-        settings, named = stored.get("settings", {}), stored.get("named", ())
-        unnamed = {name: value for name, value in settings.items() if name not in named}
-        folds = [((model, dataset.prompt, fold), unnamed) for fold in range(len(dataset.folds))]
-        resumed = choices.resuming(folds, folder, "add --overwrite")
-    if hardware.strategy != "multi_worker":
-        return resumed
-    # Only the chief has the folder, and every worker must train alike.
-    placement = kind_of(choices.config(model)).place(hardware)
-    assert placement is not None
-    (shared,) = placement.from_chief([resumed.recipe == SHARED])
-    return dataclasses.replace(choices, recipe=SHARED) if shared else choices
-
-
 _PACKAGES = ("tensorflow", "keras", "numpy", "nltk", "scikit-learn")
 _DATA = "essays, scores or folds"
-# Format 1 lacks these, and a finished run needs its file of vectors no longer.
+# Either side may be unknown. A finished run needs its file of vectors no longer.
 _CHECKED_IF_KNOWN = {
     "helpers_checksum": "code in the modules that the model's own imports",
     "inputs_checksum": "files of word vectors or of the encoder",
 }
+
+
+def plan_runs(
+    datasets: Sequence[Dataset],
+    model: str,
+    choices: Choices,
+    root: Path,
+    hardware: Hardware,
+    overwrite: bool,
+) -> list["Run"]:
+    """A run below `root` for each prompt, or for each of its traits if they are fitted apart."""
+    runs, can_join = [], kind_of(choices.config(model)).fits_traits_together
+    for whole in datasets:
+        is_one_run = can_join and _goes_together(whole, root / whole.name, overwrite)
+        for dataset in [whole] if is_one_run else whole.apart():
+            folder = root / dataset.name
+            own = choices if overwrite else _as_begun(choices, model, dataset, folder, hardware)
+            configs = (own.config(model, dataset.prompt, k) for k in range(len(dataset.folds)))
+            runs.append(Run(folder, dataset, tuple(configs), choices=own))
+    return runs
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -91,8 +72,11 @@ class Run:
     @functools.cached_property
     def traits(self) -> list["Run"]:
         """Those that it fits together, if any."""
-        datasets = self.dataset.traits if isinstance(self.dataset, JointDataset) else []
-        return [Run(self.folder / d.folder, d, self.configs, True, self.choices) for d in datasets]
+        datasets = self.dataset.parts() if self.dataset.traits[1:] else []
+        return [
+            Run(self.folder / each.traits[0].folder, each, self.configs, True, self.choices)
+            for each in datasets
+        ]
 
     def fold_folder(self, fold: int) -> Path:
         return self.files.fold(fold).path
@@ -134,7 +118,10 @@ class Run:
         """Raises if training `folds` here would mix two runs, or lose a scorer."""
         if not self.files.holds_work() or self.files.is_being_replaced:
             return
-        if obstacle := self._obstacle(self.files.config(), set(folds)):
+        wanted = self.describe()
+        with self.files.reading_config() as stored:
+            obstacle = self._obstacle(stored, wanted, set(folds))
+        if obstacle:
             raise SkipFlowError(
                 f"{self.folder}: {obstacle} Choose another --output_dir, or replace it with "
                 "--overwrite."
@@ -142,21 +129,23 @@ class Run:
         for fold in self.finished_folds():
             self.files.fold(fold).result()
             for part in self.traits or [self]:
-                stored = self.files.fold(fold, part.folder.name if part.together else None)
-                stored.result()
-                stored.test_scores(part.dataset.folds[fold].test)
+                own = self.files.fold(fold, part.folder.name if part.together else None)
+                own.result()
+                own.test_scores(part.dataset.folds[fold].test)
 
-    def _obstacle(self, stored: dict[str, Any], folds: set[int]) -> str | None:
-        wanted, finished = self.describe(), set(self.finished_folds())
+    def _obstacle(
+        self, stored: dict[str, Any], wanted: dict[str, Any], folds: set[int]
+    ) -> str | None:
+        finished = set(self.finished_folds())
         before, now = _deciding(stored), _deciding(wanted)
         changed = [name for name in now if before.get(name) != now[name]]
         changed += [
             what
             for key, what in _CHECKED_IF_KNOWN.items()
-            if stored.get(key) and wanted[key] and stored[key] != wanted[key]
+            if stored[key] and wanted[key] and stored[key] != wanted[key]
         ]
         # Own essays are read, dealt into folds and given a vocabulary by the text rules.
-        has_old_rules = self.dataset.source == "own" and stored.get("text_rules") != TEXT_RULES
+        has_old_rules = self.dataset.source == "own" and stored["text_rules"] != TEXT_RULES
         if has_old_rules and (_DATA in changed or (folds - finished and not changed)):
             return (
                 "holds a run from an earlier release, which read essays by other rules. Its "
@@ -166,7 +155,7 @@ class Run:
             flags = [
                 f"--{name}={before.get(name)}" for name in changed if name in wanted["settings"]
             ]
-            if stored.get("recipe") not in (None, wanted["recipe"]):
+            if stored["recipe"] not in (None, wanted["recipe"]):
                 flags = [f"--recipe={stored['recipe']}"]
             return f"holds a run made with {' '.join(flags)}, and goes on only with the same."
         if changed[:1] == ["traits"]:
@@ -180,16 +169,10 @@ class Run:
         return None
 
     def _check_nesting(self, overwrite: bool) -> None:
-        """`load` could not tell which is meant: a run, or the runs of its traits inside it."""
         if self.traits and overwrite:
             return
-        others = (
-            [RunFolder(self.folder.parent)] if self.dataset.trait else self.files.traits_apart()
-        )
-        for other in filter(RunFolder.exists, others):
-            raise SkipFlowError(
-                f"{other.path}: holds a run on other score columns. Choose another --output_dir."
-            )
+        above = RunFolder(self.folder.parent)
+        refuse_nested([above] if self.dataset.trait else self.files.traits_apart())
 
     def _downloads(self) -> dict[str, Any]:
         sources = map(self.configs[0].settings().get, ("embeddings", "encoder"))
@@ -221,8 +204,8 @@ class Run:
                 "prompt": dataset.prompt,
                 "prompt_column": dataset.prompt_column,
                 "trait": dataset.trait,
-                **({"together": True} if self.together else {}),
-                **({"traits": [each.folder.name for each in self.traits]} if self.traits else {}),
+                "together": self.together,
+                "traits": [each.folder.name for each in self.traits] or None,
                 "essays": len(dataset.essays),
                 "groups": list(dataset.essays.groups),
                 "fold_source": dataset.fold_source,
@@ -231,20 +214,16 @@ class Run:
                 and hashlib.sha256(prompt_text.encode()).hexdigest(),
             },
             "versions": versions(),
+            "report": None,
         }
 
 
-def _deciding(description: dict[str, Any]) -> dict[str, Any]:
-    """The parts of a run's config that decide a result, under the names that a message uses."""
-    data = description.get("data", {})
-    return {
-        "traits": data.get("traits"),
-        _DATA: data.get("checksum"),
-        "code for the model": description.get("code_checksum"),
-        **description.get("settings", {}),
-        "settings for some folds": description.get("fold_settings"),
-        "prompt text": data.get("prompt_text_checksum"),
-    }
+def refuse_nested(others: Sequence[RunFolder]) -> None:
+    """`load` could not tell which is meant: a run, or the runs of its traits inside it."""
+    for other in filter(RunFolder.exists, others):
+        raise SkipFlowError(
+            f"{other.path}: holds a run on other score columns. Choose another --output_dir."
+        )
 
 
 def versions() -> dict[str, str]:
@@ -253,3 +232,60 @@ def versions() -> dict[str, str]:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             found[package] = importlib.metadata.version(package)
     return found
+
+
+def _goes_together(dataset: Dataset, folder: Path, overwrite: bool) -> bool:
+    """Whether its traits can be one run. If not, it says why."""
+    if len(dataset.traits) == 1:
+        return True
+    for part in dataset.parts():
+        if not all(len(f.train) and len(f.dev) and len(f.test) for f in part.folds):
+            logger.warning(
+                f"warning: {dataset.name}, column {part.trait!r}: has no score in a part of a fold "
+                "that the traits would share, so each trait is fitted by itself."
+            )
+            return False
+    names = {trait.folder for trait in dataset.traits}
+    if any(map(RunFolder.needs_name, names)):
+        logger.info(f"{folder}: a trait has the name of a run's file, so each is fitted by itself.")
+        return False
+    begun_apart = {run.path.name for run in RunFolder(folder).traits_apart()}
+    if begun_apart and not (overwrite and begun_apart <= names):
+        logger.info(
+            f"{folder}: holds a separate run for each trait, and goes on with those. To fit the "
+            "traits together, name them all and add --overwrite."
+        )
+        return False
+    return True
+
+
+def _as_begun(
+    choices: Choices, model: str, dataset: Dataset, folder: Path, hardware: Hardware
+) -> Choices:
+    """A run that is under way goes on with the defaults that it was begun with."""
+    run, resumed = RunFolder(folder), choices
+    if run.holds_work() and run.exists() and not run.is_being_replaced:
+        with run.reading_config() as stored:
+            unnamed = {k: v for k, v in stored["settings"].items() if k not in stored["named"]}
+        folds = [((model, dataset.prompt, fold), unnamed) for fold in range(len(dataset.folds))]
+        resumed = choices.resuming(folds, folder, "add --overwrite")
+    if hardware.strategy != "multi_worker":
+        return resumed
+    # Only the chief has the folder, and every worker must train alike.
+    placement = placement_of(choices.config(model), hardware)
+    assert placement is not None
+    (shared,) = placement.from_chief([resumed.recipe == SHARED])
+    return dataclasses.replace(choices, recipe=SHARED) if shared else choices
+
+
+def _deciding(description: dict[str, Any]) -> dict[str, Any]:
+    """The parts of a run's config that decide a result, under the names that a message uses."""
+    data = description["data"]
+    return {
+        "traits": data["traits"],
+        _DATA: data["checksum"],
+        "code for the model": description["code_checksum"],
+        **description["settings"],
+        "settings for some folds": description["fold_settings"],
+        "prompt text": data["prompt_text_checksum"],
+    }

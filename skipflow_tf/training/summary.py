@@ -13,7 +13,7 @@ import pandas as pd
 
 from skipflow_tf import paper
 from skipflow_tf.data.asap_traits import OVERALL
-from skipflow_tf.data.dataset import Essays, JointDataset, ScoreScale
+from skipflow_tf.data.dataset import Essays, ScoreScale
 from skipflow_tf.evaluation.measures import doubt
 from skipflow_tf.models import kind_of
 from skipflow_tf.readers import table_writer
@@ -22,16 +22,16 @@ from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_columns import TRAINING_MARK
 from skipflow_tf.reporting.score_scales import doubt_zeros
 from skipflow_tf.serving.advisories import TextChecks
-from skipflow_tf.serving.scorer import Scorer
+from skipflow_tf.serving.norms import fit_norms
+from skipflow_tf.serving.scorer import RunModel
 from skipflow_tf.storage import files
 from skipflow_tf.storage.run_folder import RunFolder, report_inputs
-from skipflow_tf.training.fold import card_of, set_on
+from skipflow_tf.training.fold import card_of, trait_cards
 from skipflow_tf.training.run import Run, versions
-
-# Joins a run's finished folds: its predictions, its scorer, its report and its metrics.
 
 SPREAD_SAMPLE = 1000  # Essays on which the usual disagreement between the folds is measured.
 SPREAD_PERCENTILE = 98
+ORIGINS = {"asap": "ASAP ", "sample": "SYNTHETIC sample ", "own": ""}
 
 
 def summarise(run: Run, hide_text: bool) -> None:
@@ -54,10 +54,59 @@ def summarise(run: Run, hide_text: bool) -> None:
         pooling, groups = report.analyses[number].pooling, dict(data[number].groups)
         if pooling and pooling.column in data[number].other_columns:
             groups[pooling.column] = data[number].other_columns[pooling.column]
-        _write_predictions(part, scores, groups)
-        _finish(part, report.part(number), inputs)
+        write_predictions(part.files, with_groups(_predictions(part, scores), groups))
+        _finish_run(part, report.part(number), inputs)
     if run.traits:
-        _finish(run, report, inputs)
+        _finish_run(run, report, inputs)
+
+
+def describe(run: Run) -> str:
+    """A finished run in a few lines, which `run` prints at the end."""
+    metrics, dataset = run.files.metrics(), run.dataset
+    folds, model = metrics["folds"], run.configs[0].model
+    scored = f"{len(run.traits)} traits" if run.traits else f"scored {dataset.essays.scale}"
+    lines = [
+        f"{model} on {ORIGINS[dataset.source]}{dataset.name}: {len(dataset.essays):,} essays, "
+        f"{scored}, {dataset.fold_source} folds",
+        *(_by_trait if run.traits else _by_fold)(run, metrics),
+    ]
+    lines += _why_not_comparable(run, len(folds))
+    if coverages := [fold["coverage"] for fold in folds if fold["coverage"] is not None]:
+        share = sum(coverages) / len(coverages)
+        lines.append(f"Pretrained vectors cover {share:.1%} of the vocabulary.")
+    return "\n".join([*lines, *verdict_and_files(run.files, with_findings=not run.traits)])
+
+
+def verdict_and_files(folder: RunFolder, with_findings: bool) -> Iterator[str]:
+    """The findings of several traits or prompts are too many to print. The cautions never are."""
+    metrics = folder.metrics()
+    yield f"Verdict: {metrics['verdict']}."
+    if with_findings:
+        yield from (f"  - {finding}" for finding in metrics["findings"])
+    yield from (f"  {caution}" for caution in metrics["cautions"])
+    yield f"Scorer: {folder.path}"
+    yield f"Report: {folder.report_file}"
+    if folder.essays_file.exists():
+        yield f"Its essays, not for sharing: {folder.essays_file}"
+
+
+def finish(
+    folder: RunFolder, config: dict, metrics: dict, report: Report, inputs: dict[str, Any]
+) -> None:
+    """Writes the report, notes the `inputs` that it was made from, and marks the run finished."""
+    report.save(folder.report_file, overwrite=True)
+    files.write_json(folder.config_file, config | {"report": inputs})
+    files.write_json(folder.metrics_file, metrics | report.in_brief())
+
+
+def write_predictions(folder: RunFolder, columns: Mapping[str, Sequence]) -> None:
+    with table_writer(folder.predictions_file, list(columns)) as writer:
+        for cells in zip(*columns.values(), strict=True):
+            writer.write(cells)
+
+
+def with_groups(columns: dict[str, Any], groups: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    return columns | {f"input_{n}" if n in columns else n: each for n, each in groups.items()}
 
 
 def _lay_out(trait: Run, whole: Run, folds: list[int]) -> None:
@@ -68,13 +117,10 @@ def _lay_out(trait: Run, whole: Run, folds: list[int]) -> None:
         whole.files.fold(fold, trait.folder.name).copy_to(trait.fold_folder(fold))
 
 
-def _finish(run: Run, report: Report, inputs: dict[str, Any]) -> None:
-    report.save(run.files.report_file, overwrite=True)
+def _finish_run(run: Run, report: Report, inputs: dict[str, Any]) -> None:
     config = run.files.config()
     config["data"]["groups"] = list(run.dataset.essays.groups)
-    files.write_json(run.files.config_file, {**config, "report": inputs})
-    metrics = _metrics(run, run.finished_folds()) | report.in_brief()
-    files.write_json(run.files.metrics_file, metrics)
+    finish(run.files, config, _metrics(run, run.finished_folds()), report, inputs)
 
 
 def _title(run: Run) -> str:
@@ -95,9 +141,10 @@ def _test_scores(run: Run, folds: list[int]) -> pd.DataFrame:
 
 
 def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> None:
+    """The run's scorer. `held_out` has each trait's test scores."""
     dataset, essays, config = run.dataset, run.dataset.essays, run.configs[0]
     kind = kind_of(config)
-    engine = kind.join([kind.load(run.fold_folder(fold), config) for fold in folds], essays.scale)
+    engine = kind.join([kind.load(run.fold_folder(fold), config) for fold in folds], dataset.scales)
     shuffled = np.random.default_rng(0).permutation(len(essays))
     check_on, fit_on = map(essays.texts_at, np.split(shuffled, [len(essays) // 4]))
     with ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
@@ -106,21 +153,17 @@ def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> No
         sample = reading.result()
     spread = np.nanpercentile(sample.spread, SPREAD_PERCENTILE, axis=0) if folds[1:] else None
     rows = np.sort(np.concatenate([dataset.folds[fold].test for fold in folds]))
-    raw = held_out[0]["raw_score"].to_numpy()
-    if isinstance(dataset, JointDataset):
-        raw = np.full((len(rows), len(held_out)), np.nan)
-        for column, (_, has, _) in enumerate(dataset.by_trait(rows)):
-            raw[has, column] = held_out[column]["raw_score"]
-    card = card_of(config, dataset, sample.words, [dataset.folds[fold] for fold in folds])
+    raw = np.full((len(rows), len(dataset.traits)), np.nan)
+    for column, (trait, own) in enumerate(zip(dataset.traits, held_out, strict=True)):
+        raw[np.isin(rows, trait.rows), column] = own["raw_score"]
+    traits = trait_cards(dataset, rows, raw, spread)
+    card = card_of(config, dataset, [dataset.folds[k] for k in folds], engine, traits, sample.words)
     card = dataclasses.replace(card, text_rules=run.files.config()["text_rules"])
-    plain = Scorer(engine, card, checks)
-    scorer = set_on(plain, dataset, rows, raw, np.setdiff1d(shuffled, rows), spread)
-    scorer.save(run.folder / scorer.card.engine, overwrite=True)
+    norms = fit_norms(engine, dataset, rows, raw, np.setdiff1d(shuffled, rows))
+    RunModel(engine, card, checks, norms).save(run.folder / card.engine, overwrite=True)
 
 
-def _write_predictions(
-    run: Run, held_out: pd.DataFrame, groups: Mapping[str, Sequence[str]]
-) -> None:
+def _predictions(run: Run, held_out: pd.DataFrame) -> dict[str, Any]:
     essays, rows = run.dataset.essays, held_out["row"].to_numpy()
     scores = essays.scale.nearest(held_out["raw_score"])
     columns: dict[str, Any] = {
@@ -138,11 +181,7 @@ def _write_predictions(
     if (flagged := _review(held_out, essays.scale)["flagged"]) is not None:
         columns["needs_review"] = flagged.astype(bool).tolist()
         columns["review_priority"] = held_out["review_priority"].tolist()
-    for name, members in groups.items():
-        columns[f"input_{name}" if name in columns else name] = members
-    with table_writer(run.files.predictions_file, list(columns)) as writer:
-        for cells in zip(*columns.values(), strict=True):
-            writer.write(cells)
+    return columns
 
 
 def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame) -> ReportData:
@@ -190,8 +229,8 @@ def _without_folder(setting: object) -> object:
 
 
 def _review(held_out: pd.DataFrame, scale: ScoreScale) -> dict[str, Any]:
-    """As each fold's own scorer had it. A stored fold may not say, and then the raw scores rank."""
-    if "review_priority" in held_out and held_out["review_priority"].notna().all():
+    """As each fold's own scorer had it. Where that is not known, the raw scores rank."""
+    if held_out["review_priority"].notna().all():
         flagged, priority = held_out[["needs_review", "review_priority"]].to_numpy(float).T
         return {"flagged": flagged, "priority": priority}
     raw = held_out["raw_score"].to_numpy()
@@ -211,39 +250,6 @@ def _metrics(run: Run, folds: list[int]) -> dict[str, Any]:
         "synthetic": run.dataset.source == "sample",
         "folds": results,
     }
-
-
-# A finished run in a few lines, which `run` prints at the end.
-
-
-def describe(run: Run) -> str:
-    metrics, dataset = run.files.metrics(), run.dataset
-    folds, model = metrics["folds"], run.configs[0].model
-    origin = {"asap": "ASAP ", "sample": "SYNTHETIC sample ", "own": ""}[dataset.source]
-    scored = f"{len(run.traits)} traits" if run.traits else f"scored {dataset.essays.scale}"
-    lines = [
-        f"{model} on {origin}{dataset.name}: {len(dataset.essays):,} essays, {scored}, "
-        f"{dataset.fold_source} folds",
-        *(_by_trait if run.traits else _by_fold)(run, metrics),
-    ]
-    lines += _why_not_comparable(run, len(folds))
-    if coverages := [fold["coverage"] for fold in folds if fold["coverage"] is not None]:
-        share = sum(coverages) / len(coverages)
-        lines.append(f"Pretrained vectors cover {share:.1%} of the vocabulary.")
-    return "\n".join([*lines, *verdict_and_files(run.files, with_findings=not run.traits)])
-
-
-def verdict_and_files(folder: RunFolder, with_findings: bool) -> Iterator[str]:
-    """The findings of several traits or prompts are too many to print. The cautions never are."""
-    if "verdict" in (metrics := folder.metrics()):
-        yield f"Verdict: {metrics['verdict']}."
-        if with_findings:
-            yield from (f"  - {finding}" for finding in metrics["findings"])
-        yield from (f"  {caution}" for caution in metrics.get("cautions", ()))
-    yield f"Scorer: {folder.path}"
-    yield f"Report: {folder.report_file}"
-    if folder.essays_file.exists():
-        yield f"Its essays, not for sharing: {folder.essays_file}"
 
 
 def _by_fold(run: Run, metrics: dict[str, Any]) -> Iterator[str]:

@@ -8,11 +8,10 @@ import numpy as np
 from skipflow_tf.backend import tf
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.kind import MAX_CHARACTERS
-from skipflow_tf.models.plus.basis import Arrays, Basis
+from skipflow_tf.models.plus.basis import Arrays, Basis, FeatureTable
 from skipflow_tf.models.plus.engine import Blend
-from skipflow_tf.models.plus.features import BUCKETS, Features, shared_reader
-from skipflow_tf.models.plus.guard_fitting import MOST_COSTS, RULES
-from skipflow_tf.models.plus.guards import GUARDS, Guards
+from skipflow_tf.models.plus.features import BUCKETS, Features, LazyStructure, read_features
+from skipflow_tf.models.plus.guards import GUARDS, MOST_COSTS, RULES, Guards
 from skipflow_tf.text.batches import in_batches
 from skipflow_tf.text.graph import row_sums
 from skipflow_tf.text.mending import mend
@@ -66,6 +65,10 @@ class _LinearBasis(Basis):
     def dense_blocks(self, features: Features) -> dict[str, tf.Tensor]:
         return {name: self._standardised(features, name) for name in _DENSE}
 
+    def matrices(self, parts: Sequence[Features]) -> dict:
+        blocks = self.views(FeatureTable.of(parts))
+        return blocks | {name: blocks[name].whole() for name in _SPARSE}
+
 
 class Yardstick:
     """What is usual in a batch. It puts any essay, a later one too, on the batch's footing.
@@ -76,7 +79,7 @@ class Yardstick:
     """
 
     def __init__(self, parts: Sequence[Features]) -> None:
-        self._basis = _LinearBasis.fit(parts)
+        self._basis = _LinearBasis.fit(FeatureTable.of(parts))
         blocks = self._basis.matrices(parts)
         dense, sizes = np.hstack([blocks[name] for name in _DENSE]), blocks["size"].shape[1]
         to_q = np.zeros((dense.shape[1], 3))
@@ -103,13 +106,14 @@ class Yardstick:
     def blend(self, weights: np.ndarray, mean: float, ramps: dict[str, np.ndarray]) -> Blend:
         """`mean + table @ weights`, as a model that reads one essay at a time."""
         dense, *likenesses = np.split(weights, [-6, -3])
-        arrays = {"intercept": mean - self._means @ weights}
+        arrays = {"intercept": mean - self._means @ weights, "severity": 1}
         for name, own in zip(_SPARSE, likenesses, strict=True):
             arrays[name], dense = self._on_ngrams[name] @ own, dense + self._on_dense[name] @ own
         arrays["size"], arrays["style"] = np.split(dense, [self._basis["size_mean"].shape[0]])
         unlearnt = {"bigram_odds": np.zeros(BUCKETS), "sentence_weights": np.zeros((BUCKETS, 4))}
         guards = Guards({**ramps, **unlearnt, "filler_bias": 0, "filler_alarm": np.inf})
-        return Blend(None, self._basis, Arrays({**arrays, "mends": 1}), guards)
+        one_trait = {name: np.expand_dims(values, -1) for name, values in arrays.items()}
+        return Blend(None, self._basis, Arrays(one_trait), guards, turned=np.array([False]))
 
     def _uncentred(self, blocks: dict) -> np.ndarray:
         dense = np.hstack([blocks[name] for name in _DENSE])
@@ -126,15 +130,15 @@ def read_batch(texts: Sequence[str]) -> tuple[Batch, Yardstick]:
             f"takes at least {FEWEST_ESSAYS} different essays, and there are {len(distinct)}."
         )
     distinct = [distinct[row] for row in np.random.default_rng(0).permutation(len(distinct))]
-    reader, as_read = shared_reader(), list(map(mend, distinct))
-    sample = list(map(reader.features, in_batches(as_read[:MOST_ESSAYS])))
+    as_read = list(map(mend, distinct))
+    sample = list(map(read_features, in_batches(as_read[:MOST_ESSAYS])))
     yardstick = Yardstick(sample)
     tables = list(map(yardstick.table, sample))
     if rest := as_read[MOST_ESSAYS:]:
-        tables += [yardstick.table(reader.features(some)) for some in in_batches(rest)]
+        tables += [yardstick.table(read_features(some)) for some in in_batches(rest)]
 
     repeated, words = [], []
-    for structure in map(reader.structure, in_batches(as_read)):
+    for structure in map(LazyStructure, in_batches(as_read)):
         repeated.append(structure.repeated)
         words.append(row_sums(structure.sentence_lengths))
     place_of = {text: row for row, text in enumerate(distinct)}

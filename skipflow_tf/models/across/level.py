@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skipflow_tf.models.kind import COVERAGE
+from skipflow_tf.models.card import COVERAGE
 
 # What is assumed before any prompt is seen, with the weight of PRIOR_PROMPTS prompts: how far
 # prompts' means lie from each other, and their log deviations from what is predicted.

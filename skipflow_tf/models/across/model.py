@@ -11,7 +11,6 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.across.batch import FEATURES, Batch, Yardstick
 from skipflow_tf.models.across.level import Level, Prompt, level_of
 from skipflow_tf.models.plus.engine import PlusEngine
-from skipflow_tf.models.plus.features import shared_reader
 
 ANCHORS = 10
 PENALTY = 0.003  # However many essays there are, the next prompt will differ from theirs.
@@ -89,7 +88,7 @@ class AcrossModel:
     ) -> PlusEngine:
         weights = level.spread * batch.scaled(self.weights)
         blend = yardstick.blend(weights, level.mean, batch.ramps(self._deviation(batch, level)))
-        return PlusEngine([blend], scale, shared_reader().lexicon, None)
+        return PlusEngine([blend], [scale])
 
     def _deviation(self, batch: Batch, level: Level) -> float:
         """The unit of the penalties. There are none if low scores are the better ones."""

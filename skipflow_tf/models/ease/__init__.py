@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skipflow_tf.data.dataset import Dataset, Fold, ScoreScale
-from skipflow_tf.models.kind import ModelKind, OnEpoch, Trained, TrainedEngine
+from skipflow_tf.models.card import Card
+from skipflow_tf.models.kind import Engine, ModelKind, OnEpoch, Trained
 from skipflow_tf.settings.config import Config, Hardware
 
 if TYPE_CHECKING:
@@ -18,12 +19,12 @@ class EaseKind(ModelKind["Ease"]):
 
     def train(
         self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
-    ) -> Trained[TrainedEngine]:
+    ) -> Trained[Engine]:
         from skipflow_tf.models.ease.model import train
 
-        return train(config, dataset, fold, hardware, on_epoch)
+        return train(config, dataset, fold)
 
-    def open_exported(self, folder: Path) -> TrainedEngine:
+    def open_exported(self, folder: Path, card: Card) -> Engine:
         from skipflow_tf.models.ease.model import EaseEngine
 
         return EaseEngine.load(folder)
@@ -33,7 +34,7 @@ class EaseKind(ModelKind["Ease"]):
 
         return EaseEngine.load(folder / self.exported_as).members[0]
 
-    def join(self, members: Sequence["Ease"], scale: ScoreScale) -> TrainedEngine:
+    def join(self, members: Sequence["Ease"], scales: Sequence[ScoreScale]) -> Engine:
         from skipflow_tf.models.ease.model import EaseEngine
 
         return EaseEngine(members)

@@ -1,6 +1,8 @@
 """The one path from raw text to a score. The test set, `score` and the SavedModel all take it."""
 
 import contextlib
+import copy
+import functools
 import hashlib
 import logging
 import os
@@ -15,7 +17,8 @@ import numpy as np
 from skipflow_tf.backend import tf
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.kind import MAX_CHARACTERS, Card, Readings
+from skipflow_tf.models.card import BY_TRAIT, Card, Outputs, TraitCard
+from skipflow_tf.models.kind import MAX_CHARACTERS, Readings
 from skipflow_tf.readers.essay_text import MAY_NEED_CLEANING
 from skipflow_tf.storage import scratch
 from skipflow_tf.text import graph_tokens
@@ -26,7 +29,6 @@ from skipflow_tf.text.graph_tokens import as_tensor
 if TYPE_CHECKING:  # It imports Keras, which neither `ridge` nor a `SavedEngine` needs.
     from skipflow_tf.models.network.network import Network
 
-Outputs = dict[str, tf.Tensor]
 TEXT = tf.TensorSpec([None], tf.string, name="text")
 ESSAYS_A_THREAD = 256
 MOST_THREADS = 4  # Each holds a batch in memory.
@@ -36,80 +38,74 @@ _DEVICE = "CPU:0"  # A GPU rounds its products to TF32, and would give other sco
 class GraphEngine:
     """The mean of one or more `Network`s, ready to score or to export."""
 
-    mends = False  # Whether it reads each essay as `text.mending` leaves it.
+    guarded = mends = False
 
-    def __init__(self, members: Sequence["Network"], scale: ScoreScale) -> None:
-        self.members = members
-        self._scale = scale
+    def __init__(self, networks: Sequence["Network"], scales: Sequence[ScoreScale]) -> None:
+        self.networks, self._scales = networks, scales
 
     def read(self, texts: Sequence[str]) -> Readings:
         """Eagerly: the large parts are graphs already, and joining them would take seconds."""
         return _call(self._read_in_graph, texts)
 
     def export(self, folder: Path, card: Card) -> None:
-        def serve(text: tf.Tensor) -> Outputs:
-            outputs = self._served(self._read_in_graph(text), text, card)
-            return {**outputs, "needs_cleaning": _needs_cleaning(text)}
-
-        module = tf.Module()
-        module.resources = self._resources()
-        module.mends = tf.Variable(self.mends, trainable=False)
-        module.serve = tf.function(serve, [TEXT], autograph=False)
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        try:
-            with _no_absl_messages():
-                tf.saved_model.save(module, str(folder), module.serve, options)
-        except tf.errors.OpError as error:  # As on a full disk.
-            raise OSError(error.message.strip().partition("\n")[0]) from error
-
-    def _served(self, readings: Outputs, text: tf.Tensor, card: Card) -> Outputs:
-        return {**readings, **_judge(readings, _oversized(text), card)}
-
-    def _resources(self) -> list:
-        return [member.resources() for member in self.members]
-
-    def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
-        """Each member's scores, in [0, 1]; and the model's own advisories and penalty, if any."""
-        return [member(tokens) for member in self.members], {}
+        _export(self._read_in_graph, self._resources(), folder, card)
 
     def _read_in_graph(self, text: tf.Tensor) -> Outputs:
+        """string [batch] -> the fields of `Readings`"""
         text = graph_tokens.visible(tf.where(_oversized(text), "", text))
         tokens = graph_tokens.tokenize(text)
         has_words = tf.strings.regex_full_match(text, r"\C*?[\pL\pN]\C*")
-        fractions, own = self._score(text, tokens)
-        low, high = self._scale.minimum, self._scale.maximum
-        scores = low + (high - low) * tf.stack(fractions)  # [members, batch]
-        scores = tf.where(has_words, scores, np.nan)
-        return {
+        scores, of_guards = self._score(text, tokens)
+        scores = tf.where(has_words[:, None], tf.stack(scores), np.nan)  # [members, batch, traits]
+        readings = {
             "raw_score": tf.reduce_mean(scores, axis=0),
             "spread": tf.math.reduce_std(scores, axis=0),
             "words": tf.where(has_words, tf.cast(tokens.row_lengths(), tf.int32), 0),
-            **{
-                name: x & has_words if x.dtype == tf.bool else tf.where(has_words, x, np.nan)
-                for name, x in own.items()
-            },
         }
+        if of_guards:
+            readings["filler"] = of_guards["filler"] & has_words
+            readings["penalty"] = tf.where(has_words[:, None], of_guards["penalty"], np.nan)
+        return readings
+
+    def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
+        """Each member's raw scores, [batch, traits]; and what any guards found."""
+        (scale,) = self._scales
+        low, width = scale.minimum, scale.maximum - scale.minimum
+        return [low + width * network(tokens)[:, None] for network in self.networks], {}
+
+    def _resources(self) -> list:
+        """What a SavedModel has to hold for `_read_in_graph` to run."""
+        return [network.resources() for network in self.networks]
 
 
 class SavedEngine:
-    """An exported `GraphEngine`."""
+    """An exported `GraphEngine`, or one trait of it."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, card: Card) -> None:
+        self.guarded, self.mends = card.guarded, card.mends
         self._folder = folder.absolute()
+        self._column: int | None = None
         try:
             self._digest = _digest_of(folder)
             with _no_absl_messages(), _at_a_plain_path(folder) as path, tf.device(_DEVICE):
                 self._module = tf.saved_model.load(path)
             self._serve = self._module.signatures["serving_default"]
-            self.mends = bool(getattr(self._module, "mends", False))
         except Exception as error:  # TensorFlow and protobuf raise a dozen kinds.
             cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
             raise SkipFlowError(f"{folder}: the SavedModel is damaged: {cause}") from error
 
+    def only(self, column: int) -> "SavedEngine":
+        narrowed = copy.copy(self)
+        narrowed._column = column
+        return narrowed
+
     def read(self, texts: Sequence[str]) -> Readings:
-        return _call(self._serve, texts)
+        return _call(self._read_in_graph, texts)
 
     def export(self, folder: Path, card: Card) -> None:
+        if self._column is not None:  # It needs the signature of a single score.
+            _export(self._read_in_graph, [self._module], folder, card)
+            return
         with contextlib.suppress(FileNotFoundError):
             shutil.copytree(self._folder, folder, dirs_exist_ok=True)
             if _digest_of(folder) == self._digest:
@@ -119,6 +115,36 @@ class SavedEngine:
             "so the scorer cannot be saved. It still scores."
         )
 
+    def _read_in_graph(self, text: tf.Tensor) -> Outputs:
+        """Undoes `Card.signature`."""
+        readings = {
+            name: x for name, x in self._serve(text=text).items() if name in Readings._fields
+        }
+        for name in readings.keys() & BY_TRAIT:
+            if self._column is not None:
+                readings[name] = readings[name][:, self._column, None]
+            elif readings[name].shape.rank == 1:
+                readings[name] = tf.expand_dims(readings[name], 1)
+        return readings
+
+
+def _export(
+    read: Callable[[tf.Tensor], Outputs], resources: list, folder: Path, card: Card
+) -> None:
+    def serve(text: tf.Tensor) -> Outputs:
+        judge = functools.partial(_judge, oversized=_oversized(text), card=card)
+        return card.signature(read(text), judge) | {"needs_cleaning": _needs_cleaning(text)}
+
+    module = tf.Module()
+    module.resources = resources
+    module.serve = tf.function(serve, [TEXT], autograph=False)
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    try:
+        with _no_absl_messages():
+            tf.saved_model.save(module, str(folder), module.serve, options)
+    except tf.errors.OpError as error:  # As on a full disk.
+        raise OSError(error.message.strip().partition("\n")[0]) from error
+
 
 def _digest_of(saved_model: Path) -> bytes:
     """The index holds a checksum of each variable, so the weights need not be read."""
@@ -126,19 +152,19 @@ def _digest_of(saved_model: Path) -> bytes:
     return hashlib.sha256(b"".join(map(Path.read_bytes, parts))).digest()
 
 
-def _call(function: Callable[..., Outputs], texts: Sequence[str]) -> Readings:
+def _call(function: Callable[[tf.Tensor], Outputs], texts: Sequence[str]) -> Readings:
     # An oversized text is not read, so only enough of it to show its size is copied.
     texts = [text[: MAX_CHARACTERS + 1] for text in texts]
 
     def read(batch: Sequence[str]) -> Outputs:
         with tf.device(_DEVICE), as_traced():
-            return function(text=as_tensor(batch))
+            return function(as_tensor(batch))
 
     # Reading a batch is mostly one op after another, so each core takes a batch of its own.
     cores = tf.config.threading.get_inter_op_parallelism_threads() or os.cpu_count() or 1
     with ThreadPoolExecutor(min(cores, MOST_THREADS)) as pool:
         outputs = list(pool.map(read, in_batches(texts, ESSAYS_A_THREAD)))
-    names = outputs[0].keys() & Readings._fields
+    names = outputs[0].keys()
     return Readings(**{name: np.concatenate([part[name] for part in outputs]) for name in names})
 
 
@@ -153,11 +179,11 @@ def _needs_cleaning(text: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_full_match(single_spaced, MAY_NEED_CLEANING)
 
 
-def _judge(readings: Outputs, oversized: tf.Tensor, card: Card) -> Outputs:
-    """`scorer.judge`, in the graph."""
-    scale, words = card.scale, readings["words"]
+def _judge(readings: Outputs, trait: TraitCard, oversized: tf.Tensor, card: Card) -> Outputs:
+    """`judge` and `judge_length` of `serving.scorer`, in the graph."""
+    scale, words = trait.scale, readings["words"]
     steps = (tf.cast(readings["raw_score"], tf.float64) - scale.minimum) / scale.step
-    nearest, margin = tf.round(steps), card.margin / scale.step
+    nearest, margin = tf.round(steps), trait.margin / scale.step
 
     def point(rank: tf.Tensor) -> tf.Tensor:
         score = scale.minimum + scale.step * tf.clip_by_value(rank, 0, scale.size - 1)

@@ -2,13 +2,13 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from skipflow_tf.backend import keras
 from skipflow_tf.data.dataset import Dataset, Essays, Fold
-from skipflow_tf.models.kind import Epoch, Trained
+from skipflow_tf.models.kind import OnEpoch, Trained
 from skipflow_tf.models.network.devices import place
 from skipflow_tf.models.network.engine import GraphEngine
 from skipflow_tf.models.network.fit import Examples, Task, fit
@@ -20,15 +20,45 @@ from skipflow_tf.text.vocabulary import Vocabulary, without_outliers
 
 logger = logging.getLogger(__name__)
 
-# A fold's training and dev essays -> what a network learns from.
-
 NEVER_CUT = 1000  # Tokens. Even beside short answers, an essay of this many costs little.
+LEAST_USEFUL_QWK = 0.1
+
+
+def train(
+    config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+) -> Trained[GraphEngine]:
+    placement, scale = place(hardware), dataset.essays.scale
+    keras.backend.clear_session()  # A worker trains many folds.
+    fits = []
+    for seed in range(config.seed, config.seed + config.ensemble):
+        member = dataclasses.replace(config, seed=seed % 2**31)
+        task, vocabulary, coverage = prepare(member, dataset.essays, fold)
+        fits.append(fit(member, task, placement, on_epoch))
+
+    if not all(each.best.dev_qwk >= LEAST_USEFUL_QWK for each in fits):
+        logger.warning(
+            f"warning: {dataset.name}: a fold's network learnt next to nothing: its dev QWK never "
+            f"reached {LEAST_USEFUL_QWK}. Check the scores, or try more --epochs or another "
+            "--learning_rate."
+        )
+    network = Network(mean_of([each.model for each in fits]), vocabulary)
+    return Trained(
+        engine=GraphEngine([network], [scale]),
+        dev_scores=scale.from_unit(np.mean([each.dev_scores for each in fits], axis=0))[:, None],
+        train_words=np.array([len(essay) for essay in task.train.tokens]),
+        parameters=sum(weight.numpy().size for weight in weights_of(network.model)),
+        history=[epoch for each in fits for epoch in each.history],
+        best_epochs=[each.best.epoch for each in fits],
+        coverage=coverage,
+        save=network.save,
+        embedding_parameters=len(fits) * task.embeddings.size,
+    )
 
 
 def prepare(
     config: Config, essays: Essays, fold: Fold, tokens: Sequence[Sequence[str]] | None = None
 ) -> tuple[Task, Vocabulary, float | None]:
-    """Also returns the vocabulary, and the share of it that has pretrained vectors.
+    """What a network learns from; the vocabulary; and the share of it that has pretrained vectors.
 
     `tokens`, for every essay, replace NLTK's.
     """
@@ -63,41 +93,3 @@ def _with_outliers_cut(
                 "the others, so the network learns from its opening only."
             )
     return kept
-
-
-LEAST_USEFUL_QWK = 0.1
-
-
-def train(
-    config: Config,
-    dataset: Dataset,
-    fold: Fold,
-    hardware: Hardware,
-    on_epoch: Callable[[Epoch], None],
-) -> Trained[GraphEngine]:
-    placement, scale = place(hardware), dataset.essays.scale
-    keras.backend.clear_session()  # A worker trains many folds.
-    fits = []
-    for seed in range(config.seed, config.seed + config.ensemble):
-        member = dataclasses.replace(config, seed=seed % 2**31)
-        task, vocabulary, coverage = prepare(member, dataset.essays, fold)
-        fits.append(fit(member, task, placement, on_epoch))
-
-    if not all(each.best.dev_qwk >= LEAST_USEFUL_QWK for each in fits):
-        logger.warning(
-            f"warning: {dataset.name}: a fold's network learnt next to nothing: its dev QWK never "
-            f"reached {LEAST_USEFUL_QWK}. Check the scores, or try more --epochs or another "
-            "--learning_rate."
-        )
-    network = Network(mean_of([each.model for each in fits]), vocabulary)
-    return Trained(
-        engine=GraphEngine([network], scale),
-        dev_scores=scale.from_unit(np.mean([each.dev_scores for each in fits], axis=0)),
-        train_words=np.array([len(essay) for essay in task.train.tokens]),
-        parameters=sum(weight.numpy().size for weight in weights_of(network.model)),
-        history=[epoch for each in fits for epoch in each.history],
-        best_epochs=[each.best.epoch for each in fits],
-        coverage=coverage,
-        save=network.save,
-        embedding_parameters=len(fits) * task.embeddings.size,
-    )

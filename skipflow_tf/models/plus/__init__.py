@@ -1,22 +1,37 @@
-"""`skipflow_plus` and `ridge`: a guarded ridge model on features, with or without SkipFlow."""
+"""A guarded ridge model on features: with a network it is `skipflow_plus`, and without, `ridge`."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skipflow_tf.data.dataset import Dataset, Fold, JointDataset, ScoreScale
-from skipflow_tf.models.kind import ModelKind, OnEpoch, Trained, TrainedEngine
-from skipflow_tf.models.network import KindWithNetwork
+from skipflow_tf.data.dataset import Dataset, Fold, ScoreScale
+from skipflow_tf.models.kind import Engine, ModelKind, OnEpoch, Trained
+from skipflow_tf.models.network import prepare_networks
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
 
 if TYPE_CHECKING:
-    from skipflow_tf.models.plus.fold import StoredFold
-
-# `skipflow_plus`: SkipFlow with a ridge model on features, and guards against gaming.
+    from skipflow_tf.models.plus.engine import Blend
 
 
-class KindWithRidge(ModelKind["StoredFold"]):
+class PlusKind(ModelKind["Blend"]):
     fits_traits_together = True
+
+    def train(
+        self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+    ) -> Trained[Engine]:
+        from skipflow_tf.models.plus.fold import train
+
+        return train(config, dataset, fold, hardware, on_epoch)
+
+    def load(self, folder: Path, config: Config) -> "Blend":
+        from skipflow_tf.models.plus.engine import Blend
+
+        return Blend.load(folder, config.variant)
+
+    def join(self, members: Sequence["Blend"], scales: Sequence[ScoreScale]) -> Engine:
+        from skipflow_tf.models.plus.engine import PlusEngine
+
+        return PlusEngine(members, scales)
 
     def prepare(self, configs: Sequence[Config], datasets: Sequence[Dataset]) -> None:
         for source, layer in {(config.encoder, config.encoder_layer) for config in configs}:
@@ -24,42 +39,8 @@ class KindWithRidge(ModelKind["StoredFold"]):
                 from skipflow_tf.models.encoder.checkpoint import read_checkpoint
 
                 read_checkpoint(source, layer)
-        super().prepare(configs, datasets)
+        if networks := [config for config in configs if config.variant.neural]:
+            from skipflow_tf.models.plus.mending import mended
 
-    def load(self, folder: Path, config: Config) -> "StoredFold":
-        from skipflow_tf.models.plus.fold import load
-
-        return load(folder, config.variant)
-
-    def join(self, members: Sequence["StoredFold"], scale: ScoreScale) -> TrainedEngine:
-        from skipflow_tf.models.plus.fold import engine_of
-
-        return engine_of([member.blend for member in members], scale, members[0].encoder)
-
-
-class PlusKind(KindWithRidge, KindWithNetwork["StoredFold"]):
-    def texts_to_learn_from(self, dataset: Dataset) -> Sequence[str]:
-        from skipflow_tf.models.plus.guard_fitting import mended
-
-        return mended(dataset.essays).texts
-
-    def train(
-        self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
-    ) -> Trained[TrainedEngine]:
-        from skipflow_tf.models.plus.fold import train, train_with_network
-
-        if isinstance(dataset, JointDataset):
-            return train_with_network(config, dataset, fold, hardware, on_epoch)
-        return train(config, dataset, fold, hardware, on_epoch)
-
-
-# `ridge`: `skipflow_plus` without its network. It shares that kind's engine and stored files.
-
-
-class RidgeKind(KindWithRidge):
-    def train(
-        self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
-    ) -> Trained[TrainedEngine]:
-        from skipflow_tf.models.plus.fold import train_ridge
-
-        return train_ridge(config, dataset, fold, hardware)
+            public = (each.essays for each in datasets if each.essays.is_public)
+            prepare_networks(networks, map(mended, public))

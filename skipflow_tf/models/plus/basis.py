@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,12 +15,16 @@ from skipflow_tf.models.plus.features import (
     ESSAYS_A_READING,
     Counts,
     Features,
-    shared_reader,
+    read_features,
 )
-from skipflow_tf.models.plus.ridge import Matrix
 from skipflow_tf.text.batches import in_batches
 
-# Fitted parameters, which a graph reads and a file stores.
+SPARSE, DENSE = ("words", "characters"), ("size", "style", "encoded")
+ROWS_AT_ONCE = 1000
+MIN_ESSAYS = 2  # An n-gram in fewer is ignored.
+LANDMARKS = 300
+GAMMA = 0.1
+MOST_DEVIATIONS = 4.0  # An essay far from all the others is not extrapolated to.
 
 
 class Arrays(tf.Module):
@@ -44,15 +48,12 @@ class Arrays(tf.Module):
         return {name: variable.numpy() for name, variable in self._held.items()}
 
 
-# The features of many essays outside the graph: read once, and small enough for 100,000.
-
-SPARSE, DENSE = ("words", "characters"), ("size", "style", "encoded")
-ROWS_AT_ONCE = 1000
-
-
 @dataclasses.dataclass(frozen=True, eq=False)
 class FeatureTable:
-    """`table[rows]` is a view of some of its essays, and copies no features."""
+    """The features of many essays outside the graph: read once, and small enough for 100,000.
+
+    `table[rows]` is a view of some of its essays, and copies no features.
+    """
 
     counts: dict[str, sparse.csr_array]  # For each of SPARSE.
     values: dict[str, np.ndarray]  # For those of DENSE that were read.
@@ -128,7 +129,7 @@ class TfIdf:
 @functools.lru_cache(maxsize=1)  # A worker's folds have the same essays.
 def read_table(texts: tuple[str, ...]) -> FeatureTable:
     batches = in_batches(texts, ESSAYS_A_READING)
-    return FeatureTable.of(map(shared_reader().features, batches))
+    return FeatureTable.of(map(read_features, batches))
 
 
 def _compact(counts: Counts) -> sparse.csr_array:
@@ -138,18 +139,11 @@ def _compact(counts: Counts) -> sparse.csr_array:
     return matrix
 
 
-# Features -> the blocks in which the ridge model is linear.
-
-MIN_ESSAYS = 2  # An n-gram in fewer is ignored.
-LANDMARKS = 300
-GAMMA = 0.1
-MOST_DEVIATIONS = 4.0  # An essay far from all the others is not extrapolated to.
-
-
 class Basis(Arrays):
+    """What the training essays say about each feature: its rarity, or its mean and scale."""
+
     @classmethod
-    def fit(cls, batches: Sequence[Features] | FeatureTable) -> "Basis":
-        table = batches if isinstance(batches, FeatureTable) else FeatureTable.of(batches)
+    def fit(cls, table: FeatureTable) -> Self:
         arrays, dense = {}, table.dense()
         for name in SPARSE:
             having = table.essays_with(name)
@@ -169,9 +163,6 @@ class Basis(Arrays):
         whitening = vectors[:, kept] / np.sqrt(values[kept])
         return cls({**arrays, "landmarks": landmarks, "whitening": whitening})
 
-    def blocks(self, features: Features) -> dict[str, Counts | tf.Tensor]:
-        return self.dense_blocks(features) | {name: self._tf_idf(features, name) for name in SPARSE}
-
     def dense_blocks(self, features: Features) -> dict[str, tf.Tensor]:
         closeness = _closeness(self._surface(features), self["landmarks"])
         blocks = {
@@ -182,22 +173,11 @@ class Basis(Arrays):
             blocks["encoded"] = self._standardised(features, "encoded")
         return blocks
 
-    def matrices(self, batches: Sequence[Features]) -> dict[str, Matrix]:
-        """`blocks` for all the batches' essays, outside the graph."""
-        blocks = self.views(FeatureTable.of(batches))
-        return {name: block.whole() if name in SPARSE else block for name, block in blocks.items()}
-
     def views(self, table: FeatureTable) -> dict[str, Any]:
-        """As `matrices`, but the n-grams' blocks are `TfIdf`s, which take no memory."""
+        """Every block, outside the graph. The n-grams' are `TfIdf`s, which take no memory."""
         parts = [self.dense_blocks(chunk.dense()) for chunk in table.chunks()]
         dense = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return dense | {name: TfIdf(table, name, self[f"{name}_idf"].numpy()) for name in SPARSE}
-
-    def _tf_idf(self, features: Features, name: str) -> Counts:
-        block: Counts = getattr(features, name)
-        values = (1 + tf.math.log(block.counts)) * tf.gather(self[f"{name}_idf"], block.buckets)
-        norms = tf.gather(tf.sqrt(block.row_sums(values**2)), block.rows)
-        return block._replace(counts=tf.math.divide_no_nan(values, norms))
 
     def _standardised(self, features: Features, name: str) -> tf.Tensor:
         z = tf.subtract(getattr(features, name), self[f"{name}_mean"]) * self[f"{name}_scale"]
@@ -212,28 +192,28 @@ def _closeness(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
     return tf.exp(-GAMMA * tf.reduce_sum(tf.math.squared_difference(a[:, None], b[None]), 2))
 
 
-# Several folds' weights on n-grams in one table, so that an essay's n-grams are looked up once.
-#
-# With v = 1 + log(count), a fold's score on a tf-idf block is Σ v idf w / √(Σ v² idf²). So each
-# block takes two products with the counts, however many folds there are.
-
-
 class NgramWeights(Arrays):
+    """Several folds' weights in one table, so that an essay's n-grams are looked up once.
+
+    With v = 1 + log(count), a fold's score on a tf-idf block is Σ v idf w / √(Σ v² idf²). So each
+    block takes two products with the counts, however many folds there are.
+    """
+
     @classmethod
     def side_by_side(cls, bases: Sequence[Basis], weights: Sequence[Arrays]) -> "NgramWeights":
         arrays: dict[str, np.ndarray] = {}
         for name in SPARSE:
             idf = np.stack([basis[f"{name}_idf"] for basis in bases], 1)  # [BUCKETS, folds]
-            stacked = np.stack([each[name] for each in weights], 1)  # [BUCKETS, folds, (traits)]
+            stacked = np.stack([each[name] for each in weights], 1)  # [BUCKETS, folds, traits]
             arrays |= {name: (stacked.T * idf.T).T, f"{name}_squared_idf": idf**2}
         return cls(arrays)
 
     def scores(self, features: Features) -> tf.Tensor:
-        """[batch, folds], or [batch, folds, traits]."""
+        """[batch, folds, traits]"""
         return sum(self._on_block(name, getattr(features, name)) for name in SPARSE)
 
     def _on_block(self, name: str, block: Counts) -> tf.Tensor:
         v = 1 + tf.math.log(block.counts)
         sums = block._replace(counts=v).dot(self[name])
         norms = tf.sqrt(block._replace(counts=v * v).dot(self[f"{name}_squared_idf"]))
-        return tf.math.divide_no_nan(sums, norms[..., None] if sums.shape.rank == 3 else norms)
+        return tf.math.divide_no_nan(sums, norms[..., None])

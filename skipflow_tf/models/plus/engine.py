@@ -1,34 +1,35 @@
-"""`skipflow_plus` inside the graph: SkipFlow and a ridge model, blended, calibrated and guarded."""
+"""`plus` inside the graph: a ridge model and any network, blended, calibrated and guarded."""
 
 import copy
 import dataclasses
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from skipflow_tf.backend import tf
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.encoder.cache import through_cache
+from skipflow_tf.models.card import Card, Outputs
+from skipflow_tf.models.encoder.cache import load_encoder, through_cache
 from skipflow_tf.models.encoder.transformer import Encoder
-from skipflow_tf.models.kind import Card, Readings, named_for
-from skipflow_tf.models.network.engine import GraphEngine, Outputs
+from skipflow_tf.models.network.engine import GraphEngine
 from skipflow_tf.models.plus import mending
 from skipflow_tf.models.plus.basis import Arrays, Basis, NgramWeights
 from skipflow_tf.models.plus.features import (
     BUCKETS,
-    Counts,
     Features,
-    Lexicon,
     features_of,
+    shared_lexicon,
     structure_of,
 )
 from skipflow_tf.models.plus.guards import Guards
+from skipflow_tf.settings.config import NO_ENCODER, Config
 from skipflow_tf.settings.variants import Variant
-from skipflow_tf.storage import files
+from skipflow_tf.storage import files, migrate
+from skipflow_tf.storage.run_folder import FORMAT_VERSION
 from skipflow_tf.text import graph_tokens
 from skipflow_tf.text.graph import TEXTS, traced_once
 from skipflow_tf.text.sentences import split_sentences
@@ -36,102 +37,23 @@ from skipflow_tf.text.sentences import split_sentences
 if TYPE_CHECKING:
     from skipflow_tf.models.network.network import Network
 
-# `skipflow_plus` inside the graph: SkipFlow and a ridge model, blended, calibrated and guarded.
-
 FILE = "plus.npz"
-_PARTS = {"basis": Basis, "blend": Arrays, "guards": Guards}
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Blend:
-    """One fold's model. With traits, weights are [..., traits] and scores [traits, batch]."""
-
-    network: "Network | None"  # `ridge` has none.
-    basis: Basis
-    blend: Arrays  # The weights of the network and of each of the basis's blocks; the intercept.
-    guards: Guards
-
-    @property
-    def mends(self) -> bool:
-        """Whether it was fitted to mended text. A stored fold may have read essays as written."""
-        return "mends" in self.blend
-
-    @property
-    def has_traits(self) -> bool:
-        return "severity" in self.blend
-
-    def __call__(
-        self, tokens: tf.RaggedTensor, features: Features, suspicions: tf.Tensor
-    ) -> tf.Tensor:
-        """-> float32 [batch], in [0, 1]."""
-        return self.guarded(self.unguarded(tokens, features), suspicions)
-
-    def guarded(self, score: tf.Tensor, suspicions: tf.Tensor) -> tf.Tensor:
-        penalty = self.guards.penalty(suspicions)
-        if self.has_traits:
-            penalty *= self.blend["severity"][:, None]
-        return tf.maximum(score - penalty, 0.0)
-
-    def unguarded(
-        self, tokens: tf.RaggedTensor, features: Features, on_ngrams: tf.Tensor | None = None
-    ) -> tf.Tensor:
-        """`on_ngrams` is the n-grams' part of the score, from a caller that has it already."""
-
-        def for_each_trait(values: tf.Tensor) -> tf.Tensor:
-            return values[..., None] if self.has_traits else values
-
-        score = tf.convert_to_tensor(self.blend["intercept"])
-        if self.network:
-            score += self.blend["network"] * for_each_trait(self.network(tokens))
-        blocks = self.basis.blocks
-        if on_ngrams is not None:
-            score, blocks = score + on_ngrams, self.basis.dense_blocks
-        for name, block in blocks(features).items():
-            if isinstance(block, Counts):
-                score += block.dot(self.blend[name])
-            else:
-                score += tf.reduce_sum(for_each_trait(block) * self.blend[name], 1)
-        # Capped first, so that an essay from beyond the top of the scale pays its penalty too.
-        return tf.clip_by_value(tf.transpose(score) if self.has_traits else score, 0.0, 1.0)
-
-    def save(self, folder: Path) -> None:
-        if self.network:
-            self.network.save(folder)
-        parts = {part: getattr(self, part).numpy() for part in _PARTS}
-        arrays = {f"{part}/{k}": v for part, named in parts.items() for k, v in named.items()}
-        with files.atomic(folder / FILE) as draft:
-            np.savez_compressed(draft, **arrays)
-
-    @classmethod
-    def load(cls, folder: Path, variant: Variant | None = None) -> "Blend":
-        parts: dict[str, dict[str, np.ndarray]] = {part: {} for part in _PARTS}
-        try:
-            with np.load(folder / FILE, allow_pickle=False) as stored:
-                for key, array in stored.items():
-                    part, name = key.split("/")
-                    parts[part][name] = array
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise SkipFlowError(f"{folder / FILE}: is missing or damaged.") from error
-        network = None
-        if not (variant and variant.regressor):
-            from skipflow_tf.models.network.network import Network  # `ridge` does without Keras.
-
-            network = Network.load(folder, variant)
-        return cls(network, *(kind(parts[part]) for part, kind in _PARTS.items()))
+ENCODER_FILE = "encoder.json"
 
 
 class PlusEngine(GraphEngine):
-    """The members share one reading of the text."""
+    """The mean of one or more folds' `Blend`s, which share one reading of the text."""
 
-    def __init__(
-        self, members: Sequence[Blend], scale: ScoreScale, lexicon: Lexicon, encoder: Encoder | None
-    ) -> None:
-        super().__init__([member.network for member in members if member.network], scale)
-        self._blends, self._lexicon, self._encoder = members, lexicon, encoder
+    guarded = True
+
+    def __init__(self, members: Sequence["Blend"], scales: Sequence[ScoreScale]) -> None:
+        super().__init__([member.network for member in members if member.network], scales)
         self.mends = all(member.mends for member in members)
+        self._members, self._lexicon = members, shared_lexicon()
+        self._encoder = encoder = members[0].encoder.load() if members[0].encoder else None
         if encoder is not None:
             self._encode: Callable = traced_once(TEXTS)(lambda text: through_cache(encoder, text))
-        bases, weights = [each.basis for each in members], [each.blend for each in members]
+        bases, weights = [each.basis for each in members], [each.weights for each in members]
         self._ngrams = NgramWeights.side_by_side(bases, weights)
         self._guards = Guards.side_by_side([each.guards for each in members])
 
@@ -141,34 +63,22 @@ class PlusEngine(GraphEngine):
             exported._encode = self._encoder
         GraphEngine.export(exported, folder, card)
 
-    def _resources(self) -> list:
-        """The members' weights on n-grams are saved once, side by side."""
-        parts = [getattr(member, part) for member in self._blends for part in _PARTS]
-        own = [each for part in parts for each in part.variables if each.shape[:1] != [BUCKETS]]
-        return [
-            *super()._resources(),
-            own,
-            self._ngrams,
-            self._guards,
-            self._lexicon,
-            self._encoder,
-        ]
-
     def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
         readings = {
             mends: self._read_for_all(text, tokens, mends)
-            for mends in {member.mends for member in self._blends}
+            for mends in {member.mends for member in self._members}
         }
-        fractions, taken, past_alarm = [], [], []
-        for place, member in enumerate(self._blends):
-            tokens, features, on_ngrams, everyones = readings[member.mends]
-            suspicions = everyones[:, place]
+        scores, taken, past_alarm = [], [], []
+        for place, member in enumerate(self._members):
+            tokens, features, on_ngrams, suspicions = readings[member.mends]
             unguarded = member.unguarded(tokens, features, on_ngrams[:, place])
-            fractions.append(member.guarded(unguarded, suspicions))
-            taken.append(unguarded - fractions[-1])
-            past_alarm.append(member.guards.past_alarm(suspicions))
-        penalty = (self._scale.maximum - self._scale.minimum) * tf.reduce_mean(taken, axis=0)
-        return fractions, {"filler": tf.reduce_mean(past_alarm, axis=0) > 0, "penalty": penalty}
+            guarded = member.guarded(unguarded, suspicions[:, place])
+            lowest, width = member.lines(self._scales).astype(np.float32)
+            scores.append(guarded * width + lowest)
+            taken.append((unguarded - guarded) * abs(width))
+            past_alarm.append(member.guards.past_alarm(suspicions[:, place]))
+        filler = tf.reduce_mean(past_alarm, axis=0) > 0
+        return scores, {"filler": filler, "penalty": tf.reduce_mean(taken, axis=0)}
 
     def _read_for_all(
         self, text: tf.Tensor, tokens: tf.RaggedTensor, mends: bool
@@ -178,50 +88,119 @@ class PlusEngine(GraphEngine):
             text = mending.mend(text)
             tokens = graph_tokens.tokenize(text)
         split = split_sentences(tokens, keep_closers=mends)
-        features = features_of(text, tokens, self._lexicon, split)
+        features = features_of(text, tokens, split)
         if self._encoder is not None:
             features = features._replace(encoded=self._encode(text))
         suspicions = self._guards.suspicions(structure_of(tokens, split))
         return tokens, features, self._ngrams.scores(features), suspicions
 
-
-# The graph that gives all of a prompt's traits from one reading of the text.
-
-BY_TRAIT = ("raw_score", "spread", "penalty")  # The readings that are [batch, traits].
-
-
-class JointEngine(PlusEngine):
-    """Its own scale is [0, 1]. The members know each trait's."""
-
-    def _read_in_graph(self, text: tf.Tensor) -> Outputs:
-        readings, fitted = super()._read_in_graph(text), self._blends[0].blend
-        width = fitted["highest"] - fitted["lowest"]  # Negative for a trait that is best when low.
-        sizes = {name: tf.abs(width) * tf.transpose(readings[name]) for name in BY_TRAIT}
-        raw = fitted["lowest"] + width * tf.transpose(readings["raw_score"])
-        return {**readings, **sizes, "raw_score": raw}
-
-    def _served(self, readings: Outputs, text: tf.Tensor, card: Card) -> Outputs:
-        outputs: Outputs = {}
-        for column, trait in enumerate(card.traits):
-            own = super()._served(one_trait(readings, column), text, card.of_trait(trait))
-            outputs |= named_for(trait, own)
-        return outputs | readings
-
-
-class NarrowedEngine(GraphEngine):
-    """One trait of an exported `JointEngine`, for a SavedModel with a single score."""
-
-    def __init__(self, folder: Path, column: int, scale: ScoreScale) -> None:
-        super().__init__([], scale)
-        self._whole, self._column = tf.saved_model.load(str(folder)), column
-
     def _resources(self) -> list:
-        return [self._whole]
+        """The members' weights on n-grams are saved once, side by side."""
+        parts = [part for member in self._members for part in member.parts().values()]
+        own = [each for part in parts for each in part.variables if each.shape[:1] != [BUCKETS]]
+        shared = self._ngrams, self._guards, self._lexicon, self._encoder
+        return [*super()._resources(), own, *shared]
 
-    def _read_in_graph(self, text: tf.Tensor) -> Outputs:
-        outputs = self._whole.signatures["serving_default"](text=text)
-        return one_trait({name: outputs[name] for name in Readings._fields}, self._column)
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Blend:
+    """One fold's model. Its scores are [batch, traits], in [0, 1]."""
+
+    network: "Network | None"  # `ridge` has none.
+    basis: Basis
+    # Each is [..., traits]: one for each of the basis's blocks, network, intercept and severity.
+    weights: Arrays
+    guards: Guards
+    turned: np.ndarray  # [traits]: whether 1 stands for the bottom of its scale.
+    mends: bool = True  # Whether it was fitted to mended text, or to essays as they were written.
+    encoder: "UsedEncoder | None" = None
+
+    def unguarded(
+        self, tokens: tf.RaggedTensor, features: Features, on_ngrams: tf.Tensor
+    ) -> tf.Tensor:
+        """`on_ngrams` is the n-grams' part of the score."""
+        score = tf.convert_to_tensor(self.weights["intercept"])
+        if self.network:
+            score += self.weights["network"] * self.network(tokens)[:, None]
+        score += on_ngrams
+        for name, block in self.basis.dense_blocks(features).items():
+            score += tf.reduce_sum(block[..., None] * self.weights[name], 1)
+        # Capped first, so that an essay from beyond the top of the scale pays its penalty too.
+        return tf.clip_by_value(score, 0.0, 1.0)
+
+    def guarded(self, score: tf.Tensor, suspicions: tf.Tensor) -> tf.Tensor:
+        penalty = self.guards.penalty(suspicions)[:, None] * self.weights["severity"]
+        return tf.maximum(score - penalty, 0.0)
+
+    def lines(self, scales: Sequence[ScoreScale]) -> np.ndarray:
+        """[2, traits]: the point that 0 stands for, and how far from it 1 is."""
+        low, high = np.transpose([(scale.minimum, scale.maximum) for scale in scales])
+        return np.where(self.turned, [high, low - high], [low, high - low])
+
+    def parts(self) -> dict[str, Arrays]:
+        return {"basis": self.basis, "blend": self.weights, "guards": self.guards}
+
+    def save(self, folder: Path) -> None:
+        if self.network:
+            self.network.save(folder)
+        if self.encoder:
+            files.write_json(folder / ENCODER_FILE, self.encoder._asdict())
+        arrays: Outputs = {
+            f"{part}/{name}": array
+            for part, named in self.parts().items()
+            for name, array in named.numpy().items()
+        }
+        with files.atomic(folder / FILE) as draft:
+            np.savez_compressed(
+                draft, format_version=FORMAT_VERSION, turned=self.turned, mends=self.mends, **arrays
+            )
+
+    @classmethod
+    def load(cls, folder: Path, variant: Variant) -> "Blend":
+        encoder = UsedEncoder.read(path) if (path := folder / ENCODER_FILE).exists() else None
+        try:
+            with np.load(folder / FILE, allow_pickle=False) as file:
+                stored = migrate.blend_arrays(dict(file))
+            turned, mends = stored["turned"], bool(stored["mends"])
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise SkipFlowError(f"{folder / FILE}: is missing or damaged.") from error
+
+        def part(prefix: str) -> dict[str, np.ndarray]:
+            return {k.removeprefix(prefix): v for k, v in stored.items() if k.startswith(prefix)}
+
+        network = None
+        if variant.neural:
+            from skipflow_tf.models.network.network import Network  # `ridge` does without Keras.
+
+            network = Network.load(folder, variant)
+        parts = Basis(part("basis/")), Arrays(part("blend/")), Guards(part("guards/"))
+        return cls(network, *parts, turned, mends, encoder)
 
 
-def one_trait(readings: Outputs, column: int) -> Outputs:
-    return {name: x[:, column] if name in BY_TRAIT else x for name, x in readings.items()}
+class UsedEncoder(NamedTuple):
+    """The frozen transformer that a fold took features from, which it does not store itself."""
+
+    name: str
+    layer: int
+    context: str
+    checksum: str
+
+    @classmethod
+    def of(cls, config: Config) -> "UsedEncoder | None":
+        if config.encoder == NO_ENCODER:
+            return None
+        reading = config.encoder, config.encoder_layer, config.encoder_context
+        return cls(*reading, checksum=load_encoder(*reading)[1])
+
+    @classmethod
+    def read(cls, path: Path) -> "UsedEncoder":
+        used = cls(**migrate.used_encoder(files.read_json(path)))
+        if load_encoder(used.name, used.layer, used.context)[1] != used.checksum:
+            raise SkipFlowError(
+                f"{path}: {used.name} has changed since this fold was trained. "
+                "Restore it, or train again with --overwrite."
+            )
+        return used
+
+    def load(self) -> Encoder:
+        return load_encoder(self.name, self.layer, self.context)[0]

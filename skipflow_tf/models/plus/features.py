@@ -1,8 +1,12 @@
-"""All that `skipflow_plus` reads from a batch of essays. No fold's training changes any of it."""
+"""All that `plus` reads from a batch of essays. No fold's training changes any of it.
+
+It is all computed inside the graph, so training sees what serving will. N-grams are hashed, which
+keeps students' phrases out of a model.
+"""
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,11 +28,31 @@ from skipflow_tf.text.graph import (
 from skipflow_tf.text.graph_tokens import as_tensor, tokenize
 from skipflow_tf.text.sentences import split_sentences
 
-# Hashed n-grams, counted inside the graph. Hashing keeps students' phrases out of a model.
-
 _BITS = 18
 BUCKETS = 2**_BITS
 MOST_LETTERS = 24  # The rest of a longer token gives no character n-grams.
+REPEAT_SIZE = 4
+ESSAYS_A_READING = 128  # The hash tables that count more essays' n-grams outgrow the CPU's cache.
+
+_UNLISTED = -1.0
+_RARE = math.log(20)  # Fewer uses than this in a million words of general English.
+
+# Each gives the feature log(1 + matches).
+_MARKS = (
+    '["“”]',
+    r"\?",
+    "!",
+    "[;:]",
+    r"\(",
+    "-",
+    r"\bi\b",
+    r"[,.]\pL| [,.]",  # Punctuation with the space on the wrong side.
+    # ASAP's stand-ins for names and numbers, or the real ones.
+    r"@[A-Z]|[\p{Ll},] \p{Lu}\p{Ll}",
+    r"@CAPS",
+    r"@(?:NUM|PERCENT|MONEY)|\b\d+",
+    r"@(?:PERSON|DR|ORG|LOC)",
+)
 
 
 class Counts(NamedTuple):
@@ -84,6 +108,73 @@ class Counts(NamedTuple):
         return sparse.csr_array((np.asarray(self.counts), where), (int(self.height), BUCKETS))
 
 
+class Features(NamedTuple):
+    """For the ridge model, with a row for each essay."""
+
+    words: Counts  # 1- and 2-grams.
+    characters: Counts  # 3- and 4-grams.
+    size: tf.Tensor
+    style: tf.Tensor
+    encoded: tf.Tensor | None = None  # By a frozen transformer, if there is one.
+
+
+class Structure(NamedTuple):
+    """For the guards."""
+
+    bigrams: Counts  # A row for each essay.
+    repeated: tf.Tensor  # The share of each essay's 4-grams that repeat an earlier one.
+    sentences: Counts  # A row for each sentence: its words and its opening.
+    sentence_lengths: tf.RaggedTensor  # [batch, (sentences)]
+
+
+class LazyStructure:
+    """A `Structure` whose parts are read when they are first used: a guard needs only its own."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._tokens = [tokenize(as_tensor(some)) for some in in_batches(texts, ESSAYS_A_READING)]
+
+    @functools.cached_property
+    def bigrams(self) -> Counts:
+        return Counts.stacked(list(map(_bigrams, self._tokens)))
+
+    @functools.cached_property
+    def repeated(self) -> tf.Tensor:
+        return tf.concat(list(map(_repeated, self._tokens)), 0)
+
+    @functools.cached_property
+    def sentences(self) -> Counts:
+        return Counts.stacked(list(map(_terms, self._splits)))
+
+    @functools.cached_property
+    def sentence_lengths(self) -> tf.RaggedTensor:
+        return tf.concat(list(map(_sentence_lengths, self._splits)), 0)
+
+    @functools.cached_property
+    def _splits(self) -> list[tf.RaggedTensor]:
+        return list(map(split_sentences, self._tokens))
+
+
+AnyStructure = Structure | LazyStructure
+
+
+def read_features(texts: Sequence[str]) -> Features:
+    text = as_tensor(texts)
+    tokens = tokenize(text)
+    return features_of(text, tokens, split_sentences(tokens))
+
+
+@traced_once(TEXTS, TOKENS, SENTENCES)
+def features_of(text: tf.Tensor, tokens: tf.RaggedTensor, split: tf.RaggedTensor) -> Features:
+    """`split` is the tokens in their sentences."""
+    words = word_ngrams(tokens, [1, 2])
+    size, style = _surface_features(text, tokens, _sentence_lengths(split), words)
+    return Features(words, character_ngrams(tokens), size, style)
+
+
+def structure_of(tokens: tf.RaggedTensor, split: tf.RaggedTensor) -> Structure:
+    return Structure(_bigrams(tokens), _repeated(tokens), _terms(split), _sentence_lengths(split))
+
+
 def hashed(strings: tf.RaggedTensor) -> tf.RaggedTensor:
     return strings.with_flat_values(tf.strings.to_hash_bucket_fast(strings.flat_values, BUCKETS))
 
@@ -109,52 +200,18 @@ def character_ngrams(tokens: tf.RaggedTensor) -> Counts:
     return Counts.of_pairs(tf.gather(essay, pair), buckets, tokens.nrows(), times)
 
 
-# An essay's size and style in 38 numbers, computed inside the graph.
-
-_UNLISTED = -1.0
-_RARE = math.log(20)  # Fewer uses than this in a million words of general English.
-
-# Each gives the feature log(1 + matches).
-_MARKS = (
-    '["“”]',
-    r"\?",
-    "!",
-    "[;:]",
-    r"\(",
-    "-",
-    r"\bi\b",
-    r"[,.]\pL| [,.]",  # Punctuation with the space on the wrong side.
-    # ASAP's stand-ins for names and numbers, or the real ones.
-    r"@[A-Z]|[\p{Ll},] \p{Lu}\p{Ll}",
-    r"@CAPS",
-    r"@(?:NUM|PERCENT|MONEY)|\b\d+",
-    r"@(?:PERSON|DR|ORG|LOC)",
-)
-
-
-class Lexicon(tf.Module):
-    """A word -> log(1 + its count in general English), or a negative number if it is unlisted."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        words, commonness = _lexicon()
-        entries = tf.lookup.KeyValueTensorInitializer(words, commonness)
-        self.table = tf.lookup.StaticHashTable(entries, _UNLISTED)
-
-
 @functools.cache
-def _lexicon() -> tuple[list[str], np.ndarray]:
-    counts = english.word_counts()
-    words = sorted(english.listed_words())
-    return words, np.log1p([counts.get(word, 0) for word in words]).astype(np.float32)
+def shared_lexicon() -> tf.lookup.StaticHashTable:
+    """A word -> log(1 + its count in general English), or a negative number if it is unlisted."""
+    counts, words = english.word_counts(), sorted(english.listed_words())
+    commonness = np.log1p([counts.get(word, 0) for word in words]).astype(np.float32)
+    with tf.init_scope():  # It outlives the graph that first asks for it.
+        entries = tf.lookup.KeyValueTensorInitializer(words, commonness)
+        return tf.lookup.StaticHashTable(entries, _UNLISTED)
 
 
-def surface_features(
-    text: tf.Tensor,
-    tokens: tf.RaggedTensor,
-    sentence_lengths: tf.RaggedTensor,
-    word_ngrams: Counts,
-    lexicon: Lexicon,
+def _surface_features(
+    text: tf.Tensor, tokens: tf.RaggedTensor, sentence_lengths: tf.RaggedTensor, ngrams: Counts
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Size [batch, 11], which grows with the essay, and style [batch, 27]."""
     words = masked(tokens, tf.strings.regex_full_match(tokens.values, r"[\pL\pM]+"))
@@ -172,7 +229,7 @@ def surface_features(
 
     uses = _float(uses)
     letters = _float(tf.gather(tf.strings.length(spellings, unit="UTF8_CHAR"), keys % width))
-    commonness = tf.gather(lexicon.table.lookup(spellings), keys % width)
+    commonness = tf.gather(shared_lexicon().lookup(spellings), keys % width)
     listed = commonness > _UNLISTED
     n, distinct, spelled_right = total(uses) + 1, total(tf.ones_like(uses)), total(listed)
     mean_letters = total(uses * letters) / n
@@ -191,7 +248,7 @@ def surface_features(
         log(total(listed & (letters > 6))),
         log(total(listed & (letters > 8))),
         log(total(listed & (commonness < _RARE))),
-        log(word_ngrams.row_sums(tf.ones_like(word_ngrams.counts))),
+        log(ngrams.row_sums(tf.ones_like(ngrams.counts))),
         log(sentences),
         log(commas),
     ]
@@ -225,54 +282,6 @@ def _float(values: tf.Tensor) -> tf.Tensor:
     return tf.cast(values, tf.float32)
 
 
-REPEAT_SIZE = 4
-ESSAYS_A_READING = 128  # The hash tables that count more essays' n-grams outgrow the CPU's cache.
-
-
-class Features(NamedTuple):
-    """For the ridge model, with a row for each essay."""
-
-    words: Counts  # 1- and 2-grams.
-    characters: Counts  # 3- and 4-grams.
-    size: tf.Tensor
-    style: tf.Tensor
-    encoded: tf.Tensor | None = None  # By a frozen transformer, if there is one.
-
-
-class Structure(NamedTuple):
-    """For the guards."""
-
-    bigrams: Counts  # A row for each essay.
-    repeated: tf.Tensor  # The share of each essay's 4-grams that repeat an earlier one.
-    sentences: Counts  # A row for each sentence: its words and its opening.
-    sentence_lengths: tf.RaggedTensor  # [batch, (sentences)]
-
-
-def features_of(
-    text: tf.Tensor, tokens: tf.RaggedTensor, lexicon: Lexicon, split: tf.RaggedTensor | None = None
-) -> Features:
-    """`split` is `split_sentences(tokens)`, from a caller that has it already."""
-    return _features_with(lexicon)(
-        text, tokens, split_sentences(tokens) if split is None else split
-    )
-
-
-@functools.cache
-def _features_with(lexicon: Lexicon) -> Callable[..., Features]:
-    @traced_once(TEXTS, TOKENS, SENTENCES)
-    def features(text: tf.Tensor, tokens: tf.RaggedTensor, split: tf.RaggedTensor) -> Features:
-        words, lengths = word_ngrams(tokens, [1, 2]), _sentence_lengths(split)
-        size, style = surface_features(text, tokens, lengths, words, lexicon)
-        return Features(words, character_ngrams(tokens), size, style)
-
-    return features
-
-
-def structure_of(tokens: tf.RaggedTensor, split: tf.RaggedTensor | None = None) -> Structure:
-    split = split_sentences(tokens) if split is None else split
-    return Structure(_bigrams(tokens), _repeated(tokens), _terms(split), _sentence_lengths(split))
-
-
 @traced_once(TOKENS)
 def _bigrams(tokens: tf.RaggedTensor) -> Counts:
     return word_ngrams(tokens, 2)
@@ -300,50 +309,3 @@ def _terms(split: tf.RaggedTensor) -> Counts:
 
 def _sentence_lengths(split: tf.RaggedTensor) -> tf.RaggedTensor:
     return split.with_values(split.values.row_lengths())
-
-
-class LazyStructure:
-    """A `Structure` whose parts are read when they are first used: a guard needs only its own."""
-
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._tokens = [tokenize(as_tensor(some)) for some in in_batches(texts, ESSAYS_A_READING)]
-
-    @functools.cached_property
-    def bigrams(self) -> Counts:
-        return Counts.stacked(list(map(_bigrams, self._tokens)))
-
-    @functools.cached_property
-    def repeated(self) -> tf.Tensor:
-        return tf.concat(list(map(_repeated, self._tokens)), 0)
-
-    @functools.cached_property
-    def sentences(self) -> Counts:
-        return Counts.stacked(list(map(_terms, self._splits)))
-
-    @functools.cached_property
-    def sentence_lengths(self) -> tf.RaggedTensor:
-        return tf.concat(list(map(_sentence_lengths, self._splits)), 0)
-
-    @functools.cached_property
-    def _splits(self) -> list[tf.RaggedTensor]:
-        return list(map(split_sentences, self._tokens))
-
-
-AnyStructure = Structure | LazyStructure
-
-
-class Reader:
-    """Runs the same graphs outside a scorer, so that training sees what serving will."""
-
-    def __init__(self) -> None:
-        self.lexicon = Lexicon()
-
-    def features(self, texts: Sequence[str]) -> Features:
-        text = as_tensor(texts)
-        return features_of(text, tokenize(text), self.lexicon)
-
-    def structure(self, texts: Sequence[str]) -> Structure:
-        return structure_of(tokenize(as_tensor(texts)))
-
-
-shared_reader = functools.cache(Reader)  # Tracing takes seconds, and a worker trains many folds.

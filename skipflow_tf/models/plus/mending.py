@@ -1,11 +1,30 @@
-"""`mending.mend` from core TensorFlow ops, so that a SavedModel holds it. That is the reference."""
+"""How `plus` mends an essay's spacing and repeats, before it is read.
+
+Training uses `text.mending.mend`, which is the reference. The scorer has the same in core
+TensorFlow ops, so that a SavedModel holds it.
+"""
+
+import dataclasses
+import functools
 
 from skipflow_tf.backend import tf
+from skipflow_tf.data.dataset import Essays
+from skipflow_tf.text import mending
 from skipflow_tf.text.graph import TEXTS, joined, masked, row_ids, traced_once
 from skipflow_tf.text.graph_tokens import lower, rewrite, visible
 from skipflow_tf.text.mending import IGNORED, LAST_WORD, PARTING_REWRITES, RUN_WORDS, SPACES_REWRITE
 
 _HASHES = 2**44 - 17  # A prime number of them for each essay. Two passages almost never share one.
+
+
+def mended(essays: Essays) -> Essays:
+    return dataclasses.replace(essays, texts=_mend_all(tuple(essays.texts)))
+
+
+@functools.lru_cache(maxsize=1)  # A worker's folds have the same essays.
+def _mend_all(texts: tuple[str, ...]) -> tuple[str, ...]:
+    # An essay that needs no mending is not held twice.
+    return tuple(text if (new := mending.mend(text)) == text else new for text in texts)
 
 
 @traced_once(TEXTS)

@@ -1,4 +1,10 @@
-"""The arithmetic of the fit: ridge regression, its blend with a network, and stacked traits."""
+"""The arithmetic of the fit: ridge regression, its blend with a network, and stacked traits.
+
+The regression is on blocks of features, with a penalty for each block that the data chooses. It
+is a Gaussian process with the kernel K = Σ vₖ XₖXₖᵀ + v₀ I. The variances v maximise the evidence,
+so no essays are spent on a search, and leave-one-out predictions have a closed form. Traits share
+the kernel and its inverse.
+"""
 
 import dataclasses
 import math
@@ -9,12 +15,6 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-# Ridge regression on blocks of features, with a penalty for each block that the data chooses.
-#
-# It is a Gaussian process with the kernel K = Σ vₖ XₖXₖᵀ + v₀ I. The variances v maximise the
-# evidence, so no essays are spent on a search, and leave-one-out predictions have a closed form.
-# Targets are [essays], or [essays, traits]: traits share the kernel and its inverse.
-
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 MOST_ESSAYS = 2000  # In one cubic solve. More are fitted in parts and averaged, in linear time.
@@ -22,6 +22,13 @@ ITERATIONS = 8
 PRIOR_ESSAYS = 2.0  # The weight of the variances' starting values, which steadies small fits.
 COMMON_SHARE = 0.03  # An n-gram in more of the essays is multiplied as a dense column.
 OUTLIER = 1.5  # An essay counts for less once its residual passes this many deviations.
+
+USUAL_SHARE = 0.35  # The network's, give or take SHARE_DEVIATION, before the dev essays are seen.
+SHARE_DEVIATION = 0.1
+MOST_STRETCH = 2.0  # A model that knows little is not stretched into guessing the extremes.
+# The weight of the belief that a trait's own prediction is all that it needs. Chosen on the dev
+# essays of ASAP's fold 0.
+STACKING_PRIOR_ESSAYS = 5.0
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -35,6 +42,7 @@ class Ridge:
 
 
 def fit_ridge(blocks: Mapping[str, Matrix], targets: np.ndarray) -> Ridge:
+    """`targets` are [essays] or [essays, traits], and the predictions likewise."""
     count = math.ceil(len(targets) / MOST_ESSAYS)
     parts = np.array_split(np.random.default_rng(0).permutation(len(targets)), count)
     traits = targets.shape[1:]
@@ -50,7 +58,7 @@ def fit_ridge(blocks: Mapping[str, Matrix], targets: np.ndarray) -> Ridge:
     return Ridge(weights, intercept, _predict(weights, intercept, blocks) + leaving_out)
 
 
-def standardised(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _standardised(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """With their means and deviations. A constant column's deviation counts as 1."""
     mean, deviation = columns.mean(axis=0), columns.std(axis=0)
     deviation = np.where(deviation > 1e-12, deviation, 1.0)
@@ -64,8 +72,8 @@ def _predict(
 
 
 def _fit_exactly(blocks: Mapping[str, Matrix], targets: np.ndarray) -> Ridge:
-    each, mean, deviation = standardised(targets)
-    y = each if each.ndim == 1 else standardised(each.mean(axis=1))[0]  # It chooses the kernel.
+    each, mean, deviation = _standardised(targets)
+    y = each if each.ndim == 1 else _standardised(each.mean(axis=1))[0]  # It chooses the kernel.
     kernels = np.empty((len(blocks), len(y), len(y)))
     for kernel, block in zip(kernels, blocks.values(), strict=True):
         _centred_gram(block, out=kernel)
@@ -135,20 +143,15 @@ def _cholesky(signal: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
     return factor
 
 
-# How much to trust the network beside the ridge model, and how far to stretch their blend.
-
-USUAL_SHARE = 0.35  # The network's, give or take SHARE_DEVIATION, before the dev essays are seen.
-SHARE_DEVIATION = 0.1
-MOST_STRETCH = 2.0  # A model that knows little is not stretched into guessing the extremes.
-
-
 class Mix(NamedTuple):
+    """How much to trust the network beside the ridge model, and how far to stretch their blend."""
+
     intercept: float
     network: float
     ridge: float
 
     def scores(self, network: np.ndarray, ridge: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-        """What `plus_engine.Blend` computes, from predictions that are already made."""
+        """What `engine.Blend` computes, from predictions that are already made."""
         blend = self.intercept + self.network * network + self.ridge * ridge
         return np.maximum(np.minimum(blend, 1) - penalty, 0)
 
@@ -185,13 +188,6 @@ def _ratio(wanted: float, actual: float) -> float:
     return float(wanted / actual) if min(wanted, actual) > 1e-9 else 1.0
 
 
-# How a prompt's traits lend each other evidence. Scores are [essays, traits], in [0, 1].
-
-# The weight of the belief that a trait's own prediction is all that it needs. Chosen on the dev
-# essays of ASAP's fold 0.
-STACKING_PRIOR_ESSAYS = 5.0
-
-
 class Stack(NamedTuple):
     """All the traits' scores, from the ridge model's predictions of them and the network's one."""
 
@@ -199,20 +195,13 @@ class Stack(NamedTuple):
     network: np.ndarray  # [traits]
     ridge: np.ndarray  # [traits, traits]
 
-    def scores(self, network: np.ndarray, ridge: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    def scores(
+        self, network: np.ndarray | None, ridge: np.ndarray, penalty: np.ndarray
+    ) -> np.ndarray:
         """What `engine.Blend` computes, from predictions that are already made."""
-        blend = self.intercept + network[:, None] * self.network + ridge @ self.ridge
+        of_network = 0 if network is None else network[:, None] * self.network
+        blend = self.intercept + of_network + ridge @ self.ridge
         return np.maximum(np.minimum(blend, 1) - penalty, 0)
-
-
-def completed(scores: np.ndarray, train: np.ndarray) -> np.ndarray:
-    """A missing score lies as many deviations from its mean as the essay's others do on average.
-
-    That lets the traits share one inverse. `fit_stack` then learns from real scores alone.
-    """
-    mean, deviation = np.nanmean(scores[train], axis=0), np.nanstd(scores[train], axis=0)
-    usual = np.nanmean((scores - mean) / np.where(deviation > 1e-9, deviation, np.inf), axis=1)
-    return np.where(np.isnan(scores), np.clip(mean + deviation * usual[:, None], 0, 1), scores)
 
 
 def fit_stack(
@@ -220,13 +209,16 @@ def fit_stack(
     penalty: np.ndarray,
     ridge: np.ndarray,
     human: np.ndarray,
-    fitted: int | None = None,
+    fitted: int,
 ) -> Stack:
-    """As `fit_mix`, for all the traits. Only the first `fitted` essays weigh trait against trait.
+    """As `fit_mix`, with a column for each trait in all but `network`, which predicts their mean.
 
-    The network predicts the traits' mean. Where it differs from the ridge model's mean, each trait
-    moves as far as it usually does with that mean, and keeps what sets it apart from the others.
+    Each trait is regressed on all the traits' predictions for the first `fitted` essays. Where the
+    network differs from the ridge model's mean, each trait moves as far as it usually does with
+    that mean, and keeps what sets it apart from the others. A single score has nothing to stack.
     """
+    if ridge.shape[1] == 1:
+        return _unstacked(network, penalty[:, 0], ridge[:, 0], human[:, 0])
     dev, traits = slice(-len(penalty), None), ridge.shape[1]
     mean = ridge.mean(axis=1)
     dissent = np.zeros(len(penalty)) if network is None else network - mean[dev]
@@ -248,11 +240,22 @@ def fit_stack(
     return Stack(*(np.transpose(part) for part in zip(*columns, strict=True)))
 
 
+def _unstacked(
+    network: np.ndarray | None, penalty: np.ndarray, ridge: np.ndarray, human: np.ndarray
+) -> Stack:
+    if network is None:  # The ridge model is blended with itself, which only calibrates it.
+        mix = fit_mix(ridge[-len(penalty) :], penalty, ridge, human)
+        mix = Mix(mix.intercept, 0.0, mix.network + mix.ridge)
+    else:
+        mix = fit_mix(network, penalty, ridge, human)
+    return Stack(np.array([mix.intercept]), np.array([mix.network]), np.array([[mix.ridge]]))
+
+
 def _weights(ridge: np.ndarray, human: np.ndarray, own: int) -> np.ndarray:
     """Least squares on all the traits' held-out predictions, drawn towards the trait's own."""
     known = ~np.isnan(human)
     x = ridge[known] - ridge[known].mean(axis=0)
-    prior = STACKING_PRIOR_ESSAYS * standardised(human[known])[2] ** 2 * np.eye(x.shape[1])
+    prior = STACKING_PRIOR_ESSAYS * _standardised(human[known])[2] ** 2 * np.eye(x.shape[1])
     return np.eye(x.shape[1])[own] + np.linalg.solve(
         x.T @ x + prior, x.T @ (human[known] - x[:, own])
     )

@@ -10,7 +10,7 @@ import numpy as np
 import skipflow_tf
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.evaluation.kappa import calibrated, correlation
-from skipflow_tf.models import kind_of
+from skipflow_tf.models.kind import placement_of
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.training.fold import FinishedFold, qwk_of, run_fold
 
@@ -21,7 +21,7 @@ def train_cell(config: Config, dataset: Dataset, fold: int, score_test: bool) ->
     """The columns of a record that are measured."""
     commit = commit_of(Path(skipflow_tf.__file__).parent)
     finished = run_fold(config, dataset, fold, _HARDWARE, score_test=score_test)
-    result, placement = finished.result, kind_of(config).place(_HARDWARE)
+    result, placement = finished.result, placement_of(config, _HARDWARE)
     return {
         "dev_qwk": round(float(result.dev_qwk), 6),
         "test_qwk": None if result.test_qwk is None else round(float(result.test_qwk), 6),
@@ -43,8 +43,8 @@ def _ranking(finished: FinishedFold, dataset: Dataset, fold: int) -> dict[str, f
     """How well the test essays are ranked, whatever the level and spread of their scores."""
     if finished.test is None or finished.traits:
         return {}
-    essays, rows, raw = dataset.essays, dataset.folds[fold], finished.test.raw_score
-    stretched = calibrated(raw, finished.trained.dev_scores, essays.scores[rows.dev])
+    essays, rows, raw = dataset.essays, dataset.folds[fold], finished.test.raw_score[:, 0]
+    stretched = calibrated(raw, finished.trained.dev_scores[:, 0], essays.scores[rows.dev])
     scored = ~np.isnan(raw)
     return {
         "test_correlation": round(correlation(essays.scores[rows.test][scored], raw[scored]), 6),

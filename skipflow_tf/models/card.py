@@ -1,0 +1,120 @@
+"""What a scorer knows besides its weights: its scales, its limits and its uncertainty."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from skipflow_tf.data.dataset import ScoreScale
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers import TEXT_RULES
+from skipflow_tf.storage import files, migrate
+from skipflow_tf.storage.run_folder import FORMAT_VERSION, read_versioned
+from skipflow_tf.text.vocabulary import without_outliers
+
+COVERAGE = 0.9
+
+EXTRAS = "assets.extra"  # Where TensorFlow lets a SavedModel carry other files.
+CARD_FILE = f"{EXTRAS}/scorer.json"
+LEARNT_FILE = f"{EXTRAS}/learnt.json"
+
+BY_TRAIT = ("raw_score", "spread", "penalty")  # The readings that are [essays, traits].
+
+EngineName = Literal["saved_model", "ease"]  # Also the name of the scorer's folder.
+Outputs = dict[str, Any]  # Arrays or tensors, by name.
+
+
+@dataclasses.dataclass(frozen=True)
+class TraitCard:
+    name: str | None  # None if it is the scorer's only one.
+    scale: ScoreScale
+    margin: float  # COVERAGE of the held-out human scores were within this of the raw score.
+    most_spread: float | None  # Between the folds' raw scores. None for a single model.
+
+
+@dataclasses.dataclass(frozen=True)
+class Card:
+    model: str
+    engine: EngineName
+    traits: tuple[TraitCard, ...]  # In the order of the engine's columns.
+    synthetic: bool
+    fewest_words: int
+    most_words: int
+    guarded: bool = False  # As its engine is.
+    mends: bool = False  # Likewise.
+    text_rules: int = TEXT_RULES  # By which it cleans an essay, for as long as it is used.
+    # The fingerprints of the essays that it learnt from. None if they are not known.
+    learnt: frozenset[str] | None = dataclasses.field(default=None, repr=False)
+
+    def only(self, column: int) -> "Card":
+        """For a scorer that gives just that trait."""
+        trait = dataclasses.replace(self.traits[column], name=None)
+        return dataclasses.replace(self, traits=(trait,))
+
+    def signature(
+        self, readings: Mapping[str, Any], judge: Callable[[Outputs, TraitCard], Outputs]
+    ) -> Outputs:
+        """A SavedModel's outputs: each trait's readings, and what `judge` makes of them.
+
+        A single score has plain names, and no axis for traits. With several, each one's numbers
+        are named like `style_low`, and the readings are there whole too.
+        """
+        outputs = {}
+        for column, trait in enumerate(self.traits):
+            own = {name: x[:, column] if name in BY_TRAIT else x for name, x in readings.items()}
+            for name, values in (own | judge(own, trait)).items():
+                is_number = name in (*BY_TRAIT, "score", "low", "high")
+                outputs[column_name(trait.name, name) if is_number else name] = values
+        return outputs | dict(readings) if len(self.traits) > 1 else outputs
+
+    def write(self, folder: Path) -> None:
+        card = dataclasses.asdict(dataclasses.replace(self, learnt=None))
+        del card["learnt"]
+        files.write_json(folder / CARD_FILE, {"format_version": FORMAT_VERSION, **card})
+        if self.learnt is not None:
+            files.write_json(folder / LEARNT_FILE, sorted(self.learnt))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Card":
+        extras = [path.name for path in (folder / EXTRAS).glob("*")]
+        from_1 = functools.partial(migrate.card_from_1, files_beside=extras)
+        stored = read_versioned(folder / CARD_FILE, from_1)
+        del stored["format_version"]
+        try:
+            if (folder / LEARNT_FILE).exists():
+                stored["learnt"] = frozenset(files.read_json(folder / LEARNT_FILE))
+            traits = [each | {"scale": ScoreScale(**each["scale"])} for each in stored["traits"]]
+            stored["traits"] = tuple(TraitCard(**each) for each in traits)
+            card = cls(**stored)
+            if stored["text_rules"] not in range(TEXT_RULES + 1):
+                raise SkipFlowError("this release does not know its text_rules.")
+            if not card.traits:
+                raise SkipFlowError("it has no traits.")
+            for trait in card.traits:  # So that damage shows now, and not halfway through a batch.
+                float(card.fewest_words + card.most_words + trait.margin + (trait.most_spread or 0))
+        except (AttributeError, KeyError, TypeError, SkipFlowError) as error:
+            raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: {error}") from error
+        return card
+
+
+def column_name(trait: str | None, name: str) -> str:
+    """`style_low`, or for a single score `low`."""
+    return f"{trait}_{name}" if trait else name
+
+
+def length_limits(words: np.ndarray) -> tuple[int, int]:
+    """The fewest and the most words of an ordinary essay, from the training essays' counts."""
+    words = without_outliers(words)
+    return int(np.percentile(words, 0.5, method="lower")), int(1.5 * np.percentile(words, 99))
+
+
+def margin_of(human: np.ndarray, raw: np.ndarray) -> float:
+    """The split-conformal quantile of the absolute residuals, of essays that have both scores."""
+    residuals = np.abs(human - raw)
+    residuals = np.sort(residuals[~np.isnan(residuals)])
+    rank = min(math.ceil(COVERAGE * (len(residuals) + 1)), len(residuals))
+    return float(residuals[rank - 1])
