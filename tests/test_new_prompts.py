@@ -1,6 +1,5 @@
 """Training across prompts, and scoring a new one."""
 
-import dataclasses
 import json
 
 import numpy as np
@@ -14,7 +13,6 @@ from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.models.across import batch as batches
 from skipflow_tf.models.across.level import Prompt, level_of
-from skipflow_tf.serving.across import fit_checks
 
 pytestmark = pytest.mark.slow
 
@@ -175,7 +173,7 @@ def test_anchors_may_be_labels_and_are_doubted_if_they_defy_the_ranking(result, 
     rows = result.scorer.pick_anchors(texts)
     upside_down = {row: "low" if new["truth"][row] > 3 else "high" for row in rows}
     scorer = result.scorer.for_batch(texts, "low,high", upside_down)
-    assert scorer.card.scale.labels == ("low", "high")
+    assert set(scorer.score(texts)["label"]) <= {"low", "high"}
     assert "do not rise with the model's ranking" in caplog.text
 
 
@@ -187,13 +185,12 @@ def test_a_batch_larger_than_its_sample_is_all_measured(result, new, monkeypatch
     assert np.corrcoef(model.standing(whole), model.standing(sampled))[0, 1] > 0.97
 
 
-def test_a_stray_in_the_batch_does_not_excuse_itself(datasets, new):
+def test_a_stray_in_the_batch_does_not_excuse_itself(result, datasets, new):
     strays = [datasets[0].essays.texts[0], " ".join(sorted(max(new["essay"], key=len).split()))]
     texts = [*strays, *new["essay"][:60]]
-    flags = fit_checks(texts).check(texts)
-    assert flags["off_topic"][0]
-    assert flags["gibberish"][1]
-    assert np.any(list(flags.values()), axis=0)[2:].sum() <= 3
+    raised = result.scorer.for_batch(texts, SCALE).score(texts)["advisories"]
+    assert "off_topic" in raised[0] and "gibberish" in raised[1]
+    assert raised[2:].str.contains("off_topic|gibberish|repeti").sum() <= 3
 
 
 def test_the_margin_covers_nine_in_ten_and_anchors_narrow_it():
@@ -216,7 +213,7 @@ def test_the_experiment_measures_what_a_run_reports(result, datasets, tmp_path, 
         old = dataset.essays
         scale = ScoreScale(old.scores[:50].min(), old.scores[:50].max())  # As a run infers it.
         essays = type(old)(old.ids[:50], old.texts[:50], old.scores[:50], scale)
-        return dataclasses.replace(dataset, essays=essays)
+        return dataset.with_essays(essays)
 
     monkeypatch.setattr(beyond_paper, "BATCH_SIZES", (20,))
     monkeypatch.setattr(beyond_paper, "DRAWS", 1)

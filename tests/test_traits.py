@@ -19,6 +19,7 @@ from skipflow_tf.serving.explanation import explain
 pytestmark = pytest.mark.slow
 
 TRAITS = ["ideas", "word choice", "level"]
+LEVELS = ["A1", "A2", "B1", "B2"]
 ESSAYS = load_sample([3])[0].essays
 TEXTS, IDEAS = list(ESSAYS.texts[:120]), ESSAYS.scores[:120]
 TABLE = pd.DataFrame(
@@ -27,7 +28,7 @@ TABLE = pd.DataFrame(
         "task": "a",
         "ideas": np.where(np.arange(120) % 7, IDEAS, np.nan),
         "word choice": np.where(np.arange(120) % 3 == 1, np.nan, 16 - 2 * IDEAS),  # It opposes.
-        "level": np.array(["A1", "A2", "B1", "B2"])[IDEAS.astype(int)],
+        "level": np.array(LEVELS)[IDEAS.astype(int)],
     }
 )
 
@@ -62,35 +63,41 @@ def test_one_run_holds_the_model_and_each_trait_keeps_its_folder(result):
     assert evaluate_table(result.folder).qwk == pytest.approx(result.qwk, abs=0.05)
 
 
-def test_the_reported_score_is_the_one_that_a_traits_fold_serves(result):
-    held_out = result.predictions.query("trait == 'word choice' and fold == 1")
-    dataset = result.runs[1].dataset
-    texts = dataset.essays.texts_at(dataset.folds[1].test)
-    scored = skipflow_tf.load(result.folder / "word_choice/fold_1").score(texts)
-    np.testing.assert_allclose(scored["raw_score"], held_out["raw_score"], atol=1e-4)
+def test_each_trait_has_its_own_column_of_the_held_out_scores(result):
+    """Training wrote them from the fitted model, with no scorer and no SavedModel."""
+    scored = skipflow_tf.load(result.folder / "fold_1").score(TEXTS)
+    for trait in TRAITS:
+        held_out = result.predictions.query("trait == @trait and fold == 1")
+        rows = held_out["essay_id"].astype(int).to_numpy()
+        folder = result.folder / trait.replace(" ", "_") / "fold_1"
+        alone = skipflow_tf.load(folder).score(TEXTS)
+        for found in (scored[f"{trait}_raw_score"], alone["raw_score"]):
+            np.testing.assert_allclose(found[rows], held_out["raw_score"], atol=1e-4)
 
 
 def test_all_the_traits_are_scored_and_explained_from_one_reading(result, monkeypatch):
     scorer, readings = result.scorer, []
-    read = scorer.engine.read
-    monkeypatch.setattr(scorer.engine, "read", lambda texts: readings.append(texts) or read(texts))
-    texts = [*TEXTS[:5], ""]
-    scored = scorer.score(texts)
+    engine = scorer.routes[0].model().engine
+    read = engine.read
+    monkeypatch.setattr(engine, "read", lambda texts: readings.append(tuple(texts)) or read(texts))
+    scored = scorer.score([*ESSAYS.texts[120:160], ""])
     assert scorer.traits == TRAITS and len(readings) == len(set(readings))
-    assert scored["level_label"][0] in set(TABLE["level"]) and scored["advisories"][5] == "blank"
-    assert scored["word choice_score"][:5].between(10, 16).all()
-    alone = [load().score(texts) for load in scorer.scorers.values()]
-    for trait, own in zip(TRAITS, alone, strict=True):
-        for name in ("score", "raw_score", "low", "high", "penalty"):
-            np.testing.assert_array_equal(scored[f"{trait}_{name}"], own[name])
-    assert scored["review_priority"][5] >= 1 > scored["review_priority"].min()
+    assert scored["advisories"][40] == "blank"
+    assert scored["review_priority"][40] >= 1 > scored["review_priority"].min()
+    unseen, ideas = scored[:40], ESSAYS.scores[120:160]
+    for trait, human in zip(TRAITS, (ideas, 16 - 2 * ideas, ideas), strict=True):
+        assert np.corrcoef(unseen[f"{trait}_raw_score"], human)[0, 1] > 0.6
+        assert unseen[f"{trait}_score"].mean() == pytest.approx(human.mean(), abs=human.std() / 2)
+        assert (unseen[f"{trait}_low"] <= human).mean() > 0.75
+        assert (unseen[f"{trait}_high"] >= human).mean() > 0.75
+    assert list(unseen["level_label"]) == [LEVELS[int(rank)] for rank in unseen["level_score"]]
 
     readings.clear()
-    explained = explain(scorer, TEXTS[0])["traits"]
+    explained = explain(scorer, max(TEXTS, key=len))["traits"]
     assert [each["trait"] for each in explained] == TRAITS and len(readings) == len(set(readings))
-    for each in explained:
-        assert sum(part["points"] for part in each["parts"]) == pytest.approx(each["raw_score"])
-    assert explained[0]["parts"][0]["points"] < 3 < 10 < explained[1]["parts"][0]["points"]
+    of_ideas, of_words, _ = ({p["name"]: p["points"] for p in each["parts"]} for each in explained)
+    assert of_ideas["average"] < 3 < 10 < of_words["average"]
+    assert of_words["length"] < 0 < of_ideas["length"]
 
 
 def test_the_saved_model_and_the_server_give_every_trait(result, tmp_path):
@@ -110,11 +117,13 @@ def test_the_saved_model_and_the_server_give_every_trait(result, tmp_path):
 
 
 def test_a_trait_can_be_saved_as_an_ordinary_scorer(result, tmp_path):
-    trait = result.scorer.for_prompt()["word choice"]
+    trait = skipflow_tf.load(result.folder / "word_choice")
     trait.save(tmp_path / "one")
     again = skipflow_tf.load(tmp_path / "one")
     assert again.traits == [None]
-    pd.testing.assert_frame_equal(again.score(TEXTS[:3]), trait.score(TEXTS[:3]))
+    among_all, alone = result.scorer.score(TEXTS[:3]), again.score(TEXTS[:3])
+    for name in ("score", "raw_score", "low", "high", "penalty"):
+        np.testing.assert_allclose(alone[name], among_all[f"word choice_{name}"], atol=1e-5)
 
 
 def test_a_run_resumes_remakes_a_lost_trait_and_refuses_other_traits(result, copied, tmp_path):

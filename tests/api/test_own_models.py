@@ -84,7 +84,7 @@ def test_statistics_and_regularizers_reach_the_kept_model(decay):
     variant = skipflow_tf.Variant("Normalised", encoder=lambda: Normalised(decay))
     config = Config.create(custom.name_of(variant), embeddings="random", epochs=1)
     trained = run_fold(config, DATASET, 0, score_test=False).trained
-    layer = trained.engine.members[0].model.get_layer("encoder")
+    layer = trained.engine.networks[0].model.get_layer("encoder")
     assert np.all(layer.norm.moving_variance.numpy() < 0.5)
     assert (layer.idle.numpy()[0] < 0.999) == bool(decay)
 

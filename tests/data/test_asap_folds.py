@@ -10,12 +10,12 @@ import zipfile
 
 import pytest
 
-from skipflow_tf.data import asap
+from skipflow_tf.data import asap, downloads
 from skipflow_tf.data.asap import load_asap
 from skipflow_tf.errors import SkipFlowError
 
 IDS = range(101, 121)
-PINNED = dict(asap.CHECKSUMS)
+PINNED = dict(downloads.FOLD_FILES)
 
 
 def write_folds(folder):
@@ -49,9 +49,9 @@ def served(tmp_path, monkeypatch):
     """A local server's folder. Its made-up folds stand in for the standard ones."""
     folder = tmp_path / "served"
     write_folds(folder)
-    for name in asap.CHECKSUMS:
+    for name in downloads.FOLD_FILES:
         digest = hashlib.sha256((folder / name).read_bytes()).hexdigest()
-        monkeypatch.setitem(asap.CHECKSUMS, name, digest)
+        monkeypatch.setitem(downloads.FOLD_FILES, name, digest)
     monkeypatch.setattr(asap, "ESSAY_COUNTS", {3: len(IDS)})
     monkeypatch.setattr(logging.getLogger("skipflow_tf"), "propagate", True)
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
@@ -156,7 +156,7 @@ def test_a_failed_download_gives_seeded_folds_and_a_notice(data, served, caplog)
 
 
 def test_a_silent_server_times_out(data, monkeypatch, caplog):
-    monkeypatch.setattr(asap, "TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr(downloads, "TIMEOUT_SECONDS", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("SKIPFLOW_FOLDS_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")
         assert load_asap(data, [3])[0].fold_source == "seeded"
@@ -171,7 +171,7 @@ def test_part_of_a_prompt_gets_seeded_folds(data, caplog):
 
 def test_the_address_and_the_checksums_have_the_form_of_pins():
     address = r"https://raw\.githubusercontent\.com/nusnlp/nea/[0-9a-f]{40}/data"
-    assert re.fullmatch(address, asap.URL)
+    assert re.fullmatch(address, downloads.FOLDS_URL)
     assert [len(bytes.fromhex(digest)) for digest in PINNED.values()] == [32] * 15
 
 
@@ -179,7 +179,7 @@ def test_the_address_and_the_checksums_have_the_form_of_pins():
 def test_kaggles_zip_alone_leads_to_the_standard_folds(asap_dir, served, tmp_path, monkeypatch):
     if not asap.has_folds(asap_dir):
         pytest.skip("the local server needs the fold files in ASAP_DIR")
-    monkeypatch.setattr(asap, "CHECKSUMS", PINNED)
+    monkeypatch.setattr(downloads, "FOLD_FILES", PINNED)
     for name in PINNED:
         shutil.copyfile(asap_dir / name, served / name)
     monkeypatch.setattr(asap, "ESSAY_COUNTS", {8: 723})

@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 
-from skipflow_tf.data import asap_traits
+from skipflow_tf.data import asap_traits, downloads
 from skipflow_tf.data.asap import load_asap
 from skipflow_tf.data.asap_table import SCALES
 from skipflow_tf.data.dataset import Dataset, Essays, Fold
@@ -23,7 +23,9 @@ ANNOTATED = """Essay ID,Content,Prompt Adherence,Language,Narrativity
 def dataset(prompt):
     essays = Essays(tuple("1234"), tuple("abcd"), np.arange(4.0), SCALES[prompt])
     fold = Fold(np.array([0, 1]), np.array([2]), np.array([3]))
-    return Dataset(f"prompt_{prompt}", "asap", essays, (fold,), "given", str(prompt))
+    return Dataset.of(
+        f"prompt_{prompt}", essays, (fold,), source="asap", fold_source="given", prompt=str(prompt)
+    )
 
 
 @pytest.fixture
@@ -66,7 +68,7 @@ def test_traits_are_chosen_by_name_and_keep_the_prompts_folds(tmp_path):
     (tmp_path / "Prompt-3.csv").write_text(ANNOTATED)
     prompts = [dataset(3), dataset(8)]
     (joint,) = asap_traits.choose_traits(prompts, tmp_path, ["Prompt Adherence", "language"])
-    assert [each.name for each in joint.traits] == [
+    assert [each.name for each in joint.parts()] == [
         "prompt_3/prompt_adherence",
         "prompt_3/language",
     ]
@@ -80,12 +82,14 @@ def test_traits_are_chosen_by_name_and_keep_the_prompts_folds(tmp_path):
 
 
 def test_a_download_is_checked_and_kept(tmp_path, mirror, monkeypatch):
-    with pytest.raises(SkipFlowError, match="could not be downloaded. Copy"):
+    with pytest.raises(SkipFlowError, match="could not be downloaded: .* Copy"):
         asap_traits.with_traits([dataset(3)], tmp_path)
     (mirror / "Prompt-3.csv").write_bytes(ANNOTATED.encode())
-    with pytest.raises(SkipFlowError, match="has another checksum"):
+    with pytest.raises(SkipFlowError, match="has the wrong checksum"):
         asap_traits.with_traits([dataset(3)], tmp_path)
-    monkeypatch.setitem(asap_traits.CHECKSUMS, 3, hashlib.sha256(ANNOTATED.encode()).hexdigest())
+    monkeypatch.setitem(
+        downloads.TRAIT_FILES, "Prompt-3.csv", hashlib.sha256(ANNOTATED.encode()).hexdigest()
+    )
     assert len(asap_traits.with_traits([dataset(3)], tmp_path)) == 5
     (mirror / "Prompt-3.csv").unlink()
     assert len(asap_traits.with_traits([dataset(3)], tmp_path)) == 5

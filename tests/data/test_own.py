@@ -54,7 +54,8 @@ def test_defaults_and_rows_left_out(load, columns, caplog):
 def test_prompts_and_traits(load, columns):
     columns |= {"task": ["../a"] * 30 + ["../A"] * 30, "use/style": cycle("A1", "A2", "B1")}
     columns["id"] = columns["id"][:30] * 2  # Each student answers both prompts.
-    datasets = load(prompt_column="Task", score_columns=("score", "use/style"))
+    prompts = load(prompt_column="Task", score_columns=("score", "use/style"))
+    datasets = [part for prompt in prompts for part in prompt.parts()]
     assert [(d.name, d.prompt, d.trait, d.essays.scale.size) for d in datasets] == [
         ("prompt_.._a/score", "../a", "score", 4),
         ("prompt_.._a/use_style", "../a", "use/style", 3),

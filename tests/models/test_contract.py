@@ -9,7 +9,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.layers import SkipFlowPairs
-from skipflow_tf.models.kind import Card
+from skipflow_tf.models.card import Card, TraitCard
 from skipflow_tf.models.network.engine import GraphEngine, SavedEngine
 from skipflow_tf.models.network.fit import Examples
 from skipflow_tf.models.network.network import Network, assign_weights, mean_of, weights_of
@@ -95,9 +95,9 @@ def test_contract(name, tmp_path):
     restored = Network.load(tmp_path)
     close(restored.model(BATCH), scores)
 
-    card = Card(name, "saved_model", SCALE, False, 1, 100, 0.1, None)
-    GraphEngine([restored], SCALE).export(tmp_path / "export", card)
-    close(SavedEngine(tmp_path / "export").read(TEXTS).raw_score, scores)
+    card = Card(name, "saved_model", (TraitCard(None, SCALE, 0.1, None),), False, 1, 100)
+    GraphEngine([restored], [SCALE]).export(tmp_path / "export", card)
+    close(SavedEngine(tmp_path / "export", card).read(TEXTS).raw_score, scores)
     assert not [op for op in ops_in(tmp_path / "export") if "Cudnn" in op or "PyFunc" in op]
 
     before = [weight.numpy() for weight in weights_of(model)]

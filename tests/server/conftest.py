@@ -1,12 +1,9 @@
-import dataclasses
-
 import pytest
 from fastapi.testclient import TestClient
 
 from skipflow_tf import EssayScorer, load, load_asap
-from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.server.app import create_app
-from skipflow_tf.serving.router import Router
+from skipflow_tf.serving.scorer import Scorer
 
 
 @pytest.fixture(scope="session")
@@ -32,13 +29,29 @@ def scorer(model_dir):
 
 
 @pytest.fixture(scope="session")
-def router(scorer):
-    """Two prompts and two traits, of which one is scored with labels."""
-    scale = ScoreScale(0, 3, labels=("D", "C", "B", "A"))
-    labelled = dataclasses.replace(scorer, card=dataclasses.replace(scorer.card, scale=scale))
-    parts = {("1", "ideas"): scorer, ("1", "style"): labelled, ("b", "ideas"): scorer}
-    loaders = {route: lambda part=part: part for route, part in parts.items()}
-    return Router(loaders, "task", frozenset({"style"}), synthetic=False)
+def engine(scorer):
+    return scorer.routes[0].model().engine
+
+
+@pytest.fixture(scope="session")
+def parts(sample, scorer):
+    """A scorer for each prompt and trait. No two give an essay the same score."""
+    texts, scores = list(sample.texts[:60]), sample.scores[:60].astype(int)
+    grades = ["ABCD"[score] for score in scores]  # It opposes the others.
+    return {
+        ("1", "ideas"): scorer,
+        ("1", "style"): EssayScorer("ease_blrr", scale="D,C,B,A").fit(texts, grades).scorer_,
+        ("b", "ideas"): EssayScorer("ease_blrr").fit(texts, 10 + scores).scorer_,
+    }
+
+
+@pytest.fixture(scope="session")
+def router(parts):
+    routes = [
+        part.routes[0]._replace(prompt=prompt, traits=(trait,))
+        for (prompt, trait), part in parts.items()
+    ]
+    return Scorer(routes, "task")
 
 
 @pytest.fixture

@@ -82,12 +82,12 @@ def test_a_proxy_that_adds_no_header_is_known_by_its_version(scorer):
         assert proxy.recv(12) == b"HTTP/1.1 403"
 
 
-def test_a_failure_is_logged_without_the_essay(client, scorer, monkeypatch):
+def test_a_failure_is_logged_without_the_essay(client, engine, monkeypatch):
     logged = []
     monkeypatch.setattr(
         "skipflow_tf.server.guard.logger.error", lambda *parts: logged.append(parts)
     )
-    monkeypatch.setattr(scorer.engine, "read", lambda texts: {}[texts[0]])
+    monkeypatch.setattr(engine, "read", lambda texts: {}[texts[0]])
     reply = client.post("/score", json={"texts": ["Private words."]})
     assert reply.status_code == 500
     assert "KeyError" in str(logged) and "Private" not in str(logged) + reply.text

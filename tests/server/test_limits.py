@@ -62,18 +62,18 @@ def serving(scorer):
 
 
 @pytest.fixture
-def scoring_waits(scorer, monkeypatch):
+def scoring_waits(engine, monkeypatch):
     """Holds up the scorer from now on. Gives an event that it sets, and one that lets it go on."""
 
     def hold():
-        read, started, go_on = scorer.engine.read, threading.Event(), threading.Event()
+        read, started, go_on = engine.read, threading.Event(), threading.Event()
 
         def read_later(texts):
             started.set()
             go_on.wait(PATIENCE)
             return read(texts)
 
-        monkeypatch.setattr(scorer.engine, "read", read_later)
+        monkeypatch.setattr(engine, "read", read_later)
         return started, go_on
 
     return hold

@@ -12,7 +12,7 @@ import pytest
 
 import skipflow_tf
 from skipflow_tf.models.kind import Readings
-from skipflow_tf.server.service import export
+from skipflow_tf.serving.export import export
 
 PREDICT = "/v1/models/skipflow:predict"
 REQUESTS = Path(__file__).parents[1] / "inputs/tables/predict_requests.json"
@@ -75,10 +75,10 @@ def test_it_refuses_what_serving_refuses(client, body, cause):
     assert cause in reply.json()["error"] and "Private" not in reply.text
 
 
-def test_numbers_are_written_as_serving_writes_them(client, scorer, monkeypatch):
-    raw, spread = np.float32([2, 1.2, 4 / 3]), np.zeros(3, np.float32)
+def test_numbers_are_written_as_serving_writes_them(client, engine, monkeypatch):
+    raw, spread = np.float32([[2], [1.2], [4 / 3]]), np.zeros((3, 1), np.float32)
     readings = Readings(raw, spread, words=np.int32([50, 60, 70]))
-    monkeypatch.setattr(scorer.engine, "read", lambda texts: readings)
+    monkeypatch.setattr(engine, "read", lambda texts: readings)
     reply = client.post(PREDICT, json={"inputs": ["a", "b", "c"]}).text
     assert '"score":[2.0,1.0,1.0]' in reply and '"raw_score":[2.0,1.2,1.33333337]' in reply
     assert '"words":[50,60,70]' in reply and '"blank":[false,false,false]' in reply

@@ -38,19 +38,27 @@ def test_it_gives_the_columns_and_scores_of_the_command(client, model_dir, texts
     assert strictly(client.post("/score", json={"texts": []})) == {"scores": []}
 
 
-def test_it_serves_prompts_traits_and_labels(client_of, router, scorer, texts):
-    client, body = client_of(router), {"texts": texts[:3], "prompts": [1, "b", "z"]}
+def test_it_serves_prompts_traits_and_labels(client_of, router, parts, texts):
+    client, body = client_of(router), {"texts": texts[:1] * 3, "prompts": [1, "b", "z"]}
     first, second, third = strictly(client.post("/score", json=body))["scores"]
-    score = scorer.score(texts[:1])["score"][0]
-    assert (first["ideas_score"], first["style_label"]) == (score, "DCBA"[int(score)])
+    alone = {route: part.score(texts[0]).iloc[0] for route, part in parts.items()}
+    assert len({round(each["raw_score"], 1) for each in alone.values()}) == 3
+    for (prompt, trait), expected in alone.items():
+        served = first if prompt == "1" else second
+        for name in ("score", "raw_score", "low", "high"):
+            assert served[f"{trait}_{name}"] == pytest.approx(expected[name])
+    assert first["style_label"] == alone["1", "style"]["label"]
     assert second["style_score"] is None and third["advisories"] == "unknown_prompt"
     assert "unknown_prompt" not in second["advisories"]  # Its prompt only lacks one trait.
     assert "['1', 'b']" in client.post("/score", json={"texts": ["A."]}).json()["error"]
 
-    one = client.post("/v1/models/skipflow-1-style:predict", json={"instances": texts[:1]})
-    every = client.post(PREDICT, json={"inputs": {"text": texts[:1], "prompt": ["1"]}})
-    assert strictly(one)["predictions"][0]["score"] == score
-    assert strictly(every)["outputs"]["style_score"] == [score]
+    for (prompt, trait), expected in alone.items():
+        path = f"/v1/models/skipflow-{prompt}-{trait}:predict"
+        one = strictly(client.post(path, json={"inputs": texts[:1]}))["outputs"]
+        body = {"inputs": {"text": texts[:1], "prompt": [prompt]}}
+        every = strictly(client.post(PREDICT, json=body))["outputs"]
+        found = [*one["raw_score"], *every[f"{trait}_raw_score"]]
+        assert found == pytest.approx([expected["raw_score"]] * 2)
 
 
 @pytest.mark.parametrize(
@@ -78,12 +86,14 @@ def test_bad_input_gets_its_cause_and_no_echo(client, path, body, cause):
 
 
 @pytest.mark.slow
-def test_an_explanation_adds_up_to_the_served_score(client_of, router, texts):
+def test_an_explanation_is_of_its_own_essay_prompt_and_trait(client_of, router, texts):
     client, body = client_of(router), {"texts": texts[:2], "prompts": ["b", "1"]}
     _, scored = strictly(client.post("/score", json=body))["scores"]
     ideas, style = strictly(client.post("/explain", json=body | {"row": 1}))["traits"]
     assert style["label"] == scored["style_label"]
-    assert sum(p["points"] for p in ideas["parts"]) == pytest.approx(scored["ideas_raw_score"])
+    assert ideas["raw_score"] == pytest.approx(scored["ideas_raw_score"])
+    assert ideas["parts"][1]["name"] == "length"
+    assert ideas["parts"][1]["points"] * style["parts"][1]["points"] < 0  # The traits oppose.
 
 
 def test_the_pages_name_nothing_but_the_servers_own_files(client):

@@ -12,7 +12,7 @@ from skipflow_tf.data.asap import load_asap
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving import advisories
-from skipflow_tf.serving.advisories import TextChecks
+from skipflow_tf.serving.advisories import CHECKS_FILE, TextChecks
 from skipflow_tf.serving.wording import copied_share, repeated_share, tokenize, words_of
 from skipflow_tf.text.edits import double, random_letters, shuffle_words
 
@@ -158,16 +158,26 @@ def test_the_tail_flags_about_its_rate(count):
     assert 0.008 < np.mean(rates) < 0.02
 
 
-def test_json_round_trip_and_editing(checks, datasets, essays):
-    saved = json.loads(json.dumps(checks.to_json(), allow_nan=False))
+def written(checks, folder):
+    checks.write(folder)
+    return json.loads((folder / CHECKS_FILE).read_text(), parse_constant=pytest.fail)
+
+
+def read_back(saved, folder):
+    (folder / CHECKS_FILE).write_text(json.dumps(saved))
+    return TextChecks.read(folder)
+
+
+def test_json_round_trip_and_editing(checks, datasets, essays, tmp_path):
+    saved = written(checks, tmp_path)
     texts = [*essays, *texts_of(datasets[1], "test"), datasets[0].prompt_text, double(essays[0])]
-    np.testing.assert_equal(TextChecks.from_json(saved).check(texts), checks.check(texts))
+    np.testing.assert_equal(TextChecks.read(tmp_path).check(texts), checks.check(texts))
     saved["thresholds"]["max_repeated_share"] = 1
-    assert "repeated_text" not in raised(TextChecks.from_json(saved), double(essays[0]))
+    assert "repeated_text" not in raised(read_back(saved, tmp_path), double(essays[0]))
 
 
-def test_json_holds_nothing_that_one_student_alone_wrote(essays):
-    saved = TextChecks.fit([*essays, f"{essays[0]} Zyxwv zyxwv."], [], None).to_json()
+def test_json_holds_nothing_that_one_student_alone_wrote(essays, tmp_path):
+    saved = written(TextChecks.fit([*essays, f"{essays[0]} Zyxwv zyxwv."], [], None), tmp_path)
     assert "zyxw" not in json.dumps(saved)
     assert all(" " not in word for word in [*saved["language"]["words"], *saved["topic"]["rates"]])
 
@@ -182,11 +192,11 @@ def test_json_holds_nothing_that_one_student_alone_wrote(essays):
         (lambda saved: saved["topic_norms"]["means"].pop(), "damaged"),
     ],
 )
-def test_damaged_json(checks, damage, message):
-    saved = checks.to_json()
+def test_damaged_json(checks, damage, message, tmp_path):
+    saved = written(checks, tmp_path)
     damage(saved)
     with pytest.raises(SkipFlowError, match=message):
-        TextChecks.from_json(saved)
+        read_back(saved, tmp_path)
 
 
 @pytest.mark.asap

@@ -7,8 +7,8 @@ import pytest
 import skipflow_tf
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.serving import explanation_pages
-from skipflow_tf.serving.explanation import MOST_PASSAGES
-from skipflow_tf.serving.explanation_pages import Explainer
+from skipflow_tf.serving.explanation import MOST_PASSAGES, explain
+from skipflow_tf.serving.explanation_pages import Coherence
 
 (DATASET,) = load_sample([1])
 HELD_OUT = DATASET.essays.texts_at(DATASET.folds[0].test)
@@ -19,33 +19,33 @@ def scorer(sample_run):
     return skipflow_tf.load(sample_run / "fold_0")
 
 
-@pytest.fixture(scope="module")
-def explainer(scorer, sample_run):
-    return Explainer(scorer, sample_run / "fold_0")
+def passages_of(scorer, text):
+    return explain(scorer, text)["traits"][0]["passages"]
 
 
-def test_removing_the_top_sentences_moves_the_score_more_than_random_ones(scorer, explainer):
+def test_removing_the_top_sentences_moves_the_score_more_than_random_ones(scorer):
     dice, top, chance = random.Random(0), [], []
     for text in HELD_OUT:
-        passages = explainer.passages(text)
-        assert "".join(passage.text for passage in passages) == text
-        ranked = sorted(passages, key=lambda passage: -passage.effect)
+        passages = passages_of(scorer, text)
+        assert "".join(passage["text"] for passage in passages) == text
+        ranked = sorted(passages, key=lambda passage: -passage["effect"])
         for texts, removed in ((top, ranked[:2]), (chance, dice.sample(passages, 2))):
-            texts.append("".join(passage.text for passage in passages if passage not in removed))
+            texts.append("".join(passage["text"] for passage in passages if passage not in removed))
     whole, top, chance = (scorer.score(texts)["raw_score"] for texts in (HELD_OUT, top, chance))
     assert (whole - top).mean() > 1.5 * (whole - chance).abs().mean()
 
 
-def test_the_pairs_shown_lie_within_the_essay(explainer):
-    tokens = sum(passage.tokens for passage in explainer.passages(HELD_OUT[0]))
-    pairs = explainer.pairs(HELD_OUT[0])
+def test_the_pairs_shown_lie_within_the_essay(scorer, sample_run):
+    coherence = Coherence(scorer, sample_run / "fold_0")
+    tokens = sum(passage["tokens"] for passage in passages_of(scorer, HELD_OUT[0]))
+    pairs = coherence.pairs(HELD_OUT[0])
     assert [pair.first for pair in pairs] == list(range(3, tokens - 20, 20))
     assert np.ptp([pair.value for pair in pairs]) > 0
-    assert explainer.pairs("Too short.") == []
+    assert coherence.pairs("Too short.") == []
 
 
-def test_a_long_essays_sentences_are_grouped(explainer):
-    assert len(explainer.passages("It is so. " * 10 * MOST_PASSAGES)) == MOST_PASSAGES
+def test_a_long_essays_sentences_are_grouped(scorer):
+    assert len(passages_of(scorer, "It is so. " * 10 * MOST_PASSAGES)) == MOST_PASSAGES
 
 
 def test_pages_hold_a_limited_number_of_essays(scorer, sample_run, tmp_path, monkeypatch):
@@ -53,14 +53,14 @@ def test_pages_hold_a_limited_number_of_essays(scorer, sample_run, tmp_path, mon
     pages = explanation_pages.ExplanationPages(scorer, sample_run, tmp_path / "page")
     for text, scored in zip(HELD_OUT, scorer.score(HELD_OUT[:3]).to_dict("records"), strict=False):
         pages.add("An essay", text, scored)
-    pages.flush()
+    pages.finish([])
     counts = {path.name: path.read_text().count("<section>") for path in tmp_path.iterdir()}
     assert counts == {"page.html": 2, "page_2.html": 1}
 
 
 def test_a_saved_model_alone_has_no_coherence_features(scorer, sample_run):
     with pytest.raises(skipflow_tf.SkipFlowError, match="need the folder of a run or fold"):
-        Explainer(scorer, sample_run / "saved_model")
+        Coherence(scorer, sample_run / "saved_model")
 
 
 def test_the_command_writes_a_page_in_which_text_stays_text(command, sample_run, tmp_path):

@@ -59,9 +59,11 @@ def test_repeats_gain_no_point_unflagged(scorer, before, count, inserted):
 class ByLength:
     """A point for every ten characters."""
 
+    mends = False
+
     def read(self, texts):
         lengths = np.array(list(map(len, texts)))
-        return Readings(lengths / 10, 0 * lengths, lengths)
+        return Readings(lengths[:, None] / 10, 0 * lengths[:, None], lengths)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +80,7 @@ class ByLength:
 )
 def test_a_flag_goes_up_only_where_the_score_moves(text, expected):
     engine = ByLength()
-    flags = rescore(versions_of([text]), engine.read([text]).raw_score, engine, ScoreScale(0, 50))
+    flags = rescore(versions_of([text]), engine.read([text]).raw_score, engine, [ScoreScale(0, 50)])
     assert [name for name, raised in flags.items() if raised[0]] == expected
 
 
@@ -91,8 +93,8 @@ def test_an_engine_that_mends_is_not_asked_about_spacing():
             return super().read(texts)
 
     engine, versions = Mending(), versions_of(["It is.It was", "No. It is so. No."])
-    flags = rescore(versions, np.array([1.2, 1.7]), engine, ScoreScale(0, 50))
-    assert not flags["spacing"].any() and flags["repeated_text"].tolist() == [False, True]
+    flags = rescore(versions, np.array([[1.2], [1.7]]), engine, [ScoreScale(0, 50)])
+    assert not flags["spacing"].any() and flags["repeated_text"][:, 0].tolist() == [False, True]
     assert engine.asked == 2  # The second essay, without one copy and without the other.
 
 

@@ -8,19 +8,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from skipflow_tf import score_file
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.kind import Card, Readings
-from skipflow_tf.readers import open_table
+from skipflow_tf.models.card import Card, TraitCard
+from skipflow_tf.models.kind import Readings
 from skipflow_tf.readers.cells import READING_ADVISORIES
 from skipflow_tf.serving.advisories import ADVISORIES, PLAIN_WORDS, TextChecks
 from skipflow_tf.serving.explanation import explain
 from skipflow_tf.serving.explanation_pages import ExplanationPages
-from skipflow_tf.serving.norms import NORMS_FILE, Norms, measure
-from skipflow_tf.serving.review import check_share
-from skipflow_tf.serving.router import Router
-from skipflow_tf.serving.scorer import Scorer
-from skipflow_tf.serving.table_scoring import score_table
+from skipflow_tf.serving.norms import fit_norms, measure, norms_of_batch, read_norms, write_norms
+from skipflow_tf.serving.scorer import Route, RunModel, Scorer
 
 DATASET, OTHER = load_sample([1, 3])
 ESSAYS, FOLD = DATASET.essays, DATASET.folds[0]
@@ -30,20 +28,29 @@ TEXTS = ESSAYS.texts_at(FOLD.test)
 class KnownRule:
     """Points for length and spelling, a bonus for one word, and a penalty for another."""
 
+    guarded, mends = True, False
+
     def read(self, texts):
         words, _, _, misspelt, _, _ = measure(texts).T
         bonus, penalty = (np.array([w in t for t in texts], float) for w in ("Zebra", "Blah"))
         raw = 1.5 * np.log1p(words) - 0.5 * np.log1p(misspelt) + bonus - penalty
         words = np.where([bool(text) for text in texts], words, 0)
-        return Readings(np.where(words > 0, raw, np.nan), 0 * raw, words, None, penalty)
+        raw = np.where(words > 0, raw, np.nan)[:, None]
+        return Readings(raw, 0 * raw, words, None, penalty[:, None])
 
 
 @pytest.fixture(scope="module")
-def scorer():
+def model():
     engine, dev = KnownRule(), ESSAYS.texts_at(FOLD.dev)
-    norms = Norms.fit(engine, ESSAYS, FOLD.dev, engine.read(dev).raw_score, FOLD.train)
-    card = Card("ridge", "saved_model", ESSAYS.scale, False, 5, 2000, 1.0, None)
-    return Scorer(engine, card, TextChecks.fit(ESSAYS.texts_at(FOLD.train), dev, None), norms)
+    norms = fit_norms(engine, DATASET, FOLD.dev, engine.read(dev).raw_score, FOLD.train)
+    trait = TraitCard(None, ESSAYS.scale, 1.0, None)
+    card = Card("ridge", "saved_model", (trait,), False, 5, 2000, guarded=True)
+    return RunModel(engine, card, TextChecks.fit(ESSAYS.texts_at(FOLD.train), dev, None), norms)
+
+
+@pytest.fixture(scope="module")
+def scorer(model):
+    return Scorer.of(model)
 
 
 @pytest.fixture
@@ -52,8 +59,9 @@ def score(scorer, tmp_path, monkeypatch):
 
     def run(texts, share=None, by=scorer):
         pd.DataFrame({"id": range(len(texts)), "essay": texts}).to_csv(tmp_path / "in.csv")
-        table = open_table(tmp_path / "in.csv")
-        tally = score_table(by, table, tmp_path / "out.csv", "essay", review_share=share)
+        monkeypatch.setattr("skipflow_tf.serving.loading.load", lambda folder: by)
+        paths = [tmp_path / name for name in ("model", "in.csv", "out.csv")]
+        tally = score_file(*paths, text_column="essay", review_share=share, overwrite=True)
         scored = pd.read_csv(tmp_path / "out.csv").fillna({"advisories": ""})
         assert tally.for_review == scored["needs_review"].sum()
         return scored
@@ -62,8 +70,7 @@ def score(scorer, tmp_path, monkeypatch):
 
 
 def by_trait(scorer):
-    routes = {(None, "style"): lambda: scorer, (None, "voice"): lambda: scorer}
-    return Router(routes, None, frozenset(), False, guarded=True)
+    return Scorer([scorer.routes[0]._replace(traits=(name,)) for name in ("style", "voice")])
 
 
 def points(scorer, text):
@@ -86,7 +93,7 @@ def test_advisories_beyond_the_share_still_need_review(score, caplog):
     assert "2 of 3 essays have advisories" in caplog.text
     for share in (20, -0.1, np.nan, "0.2"):
         with pytest.raises(SkipFlowError, match="from 0 to 1"):
-            check_share(share)
+            score(TEXTS[:1], share)
 
 
 def test_another_tasks_batch_is_told_once_but_a_stray_essay_is_off_topic(score, scorer, caplog):
@@ -114,10 +121,23 @@ def test_each_trait_has_its_penalty_after_the_other_columns(scorer):
     np.testing.assert_allclose(scored["review_priority"], scorer.score(texts)["review_priority"])
 
 
-def test_the_parts_add_up_and_each_follows_its_own_cause(scorer):
+def test_each_part_is_what_the_rule_gives_for_it(scorer):
+    """`wording` is whatever the others leave, so their sum would prove nothing."""
+    texts = [text.replace(" the ", " hte ", row % 4) for row, text in enumerate(TEXTS[:12])]
+    found = pd.DataFrame([points(scorer, text) for text in texts])
+    words, _, _, misspelt, _, _ = measure(texts).T
+    rule = {"length": 1.5 * np.log1p(words), "spelling": -0.5 * np.log1p(misspelt)}
+    for name, expected in rule.items():
+        assert np.ptp(expected) > 0.5
+        np.testing.assert_allclose(
+            found[name] - found[name].mean(), expected - expected.mean(), atol=0.1
+        )
+    assert found[["vocabulary", "sentences", "wording"]].abs().max(axis=None) < 0.15
+
+
+def test_an_edit_moves_the_part_that_it_belongs_to(scorer):
     text = TEXTS[0]
     before = points(scorer, text)
-    assert before.sum() == pytest.approx(scorer.score(text)["raw_score"][0])
     for edited, part in [
         (text.replace(" the ", " hte ", 3), "spelling"),
         (text[: len(text) * 2 // 3].rpartition(" ")[0], "length"),
@@ -126,18 +146,18 @@ def test_the_parts_add_up_and_each_follows_its_own_cause(scorer):
     ]:
         change = points(scorer, edited) - before
         moved = np.diff(scorer.score([text, edited])["raw_score"])[0]
-        assert change.sum() == pytest.approx(moved) and change.abs().idxmax() == part
+        assert change.abs().idxmax() == part
         assert change[part] == pytest.approx(moved, rel=0.3)
 
 
-def test_norms_can_come_from_a_batch_that_no_rater_scored(scorer):
-    norms = Norms.of_batch(scorer.engine, TEXTS, ESSAYS.scale)
-    found = points(dataclasses.replace(scorer, norms=norms), f"Zebra {TEXTS[0]}")
+def test_norms_can_come_from_a_batch_that_no_rater_scored(model):
+    norms = norms_of_batch(model.engine, TEXTS, ESSAYS.scale)
+    found = points(Scorer.of(dataclasses.replace(model, norms=[norms])), f"Zebra {TEXTS[0]}")
     assert found["wording"] == pytest.approx(1, abs=0.1) and norms.explained > 0.95
 
 
-def test_an_explanation_is_strict_json_for_any_essay_and_scorer(scorer):
-    by_prompt = Router({("a", None): lambda: scorer}, "prompt", frozenset(), False)
+def test_an_explanation_is_strict_json_for_any_essay_and_scorer(scorer, model):
+    by_prompt = Scorer([Route("a", (None,), model.card, lambda: model)], "prompt")
     found = [explain(by_trait(scorer), text) for text in (TEXTS[0], "我 🙂", "7", "")]
     found += [explain(by_prompt, TEXTS[0], prompt) for prompt in "ab"]
     json.dumps(found, allow_nan=False)
@@ -146,20 +166,21 @@ def test_an_explanation_is_strict_json_for_any_essay_and_scorer(scorer):
     words = found[0]["traits"][0]["measures"][0]["typical"]
     assert len(words) > 2 and words[0] < words[-1]
 
-    (bare,) = explain(dataclasses.replace(scorer, norms=None), TEXTS[0])["traits"]
+    (bare,) = explain(Scorer.of(dataclasses.replace(model, norms=[None])), TEXTS[0])["traits"]
     assert not bare["parts"] and bare["passages"] and "cannot be divided" in bare["note"]
     assert {*ADVISORIES, *READING_ADVISORIES} <= set(PLAIN_WORDS)
 
 
-def test_norms_hold_no_text_and_damage_is_one_line(scorer, tmp_path):
-    scorer.norms.write(tmp_path)
-    assert dataclasses.asdict(Norms.read(tmp_path)) == dataclasses.asdict(scorer.norms)
-    stored = json.loads((tmp_path / NORMS_FILE).read_text())
+def test_norms_hold_no_text_and_damage_is_one_line(model, tmp_path):
+    write_norms(tmp_path, model.norms)
+    assert dataclasses.asdict(*read_norms(tmp_path, 1)) == dataclasses.asdict(*model.norms)
+    (file,) = tmp_path.rglob("*.json")
+    stored = json.loads(file.read_text())
     assert stored.pop("qualities") == ["length", "vocabulary", "spelling", "sentences"]
     json.loads(json.dumps(stored), object_hook=lambda part: _no_strings(part.values()))
-    (tmp_path / NORMS_FILE).write_text(json.dumps(stored))
+    file.write_text(json.dumps(stored))
     with pytest.raises(SkipFlowError, match="norms.json: is damaged"):
-        Norms.read(tmp_path)
+        read_norms(tmp_path, 1)
 
 
 def _no_strings(values):
@@ -176,7 +197,7 @@ def test_each_sheet_prints_alone(scorer, tmp_path):
     pages = ExplanationPages(scorer, tmp_path, tmp_path / "sheets")
     for name, text in {"Ada": TEXTS[0], "Ben": "", "Cy": "Hi."}.items():
         pages.add(f"Pupil {name}", text, *scorer.score(text).to_dict("records"))
-    pages.flush()
+    pages.finish([])
     with browser_page() as page:
         page.goto(pages.written[0].as_uri())
         printed = [p.get_textpage().get_text_bounded() for p in pypdfium2.PdfDocument(page.pdf())]

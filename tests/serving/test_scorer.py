@@ -10,7 +10,8 @@ import pytest
 import skipflow_tf
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.models.kind import MAX_CHARACTERS, Card, Readings, margin_of
+from skipflow_tf.models.card import TraitCard, margin_of
+from skipflow_tf.models.kind import MAX_CHARACTERS
 from skipflow_tf.serving.scorer import judge
 
 (DATASET,) = load_sample([1])
@@ -86,9 +87,7 @@ def test_a_run_is_the_mean_of_its_folds_and_doubts_where_they_differ(sample_run,
 
 
 def test_the_interval_holds_the_points_within_the_margin_and_the_score():
-    card = Card("cnn", "saved_model", ScoreScale(0, 10, 0.5), False, 1, 99, 0.7, None)
-    readings = Readings(np.array([0.1, 5.2, 9.9]), np.zeros(3), np.full(3, 50))
-    judged = judge(readings, np.zeros(3, bool), card)
+    judged = judge(np.array([0.1, 5.2, 9.9]), TraitCard(None, ScoreScale(0, 10, 0.5), 0.7, None))
     assert judged["low"].tolist() == [0, 4.5, 9.5]
     assert judged["high"].tolist() == [0.5, 5.5, 10]
 
@@ -110,7 +109,10 @@ def _edit(path, **changes):
         (lambda run: shutil.rmtree(run / "saved_model"), "is damaged"),
         (lambda run: (run / "saved_model/saved_model.pb").write_bytes(b"x"), "is damaged"),
         (lambda run: shutil.rmtree(run / "saved_model/variables"), "is damaged"),
-        (lambda run: _edit(run / "saved_model/assets.extra/scorer.json", margin="x"), "damaged"),
+        (
+            lambda run: _edit(run / "saved_model/assets.extra/scorer.json", most_words="x"),
+            "damaged",
+        ),
         (
             lambda run: (run / "saved_model/assets.extra/advisories.json").write_text("[]"),
             "damaged",

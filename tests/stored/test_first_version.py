@@ -24,7 +24,7 @@ def unpack(name, folder):
 def joined(fold, model, scale):
     """The engine that a run makes from a fold's own files."""
     config = Config.create(model)
-    return kind_of(config).join([kind_of(config).load(fold, config)], scale)
+    return kind_of(config).join([kind_of(config).load(fold, config)], [scale])
 
 
 @pytest.mark.parametrize("model", ["skipflow_tensor", "ease_blrr"])
@@ -37,7 +37,7 @@ def test_a_run_opens_whole(model, tmp_path):
     for folder in (run, run / "fold_0"):
         scored = skipflow_tf.load(folder).score(texts)
         np.testing.assert_allclose(scored["raw_score"], recorded, atol=1e-4)
-    found = joined(run / "fold_0", model, ScoreScale(0, 3)).read(texts).raw_score
+    found = joined(run / "fold_0", model, ScoreScale(0, 3)).read(texts).raw_score[:, 0]
     np.testing.assert_allclose(found, recorded, atol=1e-4)
 
 
@@ -45,5 +45,5 @@ def test_a_fold_of_skipflow_plus_still_joins_its_run(tmp_path):
     """Its weights mean nothing if a feature's definition, order or hash has changed."""
     unpack("format_1_plus", tmp_path)
     recorded = json.loads((tmp_path / "scores.json").read_text())
-    found = joined(tmp_path, "skipflow_plus", ScoreScale(0, 3)).read(list(recorded)).raw_score
+    found = joined(tmp_path, "skipflow_plus", ScoreScale(0, 3)).read(list(recorded)).raw_score[:, 0]
     np.testing.assert_allclose(found, list(recorded.values()), atol=1e-3)

@@ -29,7 +29,7 @@ def scores_of_one_essay(**dropout):
 
 
 with tf.device("CPU:1"):  # As a GPU would be: the default, and not the first CPU.
-    engine, devices = skipflow_tf.load(f"{sys.argv[1]}/fold_0").engine, set()
+    engine, devices = skipflow_tf.load(f"{sys.argv[1]}/fold_0").routes[0].model().engine, set()
     devices |= {variable.device for variable in engine._serve.variables}
     serve = engine._serve
     engine._serve = lambda text: devices.add(tf.identity(1.0).device) or serve(text=text)

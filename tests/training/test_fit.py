@@ -8,7 +8,7 @@ from skipflow_tf.data.asap import load_asap
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.layers import MeanOverTime
-from skipflow_tf.models.kind import length_limits
+from skipflow_tf.models.card import length_limits
 from skipflow_tf.models.network.devices import Placement
 from skipflow_tf.models.network.fit import fit
 from skipflow_tf.models.network.fold import prepare
@@ -99,7 +99,7 @@ def test_test_essays_have_no_part_in_training():
     for row in test:
         texts[row] = "zebra " * 900
     essays = dataclasses.replace(DATASET.essays, texts=tuple(texts), scores=scores)
-    changed = dataclasses.replace(DATASET, essays=essays)
+    changed = DATASET.with_essays(essays)
 
     first, second = (
         run_fold(config_with(epochs=2), d, 0, score_test=False) for d in (DATASET, changed)

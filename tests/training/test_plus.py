@@ -16,9 +16,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import KINDS
 from skipflow_tf.models.network import fold as neural
 from skipflow_tf.models.network.engine import TEXT
-from skipflow_tf.models.plus.basis import Arrays
 from skipflow_tf.models.plus.engine import Blend, PlusEngine
-from skipflow_tf.models.plus.features import shared_reader
 from skipflow_tf.models.plus.fold import extend
 from skipflow_tf.models.plus.ridge import USUAL_SHARE, fit_mix, network_share
 from skipflow_tf.settings.config import Config, Hardware
@@ -41,16 +39,16 @@ def skipflow():
 
 @pytest.fixture(scope="module")
 def trained(skipflow):
-    return extend(skipflow, CONFIG, ESSAYS, FOLD)
+    return extend(skipflow, CONFIG, DATASET, FOLD)
 
 
 @pytest.fixture(scope="module")
 def without_dev(skipflow):
-    return extend(skipflow, dataclasses.replace(CONFIG, ridge_essays="train"), ESSAYS, FOLD)
+    return extend(skipflow, dataclasses.replace(CONFIG, ridge_essays="train"), DATASET, FOLD)
 
 
 def raw(trained, texts):
-    return trained.engine.read(texts).raw_score
+    return trained.engine.read(texts).raw_score[:, 0]
 
 
 def test_it_beats_its_own_network(skipflow, trained):
@@ -68,7 +66,7 @@ def test_a_score_does_not_depend_on_its_batch_mates(trained):
 
 def test_the_graph_gives_the_dev_scores_that_training_worked_out(without_dev):
     found = raw(without_dev, ESSAYS.texts_at(FOLD.dev))
-    np.testing.assert_allclose(found, without_dev.dev_scores, atol=1e-3)
+    np.testing.assert_allclose(found, without_dev.dev_scores[:, 0], atol=1e-3)
 
 
 def test_test_essays_change_nothing(skipflow, trained):
@@ -76,7 +74,7 @@ def test_test_essays_change_nothing(skipflow, trained):
     for row in FOLD.test:
         texts[row], scores[row] = "Something else.", 2
     changed = dataclasses.replace(ESSAYS, texts=tuple(texts), scores=scores)
-    again = extend(skipflow, CONFIG, changed, FOLD)
+    again = extend(skipflow, CONFIG, DATASET.with_essays(changed), FOLD)
     np.testing.assert_array_equal(raw(again, HELD_OUT), raw(trained, HELD_OUT))
 
 
@@ -95,7 +93,7 @@ def test_edits_do_not_pay_unless_the_guards_are_off(skipflow, trained):
     assert np.mean(change(trained, edits.double) > 0) <= 0.05
     padded, plain = trained.engine.read(list(map(pad, HELD_OUT))), trained.engine.read(HELD_OUT)
     assert padded.filler.mean() >= 0.95 and plain.filler.mean() <= 0.05
-    unguarded = extend(skipflow, dataclasses.replace(CONFIG, guard_strength=0.0), ESSAYS, FOLD)
+    unguarded = extend(skipflow, dataclasses.replace(CONFIG, guard_strength=0.0), DATASET, FOLD)
     assert change(unguarded, pad).mean() > change(trained, pad).mean() + 0.3
 
 
@@ -114,12 +112,15 @@ def test_spacing_and_repeats_change_no_score(trained):
 
 def test_a_fold_fitted_to_essays_as_written_still_reads_them_so(trained, tmp_path):
     trained.save(tmp_path)
-    new = Blend.load(tmp_path)
-    arrays = {name: value for name, value in new.blend.numpy().items() if name != "mends"}
-    old = dataclasses.replace(new, blend=Arrays(arrays))
-    both = PlusEngine([old, new], ESSAYS.scale, shared_reader().lexicon, None)
-    spread = both.read([HELD_OUT[0], edits.double(HELD_OUT[0])]).spread
-    assert spread[0] < 1e-4 and spread[1] > 0.1
+    new = Blend.load(tmp_path, CONFIG.variant)
+    old, texts = dataclasses.replace(new, mends=False), [HELD_OUT[0], edits.double(HELD_OUT[0])]
+    as_written, mended, both = (
+        PlusEngine(members, DATASET.scales).read(texts).raw_score[:, 0]
+        for members in ([old], [new], [old, new])
+    )
+    assert as_written[0] == pytest.approx(mended[0], abs=1e-4)
+    assert abs(as_written[1] - mended[1]) > 0.2
+    np.testing.assert_allclose(both, (as_written + mended) / 2, atol=1e-4)
 
 
 def test_no_op_is_as_large_as_the_batch_times_its_longest_essay(trained):
@@ -132,7 +133,7 @@ def test_a_few_one_word_answers_still_train():
     )
     essays = dataclasses.replace(ESSAYS, ids=ESSAYS.ids[:20], texts=texts, scores=np.array(scores))
     fold = Fold(np.arange(12), np.arange(12, 16), np.arange(16, 20))
-    dataset = dataclasses.replace(DATASET, essays=essays)
+    dataset = DATASET.with_essays(essays)
     trained = KINDS["plus"].train(CONFIG, dataset, fold, Hardware(), lambda epoch: None)
     assert raw(trained, ["yes", "no"]) == pytest.approx([12, 2], abs=1)
 
@@ -141,17 +142,17 @@ def test_joined_folds_give_the_mean_of_their_scores(trained, without_dev, tmp_pa
     for name, each in {"a": trained, "b": without_dev}.items():
         each.save(tmp_path / name)
     members = [KINDS["plus"].load(tmp_path / name, CONFIG) for name in "ab"]
-    joined = KINDS["plus"].join(members, ESSAYS.scale).read(HELD_OUT)
+    joined = KINDS["plus"].join(members, DATASET.scales).read(HELD_OUT)
     first, second = raw(trained, HELD_OUT), raw(without_dev, HELD_OUT)
     assert np.abs(first - second).max() > 0.01
-    np.testing.assert_allclose(joined.raw_score, (first + second) / 2, atol=1e-4)
+    np.testing.assert_allclose(joined.raw_score[:, 0], (first + second) / 2, atol=1e-4)
 
 
 def test_a_damaged_file_is_named(trained, tmp_path):
     trained.save(tmp_path)
     (tmp_path / "plus.npz").write_bytes((tmp_path / "plus.npz").read_bytes()[:5000])
     with pytest.raises(SkipFlowError, match=r"plus\.npz: is missing or damaged"):
-        Blend.load(tmp_path)
+        Blend.load(tmp_path, CONFIG.variant)
 
 
 def test_the_mix_has_the_scores_mean_and_deviation():

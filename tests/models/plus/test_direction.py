@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import skipflow_tf
-from skipflow_tf.models.plus.guard_fitting import falls_with_quality
+from skipflow_tf.models.plus.targets import falls_with_quality
 from skipflow_tf.text.edits import shuffle_words
 from skipflow_tf.text.english import listed_words
 

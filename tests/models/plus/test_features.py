@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skipflow_tf.backend import tf
-from skipflow_tf.models.plus.basis import GAMMA, Basis
-from skipflow_tf.models.plus.features import BUCKETS, shared_reader
+from skipflow_tf.models.plus.basis import GAMMA, Basis, read_table
+from skipflow_tf.models.plus.features import BUCKETS, LazyStructure, read_features
 from skipflow_tf.models.plus.guards import places
 from skipflow_tf.text.sentences import split_sentences
 
@@ -33,7 +33,7 @@ def runs(items, sizes, separator):
 @given(ESSAYS)
 def test_ngrams_are_counted_within_each_essay(essays):
     essays = [[word for word in essay if word != "."] for essay in essays]
-    features = shared_reader().features([" ".join(essay) for essay in essays])
+    features = read_features([" ".join(essay) for essay in essays])
     assert_counts(features.words, [runs(essay, (1, 2), " ") for essay in essays])
     spelled = [[g for word in essay for g in runs(f" {word} ", (3, 4), "")] for essay in essays]
     assert_counts(features.characters, spelled)
@@ -53,14 +53,14 @@ def test_a_sentence_ends_at_its_last_stop(essays):
 
 @given(st.lists(st.text(max_size=40), min_size=1, max_size=3))
 def test_any_text_has_finite_features_whatever_its_batch_mates(texts):
-    together, alone = shared_reader().features(texts), shared_reader().features(texts[-1:])
+    together, alone = read_features(texts), read_features(texts[-1:])
     for name in ("size", "style"):
         assert np.isfinite(getattr(together, name)).all()
         np.testing.assert_allclose(getattr(together, name)[-1], getattr(alone, name)[0], atol=1e-5)
 
 
 def test_surface_features_count_what_they_say():
-    features = shared_reader().features(["The cat, the extraordinary cat, sat. i saw xqzt?"])
+    features = read_features(["The cat, the extraordinary cat, sat. i saw xqzt?"])
     size = np.expm1(features.size[0])
     words, letters, distinct, spelled_right, long = 9, 36, 7, 6, 1
     assert size[[0, 2, 3, 4, 5]] == pytest.approx(
@@ -71,7 +71,7 @@ def test_surface_features_count_what_they_say():
 
 
 def test_repetition_is_the_share_of_repeated_four_grams():
-    repeated = shared_reader().structure(["a b c d e a b c d e", "a b c d e", "a"]).repeated
+    repeated = LazyStructure(["a b c d e a b c d e", "a b c d e", "a"]).repeated
     assert repeated.numpy() == pytest.approx([2 / 7, 0, 0])
 
 
@@ -84,10 +84,10 @@ def test_places_are_standardised_within_each_essay():
 
 def test_the_basis_gives_unit_tf_idf_rows_and_the_radial_kernel():
     texts = [f"The cat sat{', and ate' * n}. {'It slept! ' * (n % 3)}" for n in range(12)]
-    features = shared_reader().features(texts)
-    basis = Basis.fit([features])
-    blocks = basis.matrices([features])
-    np.testing.assert_allclose((blocks["words"] ** 2).sum(axis=1), 1, atol=1e-5)
-    surface = basis._surface(features).numpy()
+    table = read_table(tuple(texts))
+    basis = Basis.fit(table)
+    blocks = basis.views(table)
+    np.testing.assert_allclose((blocks["words"].whole() ** 2).sum(axis=1), 1, atol=1e-5)
+    surface = basis._surface(read_features(texts)).numpy()
     kernel = np.exp(-GAMMA * ((surface[:, None] - surface) ** 2).sum(axis=2))
     np.testing.assert_allclose(blocks["surface"] @ blocks["surface"].T, kernel, atol=2e-3)

@@ -8,24 +8,35 @@ from skipflow_tf.data.sample import load_sample
 from skipflow_tf.models.plus import basis as table
 from skipflow_tf.models.plus import features
 from skipflow_tf.models.plus.basis import Arrays, Basis, NgramWeights
-from skipflow_tf.models.plus.features import BUCKETS, LazyStructure, hashed, shared_reader
+from skipflow_tf.models.plus.features import (
+    BUCKETS,
+    LazyStructure,
+    hashed,
+    read_features,
+    structure_of,
+)
 from skipflow_tf.models.plus.guards import Guards
+from skipflow_tf.text.graph_tokens import as_tensor, tokenize
+from skipflow_tf.text.sentences import split_sentences
 
 TEXTS = ("", "zzz " * 300, "One.", *load_sample([1])[0].essays.texts[:9])
 RNG = np.random.default_rng(0)
 
 
-@pytest.mark.parametrize("traits", [(), (3,)])
+def tf_idf(basis, batch, name):
+    matrix = getattr(batch, name).to_scipy().toarray()
+    matrix = (np.log(np.maximum(matrix, 1)) + (matrix > 0)) * basis[f"{name}_idf"].numpy()
+    return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)
+
+
+@pytest.mark.parametrize("traits", [1, 3])
 def test_each_fold_gets_its_own_score_on_ngrams(traits):
-    read = shared_reader().features
-    bases = [Basis.fit([read(some)]) for some in (TEXTS[3:8], TEXTS[6:])]
-    weights = [
-        Arrays({n: RNG.normal(size=(BUCKETS, *traits)) for n in table.SPARSE}) for _ in bases
-    ]
-    found = NgramWeights.side_by_side(bases, weights).scores(read(TEXTS))
+    bases = [Basis.fit(table.read_table(some)) for some in (TEXTS[3:8], TEXTS[6:])]
+    weights = [Arrays({n: RNG.normal(size=(BUCKETS, traits)) for n in table.SPARSE}) for _ in bases]
+    batch = read_features(TEXTS)
+    found = NgramWeights.side_by_side(bases, weights).scores(batch)
     for fold, (basis, own) in enumerate(zip(bases, weights, strict=True)):
-        blocks = basis.blocks(read(TEXTS))
-        plain = sum(blocks[name].to_scipy() @ own[name].numpy() for name in table.SPARSE)
+        plain = sum(tf_idf(basis, batch, name) @ own[name].numpy() for name in table.SPARSE)
         np.testing.assert_allclose(found[:, fold], plain, atol=1e-5)
 
 
@@ -33,7 +44,8 @@ def test_each_fold_gets_its_own_suspicions_however_the_essays_are_read(monkeypat
     monkeypatch.setattr(features, "ESSAYS_A_READING", 5)
     shapes = {"bigram_odds": BUCKETS, "sentence_weights": (BUCKETS, 4), "filler_bias": ()}
     folds = [Guards({k: RNG.normal(size=shape) for k, shape in shapes.items()}) for _ in range(2)]
-    found = Guards.side_by_side(folds).suspicions(shared_reader().structure(TEXTS))
+    tokens = tokenize(as_tensor(TEXTS))
+    found = Guards.side_by_side(folds).suspicions(structure_of(tokens, split_sentences(tokens)))
     for fold, guards in enumerate(folds):
         np.testing.assert_allclose(
             found[:, fold], guards.suspicions(LazyStructure(TEXTS)), atol=1e-5
@@ -41,7 +53,7 @@ def test_each_fold_gets_its_own_suspicions_however_the_essays_are_read(monkeypat
 
 
 def test_a_sentences_terms_are_its_words_and_its_opening():
-    terms = shared_reader().structure(["so it is. so", ""]).sentences.to_scipy()
+    terms = LazyStructure(["so it is. so", ""]).sentences.to_scipy()
     plain = [["so", "it", "is", ".", "^so", "^ so it"], ["so", "^so", "^ so"]]
     expected = hashed(tf.ragged.constant(plain)).to_list()
     assert [sorted(terms[[row]].indices) for row in range(2)] == list(map(sorted, expected))
@@ -51,14 +63,14 @@ def test_a_view_of_the_table_has_the_graphs_blocks(monkeypatch):
     monkeypatch.setattr(table, "ROWS_AT_ONCE", 3)
     monkeypatch.setattr(table, "ESSAYS_A_READING", 5)
     rows, weights = np.array([7, 1, 1, 0, 11, 4, 9]), RNG.normal(size=BUCKETS)
-    view, batch = table.read_table(TEXTS)[rows], shared_reader().features([TEXTS[r] for r in rows])
+    view, batch = table.read_table(TEXTS)[rows], read_features([TEXTS[r] for r in rows])
     basis = Basis.fit(view)
     having = np.bincount(batch.words.buckets, minlength=BUCKETS)
     np.testing.assert_array_equal(view.essays_with("words"), having)
-    found, plain = basis.views(view), basis.blocks(batch)
+    found, plain = basis.views(view), basis.dense_blocks(batch)
     for name in ("size", "surface"):
         np.testing.assert_allclose(found[name], plain[name], atol=1e-4)
     for name in table.SPARSE:
-        matrix = plain[name].to_scipy()
+        matrix = tf_idf(basis, batch, name)
         assert abs(found[name][np.array([4, 1])] - matrix[[4, 1]]).max() < 1e-6
         np.testing.assert_allclose(found[name][1:] @ weights, matrix[1:] @ weights, atol=1e-5)

@@ -1,7 +1,8 @@
 import numpy as np
 
 from skipflow_tf.models.plus import ridge
-from skipflow_tf.models.plus.ridge import completed, fit_stack
+from skipflow_tf.models.plus.ridge import fit_stack
+from skipflow_tf.models.plus.targets import completed
 
 TRAIN, DEV = np.arange(600), slice(600, None)
 
@@ -18,7 +19,7 @@ def stacked(x, human, network=None):
     fit = ridge.fit_ridge({"x": x[TRAIN]}, completed(human, TRAIN)[TRAIN])
     held_out, free = np.vstack([fit.held_out, fit.predict({"x": x[DEV]})]), np.zeros((300, 3))
     stack = fit_stack(network, free, held_out, human, len(TRAIN))
-    return stack.scores(free[:, 0] if network is None else network, held_out[DEV], free)
+    return stack.scores(network, held_out[DEV], free)
 
 
 def correlation(a, b):

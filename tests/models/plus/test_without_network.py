@@ -35,7 +35,13 @@ def test_it_needs_no_download_and_is_calibrated_guarded_and_served(tmp_path, mon
     assert padded["advisories"].str.contains("filler").mean() > 0.9
     assert padded["penalty"].mean() > 3 * scored["penalty"].mean() > 0
 
-    (found,) = explain(result.scorer, edits.add_filler(texts[0], dice))["traits"]
-    assert sum(part["points"] for part in found["parts"]) == pytest.approx(found["raw_score"])
-    assert found["parts"][-1]["name"] == "penalties" and found["parts"][-1]["points"] < 0
+    def points(text):
+        (found,) = explain(result.scorer, text)["traits"]
+        return {part["name"]: part["points"] for part in found["parts"]}
+
+    shortest, longest = points(min(texts, key=len)), points(max(texts, key=len))
+    assert shortest["length"] < 0 < longest["length"]
+    assert longest["average"] == pytest.approx(held_out["human_score"].mean(), abs=0.5)
+    filled = edits.add_filler(texts[0], dice)
+    assert -points(filled)["penalties"] == result.scorer.score(filled)["penalty"][0] > 0
     assert "If people read some" in (result.folder / "report.html").read_text(encoding="utf-8")
