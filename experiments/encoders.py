@@ -2,7 +2,7 @@
 
 python experiments/encoders.py --data=essays.csv [--parts=accuracy,speed] [--results=FOLDER]
 
---data is the training set of Feedback Prize 3, with a `test_fold` column. See docs/encoders.md.
+--data is the training set of Feedback Prize 3, with a `test_fold` column. See README.md here.
 
 layers      dev QWK on fold 0 with each of the encoder's layers, up to --encoder_layer
 accuracy    test QWK of `ridge` on each trait, with and without the encoder
@@ -53,7 +53,7 @@ def main() -> None:
     if unknown := set(FLAGS.parts) - set(PARTS):
         raise SkipFlowError(f"There is no part {min(unknown)!r}. Choose from {', '.join(PARTS)}.")
     if not FLAGS.data:
-        raise SkipFlowError("Give --data, the essays of Feedback Prize 3. See docs/encoders.md.")
+        raise SkipFlowError("Give --data, Feedback Prize 3's essays. See experiments/README.md.")
     columns = {"score_column": TRAITS, "split_column": "test_fold", "scale": "1:5:0.5"}
     (dataset,) = DataRequest(FLAGS.data, columns=columns).load(Config.seed)
     choices = Choices(flags={"encoder": FLAGS.encoder, "encoder_layer": FLAGS.encoder_layer})

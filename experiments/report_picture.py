@@ -1,4 +1,4 @@
-"""Photographs the top of a report, for the README. Needs Playwright, and Chromium on the PATH.
+"""Photographs the top of a report, for the manual. Needs Playwright, and Chromium on the PATH.
 
 python -m skipflow_tf.run --data=sample --prompt=1
 python experiments/report_picture.py --input=runs/skipflow_tensor/prompt_1/report.html \\

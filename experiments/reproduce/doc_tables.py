@@ -1,4 +1,4 @@
-"""The tables that only the README and the docs show. No command prints them."""
+"""The tables that only README.md and experiments/README.md show. No command prints them."""
 
 import collections
 import math
@@ -16,9 +16,9 @@ from .experiment import BASELINE, FOLDS, PROMPTS
 from .scores import CellScores, gain, label_of, mean_of, recipes_note, with_spread
 from .sheet import MISSING, Sheet, fixed, signed
 from .study_tables import read_sheet
-from .table2 import paired_test, ranking_and_spread
+from .table2 import paired_test
 
-HEADLINE = ("skipflow_tensor", "skipflow_bilinear", BASELINE, "lstm_mean", "ease_blrr", "ease_svr")
+HEADLINE = ("skipflow_tensor", CONTROL, BASELINE, "lstm_mean", "ease_blrr")
 ROWS = (*TABLE_2, SEARCHED, CONTROL)
 # The paper's own figure comes from a search, so the searched row stands beside it too.
 _PUBLISHED = paper.TABLE_2_AVERAGES | {SEARCHED: paper.TABLE_2_AVERAGES["skipflow_tensor"]}
@@ -51,11 +51,19 @@ _ADDED_BY = {
 
 
 def headline(scores: CellScores) -> Sheet:
-    rows = [[label_of(model), *scores.average_beside_paper(model)] for model in HEADLINE]
+    rows = [[label_of(model), *_beside_paper(scores, model)] for model in HEADLINE]
     notes = [f"Test QWK on ASAP, averaged over the eight prompts: {scores.fold_text}."]
     notes += filter(None, [recipes_note(scores.records)])
+    notes.append("The row with a hidden layer is our control: SkipFlow without its pairs.")
     notes.append(f"Training all of Table 2 takes about {_hours(scores):.0f} hours of one CPU core.")
     return Sheet(["Model", "Ours", "Paper", "Difference"], rows, notes, warning=scores.warning)
+
+
+def _beside_paper(scores: CellScores, model: str) -> list[str]:
+    """Our average, the paper's if it has the row, and the difference."""
+    ours, published = scores.test_qwk(model), _PUBLISHED.get(model)
+    compared = [fixed(published), signed(gain(ours, published))] if published else ["", ""]
+    return [with_spread(ours), *compared]
 
 
 def _hours(scores: CellScores) -> float:
@@ -68,14 +76,14 @@ def _hours(scores: CellScores) -> float:
 
 
 def systems(folder: Path) -> Sheet:
-    """The scorers that go beyond the paper. Each figure is copied from its own page's table."""
+    """The scorers that go beyond the paper. Each figure is copied from its own table."""
     accuracy = read_sheet("plus_accuracy", folder)
     across = beyond_paper.against_published(folder / "cross_prompt.csv")
     together = beyond_paper.by_prompt(beyond_paper.trait_cells(folder / "traits.csv"))
     learners = read_sheet("encoder_accuracy", folder)
     rows = [
         [
-            "[One overall score](docs/plus.md#accuracy)",
+            "[One overall score](experiments/README.md#one-overall-score)",
             "`skipflow_plus`",
             _figure(accuracy, "`skipflow_plus`", "Mean"),
             "SkipFlow (Tay et al., 2018)",
@@ -83,7 +91,7 @@ def systems(folder: Path) -> Sheet:
         ],
         ["", "`ridge`", _figure(accuracy, "`ridge`", "Mean"), "", ""],
         [
-            "[All traits](docs/traits.md#measured-on-asap)",
+            "[All traits](experiments/README.md#traits)",
             "`skipflow_plus`",
             _figure(together, "`skipflow_plus`", "By prompt"),
             SAMRL,
@@ -91,14 +99,14 @@ def systems(folder: Path) -> Sheet:
         ],
         ["", "`ridge`", _figure(together, "`ridge`", "By prompt"), "", ""],
         [
-            "[Six traits of learners' English](docs/encoders.md#on-learners-english)",
+            "[Six traits of learners' English](experiments/README.md#learners-english)",
             "`ridge` with an encoder",
             _figure(learners, "With the encoder", "Mean"),
             SAMRL,
             fixed(_SAMRL_ON_LEARNERS),
         ],
         [
-            "[Nine traits of a new prompt](docs/new_prompts.md#measured-on-asap)",
+            "[Nine traits of a new prompt](experiments/README.md#new-prompts)",
             "With no scored essays",
             _figure(across, "Ours, no anchors", "By prompt"),
             MOOSE,
@@ -154,26 +162,21 @@ def _measured(scores: CellScores, model: str, other: str) -> list[str]:
     return [signed(ours.mean - theirs.mean), interval, scores.fold_list]
 
 
-def gains(shared: CellScores, tuned: CellScores) -> Sheet:
-    """Each row's average beside the paper's, and beside its own with the shared recipe."""
+def every_model(tuned: CellScores, shared: CellScores) -> Sheet:
+    """Table 2 at one line a model, with what its recipe and its limit of epochs did."""
     rows = []
     for model in ROWS:
-        variant, own = VARIANTS[model], tuned.test_qwk(model)
-        before = mean_of(shared.test_qwk(model)) if variant.neural else None
+        variant, before = VARIANTS[model], shared.test_qwk(model)
         recipe = own_recipe(model, variant) if variant.neural else ""
-        row = [label_of(model), "searched" if model == SEARCHED else recipe, with_spread(own)]
-        for other in (_PUBLISHED.get(model), before):
-            row += ["", ""] if other is None else [fixed(other), signed(gain(own, other))]
-        rows.append([*row, tuned.at_the_limit(model)])
-    header = ["Model", "Recipe", "Ours", "Paper", "Difference", "Shared recipe", "Gain"]
-    header.append("Cells at the limit")
-    notes = [f"Test QWK, averaged over the eight prompts: {tuned.fold_text}.", *tuned.conditions()]
+        recipe = "searched" if model == SEARCHED else recipe
+        with_shared = fixed(before.mean) if before and variant.neural else ""
+        figures = [*_means(tuned, model)[:-1], *_beside_paper(tuned, model)]
+        rows.append([label_of(model), recipe, *figures, with_shared, tuned.at_the_limit(model)])
+    header = ["Model", "Recipe", *map(str, PROMPTS), "Average", "Paper", "Difference"]
+    notes = [f"Test QWK by prompt, and its average: {tuned.fold_text}.", *tuned.conditions()]
     notes.append("A cell at the limit ran every epoch allowed.")
-    return Sheet(header, rows, notes, 2, tuned.warning or shared.warning)
-
-
-def rankings(tuned: CellScores) -> Sheet:
-    return ranking_and_spread(tuned, ROWS) or Sheet(["Model"], [[MISSING]])
+    warning = tuned.warning or shared.warning
+    return Sheet([*header, "Shared", "Cells at the limit"], rows, notes, 2, warning)
 
 
 def recipes(shared: CellScores, paper_recipe: CellScores) -> Sheet:

@@ -14,12 +14,10 @@ from skipflow_tf.training.sweep.records import CHECKOUT, COMMITTED, read_records
 from . import beyond_paper, doc_tables
 from .beyond_paper import trait_cells
 from .experiment import (
-    BASELINE,
     FIGURE2,
     FIGURE3,
     FOLDS,
     SHARED_TABLE2,
-    SIGNIFICANCE,
     TABLE3,
     TABLE4,
     Experiment,
@@ -28,29 +26,23 @@ from .experiment import (
 from .figures import Effect, Plot, against_paper, effect_plot
 from .other_tables import read_figures, table1, table3, table4
 from .scores import CellScores
-from .search import candidates_sheet, searched_recipes
 from .sheet import Sheet
 from .study_tables import FORMATS, read_sheet
 from .sweeping import logger
-from .table2 import significance, table2
 
 # Each takes the folder of results.
 BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "table1": lambda folder: table1(read_figures(folder / "table1.csv")),
-    "table2": lambda folder: table2(_scores(folder)),
+    "table2": lambda folder: doc_tables.every_model(
+        _scores(folder), _scores(folder, SHARED_TABLE2)
+    ),
     "table3": lambda folder: table3(
         CellScores(_scores(folder, "table3", TABLE3.varied).records + _scores(folder).records)
     ),
     "table4": lambda folder: table4(_scores(folder, "table4"), TABLE4.models),
-    "figure2": lambda folder: _effect(folder, FIGURE2).sheet(),
-    "figure3": lambda folder: _effect(folder, FIGURE3).sheet(),
-    "significance": lambda folder: significance(_scores(folder), SIGNIFICANCE.models, BASELINE),
-    "candidates": lambda folder: candidates_sheet(searched_recipes(folder)),
     "headline": lambda folder: doc_tables.headline(_scores(folder)),
     "systems": doc_tables.systems,
     "claims": lambda folder: doc_tables.claims(_scores(folder)),
-    "own_recipes": lambda folder: doc_tables.gains(_scores(folder, SHARED_TABLE2), _scores(folder)),
-    "ranking": lambda folder: doc_tables.rankings(_scores(folder)),
     "recipes": lambda folder: doc_tables.recipes(
         _scores(folder, SHARED_TABLE2), _scores(folder, "table2_paper_recipe")
     ),
@@ -69,15 +61,15 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
 # Each becomes docs/figures/NAME.png.
 PLOTS: dict[str, Callable[[Path], Plot]] = {
     "table2": lambda folder: against_paper(_scores(folder)),
-    "figure2": lambda folder: effect_plot(_effect(folder, FIGURE2)),
-    "figure3": lambda folder: effect_plot(_effect(folder, FIGURE3)),
+    "figure2": lambda folder: effect_plot(effect(folder, FIGURE2)),
+    "figure3": lambda folder: effect_plot(effect(folder, FIGURE3)),
 }
 
 _MARKER = re.compile(r"<!-- (BEGIN|END) (\S+) -->\s*")
 
 
 def run_rebuild(given: flags.FlagValues) -> None:
-    """Rewrites the tables in README.md and docs/, and the plots, from experiments/results/.
+    """Rewrites the tables and plots of the manual from experiments/results/.
 
     experiments/rebuild.sh            needs neither the data nor TensorFlow
     experiments/rebuild.sh --check    changes nothing, and fails if anything is out of date
@@ -110,7 +102,8 @@ def rebuild(root: Path) -> None:
 
 
 def _pages(root: Path) -> list[Path]:
-    return [*root.glob("README.md"), *sorted(root.glob("docs/*.md"))]
+    patterns = ("README.md", "docs/*.md", "experiments/README.md")
+    return [page for pattern in patterns for page in sorted(root.glob(pattern))]
 
 
 def _plots(root: Path) -> dict[Path, Plot]:
@@ -151,7 +144,7 @@ def _scores(folder: Path, name: str = "table2", varied: Sequence[str] = ()) -> C
     return CellScores(read_records(folder / f"{name}.csv", varied))
 
 
-def _effect(folder: Path, experiment: Experiment) -> Effect:
+def effect(folder: Path, experiment: Experiment) -> Effect:
     """On the folds that are complete, which the figure names; while none is, on those begun."""
     records = read_records(folder / f"{experiment.name}.csv", experiment.varied)
     arms = arms_of(experiment.models, experiment.grid)

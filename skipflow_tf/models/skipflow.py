@@ -14,7 +14,7 @@ The pairs start at i = 3 and lie δ apart. L is the length of the longest traini
 past an essay's end are zero. Training minimises the mean of (y − y*)², which is Eq. 5.
 
 The layers of Eq. 2 are in `layers/coherence.py`, and the training step is in `network/step.py`.
-docs/fidelity.md lists our choices where the paper is silent.
+docs/paper.md lists our choices where the paper is silent.
 """
 
 import numpy as np

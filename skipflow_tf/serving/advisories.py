@@ -1,4 +1,4 @@
-"""Advisories about an essay's wording. See docs/advisories.md."""
+"""Advisories about an essay's wording. See docs/scoring.md."""
 
 import contextlib
 import dataclasses

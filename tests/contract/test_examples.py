@@ -165,9 +165,6 @@ def after_the_experiments(folder, _):
 def after_the_python_page(folder, names):
     assert names["report"].qwk > 0.5
     assert skipflow_tf.load(folder / "my_scorer").traits == [None]
-
-
-def after_the_layers(_, names):
     tokens = np.array([[5, 6, 7, 0]])
     assert names["model"](tokens).shape == (1, 1)
     assert names["keras"].Model(names["tokens"], names["states"])(tokens).shape == (1, 3, 50)
@@ -176,10 +173,9 @@ def after_the_layers(_, names):
 OUTCOMES = {
     "docs/guide.md": after_the_guide,
     "docs/files.md": after_the_export,
-    "docs/new_prompts.md": after_the_new_prompt,
+    "docs/marking.md": after_the_new_prompt,
     "docs/experiments.md": after_the_experiments,
     "docs/python.md": after_the_python_page,
-    "docs/layers.md": after_the_layers,
 }
 
 pytestmark = pytest.mark.slow

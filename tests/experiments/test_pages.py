@@ -5,7 +5,7 @@ import pytest
 
 from reproduce import rebuild as pages
 from reproduce.doc_tables import HEADLINE
-from reproduce.experiment import CHECKOUT, COMMITTED
+from reproduce.experiment import CHECKOUT, COMMITTED, FIGURE3
 from reproduce.rebuild import BLOCKS, PLOTS
 from reproduce.sheet import FORMATS
 from reproduce.study_tables import show
@@ -37,9 +37,7 @@ def test_every_block_copes_without_cells(tmp_path, name):
     assert "missing" in BLOCKS[name](tmp_path).render()
 
 
-@pytest.mark.parametrize(
-    "name", ["table2", "claims", "headline", "recipes", "significance", "table3"]
-)
+@pytest.mark.parametrize("name", ["table2", "claims", "headline", "recipes", "table3"])
 def test_every_comparison_says_when_the_folds_are_not_the_standard_ones(tmp_path, made_up, name):
     cells = made_up("skipflow_tensor", lambda *_: 0.7)
     for source in ("standard", "seeded", "given"):
@@ -103,7 +101,7 @@ def test_attention_has_the_recipe_of_the_rows_beside_it(tmp_path, made_up, name,
 @pytest.mark.parametrize(
     ("name", "shown"),
     [
-        *((name, "0.720") for name in ("headline", "table2", "table3")),
+        *((name, "0.720") for name in ("headline", "table3")),
         *((name, "0.610") for name in ("recipes", "hidden_length")),
     ],
 )
@@ -126,25 +124,20 @@ def test_each_row_stands_beside_the_paper_and_the_shared_recipe(tmp_path, made_u
     write_records(tmp_path / "table2_shared.csv", made_up("lstm_mean", lambda *_: 0.7) + ease)
     own = made_up("lstm_mean", lambda *_: 0.72) + made_up("lstm_hidden", lambda *_: 0.75)
     write_records(tmp_path / "table2.csv", own + ease + made_up("cnn", lambda *_: 0.9, [0]))
-    rows = {row[0]: row[2:] for row in BLOCKS["own_recipes"](tmp_path).rows}
-    assert rows["LSTM (Mean)"] == [
-        "0.720 ± 0.000",
-        "0.646",
-        "+0.074",
-        "0.700",
-        "+0.020",
-        "40 of 40",
-    ]
-    assert rows["LSTM (Mean) + hidden layer"] == ["0.750 ± 0.000", "", "", "", "", "40 of 40"]
-    assert rows["EASE (SVR)"][:5] == ["0.700 ± 0.000", "0.699", "+0.001", "", ""]
+    sheet = BLOCKS["table2"](tmp_path)
+    rows = {row[0]: row[10:] for row in sheet.rows}
+    assert rows["LSTM (Mean)"] == ["0.720 ± 0.000", "0.646", "+0.074", "0.700", "40 of 40"]
+    assert rows["LSTM (Mean) + hidden layer"] == ["0.750 ± 0.000", "", "", "", "40 of 40"]
+    assert rows["EASE (SVR)"][:4] == ["0.700 ± 0.000", "0.699", "+0.001", ""]
+    assert sheet.rows[5][:10] == ["LSTM (Mean)", "middle", *["0.720"] * 8]
     assert rows["CNN"][0] == "missing"
 
 
 def test_the_searched_row_stands_beside_the_papers_skipflow(tmp_path, made_up):
     write_records(tmp_path / "table2.csv", made_up("skipflow_tensor_searched", lambda *_: 0.77))
-    rows = {row[0]: row[1:7] for row in BLOCKS["own_recipes"](tmp_path).rows}
+    rows = {row[0]: [row[1], *row[10:14]] for row in BLOCKS["table2"](tmp_path).rows}
     searched = rows["SkipFlow LSTM (Tensor), searched"]
-    assert searched == ["searched", "0.770 ± 0.000", "0.764", "+0.006", "", ""]
+    assert searched == ["searched", "0.770 ± 0.000", "0.764", "+0.006", ""]
     assert rows["SkipFlow LSTM (Tensor)"][1] == "missing"
 
 
@@ -162,14 +155,15 @@ def test_the_claims_include_a_row_of_ours_once_it_has_cells(tmp_path, made_up, a
     assert differences(plain + made_up(added, lambda *_: 0.75))[pair] == ["", "+0.030"]
 
 
-def test_the_significance_test_takes_the_cells_of_the_default_recipes(tmp_path, made_up):
+def test_the_claims_take_the_cells_of_the_default_recipes(tmp_path, made_up):
     for file, baseline in (("table2.csv", 0.74), ("table2_shared.csv", 0.70)):
-        qwks = {"skipflow_tensor": 0.75, "skipflow_bilinear": 0.75, "lstm_300": baseline}
+        qwks = {"skipflow_tensor": 0.75, "lstm_300": baseline}
         cells = [
             cell for model, qwk in qwks.items() for cell in made_up(model, lambda *_, q=qwk: q)
         ]
         write_records(tmp_path / file, cells)
-    assert BLOCKS["significance"](tmp_path).rows[8][1:3] == ["Average", "+0.010"]
+    ours = {row[1]: row[3] for row in BLOCKS["claims"](tmp_path).rows}
+    assert ours["`skipflow_tensor` − `lstm_300`"] == "+0.010"
 
 
 def test_a_figure_uses_the_folds_that_are_complete(tmp_path, made_up):
@@ -179,7 +173,7 @@ def test_a_figure_uses_the_folds_that_are_complete(tmp_path, made_up):
             "skipflow_tensor", lambda *_, d=delta: d / 200, [0], slices=4, delta=delta
         )
     write_records(tmp_path / "figure3.csv", records)
-    sheet = BLOCKS["figure3"](tmp_path)
+    sheet = pages.effect(tmp_path, FIGURE3).sheet()
     assert sheet.rows[-1] == ["Average", "0.100", "0.250", "0.500"]
     assert "at k=4, fold 0 only" in sheet.render()
 

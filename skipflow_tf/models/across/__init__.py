@@ -1,4 +1,4 @@
-"""A model that learns from several prompts, for use on a new one. See docs/new_prompts.md.
+"""A model that learns from several prompts, for use on a new one. See docs/marking.md.
 
 It is not a `ModelKind`: it has no folds, and it scores nothing until it has seen a whole batch.
 """
