@@ -38,6 +38,8 @@ from skipflow_tf.training.run import plan_runs
 from skipflow_tf.training.summary import describe
 
 if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
     from skipflow_tf.backend import keras
     from skipflow_tf.serving.across import AcrossScorer
 
@@ -88,7 +90,7 @@ class Result:
 @listing_settings
 def train(
     data: Data = None,
-    model: str | Variant | None = None,
+    model: "str | Variant | BaseEstimator | None" = None,
     *,
     prompt: int | str | Iterable[int | str] | None = None,
     traits: Names = None,
@@ -124,8 +126,9 @@ def train(
     """Trains `model` by cross-validation, and leaves a scorer and a report in `output_dir`.
 
     `data` is a path, "sample", a DataFrame, or what `load_asap` gives. `model` is a model's name,
-    "module:NAME", or a `Variant`. Every flag of `skipflow run --help` is a keyword, with the same
-    default. Calling it again resumes. Of several machines, all but the chief return None.
+    "module:NAME", a `Variant`, or a scikit-learn regressor on raw texts, whose run leaves no
+    scorer. Every flag of `skipflow run --help` is a keyword, with the same default. Calling it
+    again resumes. Of several machines, all but the chief return None.
 
     `traits` chooses among ASAP's, and several `score_column`s are your own essays' traits.
     With `across_prompts` it trains one scorer on all the prompts, for use on new ones.
@@ -158,7 +161,7 @@ def train(
             return _train_across(request, user_path(output_dir) / across.NAME, overwrite, hide_text)
 
     usual = OWN_ESSAYS_MODEL if request.is_own() or traits else Config.model
-    name = custom.name_of(model) if model else usual
+    name = usual if model in (None, "") else custom.name_of(model)
     given = {key: value for key, value in model_settings.items() if value is not None}
     if request.is_sample() and "embeddings" in settings_of(name):
         given.setdefault("embeddings", "random")

@@ -17,6 +17,7 @@ from skipflow_tf.data.own import OwnData, load_own
 from skipflow_tf.data.scores import ScaleLike
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.keywords import from_python, listing_settings
+from skipflow_tf.models import scorer_kind_of
 from skipflow_tf.serving import loading
 from skipflow_tf.serving.scorer import Scorer, as_texts
 from skipflow_tf.settings import custom
@@ -55,6 +56,7 @@ class EssayScorer(RegressorMixin, BaseEstimator):
         """`X` holds the essays, and `y` their scores, as numbers or labels."""
         given = {name: value for name in SETTINGS if (value := getattr(self, name)) is not None}
         config = Config.create(custom.name_of(self.model), self.recipe, **given)
+        scorer_kind_of(config)  # It refuses a user's regressor, before anything is fitted.
         dataset = self._dataset(_texts(X), np.ravel(np.asarray(y, object)), config.seed)
         check_inputs([(config, dataset)])
         trained = run_fold(config, dataset, 0, score_test=False).trained

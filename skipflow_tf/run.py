@@ -73,7 +73,7 @@ FLAGS = flags.FlagValues()
 flags.DEFINE_string(
     "model",
     None,
-    f"One of {', '.join(VARIANTS)}; or module:NAME for a Variant of your own. "
+    f"One of {', '.join(VARIANTS)}; or module:NAME for a Variant or a scikit-learn regressor. "
     f"[{OWN_ESSAYS_MODEL} on your own essays or with --traits, else {Config.model}]",
     flag_values=FLAGS,
 )

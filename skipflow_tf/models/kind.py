@@ -29,10 +29,12 @@ class Readings(NamedTuple):
     penalty: np.ndarray | None = None  # [essays, traits]: the points taken off the raw score.
 
 
-class Engine(Protocol):
-    """The mean of one or more folds' models, its members."""
-
+class Reader(Protocol):
     def read(self, texts: Sequence[str]) -> Readings: ...
+
+
+class Engine(Reader, Protocol):
+    """The mean of one or more folds' models, its members, which can be kept as a scorer."""
 
     def export(self, folder: Path, card: Card) -> None:
         """Writes what its kind's `open_exported` reads."""
@@ -62,7 +64,7 @@ class Epoch:
 
 
 Member = TypeVar("Member")  # One fold's model, as it is read back from its folder.
-EngineType = TypeVar("EngineType", bound=Engine, covariant=True)
+EngineType = TypeVar("EngineType", bound=Reader, covariant=True)
 OnEpoch = Callable[[Epoch], None]
 
 
@@ -75,22 +77,31 @@ class Trained(Generic[EngineType]):
     history: list[Epoch] = dataclasses.field(default_factory=list)
     best_epochs: list[int] = dataclasses.field(default_factory=list)
     coverage: float | None = None
-    save: Callable[[Path], None] = lambda folder: None  # Writes what `ModelKind.load` reads.
+    save: Callable[[Path], None] = lambda folder: None  # Writes what `ScorerKind.load` reads.
     embedding_parameters: int = 0  # The part of `parameters` that is word vectors.
 
 
-class ModelKind(abc.ABC, Generic[Member]):
+class ModelKind(abc.ABC):
     """Each method imports what it needs, so that one kind never waits for another's libraries."""
 
-    exported_as: EngineName = "saved_model"
     reads_prompt_text = False
     fits_traits_together = False  # If not, `train` is given one trait at a time.
 
     @abc.abstractmethod
     def train(
         self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
-    ) -> Trained[Engine]:
+    ) -> Trained:
         """Learns from the fold's training and dev essays, and writes nothing."""
+
+    def prepare(self, configs: Sequence[Config], datasets: Sequence[Dataset]) -> None:
+        """Fetches and checks what training needs: once, and before any worker starts."""
+        return
+
+
+class ScorerKind(ModelKind, Generic[Member]):
+    """A kind that trains an `Engine`, so that its runs leave a scorer besides their predictions."""
+
+    exported_as: EngineName = "saved_model"
 
     @abc.abstractmethod
     def load(self, folder: Path, config: Config) -> Member:
@@ -99,10 +110,6 @@ class ModelKind(abc.ABC, Generic[Member]):
     @abc.abstractmethod
     def join(self, members: Sequence[Member], scales: Sequence[ScoreScale]) -> Engine:
         """An engine that gives the mean of the folds' scores. Each trait has a scale."""
-
-    def prepare(self, configs: Sequence[Config], datasets: Sequence[Dataset]) -> None:
-        """Fetches and checks what training needs: once, and before any worker starts."""
-        return
 
     def open_exported(self, folder: Path, card: Card) -> Engine:
         from skipflow_tf.models.network.engine import SavedEngine

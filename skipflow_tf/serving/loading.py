@@ -9,6 +9,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import KINDS
 from skipflow_tf.models.across import AcrossFolder
 from skipflow_tf.models.card import CARD_FILE, Card
+from skipflow_tf.models.kind import ScorerKind
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.norms import read_norms
 from skipflow_tf.serving.scorer import Route, RunModel, Scorer
@@ -86,6 +87,11 @@ def _source(run: RunFolder) -> tuple[Path, str | None]:
     path = run.path.resolve()
     is_fold = FoldFolder(path).result_file.exists()
     own = RunFolder(path.parent if is_fold else path)
+    if own.lacks_scorer():
+        raise SkipFlowError(
+            f"{run.path}: is a run of a scikit-learn regressor, which keeps its predictions and no "
+            "scorer. To score new essays, fit the regressor yourself."
+        )
     if (trait := own.shared_trait()) is None:
         return _scorer_folder(run), None
     whole = RunFolder(own.path.parent)
@@ -110,7 +116,7 @@ def _scorer_folder(run: RunFolder) -> Path:
 def _open(folder: Path, card: Card) -> RunModel:
     checks, norms = TextChecks.read(folder), read_norms(folder, len(card.traits))
     for kind in KINDS.values():
-        if kind.exported_as == card.engine:
+        if isinstance(kind, ScorerKind) and kind.exported_as == card.engine:
             return RunModel(kind.open_exported(folder, card), card, checks, norms)
     raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: there is no engine {card.engine!r}.")
 

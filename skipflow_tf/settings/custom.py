@@ -1,4 +1,4 @@
-"""A user's own `Variant`, named as module:NAME or handed over, and how code is recognised."""
+"""A user's own model, named as module:NAME or handed over, and how code is recognised."""
 
 import ast
 import contextlib
@@ -14,9 +14,10 @@ import traceback
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.settings.variants import Variant
+from skipflow_tf.settings.variants import Variant, is_estimator
 
 IN_MEMORY = "python"  # Stands for the module in the name of a Variant that was handed over.
 
@@ -29,16 +30,37 @@ def is_custom(model: str) -> bool:
 
 
 def is_in_memory(model: str) -> bool:
-    """Whether only this process knows the model, so that no worker can train it."""
+    """Whether only this process knows the model, so that no worker can import it."""
     return model.startswith((f"{IN_MEMORY}:", "__main__:"))
 
 
-def name_of(model: str | Variant) -> str:
+def name_of(model: object) -> str:
+    """`model` is a name, a `Variant` or a scikit-learn regressor."""
     if isinstance(model, str):
         return model
-    name = IN_MEMORY + ":" + ("_".join(re.findall(r"[A-Za-z0-9]+", model.label)) or "model")
-    _handed_over[name] = model
-    return name
+    if (variant := _as_variant(model)) is None:
+        found = f"the class {model.__name__}" if isinstance(model, type) else type(model).__name__
+        raise SkipFlowError(
+            "model must be a name, a Variant, or a scikit-learn regressor with get_params, fit "
+            f"and predict, not {found}."
+        )
+    name = IN_MEMORY + ":" + ("_".join(re.findall(r"[A-Za-z0-9]+", variant.label)) or "model")
+    _handed_over[name] = variant
+    return name if variant.estimator is None else _EstimatorName(name)
+
+
+class _EstimatorName(str):
+    """Sent to a worker, it takes its estimator along. joblib can send a notebook's classes."""
+
+    def __reduce__(self) -> tuple:
+        return name_of, (_handed_over[self],)
+
+
+def _as_variant(model: object) -> Variant | None:
+    if not is_estimator(model):
+        return model if isinstance(model, Variant) else None
+    steps = [step for _, step in getattr(model, "steps", [("", model)]) if hasattr(step, "fit")]
+    return Variant(" + ".join(type(step).__name__ for step in steps), None, regressor=model)
 
 
 def find_variant(model: str) -> Variant:
@@ -62,8 +84,8 @@ def find_variant(model: str) -> Variant:
         raise SkipFlowError(
             f"{module_name}{''.join(lines[-1:])}: cannot be imported. {cause}"
         ) from error
-    if not isinstance(variant := getattr(module, name, None), Variant):
-        found = ", ".join(key for key, value in vars(module).items() if isinstance(value, Variant))
+    if (variant := _as_variant(getattr(module, name, None))) is None:
+        found = ", ".join(key for key, value in vars(module).items() if _as_variant(value))
         raise SkipFlowError(f"{module_name}: has no Variant {name}. It has {found or 'none'}.")
     return variant
 
@@ -71,14 +93,15 @@ def find_variant(model: str) -> Variant:
 def source_checksum(model: str) -> str:
     """Changes when the model's code is edited. It is empty for the package's own models.
 
-    It covers the model's module and those of its layers; for a model in memory, its layers' code.
+    It covers the model's module and those of its layers; for a model in memory, its layers' code,
+    or its estimator's parameters and code.
     """
     if not is_custom(model):
         return ""
     if is_in_memory(model):
         variant = find_variant(model)
-        plain = [value for value in vars(variant).values() if not callable(value)]
-        sources = [repr(plain), *map(_compiled, variant.layer_makers)]
+        sources = [repr(variant.plain_parts), *map(_compiled, variant.layer_makers)]
+        sources += [] if variant.estimator is None else [repr(_outline(variant.estimator, {}))]
     else:
         sources = [Path(inspect.getfile(each)).read_text("latin-1") for each in modules_of(model)]
     return hashlib.sha256(repr(sources).encode()).hexdigest()
@@ -202,3 +225,70 @@ def _compiled(part: object) -> str:
     if isinstance(part, type):
         return repr([_compiled(each) for each in vars(part).values() if inspect.isfunction(each)])
     return re.sub(r" at 0x\w+", "", repr(part))
+
+
+def _outline(part: Any, seen: dict[int, tuple[int, object]]) -> object:
+    """All that decides what an estimator learns, in a form that is the same in every process.
+
+    Its `repr` would not do: that abridges, and names a function without showing its code.
+    """
+    if part is None or isinstance(part, str | bytes | int | float):
+        return part
+    if id(part) in seen:
+        return f"as part {seen[id(part)][0]}"
+    seen[id(part)] = len(seen), part  # It is kept alive, so that no other gets its id.
+    within = functools.partial(_outline, seen=seen)
+    if isinstance(part, list | tuple):
+        return list(map(within, part))
+    if isinstance(part, dict):
+        return within(list(part.items()))
+    if isinstance(part, set | frozenset):
+        return sorted(repr(within(each)) for each in part)
+    if isinstance(part, ModuleType):
+        return part.__name__ if _is_library(part) else meaning_of([Path(inspect.getfile(part))])
+    if isinstance(part, CodeType):
+        return [part.co_code, part.co_names, within(part.co_consts)]
+    if isinstance(part, functools.partial):
+        return within([part.func, part.args, part.keywords])
+    if isinstance(part, property):
+        return within(part.fget)
+    if isinstance(part, type) or inspect.isfunction(part):
+        is_library = _is_library(inspect.getmodule(part))
+        return [part.__qualname__, part.__module__ if is_library else within(_made_of(part))]
+    if inspect.ismethod(part):
+        return within([part.__func__, part.__self__])
+    if hasattr(part, "__wrapped__"):  # A static method, or a cached function.
+        return within(part.__wrapped__)
+    if hasattr(part, "get_params"):
+        return within([type(part), part.get_params(deep=False)])
+    if not _is_library(inspect.getmodule(type(part))):
+        return within([type(part), getattr(part, "__dict__", None)])
+    import joblib
+
+    try:
+        return joblib.hash(part)
+    except Exception:  # What cannot be pickled can raise anything.
+        return _compiled(part)
+
+
+def _made_of(part: Any) -> list:
+    """A class's bases and members; or a function's code, and the values that the code names."""
+    if isinstance(part, type):
+        # Python and scikit-learn add members of their own, and not always at once.
+        own = {k: v for k, v in vars(part).items() if inspect.isfunction(v) or k[0] != "_"}
+        return [part.__bases__, own]
+    codes = [part.__code__]
+    for code in codes:  # The list grows as inner functions and comprehensions are found.
+        codes += [each for each in code.co_consts if isinstance(each, CodeType)]
+    used = [part.__globals__.get(name) for code in codes for name in code.co_names]
+    enclosed = [cell.cell_contents for cell in part.__closure__ or ()]
+    return [part.__code__, part.__defaults__, part.__kwdefaults__, enclosed, used]
+
+
+def _is_library(module: ModuleType | None) -> bool:
+    if module is None or module.__name__ == "__main__":
+        return False
+    file, top = getattr(module, "__file__", None), module.__name__.split(".")[0]
+    if not file or top in (*sys.stdlib_module_names, *_LIBRARIES):
+        return True
+    return any(map(_holds_libraries, Path(file).parents))

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 from skipflow_tf.errors import SkipFlowError
 
 if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
     from skipflow_tf.backend import keras
 
 # The named models, as plain data. The builder turns a row that has a network into Keras layers.
@@ -27,6 +29,8 @@ class Variant:
 
         similarity(a, b)              two of [batch, pairs, units] -> [batch, pairs]
         encoder(embedded, lengths)    [batch, time, dim], [batch] -> [batch, time, units]
+
+    `regressor` takes any scikit-learn regressor on raw texts, which is then the whole model.
     """
 
     label: str  # As the paper prints it.
@@ -38,20 +42,23 @@ class Variant:
     bidirectional: bool = False
     summary: Summary = "mean"
     similarity: Similarity | LayerMaker | None = None  # Set for SkipFlow.
-    regressor: Regressor | None = None  # Set for a model without a network.
+    regressor: "Regressor | BaseEstimator | None" = None  # Set for a model without a network.
     blended: bool = False  # With a ridge model and guards, for skipflow_plus.
     encoder: LayerMaker | None = None  # In place of the convolution and the cell.
     kind: str = ""  # Its key in `models.KINDS`. By default, the kind that has the parts above.
     hidden_layer: bool = False  # Eq. 3, for a model without pairs. SkipFlow always has it.
 
     def __post_init__(self) -> None:
-        usual = "plus" if self.blended else "ease" if self.regressor else "neural"
+        usual = "plus" if self.blended else "neural" if self.neural else "ease"
+        usual = usual if self.estimator is None else "regressor"
         object.__setattr__(self, "kind", self.kind or usual)
         for name, allowed in _NAMED_PARTS.items():
             value, takes_layer = getattr(self, name), name in ("similarity", "encoder")
             is_maker = callable(value) and not hasattr(type(value), "add_weight")
-            if value not in allowed and not (takes_layer and is_maker):
+            is_own = is_estimator(value) if name == "regressor" else takes_layer and is_maker
+            if value not in allowed and not is_own:
                 choices = [*map(repr, allowed), *["a layer's class"] * takes_layer]
+                choices += ["a scikit-learn regressor"] * (name == "regressor")
                 raise SkipFlowError(
                     f"A Variant's {name} must be {' or '.join(choices)}, not {value!r}."
                 )
@@ -65,6 +72,15 @@ class Variant:
         return [part for part in (self.similarity, self.encoder) if callable(part)]
 
     @property
+    def estimator(self) -> "BaseEstimator | None":
+        return self.regressor if is_estimator(self.regressor) else None
+
+    @property
+    def plain_parts(self) -> list[object]:
+        """Its fields, but for a user's layers and estimator."""
+        return [part for part in vars(self).values() if not (callable(part) or is_estimator(part))]
+
+    @property
     def has_hidden_layer(self) -> bool:
         return self.hidden_layer or self.similarity is not None
 
@@ -72,6 +88,11 @@ class Variant:
     def neural(self) -> bool:
         """Whether it has a network, and so the settings of one."""
         return self.regressor is None
+
+
+def is_estimator(model: object) -> bool:
+    methods = "get_params", "fit", "predict"
+    return not isinstance(model, type) and all(hasattr(model, name) for name in methods)
 
 
 _NAMED_PARTS = {

@@ -43,6 +43,7 @@ def config_from_1(stored: dict[str, Any]) -> dict[str, Any]:
     checksums = dict.fromkeys(("code_checksum", "helpers_checksum", "inputs_checksum"))
     changed = {
         "settings": unnamed | settings,
+        "has_scorer": True,
         "recipe": None,
         "named": [name for name in settings if name not in unnamed],
         "data": {"traits": None, "together": False} | stored["data"],

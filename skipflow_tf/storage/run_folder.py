@@ -12,6 +12,8 @@ traits/TRAIT/. From those the run makes TRAIT/, which is laid out as a run is bu
 
 import contextlib
 import dataclasses
+import functools
+import operator
 import re
 import shutil
 from collections.abc import Callable, Iterator
@@ -124,11 +126,16 @@ class RunFolder:
 
     def traits(self) -> list["RunFolder"]:
         """The folders of the traits that it fits together, if any."""
-        return [RunFolder(self.path / Path(str(name)).name) for name in self._data("traits") or ()]
+        names = self._stored("data", "traits") or ()
+        return [RunFolder(self.path / Path(str(name)).name) for name in names]
 
     def shared_trait(self) -> str | None:
         """Its trait, if that is one of several which the run above it fits together."""
-        return self._data("trait") if self._data("together") else None
+        return self._stored("data", "trait") if self._stored("data", "together") else None
+
+    def lacks_scorer(self) -> bool:
+        """Whether it is a run of a user's estimator, which leaves only its predictions."""
+        return self._stored("has_scorer") is False
 
     def traits_apart(self) -> list["RunFolder"]:
         """The runs inside it that have each a trait, and a model, of their own."""
@@ -140,10 +147,10 @@ class RunFolder:
         own = r"fold_\d+|tensorboard|(config|metrics)\.json|predictions\.csv|report(_essays)?\.html"
         return name.lower() in ENGINES or bool(re.fullmatch(own, name, re.IGNORECASE))
 
-    def _data(self, key: str) -> Any:
+    def _stored(self, *keys: str) -> Any:
         """Whoever needs the rest of a damaged config will say so."""
         with contextlib.suppress(SkipFlowError, LookupError, TypeError):
-            return self.config()["data"][key]
+            return functools.reduce(operator.getitem, keys, self.config())
         return None
 
     @contextlib.contextmanager

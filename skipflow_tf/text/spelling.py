@@ -8,6 +8,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+import numpy as np
+
 # Unicode's format characters and default ignorables, apart from the two joiners: soft hyphens,
 # zero-width spaces, direction marks, variation selectors, fillers and tags.
 _INVISIBLE = (
@@ -112,3 +114,12 @@ def accented_letters() -> dict[str, str]:
             if composes and re.match(f"[{COMBINING_ACCENTS}]", accent):
                 table[base + accent] = letter
     return table
+
+
+def has_words(text: str) -> bool:
+    return bool(re.search(r"[^\W_]", visible(text)))
+
+
+def count_words(texts: Sequence[str]) -> np.ndarray:
+    """With punctuation, for a model that has no tokens of its own."""
+    return np.array([len(re.findall(r"\w+|[^\w\s]", visible(text))) for text in texts], int)

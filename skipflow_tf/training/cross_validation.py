@@ -93,7 +93,11 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
             characters = max(sum(map(len, run.dataset.essays.texts)) for run in runs)
             threads, is_ridge = options.hardware.threads, config.model == "ridge"
             most = options.jobs or workers.default_jobs(threads, characters, is_ridge)
-            processes = 1 if in_turn or custom.is_in_memory(config.model) else min(most, len(jobs))
+            if config.variant.estimator is not None:
+                most = options.jobs or 1  # It may be a transformer that fills the memory by itself.
+            elif custom.is_in_memory(config.model):
+                most = 1
+            processes = 1 if in_turn else min(most, len(jobs))
             how = f"Using the {placement}," if placement else "Fitting"
             logger.info(f"{how} {processes} fold{'s' * (processes > 1)} at a time.")
             if placement and not placement.on_gpu:

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from skipflow_tf.data.copies import fingerprint
 from skipflow_tf.data.dataset import Dataset, Essays, Fold
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
-from skipflow_tf.models import kind_of
+from skipflow_tf.models import has_scorer, kind_of, scorer_kind_of
 from skipflow_tf.models.card import Card, TraitCard, length_limits, margin_of
 from skipflow_tf.models.kind import Engine, OnEpoch, Readings, Trained
 from skipflow_tf.serving.advisories import TextChecks
@@ -88,13 +88,16 @@ def write_fold(
 ) -> None:
     trained, test, rows = finished.trained, finished.test, dataset.folds[fold].test
     assert test is not None
-    model = model_of(trained, config, dataset, dataset.folds[fold])
-    assessment = model.assess(dataset.essays.texts_at(rows), test)
+    model = model_of(trained, config, dataset, dataset.folds[fold]) if has_scorer(config) else None
+    if model:
+        assessed = model.assess(dataset.essays.texts_at(rows), test).traits
+    else:  # Only a scorer asks for review.
+        assessed = [{"raw_score": x, "flagged": np.nan, "doubt": np.nan} for x in test.raw_score.T]
 
     with files.atomic(folder) as path:
         part = whole = FoldFolder(path)
         _write_result(whole, fold, finished.result)
-        for trait, own in zip(dataset.traits, assessment.traits, strict=True):
+        for trait, own in zip(dataset.traits, assessed, strict=True):
             if finished.traits:
                 part = FoldFolder(path, trait.folder)
                 _write_result(part, fold, finished.traits[str(trait.name)])
@@ -105,7 +108,8 @@ def write_fold(
         if trained.history:
             pd.DataFrame(trained.history).to_csv(whole.history_file, index=False)
         trained.save(path)
-        model.save(path / model.card.engine)
+        if model:
+            model.save(path / model.card.engine)
 
 
 def model_of(trained: Trained, config: Config, dataset: Dataset, fold: Fold) -> RunModel:
@@ -145,7 +149,7 @@ def card_of(
     learnt = np.unique(np.concatenate([rows for fold in folds for rows in (fold.train, fold.dev)]))
     return Card(
         config.model,
-        kind_of(config).exported_as,
+        scorer_kind_of(config).exported_as,
         traits,
         dataset.source == "sample",
         *length_limits(words),

@@ -15,7 +15,7 @@ from typing import Any
 import skipflow_tf
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models import kind_of
+from skipflow_tf.models import has_scorer, kind_of
 from skipflow_tf.models.kind import placement_of
 from skipflow_tf.readers import TEXT_RULES
 from skipflow_tf.settings import custom
@@ -190,6 +190,7 @@ class Run:
         return {
             "format_version": FORMAT_VERSION,
             "model": self.configs[0].model,
+            "has_scorer": has_scorer(self.configs[0]),
             "settings": settings,
             "fold_settings": by_fold,
             "recipe": self.choices.recipe,
@@ -284,7 +285,7 @@ def _deciding(description: dict[str, Any]) -> dict[str, Any]:
     return {
         "traits": data["traits"],
         _DATA: data["checksum"],
-        "code for the model": description["code_checksum"],
+        "code for the model, or other parameters": description["code_checksum"],
         **description["settings"],
         "settings for some folds": description["fold_settings"],
         "prompt text": data["prompt_text_checksum"],

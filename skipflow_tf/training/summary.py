@@ -15,7 +15,7 @@ from skipflow_tf import paper
 from skipflow_tf.data.asap_traits import OVERALL
 from skipflow_tf.data.dataset import Essays, ScoreScale
 from skipflow_tf.evaluation.measures import doubt
-from skipflow_tf.models import kind_of
+from skipflow_tf.models import has_scorer, scorer_kind_of
 from skipflow_tf.readers import table_writer
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
@@ -44,7 +44,7 @@ def summarise(run: Run, hide_text: bool) -> None:
     for trait in run.traits:
         _lay_out(trait, run, folds)
     held_out = [_test_scores(part, folds) for part in parts]
-    if not run.files.is_summarised():
+    if has_scorer(run.configs[0]) and not run.files.is_summarised():
         _export_mean(run, folds, held_out)
     pairs = list(zip(parts, held_out, strict=True))
     data = [_report_data(part, folds, scores) for part, scores in pairs]
@@ -84,7 +84,7 @@ def verdict_and_files(folder: RunFolder, with_findings: bool) -> Iterator[str]:
     if with_findings:
         yield from (f"  - {finding}" for finding in metrics["findings"])
     yield from (f"  {caution}" for caution in metrics["cautions"])
-    yield f"Scorer: {folder.path}"
+    yield f"{'Predictions' if folder.lacks_scorer() else 'Scorer'}: {folder.path}"
     yield f"Report: {folder.report_file}"
     if folder.essays_file.exists():
         yield f"Its essays, not for sharing: {folder.essays_file}"
@@ -143,7 +143,7 @@ def _test_scores(run: Run, folds: list[int]) -> pd.DataFrame:
 def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> None:
     """The run's scorer. `held_out` has each trait's test scores."""
     dataset, essays, config = run.dataset, run.dataset.essays, run.configs[0]
-    kind = kind_of(config)
+    kind = scorer_kind_of(config)
     engine = kind.join([kind.load(run.fold_folder(fold), config) for fold in folds], dataset.scales)
     shuffled = np.random.default_rng(0).permutation(len(essays))
     check_on, fit_on = map(essays.texts_at, np.split(shuffled, [len(essays) // 4]))

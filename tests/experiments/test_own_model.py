@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+import skipflow_tf
 from reproduce import experiment
+from skipflow_tf.training.sweep.cell import train_cell
 from skipflow_tf.training.sweep.records import read_records, write_records
 
 FLAGS = "--data=sample", "--folds=0,1"
@@ -144,3 +146,15 @@ def test_a_module_that_only_the_results_name_is_not_imported(command, module):
     for name in ("table2", "table3", "figure3", "significance", "search"):
         assert command(name, *FLAGS).status == 0
     assert "my_models" not in sys.modules
+
+
+def test_a_scikit_learn_regressor_gets_a_row_with_the_figure_of_its_run(command, module, committed):
+    module.write_text(
+        "from sklearn import feature_extraction as f, linear_model as l, pipeline as p\n"
+        "WORDS = p.make_pipeline(f.text.TfidfVectorizer(), l.Ridge())"
+    )
+    run = command("table2", *FLAGS, "--model=my_models:WORDS", train=train_cell)
+    assert labels(run)[-1] == "TfidfVectorizer + Ridge [my_models:WORDS]"
+    result = skipflow_tf.train("sample", sys.modules["my_models"].WORDS, prompt=1, folds="0,1")
+    own = [fold["test_qwk"] for fold in result.metrics["folds"]]
+    assert [cell.test_qwk for cell in read_records(RESULTS)] == pytest.approx(own, abs=1e-6)

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from skipflow_tf.data.dataset import Dataset, Fold, ScoreScale
 from skipflow_tf.models.card import Card
-from skipflow_tf.models.kind import Engine, ModelKind, OnEpoch, Trained
+from skipflow_tf.models.kind import Engine, OnEpoch, ScorerKind, Trained
 from skipflow_tf.settings.config import Config, Hardware
 
 if TYPE_CHECKING:
     from skipflow_tf.models.ease.model import Ease
 
 
-class EaseKind(ModelKind["Ease"]):
+class EaseKind(ScorerKind["Ease"]):
     exported_as = "ease"
     reads_prompt_text = True
 

@@ -9,7 +9,6 @@ import importlib.metadata
 import io
 import json
 import logging
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,7 @@ from skipflow_tf.models.kind import MAX_CHARACTERS, Readings, Trained
 from skipflow_tf.settings.config import Config
 from skipflow_tf.storage import files
 from skipflow_tf.text.batches import batch_slices
-from skipflow_tf.text.spelling import visible
+from skipflow_tf.text.spelling import count_words, has_words, visible
 
 logger = logging.getLogger(__name__)
 
@@ -44,8 +43,6 @@ _RESOURCES = {
     "nltk": "Treebank word tokenizer, Porter stemmer",
     "textblob": "lexicon tagger, and its lexicon as the speller's dictionary",
 }
-_TOKEN = re.compile(r"\w+|[^\w\s]")
-_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
 def train(config: Config, dataset: Dataset, fold: Fold) -> Trained["EaseEngine"]:
@@ -80,7 +77,7 @@ class EaseEngine:
 
     def read(self, texts: Sequence[str]) -> Readings:
         seen = (visible(text) if len(text) <= MAX_CHARACTERS else "" for text in texts)
-        texts = [text if _LETTER_OR_DIGIT.search(text) else "" for text in seen]
+        texts = [text if has_words(text) else "" for text in seen]
         words = count_words(texts)
         scores = np.where(words > 0, [member.predict(texts) for member in self.members], np.nan)
         return Readings(scores.mean(axis=0)[:, None], scores.std(axis=0)[:, None], words)
@@ -88,10 +85,6 @@ class EaseEngine:
     def export(self, folder: Path, card: Card) -> None:
         for number, member in enumerate(self.members):
             member.save(folder / f"member_{number}")
-
-
-def count_words(texts: Sequence[str]) -> np.ndarray:
-    return np.array([len(_TOKEN.findall(visible(text))) for text in texts], int)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

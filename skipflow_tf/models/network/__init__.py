@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skipflow_tf.data.dataset import Dataset, Essays, Fold, ScoreScale
-from skipflow_tf.models.kind import Engine, ModelKind, OnEpoch, Trained
+from skipflow_tf.models.kind import Engine, OnEpoch, ScorerKind, Trained
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.settings.custom import is_custom
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from skipflow_tf.models.network.network import Network
 
 
-class NeuralKind(ModelKind["Network"]):
+class NeuralKind(ScorerKind["Network"]):
     def train(
         self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
     ) -> Trained[Engine]:

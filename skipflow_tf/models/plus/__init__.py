@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skipflow_tf.data.dataset import Dataset, Fold, ScoreScale
-from skipflow_tf.models.kind import Engine, ModelKind, OnEpoch, Trained
+from skipflow_tf.models.kind import Engine, OnEpoch, ScorerKind, Trained
 from skipflow_tf.models.network import prepare_networks
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from skipflow_tf.models.plus.engine import Blend
 
 
-class PlusKind(ModelKind["Blend"]):
+class PlusKind(ScorerKind["Blend"]):
     fits_traits_together = True
 
     def train(

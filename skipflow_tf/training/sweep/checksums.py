@@ -58,9 +58,8 @@ def checksums_of(model: str, settings: Mapping[str, Any]) -> Checksums:
 def code_checksum(model: str, *others: ModuleType) -> str:
     """Of the model's parts, and of all that its training and the `others` import."""
     variant = dataclasses.replace(variant_of(model), label="", table=None)
-    parts = [value for value in vars(variant).values() if not callable(value)]
     code = custom.meaning_of(code_files(model, *others))
-    return hashlib.sha256(repr([parts, code]).encode()).hexdigest()
+    return hashlib.sha256(repr([variant.plain_parts, code]).encode()).hexdigest()
 
 
 def code_files(model: str, *others: ModuleType) -> list[Path]:
