@@ -6,7 +6,6 @@ If the environment variable SKIPFLOW_TOKEN is set, every request must carry that
 """
 
 import gc
-import importlib.util
 import logging
 import os
 import re
@@ -21,8 +20,6 @@ from skipflow_tf.server.settings import DEFAULT_NAME, Limits, check_token
 from skipflow_tf.storage.files import user_path
 
 logger = logging.getLogger("skipflow_tf.serve")
-
-_EXTRA = ("fastapi", "fastapi_offline", "httptools", "python_multipart", "uvicorn")
 
 FLAGS = flags.FlagValues()
 for name, default, meaning in [
@@ -62,8 +59,6 @@ def _export() -> None:
 
 
 def _serve() -> None:
-    if not all(map(importlib.util.find_spec, _EXTRA)):
-        raise SkipFlowError("Serving needs an extra. Install it with: pip install '.[serve]'")
     token = os.environ.get("SKIPFLOW_TOKEN") or None
     check_token(FLAGS.host, token)
     # oneDNN keeps a kernel for each shape of batch, and a server keeps meeting new shapes.
