@@ -50,6 +50,13 @@ class SkipFlowPairs(SequenceReader):
         first = list(range(self.start, self.max_length, self.delta))
         return first, [(position + self.delta) % self.max_length for position in first]
 
+    def positions_in(self, length: int) -> tuple[list[int], list[int]]:
+        """`positions`, for a sequence of this length."""
+        first, second = self.positions
+        if not self.wrap_at_own_length:
+            return first, second
+        return [i % length for i in first], [(i + self.delta) % length for i in first]
+
     def call(
         self, states: tf.Tensor, lengths: tf.Tensor | None = None, mask: tf.Tensor | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:

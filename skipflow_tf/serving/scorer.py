@@ -89,6 +89,27 @@ class Scorer:
             table["in_training"] = table["in_training"].astype(bool)
         return pd.DataFrame(table, index=texts.index if isinstance(texts, pd.Series) else None)
 
+    def pairs(self, text: str, prompt: CellValue = None) -> pd.DataFrame:
+        """SkipFlow's coherence features for one essay: a row for each pair of states.
+
+        `first` and `second` are its positions among the essay's tokens, from 0. `first_token` and
+        `second_token` are missing past the essay's end, where the state is zero. `score` is sᵢ.
+
+        Each `fold` has a network of its own, and so rows of its own. So has each `member` of an
+        ensemble, and each `trait` that was fitted apart.
+        """
+        from skipflow_tf.serving.pairs import pairs_of
+
+        if not (routes := self.routes_for(prompt)):
+            raise SkipFlowError("There is a model for each prompt: name one of them in `prompt`.")
+        (essay,), tables = as_texts([text]), []
+        for route in routes:
+            model = route.model()
+            tables.append(pairs_of(model.engine, model.card, model.cleaned(essay)))
+            if routes[1:]:
+                tables[-1].insert(0, "trait", route.traits[0])
+        return pd.concat(tables, ignore_index=True)
+
     def routes_for(self, prompt: CellValue) -> list[Route]:
         """One, or one for each trait if those were fitted apart. None for an unknown prompt."""
         name = cell_text(prompt).strip() if self.prompt_column else None

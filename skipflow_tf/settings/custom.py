@@ -34,6 +34,10 @@ def is_in_memory(model: str) -> bool:
     return model.startswith((f"{IN_MEMORY}:", "__main__:"))
 
 
+def was_handed_over(model: str) -> bool:
+    return model in _handed_over
+
+
 def name_of(model: object) -> str:
     """`model` is a name, a `Variant` or a scikit-learn regressor."""
     if isinstance(model, str):

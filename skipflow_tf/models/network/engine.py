@@ -83,7 +83,7 @@ class SavedEngine:
 
     def __init__(self, folder: Path, card: Card) -> None:
         self.guarded, self.mends = card.guarded, card.mends
-        self._folder = folder.absolute()
+        self.folder = folder.absolute()
         self._column: int | None = None
         try:
             self._digest = _digest_of(folder)
@@ -107,13 +107,17 @@ class SavedEngine:
             _export(self._read_in_graph, [self._module], folder, card)
             return
         with contextlib.suppress(FileNotFoundError):
-            shutil.copytree(self._folder, folder, dirs_exist_ok=True)
-            if _digest_of(folder) == self._digest:
-                return
-        raise SkipFlowError(
-            f"{self._folder}: has been replaced or removed since this scorer was loaded from it, "
-            "so the scorer cannot be saved. It still scores."
-        )
+            shutil.copytree(self.folder, folder, dirs_exist_ok=True)
+        if not self.is_in(folder):
+            raise SkipFlowError(
+                f"{self.folder}: has been replaced or removed since this scorer was loaded from "
+                "it, so the scorer cannot be saved. It still scores."
+            )
+
+    def is_in(self, folder: Path) -> bool:
+        with contextlib.suppress(FileNotFoundError):
+            return _digest_of(folder) == self._digest
+        return False
 
     def _read_in_graph(self, text: tf.Tensor) -> Outputs:
         """Undoes `Card.signature`."""

@@ -123,3 +123,8 @@ def mean_of(models: Sequence[keras.Model]) -> keras.Model:
     ]
     mean = keras.layers.Average()([member(tokens) for member in members])
     return keras.Model(tokens, mean, name=models[0].name)
+
+
+def members_of(model: keras.Model) -> list[keras.Model]:
+    """Undoes `mean_of`."""
+    return [layer for layer in model.layers if layer.name.startswith("member_")] or [model]

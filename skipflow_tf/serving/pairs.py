@@ -1,0 +1,109 @@
+"""SkipFlow's coherence features s₁ ... sₙ for one essay, from the networks behind a scorer.
+
+A SavedModel gives only the score, so the networks are read from the folds that lie beside it.
+"""
+
+import functools
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from skipflow_tf import layers
+from skipflow_tf.backend import keras, tf
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.layers.recurrent import forward_only
+from skipflow_tf.models import scorer_kind_of
+from skipflow_tf.models.card import Card
+from skipflow_tf.models.kind import MAX_CHARACTERS, Engine
+from skipflow_tf.models.network.engine import GraphEngine, SavedEngine
+from skipflow_tf.models.network.network import Network, members_of
+from skipflow_tf.settings import custom
+from skipflow_tf.settings.config import Config
+from skipflow_tf.settings.variants import VARIANTS
+from skipflow_tf.storage.run_folder import FoldFolder, RunFolder
+from skipflow_tf.text import graph_tokens, mending
+from skipflow_tf.text.spelling import has_words
+
+
+def pairs_of(engine: Engine, card: Card, essay: str) -> pd.DataFrame:
+    """`essay` is cleaned already. `Scorer.pairs` describes the columns."""
+    variant = VARIANTS.get(card.model)
+    if not (custom.is_custom(card.model) or (variant and variant.similarity)):
+        raise _no_pairs(card.model)
+    if len(essay) > MAX_CHARACTERS or not has_words(essay):
+        raise SkipFlowError(f"An essay needs a word, and at most {MAX_CHARACTERS:,} characters.")
+    by_fold = _engines_behind(engine) if isinstance(engine, SavedEngine) else {0: engine}
+    tables = []
+    for fold, own in by_fold.items():
+        if not (isinstance(own, GraphEngine) and own.networks):
+            raise _no_pairs(card.model)
+        as_read = mending.mend(essay) if own.mends else essay
+        with tf.device("CPU"):
+            members = _read(own.networks[0], as_read, card.model)
+        for member, columns in enumerate(members):
+            names = {"fold": fold, "member": member} if members[1:] else {"fold": fold}
+            tables.append(pd.DataFrame(names | columns))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _read(network: Network, essay: str, name: str) -> list[dict]:
+    """The columns for each member of an ensemble, or for the network itself."""
+    (read,) = graph_tokens.tokenize(graph_tokens.as_tensor([essay])).to_list()
+    tokens = pd.Series([token.decode() for token in read])
+    ids, members = network.vocabulary.encode(tokens.tolist()), []
+    for model in members_of(network.model):
+        pairs = next((x for x in model.layers if isinstance(x, layers.SkipFlowPairs)), None)
+        if pairs is None:
+            raise _no_pairs(name)
+        coherence = keras.Model(model.input, model.get_layer("coherence").output)
+        with forward_only():
+            (scores,) = coherence(ids[None], training=False).numpy()  # [pairs]
+        first, second = pairs.positions_in(len(tokens))
+        members.append(
+            {
+                "first": first,
+                "second": second,
+                "first_token": tokens.reindex(first).to_numpy(),
+                "second_token": tokens.reindex(second).to_numpy(),
+                "score": scores.astype(float),
+            }
+        )
+    return members
+
+
+@functools.lru_cache(maxsize=8)  # An essay's pairs take far less time than loading the networks.
+def _engines_behind(engine: SavedEngine) -> dict[int, Engine]:
+    """Each fold's, by its number."""
+    place = engine.folder.parent
+    if not engine.is_in(engine.folder):
+        raise SkipFlowError(f"{place}: has been replaced since it was loaded. Load it again.")
+    card, run, fold = Card.read(engine.folder), RunFolder(place), FoldFolder(place)
+    folders: dict[int, Path] = {k: run.fold(k).path for k in run.summarised_folds() or ()}
+    if fold.result_file.exists():
+        run, folders = RunFolder(place.parent), {fold.result()["fold"]: place}
+    is_whole = folders and all(map(Path.exists, folders.values()))
+    if engine.folder.name != card.engine or not is_whole:
+        raise SkipFlowError(
+            f"{engine.folder}: the pairs come from the networks in a run's folds, which this "
+            "scorer lacks. Load the folder that the run wrote."
+        )
+    if custom.is_custom(card.model):
+        _check_own_code(card.model, run)
+    config, scales = Config(card.model), [trait.scale for trait in card.traits]
+    kind = scorer_kind_of(config)
+    return {k: kind.join([kind.load(path, config)], scales) for k, path in folders.items()}
+
+
+def _check_own_code(model: str, run: RunFolder) -> None:
+    """A file may not have a module imported, so the user's layers must be at hand already."""
+    module = model.partition(":")[0]
+    if not (custom.was_handed_over(model) or module in sys.modules):
+        step = "Give train its Variant" if custom.is_in_memory(model) else f"Import {module}"
+        raise SkipFlowError(f"{run.path}: the pairs need the layers of {model}. {step} first.")
+    if custom.source_checksum(model) != run.config()["code_checksum"]:
+        raise SkipFlowError(f"{run.path}: the code of {model} has changed since it was trained.")
+
+
+def _no_pairs(model: str) -> SkipFlowError:
+    return SkipFlowError(f"This {model} scorer has no pairs. Only SkipFlow's networks have them.")
