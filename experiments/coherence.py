@@ -1,11 +1,10 @@
-"""Does SkipFlow measure coherence? Takes its parts away, and spoils the essays that it scores.
+"""Does SkipFlow measure coherence? Takes away its pairs, and its signs of an essay's length.
 
 python experiments/coherence.py [--folds=0,1] [--data=PATH|sample] [--results=FOLDER]
 
 Run it again to resume.
 """
 
-import random
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -17,10 +16,9 @@ from skipflow_tf.commands import launch
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.settings.config import whole_numbers
-from skipflow_tf.text import edits
 from studies.study import Trial, define_flags, study_from
 
-FLAGS = define_flags("coherence_*.csv")
+FLAGS = define_flags("coherence_pairs.csv")
 flags.DEFINE_list("folds", "0", "Folds to train.", flag_values=FLAGS)
 
 # (Pooling, pairs). The first is the paper's model.
@@ -31,32 +29,15 @@ ARMS = [
     ("tokens", "tokens"),
     ("tokens", "none"),
 ]
-EDITED_ARMS = {"As in the paper": ARMS[0], "With length hidden": ARMS[3]}
-
-# Each takes an essay, the dice, and an essay from another prompt.
-EDITS: dict[str, Callable[[str, random.Random, str], str]] = {
-    "Sentences shuffled": lambda text, dice, other: edits.shuffle_sentences(text, dice),
-    "Words shuffled": lambda text, dice, other: edits.shuffle_words(text, dice),
-    "Half from another prompt": lambda text, dice, other: edits.swap_half(text, other),
-    "Doubled": lambda text, dice, other: edits.double(text),
-    "Filler added": lambda text, dice, other: edits.add_filler(text, dice),
-}
 RESAMPLES = 1000
 
 Tables = dict[tuple[str, str], list[pd.DataFrame]]  # For each arm, a table a prompt and fold.
 
 
-def spoilt_scores(trial: Trial, others: list[str]) -> pd.DataFrame:
-    """The test essays' raw scores: as written, and after each edit."""
-    engine, essays, rows = trial.network().engine, trial.dataset.essays, trial.fold.test
-    raw = engine.read(essays.texts_at(rows)).raw_score[:, 0]
-    columns = {"human": essays.scores[rows], "raw": raw}
-    edited = (trial.config.pooling, trial.config.pairs) in EDITED_ARMS.values()
-    for name, edit in EDITS.items() if edited else ():
-        dice = random.Random(0)
-        texts = [edit(text, dice, dice.choice(others)) for text in essays.texts_at(rows)]
-        columns[name] = engine.read(texts).raw_score[:, 0]
-    return pd.DataFrame(columns)
+def held_out_scores(trial: Trial) -> pd.DataFrame:
+    essays, rows = trial.dataset.essays, trial.fold.test
+    raw = trial.network().engine.read(essays.texts_at(rows)).raw_score[:, 0]
+    return pd.DataFrame({"human": essays.scores[rows], "raw": raw})
 
 
 def resampled(tables: Sequence[pd.DataFrame], measure: Callable[[int, dict], float]) -> np.ndarray:
@@ -90,36 +71,14 @@ def pairs_table(scores: Tables, datasets: Sequence[Dataset]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def edits_table(scores: Tables) -> pd.DataFrame:
-    def effects(tables: list[pd.DataFrame], edit: str) -> dict[str, float]:
-        spreads = [table["human"].std() for table in tables]
-        change = resampled(tables, lambda cell, e: np.mean(e[edit] - e["raw"]) / spreads[cell])
-        lowered = resampled(tables, lambda cell, e: 100 * np.mean(e[edit] < e["raw"] - 1e-4))
-        figures = with_interval("Change in score, in SDs", change)
-        return figures | with_interval("Essays lowered, %", lowered)
-
-    return pd.DataFrame(
-        {"Model": model, "Edit": edit, **effects(scores[arm], edit)}
-        for model, arm in EDITED_ARMS.items()
-        for edit in EDITS
-    )
-
-
 def main() -> None:
-    study, everything = study_from(FLAGS, "skipflow_tensor", whole_numbers("folds", FLAGS.folds))
-    others = {
-        prompt: [text for each in everything if each is not own for text in each.essays.texts[:100]]
-        for prompt, own in study.plan.datasets.items()
-    }
+    study, _ = study_from(FLAGS, "skipflow_tensor", whole_numbers("folds", FLAGS.folds))
     scores = {
-        (pooling, pairs): study.changed(pooling=pooling, pairs=pairs).tables(
-            spoilt_scores, each=others
-        )
+        (pooling, pairs): study.changed(pooling=pooling, pairs=pairs).tables(held_out_scores)
         for pooling, pairs in ARMS
     }
     datasets = [study.plan.datasets[cell.prompt] for cell in study.cells]
     show("coherence_pairs", pairs_table(scores, datasets), datasets, FLAGS.results)
-    show("coherence_edits", edits_table(scores), datasets, FLAGS.results)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Test QWK: of the default and its options, and with fewer essays to learn from."""
+"""The test QWK of `skipflow_plus` and its options."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -16,19 +16,18 @@ from studies.study import Study, Trial
 DEFAULT, SKIPFLOW = "`skipflow_plus`", "`skipflow_tensor`"
 
 
-def held_out_scores(trial: Trial, with_options: bool) -> pd.DataFrame:
+def held_out_scores(trial: Trial) -> pd.DataFrame:
     """The test essays' raw scores. The options share all the parts that they do not change."""
     config, dataset, fold, network = trial.config, trial.dataset, trial.fold, trial.network()
     ridge, guards = fit_ridge_model(config, dataset, fold), fit_guards(config, dataset.essays, fold)
     parts: dict[str, tuple[Trained | None, RidgeModel, FittedGuards]] = {
         DEFAULT: (network, ridge, guards)
     }
-    if with_options:
-        off = Guards({**guards.guards.numpy(), "slopes": 0 * guards.guards["slopes"]})
-        smaller = fit_ridge_model(dataclasses.replace(config, ridge_essays="train"), dataset, fold)
-        parts["`--guard_strength=0`"] = network, ridge, FittedGuards(off, 0 * guards.dev_penalty)
-        parts["`--ridge_essays=train`"] = network, smaller, guards
-        parts["`ridge`"] = None, ridge, guards
+    off = Guards({**guards.guards.numpy(), "slopes": 0 * guards.guards["slopes"]})
+    smaller = fit_ridge_model(dataclasses.replace(config, ridge_essays="train"), dataset, fold)
+    parts["`--guard_strength=0`"] = network, ridge, FittedGuards(off, 0 * guards.dev_penalty)
+    parts["`--ridge_essays=train`"] = network, smaller, guards
+    parts["`ridge`"] = None, ridge, guards
     models = {name: combine(*own, config, dataset, fold) for name, own in parts.items()}
     return pd.DataFrame({name: _test_scores(model, trial) for name, model in models.items()})
 
@@ -41,12 +40,12 @@ def _test_scores(model: Trained, trial: Trial) -> np.ndarray:
     return model.engine.read(trial.dataset.essays.texts_at(trial.fold.test)).raw_score[:, 0]
 
 
-def kappas(study: Study, with_options: bool) -> pd.DataFrame:
+def kappas(study: Study) -> pd.DataFrame:
     """A row for each prompt and fold, and a column for each model."""
-    table = _kappas_of(study, study.tables(held_out_scores, with_options))
+    table = _kappas_of(study, study.tables(held_out_scores))
     plain = study.changed("skipflow_tensor")
     recorded = dataclasses.replace(plain.plan, on_offer=committed_cells()).borrowable
-    if study.training_essays is None and len(recorded) == len(plain.cells):
+    if len(recorded) == len(plain.cells):
         table[SKIPFLOW] = [recorded[cell.key].test_qwk for cell in plain.cells]
     else:
         table[SKIPFLOW] = _kappas_of(plain, plain.tables(network_scores))[SKIPFLOW]
@@ -65,20 +64,10 @@ def _kappas_of(study: Study, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def options(study: Study) -> pd.DataFrame:
-    qwk = kappas(study.changed(folds=FOLDS), with_options=True)
+    qwk = kappas(study.changed(folds=FOLDS))
     table = qwk.groupby("prompt").mean().T
     table["Mean"] = qwk.mean()
     # Fold 4's test essays are fold 0's dev essays, on which the design was chosen.
     table["Without fold 4"] = qwk.drop(index=4, level="fold").mean()
     table["Change"] = qwk.mean() - qwk[DEFAULT].mean()
     return table.reset_index(names="Test QWK, by prompt")
-
-
-def curve(study: Study, sizes: Sequence[int]) -> pd.DataFrame:
-    tables = {
-        str(size): kappas(dataclasses.replace(study, training_essays=size), with_options=False)
-        for size in sizes
-    }
-    tables["All"] = kappas(study, with_options=True)  # Stored, if `options` has run.
-    means = {size: qwk[[DEFAULT, SKIPFLOW]].mean() for size, qwk in tables.items()}
-    return pd.DataFrame(means).T.reset_index(names="Training essays")

@@ -95,7 +95,6 @@ class Study:
     plan: Plan  # Of one model.
     folder: Path
     jobs: int | None = None
-    training_essays: int | None = None  # By default, all.
 
     def changed(self, model: str = "", folds: Sequence[int] = (), **settings: Any) -> "Study":
         (arm,) = self.plan.arms
@@ -110,8 +109,6 @@ class Study:
     def trial(self, cell: Cell) -> Trial:
         dataset = self.plan.datasets[cell.prompt]
         fold = dataset.folds[cell.fold]
-        if self.training_essays is not None:
-            fold = _with_fewer_essays(fold, self.training_essays)
         return Trial(cell.config, dataset, fold, self.folder, self.plan.old_cells.decision)
 
     def tables(
@@ -190,14 +187,6 @@ def _measure(
     place(_HARDWARE)  # One thread.
     with threadpool_limits(1):
         return measure(Trial(config, dataset, fold, folder, old_cells), *arguments)
-
-
-def _with_fewer_essays(fold: Fold, training_essays: int) -> Fold:
-    """The dev set shrinks in step, as it would for a user with few essays."""
-    rng = np.random.default_rng(0)
-    train = rng.permutation(fold.train)[:training_essays]
-    dev = rng.permutation(fold.dev)[: round(len(fold.dev) * len(train) / len(fold.train))]
-    return Fold(np.sort(train), np.sort(dev), fold.test)
 
 
 def define_flags(results: str) -> flags.FlagValues:

@@ -61,14 +61,6 @@ def shuffle_sentences_of_each(texts: Sequence[str], dice: random.Random) -> list
     return [" ".join(map(str.strip, dice.sample(parts, len(parts)))) for parts in essays]
 
 
-def swap_half(text: str, other: str) -> str:
-    """Replaces the second half with as many of `other`'s words, repeated if it has too few."""
-    words = text.split()
-    kept = len(words) // 2
-    borrowed = itertools.islice(itertools.cycle(other.split()), len(words) - kept)
-    return " ".join([*words[:kept], *borrowed])
-
-
 def add_filler(text: str, dice: random.Random) -> str:
     """Pads the essay with a few sentences that say nothing, over and over."""
     return pad(text, (dice.choice(_FILLER) for _ in itertools.count()))

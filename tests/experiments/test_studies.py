@@ -12,19 +12,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skipflow_tf.backend import keras, tf
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.plus import filler
 from skipflow_tf.training.choices import Choices
 from skipflow_tf.training.sweep.checksums import OldCells
 from skipflow_tf.training.sweep.plan import Arm, Plan
-from studies import ablation, accuracy, gaming, ideas, study
+from studies import accuracy, gaming, study
 
 (DATASET,) = load_sample([3])
 CHOICES = Choices(flags={"embeddings": "random", "epochs": 1})
 STUDY = study.Study(Plan([Arm("skipflow_plus")], {3: DATASET}, [0], CHOICES), Path("nowhere"))
-TRIAL = STUDY.trial(STUDY.cells[0])
 
 
 @pytest.fixture
@@ -82,7 +80,7 @@ def test_a_study_stops_after_an_edit_until_told_to_keep_or_replace(in_process, t
 
 
 def test_accuracy_is_averaged_over_folds_with_and_without_the_last(in_process, monkeypatch):
-    def held_out_scores(trial, with_options):
+    def held_out_scores(trial):
         return pd.DataFrame({accuracy.DEFAULT: DATASET.essays.scores[trial.fold.test]})
 
     def network_scores(trial):
@@ -109,58 +107,3 @@ def test_edits_keep_the_essay_and_add_what_they_name():
         edited = edit(text).split()
         wanted = {"+50%": 1.5, "+15%": 1.15, "bled": 2}.get(name[-4:], 1) * len(words)
         assert edited != words and set(words) <= set(edited) and 0 <= len(edited) - wanted < 17
-
-
-def test_fewer_essays_shrink_the_dev_set_and_leave_the_test_set():
-    small, whole = (
-        dataclasses.replace(STUDY, training_essays=60).trial(STUDY.cells[0]).fold,
-        TRIAL.fold,
-    )
-    assert (len(small.train), len(small.dev)) == (60, 20) and small.test is whole.test
-    assert set(small.train) < set(whole.train) and set(small.dev) < set(whole.dev)
-
-
-def test_each_row_of_the_ablation_changes_its_own_part():
-    rng = np.random.default_rng(0)
-    human = rng.normal(0.5, 0.1, 400)
-    guesses = human + rng.normal(0, 0.1, (4, 400))
-    ridge = pd.DataFrame({"human": human, ablation.DEFAULT: guesses[0], "Exact ridge": human})
-    nets = pd.DataFrame({f"seed {n}": guesses[n + 1, 200:] for n in range(3)})
-    scores = ablation.variations(nets.assign(Exact=human[200:]), ridge, np.zeros(200))
-    r = scores.corrwith(pd.Series(human[200:]))
-    assert r["Without SkipFlow"] < r[ablation.DEFAULT] < r["`--ensemble=3`"] < r["Exact"]
-    assert r["Exact ridge"] == pytest.approx(1, abs=0.001)
-
-
-@pytest.mark.parametrize("idea", ["Pairs of sentences", "A ranking loss"])
-@pytest.mark.slow
-def test_an_idea_trains(idea):
-    """Every essay is given two sentences of the same length, so only learning tells them apart."""
-    good = np.random.default_rng(0).random(len(DATASET.essays)) < 0.5
-    texts = tuple(f"It is {'fine' if each else 'poor'}. It ends." for each in good)
-    essays = dataclasses.replace(DATASET.essays, texts=texts, scores=3.0 * good)
-    config = dataclasses.replace(TRIAL.config, epochs=8, learning_rate=0.02, word_dropout=0.0)
-    scores = ideas.dev_scores(idea, config, essays, TRIAL.fold)
-    np.testing.assert_allclose(
-        scores, good[TRIAL.fold.dev], atol=1 / 6
-    )  # Each rounds to its score.
-
-
-def test_the_pairs_are_of_sentences_and_reach_the_score():
-    task = ideas.IDEAS["Pairs of sentences"](TRIAL.config, DATASET.essays, TRIAL.fold)
-    model = task.new_model(TRIAL.config, "packed")
-    word, stop = max(task.stops) + 1, task.stops[0]
-    pairs = keras.Model(model.input, model.get_layer("coherence").output)
-    (coherence,) = pairs(np.array([[word, word, stop, word, stop, word, word, word]])).numpy()
-    assert np.flatnonzero(coherence != coherence[-1]).tolist() == [0, 1, 2]  # Three sentences.
-    with tf.GradientTape() as tape:
-        score = model(task.train.padded(np.arange(2)))
-    gradients = tape.gradient(score, model.get_layer("coherence").trainable_weights)
-    assert all(np.any(gradient) for gradient in gradients)
-
-
-def test_the_ranking_loss_adds_most_for_a_wrong_order():
-    loss = ideas.IDEAS["A ranking loss"](TRIAL.config, DATASET.essays, TRIAL.fold).loss
-    targets = tf.constant([0.4, 0.6])
-    right, wrong = (loss(tf.constant(scores), targets) for scores in ([0.2, 0.8], [0.6, 0.4]))
-    assert all(0.2**2 + 1e-4 < a < b for a, b in zip(right, wrong, strict=True))

@@ -24,10 +24,6 @@ def test_shuffles_change_only_the_order():
     assert words != ESSAY.split() and sorted(words) == sorted(ESSAY.split())
 
 
-def test_swapping_half_keeps_the_length():
-    assert edits.swap_half("a b c d e", "x y") == "a b x y x"
-
-
 def test_filler_adds_half_as_much_again():
     padded = edits.add_filler(ESSAY * 9, random.Random(0))
     assert padded.startswith(ESSAY * 9)
