@@ -1,5 +1,6 @@
-"""Finds the text, id and score columns of a user's table."""
+"""Finds the text, id, name and score columns of a user's table."""
 
+import collections
 import logging
 import re
 import statistics
@@ -7,10 +8,14 @@ from collections.abc import Sequence
 
 from skipflow_tf.data.scores import is_known_label
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers import Table, cell_text, parse_number, parse_score
-from skipflow_tf.readers.cells import is_missing
+from skipflow_tf.readers import Row, Table, cell_text, parse_number, parse_score
+from skipflow_tf.readers.cells import as_written, is_missing
 from skipflow_tf.readers.documents import ESSAY_SUFFIXES
-from skipflow_tf.readers.folders import is_scored_output
+from skipflow_tf.readers.gradebook import (
+    BLACKBOARD_ASSIGNMENT,
+    BRIGHTSPACE_ASSIGNMENT,
+    CANVAS_ASSIGNMENT,
+)
 from skipflow_tf.readers.names import (
     ID_WORDS,
     SCORE_WORDS,
@@ -20,10 +25,13 @@ from skipflow_tf.readers.names import (
     is_id_name,
     is_usual_name,
     list_columns,
+    name_parts,
     name_words,
     require_column,
     word_set,
 )
+from skipflow_tf.readers.sheet import is_scored_output
+from skipflow_tf.readers.table import INPUT_COLUMN, quietly
 
 _SAMPLE_ROWS = 200
 _SHORTEST_PROSE = 30  # Characters in a column's median cell.
@@ -42,10 +50,18 @@ _NOT_A_SCORE = word_set(
 )
 # Names that settle it when several columns hold scores.
 _THE_SCORE = word_set("score finalscore humanscore resolvedscore domain1score overall holistic")
-# An assignment's column in the gradebook of Blackboard or Brightspace, and in that of Canvas.
-_ASSIGNMENT = re.compile(r".+ (\[Total Pts: .*\] ?\|\d+|Points Grade( <.*>)?)")
-_CANVAS_ASSIGNMENT = re.compile(r".+ \(\d+\)")
 _NOT_A_QUESTION = word_set("timestamp score name surname email username id class input sheet")
+# A column of names is headed by some of these words, such as `Your name`, `Pupil` or `Nom complet`.
+_NAME_WORDS = word_set(
+    "name names fullname studentname nom nombre nome naam navn namn nimi имя фио 姓名 氏名",
+    "student pupil learner candidate author writer child",
+    "schuler schulerin eleve etudiant alumno estudiante aluno studente leerling",
+)
+_BESIDE_NAME_WORDS = word_set(
+    "what is your please enter write type the s of and full whole first last surname",
+    "vollstandiger complet completo volledige in dein ihr votre ton tu su de del l",
+)
+_LONGEST_NAME = 120
 
 logger = logging.getLogger(__name__)
 
@@ -121,6 +137,69 @@ def find_id_column(table: Table, given: str | None) -> str | None:
     return _only(table, candidates, "the ids", "id_column") if candidates else None
 
 
+def student_names(
+    table: Table, name_column: str | None = None, id_column: str | None = None
+) -> list[str]:
+    """What a teacher knows each row by: the student's name, or else its id, or else its number.
+
+    Namesakes have their id or address in brackets, or their row if that too is shared.
+    """
+    with quietly(__name__):
+        ids = find_id_column(table, id_column)
+    columns = [] if id_column and not name_column else find_name_columns(table, name_column)
+    contacts = [c for c in table.columns if is_called(c, {"email", "mail", "username"})]
+    others = [column for column in (ids, *contacts) if column and column not in columns]
+
+    def shown(row: Row, columns: list[str]) -> str:
+        words = " ".join(cell_text(as_written(row.cells[c]))[:_LONGEST_NAME] for c in columns)
+        return " ".join(words.split())
+
+    rows = []
+    for row in table:
+        other = next(filter(None, (shown(row, [column]) for column in others)), "")
+        name = shown(row, columns) or shown(row, ["student"] if "student" in row.cells else [])
+        rows.append((name, other, row.number) if name and columns else (other, "", row.number))
+    names = collections.Counter(name.casefold() for name, _, _ in rows)
+    pairs = collections.Counter((name.casefold(), other) for name, other, _ in rows)
+
+    def told_apart(name: str, other: str, number: int) -> str:
+        if not name or names[name.casefold()] == 1:
+            return name or f"Row {number}"
+        is_own = other and pairs[name.casefold(), other] == 1
+        return f"{name} ({other if is_own else f'row {number}'})"
+
+    return [told_apart(*row) for row in rows]
+
+
+def find_name_columns(table: Table, given: str | None = None) -> list[str]:
+    """One for whole names, or two for first and last names, or none."""
+    if given:
+        return [require_column(table, given, "name_column")]
+    sample = _sample(table)
+
+    def holds_names(column: str) -> bool:
+        words = set(name_words(table.questions.get(column, column)))
+        is_headed = words & _NAME_WORDS and words <= _NAME_WORDS | _BESIDE_NAME_WORDS
+        cells = sample[column]
+        return bool(is_headed) and _mostly([parse_number(c) is None and not c[80:] for c in cells])
+
+    parts = name_parts(table.columns)
+    whole = [column for column in table.columns if column not in parts and holds_names(column)]
+    if all(parts) and set(whole) <= {"student"}:
+        return list(filter(None, parts))
+    if whole[:1] == ["Name"] and not parts[0] and parts[1]:  # With a `Surname`.
+        return ["Name", parts[1]]
+    if whole[:1] == ["Name"] and parts[0]:  # With a `Vorname`.
+        return [parts[0], "Name"]
+    return whole[:1] or list(filter(None, parts))
+
+
+def submission_of(row: Row) -> str | None:
+    """The file that the row's essay is from, which the members of a group share."""
+    file = cell_text(row.cells.get("file"))
+    return f"{cell_text(row.cells.get(INPUT_COLUMN))}/{file}" if _is_file(file) else None
+
+
 def find_score_column(table: Table, given: str | None, taken: Sequence[str | None] = ()) -> str:
     """`taken` are the columns that have another use, that of the essays first."""
     if given:
@@ -129,8 +208,10 @@ def find_score_column(table: Table, given: str | None, taken: Sequence[str | Non
     if (own := question_score(table, essays, "score_column")) and own not in taken:
         return _only(table, [own], "the scores", "score_column")
     # A gradebook's `Final Score` is for the whole course.
-    pattern = _CANVAS_ASSIGNMENT if {"Student", "ID"} <= set(table.columns) else _ASSIGNMENT
-    if assignments := [c for c in table.columns if pattern.fullmatch(c) and c not in taken]:
+    is_canvas = {"Student", "ID"} <= set(table.columns)
+    headers = [CANVAS_ASSIGNMENT] if is_canvas else [BLACKBOARD_ASSIGNMENT, BRIGHTSPACE_ASSIGNMENT]
+    free = [column for column in table.columns if column not in taken]
+    if assignments := [c for c in free if any(header.fullmatch(c) for header in headers)]:
         return _only(table, assignments, "the scores", "score_column")
     sample = {
         column: [cell for cell in cells if not is_missing(cell)]

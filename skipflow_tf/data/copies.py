@@ -6,15 +6,16 @@ which is three or four English words. Two essays are copies if they share most o
 
 import collections
 import hashlib
-import itertools
+import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 LEAST_SHARED = 0.5  # Of the longer essay's runs.
 FEWEST_RUNS = 40  # A shorter answer can be like another's by right.
+FEWEST_RUNS_TO_NAME = 150  # About forty words.
 # A run that more essays have than both of these is the task's wording, or a stock phrase.
 MOST_COPIES, COMMON_SHARE = 10, 0.05
 
@@ -33,49 +34,91 @@ def fingerprint(text: str) -> str:
 
 def copies(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Pairs of positions. A chain of these pairs links all the copies of one essay."""
+    rows, repeats = _distinct(range(len(texts)), texts)
+    yield from repeats
+    yield from _near_copies(texts, rows, _common_runs(texts, rows), FEWEST_RUNS)
+
+
+def copy_of(texts: Sequence[str], owners: Sequence[Hashable] = ()) -> dict[int, int]:
+    """For each essay that is nearly the same as another, the position of one such other.
+
+    This points at students, so it asks for more words of their own than `copies` does. Essays with
+    the same owner, other than None, are one piece of work, such as a group's.
+    """
+    firsts: dict[Hashable, int] = {}
+    work = [
+        row if owner is None else firsts.setdefault(owner, row)
+        for row, owner in enumerate(owners or [None] * len(texts))
+    ]
+    rows, repeats = _distinct(dict.fromkeys(work), texts)
+    common = _common_runs(texts, rows, *map(_runs, _shared_openings(texts, rows)))
+    pairs = [p for p in repeats if len(_own_runs(texts[p[0]], common)) >= FEWEST_RUNS_TO_NAME]
+    others: dict[int, int] = {}
+    for first, second in (*pairs, *sorted(_near_copies(texts, rows, common, FEWEST_RUNS_TO_NAME))):
+        others.setdefault(first, second)
+        others.setdefault(second, first)
+    return {row: others[own] for row, own in enumerate(work) if own in others}
+
+
+def _distinct(rows: Iterable[int], texts: Sequence[str]) -> tuple[list[int], list[tuple[int, int]]]:
+    """The first row with each text; and each later one, paired with that first."""
     first_with: dict[str, int] = {}
-    for row, key in enumerate(map(fingerprint, texts)):
-        if (first := first_with.setdefault(key, row)) != row:
-            yield first, row
-    rows = list(first_with.values())
-    for first, second in _near_copies([texts[row] for row in rows]):
-        yield rows[first], rows[second]
+    pairs = [(first_with.setdefault(fingerprint(texts[row]), row), row) for row in rows]
+    return list(first_with.values()), [(first, row) for first, row in pairs if first != row]
 
 
-def _near_copies(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
-    common = _common_runs(texts)
-
-    def own_runs(row: int) -> np.ndarray:
-        runs = _runs(texts[row])
-        return runs[common[np.searchsorted(common[:-1], runs)] != runs]
-
-    sketches = {
-        row: runs[:_SKETCH].copy()
-        for row in range(len(texts))
-        if len(runs := own_runs(row)) >= FEWEST_RUNS
-    }
-    for pair in _likely_pairs(sketches):
-        first, second = map(own_runs, pair)
+def _near_copies(
+    texts: Sequence[str], rows: list[int], common: np.ndarray, fewest_runs: int
+) -> Iterator[tuple[int, int]]:
+    sketches = np.empty((len(rows), _SKETCH), np.uint64)
+    sketched: list[int] = []
+    for row in rows:
+        if len(runs := _own_runs(texts[row], common)) >= fewest_runs:
+            sketches[len(sketched)] = runs[:_SKETCH]
+            sketched.append(row)
+    for places in _likely_pairs(sketches[: len(sketched)]):
+        pair = sketched[places[0]], sketched[places[1]]
+        first, second = (_own_runs(texts[row], common) for row in pair)
         shared = np.intersect1d(first, second, assume_unique=True)
         if len(shared) >= LEAST_SHARED * max(len(first), len(second)):
             yield pair
 
 
-def _likely_pairs(sketches: dict[int, np.ndarray]) -> list[tuple[int, int]]:
+def _likely_pairs(sketches: np.ndarray) -> list[tuple[int, int]]:
     """Each hash votes only for neighbours among the essays that have it, so the votes are few."""
-    hashes = np.array(list(sketches.values()), np.uint64).ravel()
-    order = np.argsort(hashes, kind="stable")
-    rows = np.repeat(list(sketches), _SKETCH)[order].tolist()
-    is_same = hashes[order][1:] == hashes[order][:-1]
-    votes = collections.Counter(itertools.compress(itertools.pairwise(rows), is_same))
-    return [pair for pair, count in votes.items() if count >= _FEWEST_MATCHES]
+    order = np.argsort(sketches, axis=None, kind="stable")
+    hashes, count = sketches.ravel()[order], len(sketches)
+    same = np.flatnonzero(hashes[1:] == hashes[:-1])
+    codes = order[same] // _SKETCH * count + order[same + 1] // _SKETCH
+    pairs, votes = np.unique(codes, return_counts=True)
+    return [divmod(pair, count) for pair in pairs[votes >= _FEWEST_MATCHES].tolist()]
 
 
-def _common_runs(texts: Sequence[str]) -> np.ndarray:
+def _common_runs(texts: Sequence[str], rows: list[int], *known: np.ndarray) -> np.ndarray:
     """Ascending, with a 0 after them, on which a search beyond the last one lands."""
-    sample, none = texts[:: len(texts) // _SAMPLE_ESSAYS + 1], np.zeros(1, np.uint64)
-    runs, essays = np.unique(np.concatenate([none, *map(_runs, sample)]), return_counts=True)
-    return np.append(runs[essays > max(MOST_COPIES, COMMON_SHARE * len(sample))], none)
+    sample, none = rows[:: len(rows) // _SAMPLE_ESSAYS + 1], np.zeros(1, np.uint64)
+    found = np.concatenate([none, *(_runs(texts[row]) for row in sample)])
+    runs, essays = np.unique(found, return_counts=True)
+    common = runs[essays > max(MOST_COPIES, COMMON_SHARE * len(sample))]
+    return np.append(np.unique(np.concatenate([common, *known])), none)
+
+
+def _shared_openings(texts: Sequence[str], rows: list[int]) -> Iterator[str]:
+    """What three essays start with before they part ways: the task, even in a small class."""
+    starting = collections.defaultdict(list)
+    for row in rows:
+        starting[hash(_letters(texts[row])[:FEWEST_RUNS])].append(row)
+    for alike in starting.values():
+        ordered = sorted(_letters(texts[row]) for row in alike[:MOST_COPIES]) if alike[2:] else []
+        for three in zip(ordered, ordered[1:], ordered[2:], strict=False):
+            shared = len(os.path.commonprefix(three))
+            if all(len(letters) - shared >= FEWEST_RUNS for letters in three):
+                yield three[0][:shared].decode(errors="ignore")
+
+
+def _own_runs(text: str, common: np.ndarray) -> np.ndarray:
+    runs = _runs(text)
+    return runs[common[np.searchsorted(common[:-1], runs)] != runs]
 
 
 def _runs(text: str) -> np.ndarray:

@@ -5,13 +5,14 @@ import itertools
 import logging
 import math
 import numbers
+import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.errors import Question, SkipFlowError
 from skipflow_tf.readers import CellValue, cell_text, parse_number, parse_numbers, parse_score
 from skipflow_tf.readers.cells import is_missing, quoted, refuse_dates
 from skipflow_tf.readers.table import list_rows
@@ -20,6 +21,10 @@ MOST_POINTS = 2001  # Agreement is counted in a table of points x points.
 _GRAIN = 10**6  # Steps are found in whole millionths, where division is exact.
 _EXAMPLES = "--scale=0:60, --scale=1:6:0.5 or, lowest first, --scale=A1,A2,B1,B2"
 _FEWEST_ZEROS = 5
+_RANGE = re.compile(r"(?i)(.*?[^,\s])(?: to | ?[-–] ?)([^,].*?)(?: in steps of (.+))?")
+_BELOW = re.compile(r" < |(?<=[\w+*-])<")
+_EITHER_WAY = (["a", "b"], ["a", "b", "c"])  # Grades, or the levels of a language, where C is best.
+_BEST = re.compile(r"(?P<scale>.+?)(?: ?\(|, )(?P<best>[^(,]+) is (?:the )?best\)?", re.IGNORECASE)
 
 # Levels whose order needs no asking, lowest first. One in brackets counts only if it is used.
 _ORDERS = (
@@ -79,18 +84,35 @@ def as_scale(value: ScaleLike) -> ScoreScale:
         bounds = [_fraction(text) for text in texts]
         if len(bounds) == 2 or bounds[2] - bounds[1] != bounds[1] - bounds[0]:  # Not (0, 1, 2).
             return parse_scale(":".join(texts))
-    return _listed_scale(texts, ",".join(texts))
+    return _listed_scale(_lowest_first(texts), ",".join(texts))
 
 
 def parse_scale(text: str) -> ScoreScale:
-    """MIN:MAX, MIN:MAX:STEP (which may be a fraction such as 1/3), or labels, lowest first."""
-    bounds = [_fraction(part) for part in text.split(":")]
-    if len(bounds) not in (2, 3) or not all(map(math.isfinite, bounds)):
-        return _listed_scale([] if ":" in text else list(map(str.strip, text.split(","))), text)
-    scale = ScoreScale(bounds[0], bounds[1], bounds[2] if len(bounds) == 3 else 1.0)
-    if scale.size > MOST_POINTS:
-        raise SkipFlowError(f"--scale={text} has more than {MOST_POINTS:,} points.")
-    return scale
+    """A range (1:6, 1-6, 1 to 6, A-F), with any step (1:6:1/3), or labels, lowest first.
+
+    Letter grades may start with the best. Where that is in doubt, a `Question` asks for one of the
+    ends to be named, as in "6 to 1 (1 is best)". Whatever `str` gives of a scale is read back.
+    """
+    body, best = text.strip(), None
+    if said := _BEST.fullmatch(body):
+        body, best = said["scale"], said["best"]
+    if len(labels := _BELOW.split(body)) > 1:
+        return _listed_scale(labels, text)
+    scale, labels = _points_of(body, text)
+    keys = list(map(label_key, labels))
+    are_falling = all(a > b for a, b in itertools.pairwise(map(_fraction, labels)))
+    if best is None and labels[1:] and (are_falling or keys in _EITHER_WAY):
+        choices = [f"{body} ({end} is best)" for end in (labels[0], labels[-1])]
+        cause = 'Which end of the scale is best? Give --scale as "{}" or "{}".'.format(*choices)
+        raise Question(cause, "scale", choices)
+    if best is None:
+        labels = _lowest_first(labels)
+    elif label_key(best) in keys[:1]:
+        labels = labels[::-1]
+    elif label_key(best) not in keys[-1:]:
+        raise SkipFlowError(f"--scale={text}: {quoted(best)} is at neither end of the scale.")
+    is_rising = scale and _fraction(labels[0]) < _fraction(labels[-1])
+    return scale if scale and is_rising else _listed_scale(labels, text)
 
 
 def clear_codes(cells: Iterable[CellValue], codes: Iterable[CellValue]) -> list[CellValue]:
@@ -157,6 +179,35 @@ def order_labels(keys: Collection[str]) -> tuple[str, ...]:
     return ()
 
 
+def _points_of(body: str, text: str) -> tuple[ScoreScale | None, list[str]]:
+    """The scale, if it is a range of numbers; and every point, in the order of writing."""
+    ends = _RANGE.fullmatch(body)
+    parts = body.split(":") if ":" in body or not ends else list(filter(None, ends.groups()))
+    bounds = list(map(_fraction, parts))
+    if len(bounds) in (2, 3) and all(map(math.isfinite, bounds)):
+        first, last, step = (*bounds, 1.0)[:3]
+        if ends and step > 0 and math.isclose(1 / step, round(1 / step), rel_tol=1e-5):
+            step = 1 / round(1 / step)  # `str` writes a third as 0.333333.
+        scale = ScoreScale(min(first, last), max(first, last), step)
+        if scale.size > MOST_POINTS:
+            raise SkipFlowError(f"--scale={text} has more than {MOST_POINTS:,} points.")
+        return scale, list(map(cell_text, scale.points.tolist()))[:: 1 if first < last else -1]
+    keys = set(map(label_key, parts))
+    if keys & {"g", "u"}:  # E is skipped only where F is the lowest grade.
+        keys.add("e")
+    if ends and (levels := order_labels(keys))[1:]:
+        return None, list(levels)
+    return None, [] if ":" in body else [label.strip() for label in body.split(",")]
+
+
+def _lowest_first(labels: list[str]) -> list[str]:
+    """People list grades from the best. A1 to C2 are left as they are: in places A1 is the best."""
+    keys = list(map(label_key, labels))
+    known = [key for key in map(label_key, order_labels(set(keys))) if key in keys]
+    is_reversed = keys == known[::-1] and not re.search(r"\d", "".join(keys))
+    return labels[::-1] if is_reversed and keys not in _EITHER_WAY else labels
+
+
 def _listed_scale(labels: list[str], text: str) -> ScoreScale:
     if not 2 <= len(labels) <= MOST_POINTS or not all(labels):
         raise SkipFlowError(f"--scale={text} is not a scale. Write {_EXAMPLES}.")
@@ -183,11 +234,11 @@ def _infer_labels(cells: Sequence[CellValue], rows: np.ndarray, where: str) -> S
         stray = np.array([label_key(cell) in unknown for cell in cells])
         raise SkipFlowError(
             f"{where}, {list_rows(rows[stray].tolist())}: {_some(cells, stray)} is not a level "
-            "like the others. Correct it, or list the labels, lowest first, with --scale=A,B,C."
+            "like the others. Correct it, or list the labels, lowest first, with --scale=X,Y,Z."
         )
     seen = ", ".join(quoted(key) for key, _ in counts.most_common(12))
     raise SkipFlowError(
-        f"{where}: the order of {seen} is not known. List them, lowest first, with --scale=A,B,C."
+        f"{where}: the order of {seen} is not known. List them, lowest first, with --scale=X,Y,Z."
     )
 
 

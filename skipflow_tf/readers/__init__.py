@@ -8,6 +8,7 @@
     a folder or zip   archives, submissions, folders, and matching to join it to a worksheet
 
 Each gives a `table.Table`, from whose cells `essay_text` takes out what is not the essay.
+`sheet` brings back what `score` wrote. `writing` writes a table, and `gradebook` a platform's.
 Libraries are imported only for a file that needs them: the server starts a process for each upload.
 """
 
@@ -22,7 +23,6 @@ from skipflow_tf.readers.cells import (
     text_in,
 )
 from skipflow_tf.readers.essay_text import TEXT_RULES, essay_to_score
-from skipflow_tf.readers.matching import FileColumnError
 from skipflow_tf.readers.opening import Source, open_table, sources_of
 from skipflow_tf.readers.table import Row, Table
 from skipflow_tf.readers.writing import check_output, table_writer
@@ -30,7 +30,6 @@ from skipflow_tf.readers.writing import check_output, table_writer
 __all__ = [
     "TEXT_RULES",
     "CellValue",
-    "FileColumnError",
     "Row",
     "Source",
     "Table",

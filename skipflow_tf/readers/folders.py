@@ -10,8 +10,9 @@ from pathlib import Path
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers.archives import Member, visible_files
 from skipflow_tf.readers.documents import ESSAY_SUFFIXES, PAGE_SUFFIXES, PLAIN_SUFFIXES
-from skipflow_tf.readers.matching import By, Match, certain_match, column_matches, joined
+from skipflow_tf.readers.matching import By, Match, Reader, certain_match, column_matches, joined
 from skipflow_tf.readers.names import columns_called, require_column
+from skipflow_tf.readers.sheet import is_scored_output
 from skipflow_tf.readers.submissions import (
     Submission,
     file_submissions,
@@ -56,8 +57,10 @@ class Folder:
     def matches(self, table: Table) -> list[Match]:
         """A table may name the students or, whatever their names suggest, the files one by one."""
         if table not in self._matches:
-            self._matches[table] = column_matches(table, self._submissions)
-            if self.students:
+            # A sheet's files are those of an earlier download, which may since have been replaced.
+            named = table.renamed({"file": None}) if table.is_sheet else table
+            self._matches[table] = column_matches(named, self._submissions)
+            if self.students and not table.is_sheet:
                 by_file = column_matches(table, file_submissions(_essays(self._sorted)))
                 self._matches[table] += [match for match in by_file if match.by is not By.NUMBER]
         return self._matches[table]
@@ -70,10 +73,7 @@ class Folder:
             )
         read = _reader(encoding)
         if table := self._listing(tables, file_column):
-            column = file_column and require_column(table, file_column, "file_column")
-            match = certain_match(table, self.matches(table), column)
-            self._warn_of_unread(match.submissions, table.name)
-            return joined(table, match, read)
+            return self.joined_to(table, read, file_column)
         self._warn_of_unread(self._submissions)
         columns = ["id", "student", "file", "text"] if self.students else ["id", "file", "text"]
 
@@ -84,6 +84,12 @@ class Folder:
                 yield Row(number, {column: cells[column] for column in columns})
 
         return Table(self.name, columns, read_rows, text_column="text")
+
+    def joined_to(self, table: Table, read: Reader, file_column: str | None) -> Table:
+        column = file_column and require_column(table, file_column, "file_column")
+        match = certain_match(table, self.matches(table), column)
+        self._warn_of_unread(match.submissions, table.name)
+        return joined(table, match, read)
 
     def _listing(self, tables: list[Table], file_column: str | None) -> Table | None:
         """The one table that lists the essays."""
@@ -105,12 +111,6 @@ class Folder:
             )
 
 
-def is_scored_output(table: Table) -> bool:
-    """Whether `score` wrote the table, which then is no part of the folder that it lies in."""
-    columns = set(table.columns)
-    return {"advisories", "needs_review"} <= columns or {"file", "text", "raw_score"} <= columns
-
-
 def readable_files(folder: Path) -> list[Path]:
     """The folder's essays and tables, as paths within it."""
     suffixes = {*ESSAY_SUFFIXES, *TABLE_SUFFIXES}
@@ -118,7 +118,7 @@ def readable_files(folder: Path) -> list[Path]:
     return [path for path in found if not _is_our_page(folder / path)]
 
 
-def _reader(encoding: str | None) -> Callable[[Submission], tuple[str, str]]:
+def _reader(encoding: str | None) -> Reader:
     """A table is read several times over. This warns once, and keeps what was slow to read."""
     warn_once = functools.cache(_warn)
     slow: dict[Submission, tuple[str, str]] = {}

@@ -30,6 +30,9 @@ if TYPE_CHECKING:
 Record = tuple[int, Sequence[CellValue]]  # A row's number and cells. An empty line has no cells.
 
 # How the rows begin that are added by Canvas's gradebook, Moodle's quiz reports and Qualtrics.
+# What Canvas says that each assignment is out of, as in "(9001) 5.00; (9002) 20.00".
+POINTS_COLUMN = "points_possible"
+
 _ADDED_ROW = re.compile(
     r'points possible|manual posting( \(.*)?|muted|(overall|group) average|\{"importid".*'
 )
@@ -145,7 +148,26 @@ def without_export_rows(table: Table) -> Table:
     for _, cells in table.head(1):
         if _restates(list(cells.values()), table.columns):
             questions = {column: cell_text(cell) for column, cell in cells.items()}
-    return dataclasses.replace(table, read_rows=read_rows, questions=questions)
+    students = dataclasses.replace(table, read_rows=read_rows, questions=questions)
+    return _with_points(students, table.head(3))
+
+
+def _with_points(table: Table, first_rows: list[Row]) -> Table:
+    """Canvas's row of maximum points becomes a column, so that it stays with each student's row."""
+    stated = "; ".join(
+        f"{assignment[0]} {cell_text(cell)}"
+        for _, cells in first_rows
+        if cell_text(cells[table.columns[0]]).strip() == "Points Possible"
+        for column, cell in cells.items()
+        if (assignment := re.search(r"\(\d+\)$", column)) and not is_blank(cell)
+    )
+    if not stated or POINTS_COLUMN in table.columns:
+        return table
+
+    def read_rows() -> Iterator[Row]:
+        return (Row(number, cells | {POINTS_COLUMN: stated}) for number, cells in table)
+
+    return dataclasses.replace(table, columns=[*table.columns, POINTS_COLUMN], read_rows=read_rows)
 
 
 def first_records(records: Iterable[Record]) -> list[Record]:

@@ -11,10 +11,10 @@ import logging
 import re
 import statistics
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.errors import Question, SkipFlowError
 from skipflow_tf.readers.archives import Member
 from skipflow_tf.readers.cells import CellValue, advised, advisories_of, cell_text, is_blank, quoted
 from skipflow_tf.readers.essay_text import essay_in
@@ -28,23 +28,17 @@ from skipflow_tf.readers.names import (
     name_parts,
     name_words,
 )
+from skipflow_tf.readers.sheet import with_late_essay
 from skipflow_tf.readers.submissions import Submission, letters
-from skipflow_tf.readers.table import Row, Table, list_files, list_rows
+from skipflow_tf.readers.table import Notices, Row, Table, list_files, list_rows
 
 _NAMING_WORDS = ID_WORDS | TEXT_WORDS | {"file", "filename", "username"}
 _SMALL_NUMBER = re.compile(r"\d\d?|100")  # As rows, ranks and marks have.
 
 Files = frozenset[Member]  # Those of every submission that a cell could mean.
+Reader = Callable[[Submission], tuple[str, str]]  # It gives the file that is read, and its text.
 
 logger = logging.getLogger(__name__)
-
-
-class FileColumnError(SkipFlowError):
-    """It is not certain which column names each row's file or student. One of `columns` may."""
-
-    def __init__(self, message: str, columns: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.columns = list(columns)
 
 
 class By(enum.IntEnum):
@@ -132,10 +126,11 @@ def column_matches(table: Table, submissions: list[Submission]) -> list[Match]:
 def certain_match(table: Table, matches: list[Match], file_column: str | None) -> Match:
     """The match of the column that the user named, or else the one that explains the others."""
 
-    def doubt(cause: str, candidates: list[Match]) -> FileColumnError:
-        return FileColumnError(
+    def doubt(cause: str, candidates: list[Match]) -> Question:
+        return Question(
             f"{table.name}: {cause}. Say which column names each row's file or student, with "
             "--file_column.",
+            "file_column",
             list(dict.fromkeys(match.column for match in candidates)) or table.columns,
         )
 
@@ -157,7 +152,7 @@ def certain_match(table: Table, matches: list[Match], file_column: str | None) -
     return best
 
 
-def joined(table: Table, match: Match, read: Callable[[Submission], tuple[str, str]]) -> Table:
+def joined(table: Table, match: Match, read: Reader) -> Table:
     """The table's rows in its order, then the submissions that it does not list."""
     column = match.column
     logger.info("%s: column %r names the essays' files.", table.name, column)
@@ -170,7 +165,8 @@ def joined(table: Table, match: Match, read: Callable[[Submission], tuple[str, s
             "is joined. Tell them apart by an id or, if they are groups, call the column Group.",
             *(table.name, list_rows(namesakes), column),
         )
-    lacks_text = {number: is_blank(cells.get(typed)) for number, cells in table}
+    earlier = table.text_column if table.is_sheet else None  # Its essays may have been marked.
+    lacks_text = {number: is_blank(cells.get(earlier or typed)) for number, cells in table}
     if unmatched := [n for n, lacks in lacks_text.items() if lacks and n not in match.rows]:
         logger.warning("warning: %s, %s: no such essay file.", table.name, list_rows(unmatched))
     listed = {member for each in submission_of.values() for member in each.members}
@@ -182,11 +178,13 @@ def joined(table: Table, match: Match, read: Callable[[Submission], tuple[str, s
             *(table.name, len(unlisted), following, paths),
         )
     added = [name for name in ("id", "file") if name not in map(str.lower, table.columns)]
-    if match.is_of_groups or (is_export and is_id_name(column)):
+    if earlier or match.is_of_groups or (is_export and is_id_name(column)):
         added = [name for name in added if name != "id"]
-    text_column = "text"
-    while text_column in table.columns:
+    text_column = earlier or "text"
+    while text_column in table.columns and not earlier:
         text_column = f"file_{text_column}"
+    columns = list(dict.fromkeys([*table.columns, *added, text_column]))
+    notices = Notices(table.name)
 
     def row_for(number: int, cells: dict[str, CellValue], each: Submission | None) -> Row:
         about: dict[str, CellValue] = {}
@@ -194,12 +192,15 @@ def joined(table: Table, match: Match, read: Callable[[Submission], tuple[str, s
             about["file"], about["text"] = _with_typed(each, *read(each), cells.get(typed))
             stem = str(each.members[0].path.with_suffix(""))
             about["id"] = stem if each.student is None else each.id
+            about["student"] = each.student
         elif number in match.rows:
             about["text"] = advised("", "same_name")
         elif not is_blank(cells.get(typed)):
             about["text"] = cells[typed]
         elif is_export:
             about["text"] = advised("", "no_submission")
+        if earlier:
+            return with_late_essay(Row(number, cells), earlier, about if each else {}, notices)
         new = {**{key: about.get(key) for key in added}, text_column: about.get("text")}
         return Row(number, cells | new)
 
@@ -211,8 +212,7 @@ def joined(table: Table, match: Match, read: Callable[[Submission], tuple[str, s
             key = str(each.members[0].path) if each.student is None else key
             yield row_for(number, {**dict.fromkeys(table.columns), column: key}, each)
 
-    columns = [*table.columns, *added, text_column]
-    return Table(table.name, columns, read_rows, text_column=text_column)
+    return Table(table.name, columns, read_rows, text_column, is_sheet=table.is_sheet)
 
 
 def _are_ids(column: str, hits: list[_Hit], submissions: int) -> bool:

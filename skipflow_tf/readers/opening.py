@@ -4,13 +4,13 @@ import dataclasses
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Union, cast
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers.archives import Member, folder_members, zip_members
-from skipflow_tf.readers.cells import advised, cell_text
+from skipflow_tf.readers.cells import advised, cell_text, text_in
 from skipflow_tf.readers.documents import (
     ESSAY_SUFFIXES,
     PAGE_SUFFIXES,
@@ -24,7 +24,9 @@ from skipflow_tf.readers.essay_text import with_essays_read
 from skipflow_tf.readers.folders import TABLE_SUFFIXES, Folder
 from skipflow_tf.readers.grid import read_frame, without_export_rows
 from skipflow_tf.readers.names import TEXT_WORDS, columns_called, is_called, name_words
-from skipflow_tf.readers.table import Table, join_tables
+from skipflow_tf.readers.sheet import brought_back
+from skipflow_tf.readers.submissions import Submission
+from skipflow_tf.readers.table import Row, Table, join_tables
 from skipflow_tf.readers.text_files import read_text_file
 from skipflow_tf.storage import scratch
 from skipflow_tf.storage.files import reporting_failure, split_sheet
@@ -52,13 +54,27 @@ def open_table(
 
     "-" is standard input. Several inputs are read as one table. `encoding` is that of text
     files, and is detected if not given. `file_column` is the column that names each row's file or
-    student, where a table is joined to documents. Without it, a doubt is a `FileColumnError`.
+    student, where a table is joined to documents. Without it, a doubt is a `Question`.
     """
+    return as_one_table(open_parts(path, encoding, file_column))
+
+
+def open_parts(
+    path: Source | Sequence[Source],
+    encoding: str | None,
+    file_column: str | None,
+    brings_back: bool = False,
+) -> list[Table]:
+    """The tables that follow each other. `brings_back` takes the predictions out of any sheet."""
     check_encoding(encoding)
-    sources, opener = sources_of(path), Opener(encoding, file_column)
+    sources, opener = sources_of(path), Opener(encoding, file_column, brings_back)
     if not sources:
         raise SkipFlowError("The list of files to read is empty.")
-    return with_essays_read(opener.several(sources) if sources[1:] else opener.source(sources[0]))
+    return opener.several(sources) if sources[1:] else [opener.source(sources[0])]
+
+
+def as_one_table(parts: list[Table]) -> Table:
+    return with_essays_read(join_tables(parts) if parts[1:] else parts[0])
 
 
 def sources_of(given: Source | Sequence[Source]) -> list[Source]:
@@ -71,8 +87,13 @@ class Opener:
 
     encoding: str | None
     file_column: str | None = None
+    brings_back: bool = False
 
     def source(self, source: Source) -> Table:
+        table = self._as_saved(source)
+        return brought_back(table) if self.brings_back else table
+
+    def _as_saved(self, source: Source) -> Table:
         if not isinstance(source, str | os.PathLike):
             return without_export_rows(read_frame(source))
         name = "standard input" if str(source) == "-" else str(source)
@@ -112,7 +133,7 @@ class Opener:
         own = folder.tables(self._member)
         return folder.read([*worksheets, *own], self.encoding, self.file_column)
 
-    def several(self, sources: list[Source]) -> Table:
+    def several(self, sources: list[Source]) -> list[Table]:
         """Submissions are joined to a worksheet beside them. Other inputs follow each other."""
         members = {i: own for i, each in enumerate(sources) if (own := _members(each)) is not None}
         tables = {i: self.source(each) for i, each in enumerate(sources) if i not in members}
@@ -123,12 +144,42 @@ class Opener:
             if folder.students or worksheets:
                 joined = self.folder(folder, worksheets)
                 rest = [table for table in tables.values() if table not in worksheets]
-                return join_tables([joined, *rest]) if rest else joined
-        return join_tables([tables.get(i) or self._essays(each) for i, each in enumerate(sources)])
+                # A sheet stays first, so that its columns keep their order.
+                return sorted([joined, *rest], key=lambda table: not table.is_sheet)
+        elif len(tables) == 2 and (joined_sheet := self._sheet_in_worksheet(*tables.values())):
+            return [joined_sheet]
+        return [tables.get(i) or self._essays(each) for i, each in enumerate(sources)]
+
+    def _sheet_in_worksheet(self, *tables: Table) -> Table | None:
+        """A sheet that was made from the submissions alone stands in for them."""
+        worksheet, sheet = sorted(tables, key=lambda table: table.is_sheet)
+        if not (sheet.is_sheet and sheet.text_column) or _has_essays(worksheet):
+            return None
+        by_file = {cell_text(row.cells["file"]): row.cells for row in sheet}
+        folder = Folder(sheet.name, [Member(PurePosixPath(file), file, None) for file in by_file])
+        if "" in by_file or not self._is_worksheet(worksheet, folder):
+            return None
+
+        def read(submission: Submission) -> tuple[str, str]:
+            file = submission.members[0].name
+            return file, text_in(by_file[file][str(sheet.text_column)])
+
+        joined = folder.joined_to(worksheet, read, self.file_column)
+        carried = [c for c in sheet.columns if c not in (*joined.columns, "id", "student", "text")]
+
+        def read_rows() -> Iterator[Row]:
+            for number, cells in joined:
+                earlier = by_file.get(cell_text(cells.get("file")), {})
+                yield Row(number, cells | {column: earlier.get(column) for column in carried})
+
+        columns = [*joined.columns, *carried]
+        return dataclasses.replace(joined, columns=columns, read_rows=read_rows, is_sheet=True)
 
     def _is_worksheet(self, table: Table, folder: Folder) -> bool:
         """Whether a table lists the folder's submissions. If not, it must have its own essays."""
         has_essays = _has_essays(table)
+        if table.is_sheet:  # Late essays fill the rows that wait for them.
+            return bool(table.text_column and folder.students and folder.matches(table))
         if self.file_column:
             return not has_essays or bool(columns_called(table, self.file_column))
         if (folder.students or not has_essays) and folder.matches(table):

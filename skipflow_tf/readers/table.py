@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from skipflow_tf.errors import SkipFlowError
@@ -33,12 +33,24 @@ class Table:
     read_rows: Callable[[], Iterator[Row]]
     text_column: str | None = None  # Known where the reader itself filled it from files.
     questions: dict[str, str] = dataclasses.field(default_factory=dict)  # From a second header.
+    is_sheet: bool = False  # Whether any of it is from a sheet that `score` or the page wrote.
 
     def __iter__(self) -> Iterator[Row]:
         return self.read_rows()
 
     def head(self, count: int) -> list[Row]:
         return list(itertools.islice(self, count))
+
+    def renamed(self, names: Mapping[str, str | None]) -> "Table":
+        """None drops a column. So does giving its name to another."""
+        kept = {c: c for c in self.columns if c not in names.values()} | dict(names)
+        new = {column: name for column in self.columns if (name := kept.get(column))}
+
+        def read_rows() -> Iterator[Row]:
+            for number, cells in self:
+                yield Row(number, {name: cells[column] for column, name in new.items()})
+
+        return dataclasses.replace(self, columns=list(new.values()), read_rows=read_rows)
 
 
 def join_tables(tables: Sequence[Table], origin: str = INPUT_COLUMN) -> Table:
@@ -52,8 +64,10 @@ def join_tables(tables: Sequence[Table], origin: str = INPUT_COLUMN) -> Table:
         own = [spelling.setdefault(column.casefold(), column) for column in table.columns]
         renamed.append(own if len(set(own)) == len(own) else table.columns)
     columns = list(dict.fromkeys(column for own in renamed for column in own))
+    has_sheet = any(table.is_sheet for table in tables)  # Whose columns others are sure to lack.
     for table, own in zip(tables, renamed, strict=True):
-        if absent := ", ".join(repr(column) for column in columns if column not in own):
+        absent = ", ".join(repr(column) for column in columns if column not in own)
+        if absent and not has_sheet:
             logger.warning("warning: %s: has no column %s, so is empty there.", table.name, absent)
     while origin in columns:
         origin = f"last_{origin}"
@@ -73,9 +87,8 @@ def join_tables(tables: Sequence[Table], origin: str = INPUT_COLUMN) -> Table:
     known = {table.text_column for table in tables}
     questions = {column: text for table in tables for column, text in table.questions.items()}
     text_column = known.pop() if len(known) == 1 else None
-    return Table(
-        " + ".join(names[:3]) + more, [*columns, origin], read_rows, text_column, questions
-    )
+    name = " + ".join(names[:3]) + more
+    return Table(name, [*columns, origin], read_rows, text_column, questions, has_sheet)
 
 
 def list_rows(numbers: Sequence[int]) -> str:
@@ -106,12 +119,12 @@ class Notices:
 
 
 @contextlib.contextmanager
-def quietly() -> Iterator[None]:
-    """Holds back the readers' notices."""
-    readers = logging.getLogger(__package__)
-    level = readers.level
-    readers.setLevel(logging.ERROR)
+def quietly(package: str = "skipflow_tf.readers") -> Iterator[None]:
+    """Holds back a package's notices."""
+    speaker = logging.getLogger(package)
+    level = speaker.level
+    speaker.setLevel(logging.ERROR)
     try:
         yield
     finally:
-        readers.setLevel(level)
+        speaker.setLevel(level)

@@ -16,9 +16,10 @@ from typing import Any
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers.cells import CellValue, as_written, cell_text, plain_cell
 from skipflow_tf.readers.delimited import guard
-from skipflow_tf.readers.folders import is_scored_output, readable_files
+from skipflow_tf.readers.folders import readable_files
 from skipflow_tf.readers.names import is_id_name
 from skipflow_tf.readers.opening import Source, open_table
+from skipflow_tf.readers.sheet import is_scored_output
 from skipflow_tf.readers.table import Notices, quietly
 from skipflow_tf.storage import scratch
 from skipflow_tf.storage.files import atomic, split_sheet, user_path

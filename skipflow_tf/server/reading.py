@@ -9,26 +9,21 @@ import json
 import logging
 import logging.handlers
 import os
-import re
 import sys
 from pathlib import Path
 from typing import Any
 
-from skipflow_tf.data.columns import find_id_column, find_text_column, require_column
-from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.data.columns import find_text_column, require_column, student_names
+from skipflow_tf.errors import Question, SkipFlowError
 from skipflow_tf.readers import (
     CellValue,
-    FileColumnError,
     Table,
     advisories_of,
     cell_text,
     open_table,
 )
 from skipflow_tf.readers.cells import as_written, plain_cell, text_in
-from skipflow_tf.readers.names import name_words
 
-_NAME = re.compile(r"student|(student)?(full|first|last|given|family|sur)?name")
-_LONGEST_NAME = 120
 _MOST_NOTICES = 50
 _MOST_EXACT = 2**53  # JavaScript would round a larger id.
 
@@ -61,30 +56,29 @@ def read_upload(
     prompt_column: str | None = None,
     file_column: str | None = None,
     encoding: str | None = None,
+    name_column: str | None = None,
 ) -> tuple[int, dict[str, Any]]:
     """An HTTP status, and the reply. A doubt names the `field` to send, with one of `columns`."""
     try:
         table = open_table(sorted(folder.iterdir()), encoding, file_column)
-    except FileColumnError as error:
-        return 400, {"error": str(error), "field": "file_column", "columns": error.columns}
+    except Question as error:
+        return 400, {"error": str(error), "field": error.field, "columns": error.choices}
     try:
         text_column = find_text_column(table, text_column)
     except SkipFlowError as error:
         return 400, {"error": str(error), "field": "text_column", "columns": table.columns}
-    prompts, names = _column_if_there(table, prompt_column), _name_columns(table)
+    prompts = _column_if_there(table, prompt_column)
     essays: list[dict[str, Any]] = []
     size = 0
-    for number, cells in itertools.islice(table, most_essays + 1):
+    for _, cells in itertools.islice(table, most_essays + 1):
         size += sum(len(cell_text(as_written(cell))) for cell in cells.values())
         if len(essays) == most_essays or size > most_megabytes << 20:
             limit = f"{most_essays:,} essays or {most_megabytes} MB of text"
             return 413, {"error": f"The upload holds over {limit}, the limit."}
-        name = " ".join(cell_text(as_written(cells[column])) for column in names)
         # /score cleans the text itself, by its scorer's own rules.
         written, shown = text_in(as_written(cells[text_column])), cell_text(cells[text_column])
         essays.append(
             {
-                "name": name.strip()[:_LONGEST_NAME] or f"Row {number}",
                 "text": written,
                 **({"shown": shown} if shown != written else {}),
                 "reading": ";".join(advisories_of(written)),
@@ -92,6 +86,8 @@ def read_upload(
                 "cells": list(map(_carried, cells.values())),
             }
         )
+    names = student_names(table, name_column)
+    essays = [{"name": name, **essay} for name, essay in zip(names, essays, strict=True)]
     return 200, {"columns": table.columns, "essays": essays}
 
 
@@ -100,12 +96,6 @@ def _column_if_there(table: Table, name: str | None) -> str | None:
         return name and require_column(table, name, "prompt_column")
     except SkipFlowError:
         return None
-
-
-def _name_columns(table: Table) -> list[str]:
-    """Those that a teacher knows an essay by: the student's name, or else its id."""
-    named = [c for c in table.columns if _NAME.fullmatch("".join(name_words(c)))]
-    return named[:2] or list(filter(None, [find_id_column(table, None)]))
 
 
 def _carried(cell: CellValue) -> CellValue:

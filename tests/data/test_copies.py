@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skipflow_tf.data.copies import copies, fingerprint
+from skipflow_tf.data.copies import copies, copy_of, fingerprint
 from skipflow_tf.data.folds import linked_groups
 from skipflow_tf.data.own import OwnData, load_own
 
@@ -52,6 +52,36 @@ def test_the_tasks_text_and_short_answers_make_no_copies():
     assert not list(copies([f"{task} {writing(dice, 30)}" for _ in range(40)]))
     assert not list(copies(["The water boils at 100 degrees.", "The water boils at 101 degrees."]))
     assert not list(copies([]))
+
+
+@given(st.integers(0, 999), st.sampled_from(list(EDITS)), st.integers(0, 30))
+def test_each_of_two_copies_names_the_other(seed, edit, others):
+    dice = random.Random(seed)
+    essays = [writing(dice, dice.randint(60, 300)) for _ in range(others + 1)]
+    assert copy_of([*essays, EDITS[edit](essays[0]), "", ""]) == {0: others + 1, others + 1: 0}
+
+
+@pytest.mark.parametrize("pasting", [3, 8, 30])
+def test_the_tasks_text_names_nobody_even_in_a_small_class(pasting):
+    dice = random.Random(0)
+    task = writing(dice, 300)
+    essays = [f"{task * (row < pasting)} {writing(dice, 60)}" for row in range(30)]
+    assert copy_of([*essays, task, task]) == {}
+    assert copy_of([*essays, f"{essays[1]} So there."]) == {1: 30, 30: 1}
+
+
+def test_short_answers_and_a_groups_essay_name_nobody():
+    answer = "The water boils at one hundred degrees, because its vapour pushes as hard as the air."
+    assert copy_of([answer, answer, f"{answer} Yes."]) == {} == copy_of([])
+    essay = writing(random.Random(0), 100)
+    assert copy_of([essay] * 2, ["red", "red"]) == {}
+    assert copy_of([essay] * 3, ["red", "red", None]) == {0: 2, 1: 2, 2: 0}
+
+
+def test_many_who_sign_one_essay_are_all_named():
+    essay = writing(random.Random(0), 200)
+    assert len(copy_of([f"{essay} By {name}." for name in "abcdefgh"])) == 8
+    assert len(copy_of([essay] * 50)) == 50
 
 
 def test_a_fingerprint_ignores_typography_but_not_words():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.data.scores import as_scale, parse_scale, read_scores, warn_of_unrated_zeros
-from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.errors import Question, SkipFlowError
 
 ONE_TO_SIX = list("123456") * 5
 
@@ -26,10 +26,39 @@ def read(cells, scale=None):
     ],
 )
 def test_parse_scale(text, scale):
-    assert parse_scale(text) == scale
+    assert parse_scale(text) == scale == parse_scale(str(scale))
 
 
-@pytest.mark.parametrize("text", ["6", "1-6", "6:1", "1:6:0", "1:6:2", "a:b", "A,a", "0:1e9"])
+@pytest.mark.parametrize(
+    ("texts", "scale"),
+    [
+        (["1 to 6", "1-6", " 1 – 6", "6,5,4,3,2,1 (6 is best)"], "1 to 6"),
+        (["-2-2", "-2 to 2", "-2,-1,0,1,2", "-2, -1, 0, 1, 2"], "-2 to 2"),
+        (["A,B,C,D,F", "F,D,C,B,A", "A-F", "f to a"], "F < D < C < B < A"),
+        (["A-G"], "G < F < E < D < C < B < A"),
+        (["A+,A,A-,B+", "B+ to A+"], "B+ < A- < A < A+"),
+        (["excellent, good, poor"], "poor < good < excellent"),
+        (["1-3 (1 is best)", "3:1, 1 is the best", "3<2<1"], "3 < 2 < 1"),
+        (["B1,A2,A1"], "B1 < A2 < A1"),
+        (["<50,50-70,>70"], "<50 < 50-70 < >70"),
+    ],
+)
+def test_scales_as_teachers_type_them(texts, scale):
+    assert {str(parse_scale(text)) for text in [*texts, scale]} == {scale}
+
+
+@pytest.mark.parametrize("text", ["6,5,4,3,2,1", "6-1", "6:1", "6 to 1", "100,80,50", "A,B,C"])
+def test_a_scale_that_could_run_either_way_is_asked_about(text):
+    with pytest.raises(Question, match="Which end") as asked:
+        parse_scale(text)
+    scales = map(parse_scale, asked.value.choices)
+    one, other = (list(s.labels) or [f"{point:g}" for point in s.points] for s in scales)
+    assert one == other[::-1] and text.startswith(one[-1])
+
+
+@pytest.mark.parametrize(
+    "text", ["6", "1-", "1-6 (3 is best)", "1:1", "", "1:6:0", "1:6:2", "a:b", "A,a", "0:1e9"]
+)
 def test_bad_scales(text):
     with pytest.raises(SkipFlowError):
         parse_scale(text)

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers import FileColumnError, advisories_of, open_table
+from skipflow_tf.errors import Question, SkipFlowError
+from skipflow_tf.readers import advisories_of, open_table
 
 INPUTS = Path(__file__).parents[1] / "inputs"
 E0 = (
@@ -139,9 +139,9 @@ def test_a_frames_index_does_not_displace_its_file_names(save, tmp_path):
 def test_a_doubt_stops_and_the_flag_settles_it(folder, sheet, candidates, answer, expected):
     path = folder(sheet, "1.txt", "2.txt", "3.txt")
     for source in (path, sorted(path.iterdir())):
-        with pytest.raises(FileColumnError, match="sheet.csv: .*--file_column") as doubt:
+        with pytest.raises(Question, match="sheet.csv: .*--file_column") as doubt:
             open_table(source)
-        assert doubt.value.columns == candidates
+        assert doubt.value.choices == candidates
         if answer:
             assert essays(source, answer) == [f"{n}.txt" for n in expected]
 
@@ -151,7 +151,7 @@ def test_a_flag_that_names_no_column_or_no_files(folder):
     for source in (path, sorted(path.iterdir())):
         with pytest.raises(SkipFlowError, match="for --file_column. Did you mean 'file'"):
             open_table(source, file_column="fiel")
-        with pytest.raises(FileColumnError, match="'name' names none"):
+        with pytest.raises(Question, match="'name' names none"):
             open_table(source, file_column="name")
 
 
@@ -185,14 +185,14 @@ RED, BLUE = "Red_2_assignsubmission_file/a.txt", "Blue_1_assignsubmission_file/a
 
 
 def test_a_groups_id_is_not_a_participants_even_by_the_flag():
-    with pytest.raises(FileColumnError, match="'Identifier' names none") as doubt:
+    with pytest.raises(Question, match="'Identifier' names none") as doubt:
         open_table(example("joins/moodle_groups"), file_column="Identifier")
-    assert doubt.value.columns == ["Group"]
+    assert doubt.value.choices == ["Group"]
 
 
 def test_moodles_numbers_need_a_name_to_bear_them_out(folder):
     path = folder("Identifier,Full name\nParticipant 1,Ana Diaz\nParticipant 2,Bo Li", RED, BLUE)
-    with pytest.raises(FileColumnError, match="by chance"):
+    with pytest.raises(Question, match="by chance"):
         open_table(path)
 
 
@@ -209,7 +209,7 @@ def test_a_sheet_joins_alike_among_the_files_and_beside_them(save, tmp_path):
 def test_a_team_leader_is_not_a_group(folder):
     files = ["Ana Diaz_7_assignsubmission_file/a.txt", "Bo Li_8_assignsubmission_file/a.txt"]
     path = folder("id,Team leader\n7,Ana Diaz\n8,Ana Diaz", *files)
-    with pytest.raises(FileColumnError):
+    with pytest.raises(Question):
         open_table(path)
     assert essays(path, "id") == files
 
@@ -217,7 +217,7 @@ def test_a_team_leader_is_not_a_group(folder):
 def test_a_namesake_without_a_row_gives_nobody_their_essay(folder):
     files = ["Ana Diaz_7_assignsubmission_file/a.txt", "Bo Li_8_assignsubmission_file/a.txt"]
     path = folder("Identifier,Full name\nParticipant 9,Ana Diaz\nParticipant 8,Bo Li", *files)
-    with pytest.raises(FileColumnError):
+    with pytest.raises(Question):
         open_table(path)
     assert essays(path, "Identifier") == [NOTHING, files[1], files[0]]
 
@@ -345,10 +345,10 @@ def test_a_student_gets_their_own_essay_or_the_reader_stops(tmp_path_factory, wa
 
     try:
         read = essays(source)
-    except FileColumnError as doubt:
+    except Question as doubt:
         # It asks only where there is something to ask, and the answer settles it.
         assert counters and way not in ("file names", "moodle groups")
-        assert key in doubt.columns
+        assert key in doubt.choices
         read = essays(source, key)
     names = [student.name for student in students]
     for student, text in zip(students, read, strict=False):

@@ -1,0 +1,154 @@
+"""The sheet that `score` or the page wrote, read again: predictions go, and people's marks stay.
+
+With traits, each score's columns start with its trait, as in `style_teacher_score`.
+"""
+
+import dataclasses
+import re
+from collections.abc import Iterator
+
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers.cells import (
+    READING_ADVISORIES,
+    CellValue,
+    advised,
+    cell_text,
+    is_blank,
+    parse_number,
+)
+from skipflow_tf.readers.submissions import letters
+from skipflow_tf.readers.table import INPUT_COLUMN, Notices, Row, Table, list_rows
+
+TEACHER_SCORE = "teacher_score"  # A person gave it.
+ACCEPTED_SCORE = "accepted_score"  # A prediction, as it was when a person accepted it.
+FINAL_SCORE = "final_score"  # The first there is of those two and `score`.
+TEACHER_COMMENT = "teacher_comment"
+TEACHER_SCALE = "teacher_scale"  # Only one that a person stated.
+COPY_OF = "copy_of"
+
+_OF_EACH_SCORE = ("score", "raw_score", "low", "high", "label", "penalty", "rank", FINAL_SCORE)
+_OF_EACH_ESSAY = ("advisories", "needs_review", "review_priority", "in_training", COPY_OF)
+_DECISION = re.compile(
+    rf"(.+_)?({TEACHER_SCORE}|{ACCEPTED_SCORE}|{TEACHER_COMMENT}|{TEACHER_SCALE})"
+)
+_CARRIED = "input_"  # Before the name of an input's column, where the scorer has one of that name.
+_ROUNDING = 0.002  # Of a raw score that was saved with three decimals.
+
+
+def is_scored_output(table: Table) -> bool:
+    """Whether `score` or the page wrote the table."""
+    columns = set(table.columns)
+    return {"advisories", "needs_review"} <= columns or {"file", "text", "raw_score"} <= columns
+
+
+def is_decision(column: str) -> bool:
+    return bool(_DECISION.fullmatch(column))
+
+
+def is_added(column: str) -> bool:
+    """Whether the readers or the scorer may have put this column after those of a download."""
+    ours = ("id", "file", "text", "file_text", INPUT_COLUMN, *_OF_EACH_SCORE)
+    return column in ours or column.endswith("_score") or is_decision(column)
+
+
+def brought_back(table: Table) -> Table:
+    """A sheet as it was before it was scored, with what people decided. Other tables are kept."""
+    if not is_scored_output(table):
+        return table
+    traits = _traits(table.columns)
+    for trait in traits:
+        _refuse_marks_in_predictions(table, trait)
+    names = _names_before_scoring(table.columns, traits)
+    is_of_files = "file" in names.values()
+    text = next((c for c in reversed(names) if is_of_files and c in ("text", "file_text")), None)
+
+    def read_rows() -> Iterator[Row]:
+        for number, written in table:
+            cells: dict[str, CellValue] = {}
+            for column, name in names.items():
+                if name not in cells or not is_blank(written[column]):
+                    cells[name] = written[column]
+            raised = READING_ADVISORIES.keys() & cell_text(written.get("advisories")).split(";")
+            if text and raised:  # Only the sheet still knows what happened when its file was read.
+                cells[text] = advised(cells[text], *raised)
+            yield Row(number, cells)
+
+    columns = list(dict.fromkeys(names.values()))
+    earlier = dataclasses.replace(
+        table, columns=columns, read_rows=read_rows, text_column=text, is_sheet=True
+    )
+    # Version 0.2 kept the old columns each time that a sheet was scored again.
+    return brought_back(earlier)
+
+
+def with_late_essay(row: Row, column: str, read: dict[str, CellValue], notices: Notices) -> Row:
+    """The sheet's row with the submission that was `read` for it. An old essay's marks go."""
+    old, new = (letters(cell_text(text)) for text in (row.cells[column], read.get("text")))
+    if not read or (old and new in ("", old)):
+        return row
+    cells = row.cells | {column: read["text"], "file": read["file"]}
+    cells |= {key: read[key] for key in ("id", "student") if cells.get(key, "") is None}
+    decided = [c for c in cells if is_decision(c) and c != TEACHER_SCALE and not is_blank(cells[c])]
+    if decided and new:
+        notices.warn(row.number, "has a new essay, so its mark and comment are cleared.")
+        cells |= dict.fromkeys(decided)
+    return Row(row.number, cells)
+
+
+def _traits(columns: list[str]) -> list[str]:
+    """The start of each score's columns: "" for a single score, or such as "style_"."""
+    found = [column.removesuffix("raw_score") for column in columns if column.endswith("raw_score")]
+    carried = {_CARRIED * times + trait for trait in found for times in range(1, len(found))}
+    return [trait for trait in found if trait not in carried] or [""]
+
+
+def _names_before_scoring(columns: list[str], traits: list[str]) -> dict[str, str]:
+    """The columns to keep, each with the name that it had. Of two with one name, the later wins."""
+    ours = {*_OF_EACH_ESSAY, *(trait + name for trait in traits for name in _OF_EACH_SCORE)}
+    # The user's own `label` or `final_score` stands before the first of these.
+    firsts = {"advisories", *(trait + name for trait in traits for name in ("score", "raw_score"))}
+    start = min(place for place, column in enumerate(columns) if column in firsts)
+    names = {c: c for place, c in enumerate(columns) if place < start or c not in ours}
+    for added in columns[start:]:
+        displaced = [c for c in names if re.fullmatch(f"({_CARRIED})+{re.escape(added)}", c)]
+        if is_decision(added):
+            names |= dict.fromkeys(displaced, added)
+        elif displaced and added not in names:
+            names[max(displaced, key=len)] = added
+    return names
+
+
+def _refuse_marks_in_predictions(table: Table, trait: str) -> None:
+    """A mark that was typed over a prediction would be lost, and the prediction used instead."""
+    ends = (row.cells.get(trait + end) for row in table for end in ("low", "high"))
+    points = [point for point in map(parse_number, set(ends)) if point is not None]
+    place = {column: number for number, column in enumerate(table.columns)}
+    has_final = place.get(trait + FINAL_SCORE, -1) > place.get(trait + "score", len(place))
+
+    def is_nearest(score: float, raw: float | None) -> bool:
+        return raw is not None and all(abs(score - raw) <= abs(p - raw) + _ROUNDING for p in points)
+
+    def changed(cells: dict[str, CellValue]) -> str | None:
+        score, raw = (parse_number(cells.get(trait + name)) for name in ("score", "raw_score"))
+        if score is not None and trait + "raw_score" in cells and not is_nearest(score, raw):
+            return "score"
+        if has_final and not is_blank(final := cells[trait + FINAL_SCORE]):
+            sources = (cells.get(trait + name) for name in (ACCEPTED_SCORE, "label", "score"))
+            if not any(_is_same(final, cell) for cell in sources):
+                return FINAL_SCORE
+        return None
+
+    unmarked = (row for row in table if is_blank(row.cells.get(trait + TEACHER_SCORE)))
+    if rows := {number: column for number, cells in unmarked if (column := changed(cells))}:
+        raise SkipFlowError(
+            f"{table.name}, {list_rows(list(rows))}: {trait + next(iter(rows.values()))!r} is not "
+            f"what the scorer gave. Put your own marks in a column {trait + TEACHER_SCORE!r}, or "
+            "clear the changed cells."
+        )
+
+
+def _is_same(first: CellValue, second: CellValue) -> bool:
+    one, other = parse_number(first), parse_number(second)
+    if one is None or other is None:
+        return cell_text(first) == cell_text(second)
+    return abs(one - other) <= _ROUNDING

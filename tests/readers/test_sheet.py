@@ -1,0 +1,109 @@
+"""A sheet that was written comes back with people's marks, and without the predictions."""
+
+import pytest
+
+from skipflow_tf.data.columns import student_names
+from skipflow_tf.data.marks import open_class, stated_scale
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers import advisories_of, open_table
+from tests.readers.test_gradebook import INPUTS, MOODLE, marked, saved
+
+SCORES = "score,raw_score,low,high,advisories,needs_review"
+
+
+def column(table, name):
+    return [cells[name] for _, cells in table]
+
+
+def test_the_releases_sheet_keeps_only_the_teachers_scores():
+    path = INPUTS / "class/corrected_sheet.csv"
+    table = open_class(path)
+    assert table.columns == ["id", "essay", "teacher_score"] and stated_scale(table) is None
+    assert column(table, "teacher_score") == column(open_table(path), "teacher_score")
+
+
+def test_a_sheet_that_the_release_scored_twice_has_the_marks_of_both_sittings(save):
+    old = "input_input_score,input_raw_score,input_low,input_high,input_advisories"
+    header = f"essay,input_score,label,{old},input_needs_review,input_teacher_score,{SCORES}"
+    rows = [f"Yes.,5,x,3,3.1,2,4,,false,{a},3,3.1,2,4,,false,{b}" for a, b in ("12", ("4", ""))]
+    table = open_class(save("s.csv", "\n".join([f"{header},teacher_score", *rows])))
+    assert [cells for _, cells in table] == [
+        {"essay": "Yes.", "score": "5", "label": "x", "teacher_score": mark} for mark in "24"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "changed"), [("4,3.1,2,4,,false,,4", "score"), ("3,3.1,2,4,,false,,2", "final_score")]
+)
+def test_a_mark_typed_over_a_prediction_is_not_passed_over(save, cells, changed):
+    header = f"essay,{SCORES},teacher_score,final_score\n"
+    path = save("s.csv", f"{header}Yes.,2,2.5,1,3,,false,1,2\nNo.,{cells}")
+    with pytest.raises(SkipFlowError, match=f"s.csv, row 3: '{changed}' is not what the scorer"):
+        open_class(path)
+
+
+def test_the_scale_and_the_readers_advisories_come_back(tmp_path):
+    table = open_class(saved(marked(MOODLE, teacher_scale=["1 to 6"] * 6), tmp_path / "s.xlsx"))
+    assert str(stated_scale(table)) == "1 to 6"
+    assert [advisories_of(text) for text in column(table, "text")][4:] == [(), ("no_submission",)]
+
+
+@pytest.mark.parametrize("inputs", [MOODLE, MOODLE[0]])
+def test_a_later_download_adds_and_replaces_essays(inputs, make, save, tmp_path, caplog):
+    sheet = saved(marked(inputs, teacher_score=[1, 2, 3, 4, 5]), tmp_path / "s.csv")
+    before = open_class(sheet)
+    files = {
+        "Ana Diaz_4101": column(before, "text")[0],
+        "Ben Ode_4102": "New.",
+        "Flo Li_4106": "Late.",
+    }
+    late = save(
+        "l.zip", make.zip({f"{k}_assignsubmission_file/a.txt": v for k, v in files.items()})
+    )
+    table = open_class([late, sheet])
+    assert table.columns == before.columns
+    assert column(table, "text") == [
+        files["Ana Diaz_4101"],
+        "New.",
+        *column(before, "text")[2:5],
+        "Late.",
+    ]
+    assert [mark or "" for mark in column(table, "teacher_score")] == ["1", "", "3", "4", "5", ""]
+    assert "row 3: has a new essay" in caplog.text and "Row" not in "".join(student_names(table))
+
+
+def test_late_documents_join_the_sheets_own_column_once(save, tmp_path):
+    late = save("late/zed.txt", "A late essay.")
+    table = open_class([late, INPUTS / "class/corrected_sheet.csv"])
+    assert len(list(table)) == 41 and all(column(table, table.text_column))
+
+    sheet = saved(marked(late.parent, teacher_score=[3]), tmp_path / "s.csv")
+    save("late/amy.txt", "A later one.")
+    assert column(open_class([sheet, late.parent]), "id") == ["zed", "amy"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "name"),
+    [
+        ("Pupil,Teacher name", "Ana Diaz,Mr Li", "Ana Diaz"),
+        ("Timestamp,What is your full name?", "9:00,Ana Diaz", "Ana Diaz"),
+        ("File name,Your name", "a.txt,Ana Diaz", "Ana Diaz"),
+        ("ID,Vollständiger Name", "Teilnehmer/in7,Jörg Maß", "Jörg Maß"),
+        ("Name,Vorname", "Maß,Jörg", "Jörg Maß"),
+        ("Name,Surname", "Ana,Diaz", "Ana Diaz"),
+        ("Last Name,First Name", "Diaz,Ana", "Ana Diaz"),
+        ("Student,Name", "4101,Ana Diaz", "Ana Diaz"),
+        ("essay_id,School name", "e7,Hill", "e7"),
+        ("Class,Topic", "9B,Parks", "Row 2"),
+    ],
+)
+def test_students_keep_their_names(save, header, cells, name):
+    assert student_names(open_table(save("a.csv", f"{header},essay\n{cells},Yes."))) == [name]
+
+
+def test_namesakes_are_told_apart_and_the_column_can_be_chosen(save):
+    rows = "Bo Li,b1@x.example,B\nbo li,b2@x.example,C\nAl,,D\nAl,,E\nCy,c@x.example,F"
+    table = open_table(save("a.csv", f"Name,Email,Known as\n{rows}"))
+    names = ["Bo Li (b1@x.example)", "bo li (b2@x.example)", "Al (row 4)", "Al (row 5)", "Cy"]
+    assert student_names(table) == names
+    assert student_names(table, "known_as") == list("BCDEF")
