@@ -7,9 +7,11 @@ Set TF_CPP_MIN_LOG_LEVEL=0 to see them, for example to learn why a GPU is not fo
 """
 
 import contextlib
+import importlib.util
 import os
 import sys
 import tempfile
+import types
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -39,14 +41,15 @@ def _standard_error_held_back() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _keras_put_off() -> Iterator[None]:
-    """TensorFlow imports this part of Keras, and so all of it, but goes on if it cannot."""
-    name = "keras.src.optimizers"
-    is_hidden = sys.modules.setdefault(name, None) is None  # type: ignore[arg-type]
+    """TensorFlow imports Keras as it starts, but goes on if it finds the package empty."""
+    empty = types.ModuleType("keras")
+    empty.__spec__ = importlib.util.find_spec("keras")  # TensorFlow notes where it lies.
+    sys.modules.setdefault("keras", empty)
     try:
         yield
     finally:
-        if is_hidden:
-            del sys.modules[name]
+        if sys.modules["keras"] is empty:
+            del sys.modules["keras"]
 
 
 def __getattr__(name: str) -> Any:
