@@ -1,28 +1,27 @@
-"""A class and the marks that people gave it: opening its sheet, and handing the marks back."""
+"""Opens a class's sheet beside other inputs: to score it again, or to learn from its marks."""
 
-import collections
 import dataclasses
+import logging
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from skipflow_tf.data.columns import find_text_column, submission_of
+from skipflow_tf.data.columns import find_score_column, find_text_column
 from skipflow_tf.data.copies import fingerprint
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.data.scores import label_key, parse_scale
-from skipflow_tf.errors import Question, SkipFlowError
+from skipflow_tf.data.scores import parse_scale
+from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import CellValue, Row, Source, Table, cell_text, parse_number
-from skipflow_tf.readers.cells import as_written, is_missing, parse_score, quoted
-from skipflow_tf.readers.gradebook import Gradebook, find_gradebook
-from skipflow_tf.readers.names import list_columns
+from skipflow_tf.readers.cells import is_missing
+from skipflow_tf.readers.names import SCORE_WORDS, columns_called, is_called
 from skipflow_tf.readers.opening import as_one_table, open_parts
-from skipflow_tf.readers.sheet import ACCEPTED_SCORE, TEACHER_COMMENT, TEACHER_SCALE, TEACHER_SCORE
-from skipflow_tf.readers.table import list_rows, quietly
+from skipflow_tf.readers.sheet import (
+    TEACHER_SCALE,
+    TEACHER_SCORE,
+    is_decision,
+)
+from skipflow_tf.readers.table import quietly
 
-TOTAL = "total"  # In place of a trait: the sum of them all.
-
-# What each mark becomes, as {"A": 95, "B": 85} or "A=95,B=85"; or what the best mark becomes.
-Grades = Mapping[CellValue, CellValue] | str | float
+logger = logging.getLogger(__name__)
 
 
 def open_class(
@@ -74,227 +73,68 @@ def stated_scale(table: Table) -> ScoreScale | None:
     return parse_scale(stated.pop()) if len(stated) == 1 else None
 
 
-@dataclasses.dataclass(frozen=True)
-class Upload:
-    """A file for the platform, and what a person should know before uploading it."""
-
-    platform: str
-    conversion: list[tuple[str, str]]  # Each mark of the scale, lowest first, and its grade.
-    summary: list[str]  # Sentences.
-    count: int  # Of the students who have a grade in it.
-    content: bytes  # CSV.
-
-
-class _Mark(NamedTuple):
-    value: float | str
-    is_given: bool
-
-
-def hand_back(
-    table: Table,
-    scale: ScoreScale | None,
-    *,
-    trait: str | None = None,
-    column: str | None = None,
-    grades: Grades | None = None,
-) -> Upload:
-    """The marks in a sheet that a person gave or accepted, as the platform's own file.
-
-    `scale` is None unless a person stated it. A `Question` asks for any of the arguments, by the
-    name of its flag, where a guess could give a wrong grade.
-    """
-    book, traits = find_gradebook(table, column), _chosen_traits(table, trait)
-    if scale is None:
-        raise Question(
-            f"{book.platform}'s grades depend on what your marks are out of, which scores "
-            "do not show. Give your rubric's lowest and highest mark, as in --scale=1:6.",
-            "scale",
+def for_training(parts: list[Table], named: Sequence[str]) -> tuple[list[Table], tuple[str, ...]]:
+    """The inputs with people's scores under common names, and those names if they are known."""
+    sheets, others = [p for p in parts if p.is_sheet], [p for p in parts if not p.is_sheet]
+    marked = {
+        column: None
+        for sheet in sheets
+        for column in sheet.columns
+        if f"_{column}".endswith(f"_{TEACHER_SCORE}")
+        and any(not is_missing(row.cells[column]) for row in sheet)
+    }
+    if not (marked or others or _has_own_scores(sheets[0], named)):
+        raise SkipFlowError(
+            f"{sheets[0].name}: has predictions, but no marks in {TEACHER_SCORE!r}. Only people's "
+            "marks are learnt from. If they are in another column, name it in --score_column."
         )
-    conversion = _Conversion.of(book, scale, len(traits), grades)
-    rows = list(table)
-    marks = _marks(rows, traits, scale, table.name)
-
-    going: dict[str, tuple[Row, str, str]] = {}
-    noted = collections.defaultdict(list)
-    for row, mark in zip(rows, marks, strict=True):
-        comment = cell_text(as_written(row.cells.get(TEACHER_COMMENT))).strip()
-        if mark is None:
-            noted["Left out, with no mark given or accepted"].append(row.number)
-        elif not book.has_student(row):
-            noted["Left out, with a mark but no row in the gradebook"].append(row.number)
-        elif book.has_grade(row) and not mark.is_given:
-            noted["Left out, since a prediction replaces no grade that is there"].append(row.number)
-        else:
-            grade = conversion.grade(mark.value, f"{table.name}, row {row.number}")
-            key = cell_text(row.cells[book.key])
-            first, earlier, _ = going.setdefault(key, (row, grade, comment))
-            if earlier != grade:
-                rows_of = list_rows([first.number, row.number])
-                raise SkipFlowError(f"{table.name}, {rows_of}: {quoted(key)} has two marks.")
-            if book.has_grade(row) and label_key(row.cells[book.grade]) != label_key(grade):
-                noted["The mark replaces a grade that is there"].append(row.number)
-            if comment and not book.comment:
-                noted["The comment is left out, as the file has no column for it"].append(
-                    row.number
-                )
-
-    summary = [
-        f"The file for {book.platform} has grades for {len(going):,} of {len(rows):,} students, in "
-        f"column {book.grade!r}.",
-        conversion.described(),
-        *(f"{cause}: {list_rows(numbers)}." for cause, numbers in noted.items()),
-    ]
-    if book.platform == "Brightspace":
-        summary.append("Brightspace shows imported grades to the students at once.")
-    pairs = [(cell_text(mark), conversion.grade(mark)) for mark in conversion.marks]
-    return Upload(book.platform, pairs, summary, len(going), book.upload(going.values()))
+    traits = [column.removesuffix(f"_{TEACHER_SCORE}") for column in marked]
+    if list(marked) != [TEACHER_SCORE]:
+        names = tuple(named or traits)
+        bare = [re.sub(r"(_teacher|_final)?_score$", "", name) for name in names]
+        sources = [
+            f"{name if name in traits else own}_{TEACHER_SCORE}"
+            for name, own in zip(names, bare, strict=True)
+        ]
+    elif named and list(named) != [TEACHER_SCORE]:
+        names, sources = tuple(named), [TEACHER_SCORE] if not named[1:] else []
+    else:
+        # Not a platform's own `Grade`, which is on another scale.
+        names, sources = ("score",), [TEACHER_SCORE]
+        with_scores = {p: find_score_column(p, None, [p.text_column]) for p in others}
+        parts = [p.renamed({with_scores[p]: "score"}) if p in others else p for p in parts]
+    targets = dict(zip(sources, names, strict=False))
+    return [_with_marks_in(p, targets) if p.is_sheet else p for p in parts], names
 
 
-def _chosen_traits(table: Table, chosen: str | None) -> list[str]:
-    """The starts of the columns whose marks are added up: [""] for a single score."""
-    found = (re.fullmatch(rf"(.+_)?({TEACHER_SCORE}|{ACCEPTED_SCORE})", c) for c in table.columns)
-    traits = list(dict.fromkeys(each[1] or "" for each in found if each)) or [""]
-    if f"{chosen}_" in traits:
-        return [f"{chosen}_"]
-    if chosen == TOTAL or not (chosen or traits[1:]):
-        return traits
-    choices = [*(trait[:-1] for trait in traits if trait), TOTAL]
-    raise Question(
-        f"{table.name}: the grade could come from {list_columns(choices)}. Choose with "
-        "--gradebook_score.",
-        "gradebook_score",
-        choices,
-    )
+def _has_own_scores(sheet: Table, named: Sequence[str]) -> bool:
+    found = [column for name in named for column in columns_called(sheet, name)]
+    if not named:
+        found = [column for column in sheet.columns if is_called(column, SCORE_WORDS)]
+    return not all(map(is_decision, found))
 
 
-def _marks(
-    rows: list[Row], traits: list[str], scale: ScoreScale, name: str
-) -> Iterator[_Mark | None]:
-    """A group's members share one file, so a mark that one of them was given is for them all."""
-    given = collections.defaultdict(set)
-    for row in rows:
-        for trait in traits:
-            if submission_of(row) and not is_missing(cell := row.cells.get(trait + TEACHER_SCORE)):
-                given[submission_of(row), trait].add(cell)
+def _with_marks_in(sheet: Table, targets: dict[str, str]) -> Table:
+    """Each mark goes in its target column, over any score that the sheet's input had there."""
+    scale = stated_scale(sheet)
+    targets = {
+        source: next(iter(columns_called(sheet, name)), name)
+        for source, name in targets.items()
+        if source in sheet.columns
+    }
+    kept = [column for column in sheet.columns if not is_decision(column)]
+    columns = list(dict.fromkeys([*kept, *targets.values()]))
+    for source, name in targets.items():
+        logger.info(f"{sheet.name}: the marks in {source!r} count as {name!r}; no prediction does.")
 
-    def own_mark(row: Row, trait: str) -> _Mark | None:
-        shared = given[submission_of(row), trait]
-        for cell, is_given in (
-            (row.cells.get(trait + TEACHER_SCORE), True),
-            (next(iter(shared)) if len(shared) == 1 else None, True),
-            (row.cells.get(trait + ACCEPTED_SCORE), False),
-        ):
-            if not is_missing(cell):
-                return _Mark(_on_scale(cell, scale, f"{name}, row {row.number}"), is_given)
-        return None
+    def is_mark(cell: CellValue) -> bool:
+        """A 0 that the scale lacks is for work that does not count."""
+        lacks_zero = scale and (scale.minimum > 0 or (scale.labels and "0" not in scale.labels))
+        return not (is_missing(cell) or (lacks_zero and parse_number(cell) == 0))
 
-    for row in rows:
-        own = list(filter(None, (own_mark(row, trait) for trait in traits)))
-        if len(own) < len(traits):
-            yield None
-        elif own[1:]:
-            total = round(sum(float(mark.value) for mark in own), 6)
-            yield _Mark(total, any(mark.is_given for mark in own))
-        else:
-            yield own[0]
+    def read_rows() -> Iterator[Row]:
+        for number, cells in sheet:
+            marks = {name: cells[c] for c, name in targets.items() if is_mark(cells[c])}
+            yield Row(number, dict.fromkeys(columns) | {c: cells[c] for c in kept} | marks)
 
-
-def _on_scale(cell: CellValue, scale: ScoreScale, where: str) -> float | str:
-    """A person may give any mark within the scale, and 0 for work that was not handed in."""
-    for label in scale.labels:
-        if label_key(label) == label_key(cell):
-            return label
-    # "4/5" may be out of another maximum, and "80%" is.
-    mark = parse_number(cell) if re.search(r"%|/|of", cell_text(cell)) else parse_score(cell)
-    is_within = mark is not None and not scale.labels and scale.minimum <= mark <= scale.maximum
-    if mark is None or not (is_within or mark == 0):
-        raise SkipFlowError(f"{where}: the mark {quoted(cell)} is off the scale of {scale}.")
-    return mark
-
-
-@dataclasses.dataclass(frozen=True)
-class _Conversion:
-    """From the teacher's marks to the platform's grades, by a list or else in proportion."""
-
-    book: Gradebook
-    marks: Sequence[float | str]  # Lowest first.
-    listed: dict[str, str]  # By `label_key`.
-    best_grade: float | None
-
-    @classmethod
-    def of(
-        cls, book: Gradebook, scale: ScoreScale, traits: int, grades: Grades | None
-    ) -> "_Conversion":
-        if scale.labels and traits > 1:
-            raise SkipFlowError("Labels cannot be added up. Name one trait in --gradebook_score.")
-        total = ScoreScale(traits * scale.minimum, traits * scale.maximum, scale.step)
-        marks: Sequence[float | str] = scale.labels or total.points.tolist()
-        names = list(map(cell_text, marks))
-        if not isinstance(grades, Mapping) and "=" in cell_text(grades):
-            pairs = re.findall(r"([^=,]+)=(.*?)(?:,(?=[^=,]+=)|$)", str(grades))
-            grades = {mark.strip(): grade.strip() for mark, grade in pairs}
-        if isinstance(grades, Mapping):
-            listed = {label_key(mark): _checked(book, grade) for mark, grade in grades.items()}
-        elif scale.labels or book.labels:
-            listed = {label_key(label): label for label in book.labels}
-        elif scale.minimum >= 0 and (grades is not None or book.maximum):
-            best = book.maximum if grades is None else parse_number(_checked(book, grades))
-            return cls(book, marks, {}, best)
-        else:
-            listed = {}
-        if missing := [name for name in names if label_key(name) not in listed]:
-            raise _question(book, scale, names, missing, bool(listed))
-        return cls(book, marks, listed, None)
-
-    def grade(self, mark: float | str, where: str = "") -> str:
-        if self.best_grade is not None:
-            return self.book.number(float(mark) / float(self.marks[-1]) * self.best_grade)
-        if label_key(mark) in self.listed:
-            return self.listed[label_key(mark)]
-        if mark == 0 and not self.book.labels:
-            return "0"
-        cause = f"{where}: no grade is known for the mark {quoted(mark)}. Add it to --grades."
-        raise Question(cause, "grades", list(map(cell_text, [mark, *self.marks])))
-
-    def described(self) -> str:
-        shown = self.marks
-        if self.best_grade is not None and len(shown) > 7:
-            shown = [shown[0], shown[len(shown) // 2], shown[-1]]
-        pairs = ", ".join(f"{cell_text(mark)} becomes {self.grade(mark)}" for mark in shown)
-        if self.best_grade is None:
-            return f"The mark {pairs}."
-        most, best = cell_text(self.marks[-1]), cell_text(self.best_grade)
-        return f"A mark out of {most} becomes the same share of {best}: {pairs}."
-
-
-def _question(
-    book: Gradebook, scale: ScoreScale, names: list[str], missing: list[str], has_list: bool
-) -> Question:
-    if not (has_list or scale.labels or scale.minimum < 0):
-        cause = f"The download does not say what {book.grade!r} is out of."
-        return Question(f"{cause} Give that, as in --grades=100.", "grades")
-    example = ",".join(
-        map("=".join, zip(names[-2:], book.labels[-2:] or ("85", "95"), strict=True))
-    )
-    taken = f" It takes {_taken(book)}." if book.labels or book.maximum else ""
-    return Question(
-        f"Which grade in {book.platform} is each of the marks {list_columns(missing)}?{taken} "
-        f'Give --grades for every mark, as in "{example}".',
-        "grades",
-        names,
-    )
-
-
-def _taken(book: Gradebook) -> str:
-    return list_columns(book.labels) or f"numbers from 0 to {book.most or 'its maximum'}"
-
-
-def _checked(book: Gradebook, grade: CellValue) -> str:
-    """As the importer takes it. Moodle would skip any other grade, and say nothing."""
-    for label in book.labels:
-        if label_key(label) == label_key(grade):
-            return label
-    number = parse_number(grade)
-    if book.labels or number is None or not 0 <= number <= (book.maximum or 1e9):
-        raise SkipFlowError(f"{quoted(grade)} is no grade: {book.grade!r} takes {_taken(book)}.")
-    return book.number(number)
+    return dataclasses.replace(sheet, columns=columns, read_rows=read_rows)

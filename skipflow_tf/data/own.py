@@ -20,6 +20,7 @@ from skipflow_tf.data.columns import (
 )
 from skipflow_tf.data.dataset import MEAN_SCALE, Dataset, Essays, Fold, ScoreScale
 from skipflow_tf.data.folds import given_folds, linked_groups, seeded_folds
+from skipflow_tf.data.marks import for_training, stated_scale, with_one_text_column
 from skipflow_tf.data.scores import (
     ScaleLike,
     as_scale,
@@ -29,8 +30,9 @@ from skipflow_tf.data.scores import (
     warn_of_unrated_zeros,
 )
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers import CellValue, Row, Source, Table, cell_text, open_table, sources_of
+from skipflow_tf.readers import CellValue, Row, Source, Table, cell_text, sources_of
 from skipflow_tf.readers.cells import quoted
+from skipflow_tf.readers.opening import as_one_table, open_parts
 from skipflow_tf.readers.table import INPUT_COLUMN, SHEET_COLUMN, list_rows
 
 logger = logging.getLogger(__name__)
@@ -83,7 +85,10 @@ class OwnData:
 
 def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]:
     """A prompt or trait that cannot be trained is left out with a warning, unless all are."""
-    table = open_table(path, options.encoding, options.file_column)
+    parts = open_parts(path, options.encoding, options.file_column, brings_back=True)
+    if any(part.is_sheet for part in parts):
+        parts, options = _with_peoples_scores(parts, options)
+    table = as_one_table(parts)
     if not table.head(1):
         raise SkipFlowError(f"{table.name}: has a header but no essays.")
     options = _with_real_columns(table, options)
@@ -128,6 +133,18 @@ def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]
     for fault in faults:
         logger.warning("warning: %s It gets no model; the rest go on.", fault)
     return datasets
+
+
+def _with_peoples_scores(parts: list[Table], given: OwnData) -> tuple[list[Table], OwnData]:
+    """Sheets that were scored here give only the marks of people, in the other inputs' column."""
+    parts = with_one_text_column(parts, given.text_column)
+    stated = set(filter(None, map(stated_scale, parts)))
+    if len(stated) > 1 and given.scale is None and not given.prompt_column:
+        scales = " and ".join(sorted(map(str, stated)))
+        raise SkipFlowError(f"The sheets were marked on different scales: {scales}.")
+    parts, columns = for_training(parts, given.score_columns)
+    scale = stated.pop() if given.scale is None and len(stated) == 1 else given.scale
+    return parts, dataclasses.replace(given, score_columns=columns, scale=scale)
 
 
 def _with_real_columns(table: Table, given: OwnData) -> OwnData:

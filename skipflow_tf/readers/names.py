@@ -86,6 +86,8 @@ def require_column(table: Table, name: str, flag: str) -> str:
 
 
 def columns_called(table: Table, name: str) -> list[str]:
+    if table.is_sheet and name not in table.columns:  # It has its input's names back.
+        name = name.removeprefix("input_")
     key = column_key(name)
     return (
         [column for column in table.columns if column == name]

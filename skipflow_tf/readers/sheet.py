@@ -27,7 +27,7 @@ TEACHER_SCALE = "teacher_scale"  # Only one that a person stated.
 COPY_OF = "copy_of"
 
 _OF_EACH_SCORE = ("score", "raw_score", "low", "high", "label", "penalty", "rank", FINAL_SCORE)
-_OF_EACH_ESSAY = ("advisories", "needs_review", "review_priority", "in_training", COPY_OF)
+_OF_EACH_ESSAY = ("advisories", "needs_review", "review_priority", "in_training", "anchor", COPY_OF)
 _DECISION = re.compile(
     rf"(.+_)?({TEACHER_SCORE}|{ACCEPTED_SCORE}|{TEACHER_COMMENT}|{TEACHER_SCALE})"
 )

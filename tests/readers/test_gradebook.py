@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skipflow_tf.data.marks import hand_back, open_class
+from skipflow_tf.data.grades import hand_back
+from skipflow_tf.data.marks import open_class
 from skipflow_tf.data.scores import parse_scale
 from skipflow_tf.errors import Question, SkipFlowError
 from skipflow_tf.readers import Row, advisories_of, table_writer
