@@ -97,7 +97,7 @@ commands.define_settings(FLAGS)
 for name, text in {
     "strategy": (
         "Whether to train on one device (single), on several (mirrored) or on several machines "
-        "(multi_worker). auto is mirrored if there are GPUs."
+        "(multi_worker). auto is mirrored if there are GPUs, unless the cores would be quicker."
     ),
     "recurrent": (
         "Which recurrent layers to use. `packed` skips the padding and suits a CPU, `keras` is "
@@ -109,7 +109,7 @@ for name, text in {
     "replicas": (
         "How many GPUs share each batch. Without a GPU, logical CPUs stand in for them. [all GPUs]"
     ),
-    "jobs": "Folds to train at once on a CPU. [as many as the cores and the memory allow]",
+    "jobs": "Folds to train at once. [as many as the cores and the memory allow]",
     "threads": "CPU threads for each fold. Packed layers train on only one. [1]",
 }.items():
     flags.DEFINE_integer(name, None, text, lower_bound=1, flag_values=FLAGS)

@@ -50,10 +50,10 @@ def set_up(contender: str, threads: int, config: Config, dataset: Dataset, fold:
     return task, vocabulary, placement
 
 
-_loaded: dict[str, Any] = {}  # In a worker, between `load_model` and each `time_epoch`.
+_loaded: dict[str, Any] = {}  # In a worker, from one `time_epoch` to the next.
 
 
-def load_model(contender: str, threads: int, model: str, dataset: Dataset) -> None:
+def _load_model(contender: str, threads: int, model: str, dataset: Dataset) -> None:
     config = config_of(model)
     task, _, placement = set_up(contender, threads, config, dataset)
     batches = list(task.train.shuffled(config.batch_size, np.random.default_rng(0)))
@@ -68,11 +68,15 @@ def load_model(contender: str, threads: int, model: str, dataset: Dataset) -> No
 
         step = training_step(config, task, contender == TORCH_PACKED, threads)
     step(*batches[0])  # Tracing is not timed.
-    _loaded.update(step=step, batches=batches, essays=len(task.train))
+    _loaded.update(model=model, step=step, batches=batches, essays=len(task.train))
 
 
-def time_epoch(steps: int | None) -> float:
+def time_epoch(
+    contender: str, threads: int, model: str, dataset: Dataset, steps: int | None
+) -> float:
     """The seconds of an epoch's steps, or as scaled up from the first `steps` of them."""
+    if _loaded.get("model") != model:
+        _load_model(contender, threads, model, dataset)
     batches, started = _loaded["batches"][:steps], time.perf_counter()
     losses = [_loaded["step"](*batch) for batch in batches]
     seconds = time.perf_counter() - started

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -18,7 +19,7 @@ from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.readers import table_writer
 from skipflow_tf.settings.config import Config
 from skipflow_tf.storage import files
-from skipflow_tf.training.workers import available_cores, worker_pool
+from skipflow_tf.training.workers import worker_pool
 
 STOCK_BATCH = 256
 TURNS = 3  # The scorers take turns, and each figure is a median.
@@ -40,7 +41,7 @@ def throughput(dataset: Dataset, data: str | None) -> pd.DataFrame:
         {label: statistics.median(turn[label][figure] for turn in turns) for label in scorers}
         for figure in (RATE, COLD)
     )
-    with worker_pool(cores := available_cores()) as pool:
+    with worker_pool(cores := joblib.cpu_count()) as pool:
         stock = sum(pool.map(_stock_rate, [dataset] * cores))
     rates["The same in NLTK and stock Keras, without advisories"] = stock
 

@@ -9,15 +9,16 @@ import statistics
 import time
 from collections.abc import Iterator
 
+import joblib
 import pandas as pd
 
 from benchmarks import contenders
 from benchmarks.contenders import OURS, STOCK, TORCH_PACKED, TORCH_PADDED
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.settings.variants import VARIANTS
-from skipflow_tf.training.workers import available_cores, worker_pool
+from skipflow_tf.training.workers import worker_pool
 
-CORES = available_cores()
+CORES = joblib.cpu_count()
 THREADS = sorted({1, CORES})
 FEW_STEPS = 3  # Where whole epochs would take too long.
 ROUNDS = 3
@@ -30,18 +31,14 @@ def _race(steps: dict[str, int | None], models: list[str], dataset: Dataset) -> 
     with contextlib.ExitStack() as stack:
         entrants = itertools.product(steps, THREADS)
         pools = {  # Each keeps its model between tasks.
-            entrant: stack.enter_context(worker_pool(1, tasks_per_process=math.inf))
-            for entrant in entrants
+            entrant: stack.enter_context(worker_pool(1)) for entrant in entrants
         }
         for model in models:
-            for loading in [
-                pool.submit(contenders.load_model, *entrant, model, dataset)
-                for entrant, pool in pools.items()
-            ]:
-                loading.result()
             seconds = collections.defaultdict(list)
             for _, ((name, threads), pool) in itertools.product(range(ROUNDS), pools.items()):
-                timing = pool.submit(contenders.time_epoch, steps[name])
+                timing = pool.submit(
+                    contenders.time_epoch, name, threads, model, dataset, steps[name]
+                )
                 seconds[name, threads].append(timing.result())
             yield {name: [statistics.median(seconds[name, t]) for t in THREADS] for name in steps}
 

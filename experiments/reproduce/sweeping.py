@@ -40,6 +40,7 @@ SAMPLE_SETTINGS = {"embeddings": "random", "epochs": 5}
 _ONLY_FOR_TRAINING = (
     "dry_run",
     "jobs",
+    "device",
     "scheduler",
     "prompt_text",
     "recipe",
@@ -74,11 +75,11 @@ def sweep(
         from skipflow_tf.training.sweep import session  # Late, so that --help answers at once.
 
         plan = _plan(given, experiment, arms, choices, path, traits)
-        jobs = given.jobs or experiment.jobs
+        machines = session.Machines(given.jobs or experiment.jobs, given.scheduler, given.device)
         if given.dry_run:
-            print(session.preview(plan, path, jobs, given.scheduler))
+            print(session.preview(plan, path, machines))
             return None
-        failures = session.complete(plan, path, jobs, given.scheduler)
+        failures = session.complete(plan, path, machines)
         prompts, folds = list(plan.datasets), plan.folds
 
     every = [r for r in read_records(path, experiment.varied) if r.model in sources]
@@ -149,8 +150,9 @@ def _check_flags(given: flags.FlagValues, arms: Sequence[Arm], choices: Choices)
     """What can be refused whatever the data."""
     for arm in arms:
         config_of(arm, choices, PROMPTS[0], FOLDS[0])
-    if given.jobs and given.scheduler:
-        raise SkipFlowError("--jobs has no effect with --scheduler; leave it out.")
+    for name in ("jobs", "device"):
+        if given.scheduler and given[name].present:
+            raise SkipFlowError(f"--{name} has no effect with --scheduler; leave it out.")
     for name in (*_ONLY_FOR_TRAINING, *SETTINGS):
         if given.recorded_only and given[name].present and name not in arms[0].settings:
             raise SkipFlowError(f"--{name} has no effect with --recorded_only; leave it out.")
@@ -238,9 +240,11 @@ def sweep_flags(experiment: Experiment) -> flags.FlagValues:
         "scheduler": "The address of a Dask scheduler, whose workers then train the cells.",
     }.items():
         flags.DEFINE_string(name, None, text, flag_values=given)
-    jobs = experiment.jobs or "one for each GPU, or else each core, as far as memory allows"
+    jobs = experiment.jobs or "one for each core, as far as memory allows"
     text = f"Cells to train at once. [{jobs}]"
     flags.DEFINE_integer("jobs", None, text, lower_bound=1, flag_values=given)
+    text = "Keeps to the cores (cpu) or to the GPUs (gpu). auto shares the cells between them."
+    flags.DEFINE_enum("device", "auto", ["auto", "cpu", "gpu"], text, flag_values=given)
     for name, text in {
         "dry_run": "Lists the cells to train, and estimates the time.",
         "recorded_only": "Shows the cells recorded so far, without training or reading the data.",

@@ -40,7 +40,7 @@ from skipflow_tf.training.sweep.ledger import BaseLedger
 from skipflow_tf.training.sweep.plan import Arm, Cell, Plan
 from skipflow_tf.training.sweep.records import Key, Prompt
 from skipflow_tf.training.sweep.runner import run_sweep
-from skipflow_tf.training.sweep.session import workers_for
+from skipflow_tf.training.sweep.session import Machines, workers_for
 
 if TYPE_CHECKING:
     from skipflow_tf.models.kind import Trained
@@ -134,8 +134,8 @@ class Study:
             calls[trial.dataset.name, cell.fold] = trial.fold, own
         ledger = _TableLedger(self.folder / measure.__name__, paths)
         train = functools.partial(_measure, measure, self.folder, decision, calls)
-        with workers_for(self.plan, self.jobs) as workers:
-            if failures := run_sweep(self.plan, ledger, workers, train):
+        with workers_for(self.plan, Machines(self.jobs, device="cpu")) as pools:
+            if failures := run_sweep(self.plan, ledger, pools, train):
                 raise SkipFlowError(f"{len(failures)} cells failed. Run again to retry.")
         return [pd.read_csv(path) for path in paths.values()]
 

@@ -1,4 +1,4 @@
-"""Recurrent layers that skip the padding. They have the weights and states of Keras's own."""
+"""Faster recurrent layers with the weights and states of Keras's own. Most skip the padding."""
 
 import contextlib
 import contextvars
@@ -290,3 +290,36 @@ def _lstm_steps(
         return d_x, d_h, d_c, d_kernel, tf.reduce_sum(d_all, 0)
 
     return [block.h, block.h[-1], block.cs[-1]], gradient
+
+
+class CudnnRNN(keras.layers.Layer):
+    """`keras.layers.SimpleRNN` for training on a GPU. [batch, time, dim] -> [batch, time, units].
+
+    cuDNN has a kernel for it, but Keras uses those of the LSTM and the GRU only.
+    """
+
+    def __init__(self, units: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cell = keras.layers.SimpleRNNCell(units)
+
+    def build(self, input_shape: Shape) -> None:
+        self.cell.build(input_shape)
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        w, u, bias = map(tf.convert_to_tensor, self.cell.weights)
+        # cuDNN takes one vector: Wᵀ, Uᵀ, and a bias for each of the two products.
+        parts = tf.transpose(w), tf.transpose(u), bias, tf.zeros_like(bias)
+        batch, time = tf.shape(x)[0], tf.shape(x)[1]
+        start = tf.zeros([batch, 1, self.cell.units])
+        return tf.raw_ops.CudnnRNNV3(
+            input=x,
+            input_h=start,
+            input_c=start,  # Read only for an LSTM.
+            params=tf.concat([tf.reshape(part, [-1]) for part in parts], 0),
+            sequence_lengths=tf.fill([batch], time),
+            rnn_mode="rnn_tanh",
+            time_major=False,
+        ).output
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return *input_shape[:2], self.cell.units

@@ -14,12 +14,12 @@ from tqdm import tqdm
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
-from skipflow_tf.models.kind import MAX_CHARACTERS, Epoch, placement_of
-from skipflow_tf.settings import custom
+from skipflow_tf.models.kind import MAX_CHARACTERS, Epoch
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
 from skipflow_tf.storage import files
 from skipflow_tf.training import forecast, workers
 from skipflow_tf.training.fold import FoldResult, run_fold, write_fold
+from skipflow_tf.training.layout import Layout, lay_out
 from skipflow_tf.training.run import Run
 from skipflow_tf.training.summary import summarise
 
@@ -64,15 +64,12 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
     if not options.overwrite and options.hardware.strategy != "multi_worker":
         for run in runs:
             run.check(_folds_of(run, options))
-    config = runs[0].configs[0]
-    placement = placement_of(config, options.hardware)
-    in_turn = placement is not None and (placement.name != "single" or placement.on_gpu)
-    if in_turn and (options.jobs or 1) > 1:
-        raise SkipFlowError(f"--jobs has no effect with the {placement}: folds run in turn.")
+    new = [job for job in wanted if options.overwrite or _is_missing(job)]
+    layout = _lay_out(new or wanted[:1], options)
+    placement = layout.placement
     is_chief = placement is None or placement.is_chief
 
     with contextlib.ExitStack() as claims:
-        new = [job for job in wanted if options.overwrite or _is_missing(job)]
         check_inputs([(job.config, job.run.dataset) for job in new])
         if is_chief:
             claimed = (run.claimed(options.overwrite, _folds_of(run, options)) for run in runs)
@@ -88,23 +85,11 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
         ]
         if len(jobs) < len(wanted):
             logger.info(f"Keeping {len(wanted) - len(jobs)} of {len(wanted)} folds, already done.")
-        processes = 1
         if jobs:
-            characters = max(sum(map(len, run.dataset.essays.texts)) for run in runs)
-            threads, is_ridge = options.hardware.threads, config.model == "ridge"
-            most = options.jobs or workers.default_jobs(threads, characters, is_ridge)
-            if config.variant.estimator is not None:
-                most = options.jobs or 1  # It may be a transformer that fills the memory by itself.
-            elif custom.is_in_memory(config.model):
-                most = 1
-            processes = 1 if in_turn else min(most, len(jobs))
-            how = f"Using the {placement}," if placement else "Fitting"
-            logger.info(f"{how} {processes} fold{'s' * (processes > 1)} at a time.")
-            if placement and not placement.on_gpu:
-                logger.info(_forecast(jobs, processes))
+            _say_how(jobs, layout)
         summaries = [functools.partial(summarise, run, options.hide_text) for run in runs]
-        if processes > 1:
-            _carry_out_in_workers(jobs, summaries, processes)
+        if jobs and layout.in_workers:
+            _carry_out_in_workers(jobs, summaries, layout)
         else:
             _carry_out(jobs, summaries if is_chief else [])
     return is_chief
@@ -186,17 +171,24 @@ def _is_missing(job: _Job) -> bool:
     return job.fold not in job.run.finished_folds()
 
 
-def _forecast(jobs: Sequence[_Job], processes: int) -> str:
-    words = {run: forecast.training_words(run.dataset) for run in {job.run for job in jobs}}
-    each = [forecast.rough_seconds(job.config, words[job.run]) for job in jobs]
-    seconds, config = forecast.side_by_side(each, processes), jobs[0].config
+def _lay_out(jobs: Sequence[_Job], options: RunOptions) -> Layout:
+    folds = [(job.config, job.run.dataset) for job in jobs]
+    return lay_out(folds, options.hardware, options.jobs)
+
+
+def _say_how(jobs: Sequence[_Job], layout: Layout) -> None:
+    logger.info(layout)
+    if not (config := jobs[0].config).variant.neural:
+        return
+    folds = [(job.config, job.run.dataset) for job in jobs]
+    seconds = forecast.seconds_of(folds, layout.processes, layout.on_gpu)
     message = f"This will take roughly {forecast.duration(seconds)}"
     message += ", or less if the folds stop early." if config.patience else "."
     if config.settings().get("encoder", NO_ENCODER) != NO_ENCODER:
         message += " The encoder's time comes on top of that."
     if config.variant.blended and seconds > _LONG_SECONDS:
         message += " --model=ridge has no network, and is several times quicker."
-    return message
+    logger.info(message)
 
 
 def _carry_out(jobs: Sequence[_Job], summaries: Sequence[Callable[[], None]]) -> None:
@@ -208,25 +200,31 @@ def _carry_out(jobs: Sequence[_Job], summaries: Sequence[Callable[[], None]]) ->
 
 
 def _carry_out_in_workers(
-    jobs: Sequence[_Job], summaries: Sequence[Callable[[], None]], processes: int
+    jobs: Sequence[_Job], summaries: Sequence[Callable[[], None]], layout: Layout
 ) -> None:
     """They write the summaries too, since they have TensorFlow loaded and the graphs traced."""
-    with (
-        _progress_of(jobs) as progress,
-        workers.worker_pool(processes, progress.epoch_done) as pool,
-    ):
-        futures = {pool.submit(_train, job, workers.tell_parent): job for job in jobs}
-        try:
+    gpu = workers.NO_GPU if layout.hides_gpus else None
+    try:
+        with (
+            _progress_of(jobs) as progress,
+            workers.worker_pool(layout.processes, progress.epoch_done, gpu) as pool,
+        ):
+            futures = {pool.submit(_train, job, workers.tell_parent): job for job in jobs}
             for future in concurrent.futures.as_completed(futures):
                 _announce(futures[future], future.result(), progress)
             progress.close()
             for summary in list(map(pool.submit, summaries)):
                 summary.result()
-        except concurrent.futures.BrokenExecutor:
+    except Exception as error:
+        if not workers.may_lack_memory(error, layout.on_gpu):
+            raise
+        if not layout.on_gpu:
             raise SkipFlowError(
                 "A training process was killed, perhaps for lack of memory. Finished folds are "
                 "kept: run the command again, with fewer --jobs."
             ) from None
+        logger.warning("warning: the GPU may lack memory for several folds. Trying one at a time.")
+        _carry_out(list(filter(_is_missing, jobs)), summaries)
 
 
 def _progress_of(jobs: Sequence[_Job]) -> contextlib.closing[Progress]:

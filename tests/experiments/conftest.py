@@ -39,7 +39,7 @@ def command(monkeypatch, capsys, tmp_path, stand_ins):  # noqa: F811
     monkeypatch.setattr(logger, "propagate", logger.propagate)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     monkeypatch.setattr(session, "check_inputs", lambda planned: None)
-    monkeypatch.setattr(session, "workers_for", lambda *_: contextlib.nullcontext(InProcess()))
+    monkeypatch.setattr(session, "workers_for", lambda *_: contextlib.nullcontext([InProcess()]))
 
     def run(name, *arguments, train=stand_ins.measure):
         monkeypatch.setattr(logger, "handlers", [])

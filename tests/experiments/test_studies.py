@@ -29,7 +29,7 @@ STUDY = study.Study(Plan([Arm("skipflow_plus")], {3: DATASET}, [0], CHOICES), Pa
 def in_process(monkeypatch, tmp_path):
     with ThreadPoolExecutor(1) as thread:
         workers = types.SimpleNamespace(capacity=lambda: 1, submit=thread.submit)
-        monkeypatch.setattr(study, "workers_for", lambda *_: contextlib.nullcontext(workers))
+        monkeypatch.setattr(study, "workers_for", lambda *_: contextlib.nullcontext([workers]))
         yield dataclasses.replace(STUDY, folder=tmp_path).changed(folds=[0, 1, 2])
 
 

@@ -14,6 +14,8 @@ from skipflow_tf.training.sweep.runner import run_sweep
 
 
 class InProcess:
+    on_gpu = False
+
     def capacity(self):
         return 1
 
@@ -59,7 +61,7 @@ def results(tmp_path):
 @pytest.fixture
 def fill(results, stand_ins):
     def run(plan):
-        assert not run_sweep(plan, Ledger(results, plan), InProcess(), stand_ins.measure)
+        assert not run_sweep(plan, Ledger(results, plan), [InProcess()], stand_ins.measure)
         return read_records(results)
 
     return run

@@ -1,22 +1,26 @@
-import collections
+import dataclasses
 import functools
 import os
+import signal
 import subprocess
 import time
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from filelock import FileLock
 
 import skipflow_tf
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.training.sweep import dask_workers as dask
-from skipflow_tf.training.sweep import runner, session
+from skipflow_tf.training.sweep import runner, schedule, session
 from skipflow_tf.training.sweep.cell import commit_of
 from skipflow_tf.training.sweep.dask_workers import dask_workers
 from skipflow_tf.training.sweep.ledger import Ledger
 from skipflow_tf.training.sweep.records import read_records
 from skipflow_tf.training.sweep.runner import run_sweep
-from skipflow_tf.training.workers import worker_pool
+from skipflow_tf.training.sweep.session import Machines
+from skipflow_tf.training.workers import NO_GPU, worker_pool
 
 
 def test_resuming_adds_rows_and_changes_none(plan_of, fill, results):
@@ -29,7 +33,7 @@ def test_resuming_adds_rows_and_changes_none(plan_of, fill, results):
 def test_failed_and_killed_cells_do_not_stop_the_rest(plan_of, results, stand_ins, fill):
     plan = plan_of("cnn")
     with worker_pool(2) as workers:
-        failures = run_sweep(plan, Ledger(results, plan), workers, stand_ins.misbehave)
+        failures = run_sweep(plan, Ledger(results, plan), [workers], stand_ins.misbehave)
     causes = {cell.fold: cause for cell, cause in failures.items()}
     assert causes.pop(2).startswith("its process was killed")
     assert causes == {1: "RuntimeError: out of luck", 3: "its dev_qwk is undefined."}
@@ -44,30 +48,93 @@ def test_two_sweeps_at_once_train_each_cell_once(
     plan, train = plan_of("cnn", "bilstm"), functools.partial(stand_ins.leave_a_trace, tmp_path)
 
     def sweep(_):
-        return run_sweep(plan, Ledger(results, plan), in_process, train), len(read_records(results))
+        return run_sweep(plan, Ledger(results, plan), [in_process], train), len(
+            read_records(results)
+        )
 
     with ThreadPoolExecutor(2) as threads:
         assert list(threads.map(sweep, range(2))) == [({}, 10), ({}, 10)]
 
 
-def test_each_worker_keeps_its_gpu_when_replaced(plan_of, results, stand_ins):
+def test_cells_that_are_killed_in_a_crowd_are_trained_fewer_at_a_time(
+    plan_of, results, stand_ins, tmp_path, caplog
+):
+    def die_in_company(*cell):
+        try:
+            with FileLock(tmp_path / "memory", blocking=False):
+                time.sleep(0.5)
+        except TimeoutError:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return stand_ins.measure(*cell)
+
     plan = plan_of("cnn")
-    with worker_pool(2, gpus=["3", "5"], tasks_per_process=2) as workers:
-        assert not run_sweep(plan, Ledger(results, plan), workers, stand_ins.identify)
-    seen = collections.Counter(tuple(record.device.split()) for record in read_records(results))
-    assert {(gpu, tensorflow) for _, gpu, tensorflow in seen} == {("3", "false"), ("5", "false")}
-    assert len({process for process, _, _ in seen}) == len(seen)
-    assert max(seen.values()) == 2
+    with worker_pool(4) as pool:
+        assert not run_sweep(plan, Ledger(results, plan), [pool], die_in_company)
+    assert len(read_records(results)) == 5
+    assert "Trying again with 1 at a time" in caplog.text
+
+
+def test_a_cell_too_large_for_the_gpu_goes_to_the_cores(plan_of, results, stand_ins):
+    def overflow_on_fold_0(config, dataset, fold, score_test):
+        if fold == 0 and config.model == "gru_300" and os.environ["CUDA_VISIBLE_DEVICES"]:
+            raise RuntimeError("OOM when allocating tensor")
+        return stand_ins.identify(config, dataset, fold, score_test)
+
+    plan = plan_of("att_lstm", "gru_300", folds=[0, 1])
+    with worker_pool(2, gpu="3") as gpu, worker_pool(1, gpu=NO_GPU) as cores:
+        assert not run_sweep(plan, Ledger(results, plan), [gpu, cores], overflow_on_fold_0)
+    on_gpu = {(r.model, r.fold): " 3 " in r.device for r in read_records(results)}
+    assert len(on_gpu) == 4
+    assert not any(on_gpu[cell] for cell in [("gru_300", 0), ("att_lstm", 0), ("att_lstm", 1)])
+
+
+def pool_of(on_gpu, size):
+    return types.SimpleNamespace(on_gpu=on_gpu, capacity=lambda: size)
+
+
+def test_gpus_take_the_dearest_cudnn_rows_and_the_cores_work_towards_them(plan_of):
+    plan = plan_of("lstm_mean", "cnn", "gru_300", "att_lstm", "ml_lstm_2", folds=[0])
+    order = schedule.queues(plan, plan.cells, [pool_of(True, 1), pool_of(False, 1)])
+    gpus, cores = ([cell.config.model for cell in order[on_gpu]] for on_gpu in (True, False))
+    assert gpus == ["gru_300", "ml_lstm_2", "lstm_mean"]
+    assert cores == ["att_lstm", "cnn", "lstm_mean", "ml_lstm_2", "gru_300"]
+    assert schedule.queues(plan, plan.cells, [pool_of(False, 2)]) == {False: plan.cells}
+
+
+def test_the_timetable_takes_each_devices_own_times(plan_of, fill):
+    plan = plan_of("lstm_300")
+    on_core = dataclasses.replace(fill(plan)[0], seconds=100, epoch_seconds=None)
+    timed = [on_core, dataclasses.replace(on_core, seconds=30, device="gpu")]
+    bookings = schedule.timetable(plan, plan.cells, [pool_of(True, 1), pool_of(False, 1)], timed)
+    ends = sorted((each.start + each.seconds, each.on_gpu) for each in bookings)
+    assert ends == [(30, True), (60, True), (90, True), (100, False), (120, True)]
 
 
 @pytest.mark.parametrize(
-    ("jobs", "gpus", "workers"), [(None, "", 3), (None, "01", 2), (None, "0123", 3), (5, "01", 5)]
+    ("models", "gpus", "machines", "pools"),
+    [
+        (["bilstm", "cnn"], "", Machines(), [(False, 9)]),
+        (["bilstm", "cnn"], "0", Machines(), [(True, 3), (False, 6)]),
+        (["bilstm", "cnn"], "01", Machines(jobs=5), [(True, 2), (True, 2), (False, 1)]),
+        (["bilstm", "cnn"], "0", Machines(device="cpu"), [(False, 9)]),
+        (["bilstm", "cnn"], "01", Machines(device="gpu"), [(True, 3), (True, 3)]),
+        (["att_lstm", "cnn"], "0", Machines(), [(False, 9)]),
+    ],
 )
-def test_the_default_is_a_worker_for_each_gpu_that_fits(plan_of, monkeypatch, jobs, gpus, workers):
+def test_the_workers_are_shared_between_the_gpus_and_the_cores(
+    plan_of, monkeypatch, models, gpus, machines, pools
+):
+    monkeypatch.setattr(session, "JOBS_A_GPU", 3)
     monkeypatch.setattr(session, "usable_gpus", lambda: list(gpus))
-    monkeypatch.setattr(session, "default_jobs", lambda characters: 3)
-    with session.workers_for(plan_of("cnn"), jobs) as pool:
-        assert pool.capacity() == workers
+    monkeypatch.setattr(session, "default_jobs", lambda characters: 9)
+    with session.workers_for(plan_of(*models, prompts=[1, 2]), machines) as found:
+        assert [(pool.on_gpu, pool.capacity()) for pool in found] == pools
+
+
+def test_a_sweep_for_gpus_alone_needs_one(plan_of, results, monkeypatch):
+    monkeypatch.setattr(session, "usable_gpus", list)
+    with pytest.raises(SkipFlowError, match="--device=gpu, but TensorFlow finds no GPU"):
+        session.preview(plan_of("bilstm"), results, Machines(device="gpu"))
 
 
 @pytest.fixture
@@ -89,7 +156,7 @@ def test_dask_workers_take_a_gpu_each_and_give_every_cell_its_essays_and_a_new_p
     plan, cluster = plan_of("cnn", prompts=[1, 2], folds=[0, 1, 2]), cluster_of(n_workers=2)
     with cluster, cluster.get_client() as client, dask_workers(client.scheduler.address) as workers:
         client.run(stand_ins.pretend_to_have_gpus)
-        failures = run_sweep(plan, Ledger(results, plan), workers, stand_ins.fail_on_fold_1)
+        failures = run_sweep(plan, Ledger(results, plan), [workers], stand_ins.fail_on_fold_1)
         own_processes = set(map(str, client.run(os.getpid).values()))
     assert [cell.fold for cell in failures] == [1, 1]
     records = read_records(results)
@@ -109,7 +176,7 @@ def test_a_lost_scheduler_is_named(plan_of, results, cluster_of):
     ):
         address = cluster.scheduler_address
         with dask_workers(address) as workers, ThreadPoolExecutor(1) as thread:
-            sweep = thread.submit(run_sweep, plan, Ledger(results, plan), workers)
+            sweep = thread.submit(run_sweep, plan, Ledger(results, plan), [workers])
             while not cluster.scheduler.tasks and not sweep.done():
                 time.sleep(0.05)
             cluster.close()

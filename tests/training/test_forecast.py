@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skipflow_tf.settings.config import Config
-from skipflow_tf.training.forecast import duration, rough_seconds, side_by_side
+from skipflow_tf.training.forecast import Words, duration, rough_seconds, side_by_side
 
-WORDS = 400_000
+WORDS = Words(400_000, 640_000)
 
 
 def test_five_equal_folds_on_two_processes_take_three_turns():
@@ -28,7 +28,7 @@ def test_more_work_is_forecast_to_take_longer():
     plain = rough_seconds(Config.create("lstm_mean"), WORDS)
     assert rough_seconds(Config.create("lstm_mean", ensemble=3), WORDS) == pytest.approx(3 * plain)
     assert rough_seconds(Config.create("lstm_mean", epochs=5), WORDS) < plain / 4
-    assert rough_seconds(Config.create("lstm_mean"), 100 * WORDS) > 90 * plain
+    assert rough_seconds(Config.create("lstm_mean"), Words(4e7, 6.4e7)) > 90 * plain
 
 
 @pytest.mark.parametrize(("seconds", "text"), [(45, "45 s"), (600, "10 min"), (9000, "2.5 h")])

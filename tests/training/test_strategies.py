@@ -101,15 +101,14 @@ def test_multi_worker_needs_tf_config(command, tmp_path):
     assert "needs TF_CONFIG" in command("run", *flags, status=1, env={"TF_CONFIG": "{}"}).stderr
 
 
-def test_auto_mirrors_all_gpus_with_memory_growth(monkeypatch):
-    gpus, growing, mirrored = ["gpu0", "gpu1"], [], []
+def test_auto_mirrors_all_gpus(monkeypatch):
+    gpus, mirrored = ["gpu0", "gpu1"], []
     monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: gpus)
     monkeypatch.setattr(tf.config, "list_logical_devices", {"GPU": gpus}.get)
-    monkeypatch.setattr(tf.config.experimental, "set_memory_growth", lambda *a: growing.append(a))
+    monkeypatch.setattr(tf.config.threading, "set_intra_op_parallelism_threads", lambda _: None)
     monkeypatch.setattr(tf.distribute, "MirroredStrategy", mirrored.extend)
     placement = devices.place.__wrapped__(Hardware())
-    assert (placement.name, placement.path, mirrored) == ("mirrored", "keras", gpus)
-    assert growing == [("gpu0", True), ("gpu1", True)]
+    assert (placement.name, placement.path, mirrored) == ("mirrored", "cudnn", gpus)
 
 
 @pytest.mark.gpu
@@ -117,5 +116,5 @@ def test_auto_mirrors_all_gpus_with_memory_growth(monkeypatch):
 def test_gpus_train_as_a_cpu_does(one_replica, tmp_path):
     if not tf.config.list_physical_devices("GPU"):
         pytest.skip("needs a GPU")
-    on_gpus = steps(tmp_path / "out.npz", "auto", 0, "auto", {"NVIDIA_TF32_OVERRIDE": "0"})
+    on_gpus = steps(tmp_path / "out.npz", "auto", 0, "auto", {})
     assert_same_training(on_gpus, one_replica, tolerance=1e-4)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import types
 
+import joblib
 import psutil
 import pytest
 
@@ -52,7 +53,7 @@ def test_a_plain_scripts_workers_run_and_end_with_it(tmp_path, ending):
         assert not psutil.pid_exists(int(worker))
 
 
-def test_a_worker_that_has_grown_keeps_its_process():
+def test_a_worker_that_has_grown_is_replaced_in_silence(recwarn):
     def grow(megabytes):
         import time
 
@@ -61,49 +62,44 @@ def test_a_worker_that_has_grown_keeps_its_process():
         return os.getpid()
 
     with workers.worker_pool(1) as pool:
-        assert len(set(pool.map(grow, [0, 320, 0]))) == 1
+        first, grown, after = pool.map(grow, [0, 320, 0])
+    assert first == grown != after
+    assert not recwarn.list
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    def pretend(cores, gigabytes):
+        memory = types.SimpleNamespace(available=gigabytes * 10**9)
+        monkeypatch.setattr(joblib, "cpu_count", lambda: cores)
+        monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+
+    return pretend
 
 
 @pytest.mark.parametrize(
     ("gigabytes", "threads", "characters", "jobs"),
     [(100, 1, 0, 16), (100, 4, 0, 4), (8, 1, 0, 5), (8, 1, 10**7, 3), (1, 1, 0, 1)],
 )
-def test_the_default_jobs_fit_the_memory(monkeypatch, gigabytes, threads, characters, jobs):
-    monkeypatch.setattr(workers, "available_cores", lambda: 16)
-    monkeypatch.setattr(workers, "available_memory", lambda: gigabytes * 10**9)
+def test_the_default_jobs_fit_the_memory(machine, gigabytes, threads, characters, jobs):
+    machine(16, gigabytes)
     assert workers.default_jobs(threads, characters) == jobs
 
 
-def test_ridge_fits_more_folds_of_a_large_set_at_once_than_a_network(monkeypatch):
-    monkeypatch.setattr(workers, "available_cores", lambda: 8)
-    monkeypatch.setattr(workers, "available_memory", lambda: 16e9)
+def test_ridge_fits_more_folds_of_a_large_set_at_once_than_a_network(machine):
+    machine(8, 16)
     assert workers.default_jobs(1, 200_000_000) == 1
     assert workers.default_jobs(1, 200_000_000, is_ridge=True) == 3
     assert workers.default_jobs(1, 1_000_000, is_ridge=True) == workers.default_jobs(1, 1_000_000)
 
 
 @pytest.mark.parametrize(
-    ("groups", "limits", "gigabytes"),
-    [
-        ("0::/", {"memory.max": "max"}, 64),
-        ("0::/", {"memory.max": 4 * 10**9}, 3),
-        ("0::/job/step", {"job/memory.max": 8 * 10**9, "job/step/memory.max": "max"}, 7),
-        ("1:cpu:/\n4:memory:/docker/abc", {"memory/memory.limit_in_bytes": 2 * 10**9}, 1),
-    ],
+    ("visible", "names"), [(None, ["0", "1"]), ("3, GPU-8f2, -1", ["3", "GPU-8f2"]), ("", [])]
 )
-def test_a_containers_limit_counts(monkeypatch, tmp_path, groups, limits, gigabytes):
-    for name, text in {"own": groups, **limits}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{text}\n")
-    monkeypatch.setattr(workers, "_OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(workers, "_GROUPS", tmp_path)
-    memory = types.SimpleNamespace(available=64 * 10**9, rss=10**9)
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
-    monkeypatch.setattr(psutil.Process, "memory_info", lambda self: memory)
-    assert workers.available_memory() == gigabytes * 10**9
-
-
-def test_gpus_keep_the_names_that_the_user_gave():
-    assert workers.gpu_names(2, None) == ["0", "1"]
-    assert workers.gpu_names(2, "3, GPU-8f2, -1") == ["3", "GPU-8f2"]
-    assert workers.gpu_names(0, "") == []
+def test_gpus_keep_the_names_that_the_user_gave(monkeypatch, visible, names):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if visible is not None:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: types.SimpleNamespace(stdout=b"2\n"))
+    assert workers.usable_gpus() == names

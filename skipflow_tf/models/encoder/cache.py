@@ -22,6 +22,7 @@ from tqdm import tqdm
 from skipflow_tf.backend import tf
 from skipflow_tf.models.encoder.checkpoint import read_checkpoint
 from skipflow_tf.models.encoder.transformer import Encoder
+from skipflow_tf.models.network.devices import scoring_device
 from skipflow_tf.settings import custom
 from skipflow_tf.storage import files, scratch
 from skipflow_tf.text.graph import TEXTS
@@ -59,7 +60,8 @@ def encode_all(
         name = hashlib.sha256(essays[rows[0]]).hexdigest()[:2]  # So there are few lock files.
         with _turn(locks / name, patient) as is_mine:
             if is_mine:
-                states[rows] = read(tf.constant(essays[rows], tf.string))
+                with scoring_device(has_encoder=True):
+                    states[rows] = read(tf.constant(essays[rows], tf.string))
         return is_mine
 
     with _turn(locks / f"progress_{len(steps) % 256}", patient=False) as speaks_for_all:

@@ -7,6 +7,7 @@ import numpy as np
 from skipflow_tf.backend import tf
 from skipflow_tf.models.encoder.checkpoint import PIECES, POSITIONS, Checkpoint
 from skipflow_tf.models.encoder.pieces import pieces_of
+from skipflow_tf.models.network.devices import ENCODER_WEIGHT
 from skipflow_tf.text.graph import row_ids
 from skipflow_tf.text.sentences import opens_sentence
 
@@ -30,7 +31,9 @@ class Encoder(tf.Module):
         self._limit = min(limit, len(checkpoint.weights[POSITIONS]) - 2)
         with tf.device("CPU"):  # Half precision halves each SavedModel. The sums are in float32.
             self._weights = {
-                name: tf.Variable(_laid_out(name, value).astype(np.float16), trainable=False)
+                name: tf.Variable(
+                    _laid_out(name, value).astype(np.float16), trainable=False, name=ENCODER_WEIGHT
+                )
                 for name, value in checkpoint.weights.items()
             }
 

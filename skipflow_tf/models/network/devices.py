@@ -1,4 +1,4 @@
-"""Where training runs: one device, mirrored replicas, or several workers."""
+"""Where a model runs: one device, mirrored replicas, or several workers."""
 
 import contextlib
 import dataclasses
@@ -17,6 +17,9 @@ from skipflow_tf.settings.config import Hardware
 if TYPE_CHECKING:  # It imports Keras, which `ridge` does without.
     from skipflow_tf.models.network.encoders import RecurrentPath
 
+# The name of an encoder's weights, by which a SavedModel shows that it has one.
+ENCODER_WEIGHT = "pretrained_encoder"
+
 
 @dataclasses.dataclass(frozen=True)
 class Placement:
@@ -30,6 +33,12 @@ class Placement:
         replicas = self.strategy.num_replicas_in_sync
         devices = f"{replicas} {'GPU' if self.on_gpu else 'CPU'} replica{'s' * (replicas > 1)}"
         return f"{self.name} strategy, {devices}, {self.path} recurrent layers"
+
+    @property
+    def takes_turns(self) -> bool:
+        """Whether a fold has all the devices to itself. One GPU has room for several folds."""
+        has_one_gpu = self.on_gpu and self.strategy.num_replicas_in_sync == 1
+        return self.name == "multi_worker" or (self.name == "mirrored" and not has_one_gpu)
 
     def from_chief(self, values: ArrayLike) -> np.ndarray:
         """The chief's `values`, on every worker. Each passes an array of the same shape."""
@@ -47,22 +56,41 @@ def _from_first_replica(strategy: tf.distribute.Strategy, values: tf.Tensor) -> 
     return strategy.reduce("SUM", strategy.run(offer), axis=None)
 
 
+def gpu_count() -> int:
+    return len(tf.config.list_physical_devices("GPU"))
+
+
+def scoring_device(has_encoder: bool) -> contextlib.AbstractContextManager:
+    """Only a pretrained encoder has products large enough to repay the copies to a GPU."""
+    if not (has_encoder and gpu_count()):
+        return tf.device("CPU:0")
+    _keep_full_float32()
+    return tf.device(None)  # TensorFlow then gives the GPU every op that it can run.
+
+
+def _keep_full_float32() -> None:
+    """By default a GPU rounds its factors to 10 bits, and would give other scores than a CPU."""
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+
+
 @functools.cache
 def place(hardware: Hardware) -> Placement:
     """Sets up the devices. Call it before TensorFlow runs an op: they are fixed from then on."""
-    gpus = tf.config.list_physical_devices("GPU")
+    gpus = gpu_count()
     name = hardware.strategy
     if name == "auto":
         name = "mirrored" if gpus or hardware.replicas else "single"
-    path: RecurrentPath = "packed"
-    if hardware.recurrent == "keras" or (hardware.recurrent == "auto" and gpus):
-        path = "keras"
+    paths: dict[str, RecurrentPath] = {"packed": "packed", "keras": "keras"}
+    path = paths.get(hardware.recurrent, "cudnn" if gpus else "packed")
 
     with contextlib.suppress(RuntimeError):  # A program that already uses TensorFlow has chosen.
-        for gpu in gpus:
-            tf.config.experimental.set_memory_growth(gpu, True)
+        # The packed path's ops are too small to split. Leaving them whole also fixes the order of
+        # sums, so a seed gives one result.
+        threads = 1 if path == "packed" else hardware.threads
+        tf.config.threading.set_intra_op_parallelism_threads(threads)
         if not gpus:
-            _configure_cpu(hardware, path)
+            _configure_cpu(hardware)
+    _keep_full_float32()
 
     if name == "multi_worker":
         is_chief = _is_chief(os.environ.get("TF_CONFIG"))
@@ -78,10 +106,7 @@ def place(hardware: Hardware) -> Placement:
     return Placement(strategy, path, name, bool(gpus))
 
 
-def _configure_cpu(hardware: Hardware, path: "RecurrentPath") -> None:
-    # The packed path's ops are too small to split. Leaving them whole also fixes the order of
-    # sums, so a seed gives one result.
-    tf.config.threading.set_intra_op_parallelism_threads(hardware.threads if path == "keras" else 1)
+def _configure_cpu(hardware: Hardware) -> None:
     if hardware.replicas:
         logical = [tf.config.LogicalDeviceConfiguration()] * hardware.replicas
         cpu = tf.config.list_physical_devices("CPU")[0]

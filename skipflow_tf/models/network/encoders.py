@@ -1,25 +1,27 @@
 """Word vectors -> states [batch, time, units]: the LSTM of Eq. 1, and the baselines' encoders.
 
-Each can be built by two paths, which hold the same weights, in layers of the same names, and
+Each can be built by three paths, which hold the same weights, in layers of the same names, and
 compute the same states:
 - "packed" skips the padding, and is the fast one on a CPU;
-- "keras" is the stock layers, which choose cuDNN on a GPU.
+- "keras" is the stock layers, whose LSTM and GRU choose cuDNN on a GPU;
+- "cudnn" is the same with cuDNN for the plain RNN too. It runs only on a GPU.
 """
 
 from typing import Literal, TypeAlias
 
 from skipflow_tf import layers
 from skipflow_tf.backend import keras
+from skipflow_tf.layers.recurrent import CudnnRNN
 from skipflow_tf.settings.config import Config
 from skipflow_tf.settings.variants import LayerMaker
 
-RecurrentPath = Literal["packed", "keras"]
+RecurrentPath = Literal["packed", "keras", "cudnn"]
 Tensor: TypeAlias = keras.KerasTensor
 
 
 def lay_out(tokens: Tensor, lengths: Tensor, config: Config, path: RecurrentPath) -> Tensor:
     """Token ids [batch, time], arranged as `states_of` will want their vectors."""
-    if path == "keras" or config.variant.encoder:
+    if path != "packed" or config.variant.encoder:
         return tokens
     if config.variant.convolution:
         return layers.JoinRows(_gap(config))(tokens, lengths)
@@ -44,8 +46,8 @@ def states_of(x: Tensor, lengths: Tensor, config: Config, path: RecurrentPath) -
         x = _convolution(x, lengths, config, path)
     if not variant.cell:
         return x
-    if path == "keras":
-        return _stock_recurrence(x, lengths, config)
+    if path != "packed":
+        return _stock_recurrence(x, lengths, config, path)
     packed = layers.Pack()(x, lengths) if variant.convolution else x
     return _packed_recurrence(packed, lengths, config)
 
@@ -60,7 +62,7 @@ def _convolution(x: Tensor, lengths: Tensor, config: Config, path: RecurrentPath
     """The padding is zeroed first, since the last filters reach past an essay's end."""
     size = config.units, config.filter_width
     convolve = keras.layers.Conv1D(*size, padding="same", name="convolution")
-    if path == "keras":
+    if path != "packed":
         return convolve(layers.ZeroPastEnd()(x, lengths))
     gap = _gap(config)
     return layers.SplitRows(gap)(convolve(layers.ZeroGaps(gap)(x, lengths)), lengths)
@@ -86,13 +88,15 @@ def _packed_recurrence(x: Tensor, lengths: Tensor, config: Config) -> Tensor:
     return layers.Unpack()(x, lengths)
 
 
-def _stock_recurrence(x: Tensor, lengths: Tensor, config: Config) -> Tensor:
+def _stock_recurrence(x: Tensor, lengths: Tensor, config: Config, path: RecurrentPath) -> Tensor:
     """No mask is passed: padding comes after every state that is read, so it changes none."""
 
     def layer(name: str) -> keras.layers.Layer:
         if config.variant.cell == "att_lstm":
             cell = layers.AttentionLSTMCell(config.units, config.attention_width)
             return keras.layers.RNN(cell, return_sequences=True, name=name)
+        if config.variant.cell == "rnn" and path == "cudnn":
+            return CudnnRNN(config.units, name=name)
         kinds = {"rnn": keras.layers.SimpleRNN, "gru": keras.layers.GRU, "lstm": keras.layers.LSTM}
         return kinds[str(config.variant.cell)](config.units, return_sequences=True, name=name)
 

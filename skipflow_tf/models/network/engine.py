@@ -19,6 +19,7 @@ from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import BY_TRAIT, Card, Outputs, TraitCard
 from skipflow_tf.models.kind import MAX_CHARACTERS, Readings
+from skipflow_tf.models.network.devices import ENCODER_WEIGHT, scoring_device
 from skipflow_tf.readers.essay_text import MAY_NEED_CLEANING
 from skipflow_tf.storage import scratch
 from skipflow_tf.text import graph_tokens
@@ -32,20 +33,20 @@ if TYPE_CHECKING:  # It imports Keras, which neither `ridge` nor a `SavedEngine`
 TEXT = tf.TensorSpec([None], tf.string, name="text")
 ESSAYS_A_THREAD = 256
 MOST_THREADS = 4  # Each holds a batch in memory.
-_DEVICE = "CPU:0"  # A GPU rounds its products to TF32, and would give other scores than are served.
 
 
 class GraphEngine:
     """The mean of one or more `Network`s, ready to score or to export."""
 
     guarded = mends = False
+    _has_encoder = False
 
     def __init__(self, networks: Sequence["Network"], scales: Sequence[ScoreScale]) -> None:
         self.networks, self._scales = networks, scales
 
     def read(self, texts: Sequence[str]) -> Readings:
         """Eagerly: the large parts are graphs already, and joining them would take seconds."""
-        return _call(self._read_in_graph, texts)
+        return _call(self._read_in_graph, texts, self._has_encoder)
 
     def export(self, folder: Path, card: Card) -> None:
         _export(self._read_in_graph, self._resources(), folder, card)
@@ -87,12 +88,13 @@ class SavedEngine:
         self._column: int | None = None
         try:
             self._digest = _digest_of(folder)
-            with _no_absl_messages(), _at_a_plain_path(folder) as path, tf.device(_DEVICE):
+            with _no_absl_messages(), _at_a_plain_path(folder) as path, tf.device("CPU:0"):
                 self._module = tf.saved_model.load(path)
             self._serve = self._module.signatures["serving_default"]
         except Exception as error:  # TensorFlow and protobuf raise a dozen kinds.
             cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
             raise SkipFlowError(f"{folder}: the SavedModel is damaged: {cause}") from error
+        self._has_encoder = any(ENCODER_WEIGHT in each.name for each in self._serve.variables)
 
     def only(self, column: int) -> "SavedEngine":
         narrowed = copy.copy(self)
@@ -100,7 +102,7 @@ class SavedEngine:
         return narrowed
 
     def read(self, texts: Sequence[str]) -> Readings:
-        return _call(self._read_in_graph, texts)
+        return _call(self._read_in_graph, texts, self._has_encoder)
 
     def export(self, folder: Path, card: Card) -> None:
         if self._column is not None:  # It needs the signature of a single score.
@@ -156,12 +158,14 @@ def _digest_of(saved_model: Path) -> bytes:
     return hashlib.sha256(b"".join(map(Path.read_bytes, parts))).digest()
 
 
-def _call(function: Callable[[tf.Tensor], Outputs], texts: Sequence[str]) -> Readings:
+def _call(
+    function: Callable[[tf.Tensor], Outputs], texts: Sequence[str], has_encoder: bool
+) -> Readings:
     # An oversized text is not read, so only enough of it to show its size is copied.
     texts = [text[: MAX_CHARACTERS + 1] for text in texts]
 
     def read(batch: Sequence[str]) -> Outputs:
-        with tf.device(_DEVICE), as_traced():
+        with scoring_device(has_encoder), as_traced():
             return function(as_tensor(batch))
 
     # Reading a batch is mostly one op after another, so each core takes a batch of its own.

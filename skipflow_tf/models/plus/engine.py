@@ -52,6 +52,7 @@ class PlusEngine(GraphEngine):
         self._members, self._lexicon = members, shared_lexicon()
         self._encoder = encoder = members[0].encoder.load() if members[0].encoder else None
         if encoder is not None:
+            self._has_encoder = True
             self._encode: Callable = traced_once(TEXTS)(lambda text: through_cache(encoder, text))
         bases, weights = [each.basis for each in members], [each.weights for each in members]
         self._ngrams = NgramWeights.side_by_side(bases, weights)

@@ -25,6 +25,8 @@ _one_at_a_time = threading.Lock()  # A Dask worker may have threads.
 
 
 class DaskWorkers:
+    on_gpu = False  # Each worker uses what its own machine has.
+
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._executor = client, client.get_executor(pure=False)
         self._address = address

@@ -2,12 +2,12 @@
 
 import concurrent.futures
 import functools
+import itertools
 import logging
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
-from concurrent.futures.process import BrokenProcessPool
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, Future
+from typing import Any
 
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
@@ -16,6 +16,8 @@ from skipflow_tf.training.sweep.cell import train_cell
 from skipflow_tf.training.sweep.checksums import checksums_of
 from skipflow_tf.training.sweep.ledger import BaseLedger
 from skipflow_tf.training.sweep.plan import Cell, Plan
+from skipflow_tf.training.sweep.schedule import Workers, queues
+from skipflow_tf.training.workers import Pool, may_lack_memory
 
 logger = logging.getLogger(__name__)
 
@@ -23,18 +25,12 @@ Train = Callable[[Config, Dataset, int, bool], Any]  # What it returns is the le
 _POLL_SECONDS = 1.0
 
 
-class Workers(Protocol):
-    def capacity(self) -> int: ...
-
-    def submit(self, task: Callable) -> Future: ...
-
-
 def run_sweep(
-    plan: Plan, ledger: BaseLedger, workers: Workers, train: Train = train_cell
+    plan: Plan, ledger: BaseLedger, pools: Sequence[Workers], train: Train = train_cell
 ) -> dict[Cell, str]:
     """Returns the cells that failed, each with its cause. Running again retries them."""
     keys, failures = {cell.key for cell in plan.cells}, {}
-    for cell, future in _finished(plan, ledger, workers, train):
+    for cell, future in _Dispatcher(plan, ledger, pools, train).outcomes():
         try:
             ledger.vet(measured := future.result())
         except Exception as error:  # Whatever stops one cell must not stop the rest.
@@ -47,33 +43,75 @@ def run_sweep(
     return failures
 
 
-def _finished(
-    plan: Plan, ledger: BaseLedger, workers: Workers, train: Train
-) -> Iterator[tuple[Cell, Future]]:
-    waiting = {cell.key: cell for cell in plan.cells}
-    running: dict[Future, Cell] = {}
-    said_waiting = False
-    while True:
-        for key in waiting.keys() & ledger.finished():
-            del waiting[key]
-        if not (waiting or running):
-            return
-        capacity = workers.capacity()
-        for key, cell in list(waiting.items()):
-            if len(running) >= capacity:
-                break
-            if ledger.claim(cell):
-                arguments = train, cell, plan.datasets[cell.prompt], plan.score_test
-                running[workers.submit(functools.partial(_train, *arguments))] = waiting.pop(key)
-        if not running:
-            if not said_waiting:
-                logger.info(f"Waiting for cells that another sweep is training into {ledger.path}.")
-            said_waiting = True
-            time.sleep(_POLL_SECONDS)
-            continue
-        done, _ = concurrent.futures.wait(running, _POLL_SECONDS, "FIRST_COMPLETED")
-        for future in done:
-            yield running.pop(future), future
+class _Dispatcher:
+    """Keeps every pool full, and gives a cell another go if it may only have lacked memory.
+
+    A pool that runs out is halved. A cell that fails by itself on a GPU goes to the cores, and one
+    that fails by itself there has failed.
+    """
+
+    def __init__(
+        self, plan: Plan, ledger: BaseLedger, pools: Sequence[Workers], train: Train
+    ) -> None:
+        self._plan, self._ledger, self._pools, self._train = plan, ledger, pools, train
+        self._queues = queues(plan, plan.cells, pools)
+        self._waiting = {cell.key for cell in plan.cells}
+        self._running: dict[Future, tuple[Cell, Workers]] = {}
+        self._resizing: dict[Workers, int] = {}  # A pool starts again once its tasks have ended.
+
+    def outcomes(self) -> Iterator[tuple[Cell, Future]]:
+        say_once = functools.cache(logger.info)
+        while True:
+            self._waiting -= self._ledger.finished()
+            if not (self._waiting or self._running):
+                return
+            for pool in self._pools:
+                self._fill(pool)
+            if not self._running:
+                say_once(
+                    f"Waiting for cells that another sweep is training into {self._ledger.path}."
+                )
+                time.sleep(_POLL_SECONDS)
+            done, _ = concurrent.futures.wait(self._running, _POLL_SECONDS, "FIRST_COMPLETED")
+            for future in done:
+                cell, pool = self._running.pop(future)
+                if self._gets_another_go(cell, pool, future):
+                    self._ledger.release(cell)
+                    self._waiting.add(cell.key)
+                else:
+                    yield cell, future
+
+    def _fill(self, pool: Workers) -> None:
+        busy = sum(other is pool for _, other in self._running.values())
+        if isinstance(pool, Pool) and pool in self._resizing:
+            if busy:
+                return
+            pool.stop()
+            pool.start(self._resizing.pop(pool))
+        waiting = (cell for cell in self._queues[pool.on_gpu] if cell.key in self._waiting)
+        claimed = filter(self._ledger.claim, waiting)
+        for cell in itertools.islice(claimed, max(pool.capacity() - busy, 0)):
+            arguments = self._train, cell, self._plan.datasets[cell.prompt], self._plan.score_test
+            self._running[pool.submit(functools.partial(_train, *arguments))] = cell, pool
+            self._waiting.remove(cell.key)
+
+    def _gets_another_go(self, cell: Cell, pool: Workers, future: Future) -> bool:
+        if not isinstance(pool, Pool) or not may_lack_memory(future.exception(), pool.on_gpu):
+            return False
+        if pool.capacity() > 1:
+            if pool not in self._resizing:
+                self._resizing[pool] = half = pool.capacity() // 2
+                logger.warning(
+                    f"warning: a worker on {'a GPU' if pool.on_gpu else 'the cores'} failed, "
+                    f"perhaps for want of memory. Trying again with {half} at a time there."
+                )
+            return True
+        self._resizing[pool] = pool.jobs  # It was this cell, and not the number of workers.
+        if pool.on_gpu and False in self._queues:
+            self._queues[True] = [other for other in self._queues[True] if other is not cell]
+            self._queues[False].insert(0, cell)
+            return True
+        return False
 
 
 def _train(train: Train, cell: Cell, dataset: Dataset, score_test: bool) -> Any:
@@ -83,8 +121,8 @@ def _train(train: Train, cell: Cell, dataset: Dataset, score_test: bool) -> Any:
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, BrokenProcessPool):
-        return "its process was killed, perhaps for want of memory. Try fewer workers."
+    if isinstance(error, BrokenExecutor):
+        return "its process was killed, perhaps for want of memory."
     if isinstance(error, CancelledError):
         return "the connection to its scheduler was lost."
     text = " ".join(str(error).split())

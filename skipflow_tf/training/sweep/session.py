@@ -1,68 +1,41 @@
 """A sweep from start to end: what is left to do, on which workers, and how it went."""
 
-import collections
 import contextlib
 import dataclasses
+import itertools
 import logging
-import statistics
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
+from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.config import NO_ENCODER
 from skipflow_tf.settings.custom import is_custom
 from skipflow_tf.training.cross_validation import check_inputs
-from skipflow_tf.training.forecast import duration, rough_seconds, training_words
+from skipflow_tf.training.forecast import JOBS_A_GPU, duration, suits_gpu
 from skipflow_tf.training.sweep.dask_workers import dask_workers
 from skipflow_tf.training.sweep.ledger import Ledger
 from skipflow_tf.training.sweep.plan import Cell, Plan
-from skipflow_tf.training.sweep.records import Record
-from skipflow_tf.training.sweep.runner import Workers, run_sweep
-from skipflow_tf.training.workers import default_jobs, usable_gpus, worker_pool
+from skipflow_tf.training.sweep.runner import run_sweep
+from skipflow_tf.training.sweep.schedule import Booking, Workers, timetable
+from skipflow_tf.training.workers import NO_GPU, default_jobs, usable_gpus, worker_pool
 
 logger = logging.getLogger(__name__)
 
-# How long the cells of a sweep will take.
+
+@dataclasses.dataclass(frozen=True)
+class Machines:
+    """Where a sweep may train."""
+
+    jobs: int | None = None  # By default, as many as the cores and the memory allow.
+    scheduler: str | None = None  # Of a Dask cluster, in place of this machine.
+    device: str = "auto"  # Or "cpu" or "gpu", to keep to one kind.
 
 
-def estimate(
-    plan: Plan, cells: Sequence[Cell], timed: Sequence[Record]
-) -> list[tuple[float, bool]]:
-    """For each cell its seconds, and whether they come from `timed` cells of the same model."""
-    words = {prompt: training_words(dataset) for prompt, dataset in plan.datasets.items()}
-    peers = collections.defaultdict(list)
-    for record in timed:
-        if record.prompt in words and record.data_source == plan.datasets[record.prompt].source:
-            peers[record.model].append(record)
-
-    estimates = []
-    for cell in cells:
-        known = peers[cell.config.model]
-        if known := [record for record in known if record.prompt == cell.prompt] or known:
-            seconds = [_scaled(r, cell) * words[cell.prompt] / words[r.prompt] for r in known]
-            estimates.append((statistics.mean(seconds), True))
-        else:
-            estimates.append((rough_seconds(cell.config, words[cell.prompt]), False))
-    return estimates
-
-
-def _scaled(record: Record, cell: Cell) -> float:
-    """The seconds that `record` would have taken under the cell's limit on epochs."""
-    config, settings = cell.config, record.settings
-    if not record.epoch_seconds:
-        return record.seconds
-    members = settings.get("ensemble", 1)
-    stops_alike = config.patience and config.patience == settings.get("patience")
-    epochs = min(config.epochs, record.epochs / members) if stops_alike else config.epochs
-    overhead = max(record.seconds - record.epochs * record.epoch_seconds, 0) / members
-    return config.ensemble * (overhead + epochs * record.epoch_seconds)
-
-
-def complete(
-    plan: Plan, path: Path, jobs: int | None = None, scheduler: str | None = None
-) -> dict[Cell, str]:
+def complete(plan: Plan, path: Path, machines: Machines) -> dict[Cell, str]:
     """Trains the cells that `path` lacks. Returns those that failed, with their causes."""
     ledger = Ledger(path, plan)
-    _check(plan, cells := _unrecorded(plan, ledger), scheduler)
+    _check(plan, cells := _unrecorded(plan, ledger), machines.scheduler)
     ledger.settle()
     if borrowed := [r for key, r in plan.borrowable.items() if key not in ledger.records()]:
         ledger.add(*borrowed)
@@ -72,9 +45,9 @@ def complete(
     if not cells:
         logger.info(f"All {len(plan.cells)} cells are already in {path}.")
         return {}
-    with workers_for(plan, jobs, scheduler) as workers:
-        logger.info(_outlook(plan, ledger, _estimates(plan, ledger, cells), workers.capacity()))
-        failures = run_sweep(plan, ledger, workers)
+    with workers_for(plan, machines) as pools:
+        logger.info(_outlook(plan, ledger, _timetable(plan, ledger, pools), pools))
+        failures = run_sweep(plan, ledger, pools)
     if failures:
         lines = "".join(f"\n  {cell}: {cause}" for cell, cause in failures.items())
         logger.error(
@@ -83,28 +56,45 @@ def complete(
     return failures
 
 
-def preview(plan: Plan, path: Path, jobs: int | None = None, scheduler: str | None = None) -> str:
+def preview(plan: Plan, path: Path, machines: Machines) -> str:
     """The cells that `complete` would train, in order, with their times. Writes nothing."""
     ledger = Ledger(path, plan)
-    cells = _unrecorded(plan, ledger)
-    estimates = _estimates(plan, ledger, cells)
+    with workers_for(plan, machines) as pools:
+        bookings = _timetable(plan, ledger, pools)
+        outlook = _outlook(plan, ledger, bookings, pools)
     lines = [
-        f"{cell}: {duration(seconds)}{'' if timed else ' (rough)'}"
-        for cell, (seconds, timed) in zip(cells, estimates, strict=True)
+        f"{each.cell}: {duration(each.seconds)}{' on a GPU' * each.on_gpu}"
+        f"{'' if each.is_timed else ' (rough)'}"
+        for each in bookings
     ]
-    with workers_for(plan, jobs, scheduler) as workers:
-        return "\n".join([*lines, _outlook(plan, ledger, estimates, workers.capacity())])
+    return "\n".join([*lines, outlook])
 
 
-def workers_for(
-    plan: Plan, jobs: int | None = None, scheduler: str | None = None
-) -> contextlib.AbstractContextManager[Workers]:
-    """By default one for each GPU, or else for each core, as far as the memory allows."""
-    if scheduler:
-        return dask_workers(scheduler)
+@contextlib.contextmanager
+def workers_for(plan: Plan, machines: Machines) -> Iterator[list[Workers]]:
+    """A pool for each GPU, and one for the cores."""
+    with contextlib.ExitStack() as stack:
+        if machines.scheduler:
+            yield [stack.enter_context(dask_workers(machines.scheduler))]
+        else:
+            shares = _shares(plan, machines).items()
+            yield [stack.enter_context(worker_pool(jobs, gpu=gpu)) for gpu, jobs in shares]
+
+
+def _shares(plan: Plan, machines: Machines) -> Counter[str]:
+    """The number of workers on each GPU, and under `NO_GPU` on the cores. Each needs a core."""
     characters = max(sum(map(len, dataset.essays.texts)) for dataset in plan.datasets.values())
-    most, gpus = default_jobs(characters=characters), usable_gpus()
-    return worker_pool(jobs or min(len(gpus) or most, most), gpus=gpus)
+    jobs = min(machines.jobs or default_jobs(characters=characters), len(plan.cells))
+    if machines.device == "gpu":
+        if not (gpus := usable_gpus()):
+            raise SkipFlowError("--device=gpu, but TensorFlow finds no GPU. See docs/install.md.")
+        on_gpus = jobs if machines.jobs else min(jobs, JOBS_A_GPU * len(gpus))
+        return Counter(itertools.islice(itertools.cycle(gpus), on_gpus))
+    suited = sum(suits_gpu(cell.config) for cell in plan.cells)
+    gpus = usable_gpus() if suited and machines.device == "auto" else []
+    on_gpus = min(JOBS_A_GPU * len(gpus), suited, jobs - (suited < len(plan.cells)))
+    shares = Counter(itertools.islice(itertools.cycle(gpus), on_gpus))
+    return shares + Counter({NO_GPU: jobs - on_gpus})
 
 
 def _check(plan: Plan, cells: list[Cell], scheduler: str | None) -> None:
@@ -123,20 +113,23 @@ def _unrecorded(plan: Plan, ledger: Ledger) -> list[Cell]:
     return [cell for cell in plan.cells if cell.key not in recorded]
 
 
-def _estimates(plan: Plan, ledger: Ledger, cells: list[Cell]) -> list[tuple[float, bool]]:
+def _timetable(plan: Plan, ledger: Ledger, pools: list[Workers]) -> list[Booking]:
     """A model's cells in this file were timed here, so they come before those from elsewhere."""
     own = list(ledger.records().values())
-    models = {record.model for record in own}
-    return estimate(plan, cells, own + [r for r in plan.timed if r.model not in models])
+    timed_here = {(record.model, record.device) for record in own}
+    others = [record for record in plan.timed if (record.model, record.device) not in timed_here]
+    return timetable(plan, _unrecorded(plan, ledger), pools, own + others)
 
 
-def _outlook(plan: Plan, ledger: Ledger, estimates: list[tuple[float, bool]], workers: int) -> str:
-    left, timed = len(estimates), sum(timed for _, timed in estimates)
+def _outlook(plan: Plan, ledger: Ledger, bookings: list[Booking], pools: list[Workers]) -> str:
+    left, timed = len(bookings), sum(each.is_timed for each in bookings)
     counts = f"{left} of {len(plan.cells)} cells to train, into {ledger.path}."
     if not left:
         return counts
-    seconds = [seconds for seconds, _ in estimates]
-    total = duration(max(sum(seconds) / workers, *seconds))
+    total = duration(max(each.start + each.seconds for each in bookings))
+    at_once = f"{sum(pool.capacity() for pool in pools)} at a time"
+    if on_gpus := [pool.capacity() for pool in pools if pool.on_gpu]:
+        at_once += f" ({sum(on_gpus)} on {len(on_gpus)} GPU{'s' * (len(on_gpus) > 1)})"
     bases = [f"recorded times for {timed}"] * bool(timed)
-    bases += [f"rough relative costs on a CPU for {left - timed}"] * (timed < left)
-    return f"{counts} About {total}, {workers} at a time, from {' and '.join(bases)}."
+    bases += [f"rough relative costs for {left - timed}"] * (timed < left)
+    return f"{counts} About {total}, {at_once}, from {' and '.join(bases)}."
