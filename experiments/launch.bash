@@ -1,5 +1,5 @@
-# Sourced by the scripts beside it. `launch NAME ARGS...` runs that command of reproduce/ from
-# this checkout, with $SKIPFLOW_PYTHON, else the checkout's .venv, else python3.
+# Sourced by the scripts beside it. `launch NAME ARGS...` runs NAME.py or that command of reproduce/
+# from this checkout, with $SKIPFLOW_PYTHON, else the checkout's .venv, else python3.
 launch() {
   local root python
   root=$(CDPATH= cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
@@ -11,8 +11,9 @@ launch() {
       "them, or set SKIPFLOW_PYTHON." >&2
     exit 1
   fi
+  export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH} PYTHONUTF8=1
+  [[ $1 != *.py ]] || exec "$python" "$root/experiments/$1" "${@:2}"
   # The working directory stays the caller's, but is kept off the path: it may be another checkout.
   # So is this folder, whose scripts would hide a user's modules of the same names.
-  export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH} PYTHONSAFEPATH=1 PYTHONUTF8=1
-  exec "$python" -m experiments.reproduce "$@"
+  PYTHONSAFEPATH=1 exec "$python" -m experiments.reproduce "$@"
 }

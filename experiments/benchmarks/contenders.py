@@ -39,9 +39,7 @@ def set_up(contender: str, threads: int, config: Config, dataset: Dataset, fold:
     from skipflow_tf.models.network.devices import place
     from skipflow_tf.models.network.fold import prepare
 
-    placement = place(
-        Hardware("single", None, "keras" if contender == STOCK else "packed", threads)
-    )
+    placement = place(Hardware("single", None, "keras" if contender == STOCK else "auto", threads))
     task, vocabulary, _ = prepare(config, dataset.essays, dataset.folds[fold])
     if contender == STOCK:
         width = max(map(len, task.train.tokens))
@@ -68,14 +66,14 @@ def _load_model(contender: str, threads: int, model: str, dataset: Dataset) -> N
 
         step = training_step(config, task, contender == TORCH_PACKED, threads)
     step(*batches[0])  # Tracing is not timed.
-    _loaded.update(model=model, step=step, batches=batches, essays=len(task.train))
+    _loaded.update(what=(contender, model), step=step, batches=batches, essays=len(task.train))
 
 
 def time_epoch(
     contender: str, threads: int, model: str, dataset: Dataset, steps: int | None
 ) -> float:
     """The seconds of an epoch's steps, or as scaled up from the first `steps` of them."""
-    if _loaded.get("model") != model:
+    if _loaded.get("what") != (contender, model):
         _load_model(contender, threads, model, dataset)
     batches, started = _loaded["batches"][:steps], time.perf_counter()
     losses = [_loaded["step"](*batch) for batch in batches]

@@ -38,6 +38,8 @@ FORMATS: dict[str, tuple[str, dict[str, str]]] = {
     "encoder_pieces": (".2f", {}),
     "encoder_speed": (".1f", {"Size": ".0f"}),
     "explanations": ("+.2f", {"Prompt": ".0f", "Accounted": ".0f"}),
+    "gpu": (".4g", {}),
+    "gpu_epochs": (".1f", {}),
     "padding": (".1f", {}),
     "plus_accuracy": (".3f", {"Change": "+.4f"}),
     "plus_gaming": (".1f", {}),

@@ -39,7 +39,7 @@ def needs_gpu(config: Config) -> bool:
 
 
 def suits_gpu(config: Config) -> bool:
-    """ATT-LSTM has no cuDNN kernel, and a convolution is tuned anew for each width of batch."""
+    """ATT-LSTM has no cuDNN kernel, and cuDNN stops to tune a convolution for each new width."""
     variant = config.variant
     return needs_gpu(config) or (variant.cell in ("rnn", "gru", "lstm") and not variant.convolution)
 

@@ -38,11 +38,8 @@ class Layout(NamedTuple):
                 f"Using the cores, {at_a_time}, which is quicker for this run than the GPU. "
                 "The strategy `mirrored` would use the GPU."
             )
-        return (
-            f"Using the {self.placement}, {at_a_time}."
-            if self.placement
-            else f"Fitting {at_a_time}."
-        )
+        how = f"Using the {self.placement}," if self.placement else "Fitting"
+        return f"{how} {at_a_time}."
 
 
 def lay_out(folds: Folds, hardware: Hardware, jobs: int | None) -> Layout:

@@ -12,7 +12,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -56,19 +56,18 @@ class Pool:
         self._executor = loky.ProcessPoolExecutor(
             capacity, initializer=_set_up_worker, initargs=setting, env=self._environment
         )
+        # Tasks wait here, since loky prints a traceback if it is killed with a backlog of its own.
+        self._queue = ThreadPoolExecutor(capacity)
 
     def stop(self, kill: bool = False) -> None:
+        self._queue.shutdown(wait=not kill, cancel_futures=kill)
         self._executor.shutdown(kill_workers=kill)
 
     def capacity(self) -> int:
         return self._capacity
 
     def submit(self, task: Callable, *arguments: Any) -> Future:
-        try:
-            return self._executor.submit(task, *arguments)
-        except BrokenExecutor as error:
-            (failed := Future[Any]()).set_exception(error)
-            return failed
+        return self._queue.submit(lambda: self._executor.submit(task, *arguments).result())
 
     def map(self, task: Callable, items: Iterable) -> list:
         return [future.result() for future in [self.submit(task, item) for item in items]]

@@ -39,7 +39,7 @@ def test_a_failure_shows_in_the_status_and_the_table(command, stand_ins):
 
 def test_a_dry_run_lists_what_is_left_and_writes_nothing(command):
     arguments = "table2", SAMPLE, "--models=cnn", "--folds=0-2"
-    assert "rough relative costs on a CPU for 3" in command(*arguments, "--dry_run").out
+    assert "rough relative costs for 3" in command(*arguments, "--dry_run").out
     assert not Path("runs").exists()
     command(*arguments, "--folds=0")
     assert command(*arguments, "--dry_run").out.splitlines() == [
