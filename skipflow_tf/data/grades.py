@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from skipflow_tf.data.columns import submission_of
+from skipflow_tf.data.columns import student_names, submission_of
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.data.scores import label_key
 from skipflow_tf.errors import Question, SkipFlowError
@@ -69,14 +69,14 @@ def hand_back(
 
     going: dict[str, tuple[Row, str, str]] = {}
     noted = collections.defaultdict(list)
-    for row, mark in zip(rows, marks, strict=True):
+    for row, mark, name in zip(rows, marks, student_names(table), strict=True):
         comment = cell_text(as_written(row.cells.get(TEACHER_COMMENT))).strip()
         if mark is None:
-            noted["Left out, with no mark given or accepted"].append(row.number)
+            noted["Left out, with no mark given or accepted"].append(name)
         elif not book.has_student(row):
-            noted["Left out, with a mark but no row in the gradebook"].append(row.number)
+            noted["Left out, with a mark but no row in the gradebook"].append(name)
         elif book.has_grade(row) and not mark.is_given:
-            noted["Left out, since a prediction replaces no grade that is there"].append(row.number)
+            noted["Left out, since a prediction replaces no grade that is there"].append(name)
         else:
             grade = conversion.grade(mark.value, f"{table.name}, row {row.number}")
             key = cell_text(row.cells[book.key])
@@ -85,22 +85,24 @@ def hand_back(
                 rows_of = list_rows([first.number, row.number])
                 raise SkipFlowError(f"{table.name}, {rows_of}: {quoted(key)} has two marks.")
             if book.has_grade(row) and label_key(row.cells[book.grade]) != label_key(grade):
-                noted["The mark replaces a grade that is there"].append(row.number)
+                noted["The mark replaces a grade that is there"].append(name)
             if comment and not book.comment:
-                noted["The comment is left out, as the file has no column for it"].append(
-                    row.number
-                )
+                noted["The comment is left out, as the file has no column for it"].append(name)
 
     summary = [
         f"The file for {book.platform} has grades for {len(going):,} of {len(rows):,} students, in "
-        f"column {book.grade!r}.",
+        f'the column "{book.grade}".',
         conversion.described(),
-        *(f"{cause}: {list_rows(numbers)}." for cause, numbers in noted.items()),
+        *(f"{cause}: {_some(names)}." for cause, names in noted.items()),
     ]
     if book.platform == "Brightspace":
         summary.append("Brightspace shows imported grades to the students at once.")
     pairs = [(cell_text(mark), conversion.grade(mark)) for mark in conversion.marks]
     return Upload(book.platform, pairs, summary, len(going), book.upload(going.values()))
+
+
+def _some(names: list[str]) -> str:
+    return "; ".join(names[:10]) + (f"; and {len(names) - 10:,} more" if names[10:] else "")
 
 
 def _chosen_traits(table: Table, chosen: str | None) -> list[str]:

@@ -77,7 +77,7 @@ def test_moodle_gets_its_own_columns_and_only_the_decided_marks():
     assert header == importers.rows_of(MOODLE[1].read_bytes())[0] and first[-2] == "-"
     assert upload.conversion[::5] == [("1", "16.67"), ("6", "100")] and upload.count == 4
     assert "out of 6 becomes the same share of 100" in upload.summary[1]
-    assert upload.summary[2] == "Left out, with no mark given or accepted: rows 5, 6."
+    assert upload.summary[2] == "Left out, with no mark given or accepted: Di Roy; Ed Sun."
 
 
 CASES = {
@@ -138,8 +138,8 @@ def test_a_prediction_replaces_no_grade_and_a_persons_mark_says_that_it_does(sav
     upload = hand_back(marked(path, teacher_score=[None, 4], accepted_score=[1]), FIVE)
     assert importers.moodle(upload.content, german=True) == {"502": (8, "")}
     assert upload.summary[2:] == [
-        "Left out, since a prediction replaces no grade that is there: row 2.",
-        "The mark replaces a grade that is there: row 3.",
+        "Left out, since a prediction replaces no grade that is there: Jörg (Teilnehmer/in501).",
+        "The mark replaces a grade that is there: Jörg (Teilnehmer/in502).",
     ]
 
 
@@ -226,7 +226,7 @@ def test_a_student_whom_the_gradebook_lacks_is_reported(save):
     worksheet = save("w.csv", "\n".join(MOODLE[1].read_text().splitlines()[:5]))
     upload = hand_back(marked([MOODLE[0], worksheet], teacher_score=[3] * 5), FIVE)
     assert len(importers.moodle(upload.content)) == 4
-    assert upload.summary[2] == "Left out, with a mark but no row in the gradebook: row 6."
+    assert upload.summary[2] == "Left out, with a mark but no row in the gradebook: 4105."
 
 
 MOODLE_CLASS = marked(MOODLE, teacher_score=[3, 4])
