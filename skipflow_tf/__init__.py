@@ -39,16 +39,17 @@ _HOMES = {
 }
 
 
-def load(folder: str | os.PathLike) -> "Scorer | AcrossScorer":
+def load(folder: str | os.PathLike | None = None) -> "Scorer | AcrossScorer":
     """The scorer in a run's folder (the mean of its folds), a fold's, or a SavedModel's.
 
     A folder of runs for several prompts or traits gives one scorer for them all. A run across
     prompts gives something else, whose `needs_batch` is true, and whose `for_batch` makes a scorer.
+    So does no folder at all: that is the built-in scorer, for a class's English essays.
     """
     from skipflow_tf.serving import loading
     from skipflow_tf.storage.files import user_path
 
-    return loading.load(user_path(folder))
+    return loading.load(None if folder is None else user_path(folder))
 
 
 def __getattr__(name: str) -> Any:

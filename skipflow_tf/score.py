@@ -9,7 +9,6 @@ from absl import flags
 
 import skipflow_tf
 from skipflow_tf.commands import FILE_COLUMN_HELP, define_encoding, define_paths, launch
-from skipflow_tf.errors import SkipFlowError
 
 logger = logging.getLogger("skipflow_tf.score")
 
@@ -26,7 +25,7 @@ for name, default, meaning in [
         None,
         (
             "The folder that `run` wrote. It may also be one fold's folder, or one that holds a "
-            "run for each prompt or trait."
+            "run for each prompt or trait. [the built-in scorer, which learns from your marks]"
         ),
     ),
     ("output", "-", "A .csv, .tsv, .xlsx or .jsonl file. - is CSV on standard output."),
@@ -66,15 +65,16 @@ flags.DEFINE_float(
 )
 for name, meaning in {
     "scale": (
-        "The new prompt's possible scores, as lowest:highest (1:6), with a step (1:6:0.5), or "
-        "as labels from the lowest up (A1,A2,B1)."
+        "The possible scores, as lowest:highest (1:6), with a step (1:6:0.5), or as labels from "
+        "the lowest up (A1,A2,B1)."
     ),
     "pick_anchors": (
-        "Picks this many essays, such as 10, for a person to score, and marks them in a column "
+        "Picks this many more essays, such as 10, for a person to mark, and shows them in a column "
         "`anchor`."
     ),
     "anchor_column": (
-        "The column with a person's scores for a few essays. They place the others on the scale."
+        "The column with a person's marks, from which the other essays' scores are learnt. For "
+        "traits, list a column for each. [teacher_score]"
     ),
     "save_scorer": "A new folder, in which to keep the result as an ordinary scorer.",
 }.items():
@@ -82,13 +82,17 @@ for name, meaning in {
         flags.IntegerParser(lower_bound=1) if name == "pick_anchors" else flags.ArgumentParser()
     )
     flags.DEFINE(parser, name, None, meaning, FLAGS)
+flags.DEFINE_bool(
+    "guess_level",
+    False,
+    "Gives scores even with no marks. The whole class may then be too high or too low.",
+    flag_values=FLAGS,
+)
 
-_HEADINGS = {"scale": "For a new prompt, with a scorer from `run --across_prompts`"}
+_HEADINGS = {"scale": "For marking a class, with the built-in scorer or one across prompts"}
 
 
 def main() -> None:
-    if not FLAGS.model_dir:
-        raise SkipFlowError("Give the folder that a run wrote with --model_dir=DIR.")
     tally = skipflow_tf.score_file(**FLAGS.flag_values_dict())
     reasons = ", ".join(f"{name} {count:,}" for name, count in tally.advisories.most_common())
     logger.info(

@@ -23,7 +23,7 @@ logger = logging.getLogger("skipflow_tf.serve")
 
 FLAGS = flags.FlagValues()
 for name, default, meaning in [
-    ("model_dir", None, "The folder that `run` wrote, as for `score`."),
+    ("model_dir", None, "The folder that `run` wrote, as for `score`. [the built-in scorer]"),
     ("host", "127.0.0.1", "The address to listen on. Any but loopback needs SKIPFLOW_TOKEN."),
     ("model_name", DEFAULT_NAME, "The NAME in /v1/models/NAME:predict."),
     ("export", None, "Writes the scorer to this folder for TensorFlow Serving, and exits."),
@@ -40,8 +40,6 @@ for name, most, meaning in [
 
 
 def main() -> None:
-    if not FLAGS.model_dir:
-        raise SkipFlowError("Give the folder that a run wrote with --model_dir=DIR.")
     if not re.fullmatch(r"\w[\w.-]*", FLAGS.model_name, re.ASCII):
         raise SkipFlowError("--model_name may hold only letters, digits, _, - and a dot.")
     if FLAGS.export:

@@ -65,7 +65,7 @@ def test_the_score_reported_is_served_by_a_model_that_never_saw_the_prompt(resul
     others = train(past[past["task"] != "7"], tmp_path).scorer
     texts = past["essay"][past["task"] == "7"]
     scale = past["score"][texts.index].agg(["min", "max"]).tolist()
-    served = others.for_batch(texts[::-1], scale).score(texts)
+    served = others.for_batch(texts[::-1], scale, guess_level=True).score(texts)
     reported = result.predictions[result.predictions["prompt"] == 7]
     for name in ("raw_score", "low", "high"):
         np.testing.assert_allclose(served[name], reported[name], atol=1e-3)
@@ -115,7 +115,7 @@ def test_from_a_file_to_anchors_to_a_saved_scorer(result, new, tmp_path, caplog)
         return pd.read_csv(tmp_path / "out.csv")
 
     batch = pd.concat([new[:60], pd.DataFrame({"essay": [" "], "truth": [1]})], ignore_index=True)
-    guessed = score(batch, scale="1:12", pick_anchors=10)
+    guessed = score(batch, scale="1:12", pick_anchors=10, guess_level=True)
     assert "are a guess" in caplog.text
     tenths = (guessed["raw_score"].rank()[guessed["anchor"]] - 1) // 6
     assert sorted(tenths) == list(range(10))
@@ -149,8 +149,10 @@ def test_from_a_file_to_anchors_to_a_saved_scorer(result, new, tmp_path, caplog)
 @pytest.mark.parametrize(
     ("rows", "keywords", "message"),
     [
-        (30, {}, "Give the new prompt's scale"),
-        (19, {"scale": "1:6"}, "in.csv: The batch is too small.* 20 different essays.* 19"),
+        (30, {"anchor_column": "odd"}, "'odd': has marks. Give their scale"),
+        (30, {"guess_level": True}, "Give the scale"),
+        (30, {"scale": "1:6", "explain": True}, "no scores yet"),
+        (19, {"scale": "1:6"}, "in.csv: There are too few essays.* 20 different essays.* 19"),
         (30, {"scale": "1:6", "anchor_column": "empty"}, "'empty': has no scores"),
         (30, {"scale": "1:6", "anchor_column": "odd"}, "'odd', row 2: '9' is off the scale"),
         (30, {"scale": "1:6", "pick_anchors": 31}, "from 1 to 30"),
@@ -164,17 +166,14 @@ def test_scoring_refuses(result, new, tmp_path, rows, keywords, message):
     assert not (tmp_path / "o.csv").exists()
 
 
-def test_anchors_may_be_labels_and_are_doubted_if_they_defy_the_ranking(result, new, caplog):
+def test_it_scores_only_a_whole_class_with_marks(result, new):
     texts = new["essay"][:30]
     with pytest.raises(SkipFlowError, match="for_batch"):
         result.scorer.score(texts)
     with pytest.raises(SkipFlowError, match="no essay 30"):
         result.scorer.for_batch(texts, SCALE, {30: 2})
-    rows = result.scorer.pick_anchors(texts)
-    upside_down = {row: "low" if new["truth"][row] > 3 else "high" for row in rows}
-    scorer = result.scorer.for_batch(texts, "low,high", upside_down)
-    assert set(scorer.score(texts)["label"]) <= {"low", "high"}
-    assert "do not rise with the model's ranking" in caplog.text
+    with pytest.raises(SkipFlowError, match="no scores yet.*at least 5 marks"):
+        result.scorer.for_batch(texts, SCALE)
 
 
 def test_a_batch_larger_than_its_sample_is_all_measured(result, new, monkeypatch):
@@ -188,7 +187,7 @@ def test_a_batch_larger_than_its_sample_is_all_measured(result, new, monkeypatch
 def test_a_stray_in_the_batch_does_not_excuse_itself(result, datasets, new):
     strays = [datasets[0].essays.texts[0], " ".join(sorted(max(new["essay"], key=len).split()))]
     texts = [*strays, *new["essay"][:60]]
-    raised = result.scorer.for_batch(texts, SCALE).score(texts)["advisories"]
+    raised = result.scorer.read(texts).mark().scores["advisories"]
     assert "off_topic" in raised[0] and "gibberish" in raised[1]
     assert raised[2:].str.contains("off_topic|gibberish|repeti").sum() <= 3
 

@@ -9,7 +9,7 @@ from absl import flags
 
 from skipflow_tf.commands import launch
 
-from . import beyond_paper, figures, other_tables, rebuild, search, table2
+from . import beyond_paper, figures, marking, other_tables, rebuild, search, table2
 from .experiment import FIGURE2, FIGURE3, RECIPE_SEARCH, TABLE2, TABLE4, TRAIT_SWEEP
 from .sweeping import file_flags, sweep_flags
 
@@ -28,6 +28,8 @@ COMMANDS: dict[str, tuple[Run, Callable[[], flags.FlagValues]]] = {
     "recipes": (search.run_recipes, partial(sweep_flags, RECIPE_SEARCH)),
     "traits": (beyond_paper.run_traits, partial(sweep_flags, TRAIT_SWEEP)),
     "cross_prompt": (beyond_paper.run_cross_prompt, partial(file_flags, "cross_prompt")),
+    "marking": (marking.run_marking, marking.marking_flags),
+    "built_in": (marking.run_built_in, marking.built_in_flags),
     "rebuild": (rebuild.run_rebuild, rebuild.rebuild_flags),
 }
 

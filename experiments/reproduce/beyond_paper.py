@@ -1,6 +1,6 @@
 """Two tasks that later papers set on ASAP, beside their figures: traits, and new prompts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -186,20 +186,20 @@ def measure_new_prompts(datasets: Sequence[Dataset]) -> tuple[pd.DataFrame, pd.D
     known: dict = {}
     for trait, own in across_run.by_trait(datasets).items():
         tasks = across_run.read_tasks(own, known)
+        sizes = sorted(BATCH_SIZES * DRAWS) if trait in (None, OVERALL) else ()
         for task in tasks:
             whole += _rows(task, across_run.hold_out(task, tasks))
-            for drawn in _small_batches(task) if trait in (None, OVERALL) else ():
+            for drawn in small_batches(task, sizes):
                 small += _rows(drawn, across_run.hold_out(drawn, tasks))
     return pd.DataFrame(whole).sort_values("prompt", kind="stable"), pd.DataFrame(small)
 
 
-def _small_batches(task: "Task") -> Iterator["Task"]:
+def small_batches(task: "Task", sizes: Iterable[int]) -> Iterator["Task"]:
     from skipflow_tf.models.across.batch import read_batch
 
     essays, dice = task.dataset.essays, np.random.default_rng(0)
-    distinct = np.unique(task.batch.places, return_index=True)[1]
-    for size in np.repeat(BATCH_SIZES, DRAWS):
-        rows = dice.permutation(distinct[task.batch.places[distinct] >= 0])[:size]
+    for size in sizes:
+        rows = dice.permutation(task.batch.first_essays)[:size]
         ids, texts = tuple(essays.ids[row] for row in rows), tuple(essays.texts_at(rows))
         drawn = Essays(ids, texts, essays.scores[rows], essays.scale)
         dataset = task.dataset.with_essays(drawn)

@@ -15,6 +15,7 @@ import skipflow_tf
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.keywords import as_keywords
 from skipflow_tf.server import messages, uploads
+from skipflow_tf.server.classes import class_routes
 from skipflow_tf.server.guard import Admission, Guard
 from skipflow_tf.server.messages import StrictJson, refusal
 from skipflow_tf.server.predict import predict_routes
@@ -63,11 +64,6 @@ def create_app(
         """What one essay's score rests on, for each trait."""
         return StrictJson(await service.explain(body))
 
-    @app.post("/anchors")
-    async def anchors(body: messages.Essays) -> Response:
-        """For a scorer trained across prompts: which essays a person should score."""
-        return StrictJson(await service.pick_anchors(body))
-
     @app.post("/read")
     async def read(
         files: list[UploadFile],
@@ -102,6 +98,7 @@ def create_app(
     async def page() -> Response:
         return FileResponse(_STATIC / "index.html")
 
+    app.include_router(class_routes(service))
     app.include_router(predict_routes(service, model_name))
     app.mount("/static", StaticFiles(directory=_STATIC))
     if token:

@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse
 from skipflow_tf.readers import CellValue, cell_text
 from skipflow_tf.server.batching import Essay
 
+_MOST_TRAITS = 20
 NOT_UTF8 = "The body is not UTF-8."
 _EXAMPLE = "Libraries should stay open late, because many students have nowhere else to study."
 
@@ -61,6 +62,12 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class Mark(Body):
+    row: int = Field(description="The essay's position, from 0.")
+    mark: FiniteFloat | str = Field(description="The score or the label that a person gave it.")
+    trait: str | None = None
+
+
 class Essays(Body):
     model_config = ConfigDict(json_schema_extra={"examples": [{"texts": [_EXAMPLE]}]})
 
@@ -72,11 +79,12 @@ class Essays(Body):
         None, description="For texts that come from /read: each one's `reading`."
     )
     scale: str | None = Field(
-        None, description="For a scorer trained across prompts: the new prompt's, such as 1:6."
+        None, description="This and the rest are for marking a class. Its scale, such as 1:6."
     )
-    anchors: dict[int, FiniteFloat | str] = Field(
-        {}, description="For such a scorer: human scores, by the essay's position from 0."
-    )
+    traits: list[str] = Field([], max_length=_MOST_TRAITS, description="If each essay has several.")
+    marks: list[Mark] = Field([], fail_fast=True, description="In the order they were given.")
+    anchors: dict[int, FiniteFloat | str] = Field({}, description="Or the marks by position.")
+    guess_level: bool = Field(False, description="Gives scores even with no marks.")
 
     @model_validator(mode="before")
     @classmethod
@@ -91,6 +99,25 @@ class Essays(Body):
             if given is not None and len(given) != len(self.texts):
                 raise ValueError(f"`{name}` has {len(given)} items and `texts` {len(self.texts)}")
         return self
+
+    @model_validator(mode="after")
+    def _marks_have_traits(self) -> Self:
+        marked = {mark.trait for mark in self.marks} | ({None} if self.anchors else set())
+        if marked - set(self.traits) if self.traits else marked - {None}:
+            raise ValueError("Each mark's `trait` must be one of `traits`, if there are any")
+        return self
+
+    @property
+    def is_for_a_class(self) -> bool:
+        return any((self.scale, self.traits, self.marks, self.anchors, self.guess_level))
+
+    def marks_by_trait(self) -> dict[str | None, dict[int, float | str]]:
+        """Of two marks for one essay, the later counts."""
+        traits: list[str | None] = [*self.traits] or [None]
+        given = {trait: dict(self.anchors) for trait in traits}
+        for each in self.marks:
+            given[each.trait][each.row] = each.mark
+        return given
 
     def essays(self) -> list[Essay]:
         absent = [None] * len(self.texts)

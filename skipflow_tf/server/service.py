@@ -2,33 +2,38 @@
 
 import asyncio
 import functools
+import gc
 import hashlib
 import json
 import logging
 import logging.handlers
+import shutil
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from starlette.exceptions import HTTPException
 
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.data.scores import parse_scale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.keywords import as_keywords
+from skipflow_tf.models.across import FEWEST_ESSAYS, FEWEST_MARKS
 from skipflow_tf.readers.cells import advised
 from skipflow_tf.server.batching import Batcher, Essay, Results
 from skipflow_tf.server.messages import Essays, OneOfEssays, records
 from skipflow_tf.server.settings import Limits
+from skipflow_tf.serving.across import AcrossScorer
 from skipflow_tf.serving.advisories import PLAIN_WORDS
 from skipflow_tf.serving.scorer import Scorer
+from skipflow_tf.storage import scratch
 
 if TYPE_CHECKING:
-    from skipflow_tf.serving.across import AcrossScorer
+    from skipflow_tf.serving.marking import Marking, RankedClass
 
 _MOST_KEPT = 4
-_SECONDS_KEPT = 600
+_SECONDS_KEPT = 1200  # Since it was last used. A teacher may take a while over one essay.
 
 Result = TypeVar("Result")
 
@@ -41,22 +46,30 @@ class ForClass(NamedTuple):
 
 
 class Service:
-    def __init__(self, scorer: "Scorer | AcrossScorer", limits: Limits) -> None:
+    def __init__(self, scorer: Scorer | AcrossScorer, limits: Limits) -> None:
         self.scorer, self._limits = scorer, limits
         self.batcher = Batcher()
         self.scoring = functools.partial(_score, scorer)
         self.routes = scorer.routes if isinstance(scorer, Scorer) else []
-        self._classes = _RecentClasses()
+        self._classes, self._scorers = _Recent["RankedClass"](), _Recent[ForClass]()
         self._slow_work = ThreadPoolExecutor(1, "explaining")
+        self._marking = ThreadPoolExecutor(1, "marking")  # A mark waits for no slow work.
 
     def warm_up(self) -> None:
         """A model's first call takes seconds, which no request should wait for."""
         for route in self.routes:
             route.model().assess(["An essay."])
 
+    def warm_up_for_classes(self) -> None:
+        """Behind the page, which opens at once. TensorFlow loads while a teacher finds files."""
+        if isinstance(self.scorer, AcrossScorer):
+            self._slow_work.submit(self.scorer.read, map("Essay {}.".format, range(FEWEST_ESSAYS)))
+            self._slow_work.submit(gc.freeze)
+
     def description(self) -> dict[str, Any]:
         models = ", ".join(dict.fromkeys(route.card.model for route in self.routes))
-        models = models or "Trained across prompts"
+        is_built_in = isinstance(self.scorer, AcrossScorer) and self.scorer.is_built_in
+        models = models or ("The built-in scorer" if is_built_in else "Trained across prompts")
         scale_of = {
             (route.prompt, name): trait.scale
             for route in self.routes
@@ -66,12 +79,15 @@ class Service:
         return {
             "summary": f"{models}, on the scale {scales.pop()}" if len(scales) == 1 else models,
             "models": [
-                {"prompt": prompt, "trait": trait, "scale": _described(scale)}
+                {"prompt": prompt, "trait": trait, "scale": described(scale)}
                 for (prompt, trait), scale in scale_of.items()
             ],
             "prompt_column": self.scorer.prompt_column,
             "traits": self.scorer.traits,
             "needs_batch": self.scorer.needs_batch,
+            "built_in": is_built_in,
+            "fewest_essays": FEWEST_ESSAYS if self.scorer.needs_batch else 1,
+            "fewest_marks": FEWEST_MARKS if self.scorer.needs_batch else 0,
             "synthetic": self.scorer.synthetic,
             "advisories": PLAIN_WORDS,
             "max_essays": self._limits.essays,
@@ -103,53 +119,82 @@ class Service:
         scorer, _ = await self._scorer_for(body)
         return await self._aside(lambda: _explain(scorer, essays[body.row]))
 
-    async def pick_anchors(self, body: Essays) -> dict[str, Any]:
+    async def mark(self, body: Essays, reply: Callable[["Marking"], Result]) -> Result:
+        ranked = await self._ranked(body)
+        return await asyncio.wrap_future(self._marking.submit(lambda: reply(_mark(ranked, body))))
+
+    async def zipped(self, body: Essays) -> bytes:
+        await self._ranked(body)  # It refuses an ordinary scorer, whose folder is not for sharing.
+        scorer, _ = await self._scorer_for(body)
+        return await self._aside(lambda: _zipped(scorer))
+
+    async def _ranked(self, body: Essays) -> "RankedClass":
         self.check(essays := body.essays())
-        across, scale = self._across(body)
-        rows = await self._aside(lambda: across.pick_anchors(map(_text_of, essays)))
-        return {"rows": list(map(int, rows)), "scale": _described(scale)}
+        if not isinstance(across := self.scorer, AcrossScorer):
+            raise SkipFlowError(
+                "A class's `scale` and marks are only for the built-in scorer, or one that was "
+                "trained across prompts."
+            )
+        return await self._classes.get(
+            essays, lambda: self._aside(lambda: across.read(map(_text_of, essays)))
+        )
 
     async def _scorer_for(self, body: Essays) -> ForClass:
-        if isinstance(self.scorer, Scorer) and not (body.scale or body.anchors):
+        if isinstance(self.scorer, Scorer) and not body.is_for_a_class:
             return ForClass(self.scorer, [])
-        (across, scale), essays = self._across(body), body.essays()
+        ranked = await self._ranked(body)
 
         def make() -> Scorer:
-            return across.for_batch(map(_text_of, essays), scale, body.anchors)
+            scorer = (marking := _mark(ranked, body)).scorer(list(map(_text_of, body.essays())))
+            marking.warn()
+            return scorer
 
-        request = [essays, body.scale, body.anchors]
-        return await self._classes.get(request, lambda: self._aside(lambda: _with_notices(make)))
-
-    def _across(self, body: Essays) -> tuple["AcrossScorer", ScoreScale]:
-        if isinstance(self.scorer, Scorer):
-            raise SkipFlowError("`scale` and anchors are only for a scorer trained across prompts.")
-        if not body.scale:
-            raise SkipFlowError("This scorer was trained across prompts. Give a `scale`, as 1:6.")
-        return self.scorer, parse_scale(body.scale)
+        request = body.model_dump(exclude={"row"})
+        return await self._scorers.get(request, lambda: self._aside(lambda: _with_notices(make)))
 
     async def _aside(self, work: Callable[[], Result]) -> Result:
         return await asyncio.wrap_future(self._slow_work.submit(work))
 
 
-class _RecentClasses:
-    """Making a class's scorer takes seconds, and each explanation needs it again.
+class _Recent(Generic[Result]):
+    """Reading a class takes seconds, and each mark and each explanation needs it again.
 
     So the last few stay in memory for a while. They hold counts of words, and no essay.
     """
 
     def __init__(self) -> None:
-        self._kept: dict[bytes, ForClass] = {}
+        self._kept: dict[bytes, tuple[asyncio.Future[Result], asyncio.TimerHandle]] = {}
 
-    async def get(self, request: object, make: Callable[[], Awaitable[ForClass]]) -> ForClass:
+    async def get(self, request: object, make: Callable[[], Awaitable[Result]]) -> Result:
+        """Requests that come while it is being made wait for the same one."""
         key = hashlib.sha256(json.dumps(request).encode()).digest()
-        if not (found := self._kept.get(key)):
-            found = await make()
-            self._kept = dict([*self._kept.items(), (key, found)][-_MOST_KEPT:])
-            asyncio.get_running_loop().call_later(_SECONDS_KEPT, self._forget, key)
-        return found
+        made = self._forget(key) or asyncio.ensure_future(make())
+        if len(self._kept) == _MOST_KEPT:
+            self._forget(next(iter(self._kept)))
+        expiry = asyncio.get_running_loop().call_later(_SECONDS_KEPT, self._forget, key)
+        self._kept[key] = made, expiry
+        try:
+            return await asyncio.shield(made)
+        except Exception:
+            self._forget(key)  # Its traceback holds the essays.
+            raise
 
-    def _forget(self, key: bytes) -> None:
-        self._kept.pop(key, None)
+    def _forget(self, key: bytes) -> "asyncio.Future[Result] | None":
+        if key not in self._kept:
+            return None
+        made, expiry = self._kept.pop(key)
+        expiry.cancel()
+        return made
+
+
+def _mark(ranked: "RankedClass", body: Essays) -> "Marking":
+    return ranked.mark(body.scale or None, body.marks_by_trait(), body.guess_level)
+
+
+def _zipped(scorer: Scorer) -> bytes:
+    with scratch.folder() as own:
+        scorer.save(folder := Path(own, "scorer"))
+        return Path(shutil.make_archive(str(folder), "zip", own, folder.name)).read_bytes()
 
 
 def _with_notices(make: Callable[[], Scorer]) -> ForClass:
@@ -171,7 +216,7 @@ def _explain(scorer: Scorer, essay: Essay) -> dict[str, Any]:
     return explain(scorer, _text_of(essay), essay.prompt)
 
 
-def _score(scorer: "Scorer | AcrossScorer", essays: Sequence[Essay]) -> Results:
+def _score(scorer: Scorer | AcrossScorer, essays: Sequence[Essay]) -> Results:
     return records(scorer.score(map(_text_of, essays), [essay.prompt for essay in essays]))
 
 
@@ -180,5 +225,5 @@ def _text_of(essay: Essay) -> str:
     return advised(essay.text, *essay.reading.split(";")) if essay.reading else essay.text
 
 
-def _described(scale: ScoreScale) -> dict[str, Any]:
+def described(scale: ScoreScale) -> dict[str, Any]:
     return {"points": scale.points.tolist(), "labels": scale.labels}

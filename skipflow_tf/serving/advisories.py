@@ -70,6 +70,7 @@ PLAIN_WORDS = {
     "other_task": "The scorer seems to have learnt another task than this class was set, so do "
     "not use its scores.",
     "unknown_prompt": "The scorer has not learnt this essay's task, so it gives no score.",
+    "not_english": "This does not seem to be in English, so it has no score.",
     "unreadable": "The file could not be read, so it has no score.",
     "no_submission": "Nothing was handed in.",
     "same_name": "More than one student or file has this name, so a person must match the essay.",

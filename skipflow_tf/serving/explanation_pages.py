@@ -27,11 +27,11 @@ ESSAYS_A_PAGE = 100
 class ExplanationPages:
     """`STEM.html`, then `STEM_2.html`, and so on."""
 
-    def __init__(self, scorer: Scorer, folder: Path, stem: Path) -> None:
+    def __init__(self, scorer: Scorer, folder: Path | None, stem: Path) -> None:
         self._scorer, self._stem = scorer, stem
         self._coherence: Coherence | None = None
         with contextlib.suppress(SkipFlowError):  # Only a SkipFlow run or fold has the features.
-            self._coherence = Coherence(scorer, folder)
+            self._coherence = Coherence(scorer, folder) if folder else None
         self._waiting: list[dict[str, Any]] = []
         self.written: list[Path] = []
 

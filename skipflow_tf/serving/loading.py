@@ -3,23 +3,22 @@
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import KINDS
 from skipflow_tf.models.across import AcrossFolder
 from skipflow_tf.models.card import CARD_FILE, Card
 from skipflow_tf.models.kind import ScorerKind
+from skipflow_tf.serving.across import AcrossScorer
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.norms import read_norms
 from skipflow_tf.serving.scorer import Route, RunModel, Scorer
 from skipflow_tf.storage.run_folder import ENGINES, FoldFolder, RunFolder
 
-if TYPE_CHECKING:
-    from skipflow_tf.serving.across import AcrossScorer
 
-
-def load(folder: Path) -> "Scorer | AcrossScorer":
+def load(folder: Path | None) -> Scorer | AcrossScorer:
+    if folder is None:
+        return AcrossScorer.built_in()
     if not folder.is_dir():
         raise SkipFlowError(f"{folder}: no such folder. Give the folder that a run wrote.")
     run, marks = RunFolder(folder), ("saved_model.pb", CARD_FILE, *ENGINES)
@@ -34,8 +33,6 @@ def load(folder: Path) -> "Scorer | AcrossScorer":
         raise SkipFlowError(
             f"{folder}: holds several runs across prompts. Choose one: {_listed(found)}."
         )
-    from skipflow_tf.serving.across import AcrossScorer
-
     return AcrossScorer.open(AcrossFolder(found[0].path))
 
 

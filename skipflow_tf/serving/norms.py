@@ -125,13 +125,15 @@ def fit_norms(
     return fitted
 
 
-def norms_of_batch(engine: Engine, texts: list[str], scale: ScoreScale) -> Norms:
+def norms_of_batch(engine: Engine, texts: list[str], scales: Sequence[ScoreScale]) -> list[Norms]:
     """For essays that no rater scored, none of them blank. The engine's scores band them."""
-    texts = texts[:_MOST_ESSAYS]
-    raw, measures = engine.read(texts).raw_score[:, 0].astype(float), measure(texts)
-    versions = _edited(texts)
-    edits = _moves(measure(versions), engine.read(versions).raw_score[:, 0])
-    return _regressed(measures, raw, edits, [1.0, 0.0]).with_bands(measures, raw, raw, scale)
+    texts, versions, fitted = texts[:_MOST_ESSAYS], _edited(texts), []
+    measures, of_versions = measure(texts), measure(versions)
+    scores = (engine.read(each).raw_score.T.astype(float) for each in (texts, versions))
+    for scale, raw, edited in zip(scales, *scores, strict=True):
+        norms = _regressed(measures, raw, _moves(of_versions, edited), [1.0, 0.0])
+        fitted.append(norms.with_bands(measures, raw, raw, scale))
+    return fitted
 
 
 def write_norms(folder: Path, norms: Sequence[Norms | None]) -> None:

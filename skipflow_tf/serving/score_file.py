@@ -9,7 +9,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,7 @@ from skipflow_tf.readers import (
 )
 from skipflow_tf.serving import loading
 from skipflow_tf.serving.advisories import told_once
+from skipflow_tf.serving.class_table import ClassOptions, score_class
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.storage.files import user_path
 from skipflow_tf.text.batches import batched
@@ -50,7 +51,7 @@ class Tally:
 
 @from_python
 def score_file(
-    model_dir: str | os.PathLike,
+    model_dir: str | os.PathLike | None = None,
     input: str | os.PathLike | Sequence[str | os.PathLike] = "-",
     output: str | os.PathLike = "-",
     *,
@@ -66,10 +67,12 @@ def score_file(
     pick_anchors: int | None = None,
     anchor_column: str | None = None,
     save_scorer: str | os.PathLike | None = None,
+    guess_level: bool = False,
 ) -> Tally:
     """What `skipflow score` does, a batch at a time. Returns how many essays need review.
 
-    `scale` and the keywords after it are for a scorer that was trained across prompts.
+    `scale` and the keywords after it are for a scorer that was trained across prompts, such as
+    the built-in one, which is used if there is no `model_dir`.
     """
     is_share = isinstance(review_share, int | float) and 0 <= review_share <= 1
     if review_share is not None and not is_share:
@@ -81,32 +84,33 @@ def score_file(
     stem = named.parent / f"{named.stem}_explained"
     earlier_pages = _pages_at(stem) if explain else []
     for path in (output, *earlier_pages):
-        check_output(str(path), [*inputs, model_dir], overwrite)
+        check_output(str(path), [*inputs, *filter(None, [model_dir])], overwrite)
 
     table = open_table(inputs, encoding, file_column)
     if id_column:
         require_column(table, id_column, "id_column")
-    loaded = loading.load(folder := user_path(model_dir))
+    loaded = loading.load(folder := None if model_dir is None else user_path(model_dir))
     if prompt_column and not loaded.prompt_column:
-        raise SkipFlowError(f"--prompt_column has no effect: {model_dir} has one model.")
+        raise SkipFlowError("--prompt_column has no effect: this scorer has one model.")
     if loaded.synthetic:
         logger.warning("warning: this model learnt from the synthetic sample, not real essays.")
-    if isinstance(loaded, Scorer):
-        given = {"scale": scale, "pick_anchors": pick_anchors, "anchor_column": anchor_column}
-        _check_ordinary(loaded, model_dir, given | {"save_scorer": save_scorer})
-        scorer, text_column = loaded, find_text_column(table, text_column)
-    else:
-        _check_new_prompt(scale, save_scorer)
-        text_column = find_text_column(table, text_column)
-        scorer, table = loaded.for_table(
-            table, text_column, scale or "", anchor_column, pick_anchors
-        )
-    if scorer.prompt_column:
+    if loaded.prompt_column:
         prompt_column = require_column(
-            table, prompt_column or scorer.prompt_column, "prompt_column"
+            table, prompt_column or loaded.prompt_column, "prompt_column"
         )
+    options, advice = ClassOptions(scale, anchor_column, pick_anchors, guess_level), ""
+    if isinstance(loaded, Scorer):
+        _check_ordinary(loaded, model_dir, vars(options) | {"save_scorer": save_scorer})
+        scorer, text_column = loaded, find_text_column(table, text_column)
+        batches = _scored(scorer, table, text_column, prompt_column)
+        added = list(scorer.score([]).columns)
+    else:
+        _check_unused(save_scorer)
+        text_column = find_text_column(table, text_column)
+        marked = score_class(loaded, table, text_column, options, bool(explain or save_scorer))
+        batches, added = [(marked.rows, marked.scores)], list(marked.scores.columns)
+        scorer, advice = cast(Scorer, marked.scorer), marked.advice
 
-    batches = _scored(scorer, table, text_column, prompt_column)
     if review_share is not None:
         batches = _within_share(batches, review_share)
     if explain:
@@ -119,15 +123,12 @@ def score_file(
         prompt = row.cells[prompt_column] if prompt_column else None
         pages.add(name, text_in(row.cells[text_column]), scored, prompt)
 
-    added, target = list(scorer.score([]).columns), "-" if output == "-" else Path(output)
+    target = "-" if output == "-" else Path(output)
     tally = _write(batches, target, table.columns, added, add_page if explain else None)
     if explain:
         pages.finish(earlier_pages)
-    if pick_anchors:
-        logger.info(
-            "Have a person score the essays whose `anchor` is true, in a new column. Then score "
-            "that file, and name the column in --anchor_column."
-        )
+    if advice:
+        logger.info(advice)
     if save_scorer:
         scorer.save(user_path(save_scorer))
         logger.info(f"Saved this prompt's scorer in {save_scorer}.")
@@ -135,7 +136,7 @@ def score_file(
 
 
 def _check_ordinary(scorer: Scorer, folder: object, for_new_prompts: dict[str, object]) -> None:
-    if given := [name for name, value in for_new_prompts.items() if value is not None]:
+    if given := [name for name, value in for_new_prompts.items() if value not in (None, False)]:
         raise SkipFlowError(
             f"--{given[0]} is for a scorer from --across_prompts, and {folder} is an ordinary one, "
             "with a scale of its own."
@@ -147,12 +148,7 @@ def _check_ordinary(scorer: Scorer, folder: object, for_new_prompts: dict[str, o
         )
 
 
-def _check_new_prompt(scale: ScaleLike | None, save_scorer: str | os.PathLike | None) -> None:
-    if scale is None:
-        raise SkipFlowError(
-            "This scorer was trained across prompts. Give the new prompt's scale, as in "
-            "--scale=1:6."
-        )
+def _check_unused(save_scorer: str | os.PathLike | None) -> None:
     folder = user_path(save_scorer) if save_scorer else None
     if folder and folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise SkipFlowError(f"{folder}: is in use. Give --save_scorer a new or empty folder.")

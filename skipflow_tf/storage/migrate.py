@@ -37,8 +37,8 @@ def config_from_1(stored: dict[str, Any]) -> dict[str, Any]:
     """A run's config.json, or across.json."""
     text_rules = int(stored["versions"]["skipflow_tf"] != "0.1.0")
     config = {"report": None} | stored | {"text_rules": text_rules}
-    if "settings" not in stored:  # A run across prompts has none.
-        return config
+    if "settings" not in stored:  # A run across prompts, whose anchors set only level and spread.
+        return config | {"fitted": {**stored["fitted"], "variances": None}}
     settings, unnamed = stored["settings"], unnamed_settings(stored["model"], stored["settings"])
     checksums = dict.fromkeys(("code_checksum", "helpers_checksum", "inputs_checksum"))
     changed = {

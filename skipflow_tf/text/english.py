@@ -8,6 +8,15 @@ from skipflow_tf.storage.files import read_word_list
 # Not a name, a tag such as @CAPS1, or a part of a contraction: the word list cannot judge those.
 PLAIN_WORD = re.compile(r"(?<![\w@'’])[a-z]+(?![\w'’])")
 NOT_ENGLISH = 0.25  # The share of the median essay's words that are not in the word list.
+_LONGER_WORD = re.compile(r"(?<![\w@])[^\W\d_]{3,}")  # Many languages share the shorter ones.
+_FEWEST_WORDS, _COMMON_COUNT = 8, 10
+
+
+def is_another_language(text: str) -> bool:
+    """Whether under half of its words are common in English. Poor spellers' essays have more."""
+    words, counts = _LONGER_WORD.findall(text.lower()), word_counts()
+    common = sum(counts.get(word, 0) >= _COMMON_COUNT for word in words)
+    return len(words) >= _FEWEST_WORDS and common < len(words) / 2
 
 
 @functools.cache

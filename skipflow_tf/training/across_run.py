@@ -15,13 +15,15 @@ import pandas as pd
 
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.across import NAME, AcrossFolder
+from skipflow_tf.models.across import ANCHORS, NAME, AcrossFolder
 from skipflow_tf.models.across.batch import Batch, read_batch
-from skipflow_tf.models.across.model import ANCHORS, AcrossModel, Lesson
+from skipflow_tf.models.across.learning import Learner, to_mark
+from skipflow_tf.models.across.model import AcrossModel, Lesson
 from skipflow_tf.readers import TEXT_RULES
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
-from skipflow_tf.serving.across import MODEL_KEY, trait_card
+from skipflow_tf.serving.across import MODEL_KEY
+from skipflow_tf.serving.marking import trait_card
 from skipflow_tf.serving.scorer import SCORES, judge
 from skipflow_tf.storage.run_folder import FORMAT_VERSION, report_inputs
 from skipflow_tf.training.fold import defined, qwk_of
@@ -153,21 +155,25 @@ def read_tasks(datasets: Sequence[Dataset], known: dict[tuple[str, ...], Batch])
 
 def hold_out(task: Task, tasks: Sequence[Task]) -> dict[int, Trial]:
     """By the number of anchors: with none, and with those that `pick_anchors` chooses."""
-    others = [other for other in tasks if other.dataset.prompt != task.dataset.prompt]
-    model = AcrossModel.fit([other.lesson for other in others])
-    return {
-        0: _try_on(model, task, []),
-        ANCHORS: _try_on(model, task, model.pick_anchors(task.batch)),
-    }
+    learner = learner_for(task, tasks)
+    return {n: try_on(learner, task, to_mark(learner.standing, [], n)) for n in _PREFIXES}
 
 
-def _try_on(model: AcrossModel, task: Task, anchors: list[int]) -> Trial:
+def learner_for(task: Task, tasks: Sequence[Task]) -> Learner:
+    """With a model that learnt from the other prompts alone."""
+    others = [other.lesson for other in tasks if other.dataset.prompt != task.dataset.prompt]
+    return Learner(AcrossModel.fit(others), task.batch)
+
+
+def try_on(learner: Learner, task: Task, marked: list[int]) -> Trial:
+    """`marked` are rows of the batch. If they cannot set the scale, the guess counts."""
     essays, batch, scale = task.dataset.essays, task.batch, task.dataset.essays.scale
-    level = model.level(batch, scale, {row: essays.scores[row] for row in anchors})
-    raw = model.raw_scores(batch, scale, level)
-    judged = judge(raw, trait_card(scale, level))
+    anchors = batch.first_essays[marked].tolist()
+    fit = learner.fit(scale, list(zip(marked, essays.scores[anchors], strict=True)))
+    raw = batch.of_essays(scale.from_unit(fit.fractions(batch.penalties())))
+    judged = judge(raw, trait_card(scale, fit))
 
-    rows = np.flatnonzero(~np.isin(batch.places, [-1, *batch.places[anchors]]))
+    rows = np.flatnonzero(~np.isin(batch.places, [-1, *marked]))
     human, low, high = essays.scores[rows], judged["low"][rows], judged["high"][rows]
     with np.errstate(invalid="ignore"):  # NaN if either does not vary.
         correlation = np.corrcoef(human, raw[rows])[0, 1]

@@ -39,7 +39,7 @@ def with_an_encoder(fixture):
 
 def for_a_new_prompt(fixture):
     folder = fixture("tmp_path") / "new_prompt"
-    skipflow_tf.load(fixture("across_run")).for_batch(CLASS, "1:6").save(folder)
+    skipflow_tf.load(fixture("across_run")).for_batch(CLASS, "1:6", guess_level=True).save(folder)
     return folder
 
 
@@ -124,14 +124,17 @@ def test_every_way_in_gives_the_same_score(kind, request, tmp_path):
 
 def test_a_scorer_across_prompts_ranks_a_class_alike_whichever_way_it_comes(across_run, tmp_path):
     essays = ESSAYS + CLASS[len(ESSAYS) :]
-    body = {"texts": essays, "scale": "1:6"}
+    body = {"texts": essays, "scale": "1:6", "guess_level": True}
+    flags = f"--model_dir={across_run} --scale=1:6 --guess_level"
     with posting(across_run) as post:
         ways = {
-            "score": by_the_command(f"--model_dir={across_run} --scale=1:6", tmp_path, essays),
+            "score": by_the_command(flags, tmp_path, essays),
             "/score": post("/score", json=body)["scores"],
+            "/class": post("/class", json=body)["scores"],
             "/read": as_the_page_does(post, tmp_path / "new.csv", body),
         }
-    assert_same(ways, skipflow_tf.load(across_run).for_batch(essays, "1:6").score(essays))
+    scorer = skipflow_tf.load(across_run).for_batch(essays, "1:6", guess_level=True)
+    assert_same(ways, scorer.score(essays))
 
 
 @pytest.mark.parametrize("kind", ["network", "plus", "traits", "new_prompt"])

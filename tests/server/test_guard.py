@@ -26,7 +26,14 @@ def test_a_token_guards_all_but_the_pages(client_of, scorer):
     client = client_of(scorer, token=TOKEN)
     for wrong in ("", TOKEN, f"Basic {TOKEN}", f"Bearer {TOKEN}x", "Bearer é".encode()):
         assert client.post("/score", json=BODY, headers={"Authorization": wrong}).status_code == 401
-    for path in ("/read", "/sheet", "/explain", "/anchors", "/v1/models/skipflow:predict"):
+    for path in (
+        "/read",
+        "/sheet",
+        "/explain",
+        "/anchors",
+        "/class",
+        "/v1/models/skipflow:predict",
+    ):
         assert client.post(path).status_code == 401
     assert client.get("/scorer").status_code == 401
     for path in ("/", "/static/main.js", "/health", "/docs"):

@@ -9,6 +9,11 @@ from skipflow_tf.storage.run_folder import RunFolder
 
 NAME = "across_prompts"
 UNANCHORED = f"{NAME} (level guessed)"  # What a batch's scorer is called if it had no anchors.
+FEATURES = 44  # 11 of size, 27 of style, and 3 likenesses for each of words and characters.
+FEWEST_ESSAYS = 20
+FEWEST_MARKS = 5
+ANCHORS = 10  # How many marks a person is asked for at first.
+BUILT_IN = Path(__file__).with_name("english.json")  # `experiments/cross_prompt.sh` writes it.
 
 
 class AcrossFolder(RunFolder):

@@ -1,12 +1,15 @@
 """One prompt's essays, each measured against the others. No score takes part."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
 
 from skipflow_tf.backend import tf
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.across import FEWEST_ESSAYS
 from skipflow_tf.models.kind import MAX_CHARACTERS
 from skipflow_tf.models.plus.basis import Arrays, Basis, FeatureTable
 from skipflow_tf.models.plus.engine import Blend
@@ -16,10 +19,9 @@ from skipflow_tf.text.batches import in_batches
 from skipflow_tf.text.graph import row_sums
 from skipflow_tf.text.mending import mend
 
-FEWEST_ESSAYS = 20
 MOST_ESSAYS = 3000  # A larger batch is measured against a sample of this many.
-FEATURES = 44  # 11 of size, 27 of style, and 3 likenesses for each of words and characters.
 LIKENESS_WEIGHT = 0.3  # Of each likeness, where all of size has 1, and all of style.
+THEMES = 100
 
 _DENSE, _SPARSE = ("size", "style"), ("words", "characters")
 _LENGTH, _SENTENCE_LENGTH = 0, 7  # Columns of size and of style.
@@ -32,10 +34,22 @@ class Batch:
     """Arrays have a row for each distinct essay that has words."""
 
     places: np.ndarray  # Each given essay's row in the others, or -1 if it cannot be scored.
-    table: np.ndarray  # [rows, FEATURES], each column with a mean of 0.
+    # Each is [rows, columns], and each column has a mean of 0. See `Yardstick`.
+    blocks: dict[str, np.ndarray]
     repeated: np.ndarray  # The share of an essay's 4-grams that repeat an earlier one.
     words: np.ndarray
     log_length: float  # The essays' mean.
+
+    @property
+    def table(self) -> np.ndarray:
+        """[rows, FEATURES]: the only block whose columns mean the same in every batch."""
+        return self.blocks["table"]
+
+    @property
+    def first_essays(self) -> np.ndarray:
+        """[rows]: the position of the first essay that has each."""
+        rows, firsts = np.unique(self.places, return_index=True)
+        return firsts[rows >= 0]
 
     def of_essays(self, values: np.ndarray) -> np.ndarray:
         """[rows] -> [essays], with NaN for those that cannot be scored."""
@@ -46,24 +60,25 @@ class Batch:
         deviation = (self.table @ weights).std()
         return weights / deviation if deviation > 1e-6 else 0 * weights
 
-    def penalties(self, spread: float) -> np.ndarray:
+    def penalties(self) -> np.ndarray:
+        """[rows], in deviations of the scores."""
         suspicions = np.outer(self.repeated, np.equal(GUARDS, "repetition")).astype(np.float32)
-        return Guards(self.ramps(spread)).penalty(suspicions).numpy()
+        return Guards(self.ramps()).penalty(suspicions).numpy()
 
-    def ramps(self, spread: float) -> dict[str, np.ndarray]:
+    def ramps(self) -> dict[str, np.ndarray]:
         """The guard against repetition. The others would have to learn from this prompt."""
         rule, is_on = RULES["repetition"], np.equal(GUARDS, "repetition")
         threshold = max(rule.least_threshold, float(np.quantile(self.repeated, _UNREPEATED)))
-        cost, gap = rule.cost * spread, _DOUBLED - rule.least_threshold
+        cost, gap = rule.cost, _DOUBLED - rule.least_threshold
         ramp = {"thresholds": threshold, "slopes": cost / gap, "limits": MOST_COSTS * cost}
         return {name: value * is_on for name, value in ramp.items()}
 
 
 class _LinearBasis(Basis):
-    """A radial kernel's landmarks belong to one prompt, so size and style are taken as they are."""
+    """A radial kernel's landmarks belong to one prompt, so style is also taken as it is."""
 
     def dense_blocks(self, features: Features) -> dict[str, tf.Tensor]:
-        return {name: self._standardised(features, name) for name in _DENSE}
+        return super().dense_blocks(features) | {"style": self._standardised(features, "style")}
 
     def matrices(self, parts: Sequence[Features]) -> dict:
         blocks = self.views(FeatureTable.of(parts))
@@ -73,9 +88,15 @@ class _LinearBasis(Basis):
 class Yardstick:
     """What is usual in a batch. It puts any essay, a later one too, on the batch's footing.
 
-    With an essay's tf-idf vector x, a likeness is x · Σᵢ qᵢ xᵢ over the batch's essays i. For q = 1
-    that is how typical its wording is. For q = standardised size or sentence length, it is how
-    like the wording of the fuller essays, or of those whose sentences run on.
+    It gives three blocks, all linear in what `plus` reads:
+
+    table    Size, style and six likenesses. With an essay's tf-idf vector x, a likeness is
+             x · Σᵢ qᵢ xᵢ over the batch's essays i. For q = 1 that is how typical its wording is.
+             For q = standardised size or sentence length, it is how like the wording of the fuller
+             essays, or of those whose sentences run on.
+    surface  `plus`'s radial kernel on size and style.
+    themes   x along the directions in which the batch's wording varies most, each weighted by its
+             singular value. What many essays share is then learnt from few marks.
     """
 
     def __init__(self, parts: Sequence[Features]) -> None:
@@ -98,27 +119,58 @@ class Yardstick:
             scale = trust * _inverse_deviations(blocks[name] @ sums)
             self._on_ngrams[name] = LIKENESS_WEIGHT * scale * sums
             self._on_dense[name] = LIKENESS_WEIGHT * (1 - trust) * to_q
-        self._means = self._uncentred(blocks).mean(axis=0)
 
-    def table(self, features: Features) -> np.ndarray:
-        return self._uncentred(self._basis.matrices([features])) - self._means
+        self._shared = np.flatnonzero(np.concatenate([self._basis[f"{n}_idf"] for n in _SPARSE]))
+        self._on_themes = _themes(self._wording(blocks))  # [shared n-grams, themes]
+        self._means = {name: x.mean(axis=0) for name, x in self._uncentred(blocks).items()}
 
-    def blend(self, weights: np.ndarray, mean: float, ramps: dict[str, np.ndarray]) -> Blend:
-        """`mean + table @ weights`, as a model that reads one essay at a time."""
-        dense, *likenesses = np.split(weights, [-6, -3])
-        arrays = {"intercept": mean - self._means @ weights, "severity": 1}
-        for name, own in zip(_SPARSE, likenesses, strict=True):
-            arrays[name], dense = self._on_ngrams[name] @ own, dense + self._on_dense[name] @ own
+    def blocks(self, features: Features) -> dict[str, np.ndarray]:
+        uncentred = self._uncentred(self._basis.matrices([features]))
+        return {name: block - self._means[name] for name, block in uncentred.items()}
+
+    def blend(
+        self,
+        weights: Mapping[str, np.ndarray],
+        intercept: np.ndarray,
+        severity: np.ndarray,
+        ramps: dict[str, np.ndarray],
+    ) -> Blend:
+        """`intercept + Σ block @ weights`, as a model that reads one essay at a time.
+
+        The last axis of the weights, the intercept and the severity is for traits.
+        """
+        intercept = intercept - sum(self._means[name] @ own for name, own in weights.items())
+        arrays = {"intercept": intercept, "severity": severity, "surface": weights["surface"]}
+        on_wording = np.zeros((len(_SPARSE) * BUCKETS, len(intercept)))
+        on_wording[self._shared] = self._on_themes @ weights["themes"]
+        dense, *likenesses = np.split(weights["table"], [-6, -3])
+        for name, own, themes in zip(_SPARSE, likenesses, np.split(on_wording, 2), strict=True):
+            arrays[name] = self._on_ngrams[name] @ own + themes
+            dense = dense + self._on_dense[name] @ own
         arrays["size"], arrays["style"] = np.split(dense, [self._basis["size_mean"].shape[0]])
         unlearnt = {"bigram_odds": np.zeros(BUCKETS), "sentence_weights": np.zeros((BUCKETS, 4))}
         guards = Guards({**ramps, **unlearnt, "filler_bias": 0, "filler_alarm": np.inf})
-        one_trait = {name: np.expand_dims(values, -1) for name, values in arrays.items()}
-        return Blend(None, self._basis, Arrays(one_trait), guards, turned=np.array([False]))
+        return Blend(None, self._basis, Arrays(arrays), guards, np.zeros(len(intercept), bool))
 
-    def _uncentred(self, blocks: dict) -> np.ndarray:
+    def _uncentred(self, blocks: dict) -> dict[str, np.ndarray]:
         dense = np.hstack([blocks[name] for name in _DENSE])
         alike = (blocks[n] @ self._on_ngrams[n] + dense @ self._on_dense[n] for n in _SPARSE)
-        return np.hstack([dense, *alike])
+        return {
+            "table": np.hstack([dense, *alike]),
+            "surface": blocks["surface"].astype(float),
+            "themes": (self._wording(blocks) @ self._on_themes).astype(float),
+        }
+
+    def _wording(self, blocks: dict) -> sparse.csr_array:
+        return sparse.hstack([blocks[name] for name in _SPARSE], "csr")[:, self._shared]
+
+
+def _themes(wording: sparse.csr_array) -> np.ndarray:
+    if not wording.shape[1]:  # No two essays have anything in common.
+        return np.zeros((0, 1))
+    _, values, directions = randomized_svd(wording, THEMES, n_iter=1, random_state=0)
+    # The matrix is not centred, so its first direction is the typical wording, and outweighs all.
+    return directions.T * np.minimum(values, values[:2].min())
 
 
 def read_batch(texts: Sequence[str]) -> tuple[Batch, Yardstick]:
@@ -126,16 +178,16 @@ def read_batch(texts: Sequence[str]) -> tuple[Batch, Yardstick]:
     distinct = sorted({text for text in texts if _has_words(text)})
     if len(distinct) < FEWEST_ESSAYS:
         raise SkipFlowError(
-            f"The batch is too small: each essay is placed among the others on its prompt, which "
-            f"takes at least {FEWEST_ESSAYS} different essays, and there are {len(distinct)}."
+            f"There are too few essays. Each is placed among the others on its task, which takes "
+            f"at least {FEWEST_ESSAYS} different essays, and there are {len(distinct)}."
         )
     distinct = [distinct[row] for row in np.random.default_rng(0).permutation(len(distinct))]
     as_read = list(map(mend, distinct))
     sample = list(map(read_features, in_batches(as_read[:MOST_ESSAYS])))
     yardstick = Yardstick(sample)
-    tables = list(map(yardstick.table, sample))
+    parts = list(map(yardstick.blocks, sample))
     if rest := as_read[MOST_ESSAYS:]:
-        tables += [yardstick.table(read_features(some)) for some in in_batches(rest)]
+        parts += [yardstick.blocks(read_features(some)) for some in in_batches(rest)]
 
     repeated, words = [], []
     for structure in map(LazyStructure, in_batches(as_read)):
@@ -144,8 +196,9 @@ def read_batch(texts: Sequence[str]) -> tuple[Batch, Yardstick]:
     place_of = {text: row for row, text in enumerate(distinct)}
     places = np.array([place_of.get(text, -1) for text in texts])
     log_length = float(np.concatenate([part.size[:, _LENGTH] for part in sample]).mean())
-    table, shares, counts = map(np.concatenate, (tables, repeated, words))
-    return Batch(places, table, shares, counts, log_length), yardstick
+    blocks = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    shares, counts = map(np.concatenate, (repeated, words))
+    return Batch(places, blocks, shares, counts, log_length), yardstick
 
 
 def _has_words(text: str) -> bool:

@@ -41,6 +41,7 @@ class Prompt(NamedTuple):
 class Level(NamedTuple):
     mean: float
     spread: float
+    correlation: float
     margin: float  # COVERAGE of the human scores are expected within this of the raw score.
 
 
@@ -68,9 +69,8 @@ def level_of(
     # The expected QWK, 2 ρ σ s / (σ² + s² + doubt), is greatest at this spread s.
     spread = (expected(sigma) ** 2 + doubt) ** 0.5
     squared_error = doubt + spread**2 + expected(sigma**2 - 2 * rho * sigma * spread)
-    return Level(
-        mean, spread, statistics.NormalDist().inv_cdf(0.5 + COVERAGE / 2) * squared_error**0.5
-    )
+    margin = statistics.NormalDist().inv_cdf(0.5 + COVERAGE / 2) * squared_error**0.5
+    return Level(mean, spread, expected(rho), margin)
 
 
 def _usual_mean(prompts: Sequence[Prompt]) -> tuple[float, float]:

@@ -49,6 +49,6 @@ def test_a_single_score_on_which_1_is_best_pays_no_penalty():
 def test_across_prompts_repetition_costs_only_where_high_is_best(sign, tmp_path):
     table = pd.DataFrame({"essay": TEXTS, "score": sign * MERIT, "task": ["a", "b"] * 60})
     keywords = {"prompt_column": "task", "across_prompts": True, "output_dir": tmp_path}
-    scorer = skipflow_tf.train(table, **keywords).scorer.for_batch(TEXTS, "1:6")
+    scorer = skipflow_tf.train(table, **keywords).scorer.for_batch(TEXTS, "1:6", guess_level=True)
     padded = TEXTS[0] + "".join(f" It is a very good and fine idea number {n}." for n in range(30))
     assert (scorer.score([padded])["penalty"][0] > 0) == (sign > 0)

@@ -1,0 +1,183 @@
+"""The built-in scorer, and what a person's marks do to a class's scores."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import skipflow_tf
+from reproduce import marking as experiment
+from skipflow_tf import SkipFlowError
+from skipflow_tf.models.across import BUILT_IN, learning
+
+pytestmark = pytest.mark.slow
+
+GERMAN = pd.read_csv(Path(__file__).parents[1] / "inputs/tables/german_made_up.csv")["text"]
+BLANK, FOREIGN, STUB = 90, 91, 92
+SCORES = ["score", "raw_score", "low", "high"]
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return skipflow_tf.load_asap("sample", prompt=2).essays
+
+
+@pytest.fixture(scope="module")
+def texts(sample):
+    return [*sample.texts[:90], " ", GERMAN[0], "Sorry, I did not have time to do this."]
+
+
+@pytest.fixture(scope="module")
+def ranked(texts):
+    return skipflow_tf.load().read(texts)
+
+
+@pytest.fixture(scope="module")
+def truth(sample):
+    return sample.scores[:90]
+
+
+@pytest.fixture(scope="module")
+def ten(ranked, truth):
+    return {row: truth[row] for row in ranked.mark().next}
+
+
+def test_its_numbers_still_fit_the_features():
+    stored = json.loads(BUILT_IN.read_text())
+    found = experiment.probe(skipflow_tf.load().model)
+    assert found == pytest.approx(stored["probe"], abs=2e-3), "Run experiments/built_in.sh."
+    assert stored["text_rules"] == skipflow_tf.readers.TEXT_RULES
+
+
+def test_with_no_marks_it_ranks_and_gives_no_scores(ranked, truth):
+    marking = ranked.mark("1:6")
+    scores = marking.scores
+    assert scores[[*SCORES, "penalty", "final_score"]].isna().all(axis=None)
+    assert scores["rank"][:90].corr(pd.Series(truth)) < -0.6
+    assert scores["rank"].isna().to_numpy().nonzero()[0].tolist() == [BLANK, FOREIGN]
+    assert scores["advisories"][[BLANK, FOREIGN]].tolist() == ["blank", "not_english"]
+    assert "at least 5 marks" in str(marking)
+    assert ranked.mark("1:6", guess_level=True).scores["score"][:90].notna().all()
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda marks: dict(list(marks.items())[:4]), "too_few_marks"),
+        (lambda marks: dict.fromkeys(marks, 4), "equal_marks"),
+        (lambda marks: dict.fromkeys(marks, 4) | {STUB: 0}, "equal_marks"),
+        (lambda marks: {row: 7 - mark for row, mark in marks.items()}, "marks_disagree"),
+    ],
+)
+def test_marks_that_cannot_set_a_scale_give_no_scores(ranked, ten, change, reason):
+    marking = ranked.mark("1:6", marks := change(ten))
+    assert marking.progress[None].no_scores == reason
+    assert marking.scores[SCORES].isna().all(axis=None)
+    assert marking.scores["final_score"].dropna().to_dict() == marks
+
+
+@pytest.mark.parametrize("level", [20, 70])
+def test_a_strong_class_and_a_weak_one_get_their_own_levels(ranked, ten, truth, level):
+    scores = ranked.mark("0:100", {row: level + 4 * mark for row, mark in ten.items()}).scores
+    human = pd.Series(level + 4 * truth)
+    assert scores["score"][:90].mean() == pytest.approx(human.mean(), abs=2.5)
+    assert human.between(scores["low"][:90], scores["high"][:90]).mean() > 0.85
+
+
+def test_it_learns_what_this_teacher_values(ranked, texts, truth):
+    """Here that is few commas, which the ranking cannot know."""
+    commas = pd.Series([text.count(",") / len(text) for text in texts[:90]]).rank(pct=True)
+    taste = np.rint(40 + 8 * truth - 25 * commas)
+    errors = []
+    for count in (10, 30, 60):
+        raw = ranked.mark("0:100", {r: taste[r] for r in range(count)}).scores["raw_score"]
+        errors.append(np.abs(raw[60:90] - taste[60:]).mean())
+    assert errors[0] > errors[1] > errors[2] and errors[2] < 0.8 * errors[0]
+
+
+def test_a_slip_is_left_out_and_its_correction_counts(ranked, ten):
+    marks = {row: 70 + 5 * mark for row, mark in ten.items()}
+    best = max(marks, key=marks.get)
+    slipped, corrected = (ranked.mark("0:100", marks | {best: mark}) for mark in (9, 96))
+    without = ranked.mark("0:100", {row: mark for row, mark in marks.items() if row != best})
+    assert list(slipped.progress[None].left_out) == [best]
+    assert slipped.scores["final_score"][best] == 9
+    np.testing.assert_allclose(slipped.scores["raw_score"], without.scores["raw_score"], atol=0.5)
+    assert not corrected.progress[None].left_out
+    assert (corrected.scores["raw_score"] - slipped.scores["raw_score"]).abs().max() > 0.1
+
+
+@pytest.mark.parametrize(("scale", "level", "step"), [("0:100", 55, 5), ("1:6", 0, 1)])
+def test_zeros_for_work_that_was_not_done_leave_the_scale_alone(ranked, ten, scale, level, step):
+    marks = {row: level + step * mark for row, mark in ten.items()}
+    copied = next(row for row in ranked.mark().scores["rank"].nsmallest(20).index if row not in ten)
+    zeros = dict.fromkeys([BLANK, STUB, copied], 0)
+    plain, marking = ranked.mark(scale, marks), ranked.mark(scale, marks | zeros)
+    assert marking.progress[None].left_out.keys() == zeros.keys()
+    assert (marking.scores["final_score"][list(zeros)] == 0).all()
+    assert (marking.scores["raw_score"] - plain.scores["raw_score"])[:90].abs().mean() < step / 5
+
+
+def test_the_latest_marks_are_set_beside_what_was_predicted_before_each(ranked, truth):
+    marks, before = {}, []
+    for _ in range(17):
+        marking = ranked.mark("1:6", marks)
+        row = next(row for row in marking.next if row < 90)
+        before.append((row, truth[row], *marking.scores.loc[row, ["score", "low", "high"]]))
+        marks[row] = truth[row]
+    recent = ranked.mark("1:6", marks).progress[None].recent
+    assert len(marks) == 17 and recent.marks == before[-10:]
+    assert recent.exact == sum(mark == score for _, mark, score, *_ in before[-10:])
+
+
+def test_the_next_essays_are_a_fair_sample_and_run_out():
+    standing = np.random.default_rng(0).permutation(200)
+    order = learning.to_mark(standing, [], 500)
+    assert sorted(order) == list(range(200))
+    assert sorted(standing[order[:10]]) == list(range(10, 200, 20))
+    assert np.bincount(standing[order[:50]] // 20).tolist() == [5] * 10
+    assert learning.to_mark(standing, order[:23], 5) == order[23:28]
+
+
+def test_the_held_out_residuals_are_those_of_fitting_again():
+    dice = np.random.default_rng(0)
+    x, y = dice.normal(size=(8, 12)), dice.normal(size=8)
+    for row, miss in enumerate(learning._ridge(x, y, 0.3)[1]):
+        rest, target = np.delete(x, row, 0), np.delete(y, row)
+        weights = np.linalg.solve(rest.T @ rest + 0.3 * np.eye(12), rest.T @ target)
+        assert miss == pytest.approx(y[row] - x[row] @ weights)
+
+
+def test_late_essays_join_the_class(ranked, texts, sample, ten):
+    before = ranked.mark("1:6", ten).scores["raw_score"]
+    after = skipflow_tf.load().read([*texts, *sample.texts[90:92]]).mark("1:6", ten).scores
+    assert after["raw_score"][-2:].notna().all()
+    assert (after["raw_score"] - before).abs().max() < 0.3
+
+
+def test_traits_from_a_sheet_to_a_saved_scorer(texts, truth, tmp_path):
+    grades = pd.Series(list("FEDCBA"), range(1, 7))
+    table = pd.DataFrame({"essay": texts[:60]})
+    table["ideas"] = pd.Series(grades[truth[:30]].tolist())
+    table["style"] = pd.Series(grades[np.maximum(truth[:20] - 1, 1)].tolist())
+    table.to_csv(tmp_path / "in.csv", index=False)
+    options = {"scale": list(grades), "anchor_column": "ideas,style"}
+    paths = {"input": tmp_path / "in.csv", "output": tmp_path / "out.csv"}
+    skipflow_tf.score_file(**paths, **options, save_scorer=tmp_path / "saved")
+    sheet = pd.read_csv(tmp_path / "out.csv")
+    assert sheet["style_final_score"].equals(table["style"].fillna(sheet["style_label"]))
+    assert (sheet["ideas_raw_score"] - sheet["style_raw_score"]).mean() > 0.5
+
+    saved = skipflow_tf.load(tmp_path / "saved").score(table["essay"])
+    numbers = saved.filter(regex="(score|low|high|penalty)$").columns
+    assert list(saved.columns) == list(sheet.columns[3 : 3 + saved.shape[1]])
+    np.testing.assert_allclose(saved[numbers], sheet[numbers], atol=1e-3)
+    assert saved["in_training"].tolist() == sheet["in_training"].tolist()
+
+
+@pytest.mark.parametrize("essays", [GERMAN, [f"Das weiß ich nicht {n}" for n in range(30)]])
+def test_a_class_in_another_language_is_refused(essays):
+    with pytest.raises(SkipFlowError, match="do not seem to be in English"):
+        skipflow_tf.load().read(essays)
