@@ -1,6 +1,7 @@
 """The built-in scorer: training it, and measuring what a person's marks add to it."""
 
 import dataclasses
+import itertools
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +14,8 @@ from absl import flags
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.data.sources import DataRequest, load_asap_or_sample
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.across import BUILT_IN
+from skipflow_tf.evaluation.measures import doubt
+from skipflow_tf.models.across import ANCHORS, BUILT_IN
 from skipflow_tf.models.across.learning import Learner, to_mark
 from skipflow_tf.models.across.model import AcrossModel
 from skipflow_tf.readers import TEXT_RULES
@@ -34,13 +36,18 @@ logger = logging.getLogger(__name__)
 
 MARKS = (5, 10, 30, 100, 300)
 DRAWS, CLASS_SIZE, CLASSES = 20, 150, 5
+LEARNERS_DRAWS = 5
 LEARNERS_TRAITS = "cohesion,syntax,vocabulary,phraseology,grammar,conventions"
 _ESSAYS = {
     "prompt": "ASAP, whole prompts",
     "class": f"ASAP, classes of {CLASS_SIZE}",
     "learners": "Learners' English, six traits",
 }
-_USES = {"level": "The marks set only the level and spread", "learning": "It learns from the marks"}
+_USES = {
+    "level": "Marks on a fair sample set only the level and spread",
+    "fair": "It learns from those marks",
+    "offered": "It learns from the essays that it offers (the default)",
+}
 
 
 def run_built_in(given: flags.FlagValues) -> None:
@@ -94,7 +101,7 @@ def run_marking(given: flags.FlagValues) -> None:
             rows += _measured("class", drawn, learner_for(drawn, tasks), None)
     for task in learners:
         rows += _measured(
-            "learners", task, Learner(AcrossScorer.built_in().model, task.batch), DRAWS
+            "learners", task, Learner(AcrossScorer.built_in().model, task.batch), LEARNERS_DRAWS
         )
     keys = ["essays", "prompt_or_trait", "use", "marks"]
     means = pd.DataFrame(rows).groupby(keys, sort=False).mean().round(6).assign(data_source=source)
@@ -119,19 +126,34 @@ def _learners_english(path: str) -> Sequence["Task"]:
 def _measured(
     essays: str, task: "Task", learner: Learner, draws: int | None
 ) -> Iterator[dict[str, Any]]:
-    """The essays to mark are those that the product offers: in each draw, from another half."""
+    """In each draw, the essays to mark come from another half of them. Without draws, from all."""
     from skipflow_tf.training.across_run import try_on
 
     level_only = Learner(dataclasses.replace(learner.model, variances=None), task.batch)
     count, dice = len(learner.standing), np.random.default_rng(0)
     halves = [dice.permutation(count)[: count // 2] for _ in range(draws or 0)]
     cell = {"essays": essays, "prompt_or_trait": task.dataset.prompt or task.dataset.trait}
-    for offered in halves or [np.arange(count)]:
-        order = offered[to_mark(learner.standing[offered], [], max(MARKS))].tolist()
-        for use, each in zip(_USES, (level_only, learner), strict=True):
-            for marks in (marks for marks in MARKS if marks < len(offered)):
-                figures = try_on(each, task, order[:marks]).figures()
-                yield cell | {"use": use, "marks": marks} | figures
+    for pool in halves or [np.arange(count)]:
+        counts = [marks for marks in MARKS if marks < len(pool)]
+        fair = pool[to_mark(learner.standing[pool], [], max(counts))].tolist()
+        offered = _offered(task, learner, pool, max(counts))
+        ways = (level_only, fair), (learner, fair), (learner, offered)
+        for (use, (each, order)), marks in itertools.product(zip(_USES, ways, strict=True), counts):
+            trial = try_on(each, task, order[:marks])
+            yield cell | {"use": use, "marks": marks, **trial.figures(), "withheld": trial.is_guess}
+
+
+def _offered(task: "Task", learner: Learner, pool: np.ndarray, count: int) -> list[int]:
+    """To a person who marks ten at a time, as with `--pick_anchors=10`."""
+    from skipflow_tf.training.across_run import try_on
+
+    marked: list[int] = []
+    while len(marked) < count:
+        trial = try_on(learner, task, pool[marked].tolist())
+        raw = trial.scored["raw_score"][task.batch.first_essays[pool]]
+        doubts = None if trial.is_guess else doubt(raw, raw, 1, task.dataset.essays.scale)
+        marked += to_mark(learner.standing[pool], marked, ANCHORS, doubts)
+    return pool[marked].tolist()
 
 
 def by_marks(path: Path) -> Sheet:
@@ -141,13 +163,19 @@ def by_marks(path: Path) -> Sheet:
     for essays, own in cells.groupby("essays", sort=False):
         means = own.groupby(["use", "marks"]).mean(numeric_only=True)
         lines = {label: means.loc[use, "qwk"].map(fixed) for use, label in _USES.items()}
-        lines["Inside its intervals"] = means.loc["learning", "coverage"].map("{:.0%}".format)
+        for name, label in {
+            "coverage": "Inside its intervals",
+            "withheld": "No scores yet",
+        }.items():
+            lines[label] = means.loc["offered", name].map("{:.0%}".format)
         for place, (label, figures) in enumerate(lines.items()):
             name = "" if place else _ESSAYS[str(essays)]
             rows.append([name, label, *figures.reindex(MARKS, fill_value="")])
     notes = [
-        "QWK on the essays that were not marked, averaged over the prompts or traits, and over "
-        f"{DRAWS} draws of the marks or {CLASSES} classes from each prompt."
+        "QWK on the essays that were not marked, averaged over the prompts or traits. The marks "
+        f"are drawn {DRAWS} times for a prompt and {LEARNERS_DRAWS} times for a trait, and each "
+        f"prompt gives {CLASSES} classes.",
+        "Where the marks give no scores yet, the QWK is that of `--guess_level`.",
     ]
     header = ["Essays", "", *(f"{marks} marks" for marks in MARKS)]
     warning = SYNTHETIC * (SAMPLE in set(cells["data_source"]))

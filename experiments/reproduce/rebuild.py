@@ -11,7 +11,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.storage import files
 from skipflow_tf.training.sweep.records import CHECKOUT, COMMITTED, read_records
 
-from . import beyond_paper, doc_tables
+from . import beyond_paper, doc_tables, marking
 from .beyond_paper import trait_cells
 from .experiment import (
     FIGURE2,
@@ -55,6 +55,7 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "traits_by_trait": lambda folder: beyond_paper.by_trait(trait_cells(folder / "traits.csv")),
     "cross_prompt": lambda folder: beyond_paper.against_published(folder / "cross_prompt.csv"),
     "cross_prompt_batches": lambda folder: beyond_paper.by_batch_size(folder / "cross_prompt.csv"),
+    "marking": lambda folder: marking.by_marks(folder / "marking.csv"),
     **{name: functools.partial(read_sheet, name) for name in FORMATS},
 }
 

@@ -63,7 +63,8 @@ class Service:
     def warm_up_for_classes(self) -> None:
         """Behind the page, which opens at once. TensorFlow loads while a teacher finds files."""
         if isinstance(self.scorer, AcrossScorer):
-            self._slow_work.submit(self.scorer.read, map("Essay {}.".format, range(FEWEST_ESSAYS)))
+            essays = [f"This is the essay of student {n}." for n in range(FEWEST_ESSAYS)]
+            self._slow_work.submit(self.scorer.read, essays)
             self._slow_work.submit(gc.freeze)
 
     def description(self) -> dict[str, Any]:

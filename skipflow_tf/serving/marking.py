@@ -137,6 +137,7 @@ class _Trait:
         recent = Recent.of(foretold, self.scale) if foretold else None
         return Progress(len(self.learnt), self.no_scores, self._left_out, recent)
 
+    @functools.cached_property
     def columns(self) -> dict[str, Any]:
         """Those of `Scorer.score`, the essay's `doubt`, and the three that marking adds."""
         batch, fit, card = self._ranked.batch, self.fit, trait_card(self.scale, self.fit)
@@ -181,7 +182,7 @@ class Marking:
     @functools.cached_property
     def scores(self) -> pd.DataFrame:
         """The columns of `Scorer.score`; and each score's rank, teacher_score and final_score."""
-        own = {trait.name: trait.columns() for trait in self._traits}
+        own = {trait.name: trait.columns for trait in self._traits}
 
         def of_each_trait(*names: str) -> dict[str, Any]:
             return {column_name(t, n): c[n] for t, c in own.items() for n in names if n in c}
@@ -254,8 +255,11 @@ class Marking:
         return list({places[row] for trait in self._traits for row in trait.marks} - {-1})
 
     def _to_mark(self, count: int) -> list[int]:
-        rows = to_mark(self._ranked.learner.standing, self._marked(), count)
-        return self._ranked.batch.first_essays[rows].tolist()
+        essays = self._ranked.batch.first_essays
+        scored = [trait.columns["doubt"][essays] for trait in self._traits if not trait.no_scores]
+        doubts = np.mean(scored, axis=0) if scored else None
+        rows = to_mark(self._ranked.learner.standing, self._marked(), count, doubts)
+        return essays[rows].tolist()
 
 
 def trait_card(scale: ScoreScale, fit: Fit, name: str | None = None) -> TraitCard:

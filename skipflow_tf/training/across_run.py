@@ -56,6 +56,7 @@ class Trial:
 
     anchors: list[int]
     scored: dict[str, np.ndarray]  # score, raw_score, low and high, for every essay.
+    is_guess: bool  # Whether the marks could not set the scale.
     qwk: float
     correlation: float
     coverage: float  # The share of human scores from low to high.
@@ -180,6 +181,7 @@ def try_on(learner: Learner, task: Task, marked: list[int]) -> Trial:
     return Trial(
         anchors,
         judged,
+        bool(fit.obstacle),
         qwk_of(essays, rows, raw[rows]),
         float(correlation),
         float(np.mean((low <= human) & (human <= high))),

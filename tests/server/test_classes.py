@@ -2,6 +2,7 @@
 
 import gc
 import io
+import queue
 import subprocess
 import sys
 import zipfile
@@ -27,6 +28,14 @@ def test_the_page_is_served_before_tensorflow_is_loaded():
         "create_app(skipflow_tf.load()); sys.exit('tensorflow' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_it_warms_up_once_it_is_listening(client, monkeypatch):
+    done, read = queue.Queue(), AcrossScorer.read
+    monkeypatch.setattr(AcrossScorer, "read", lambda *given: done.put(read(*given)))
+    monkeypatch.setattr(gc, "freeze", lambda: done.put("frozen"))
+    with client:
+        assert done.get() != "frozen" and done.get() == "frozen"
 
 
 def test_a_class_is_read_once_and_learns_from_each_mark(client, sample, monkeypatch, tmp_path):

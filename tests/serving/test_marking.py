@@ -132,13 +132,20 @@ def test_the_latest_marks_are_set_beside_what_was_predicted_before_each(ranked, 
     assert recent.exact == sum(mark == score for _, mark, score, *_ in before[-10:])
 
 
-def test_the_next_essays_are_a_fair_sample_and_run_out():
+def test_the_next_essays_cover_the_ranking_and_run_out():
     standing = np.random.default_rng(0).permutation(200)
     order = learning.to_mark(standing, [], 500)
     assert sorted(order) == list(range(200))
     assert sorted(standing[order[:10]]) == list(range(10, 200, 20))
     assert np.bincount(standing[order[:50]] // 20).tolist() == [5] * 10
     assert learning.to_mark(standing, order[:23], 5) == order[23:28]
+
+
+def test_once_there_are_scores_the_next_essays_are_close_calls(ranked, ten):
+    marking = ranked.mark("1:6", ten)
+    gaps = (marking.scores["raw_score"] - marking.scores["score"]).abs()
+    assert gaps[marking.next].mean() > 1.5 * gaps.mean()
+    assert not ten.keys() & marking.next
 
 
 def test_the_held_out_residuals_are_those_of_fitting_again():

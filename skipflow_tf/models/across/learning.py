@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 FAR, FAR_FOR_ZERO = 5.0, 3.5
 LEAST_DEVIATION, LEAST_STEPS = 0.07, 0.6  # Of marks around what is expected, however few they are.
 MARKS_TO_OVERRULE = 30  # Fewer that go against the ranking are more likely a mistake.
+MOST_STRETCH = 1.5
 TO_DEVIATION = 1.4826  # From the median absolute deviation of a normal distribution.
 _TENTHS = (4, 8, 1, 6, 2, 9, 0, 5, 7, 3)  # Of the ranking. Any first few are spread over it.
 
@@ -87,7 +88,8 @@ class Learner:
             held_out = slope * self.standing + self._x @ learnt
             held_out[rows] = slope * self.standing[rows] + remains - misses
             centre, deviation = held_out[~aside].mean(), held_out[~aside].std() or 1.0
-            level = self._level(scale, (held_out[rows] - centre) / deviation, y)
+            held_out = (held_out - centre) / deviation
+            level = _within_scale(self._level(scale, held_out[rows], y), held_out[~aside])
 
         standing = (slope * self.standing + self._x @ learnt - centre) / deviation
         weights = self._weights(slope / deviation, learnt / deviation)
@@ -116,21 +118,25 @@ class Learner:
         return np.abs(gaps - np.median(gaps)) > np.where(y == 0, FAR_FOR_ZERO, FAR) * usual
 
 
-def to_mark(standing: np.ndarray, marked: Sequence[int], count: int) -> list[int]:
+def to_mark(
+    standing: np.ndarray, marked: Sequence[int], count: int, doubts: np.ndarray | None = None
+) -> list[int]:
     """Up to `count` more rows, each from the tenth of the ranking that has the fewest marks.
 
-    So the marked essays stay a fair sample, which sets the level well, and whose errors show what
-    to expect of the rest. The essays that would teach most are not one: they are the odd ones.
+    That keeps the marks spread as the class is, which the level needs. A tenth's first is its
+    middle. Once there are scores, the next is the one with the most doubt: the closest call.
     """
     tenths = np.array_split(np.argsort(standing, kind="stable"), len(_TENTHS))
     left = [rows[~np.isin(rows, marked)].tolist() for rows in tenths]
     chosen: list[int] = []
     while len(chosen) < count and any(left):
         tenth = min((k for k in _TENTHS if left[k]), key=lambda k: len(tenths[k]) - len(left[k]))
-        # Its middle first. Steps of the golden ratio, up in one tenth and down in the next, then
-        # spread the others evenly.
-        steps = (len(tenths[tenth]) - len(left[tenth])) * (-1) ** tenth
-        chosen.append(left[tenth].pop(int((0.5 + 0.618 * steps) % 1 * len(left[tenth]))))
+        done = len(tenths[tenth]) - len(rows := left[tenth])
+        if done and doubts is not None:
+            place = int(doubts[rows].argmax())
+        else:  # Steps of the golden ratio, up in one tenth and down in the next, fill it evenly.
+            place = int((0.5 + 0.618 * done * (-1) ** tenth) % 1 * len(rows))
+        chosen.append(rows.pop(place))
     return chosen
 
 
@@ -143,6 +149,16 @@ def _ridge(x: np.ndarray, y: np.ndarray, penalty: float) -> tuple[np.ndarray, np
     solved = linalg.solve(x.T @ x + penalty * np.eye(x.shape[1]), x.T, assume_a="pos")
     weights, leverages = solved @ y, np.einsum("ij,ji->i", x, solved)
     return weights, (y - x @ weights) / (1 - leverages)
+
+
+def _within_scale(level: Level, standing: np.ndarray) -> Level:
+    """The line whose scores have the level's mean and spread once cut off at the scale's ends."""
+    mean, spread = level.mean, level.spread
+    for _ in range(6):
+        cut = np.clip(mean + spread * standing, 0, 1)
+        mean += level.mean - cut.mean()
+        spread = level.spread * min(spread / max(cut.std(), 1e-9), MOST_STRETCH)
+    return level._replace(mean=mean, spread=spread)
 
 
 def _obstacle(y: np.ndarray, held_out: np.ndarray, ranking: np.ndarray) -> Obstacle | None:
