@@ -30,7 +30,7 @@ CLUSTERS = "score range"  # Stands for a column, where only gaps in the scores p
 _TELLING_SHARE = 0.4  # Tasks alone give r = .70 only if they hold .49 of the scores' variance.
 _FEWEST_A_TASK = 10
 _RATING_WORDS = word_set("score rating rater human system model engine prediction predicted pred")
-_TASK_WORDS = word_set("max maximum id")  # As in max_score.
+_TASK_WORDS = word_set("max maximum id prompt task set level grade")  # As in max_score.
 
 # A header names students if it has only these words: `Your name` does, and `school name` does not.
 _STUDENT_WORDS = ID_WORDS | word_set(
@@ -212,15 +212,14 @@ def _poolings(
         if share < _TELLING_SHARE or not within.defined:
             continue
         numbers = np.array([parse_number(name) for name in names], float)
-        is_rating = _looks_like_a_rating(numbers, codes, human)
-        words = set(name_words(column))
-        if is_rating and words & _RATING_WORDS and not words & _TASK_WORDS:
-            continue
+        signs, words = _signs_of_a_rating(numbers, codes, human), set(name_words(column))
+        if signs + bool(words & _RATING_WORDS) >= 2 and not words & _TASK_WORDS:
+            continue  # Such as another trait of the rubric.
         # Even a good system agrees little among one writer's essays, or among essays that have
         # the same score from elsewhere. Such a column counts only if no agreement is left at all.
         if within.low > 0 and (
             len(human) < _FEWEST_A_TASK * len(names)
-            or is_rating
+            or signs
             or groups.is_cut_from(human, system, codes)
             or groups.is_cut_from(system, human, codes)
         ):
@@ -229,15 +228,15 @@ def _poolings(
     return found
 
 
-def _looks_like_a_rating(numbers: np.ndarray, codes: np.ndarray, human: np.ndarray) -> bool:
-    """Numbers that rise with the human scores, and are on their scale or thin out at the ends."""
+def _signs_of_a_rating(numbers: np.ndarray, codes: np.ndarray, human: np.ndarray) -> int:
+    """If the numbers rise with the scores: one for being on their scale, one for a thin end."""
     rated = np.isfinite(numbers[codes])
     rating, human = numbers[codes][rated], human[rated]
     counts = np.unique(rating, return_counts=True)[1]
     if len(counts) < 3 or np.ptp(human) == 0 or np.corrcoef(rating, human)[0, 1] < 0.5:
-        return False
+        return 0
     same_scale = np.mean((rating - human) ** 2) < human.var()
-    return bool(same_scale or min(counts[0], counts[-1]) < counts.max() / 3)
+    return int(same_scale) + int(min(counts[0], counts[-1]) < counts.max() / 3)
 
 
 def share_a_rubric(human: np.ndarray, prompts: Sequence[str]) -> bool:

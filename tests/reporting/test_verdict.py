@@ -169,6 +169,18 @@ def test_columns_that_restate_a_score_are_not_taken_for_tasks():
     assert find_pooling({k: list(map(str, v)) for k, v in columns.items()}, human, raw) is None
 
 
+def test_another_trait_is_not_taken_for_tasks_in_a_small_set():
+    alarms = {"syntax": 0, "level": 0}
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        ability = random.normal(3, 0.7, 50)
+        human, other = np.rint(2 * (ability + random.normal(0, 0.25, (2, 50)))) / 2
+        raw = ability + random.normal(0, 0.7, 50)
+        for name in alarms:
+            alarms[name] += bool(find_pooling({name: list(map(str, other))}, human, raw))
+    assert alarms["syntax"] <= 2 and alarms["level"] >= 10
+
+
 def test_too_few_essays_settle_nothing_and_the_number_asked_for_does():
     human, raw, _ = classes(3, [60], noise=0.75)
     (few,) = report(human, raw).verdicts
