@@ -5,6 +5,7 @@ A SavedModel gives only the score, so the networks are read from the folds that 
 
 import functools
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,6 @@ import pandas as pd
 from skipflow_tf import layers
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.layers.recurrent import forward_only
 from skipflow_tf.models import scorer_kind_of
 from skipflow_tf.models.card import Card
 from skipflow_tf.models.kind import MAX_CHARACTERS, Engine
@@ -21,21 +21,22 @@ from skipflow_tf.models.network.network import Network, members_of
 from skipflow_tf.settings import custom
 from skipflow_tf.settings.config import Config
 from skipflow_tf.settings.variants import VARIANTS
-from skipflow_tf.storage.run_folder import FoldFolder, RunFolder
+from skipflow_tf.storage.run_folder import ENGINES, FoldFolder, RunFolder
 from skipflow_tf.text import graph_tokens, mending
 from skipflow_tf.text.spelling import has_words
 
+_ONE_ESSAY = tf.TensorSpec([1, None], tf.int32)
+_MOST_KEPT = 30  # Networks: five folds of six traits. Loading one takes far longer than an essay.
 
-def pairs_of(engine: Engine, card: Card, essay: str) -> pd.DataFrame:
-    """`essay` is cleaned already. `Scorer.pairs` describes the columns."""
+
+def pairs_of(engine: Engine, card: Card, essay: str) -> Iterator[pd.DataFrame]:
+    """A table for each network, as `Scorer.pairs` describes it. `essay` is cleaned already."""
     variant = VARIANTS.get(card.model)
     if not (custom.is_custom(card.model) or (variant and variant.similarity)):
         raise _no_pairs(card.model)
     if len(essay) > MAX_CHARACTERS or not has_words(essay):
         raise SkipFlowError(f"An essay needs a word, and at most {MAX_CHARACTERS:,} characters.")
-    by_fold = _engines_behind(engine) if isinstance(engine, SavedEngine) else {0: engine}
-    tables = []
-    for fold, own in by_fold.items():
+    for fold, own in _engines_behind(engine):
         if not (isinstance(own, GraphEngine) and own.networks):
             raise _no_pairs(card.model)
         as_read = mending.mend(essay) if own.mends else essay
@@ -43,8 +44,7 @@ def pairs_of(engine: Engine, card: Card, essay: str) -> pd.DataFrame:
             members = _read(own.networks[0], as_read, card.model)
         for member, columns in enumerate(members):
             names = {"fold": fold, "member": member} if members[1:] else {"fold": fold}
-            tables.append(pd.DataFrame(names | columns))
-    return pd.concat(tables, ignore_index=True)
+            yield pd.DataFrame(names | columns)
 
 
 def _read(network: Network, essay: str, name: str) -> list[dict]:
@@ -52,13 +52,8 @@ def _read(network: Network, essay: str, name: str) -> list[dict]:
     (read,) = graph_tokens.tokenize(graph_tokens.as_tensor([essay])).to_list()
     tokens = pd.Series([token.decode() for token in read])
     ids, members = network.vocabulary.encode(tokens.tolist()), []
-    for model in members_of(network.model):
-        pairs = next((x for x in model.layers if isinstance(x, layers.SkipFlowPairs)), None)
-        if pairs is None:
-            raise _no_pairs(name)
-        coherence = keras.Model(model.input, model.get_layer("coherence").output)
-        with forward_only():
-            (scores,) = coherence(ids[None], training=False).numpy()  # [pairs]
+    for pairs, coherence in _probes(network, name):
+        (scores,) = coherence(ids[None]).numpy()  # [pairs]
         first, second = pairs.positions_in(len(tokens))
         members.append(
             {
@@ -72,27 +67,46 @@ def _read(network: Network, essay: str, name: str) -> list[dict]:
     return members
 
 
-@functools.lru_cache(maxsize=8)  # An essay's pairs take far less time than loading the networks.
-def _engines_behind(engine: SavedEngine) -> dict[int, Engine]:
-    """Each fold's, by its number."""
+@functools.lru_cache(_MOST_KEPT)
+def _probes(network: Network, name: str) -> list[tuple[layers.SkipFlowPairs, Callable]]:
+    """For each member: its pairs, and token ids [1, time] -> their scores [1, pairs]."""
+    probes = []
+    for model in members_of(network.model):
+        pairs = next((x for x in model.layers if isinstance(x, layers.SkipFlowPairs)), None)
+        if pairs is None:
+            raise _no_pairs(name)
+        coherence = keras.Model(model.input, model.get_layer("coherence").output)
+        probes.append((pairs, tf.function(coherence, [_ONE_ESSAY], autograph=False)))
+    return probes
+
+
+def _engines_behind(engine: Engine) -> Iterator[tuple[int, Engine]]:
+    """Each fold's, with its number. A scorer that was fitted in memory has just its own."""
+    if not isinstance(engine, SavedEngine):
+        yield 0, engine
+        return
     place = engine.folder.parent
     if not engine.is_in(engine.folder):
         raise SkipFlowError(f"{place}: has been replaced since it was loaded. Load it again.")
-    card, run, fold = Card.read(engine.folder), RunFolder(place), FoldFolder(place)
-    folders: dict[int, Path] = {k: run.fold(k).path for k in run.summarised_folds() or ()}
+    run, fold = RunFolder(place), FoldFolder(place)
+    folders = {number: run.fold(number).path for number in run.summarised_folds() or ()}
     if fold.result_file.exists():
-        run, folders = RunFolder(place.parent), {fold.result()["fold"]: place}
-    is_whole = folders and all(map(Path.exists, folders.values()))
-    if engine.folder.name != card.engine or not is_whole:
+        folders = {fold.result()["fold"]: place}
+    if not (engine.folder.name in ENGINES and folders and all(map(Path.exists, folders.values()))):
         raise SkipFlowError(
             f"{engine.folder}: the pairs come from the networks in a run's folds, which this "
             "scorer lacks. Load the folder that the run wrote."
         )
+    yield from ((number, _fold_of(engine, path)) for number, path in folders.items())
+
+
+@functools.lru_cache(_MOST_KEPT)
+def _fold_of(engine: SavedEngine, folder: Path) -> Engine:
+    card = Card.read(engine.folder)
     if custom.is_custom(card.model):
-        _check_own_code(card.model, run)
-    config, scales = Config(card.model), [trait.scale for trait in card.traits]
-    kind = scorer_kind_of(config)
-    return {k: kind.join([kind.load(path, config)], scales) for k, path in folders.items()}
+        _check_own_code(card.model, RunFolder(folder.parent))
+    kind = scorer_kind_of(config := Config(card.model))
+    return kind.join([kind.load(folder, config)], [trait.scale for trait in card.traits])
 
 
 def _check_own_code(model: str, run: RunFolder) -> None:

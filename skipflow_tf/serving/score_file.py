@@ -89,7 +89,7 @@ def score_file(
     table = open_table(inputs, encoding, file_column)
     if id_column:
         require_column(table, id_column, "id_column")
-    loaded = loading.load(folder := None if model_dir is None else user_path(model_dir))
+    loaded = loading.load(None if model_dir is None else user_path(model_dir))
     if prompt_column and not loaded.prompt_column:
         raise SkipFlowError("--prompt_column has no effect: this scorer has one model.")
     if loaded.synthetic:
@@ -116,7 +116,7 @@ def score_file(
     if explain:
         from skipflow_tf.serving.explanation_pages import ExplanationPages
 
-        pages, ids = ExplanationPages(scorer, folder, stem), find_id_column(table, id_column)
+        pages, ids = ExplanationPages(scorer, stem), find_id_column(table, id_column)
 
     def add_page(row: Row, scored: dict[str, Any]) -> None:
         name = (cell_text(row.cells[ids]) if ids else "") or f"Row {row.number}"

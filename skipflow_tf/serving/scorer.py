@@ -105,9 +105,8 @@ class Scorer:
         (essay,), tables = as_texts([text]), []
         for route in routes:
             model = route.model()
-            tables.append(pairs_of(model.engine, model.card, model.cleaned(essay)))
-            if routes[1:]:
-                tables[-1].insert(0, "trait", route.traits[0])
+            for table in pairs_of(model.engine, model.card, model.cleaned(essay)):
+                tables.append(table.assign(trait=route.traits[0]) if routes[1:] else table)
         return pd.concat(tables, ignore_index=True)
 
     def routes_for(self, prompt: CellValue) -> list[Route]:

@@ -8,7 +8,7 @@ import skipflow_tf
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.serving import explanation_pages
 from skipflow_tf.serving.explanation import MOST_PASSAGES, explain
-from skipflow_tf.serving.explanation_pages import Coherence
+from skipflow_tf.serving.explanation_pages import pairs_within
 
 (DATASET,) = load_sample([1])
 HELD_OUT = DATASET.essays.texts_at(DATASET.folds[0].test)
@@ -35,22 +35,21 @@ def test_removing_the_top_sentences_moves_the_score_more_than_random_ones(scorer
     assert (whole - top).mean() > 1.5 * (whole - chance).abs().mean()
 
 
-def test_the_pairs_shown_lie_within_the_essay(scorer, sample_run):
-    coherence = Coherence(scorer, sample_run / "fold_0")
+def test_the_pairs_shown_lie_within_the_essay(scorer):
     tokens = sum(passage["tokens"] for passage in passages_of(scorer, HELD_OUT[0]))
-    pairs = coherence.pairs(HELD_OUT[0])
-    assert [pair.first for pair in pairs] == list(range(3, tokens - 20, 20))
-    assert np.ptp([pair.value for pair in pairs]) > 0
-    assert coherence.pairs("Too short.") == []
+    pairs = pairs_within(scorer, HELD_OUT[0])
+    assert [pair["first"] for pair in pairs] == list(range(3, tokens - 20, 20))
+    assert np.ptp([pair["score"] for pair in pairs]) > 0
+    assert pairs_within(scorer, "Too short.") == []
 
 
 def test_a_long_essays_sentences_are_grouped(scorer):
     assert len(passages_of(scorer, "It is so. " * 10 * MOST_PASSAGES)) == MOST_PASSAGES
 
 
-def test_pages_hold_a_limited_number_of_essays(scorer, sample_run, tmp_path, monkeypatch):
+def test_pages_hold_a_limited_number_of_essays(scorer, tmp_path, monkeypatch):
     monkeypatch.setattr(explanation_pages, "ESSAYS_A_PAGE", 2)
-    pages = explanation_pages.ExplanationPages(scorer, sample_run, tmp_path / "page")
+    pages = explanation_pages.ExplanationPages(scorer, tmp_path / "page")
     for text, scored in zip(HELD_OUT, scorer.score(HELD_OUT[:3]).to_dict("records"), strict=False):
         pages.add("An essay", text, scored)
     pages.finish([])
@@ -58,9 +57,9 @@ def test_pages_hold_a_limited_number_of_essays(scorer, sample_run, tmp_path, mon
     assert counts == {"page.html": 2, "page_2.html": 1}
 
 
-def test_a_saved_model_alone_has_no_coherence_features(scorer, sample_run):
-    with pytest.raises(skipflow_tf.SkipFlowError, match="need the folder of a run or fold"):
-        Coherence(scorer, sample_run / "saved_model")
+def test_a_saved_model_alone_has_no_coherence_features(scorer, tmp_path):
+    scorer.save(tmp_path / "alone")
+    assert pairs_within(skipflow_tf.load(tmp_path / "alone"), HELD_OUT[0]) == []
 
 
 def test_the_command_writes_a_page_in_which_text_stays_text(command, sample_run, tmp_path):

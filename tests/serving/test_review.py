@@ -194,7 +194,7 @@ def test_each_sheet_prints_alone(scorer, tmp_path):
 
     from experiments.report_picture import browser_page
 
-    pages = ExplanationPages(scorer, tmp_path, tmp_path / "sheets")
+    pages = ExplanationPages(scorer, tmp_path / "sheets")
     for name, text in {"Ada": TEXTS[0], "Ben": "", "Cy": "Hi."}.items():
         pages.add(f"Pupil {name}", text, *scorer.score(text).to_dict("records"))
     pages.finish([])
