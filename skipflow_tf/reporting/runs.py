@@ -24,7 +24,7 @@ _DEPTHS = (1, 2, 3)  # An output folder holds MODEL/PROMPT/TRAIT.
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Run:
-    """A run's predictions of one score, with what its config says if that lies beside them."""
+    """A table of scores. A run's predictions come with what the config beside them says."""
 
     table: Table
     file: Path | None = None  # Resolved. A DataFrame has none.

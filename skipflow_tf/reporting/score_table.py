@@ -27,7 +27,7 @@ from skipflow_tf.readers.cells import quoted
 from skipflow_tf.readers.table import list_rows
 from skipflow_tf.reporting.analysis import FEWEST_TO_PASS, MOST_PROMPTS
 from skipflow_tf.reporting.report_data import ReportData, part_name
-from skipflow_tf.reporting.runs import Run, are_rivals, on_shared_essays, runs_in
+from skipflow_tf.reporting.runs import Run, Scores, are_rivals, on_shared_essays, runs_in
 from skipflow_tf.reporting.score_columns import (
     Columns,
     find_traits,
@@ -66,35 +66,30 @@ def read_score_table(
     encoding: str | None = None,
 ) -> tuple[str, list[ReportData]]:
     """A title, and the scores of each trait, prompt and system. `path` may also be runs."""
-    sources, split = sources_of(path), bool(given.prompt)
+    sources = sources_of(path)
     found = [runs_in(source, encoding) for source in sources]
+
+    def read(runs: list[Run], split: bool) -> Scores:
+        return [(run, part) for run in runs for part in _read(run, given, scale, unscored, split)]
+
     if len(sources) > 1 and are_rivals(sources, found):
         # Each prompt stands alone, as it does in the figures that `run` prints.
-        return on_shared_essays(
-            [
-                [
-                    (run, part)
-                    for run in runs
-                    for part in _read_run(run, given, scale, unscored, True)
-                ]
-                for runs in found
-            ]
-        )
-    if len(sources) == 1 and (runs := found[0]):
-        parts = [part for run in runs for part in _read_run(run, given, scale, unscored, split)]
-        return _last_two(user_path(sources[0])) if runs[1:] else _title_of(runs[0]), parts
-    table = open_table(path, encoding, given.file)
-    title = Path(table.name).name
-    return title, _read_table(table, title, given, scale, unscored, split)
+        return on_shared_essays([read(runs, split=True) for runs in found])
+    runs = found[0] if len(sources) == 1 else []
+    runs = runs or [Run(open_table(path, encoding, given.file))]
+    title = _last_two(user_path(sources[0])) if runs[1:] else _title_of(runs[0])
+    return title, [part for _, part in read(runs, split=bool(given.prompt))]
 
 
-def _read_run(
+def _read(
     run: Run, given: Columns, scale: ScoreScale | None, unscored: Sequence[CellValue], split: bool
 ) -> list[ReportData]:
     """With the scale, the groups and the learning curves from its folder, if it has one."""
+    if not run.table.head(1):
+        raise SkipFlowError(f"{run.table.name}: has a header but no scores.")
     histories = run.folder.histories() if run.folder else {}
-    given = dataclasses.replace(given, groups=given.groups or run.groups)
-    parts = _read_table(run.table, _title_of(run), given, scale or run.scale, unscored, split)
+    traits = find_traits(run.table, dataclasses.replace(given, groups=given.groups or run.groups))
+    parts = read_parts(run.table, _title_of(run), traits, scale or run.scale, unscored, split)
     return [dataclasses.replace(p, histories=histories, synthetic=run.synthetic) for p in parts]
 
 
@@ -104,19 +99,6 @@ def _title_of(run: Run) -> str:
 
 def _last_two(folder: Path) -> str:
     return "/".join(folder.resolve().parts[-2:])
-
-
-def _read_table(
-    table: Table,
-    title: str,
-    given: Columns,
-    scale: ScoreScale | None,
-    unscored: Sequence[CellValue],
-    split: bool,
-) -> list[ReportData]:
-    if not table.head(1):
-        raise SkipFlowError(f"{table.name}: has a header but no scores.")
-    return read_parts(table, title, find_traits(table, given), scale, unscored, split)
 
 
 def read_parts(

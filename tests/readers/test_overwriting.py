@@ -14,7 +14,7 @@ def files(tmp_path, monkeypatch):
     Path("class [1]").mkdir()
     for name in ("book.xlsx", "marks.csv", "class [1]/scores.csv"):
         Path(name).write_text("id,score\n1,3\n")
-    head = Path(skipflow_tf.__file__).parent / "reporting/templates/head.html"
+    head = Path(skipflow_tf.__file__).parent / "reporting/templates/frame.html"
     Path("class [1]/report.html").write_text(head.read_text())
     Path("class [1]/earlier.csv").write_text("id,style_score,advisories,needs_review\n1,3,,false\n")
     Path("link.xlsx").symlink_to("book.xlsx")
