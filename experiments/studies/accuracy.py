@@ -8,8 +8,7 @@ import pandas as pd
 
 from reproduce.experiment import FOLDS, committed_cells
 from skipflow_tf.models.kind import Trained
-from skipflow_tf.models.plus.fold import RidgeModel, combine, fit_ridge_model
-from skipflow_tf.models.plus.guards import FittedGuards, Guards, fit_guards
+from skipflow_tf.models.plus.fold import extend
 from skipflow_tf.training.fold import qwk_of
 from studies.study import Study, Trial
 
@@ -17,18 +16,14 @@ DEFAULT, SKIPFLOW = "`skipflow_plus`", "`skipflow_tensor`"
 
 
 def held_out_scores(trial: Trial) -> pd.DataFrame:
-    """The test essays' raw scores. The options share all the parts that they do not change."""
+    """The test essays' raw scores. The options share the network."""
     config, dataset, fold, network = trial.config, trial.dataset, trial.fold, trial.network()
-    ridge, guards = fit_ridge_model(config, dataset, fold), fit_guards(config, dataset.essays, fold)
-    parts: dict[str, tuple[Trained | None, RidgeModel, FittedGuards]] = {
-        DEFAULT: (network, ridge, guards)
+    smaller = dataclasses.replace(config, ridge_essays="train")
+    models = {
+        DEFAULT: extend(network, config, dataset, fold),
+        "`--ridge_essays=train`": extend(network, smaller, dataset, fold),
+        "`ridge`": extend(None, config, dataset, fold),
     }
-    off = Guards({**guards.guards.numpy(), "slopes": 0 * guards.guards["slopes"]})
-    smaller = fit_ridge_model(dataclasses.replace(config, ridge_essays="train"), dataset, fold)
-    parts["`--guard_strength=0`"] = network, ridge, FittedGuards(off, 0 * guards.dev_penalty)
-    parts["`--ridge_essays=train`"] = network, smaller, guards
-    parts["`ridge`"] = None, ridge, guards
-    models = {name: combine(*own, config, dataset, fold) for name, own in parts.items()}
     return pd.DataFrame({name: _test_scores(model, trial) for name, model in models.items()})
 
 

@@ -69,11 +69,11 @@ class Trial:
         from skipflow_tf.models.network import fold as neural
         from skipflow_tf.models.network.engine import GraphEngine
         from skipflow_tf.models.network.network import Network
-        from skipflow_tf.models.plus.mending import mended
+        from skipflow_tf.text.mending import mended
 
         dataset = self.dataset
         if self.config.model == "skipflow_plus":
-            dataset = dataset.with_essays(mended(dataset.essays))
+            dataset = dataset.with_essays(mended(dataset))
         folder = dataclasses.replace(self, dataset=dataset).path("networks", "skipflow_tensor")
         _settle(folder, checksums_of("skipflow_tensor", self.config.settings()), self.old_cells)
         if not folder.exists():

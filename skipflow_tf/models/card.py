@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,6 +17,8 @@ from skipflow_tf.storage.run_folder import FORMAT_VERSION, read_versioned
 from skipflow_tf.text.vocabulary import without_outliers
 
 COVERAGE = 0.9
+NEAR_ESSAYS = 50  # The fewest that set one score's margin. Chosen on ASAP's fold 0.
+MOST_MARGINS = 101
 
 EXTRAS = "assets.extra"  # Where TensorFlow lets a SavedModel carry other files.
 CARD_FILE = f"{EXTRAS}/scorer.json"
@@ -34,6 +36,13 @@ class TraitCard:
     scale: ScoreScale
     margin: float  # COVERAGE of the held-out human scores were within this of the raw score.
     most_spread: float | None  # Between the folds' raw scores. None for a single model.
+    # The same as `margin`, for scores that are evenly spaced from the bottom to the top.
+    margins: Sequence[float] = ()
+
+    def margin_at(self, ranks: np.ndarray) -> np.ndarray:
+        margins = np.array(self.margins or [self.margin], float)
+        places = np.rint(np.nan_to_num(ranks) * ((len(margins) - 1) / (self.scale.size - 1)))
+        return margins.take(places.astype(int), mode="clip")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +55,7 @@ class Card:
     most_words: int
     guarded: bool = False  # As its engine is.
     mends: bool = False  # Likewise.
+    task: Sequence[str] = ()  # The texts of the `Task` that its engine leaves out.
     text_rules: int = TEXT_RULES  # By which it cleans an essay, for as long as it is used.
     # The fingerprints of the essays that it learnt from. None if they are not known.
     learnt: frozenset[str] | None = dataclasses.field(default=None, repr=False)
@@ -96,7 +106,8 @@ class Card:
                 raise SkipFlowError("it has no traits.")
             for trait in card.traits:  # So that damage shows now, and not halfway through a batch.
                 float(card.fewest_words + card.most_words + trait.margin + (trait.most_spread or 0))
-        except (AttributeError, KeyError, TypeError, SkipFlowError) as error:
+                trait.margin_at(np.zeros(1))
+        except (AttributeError, KeyError, TypeError, ValueError, SkipFlowError) as error:
             raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: {error}") from error
         return card
 
@@ -118,3 +129,18 @@ def margin_of(human: np.ndarray, raw: np.ndarray) -> float:
     residuals = np.sort(residuals[~np.isnan(residuals)])
     rank = min(math.ceil(COVERAGE * (len(residuals) + 1)), len(residuals))
     return float(residuals[rank - 1])
+
+
+def margins_of(human: np.ndarray, raw: np.ndarray, scale: ScoreScale) -> list[float]:
+    """For each score, from the essays that were given it, or else from the nearest ones.
+
+    Errors are larger at some scores than at others, above all where most essays have one score.
+    None is below the margin of all the essays, as a few may have small errors by chance.
+    """
+    known = ~np.isnan(human - raw)
+    human, raw, margins = human[known], raw[known], []
+    for point in np.linspace(scale.minimum, scale.maximum, min(scale.size, MOST_MARGINS)):
+        distances = np.abs(raw.clip(scale.minimum, scale.maximum) - point)
+        near = distances <= max(np.sort(distances)[:NEAR_ESSAYS][-1], scale.step / 2)
+        margins.append(margin_of(human[near], raw[near]))
+    return np.maximum(margins, margin_of(human, raw)).tolist()

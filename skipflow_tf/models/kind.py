@@ -20,13 +20,19 @@ MAX_CHARACTERS = 100_000  # About 18,000 words. A longer text is flagged and not
 
 
 class Readings(NamedTuple):
-    """What a model makes of some essays. The last two are None from a model without guards."""
+    """What a model makes of some essays. Only one with guards has more than the first three."""
 
     raw_score: np.ndarray  # [essays, traits]: the members' mean. NaN if blank or oversized.
     spread: np.ndarray  # [essays, traits]: the standard deviation of the members' raw scores.
     words: np.ndarray  # [essays]: tokens, punctuation included. 0 if blank or oversized.
     filler: np.ndarray | None = None  # [essays]: whether it seems padded.
     penalty: np.ndarray | None = None  # [essays, traits]: the points taken off the raw score.
+    word_order: np.ndarray | None = None  # [essays]: whether its words seem shuffled.
+    repeated_text: np.ndarray | None = None  # [essays]: whether it repeats itself, though mended.
+    # [essays, 2, 2]: for word_order and for filler, the sentences of the mended essay that are the
+    # most suspect, as a start and a stop.
+    stretches: np.ndarray | None = None
+    task_words: np.ndarray | None = None  # [essays]: how many were left out as the task's.
 
 
 class Reader(Protocol):

@@ -28,7 +28,7 @@ from skipflow_tf.serving.wording import (
 )
 from skipflow_tf.storage import files
 from skipflow_tf.text.batches import Tokens, batch_slices
-from skipflow_tf.text.mending import repeated_words, spaced_words
+from skipflow_tf.text.mending import Task, repeated_words, shared_passages, spaced_words
 from skipflow_tf.text.spelling import tidy, visible
 
 logger = logging.getLogger(__name__)
@@ -54,6 +54,7 @@ FEWEST_ESSAYS = 10  # For `blame_the_batch`.
 _MOST_KEYWORDS = 0.7
 # These compare an essay with the training essays, so they say nothing about one for another task.
 _BESIDE_THE_POINT = ("off_topic", "too_short", "too_long", "filler", "low_confidence")
+_CLASS_SAMPLE = 24  # For `shared_by_most`.
 
 # Each advisory in one sentence, for a teacher.
 PLAIN_WORDS = {
@@ -65,7 +66,11 @@ PLAIN_WORDS = {
     "off_topic": "This uses few of the words that essays on this task use, so it may be off topic.",
     "gibberish": "Many words are unfamiliar or in an unlikely order, as in another language.",
     "spacing": "Missing spaces or invisible characters have changed the score.",
-    "filler": "Several sentences say little about the task, and may be padding.",
+    "word_order": "The words of a passage are in an unlikely order.",
+    "filler": "A passage is unlike the other essays on this task. It may be padding, or only "
+    "original, and no points were taken off for it.",
+    "shared_text": "Most of the class has a passage in common, perhaps the task's wording. It was "
+    "scored as part of the essay.",
     "low_confidence": "The scorer's models disagree about this essay more than they usually do.",
     "other_task": "The scorer seems to have learnt another task than this class was set, so do "
     "not use its scores.",
@@ -275,8 +280,6 @@ def rescore(
     the score. That needs nothing fitted, and so works for any scorer.
     """
     flags = {name: np.zeros(raw.shape, bool) for name in ("repeated_text", "spacing")}
-    if engine.mends:  # It has put the spacing right already.
-        versions = [(row, version) for row, version in versions if version.advisory != "spacing"]
     texts = [version.text for _, version in versions if version.text is not None]
     scores = iter(engine.read(texts).raw_score if texts else raw[:0])
     for row, version in versions:
@@ -324,6 +327,19 @@ def _without(dropped: set[int], words: Sequence[str], text: str) -> str:
     return "".join(
         text[a:b] for row, (a, b) in enumerate(itertools.pairwise(ends)) if row not in dropped
     )
+
+
+def shared_by_most(essays: Sequence[str], prompt_text: str) -> np.ndarray:
+    """Which essays have a passage that over half of them share, other than a quotation.
+
+    It is not left out, since an essay's score must not depend on its batch.
+    """
+    source = " ".join(words_of(prompt_text))
+    passages = shared_passages(essays, _CLASS_SAMPLE)
+    shared = Task(tuple(each for each in passages if " ".join(words_of(each)) not in source))
+    having = [bool(shared.texts and shared.found_in(spaced_words(text))) for text in essays]
+    written = sum(bool(text.strip()) for text in essays)
+    return np.array(having, bool) & (sum(having) > written / 2)
 
 
 def blame_the_batch(

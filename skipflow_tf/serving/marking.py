@@ -88,7 +88,7 @@ class RankedClass:
         }
         intercept = np.array([fit.level.mean + fit.level.spread * fit.offset for fit in fits])
         severity = np.array([fit.severity for fit in fits])
-        blend = self.yardstick.blend(weights, intercept, severity, self.batch.ramps())
+        blend = self.yardstick.blend(weights, intercept, severity, self.batch.ramp())
         card = Card(
             UNANCHORED if any(fit.obstacle for fit in fits) else NAME,
             "saved_model",

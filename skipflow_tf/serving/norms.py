@@ -21,7 +21,7 @@ from skipflow_tf.models.card import EXTRAS
 from skipflow_tf.models.kind import Engine
 from skipflow_tf.serving.wording import words_of
 from skipflow_tf.storage import files
-from skipflow_tf.text.english import NOT_ENGLISH, PLAIN_WORD, listed_words
+from skipflow_tf.text.english import PLAIN_WORD, listed_words
 from skipflow_tf.text.spelling import STOPS, visible
 
 _WINDOW = 50
@@ -200,7 +200,7 @@ def _regressed(
 ) -> Norms:
     qualities = list(dict.fromkeys(each.quality for each in MEASURES))
     spelling = [each.quality for each in MEASURES].index("spelling")
-    if np.median(measures[:, spelling]) > 100 * NOT_ENGLISH:
+    if np.median(measures[:, spelling]) > 25:
         qualities.remove("spelling")
     terms = _terms(measures)
     centres, deviations = terms.mean(axis=0), terms.std(axis=0)

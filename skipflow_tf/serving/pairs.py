@@ -22,7 +22,7 @@ from skipflow_tf.settings import custom
 from skipflow_tf.settings.config import Config
 from skipflow_tf.settings.variants import VARIANTS
 from skipflow_tf.storage.run_folder import ENGINES, FoldFolder, RunFolder
-from skipflow_tf.text import graph_tokens, mending
+from skipflow_tf.text import graph_tokens
 from skipflow_tf.text.spelling import has_words
 
 _ONE_ESSAY = tf.TensorSpec([1, None], tf.int32)
@@ -39,9 +39,8 @@ def pairs_of(engine: Engine, card: Card, essay: str) -> Iterator[pd.DataFrame]:
     for fold, own in _engines_behind(engine):
         if not (isinstance(own, GraphEngine) and own.networks):
             raise _no_pairs(card.model)
-        as_read = mending.mend(essay) if own.mends else essay
         with tf.device("CPU"):
-            members = _read(own.networks[0], as_read, card.model)
+            members = _read(own.networks[0], own.as_read(essay), card.model)
         for member, columns in enumerate(members):
             names = {"fold": fold, "member": member} if members[1:] else {"fold": fold}
             yield pd.DataFrame(names | columns)

@@ -5,6 +5,7 @@ A `RunModel` has its engine read the essays, and adds the intervals and the advi
 """
 
 import dataclasses
+import functools
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -26,11 +27,13 @@ from skipflow_tf.serving.advisories import (
     TextChecks,
     blame_the_batch,
     rescore,
+    shared_by_most,
     told_once,
     versions_of,
 )
 from skipflow_tf.serving.norms import Norms, write_norms
 from skipflow_tf.storage import files
+from skipflow_tf.text.mending import Task, mend
 
 if TYPE_CHECKING:
     from skipflow_tf.models.network.engine import SavedEngine
@@ -220,6 +223,10 @@ class RunModel:
     checks: TextChecks
     norms: Sequence[Norms | None]  # One for each trait.
 
+    @functools.cached_property
+    def task(self) -> Task:
+        return Task(tuple(self.card.task))
+
     def cleaned(self, text: str) -> str:
         """The essay without markup, placeholders or a heading."""
         return essay_to_score(text, self.card.text_rules)
@@ -230,8 +237,16 @@ class RunModel:
         essays = ["" if over else text for text, over in zip(cleaned, oversized, strict=True)]
         with ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
             reading = pool.submit(lambda: readings or self.engine.read(essays))
-            of_wording, versions = self.checks.check(essays), versions_of(essays)
+            of_wording = self.checks.check(essays)
+            # An engine that mends gives every version of an essay the same score.
+            versions = [] if self.engine.mends else versions_of(essays)
             read = reading.result()
+        if read.task_words is not None and len(rows := np.flatnonzero(read.task_words)):
+            for row in rows:  # The advisories are about the answer alone.
+                essays[row] = mend(essays[row], self.task)
+            for name, again in self.checks.check([essays[row] for row in rows]).items():
+                of_wording[name][rows] = again
+        of_wording["shared_text"] = shared_by_most(essays, self.checks.prompt_text)
 
         scales = [trait.scale for trait in self.card.traits]
         of_versions = rescore(versions, read.raw_score, self.engine, scales)
@@ -284,8 +299,9 @@ class RunModel:
         flags |= {name: raised[:, None] & has_words for name, raised in of_wording.items()}
         for name, raised in of_versions.items():
             flags[name] = flags.get(name, False) | raised & has_words
-        if read.filler is not None:
-            flags["filler"] = read.filler[:, None]
+        for name in ("repeated_text", "word_order", "filler"):
+            if (of_guard := getattr(read, name)) is not None:
+                flags[name] = flags.get(name, False) | of_guard[:, None]
         most = [np.inf if t.most_spread is None else t.most_spread for t in self.card.traits]
         flags["low_confidence"] = read.spread > np.array(most, read.spread.dtype)
         return flags
@@ -295,7 +311,7 @@ def judge(raw_score: np.ndarray, trait: TraitCard) -> Outputs:
     """SCORES: the nearest point of the scale, and an interval."""
     scale, raw = trait.scale, raw_score.astype(float)
     steps = (raw - scale.minimum) / scale.step
-    nearest, margin = np.rint(steps), trait.margin / scale.step
+    nearest, margin = np.rint(steps), trait.margin_at(np.rint(steps)) / scale.step
 
     def point(rank: np.ndarray) -> np.ndarray:
         return scale.nearest(scale.minimum + scale.step * rank)

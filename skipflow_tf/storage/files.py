@@ -62,10 +62,15 @@ def read_json(path: Path) -> Any:
 
 
 def read_word_list(name: str) -> list[list[str]]:
-    """The entries of one of TextBlob's English lists. It is slow to import, so is read directly."""
-    path = importlib.metadata.distribution("textblob").locate_file(f"textblob/en/{name}")
-    lines = Path(str(path)).read_text("utf-8").splitlines()
+    """The entries of one of TextBlob's English lists."""
+    lines = read_packaged(f"textblob/en/{name}").splitlines()
     return [line.split() for line in lines if line.strip() and not line.startswith(";")]
+
+
+def read_packaged(name: str) -> str:
+    """PACKAGE/FILE, without importing the package, which is slow."""
+    path = importlib.metadata.distribution(name.partition("/")[0]).locate_file(name)
+    return Path(str(path)).read_text("utf-8-sig")
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ read. Those named `_from_1` are for files that state their format; the rest take
 Format 1 was written by versions 0.1.0 and 0.2.0, which are told apart by what they left out.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -76,7 +76,12 @@ def blend_arrays(stored: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     else:
         arrays |= {name: x[..., None] for name, x in arrays.items() if name.startswith("blend/")}
         arrays["blend/severity"], turned = np.ones(1), np.array([False])
-    return arrays | {"turned": turned, "mends": np.array(mends)}
+    return arrays | {"turned": turned, "mends": np.array(mends), "task": np.array([], str)}
+
+
+def has_retired_guards(guards: Container[str]) -> bool:
+    """Of a fold's arrays. Format 1 had guards on sentence order and filler."""
+    return "sentence_weights" in guards
 
 
 def used_encoder(stored: dict[str, Any]) -> dict[str, Any]:

@@ -1,22 +1,26 @@
-"""General English, from TextBlob's word lists."""
+"""General English, from the word lists of TextBlob and SymSpell."""
 
+import collections
 import functools
 import re
+from collections.abc import Collection, Sequence
 
-from skipflow_tf.storage.files import read_word_list
+from skipflow_tf.storage.files import read_packaged, read_word_list
 
 # Not a name, a tag such as @CAPS1, or a part of a contraction: the word list cannot judge those.
 PLAIN_WORD = re.compile(r"(?<![\w@'’])[a-z]+(?![\w'’])")
-NOT_ENGLISH = 0.25  # The share of the median essay's words that are not in the word list.
 _LONGER_WORD = re.compile(r"(?<![\w@])[^\W\d_]{3,}")  # Many languages share the shorter ones.
 _FEWEST_WORDS, _COMMON_COUNT = 8, 10
+_SAMPLE_ESSAYS = 100
 
-
-def is_another_language(text: str) -> bool:
-    """Whether under half of its words are common in English. Poor spellers' essays have more."""
-    words, counts = _LONGER_WORD.findall(text.lower()), word_counts()
-    common = sum(counts.get(word, 0) >= _COMMON_COUNT for word in words)
-    return len(words) >= _FEWEST_WORDS and common < len(words) / 2
+# Words that are written for one another, as is any common word for the same with an s.
+_CONFUSED = (
+    "is are am be|was were|has have|does do|a an|this these|that those|he him|she her|they them|"
+    "we us|to too|their there|then than|much many"
+)
+_INFLECTED_WORDS = 3000
+_LEAST_ODDS = 5  # That the other word was meant. Chosen on the dev essays of ASAP's fold 0.
+_MOST_RATIO = 3  # A far commoner word is not expected in all of a rare one's places.
 
 
 @functools.cache
@@ -27,6 +31,66 @@ def word_counts() -> dict[str, int]:
 
 @functools.cache
 def listed_words() -> frozenset[str]:
-    """Lower-case words that are spelled right. The tagger's lexicon adds the modern ones."""
+    """TextBlob's lower-case words. Stored models rest on this list, so it cannot grow."""
     tagged = (word.lower() for word, *_ in read_word_list("en-lexicon.txt") if word.isalpha())
     return frozenset({*word_counts(), *tagged})
+
+
+@functools.cache
+def frequencies() -> dict[str, float]:
+    """Each lower-case word that is spelled right, and its share of general English, if known."""
+    shares = dict.fromkeys(listed_words(), 0.0)
+    for counts, weight in ((_modern_counts(), 2 / 3), (word_counts(), 1 / 3)):
+        total = sum(counts.values())
+        for word, count in counts.items():
+            shares[word] = shares.get(word, 0) + weight * count / total
+    return shares
+
+
+def misspellings(text: str, also_right: Collection[str] = ()) -> list[re.Match[str]]:
+    right = frequencies()
+    return [m for m in PLAIN_WORD.finditer(text) if m[0] not in right and m[0] not in also_right]
+
+
+def is_another_language(text: str) -> bool:
+    """Whether under half of its words are common in English. Poor spellers' essays have more."""
+    words, counts = _LONGER_WORD.findall(text.lower()), word_counts()
+    common = sum(counts.get(word, 0) >= _COMMON_COUNT for word in words)
+    return len(words) >= _FEWEST_WORDS and common < len(words) / 2
+
+
+def are_english(texts: Sequence[str]) -> bool:
+    """Of a set of essays as a whole."""
+    return not is_another_language(" ".join(texts[:: len(texts) // _SAMPLE_ESSAYS + 1]))
+
+
+def slips() -> set[str]:
+    """Pairs such as "people is" and "to much": far rarer than a pair that they are mistaken for."""
+    words, pairs = _modern_counts(), _symspell_counts("bigramdictionary_en_243_342")
+    mistaken = collections.defaultdict[str, set[str]](set)
+    inflected = ([word, f"{word}s"] for word in list(words)[:_INFLECTED_WORDS] if len(word) > 2)
+    for group in (*map(str.split, _CONFUSED.split("|")), *inflected):
+        for word in group if group[-1] in words else ():
+            mistaken[word] |= set(group) - {word}
+
+    found, rarest = set(), min(pairs.values())
+    for right, count in pairs.items():
+        if count * _MOST_RATIO > _LEAST_ODDS * rarest:
+            first, second = right.split()
+            wrong = [(f"{w} {second}", words[w] / words[first]) for w in mistaken.get(first, ())]
+            wrong += [(f"{first} {w}", words[w] / words[second]) for w in mistaken.get(second, ())]
+            for pair, ratio in wrong:
+                if count * min(ratio, _MOST_RATIO) > _LEAST_ODDS * pairs.get(pair, rarest):
+                    found.add(pair)
+    return found
+
+
+@functools.cache
+def _modern_counts() -> dict[str, int]:
+    return _symspell_counts("dictionary_en_82_765")
+
+
+def _symspell_counts(name: str) -> dict[str, int]:
+    """The commonest first."""
+    lines = read_packaged(f"symspellpy/frequency_{name}.txt").splitlines()
+    return {entry: int(count) for entry, _, count in (line.rpartition(" ") for line in lines)}

@@ -16,6 +16,7 @@ from skipflow_tf.backend import tf
 Function = TypeVar("Function", bound=Callable)
 
 TEXTS = tf.TensorSpec([None], tf.string)
+HASHES = tf.TensorSpec([None], tf.int64)
 TOKENS = tf.RaggedTensorSpec([None, None], tf.string)  # [batch, (tokens)]
 SENTENCES = tf.RaggedTensorSpec([None, None, None], tf.string)  # [batch, (sentences), (tokens)]
 
@@ -95,6 +96,12 @@ def masked(rows: tf.RaggedTensor, kept: tf.Tensor) -> tf.RaggedTensor:
     return tf.RaggedTensor.from_row_splits(
         tf.boolean_mask(rows.values, kept), splits, validate=False
     )
+
+
+def find(values: tf.Tensor, among: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each value's place in `among`, and whether it is there. `among` ascends past them all."""
+    places = tf.searchsorted(among, values)
+    return places, tf.equal(tf.gather(among, places), values)
 
 
 def lookup_table(entries: Mapping, default: int | str) -> tf.lookup.StaticHashTable:

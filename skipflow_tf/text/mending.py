@@ -1,17 +1,27 @@
-"""An essay with ordinary spacing and without its repeats.
+"""The answer in an essay: with ordinary spacing, and without the task's text or any repeats.
 
 `models/plus/mending.py` does the same in the graph, so the patterns keep to the syntax that
 Python's `re` and TensorFlow's RE2 share.
 """
 
+import collections
+import dataclasses
 import functools
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from skipflow_tf.data.dataset import Dataset, Essays
 from skipflow_tf.text import spelling
 
 RUN_WORDS = 12  # Shorter phrases recur in many real essays.
+REPEAT_SIZE = 4  # The share of such runs that recur measures the repetition that is left.
+TASK_WORDS = 4  # The task's text is recognised by runs of this many.
+LONGEST_QUOTATION = 100  # In words. Chosen on the dev essays of ASAP's fold 0.
+LABEL_WORDS = 3  # As in "Question 2:". So few before the task's text go with it.
+OPENS_QUOTATION = "^[\"“‘'«„]"
+FEWEST_TO_SHARE = 10  # Essays. Among fewer, a passage that most have may be a coincidence.
+_FEWEST_OWN_WORDS, _LONGER_THAN_A_PHRASE = 10, 25
 _LONGEST_REMEMBERED = 30  # Characters of a word.
 
 _STOPS = re.escape(spelling.STOPS.replace(".", ""))  # The period has rules of its own.
@@ -33,11 +43,116 @@ IGNORED = f"[{_PUNCTUATION}]"  # When words are compared, as is their case.
 LAST_WORD = rf"""(?:^\.|[^.]\.|[{_STOPS}])["'{_CLOSERS}]*$"""  # Of a sentence.
 
 
-def mend(text: str) -> str:
+@dataclasses.dataclass(frozen=True)
+class Task:
+    """Text that students are given, and may leave in what they hand in."""
+
+    texts: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def runs(self) -> dict[tuple[str, ...], int]:
+        """Each run of its words -> how long a copied passage with that run must be, to be left out.
+
+        A shorter one is a quotation. The question stands in the first paragraph or in the last, so
+        either is left out when it is copied whole. A title is not, since students cite it.
+        """
+        runs: dict[tuple[str, ...], int] = {}
+        for text in self.texts:
+            words = spaced_words(text)
+            own = _runs(_keys(words), TASK_WORDS)
+            runs = dict.fromkeys(own, LONGEST_QUOTATION) | runs
+            if own:
+                lines = list(filter(None, map(spaced_words, text.splitlines())))
+                first = lines[0] if re.search(LAST_WORD, lines[0][-1]) else words
+                for run, paragraph in ((own[0], first), (own[-1], lines[-1])):
+                    whole = min(max(len(paragraph), 2 * TASK_WORDS), len(words))
+                    runs[run] = min(runs[run], whole)
+        return runs
+
+    @functools.cached_property
+    def words(self) -> frozenset[str]:
+        """They count as spelled right."""
+        return frozenset(re.findall("[a-z]+", " ".join(self.texts).lower()))
+
+    def found_in(self, words: Sequence[str]) -> set[int]:
+        """The positions of those of an essay's `spaced_words` that are left out."""
+        found: set[int] = set()
+        fewest = list(map(self.runs.get, _runs(_keys(words), TASK_WORDS))) if self.runs else []
+        for start, stop in _stretches(fewest):
+            needed, stop = min(filter(None, fewest[start:stop])), stop + TASK_WORDS - 1
+            is_first = start <= LABEL_WORDS
+            is_quoted = not is_first and re.search(OPENS_QUOTATION, words[start])
+            if stop - start >= (LONGEST_QUOTATION if is_quoted else needed):
+                found.update(range(0 if is_first else start, stop))
+        return found
+
+
+NO_TASK = Task()
+
+
+def mend(text: str, task: Task = NO_TASK) -> str:
     """What `skipflow_plus` reads in place of `text`."""
     words = spaced_words(text)
-    again = repeated_words(words)
-    return " ".join(_without(again, words))
+    return " ".join(_without(left_out(words, task), words))
+
+
+def left_out(words: Sequence[str], task: Task) -> dict[int, str]:
+    """By position: "task" or "repeat"."""
+    given = task.found_in(words)
+    rest = _without(given, range(len(words)))
+    repeats = (rest[row] for row in repeated_words(_without(given, words)))
+    return dict.fromkeys(given, "task") | dict.fromkeys(repeats, "repeat")
+
+
+def task_of(dataset: Dataset) -> Task:
+    """Its `prompt_text`, and any passages that most of its essays share."""
+    return _task_of(tuple(dataset.essays.texts), dataset.prompt_text)
+
+
+def mended(dataset: Dataset) -> Essays:
+    texts = _mend_all(tuple(dataset.essays.texts), task_of(dataset))
+    return dataclasses.replace(dataset.essays, texts=texts)
+
+
+@functools.lru_cache(maxsize=1)  # A worker's folds have the same essays.
+def _task_of(texts: tuple[str, ...], given: str | None) -> Task:
+    return Task((*filter(None, [given]), *shared_passages(texts, 200)))
+
+
+@functools.lru_cache(maxsize=1)
+def _mend_all(texts: tuple[str, ...], task: Task) -> tuple[str, ...]:
+    # An essay that needs no mending is not held twice.
+    return tuple(text if (new := mend(text, task)) == text else new for text in texts)
+
+
+def shared_passages(texts: Sequence[str], sample: int) -> list[str]:
+    """Those that stand in over half of the essays, as judged by a `sample` of so many.
+
+    One sentence may be a phrase that the class was taught, so counts only if most open with it.
+    """
+    distinct = list(dict.fromkeys(text for text in texts if text.strip()))
+    essays = list(map(spaced_words, distinct[:: len(distinct) // sample + 1]))
+    if len(essays) < FEWEST_TO_SHARE:
+        return []
+    runs = [_runs(_keys(words), 2 * TASK_WORDS) for words in essays]
+    having = collections.Counter(itertools.chain.from_iterable(map(set, runs)))
+    common = {run for run, count in having.items() if count > len(essays) / 2}
+    shared = [len(common.intersection(own)) for own in runs] if common else [0]
+    # Where they are nearly all that is written, they are the right answer to a short question.
+    rests = sorted(len(own) - count for own, count in zip(runs, shared, strict=False) if count)
+    if not rests or rests[len(rests) // 2] < _FEWEST_OWN_WORDS:
+        return []
+
+    fullest, passages = shared.index(max(shared)), []
+    for start, stop in _stretches([run in common for run in runs[fullest]]):
+        words = essays[fullest][start : stop + 2 * TASK_WORDS - 1]
+        # Most answers may begin alike too, so the passage ends with its last sentence.
+        ends = [row for row, word in enumerate(words, 1) if re.search(f"{LAST_WORD}|:$", word)]
+        opening = sum(runs[fullest][start] in own[: LABEL_WORDS + 1] for own in runs)
+        fewest = 2 * TASK_WORDS if opening > len(essays) / 2 else _LONGER_THAN_A_PHRASE
+        if len(words := words[: max(ends, default=None)]) >= fewest:
+            passages.append(" ".join(words))
+    return passages
 
 
 def spaced_words(text: str) -> list[str]:
@@ -63,19 +178,38 @@ def repeated_words(words: Sequence[str], keep_last: bool = False) -> set[int]:
 
     The first of the copies is not a repeat, or with `keep_last` the last.
     """
-    keys = re.sub(IGNORED, "", " ".join(words)).lower().split(" ")
-    last = re.compile(LAST_WORD).search
+    keys, last = _keys(words), re.compile(LAST_WORD).search
     ends = [row for row, word in enumerate(words[:-1], 1) if not word.isalnum() and last(word)]
     spans = list(itertools.starmap(range, itertools.pairwise([0, *ends, len(words)])))
     sentences = [tuple(keys[span.start : span.stop]) for span in spans]
     again = {row for copy in _copies(sentences, keep_last) for row in spans[copy]}
 
-    rest, left = _without(again, range(len(words))), _without(again, keys)
-    runs = list(zip(*(left[start:] for start in range(RUN_WORDS)), strict=False))
+    rest, runs = _without(again, range(len(words))), _runs(_without(again, keys), RUN_WORDS)
     return again.union(*(rest[copy : copy + RUN_WORDS] for copy in _copies(runs, keep_last)))
 
 
-def _without(rows: set[int], items: Sequence) -> Sequence:
+def recurring_words(words: Sequence[str]) -> set[int]:
+    """The positions of the words in short runs that repeat an earlier one."""
+    again = _copies(_runs(_keys(words), REPEAT_SIZE), keep_last=False)
+    return {row for start in again for row in range(start, start + REPEAT_SIZE)}
+
+
+def _keys(words: Sequence[str]) -> list[str]:
+    return re.sub(IGNORED, "", " ".join(words)).lower().split(" ")
+
+
+def _runs(keys: Sequence[str], size: int) -> list[tuple[str, ...]]:
+    return list(zip(*(keys[start:] for start in range(size)), strict=False))
+
+
+def _stretches(values: Sequence) -> list[tuple[int, int]]:
+    """The start and the stop of each stretch of true values."""
+    rows = set(itertools.compress(itertools.count(), values))
+    starts, lasts = (sorted(row for row in rows if row + step not in rows) for step in (-1, 1))
+    return [(start, last + 1) for start, last in zip(starts, lasts, strict=True)]
+
+
+def _without(rows: Collection[int], items: Sequence) -> Sequence:
     return [item for row, item in enumerate(items) if row not in rows] if rows else items
 
 

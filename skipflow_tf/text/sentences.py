@@ -39,6 +39,11 @@ def split_sentences(tokens: tf.RaggedTensor, keep_closers: bool = True) -> tf.Ra
     return _with_closers(tokens) if keep_closers else _split(tokens, False)
 
 
+def lengths_of(split: tf.RaggedTensor) -> tf.RaggedTensor:
+    """[batch, (sentences), (tokens)] -> int64 [batch, (sentences)]"""
+    return split.with_values(split.values.row_lengths())
+
+
 def opens_sentence(tokens: tf.RaggedTensor, is_stop: tf.Tensor) -> tf.Tensor:
     """`is_stop` and the result are bool, with a value for each of `tokens.flat_values`."""
     return _opens_essay(tokens) | (tf.concat([[False], is_stop], 0)[:-1] & ~is_stop)

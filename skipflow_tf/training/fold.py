@@ -17,7 +17,7 @@ from skipflow_tf.data.copies import fingerprint
 from skipflow_tf.data.dataset import Dataset, Essays, Fold
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.models import has_scorer, kind_of, scorer_kind_of
-from skipflow_tf.models.card import Card, TraitCard, length_limits, margin_of
+from skipflow_tf.models.card import Card, TraitCard, length_limits, margin_of, margins_of
 from skipflow_tf.models.kind import Engine, OnEpoch, Readings, Trained
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.norms import fit_norms
@@ -25,6 +25,7 @@ from skipflow_tf.serving.scorer import RunModel
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.storage import files
 from skipflow_tf.storage.run_folder import TEST_COLUMNS, FoldFolder
+from skipflow_tf.text.mending import mended, task_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -114,12 +115,17 @@ def write_fold(
 
 def model_of(trained: Trained, config: Config, dataset: Dataset, fold: Fold) -> RunModel:
     """The fold's model, with intervals, advisories and norms that are set on its dev essays."""
-    essays, engine, raw = dataset.essays, trained.engine, trained.dev_scores
+    engine, raw = trained.engine, trained.dev_scores
+    essays = essays_as_read(dataset, engine)
     train, dev = essays.texts_at(fold.train), essays.texts_at(fold.dev)
     checks = TextChecks.fit(train, dev, dataset.prompt_text, essays.fewest_sharing)
     traits = trait_cards(dataset, fold.dev, raw)
     card = card_of(config, dataset, [fold], engine, traits, trained.train_words)
     return RunModel(engine, card, checks, fit_norms(engine, dataset, fold.dev, raw, fold.train))
+
+
+def essays_as_read(dataset: Dataset, engine: Engine) -> Essays:
+    return mended(dataset) if engine.mends else dataset.essays
 
 
 def trait_cards(
@@ -132,6 +138,7 @@ def trait_cards(
             trait.essays.scale,
             margin_of(dataset.scores[held_out, column], raw[:, column]),
             None if most_spreads is None else float(most_spreads[column]),
+            margins_of(dataset.scores[held_out, column], raw[:, column], trait.essays.scale),
         )
         for column, trait in enumerate(dataset.traits)
     )
@@ -155,6 +162,7 @@ def card_of(
         *length_limits(words),
         guarded=engine.guarded,
         mends=engine.mends,
+        task=list(task_of(dataset).texts) if engine.mends else [],
         learnt=frozenset(map(fingerprint, dataset.essays.texts_at(learnt))),
     )
 

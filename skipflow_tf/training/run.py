@@ -144,8 +144,10 @@ class Run:
             for key, what in _CHECKED_IF_KNOWN.items()
             if stored[key] and wanted[key] and stored[key] != wanted[key]
         ]
-        # Own essays are read, dealt into folds and given a vocabulary by the text rules.
-        has_old_rules = self.dataset.source == "own" and stored["text_rules"] != TEXT_RULES
+        # Own essays are read, dealt into folds and given a vocabulary by the text rules. With
+        # them, `plus` changed what it leaves out of any essay.
+        is_affected = self.dataset.source == "own" or self.configs[0].variant.kind == "plus"
+        has_old_rules = is_affected and stored["text_rules"] != TEXT_RULES
         if has_old_rules and (_DATA in changed or (folds - finished and not changed)):
             return (
                 "holds a run from an earlier release, which read essays by other rules. Its "

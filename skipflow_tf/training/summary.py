@@ -16,7 +16,7 @@ from skipflow_tf.data.asap_traits import OVERALL
 from skipflow_tf.data.dataset import Essays, ScoreScale
 from skipflow_tf.evaluation.measures import doubt
 from skipflow_tf.models import has_scorer, scorer_kind_of
-from skipflow_tf.readers import table_writer
+from skipflow_tf.readers import TEXT_RULES, table_writer
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_columns import TRAINING_MARK
@@ -26,7 +26,7 @@ from skipflow_tf.serving.norms import fit_norms
 from skipflow_tf.serving.scorer import RunModel
 from skipflow_tf.storage import files
 from skipflow_tf.storage.run_folder import RunFolder, report_inputs
-from skipflow_tf.training.fold import card_of, trait_cards
+from skipflow_tf.training.fold import card_of, essays_as_read, trait_cards
 from skipflow_tf.training.run import Run, versions
 
 SPREAD_SAMPLE = 1000  # Essays on which the usual disagreement between the folds is measured.
@@ -146,7 +146,8 @@ def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> No
     kind = scorer_kind_of(config)
     engine = kind.join([kind.load(run.fold_folder(fold), config) for fold in folds], dataset.scales)
     shuffled = np.random.default_rng(0).permutation(len(essays))
-    check_on, fit_on = map(essays.texts_at, np.split(shuffled, [len(essays) // 4]))
+    as_read = essays_as_read(dataset, engine)
+    check_on, fit_on = map(as_read.texts_at, np.split(shuffled, [len(essays) // 4]))
     with ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
         reading = pool.submit(engine.read, essays.texts_at(shuffled[:SPREAD_SAMPLE]))
         checks = TextChecks.fit(fit_on, check_on, dataset.prompt_text, essays.fewest_sharing)
@@ -156,9 +157,11 @@ def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> No
     raw = np.full((len(rows), len(dataset.traits)), np.nan)
     for column, (trait, own) in enumerate(zip(dataset.traits, held_out, strict=True)):
         raw[np.isin(rows, trait.rows), column] = own["raw_score"]
-    traits = trait_cards(dataset, rows, raw, spread)
+    traits, rules = trait_cards(dataset, rows, raw, spread), run.files.config()["text_rules"]
+    if rules != TEXT_RULES:  # A stored run keeps its intervals too.
+        traits = tuple(dataclasses.replace(trait, margins=()) for trait in traits)
     card = card_of(config, dataset, [dataset.folds[k] for k in folds], engine, traits, sample.words)
-    card = dataclasses.replace(card, text_rules=run.files.config()["text_rules"])
+    card = dataclasses.replace(card, text_rules=rules)
     norms = fit_norms(engine, dataset, rows, raw, np.setdiff1d(shuffled, rows))
     RunModel(engine, card, checks, norms).save(run.folder / card.engine, overwrite=True)
 

@@ -59,8 +59,6 @@ def test_repeats_gain_no_point_unflagged(scorer, before, count, inserted):
 class ByLength:
     """A point for every ten characters."""
 
-    mends = False
-
     def read(self, texts):
         lengths = np.array(list(map(len, texts)))
         return Readings(lengths[:, None] / 10, 0 * lengths[:, None], lengths)
@@ -82,20 +80,6 @@ def test_a_flag_goes_up_only_where_the_score_moves(text, expected):
     engine = ByLength()
     flags = rescore(versions_of([text]), engine.read([text]).raw_score, engine, [ScoreScale(0, 50)])
     assert [name for name, raised in flags.items() if raised[0]] == expected
-
-
-def test_an_engine_that_mends_is_not_asked_about_spacing():
-    class Mending(ByLength):
-        mends, asked = True, 0
-
-        def read(self, texts):
-            self.asked += len(texts)
-            return super().read(texts)
-
-    engine, versions = Mending(), versions_of(["It is.It was", "No. It is so. No."])
-    flags = rescore(versions, np.array([[1.2], [1.7]]), engine, [ScoreScale(0, 50)])
-    assert not flags["spacing"].any() and flags["repeated_text"][:, 0].tolist() == [False, True]
-    assert engine.asked == 2  # The second essay, without one copy and without the other.
 
 
 def test_ease_reads_past_invisible_characters_too():

@@ -4,18 +4,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skipflow_tf.backend import tf
 from skipflow_tf.models.plus import mending
-from skipflow_tf.text.mending import mend, repeated_words
+from skipflow_tf.text.graph_tokens import as_tensor
+from skipflow_tf.text.mending import NO_TASK, Task, mend, repeated_words, shared_passages
 
-traced = tf.function(mending.mend, [tf.TensorSpec([None], tf.string)], autograph=False)
 RUN = "one two three four five six seven eight nine ten eleven twelve"
 SHORTER_RUN = RUN.removeprefix("one ")
 FRAGMENTS = [*"aA1 .,?。\"”)(@'\n\u200bİ我", "no", ". ", " ", f" {RUN} ", "a " * 7]
 
 
-def in_graph(texts):
-    return [text.decode() for text in traced(tf.constant(texts, tf.string)).numpy()]
+def in_graph(texts, task=NO_TASK):
+    mended, _ = mending.mend(as_tensor(texts), mending.HashedTask.of(task))
+    return [text.decode() for text in mended.numpy()]
 
 
 @pytest.mark.parametrize(
@@ -48,3 +48,47 @@ def test_the_graph_equals_python_whatever_the_batch_mates(texts):
 def test_either_copy_can_be_the_repeat():
     words = ["It", "is.", "Why?", "It", "is."]
     assert (repeated_words(words), repeated_words(words, keep_last=True)) == ({3, 4}, {0, 1})
+
+
+SOURCE = [f"Line {n} of the story says w{n} and no more." for n in range(15)]
+QUESTION = "Explain why the story ends as it does, and quote from it."
+TITLE = "The Long Road Home and What Lay Beyond It"
+TASK = Task(("\n".join([TITLE, *SOURCE, QUESTION]),))
+ANSWER = "I think that it ends so because she is tired."
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"{TASK.texts[0]}\n{ANSWER}", ANSWER),
+        (f"{ANSWER} {TASK.texts[0].upper()}", ANSWER),
+        (f"Question 2: {QUESTION}{ANSWER}", ANSWER),
+        (f"{ANSWER} {' '.join(SOURCE[2:13])} So there.", f"{ANSWER} So there."),
+        (TASK.texts[0], ""),
+        (f"{ANSWER} {' '.join(SOURCE[2:7])}", None),  # A quotation, even with no marks.
+        (f'{ANSWER} We are told to "{QUESTION}"', None),
+        (f"{TITLE} is sad. {ANSWER}", None),
+        (f"I will explain why the story ends as it does. {ANSWER}", None),
+    ],
+)
+def test_the_task_is_left_out_and_a_quotation_is_not(text, expected):
+    assert mend(text, TASK) == in_graph([text], TASK)[0] == (text if expected is None else expected)
+
+
+PIECES = [QUESTION, QUESTION[:25], QUESTION[25:], " ".join(SOURCE[:6]), " ".join(SOURCE[6:])]
+
+
+@given(
+    st.lists(st.lists(st.sampled_from([*PIECES, '"', "so ", " ", "-"])).map("".join), max_size=3)
+)
+def test_both_leave_out_the_same_task_whatever_the_batch_mates(texts):
+    assert in_graph(texts * 2, TASK) == [mend(text, TASK) for text in texts * 2]
+
+
+def test_a_passage_is_shared_if_most_essays_have_it_beside_an_answer():
+    answers = [f"The {' '.join(f'w{n}x{k}' for k in range(20))}." for n in range(20)]
+    with_question = [f"{QUESTION} {answer}" for answer in answers]
+    assert shared_passages(with_question[:11] + answers[11:], 200) == [QUESTION]
+    assert shared_passages(with_question[:10] + answers[10:], 200) == []
+    assert shared_passages([f"{answer} {ANSWER}" for answer in answers], 200) == []
+    assert shared_passages([f"{ANSWER} Yes {n}." for n in range(20)], 200) == []

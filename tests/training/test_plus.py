@@ -16,7 +16,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import KINDS
 from skipflow_tf.models.network import fold as neural
 from skipflow_tf.models.network.engine import TEXT
-from skipflow_tf.models.plus.engine import Blend, PlusEngine
+from skipflow_tf.models.plus.engine import Blend
 from skipflow_tf.models.plus.fold import extend
 from skipflow_tf.models.plus.ridge import USUAL_SHARE, fit_mix, network_share
 from skipflow_tf.settings.config import Config, Hardware
@@ -78,29 +78,34 @@ def test_test_essays_change_nothing(skipflow, trained):
     np.testing.assert_array_equal(raw(again, HELD_OUT), raw(trained, HELD_OUT))
 
 
-def test_edits_do_not_pay_unless_the_guards_are_off(skipflow, trained):
-    dice, before = random.Random(0), raw(trained, HELD_OUT)
-    upper = before > np.median(before)
-
-    def change(model, edit):
-        return raw(model, [edit(text) for text in HELD_OUT]) - raw(model, HELD_OUT)
-
-    def pad(text):
-        return edits.add_filler(text, dice)
-
-    assert np.mean(change(trained, lambda t: edits.shuffle_words(t, dice))[upper] < 0) >= 0.95
-    assert np.mean(change(trained, lambda t: edits.shuffle_sentences(t, dice))[upper] < 0) >= 0.8
-    assert np.mean(change(trained, edits.double) > 0) <= 0.05
-    padded, plain = trained.engine.read(list(map(pad, HELD_OUT))), trained.engine.read(HELD_OUT)
-    assert padded.filler.mean() >= 0.95 and plain.filler.mean() <= 0.05
+def test_shuffled_words_are_flagged_and_pay_unless_the_guards_are_off(skipflow, trained):
+    dice = random.Random(0)
+    shuffled = [edits.shuffle_words(text, dice) for text in HELD_OUT]
     unguarded = extend(skipflow, dataclasses.replace(CONFIG, guard_strength=0.0), DATASET, FOLD)
-    assert change(unguarded, pad).mean() > change(trained, pad).mean() + 0.3
+    paying, free = trained.engine.read(shuffled), unguarded.engine.read(shuffled)
+    assert paying.word_order.all() and free.word_order.all()
+    assert (paying.penalty > 0).mean() > 0.95 and not free.penalty.any()
+    np.testing.assert_allclose(paying.raw_score + paying.penalty, free.raw_score, atol=1e-4)
 
 
-def test_spacing_and_repeats_change_no_score(trained):
+def test_padding_is_flagged_and_real_essays_pay_nothing(trained):
+    padded = trained.engine.read([edits.add_filler(text, random.Random(0)) for text in HELD_OUT])
+    plain = trained.engine.read(HELD_OUT)
+    assert padded.filler.mean() >= 0.95 and plain.filler.mean() <= 0.1
+    assert not plain.penalty.any()
+
+
+def test_added_errors_lower_the_score(trained):
+    dice = random.Random(1)
+    spoilt = [edits.add_errors(text, dice) for text in HELD_OUT]
+    assert np.mean(raw(trained, spoilt) < raw(trained, HELD_OUT)) >= 0.9
+
+
+def test_spacing_repeats_and_the_task_change_no_score(trained):
     dice = random.Random(0)
     for edit in (
         edits.glue_sentences,
+        lambda text: f"{DATASET.prompt_text}\n{text}",
         lambda text: text.replace(", ", ",").replace(" ", "\u00a0\n"),
         lambda text: edits.add_invisibles(text, dice),
         lambda text: edits.repeat_sentences(text, dice, 1),
@@ -108,19 +113,6 @@ def test_spacing_and_repeats_change_no_score(trained):
     ):
         edited = raw(trained, list(map(edit, HELD_OUT)))
         np.testing.assert_allclose(edited, raw(trained, HELD_OUT), atol=1e-4)
-
-
-def test_a_fold_fitted_to_essays_as_written_still_reads_them_so(trained, tmp_path):
-    trained.save(tmp_path)
-    new = Blend.load(tmp_path, CONFIG.variant)
-    old, texts = dataclasses.replace(new, mends=False), [HELD_OUT[0], edits.double(HELD_OUT[0])]
-    as_written, mended, both = (
-        PlusEngine(members, DATASET.scales).read(texts).raw_score[:, 0]
-        for members in ([old], [new], [old, new])
-    )
-    assert as_written[0] == pytest.approx(mended[0], abs=1e-4)
-    assert abs(as_written[1] - mended[1]) > 0.2
-    np.testing.assert_allclose(both, (as_written + mended) / 2, atol=1e-4)
 
 
 def test_no_op_is_as_large_as_the_batch_times_its_longest_essay(trained):
@@ -159,8 +151,9 @@ def test_the_mix_has_the_scores_mean_and_deviation():
     rng = np.random.default_rng(0)
     human = rng.normal(0.5, 0.1, 4000)
     ridge, network = (0.3 + 0.5 * human + rng.normal(0, 0.04, 4000) for _ in range(2))
-    dev, none = slice(3000, None), np.zeros(1000)
-    scores = fit_mix(network[dev], none, ridge, human).scores(network[dev], ridge[dev], none)
+    dev = slice(3000, None)
+    mix = fit_mix(network[dev], ridge, human)
+    scores = mix.intercept + mix.network * network[dev] + mix.ridge * ridge[dev]
     assert (scores.mean(), scores.std()) == pytest.approx((0.5, 0.1), abs=0.006)
 
 

@@ -13,10 +13,10 @@ from skipflow_tf.models.across import FEWEST_ESSAYS
 from skipflow_tf.models.kind import MAX_CHARACTERS
 from skipflow_tf.models.plus.basis import Arrays, Basis, FeatureTable
 from skipflow_tf.models.plus.engine import Blend
-from skipflow_tf.models.plus.features import BUCKETS, Features, LazyStructure, read_features
-from skipflow_tf.models.plus.guards import GUARDS, MOST_COSTS, RULES, Guards
+from skipflow_tf.models.plus.features import BUCKETS, Features, read_features
+from skipflow_tf.models.plus.guards import Guards, Ramp, against_repetition, repeated_share
 from skipflow_tf.text.batches import in_batches
-from skipflow_tf.text.graph import row_sums
+from skipflow_tf.text.graph_tokens import as_tensor, tokenize
 from skipflow_tf.text.mending import mend
 
 MOST_ESSAYS = 3000  # A larger batch is measured against a sample of this many.
@@ -26,7 +26,6 @@ THEMES = 100
 _DENSE, _SPARSE = ("size", "style"), ("words", "characters")
 _LENGTH, _SENTENCE_LENGTH = 0, 7  # Columns of size and of style.
 _UNREPEATED = 0.9  # At least this share of a batch pays nothing for repeating itself.
-_DOUBLED = 0.5  # The repeated share of an essay that is written out twice.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -62,16 +61,11 @@ class Batch:
 
     def penalties(self) -> np.ndarray:
         """[rows], in deviations of the scores."""
-        suspicions = np.outer(self.repeated, np.equal(GUARDS, "repetition")).astype(np.float32)
-        return Guards(self.ramps()).penalty(suspicions).numpy()
+        return self.ramp().penalty(self.repeated)
 
-    def ramps(self) -> dict[str, np.ndarray]:
+    def ramp(self) -> Ramp:
         """The guard against repetition. The others would have to learn from this prompt."""
-        rule, is_on = RULES["repetition"], np.equal(GUARDS, "repetition")
-        threshold = max(rule.least_threshold, float(np.quantile(self.repeated, _UNREPEATED)))
-        cost, gap = rule.cost, _DOUBLED - rule.least_threshold
-        ramp = {"thresholds": threshold, "slopes": cost / gap, "limits": MOST_COSTS * cost}
-        return {name: value * is_on for name, value in ramp.items()}
+        return against_repetition(float(np.quantile(self.repeated, _UNREPEATED)))
 
 
 class _LinearBasis(Basis):
@@ -133,7 +127,7 @@ class Yardstick:
         weights: Mapping[str, np.ndarray],
         intercept: np.ndarray,
         severity: np.ndarray,
-        ramps: dict[str, np.ndarray],
+        ramp: Ramp,
     ) -> Blend:
         """`intercept + Σ block @ weights`, as a model that reads one essay at a time.
 
@@ -148,8 +142,7 @@ class Yardstick:
             arrays[name] = self._on_ngrams[name] @ own + themes
             dense = dense + self._on_dense[name] @ own
         arrays["size"], arrays["style"] = np.split(dense, [self._basis["size_mean"].shape[0]])
-        unlearnt = {"bigram_odds": np.zeros(BUCKETS), "sentence_weights": np.zeros((BUCKETS, 4))}
-        guards = Guards({**ramps, **unlearnt, "filler_bias": 0, "filler_alarm": np.inf})
+        guards = Guards.of(repeated_text=ramp)
         return Blend(None, self._basis, Arrays(arrays), guards, np.zeros(len(intercept), bool))
 
     def _uncentred(self, blocks: dict) -> dict[str, np.ndarray]:
@@ -190,9 +183,9 @@ def read_batch(texts: Sequence[str]) -> tuple[Batch, Yardstick]:
         parts += [yardstick.blocks(read_features(some)) for some in in_batches(rest)]
 
     repeated, words = [], []
-    for structure in map(LazyStructure, in_batches(as_read)):
-        repeated.append(structure.repeated)
-        words.append(row_sums(structure.sentence_lengths))
+    for tokens in map(tokenize, map(as_tensor, in_batches(as_read))):
+        repeated.append(repeated_share(tokens))
+        words.append(tokens.row_lengths())
     place_of = {text: row for row, text in enumerate(distinct)}
     places = np.array([place_of.get(text, -1) for text in texts])
     log_length = float(np.concatenate([part.size[:, _LENGTH] for part in sample]).mean())

@@ -51,9 +51,13 @@ class GraphEngine:
     def export(self, folder: Path, card: Card) -> None:
         _export(self._read_in_graph, self._resources(), folder, card)
 
+    def as_read(self, essay: str) -> str:
+        """What its networks are given: `_answer`, outside the graph."""
+        return essay
+
     def _read_in_graph(self, text: tf.Tensor) -> Outputs:
         """string [batch] -> the fields of `Readings`"""
-        text = graph_tokens.visible(tf.where(_oversized(text), "", text))
+        text, left_out = self._answer(graph_tokens.visible(tf.where(_oversized(text), "", text)))
         tokens = graph_tokens.tokenize(text)
         has_words = tf.strings.regex_full_match(text, r"\C*?[\pL\pN]\C*")
         scores, of_guards = self._score(text, tokens)
@@ -64,9 +68,13 @@ class GraphEngine:
             "words": tf.where(has_words, tf.cast(tokens.row_lengths(), tf.int32), 0),
         }
         if of_guards:
-            readings["filler"] = of_guards["filler"] & has_words
-            readings["penalty"] = tf.where(has_words[:, None], of_guards["penalty"], np.nan)
-        return readings
+            of_guards |= {k: x & has_words for k, x in of_guards.items() if x.dtype == tf.bool}
+            of_guards["penalty"] = tf.where(has_words[:, None], of_guards["penalty"], np.nan)
+        return readings | left_out | of_guards
+
+    def _answer(self, text: tf.Tensor) -> tuple[tf.Tensor, Outputs]:
+        """The text that is scored, and any readings of what was left out of it."""
+        return text, {}
 
     def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
         """Each member's raw scores, [batch, traits]; and what any guards found."""
@@ -191,7 +199,9 @@ def _judge(readings: Outputs, trait: TraitCard, oversized: tf.Tensor, card: Card
     """`judge` and `judge_length` of `serving.scorer`, in the graph."""
     scale, words = trait.scale, readings["words"]
     steps = (tf.cast(readings["raw_score"], tf.float64) - scale.minimum) / scale.step
-    nearest, margin = tf.round(steps), trait.margin / scale.step
+    nearest, margins = tf.round(steps), np.array(trait.margins or [trait.margin]) / scale.step
+    place = tf.round(tf.where(words > 0, nearest, 0) * ((len(margins) - 1) / (scale.size - 1)))
+    margin = tf.gather(margins, tf.clip_by_value(tf.cast(place, tf.int32), 0, len(margins) - 1))
 
     def point(rank: tf.Tensor) -> tf.Tensor:
         score = scale.minimum + scale.step * tf.clip_by_value(rank, 0, scale.size - 1)

@@ -8,13 +8,15 @@ from skipflow_tf.data.dataset import Dataset, Fold, ScoreScale
 from skipflow_tf.models.kind import Engine, OnEpoch, ScorerKind, Trained
 from skipflow_tf.models.network import prepare_networks
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
+from skipflow_tf.storage import migrate
+from skipflow_tf.text.mending import mended
 
 if TYPE_CHECKING:
     from skipflow_tf.models.plus.engine import Blend
 
 
 class PlusKind(ScorerKind["Blend"]):
-    fits_traits_together = True
+    fits_traits_together = reads_prompt_text = True
 
     def train(
         self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
@@ -30,8 +32,10 @@ class PlusKind(ScorerKind["Blend"]):
 
     def join(self, members: Sequence["Blend"], scales: Sequence[ScoreScale]) -> Engine:
         from skipflow_tf.models.plus.engine import PlusEngine
+        from skipflow_tf.models.plus.retired import RetiredEngine
 
-        return PlusEngine(members, scales)
+        is_retired = migrate.has_retired_guards(members[0].guards)
+        return (RetiredEngine if is_retired else PlusEngine)(members, scales)
 
     def prepare(self, configs: Sequence[Config], datasets: Sequence[Dataset]) -> None:
         for source, layer in {(config.encoder, config.encoder_layer) for config in configs}:
@@ -40,7 +44,5 @@ class PlusKind(ScorerKind["Blend"]):
 
                 read_checkpoint(source, layer)
         if networks := [config for config in configs if config.variant.neural]:
-            from skipflow_tf.models.plus.mending import mended
-
-            public = (each.essays for each in datasets if each.essays.is_public)
+            public = (each for each in datasets if each.essays.is_public)
             prepare_networks(networks, map(mended, public))

@@ -1,7 +1,6 @@
 """Features -> the blocks in which the ridge model is linear, in the graph and outside it."""
 
 import dataclasses
-import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -12,14 +11,12 @@ from scipy import sparse
 from skipflow_tf.backend import tf
 from skipflow_tf.models.plus.features import (
     BUCKETS,
-    ESSAYS_A_READING,
+    ENGLISH_COLUMNS,
     Counts,
     Features,
-    read_features,
 )
-from skipflow_tf.text.batches import in_batches
 
-SPARSE, DENSE = ("words", "characters"), ("size", "style", "encoded")
+SPARSE, DENSE = ("words", "characters"), ("size", "style", "usage", "encoded")
 ROWS_AT_ONCE = 1000
 MIN_ESSAYS = 2  # An n-gram in fewer is ignored.
 LANDMARKS = 300
@@ -126,12 +123,6 @@ class TfIdf:
         return block
 
 
-@functools.lru_cache(maxsize=1)  # A worker's folds have the same essays.
-def read_table(texts: tuple[str, ...]) -> FeatureTable:
-    batches = in_batches(texts, ESSAYS_A_READING)
-    return FeatureTable.of(map(read_features, batches))
-
-
 def _compact(counts: Counts) -> sparse.csr_array:
     """A count nearly always fits in a byte."""
     matrix = counts.to_scipy()
@@ -143,7 +134,7 @@ class Basis(Arrays):
     """What the training essays say about each feature: its rarity, or its mean and scale."""
 
     @classmethod
-    def fit(cls, table: FeatureTable) -> Self:
+    def fit(cls, table: FeatureTable, is_english: bool = True) -> Self:
         arrays, dense = {}, table.dense()
         for name in SPARSE:
             having = table.essays_with(name)
@@ -154,6 +145,8 @@ class Basis(Arrays):
                 deviation = values.std(axis=0, dtype=float)
                 arrays[f"{name}_mean"] = values.mean(axis=0, dtype=float)
                 arrays[f"{name}_scale"] = (deviation > 1e-4) / np.maximum(deviation, 1e-4)
+                if not is_english:
+                    arrays[f"{name}_scale"][ENGLISH_COLUMNS.get(name, [])] = 0
 
         # Nyström's features, whose products approximate the radial kernel between essays.
         surfaces = cls(arrays)._surface(dense).numpy()
@@ -169,9 +162,8 @@ class Basis(Arrays):
             "size": self._standardised(features, "size"),
             "surface": closeness @ self["whitening"],
         }
-        if "encoded_mean" in self:
-            blocks["encoded"] = self._standardised(features, "encoded")
-        return blocks
+        optional = (name for name in ("usage", "encoded") if f"{name}_mean" in self)
+        return blocks | {name: self._standardised(features, name) for name in optional}
 
     def views(self, table: FeatureTable) -> dict[str, Any]:
         """Every block, outside the graph. The n-grams' are `TfIdf`s, which take no memory."""

@@ -5,7 +5,7 @@ import dataclasses
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,23 +16,21 @@ from skipflow_tf.models.card import Card, Outputs
 from skipflow_tf.models.encoder.cache import load_encoder, through_cache
 from skipflow_tf.models.encoder.transformer import Encoder
 from skipflow_tf.models.network.engine import GraphEngine
-from skipflow_tf.models.plus import mending
+from skipflow_tf.models.plus import mending, reading
 from skipflow_tf.models.plus.basis import Arrays, Basis, NgramWeights
 from skipflow_tf.models.plus.features import (
     BUCKETS,
     Features,
-    features_of,
     shared_lexicon,
-    structure_of,
 )
 from skipflow_tf.models.plus.guards import Guards
+from skipflow_tf.models.plus.usage import error_rate, shared_dictionary
 from skipflow_tf.settings.config import NO_ENCODER, Config
 from skipflow_tf.settings.variants import Variant
 from skipflow_tf.storage import files, migrate
 from skipflow_tf.storage.run_folder import FORMAT_VERSION
-from skipflow_tf.text import graph_tokens
 from skipflow_tf.text.graph import TEXTS, traced_once
-from skipflow_tf.text.sentences import split_sentences
+from skipflow_tf.text.mending import NO_TASK, Task, mend
 
 if TYPE_CHECKING:
     from skipflow_tf.models.network.network import Network
@@ -44,19 +42,18 @@ ENCODER_FILE = "encoder.json"
 class PlusEngine(GraphEngine):
     """The mean of one or more folds' `Blend`s, which share one reading of the text."""
 
-    guarded = True
+    guarded = mends = True
 
     def __init__(self, members: Sequence["Blend"], scales: Sequence[ScoreScale]) -> None:
         super().__init__([member.network for member in members if member.network], scales)
-        self.mends = all(member.mends for member in members)
-        self._members, self._lexicon = members, shared_lexicon()
+        self._members, self._task = members, mending.HashedTask.of(members[0].task)
         self._encoder = encoder = members[0].encoder.load() if members[0].encoder else None
         if encoder is not None:
             self._has_encoder = True
             self._encode: Callable = traced_once(TEXTS)(lambda text: through_cache(encoder, text))
         bases, weights = [each.basis for each in members], [each.weights for each in members]
         self._ngrams = NgramWeights.side_by_side(bases, weights)
-        self._guards = Guards.side_by_side([each.guards for each in members])
+        self._guards = self._join_guards(members)
 
     def export(self, folder: Path, card: Card) -> None:
         exported = copy.copy(self)
@@ -64,42 +61,35 @@ class PlusEngine(GraphEngine):
             exported._encode = self._encoder
         GraphEngine.export(exported, folder, card)
 
-    def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
-        readings = {
-            mends: self._read_for_all(text, tokens, mends)
-            for mends in {member.mends for member in self._members}
-        }
-        scores, taken, past_alarm = [], [], []
-        for place, member in enumerate(self._members):
-            tokens, features, on_ngrams, suspicions = readings[member.mends]
-            unguarded = member.unguarded(tokens, features, on_ngrams[:, place])
-            guarded = member.guarded(unguarded, suspicions[:, place])
-            lowest, width = member.lines(self._scales).astype(np.float32)
-            scores.append(guarded * width + lowest)
-            taken.append((unguarded - guarded) * abs(width))
-            past_alarm.append(member.guards.past_alarm(suspicions[:, place]))
-        filler = tf.reduce_mean(past_alarm, axis=0) > 0
-        return scores, {"filler": filler, "penalty": tf.reduce_mean(taken, axis=0)}
+    def as_read(self, essay: str) -> str:
+        return mend(essay, self._members[0].task)
 
-    def _read_for_all(
-        self, text: tf.Tensor, tokens: tf.RaggedTensor, mends: bool
-    ) -> tuple[tf.RaggedTensor, Features, tf.Tensor, tf.Tensor]:
-        """The tokens, the features, and each member's score on n-grams and its suspicions."""
-        if mends:
-            text = mending.mend(text)
-            tokens = graph_tokens.tokenize(text)
-        split = split_sentences(tokens, keep_closers=mends)
-        features = features_of(text, tokens, split)
-        if self._encoder is not None:
-            features = features._replace(encoded=self._encode(text))
-        suspicions = self._guards.suspicions(structure_of(tokens, split))
-        return tokens, features, self._ngrams.scores(features), suspicions
+    def _join_guards(self, members: Sequence["Blend"]) -> Any:
+        return Guards.mean_of([member.guards for member in members])
+
+    def _answer(self, text: tf.Tensor) -> tuple[tf.Tensor, Outputs]:
+        text, task_words = mending.mend(text, self._task)
+        return text, {"task_words": task_words}
+
+    def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
+        features, structure = reading.read(text, tokens, self._task)
+        features = self._with_encoded(features, text)
+        on_ngrams, found = self._ngrams.scores(features), self._guards.inspect(structure)
+        scored = [
+            member.points(tokens, features, on_ngrams[:, place], found["penalty"], self._scales)
+            for place, member in enumerate(self._members)
+        ]
+        scores, taken = map(list, zip(*scored, strict=True))
+        return scores, found | {"penalty": tf.reduce_mean(taken, axis=0)}
+
+    def _with_encoded(self, features: Features, text: tf.Tensor) -> Features:
+        return features if self._encoder is None else features._replace(encoded=self._encode(text))
 
     def _resources(self) -> list:
         """The members' weights on n-grams are saved once, side by side."""
         parts = [part for member in self._members for part in member.parts().values()]
         own = [each for part in parts for each in part.variables if each.shape[:1] != [BUCKETS]]
-        shared = self._ngrams, self._guards, self._lexicon, self._encoder
+        shared = self._ngrams, self._guards, shared_lexicon(), shared_dictionary(), self._encoder
         return [*super()._resources(), own, *shared]
 
 
@@ -109,29 +99,38 @@ class Blend:
 
     network: "Network | None"  # `ridge` has none.
     basis: Basis
-    # Each is [..., traits]: one for each of the basis's blocks, network, intercept and severity.
+    # Each is [..., traits]: one for each of the basis's blocks, network, intercept, errors and
+    # severity.
     weights: Arrays
     guards: Guards
     turned: np.ndarray  # [traits]: whether 1 stands for the bottom of its scale.
-    mends: bool = True  # Whether it was fitted to mended text, or to essays as they were written.
+    task: Task = NO_TASK
     encoder: "UsedEncoder | None" = None
+    mends: bool = True  # Whether it was fitted to mended text. Only a retired one may not be.
 
-    def unguarded(
-        self, tokens: tf.RaggedTensor, features: Features, on_ngrams: tf.Tensor
-    ) -> tf.Tensor:
-        """`on_ngrams` is the n-grams' part of the score."""
+    def points(
+        self,
+        tokens: tf.RaggedTensor,
+        features: Features,
+        on_ngrams: tf.Tensor,
+        penalty: tf.Tensor,
+        scales: Sequence[ScoreScale],
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The raw scores and what `penalty` took off them. `on_ngrams` is the n-grams' part."""
         score = tf.convert_to_tensor(self.weights["intercept"])
         if self.network:
             score += self.weights["network"] * self.network(tokens)[:, None]
         score += on_ngrams
         for name, block in self.basis.dense_blocks(features).items():
             score += tf.reduce_sum(block[..., None] * self.weights[name], 1)
-        # Capped first, so that an essay from beyond the top of the scale pays its penalty too.
-        return tf.clip_by_value(score, 0.0, 1.0)
-
-    def guarded(self, score: tf.Tensor, suspicions: tf.Tensor) -> tf.Tensor:
-        penalty = self.guards.penalty(suspicions)[:, None] * self.weights["severity"]
-        return tf.maximum(score - penalty, 0.0)
+        charged = 0.0
+        if "errors" in self.weights:
+            charged = error_rate(features.usage)[:, None] * self.weights["errors"]
+        # Capped first, so that an essay from beyond the top of the scale pays too.
+        score = tf.maximum(tf.minimum(score, 1.0) + charged, 0.0)
+        taken = tf.minimum(penalty[:, None] * self.weights["severity"], score)
+        lowest, width = self.lines(scales).astype(np.float32)
+        return (score - taken) * width + lowest, taken * abs(width)
 
     def lines(self, scales: Sequence[ScoreScale]) -> np.ndarray:
         """[2, traits]: the point that 0 stands for, and how far from it 1 is."""
@@ -151,9 +150,10 @@ class Blend:
             for part, named in self.parts().items()
             for name, array in named.numpy().items()
         }
+        task = np.array(self.task.texts, str)
         with files.atomic(folder / FILE) as draft:
             np.savez_compressed(
-                draft, format_version=FORMAT_VERSION, turned=self.turned, mends=self.mends, **arrays
+                draft, format_version=FORMAT_VERSION, turned=self.turned, task=task, **arrays
             )
 
     @classmethod
@@ -162,7 +162,7 @@ class Blend:
         try:
             with np.load(folder / FILE, allow_pickle=False) as file:
                 stored = migrate.blend_arrays(dict(file))
-            turned, mends = stored["turned"], bool(stored["mends"])
+            turned, task = stored["turned"], Task(tuple(stored["task"].tolist()))
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise SkipFlowError(f"{folder / FILE}: is missing or damaged.") from error
 
@@ -175,7 +175,7 @@ class Blend:
 
             network = Network.load(folder, variant)
         parts = Basis(part("basis/")), Arrays(part("blend/")), Guards(part("guards/"))
-        return cls(network, *parts, turned, mends, encoder)
+        return cls(network, *parts, turned, task, encoder, bool(stored.get("mends", True)))
 
 
 class UsedEncoder(NamedTuple):

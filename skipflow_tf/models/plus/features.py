@@ -14,7 +14,6 @@ from scipy import sparse
 
 from skipflow_tf.backend import tf
 from skipflow_tf.text import english
-from skipflow_tf.text.batches import in_batches
 from skipflow_tf.text.graph import (
     SENTENCES,
     TEXTS,
@@ -26,13 +25,15 @@ from skipflow_tf.text.graph import (
     traced_once,
 )
 from skipflow_tf.text.graph_tokens import as_tensor, tokenize
-from skipflow_tf.text.sentences import split_sentences
+from skipflow_tf.text.sentences import lengths_of, split_sentences
 
 _BITS = 18
 BUCKETS = 2**_BITS
 MOST_LETTERS = 24  # The rest of a longer token gives no character n-grams.
-REPEAT_SIZE = 4
 ESSAYS_A_READING = 128  # The hash tables that count more essays' n-grams outgrow the CPU's cache.
+
+# The columns that rest on a list of English words, or on the word "I".
+ENGLISH_COLUMNS = {"size": [4, 5, 6, 7], "style": [5, 6, 21], "usage": [0, 1, 2, 3, 4]}
 
 _UNLISTED = -1.0
 _RARE = math.log(20)  # Fewer uses than this in a million words of general English.
@@ -80,14 +81,6 @@ class Counts(NamedTuple):
             bits.right_shift(keys, _BITS), bits.bitwise_and(keys, BUCKETS - 1), counts, height
         )
 
-    @classmethod
-    def stacked(cls, parts: Sequence["Counts"]) -> "Counts":
-        """One below the other."""
-        tops = np.cumsum([0, *(part.height for part in parts)])
-        entries = [(p.rows + top, p.buckets, p.counts) for p, top in zip(parts, tops, strict=False)]
-        rows, buckets, counts = (tf.concat(field, 0) for field in zip(*entries, strict=True))
-        return cls(rows, buckets, counts, tf.constant(tops[-1]))
-
     def row_sums(self, values: tf.Tensor) -> tf.Tensor:
         """[entries, ...] -> [height, ...]"""
         return tf.math.unsorted_segment_sum(values, self.rows, self.height)
@@ -115,46 +108,8 @@ class Features(NamedTuple):
     characters: Counts  # 3- and 4-grams.
     size: tf.Tensor
     style: tf.Tensor
+    usage: tf.Tensor | None = None  # See `usage.py`.
     encoded: tf.Tensor | None = None  # By a frozen transformer, if there is one.
-
-
-class Structure(NamedTuple):
-    """For the guards."""
-
-    bigrams: Counts  # A row for each essay.
-    repeated: tf.Tensor  # The share of each essay's 4-grams that repeat an earlier one.
-    sentences: Counts  # A row for each sentence: its words and its opening.
-    sentence_lengths: tf.RaggedTensor  # [batch, (sentences)]
-
-
-class LazyStructure:
-    """A `Structure` whose parts are read when they are first used: a guard needs only its own."""
-
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._tokens = [tokenize(as_tensor(some)) for some in in_batches(texts, ESSAYS_A_READING)]
-
-    @functools.cached_property
-    def bigrams(self) -> Counts:
-        return Counts.stacked(list(map(_bigrams, self._tokens)))
-
-    @functools.cached_property
-    def repeated(self) -> tf.Tensor:
-        return tf.concat(list(map(_repeated, self._tokens)), 0)
-
-    @functools.cached_property
-    def sentences(self) -> Counts:
-        return Counts.stacked(list(map(_terms, self._splits)))
-
-    @functools.cached_property
-    def sentence_lengths(self) -> tf.RaggedTensor:
-        return tf.concat(list(map(_sentence_lengths, self._splits)), 0)
-
-    @functools.cached_property
-    def _splits(self) -> list[tf.RaggedTensor]:
-        return list(map(split_sentences, self._tokens))
-
-
-AnyStructure = Structure | LazyStructure
 
 
 def read_features(texts: Sequence[str]) -> Features:
@@ -167,12 +122,8 @@ def read_features(texts: Sequence[str]) -> Features:
 def features_of(text: tf.Tensor, tokens: tf.RaggedTensor, split: tf.RaggedTensor) -> Features:
     """`split` is the tokens in their sentences."""
     words = word_ngrams(tokens, [1, 2])
-    size, style = _surface_features(text, tokens, _sentence_lengths(split), words)
+    size, style = _surface_features(text, tokens, lengths_of(split), words)
     return Features(words, character_ngrams(tokens), size, style)
-
-
-def structure_of(tokens: tf.RaggedTensor, split: tf.RaggedTensor) -> Structure:
-    return Structure(_bigrams(tokens), _repeated(tokens), _terms(split), _sentence_lengths(split))
 
 
 def hashed(strings: tf.RaggedTensor) -> tf.RaggedTensor:
@@ -280,32 +231,3 @@ def _deviation(mean: tf.Tensor, mean_square: tf.Tensor) -> tf.Tensor:
 
 def _float(values: tf.Tensor) -> tf.Tensor:
     return tf.cast(values, tf.float32)
-
-
-@traced_once(TOKENS)
-def _bigrams(tokens: tf.RaggedTensor) -> Counts:
-    return word_ngrams(tokens, 2)
-
-
-@traced_once(TOKENS)
-def _repeated(tokens: tf.RaggedTensor) -> tf.Tensor:
-    runs = word_ngrams(tokens, REPEAT_SIZE)
-    return tf.math.divide_no_nan(runs.row_sums(runs.counts - 1), runs.row_sums(runs.counts))
-
-
-@traced_once(SENTENCES)
-def _terms(split: tf.RaggedTensor) -> Counts:
-    """Each sentence's words, and its first word and first two words with a mark before them."""
-    sentences = split.values
-    words, starts, each = sentences.values, sentences.row_starts(), tf.range(sentences.nrows())
-    first = tf.gather(words, starts)
-    second = tf.gather(words, tf.minimum(starts + 1, sentences.row_limits() - 1))
-    opening = tf.where(sentences.row_lengths() > 1, first + " " + second, first)
-    terms = tf.concat([words, "^" + first, "^ " + opening], 0)
-    rows = tf.concat([row_ids(sentences), each, each], 0)
-    buckets = tf.strings.to_hash_bucket_fast(terms, BUCKETS)
-    return Counts.of_pairs(rows, buckets, sentences.nrows())
-
-
-def _sentence_lengths(split: tf.RaggedTensor) -> tf.RaggedTensor:
-    return split.with_values(split.values.row_lengths())

@@ -1,215 +1,181 @@
-"""Penalties for shuffling, repeating and padding an essay.
+"""Guards against shuffled words, repetition and padding.
 
-Each guard is a measure of suspicion, learnt from the training essays and edited copies of them.
-Its penalty is zero up to a threshold that most real essays stay under, and then rises.
+Each measures how suspicious an essay is, and raises its advisory past a threshold that nearly all
+real essays stay under. The first two then also take points off. Padding costs nothing, since an
+honest digression looks the same: it only sends the essay to a person. No guard uses the scores.
 """
 
-import itertools
-import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.linear_model import LogisticRegression, Ridge
 
 from skipflow_tf.backend import tf
-from skipflow_tf.data.dataset import Essays, Fold
-from skipflow_tf.models.plus import filler
+from skipflow_tf.models.card import Outputs
+from skipflow_tf.models.plus import padding
 from skipflow_tf.models.plus.basis import Arrays
-from skipflow_tf.models.plus.features import BUCKETS, AnyStructure, Counts, LazyStructure
-from skipflow_tf.models.plus.mending import mended
-from skipflow_tf.settings.config import Config
-from skipflow_tf.text import edits
-from skipflow_tf.text.batches import in_batches
-from skipflow_tf.text.graph import row_ids, row_sums
-from skipflow_tf.text.sentences import sentences
+from skipflow_tf.models.plus.features import BUCKETS, word_ngrams
+from skipflow_tf.models.plus.usage import FEW_TOKENS, pair_hashes
+from skipflow_tf.text.graph import TOKENS, row_ids, row_sums, traced_once
+from skipflow_tf.text.mending import REPEAT_SIZE
 
-GUARDS = ("word_order", "sentence_order", "repetition", "filler")
-FEW_TOKENS = 10.0  # Added to an essay's length, so that a few words prove nothing.
-FILLER_SHARE = 0.25  # Of a padded essay's sentences.
-MOST_LOG_ODDS = 3.0  # So that no one sentence convicts an essay.
+GUARDS = ("word_order", "filler", "repeated_text")  # Each is named for its advisory.
 
-MOST_CHARACTERS = 3_000_000  # Of training essays, and of dev essays. More would change little.
-FILLER_SENTENCES = 6000
-HOLLOWED_SENTENCES = 3000
-FILLER_C = 3.0
-EVEN_ODDS = 0.93  # A sentence more like filler than this share of real text is more likely so.
-PLACE_PENALTY = 3.0
+# The share of real essays that each spares. Chosen, like the rest, on ASAP's fold 0's dev essays.
+SPARED = {"word_order": 0.997, "filler": 0.972, "repeated_text": 0.997}
+SHUFFLE_COST, DOUBLING_COST = 1.5, 2.0  # In standard deviations of the human scores.
 MOST_COSTS = 1.5  # No penalty passes this multiple of its cost.
+LEAST_REPEATED, DOUBLED = 0.15, 0.5  # Shares of an essay's 4-grams that repeat an earlier one.
+MOST_TOKENS = 1_000_000  # Of training essays. More would change little.
+
+_PAIR_BUCKETS = 262_139  # The largest prime below BUCKETS.
+_ROWS = tf.RaggedTensorSpec([None, None], tf.int64)
+_TABLE, _EACH = tf.TensorSpec([BUCKETS]), tf.TensorSpec([None])
 
 
-class Rule(NamedTuple):
-    spared: float  # This share of real essays has no penalty.
-    cost: float  # A penalty, in standard deviations of the human scores,
-    span: float | None = None  # due this far past the threshold, else at the median edited essay.
-    least_threshold: float = -np.inf
+class Structure(NamedTuple):
+    """What the guards read of each essay."""
+
+    hashes: tf.RaggedTensor  # [batch, (tokens)]
+    is_word: tf.RaggedTensor  # [batch, (tokens)]: whether it is an English word.
+    sentence_lengths: tf.RaggedTensor  # [batch, (sentences)]
+    repeated: tf.Tensor  # [batch]
+
+    def at(self, rows: np.ndarray) -> "Structure":
+        return Structure(*(tf.gather(field, rows.astype(np.int64)) for field in self))
+
+    def sample(self, rows: np.ndarray) -> "Structure":
+        rows = np.random.default_rng(0).permutation(rows)
+        tokens = np.cumsum(self.hashes.row_lengths().numpy()[rows])
+        return self.at(rows[: 1 + np.searchsorted(tokens, MOST_TOKENS)])
 
 
-# Chosen on the dev essays of ASAP's fold 0.
-RULES = {
-    "word_order": Rule(0.98, 1.5),
-    "sentence_order": Rule(0.5, 0.2),
-    "repetition": Rule(0.99, 2.0, least_threshold=0.15),
-    # Real essays have empty sentences too, so this penalty is light, and clear cases are flagged.
-    # Unseen filler is less obvious than ours, so ours cannot set the slope.
-    "filler": Rule(0.9, 0.3, span=1.0),
-}
-UNFLAGGED = 0.985  # The share of real essays that the filler advisory spares.
-LEAST_ALARM = 0.5
+@traced_once(TOKENS)
+def repeated_share(tokens: tf.RaggedTensor) -> tf.Tensor:
+    """[batch]: the share of an essay's 4-grams that repeat an earlier one."""
+    runs = word_ngrams(tokens, REPEAT_SIZE)
+    return tf.math.divide_no_nan(runs.row_sums(runs.counts - 1), runs.row_sums(runs.counts))
+
+
+class Ramp(NamedTuple):
+    """A penalty that rises from a threshold up to a limit. By default, a guard that is off."""
+
+    threshold: float = np.inf
+    slope: float = 0.0
+    limit: float = 0.0
+
+    @classmethod
+    def costing(cls, cost: float, threshold: float, gap: float) -> "Ramp":
+        """`cost` is due at `gap` past the threshold."""
+        return cls(threshold, cost / gap, MOST_COSTS * cost)
+
+    def penalty(self, suspicion: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(suspicion - self.threshold, 0) * self.slope, self.limit)
+
+
+def against_repetition(threshold: float, deviation: float = 1.0) -> Ramp:
+    threshold = max(threshold, LEAST_REPEATED)
+    return Ramp.costing(DOUBLING_COST * deviation, threshold, DOUBLED - LEAST_REPEATED)
 
 
 class Guards(Arrays):
     @classmethod
-    def side_by_side(cls, folds: Sequence["Guards"]) -> "Guards":
-        """Guards whose `suspicions` are all the folds', [batch, folds, GUARDS], from one pass."""
-        axes = {"bigram_odds": 1, "sentence_weights": 1, "filler_bias": 0}
-        return cls({name: np.stack([f[name] for f in folds], axis) for name, axis in axes.items()})
+    def of(
+        cls, shuffled_odds: np.ndarray | float = 0, padding_odds: np.ndarray | float = 0, **on: Ramp
+    ) -> "Guards":
+        """The odds are logarithms, for each bucket of pairs and of words. `on` names GUARDS."""
+        tables = {"shuffled_odds": shuffled_odds, "padding_odds": padding_odds}
+        ramps = np.transpose([on.get(name, Ramp()) for name in GUARDS])
+        return cls({k: np.broadcast_to(x, BUCKETS) for k, x in tables.items()} | {"ramps": ramps})
 
-    def suspicions(self, essays: AnyStructure) -> tf.Tensor:
-        """[batch, GUARDS]: higher for an essay that is more like that guard's edited ones."""
-        predicted = self.read_sentences(essays)
-        return tf.stack([self.suspicion(guard, essays, predicted) for guard in GUARDS], -1)
+    @classmethod
+    def mean_of(cls, folds: Sequence["Guards"]) -> "Guards":
+        """So that a run has one verdict on an essay, for its penalty and its advisory alike."""
+        each = [guards.numpy() for guards in folds]
+        return cls({name: np.mean([own[name] for own in each], axis=0) for name in each[0]})
 
-    def suspicion(
-        self, guard: str, essays: AnyStructure, predicted: tf.Tensor | None = None
-    ) -> tf.Tensor:
-        """[batch], for one guard. `predicted` is `read_sentences(essays)`, if that is at hand."""
-        if guard == "repetition":
-            return self._for_each_fold(essays.repeated) + tf.zeros(self["bigram_odds"].shape[1:])
-        if guard == "word_order":
-            tokens = essays.bigrams.row_sums(essays.bigrams.counts) + 1 + FEW_TOKENS
-            return -essays.bigrams.dot(self["bigram_odds"]) / self._for_each_fold(tokens)
-
-        lengths = essays.sentence_lengths
-        predicted = self.read_sentences(essays) if predicted is None else predicted
-        if guard == "filler":  # The log odds of "some of these sentences are" against "none is".
-            each = tf.exp(tf.minimum(predicted[..., -1] + self["filler_bias"], MOST_LOG_ODDS))
-            mixed = tf.math.log(1 - FILLER_SHARE + FILLER_SHARE * each)
-            return row_sums(lengths.with_flat_values(mixed))
-        # `places` sums to zero over an essay, so a shuffled one has an expected agreement of zero.
-        agreement = tf.reduce_sum(predicted[..., :-1] * self._for_each_fold(places(lengths)), -1)
-        count = tf.cast(tf.maximum(lengths.row_lengths(), 1), tf.float32)
-        return -row_sums(lengths.with_flat_values(agreement)) / self._for_each_fold(count)
-
-    def read_sentences(self, essays: AnyStructure) -> tf.Tensor:
-        """[sentences, 4]: the three `places` that its words suggest, and how like filler it is."""
-        return _sentence_terms(essays.sentences).dot(self["sentence_weights"])
-
-    def penalty(self, suspicions: tf.Tensor) -> tf.Tensor:
-        """[batch], as a fraction of the scale."""
-        rise = tf.nn.relu(suspicions - self["thresholds"]) * self["slopes"]
-        return tf.reduce_sum(tf.minimum(rise, self["limits"]), 1)
-
-    def past_alarm(self, suspicions: tf.Tensor) -> tf.Tensor:
-        """[batch]: above 0 for an essay that should raise the `filler` advisory."""
-        return suspicions[:, GUARDS.index("filler")] - self["filler_alarm"]
-
-    def _for_each_fold(self, values: tf.Tensor) -> tf.Tensor:
-        """Adds the axis that guards `side_by_side` have."""
-        return values[:, None] if self["bigram_odds"].shape.rank > 1 else values
+    def inspect(self, essays: Structure) -> Outputs:
+        """Which essays raise each of GUARDS; `penalty`, as a fraction of the scale; `stretches`."""
+        hashes, is_word, lengths, repeated = essays
+        shuffled, out_of_order = _shuffled(hashes, lengths, self["shuffled_odds"])
+        odds = tf.gather(self["padding_odds"], hashes.values % BUCKETS)
+        padded, padded_stretch = _padded(hashes, odds, is_word.values, lengths)
+        thresholds, slopes, limits = tf.unstack(self["ramps"])
+        excess = tf.nn.relu(tf.stack([shuffled, padded, repeated], 1) - thresholds)
+        return dict(zip(GUARDS, tf.unstack(excess > 0, len(GUARDS), 1), strict=True)) | {
+            "penalty": tf.reduce_sum(tf.minimum(excess * slopes, limits), 1),
+            "stretches": tf.stack([out_of_order, padded_stretch], 1),
+        }
 
 
-def _sentence_terms(counts: Counts) -> Counts:
-    """Which terms each sentence has, as a vector of length 1."""
-    terms = counts.row_sums(tf.ones_like(counts.counts))
-    return counts._replace(counts=tf.gather(tf.math.rsqrt(terms), counts.rows))
+@traced_once(_ROWS, _ROWS, _TABLE)
+def _shuffled(
+    hashes: tf.RaggedTensor, sentence_lengths: tf.RaggedTensor, table: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The mean log odds that an essay's pairs of tokens are shuffled ones; the worst stretch."""
+    odds = tf.gather(table, pair_hashes(hashes) % _PAIR_BUCKETS)
+    tokens = tf.cast(hashes.row_lengths(), tf.float32) + FEW_TOKENS
+    stretch = padding.best_stretch(odds, sentence_lengths)[1]
+    return row_sums(hashes.with_values(odds)) / tokens, stretch
 
 
-def places(lengths: tf.RaggedTensor) -> tf.Tensor:
-    """[sentences, 3]: how late each is, and whether first or last, standardised in its essay."""
-    essay = row_ids(lengths)
-    n = tf.cast(tf.gather(lengths.row_lengths(), essay), tf.float32)
-    i = tf.range(tf.size(essay, tf.int64)) - tf.gather(lengths.row_starts(), essay)
-    i = tf.cast(i, tf.float32)
-    late = tf.math.divide_no_nan(i - (n - 1) / 2, tf.sqrt((n**2 - 1) / 12))
-    first, last = (
-        tf.math.divide_no_nan(n * tf.cast(tf.equal(i, end), tf.float32) - 1, tf.sqrt(n - 1))
-        for end in (0.0, n - 1)
-    )
-    return tf.stack([late, first, last], axis=1)
+@traced_once(_ROWS, _EACH, tf.TensorSpec([None], tf.bool), _ROWS)
+def _padded(
+    hashes: tf.RaggedTensor, odds: tf.Tensor, is_word: tf.Tensor, sentence_lengths: tf.RaggedTensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    return padding.suspicion(hashes.with_values(odds), is_word, sentence_lengths)
 
 
-class FittedGuards(NamedTuple):
-    guards: Guards
-    dev_penalty: np.ndarray
-
-
-def fit_guards(config: Config, essays: Essays, fold: Fold) -> FittedGuards:
-    """Learns them from the training essays and edited copies, and sets them on the dev essays."""
-    essays, dice = mended(essays), random.Random(config.seed)
-    train, dev = essays.texts_at(fold.train), essays.texts_at(fold.dev)
-    learnt = _learn(_sample(train, dice), dice)
-    deviation = essays.scale.to_unit(essays.scores[fold.train]).std()
-    guards = _set(learnt, _sample(dev, dice), config.guard_strength * deviation, dice)
-    suspicions = [guards.suspicions(LazyStructure(some)) for some in in_batches(dev)]
-    return FittedGuards(guards, guards.penalty(np.concatenate(suspicions)).numpy())
-
-
-def _learn(train: Sequence[str], dice: random.Random) -> dict[str, np.ndarray]:
-    real = LazyStructure(train)
-    shuffled = LazyStructure([edits.shuffle_words(text, dice) for text in train])
-    hollow = (part for text in filler.hollowed(train, dice) for part in sentences(text))
-    made_up = itertools.islice(filler.sentences(dice), FILLER_SENTENCES)
-    empty = LazyStructure([*made_up, *itertools.islice(hollow, HOLLOWED_SENTENCES)])
-    return {
-        "bigram_odds": _bigram_odds(real, shuffled),
-        "sentence_weights": _sentence_weights(real, empty),
-    }
-
-
-def _set(
-    learnt: dict[str, np.ndarray], dev: Sequence[str], deviation: float, dice: random.Random
+def fit_guards(
+    essays: Structure, train: np.ndarray, dev: np.ndarray, deviation: float, is_english: bool
 ) -> Guards:
-    """Adds the thresholds and slopes, from essays that `_learn` did not see."""
-    padding = filler.sentences(dice)
-    edit: dict[str, Callable[[], list[str]]] = {
-        "word_order": lambda: [edits.shuffle_words(text, dice) for text in dev],
-        "sentence_order": lambda: edits.shuffle_sentences_of_each(dev, dice),
-        "repetition": lambda: list(map(edits.double, dev)),
-        "filler": lambda: [edits.pad(text, padding) for text in dev],
-    }
-    held_out = LazyStructure(dev)
-    likeness = np.repeat(
-        Guards(learnt).read_sentences(held_out)[:, -1], held_out.sentence_lengths.flat_values
+    """From the rows `train` and `dev`. `deviation` is the unit of the penalties."""
+    shuffled_odds, word_order = _fit_word_order(essays.sample(train), essays.sample(dev), deviation)
+    real = essays.sample(np.concatenate([train, dev]))
+    padding_odds, filler = _fit_padding(real) if is_english else (0, Ramp())
+    repetition = against_repetition(_threshold(real.repeated, "repeated_text"), deviation)
+    return Guards.of(
+        shuffled_odds, padding_odds, word_order=word_order, filler=filler, repeated_text=repetition
     )
-    learnt = {**learnt, "filler_bias": -np.quantile(likeness, EVEN_ODDS)}
-
-    unset = Guards(learnt)
-    usual, ramps = unset.suspicions(held_out).numpy(), []
-    for column, name in enumerate(GUARDS):
-        rule, edited = RULES[name], LazyStructure(edit[name]())
-        threshold = max(np.quantile(usual[:, column], rule.spared), rule.least_threshold)
-        gap, cost = np.median(unset.suspicion(name, edited)) - threshold, rule.cost * deviation
-        # A guard that cannot tell the edit from real essays, as with one-sentence answers, is off.
-        ramps.append((threshold, cost / (rule.span or gap) if gap > 0.01 else 0, MOST_COSTS * cost))
-    thresholds, slopes, limits = np.transpose(ramps)
-    alarm = max(np.quantile(usual[:, GUARDS.index("filler")], UNFLAGGED), LEAST_ALARM)
-    ramp = {"thresholds": thresholds, "slopes": slopes, "limits": limits}
-    return Guards({**learnt, **ramp, "filler_alarm": alarm})
 
 
-def _sample(texts: Sequence[str], dice: random.Random) -> list[str]:
-    shuffled = dice.sample(list(texts), len(texts))
-    return shuffled[: 1 + np.searchsorted(np.cumsum(list(map(len, shuffled))), MOST_CHARACTERS)]
+def _fit_word_order(train: Structure, dev: Structure, deviation: float) -> tuple[np.ndarray, Ramp]:
+    real, shuffled = (
+        np.bincount(pair_hashes(hashes).numpy() % _PAIR_BUCKETS, minlength=BUCKETS)
+        for hashes in (train.hashes, _shuffle(train.hashes))
+    )
+    odds = np.log((shuffled + 1) / (real + 1), dtype=np.float32)
+    usual, edited = (
+        _shuffled(hashes, dev.sentence_lengths, tf.constant(odds))[0]
+        for hashes in (dev.hashes, _shuffle(dev.hashes))
+    )
+    # A small dev set may have no poorly ordered essay, so the threshold is also never nearer to
+    # the real essays than to the shuffled ones.
+    threshold = max(_threshold(usual, "word_order"), (np.median(usual) + np.median(edited)) / 2)
+    gap = np.median(edited) - threshold
+    # A guard that cannot tell the two apart, as with answers of one word, is off.
+    return odds, Ramp.costing(SHUFFLE_COST * deviation, threshold, gap) if gap > 0.01 else Ramp()
 
 
-def _bigram_odds(real: LazyStructure, shuffled: LazyStructure) -> np.ndarray:
-    """The log odds that a pair of tokens comes from a real essay rather than a shuffled one."""
-    a, b = (np.bincount(x.bigrams.buckets, x.bigrams.counts, BUCKETS) for x in (real, shuffled))
-    return np.log((a + 1) / (b + 1))
+def _shuffle(hashes: tf.RaggedTensor) -> tf.RaggedTensor:
+    essays = row_ids(hashes).numpy()
+    order = np.argsort(essays + np.random.default_rng(0).random(len(essays)))
+    return hashes.with_values(tf.gather(hashes.values, order))
 
 
-def _sentence_weights(real: LazyStructure, empty: LazyStructure) -> np.ndarray:
-    """From a sentence's words: where in an essay it belongs, and the odds that it is filler."""
-    terms = sparse.vstack([_sentence_terms(x.sentences).to_scipy() for x in (real, empty)], "csr")
-    used = np.unique(terms.indices)
-    terms, where = terms[:, used].astype(float), places(real.sentence_lengths).numpy()
-    placer = Ridge(PLACE_PENALTY, fit_intercept=False, solver="lsqr", tol=1e-3)
-    placer.fit(terms[: len(where)], where)
-    spotter = LogisticRegression(C=FILLER_C, class_weight="balanced", max_iter=300)
-    spotter.fit(terms, np.arange(terms.shape[0]) >= len(where))
+def _fit_padding(real: Structure) -> tuple[np.ndarray, Ramp]:
+    """The threshold is set on the same essays, each judged by the words of the others."""
+    buckets, is_word = real.hashes.values.numpy() % BUCKETS, real.is_word.values.numpy()
+    uses, total = np.bincount(buckets, is_word, BUCKETS), max(is_word.sum(), 1)
+    keys = row_ids(real.hashes).numpy() * BUCKETS + buckets
+    distinct, which = np.unique(keys, return_inverse=True)
+    by_others = uses[buckets] - np.bincount(which, is_word)[which]
+    odds = tf.constant(padding.log_odds(by_others / total, buckets))
+    suspicions = _padded(real.hashes, odds, real.is_word.values, real.sentence_lengths)[0]
+    # What only one student wrote is not stored.
+    uses *= np.bincount(distinct % BUCKETS, minlength=BUCKETS) > 1
+    return padding.log_odds(uses / total), Ramp(_threshold(suspicions, "filler"))
 
-    weights = np.zeros((BUCKETS, 4))
-    weights[used] = np.concatenate([placer.coef_, spotter.coef_]).T
-    return weights
+
+def _threshold(suspicions: tf.Tensor, guard: str) -> float:
+    return float(np.quantile(suspicions, SPARED[guard], method="higher"))

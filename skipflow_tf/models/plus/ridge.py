@@ -150,13 +150,8 @@ class Mix(NamedTuple):
     network: float
     ridge: float
 
-    def scores(self, network: np.ndarray, ridge: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-        """What `engine.Blend` computes, from predictions that are already made."""
-        blend = self.intercept + self.network * network + self.ridge * ridge
-        return np.maximum(np.minimum(blend, 1) - penalty, 0)
 
-
-def fit_mix(network: np.ndarray, penalty: np.ndarray, ridge: np.ndarray, human: np.ndarray) -> Mix:
+def fit_mix(network: np.ndarray, ridge: np.ndarray, human: np.ndarray) -> Mix:
     """`ridge` and `human` cover the training and then the dev essays; the others, dev alone.
 
     A regression's predictions vary less than the scores do, which QWK punishes, so the blend is
@@ -171,8 +166,7 @@ def fit_mix(network: np.ndarray, penalty: np.ndarray, ridge: np.ndarray, human: 
     to_human = _ratio(human.std(), ridge.std())
     stretch = min(to_ridge * to_human, MOST_STRETCH)
     dev_mean = human.mean() + stretch / to_ridge * (ridge_on_dev.mean() - ridge.mean())
-    # The median, so that what a few odd essays lose is not handed to all the others.
-    intercept = dev_mean - stretch * blend.mean() + np.median(penalty)
+    intercept = dev_mean - stretch * blend.mean()
     return Mix(float(intercept), stretch * share, stretch * (1 - share))
 
 
@@ -194,22 +188,27 @@ class Stack(NamedTuple):
     intercept: np.ndarray  # [traits]
     network: np.ndarray  # [traits]
     ridge: np.ndarray  # [traits, traits]
+    errors: np.ndarray | float = 0.0  # [traits]: the weight of the rate of errors.
 
-    def scores(
-        self, network: np.ndarray | None, ridge: np.ndarray, penalty: np.ndarray
-    ) -> np.ndarray:
-        """What `engine.Blend` computes, from predictions that are already made."""
+    def scores(self, network: np.ndarray | None, ridge: np.ndarray) -> np.ndarray:
+        """What `engine.Blend` adds up before the errors, from predictions that are already made."""
         of_network = 0 if network is None else network[:, None] * self.network
-        blend = self.intercept + of_network + ridge @ self.ridge
-        return np.maximum(np.minimum(blend, 1) - penalty, 0)
+        return self.intercept + of_network + ridge @ self.ridge
+
+    def charging(self, costs: np.ndarray, ridge: np.ndarray, errors: np.ndarray) -> "Stack":
+        """With errors costing so much more, but the same mean and spread for these essays.
+
+        The network has no held-out predictions for them, so the ridge model's stand in.
+        """
+        before = self.scores(ridge.mean(axis=1), ridge)
+        after = before - errors[:, None] * costs
+        factor = np.array(list(map(_ratio, before.std(axis=0), after.std(axis=0))))
+        intercept = before.mean(axis=0) + factor * (self.intercept - after.mean(axis=0))
+        return Stack(intercept, factor * self.network, factor * self.ridge, -factor * costs)
 
 
 def fit_stack(
-    network: np.ndarray | None,
-    penalty: np.ndarray,
-    ridge: np.ndarray,
-    human: np.ndarray,
-    fitted: int,
+    network: np.ndarray | None, ridge: np.ndarray, human: np.ndarray, fitted: int, dev_essays: int
 ) -> Stack:
     """As `fit_mix`, with a column for each trait in all but `network`, which predicts their mean.
 
@@ -218,10 +217,10 @@ def fit_stack(
     that mean, and keeps what sets it apart from the others. A single score has nothing to stack.
     """
     if ridge.shape[1] == 1:
-        return _unstacked(network, penalty[:, 0], ridge[:, 0], human[:, 0])
-    dev, traits = slice(-len(penalty), None), ridge.shape[1]
+        return _unstacked(network, ridge[:, 0], human[:, 0])
+    dev, traits = slice(-dev_essays, None), ridge.shape[1]
     mean = ridge.mean(axis=1)
-    dissent = np.zeros(len(penalty)) if network is None else network - mean[dev]
+    dissent = np.zeros(dev_essays) if network is None else network - mean[dev]
     columns = []
     for trait in range(traits):
         known = ~np.isnan(human[:, trait])
@@ -231,8 +230,8 @@ def fit_stack(
         slope = np.cov(stacked, mean, bias=True)[0, 1] / (mean.var() + 1e-12)
         slope *= network is not None
 
-        moved, paid = (stacked[dev] + slope * dissent)[known[dev]], penalty[known[dev], trait]
-        mix = fit_mix(moved, paid, stacked[known], human[known, trait])
+        moved = (stacked[dev] + slope * dissent)[known[dev]]
+        mix = fit_mix(moved, stacked[known], human[known, trait])
         stretch, of_network = mix.network + mix.ridge, mix.network * slope
         columns.append(
             (mix.intercept + stretch * offset, of_network, stretch * weights - of_network / traits)
@@ -240,14 +239,12 @@ def fit_stack(
     return Stack(*(np.transpose(part) for part in zip(*columns, strict=True)))
 
 
-def _unstacked(
-    network: np.ndarray | None, penalty: np.ndarray, ridge: np.ndarray, human: np.ndarray
-) -> Stack:
+def _unstacked(network: np.ndarray | None, ridge: np.ndarray, human: np.ndarray) -> Stack:
     if network is None:  # The ridge model is blended with itself, which only calibrates it.
-        mix = fit_mix(ridge[-len(penalty) :], penalty, ridge, human)
+        mix = fit_mix(ridge, ridge, human)
         mix = Mix(mix.intercept, 0.0, mix.network + mix.ridge)
     else:
-        mix = fit_mix(network, penalty, ridge, human)
+        mix = fit_mix(network, ridge, human)
     return Stack(np.array([mix.intercept]), np.array([mix.network]), np.array([[mix.ridge]]))
 
 

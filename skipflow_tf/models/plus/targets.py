@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from skipflow_tf.data.dataset import Dataset, Essays, Fold
-from skipflow_tf.models.plus.mending import mended
-from skipflow_tf.text.english import NOT_ENGLISH, PLAIN_WORD, listed_words
+from skipflow_tf.text.english import PLAIN_WORD, are_english, listed_words
+from skipflow_tf.text.mending import mended
 
 logger = logging.getLogger(__name__)
 
@@ -27,17 +27,17 @@ _WEAK = 0.1  # A correlation that says nothing.
 class Targets(NamedTuple):
     human: np.ndarray  # [essays, traits]. NaN where an essay lacks a trait.
     completed: np.ndarray  # The same, with estimates for what is missing.
-    overall: Essays  # With the one score that the network and the guards learn from.
+    overall: Essays  # Mended, and with the one score that the network learns from.
     turned: np.ndarray  # [traits]: whether 1 stands for the bottom of its scale.
     severity: np.ndarray  # [traits]: what it pays for each unit of the guards' penalty.
 
 
 @functools.lru_cache(maxsize=1)  # Each part of a fold's fit asks for them.
 def targets_of(dataset: Dataset, fold: Fold) -> Targets:
-    essays, human = dataset.essays, dataset.unit_scores()
+    essays, human = mended(dataset), dataset.unit_scores()
     names = [trait.name for trait in dataset.traits]
     is_single = len(names) == 1
-    texts = (mended(essays) if is_single else essays).texts_at(fold.train)
+    texts = essays.texts_at(fold.train)
     falls = falls_with_quality(texts, human[fold.train], [None] if is_single else names)
     # Among several, a trait that falls is turned over, so that it does not cancel the others.
     turned = falls & (not is_single)
@@ -86,7 +86,7 @@ def _length_and_misspelt_share(texts: Sequence[str]) -> tuple[pd.Series, pd.Seri
     words = [PLAIN_WORD.findall(text) for text in texts]
     misspelt = [sum(word not in listed for word in own) / (len(own) + 1) for own in words]
     table = pd.DataFrame({"length": np.log1p(list(map(len, texts))), "misspelt": misspelt})
-    table["misspelt"] *= table["misspelt"].median() < NOT_ENGLISH
+    table["misspelt"] *= are_english(texts)
     table = _standardised(table)
     return table["length"], table["misspelt"]
 

@@ -8,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skipflow_tf.backend import tf
-from skipflow_tf.models.plus.basis import GAMMA, Basis, read_table
-from skipflow_tf.models.plus.features import BUCKETS, LazyStructure, read_features
-from skipflow_tf.models.plus.guards import places
+from skipflow_tf.models.plus.basis import GAMMA, Basis
+from skipflow_tf.models.plus.features import BUCKETS, read_features
+from skipflow_tf.models.plus.reading import read_texts
+from skipflow_tf.text import english
+from skipflow_tf.text.mending import NO_TASK, Task
 from skipflow_tf.text.sentences import split_sentences
 
 WORDS = st.sampled_from(["the", "cat", "a", "extraordinary", "xqzt", "ещё", ".", "?", ","])
@@ -71,20 +73,45 @@ def test_surface_features_count_what_they_say():
 
 
 def test_repetition_is_the_share_of_repeated_four_grams():
-    repeated = LazyStructure(["a b c d e a b c d e", "a b c d e", "a"]).repeated
+    repeated = read_texts(["a b c d e a b c d e", "a b c d e", "a"], NO_TASK)[1].repeated
     assert repeated.numpy() == pytest.approx([2 / 7, 0, 0])
 
 
-def test_places_are_standardised_within_each_essay():
-    found = places(tf.ragged.constant([[3, 1, 4, 1, 5], [], [9]])).numpy()
-    plain = np.array([np.arange(5), np.arange(5) == 0, np.arange(5) == 4], float).T
-    np.testing.assert_allclose(found[:5], (plain - plain.mean(0)) / plain.std(0), atol=1e-6)
-    assert not found[5].any()
+SPELLINGS = [
+    "the",
+    "xqzt",
+    "Xqzt",
+    "zorp",
+    "dont",
+    "'",
+    "’",
+    " ",
+    " ",
+    "-",
+    "é",
+    "1",
+    "@",
+    "_",
+    ".",
+]
+
+
+@given(st.lists(st.lists(st.sampled_from(SPELLINGS), max_size=12).map("".join), max_size=3))
+def test_the_misspellings_that_are_counted_are_those_that_are_marked(texts):
+    task = Task(("What is a zorp?",))
+    table, structure = read_texts(texts, task)
+    counted = table.dense().usage[:, 0] ** 2 * (structure.hashes.row_lengths().numpy() + 10)
+    assert counted == pytest.approx([len(english.misspellings(t, task.words)) for t in texts])
+
+
+def test_slips_of_grammar_are_found_within_an_essay():
+    texts = ["Their are to much cars.", "There are too many people", "is that so?"]
+    assert (read_texts(texts, NO_TASK)[0].dense().usage[:, 1] > 0).tolist() == [True, False, False]
 
 
 def test_the_basis_gives_unit_tf_idf_rows_and_the_radial_kernel():
     texts = [f"The cat sat{', and ate' * n}. {'It slept! ' * (n % 3)}" for n in range(12)]
-    table = read_table(tuple(texts))
+    table = read_texts(texts, NO_TASK)[0]
     basis = Basis.fit(table)
     blocks = basis.views(table)
     np.testing.assert_allclose((blocks["words"].whole() ** 2).sum(axis=1), 1, atol=1e-5)

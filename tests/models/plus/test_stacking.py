@@ -17,9 +17,9 @@ def traits(noise=(0.3, 0.3, 0.3), essays=900):
 
 def stacked(x, human, network=None):
     fit = ridge.fit_ridge({"x": x[TRAIN]}, completed(human, TRAIN)[TRAIN])
-    held_out, free = np.vstack([fit.held_out, fit.predict({"x": x[DEV]})]), np.zeros((300, 3))
-    stack = fit_stack(network, free, held_out, human, len(TRAIN))
-    return stack.scores(network, held_out[DEV], free)
+    held_out = np.vstack([fit.held_out, fit.predict({"x": x[DEV]})])
+    stack = fit_stack(network, held_out, human, len(TRAIN), 300)
+    return stack.scores(network, held_out[DEV])
 
 
 def correlation(a, b):

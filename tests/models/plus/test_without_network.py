@@ -33,7 +33,7 @@ def test_it_needs_no_download_and_is_calibrated_guarded_and_served(tmp_path, mon
     assert held_out["human_score"].between(scored["low"], scored["high"]).mean() > 0.75
     padded = result.scorer.score([edits.add_filler(text, dice) for text in texts])
     assert padded["advisories"].str.contains("filler").mean() > 0.9
-    assert padded["penalty"].mean() > 3 * scored["penalty"].mean() > 0
+    assert not scored["penalty"].any()
 
     def points(text):
         (found,) = explain(result.scorer, text)["traits"]
@@ -42,6 +42,6 @@ def test_it_needs_no_download_and_is_calibrated_guarded_and_served(tmp_path, mon
     shortest, longest = points(min(texts, key=len)), points(max(texts, key=len))
     assert shortest["length"] < 0 < longest["length"]
     assert longest["average"] == pytest.approx(held_out["human_score"].mean(), abs=0.5)
-    filled = edits.add_filler(texts[0], dice)
-    assert -points(filled)["penalties"] == result.scorer.score(filled)["penalty"][0] > 0
+    mixed = edits.shuffle_words(texts[0], dice)
+    assert -points(mixed)["penalties"] == result.scorer.score(mixed)["penalty"][0] > 0
     assert "If people read some" in (result.folder / "report.html").read_text(encoding="utf-8")
