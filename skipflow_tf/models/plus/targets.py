@@ -7,6 +7,7 @@ direction is misjudged.
 
 import dataclasses
 import functools
+import itertools
 import logging
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -75,7 +76,7 @@ def falls_with_quality(
         beyond_length = traits - np.outer(length, traits.corrwith(length).fillna(0))
         with_best = beyond_length.corrwith(beyond_length[with_quality.idxmax()])
     falls = ((with_quality < 0) | (with_best < -_WEAK)).to_numpy()
-    for name in np.array(names)[falls]:
+    for name in itertools.compress(names, falls):
         what = f"score of {name!r}" if name else "score"
         logger.info(f"A lower {what} seems to be the better one, so it gets no penalties.")
     return falls

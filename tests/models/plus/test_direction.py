@@ -18,7 +18,8 @@ ERRORS = np.array([len(set(re.findall(r"\b[a-z]+\b", t)) - listed_words()) for t
 SHUFFLED = [shuffle_words(text, random.Random(0)) for text in ESSAYS.texts[120:150]]
 
 
-def test_errors_that_mount_up_with_length_are_known_by_the_other_traits():
+def test_errors_that_mount_up_with_length_are_known_by_the_other_traits(caplog):
+    caplog.set_level("INFO", "skipflow_tf")
     length = np.log(list(map(len, TEXTS)))
     beyond_length = MERIT - np.polyval(np.polyfit(length, MERIT, 1), length)
     slips = 3 * length / length.std() - beyond_length / beyond_length.std()
@@ -26,6 +27,7 @@ def test_errors_that_mount_up_with_length_are_known_by_the_other_traits():
     scores = np.column_stack([slips, MERIT, MERIT // 2, np.ones(120)])
     scores[::3, 2] = np.nan
     assert falls_with_quality(TEXTS, scores, ["a", "b", "c", "d"]).tolist() == [1, 0, 0, 0]
+    assert "A lower score of 'a' seems" in caplog.text
 
 
 @pytest.mark.slow
