@@ -12,15 +12,18 @@ from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, Response
 
 import skipflow_tf
-from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.data.scores import parse_scale
+from skipflow_tf.errors import Question, SkipFlowError
 from skipflow_tf.keywords import as_keywords
 from skipflow_tf.server import messages, uploads
 from skipflow_tf.server.classes import class_routes
+from skipflow_tf.server.examples import add_examples
 from skipflow_tf.server.guard import Admission, Guard
 from skipflow_tf.server.messages import StrictJson, refusal
 from skipflow_tf.server.predict import predict_routes
 from skipflow_tf.server.service import Service
 from skipflow_tf.server.settings import DEFAULT_NAME, Limits
+from skipflow_tf.server.wording import stated, without_flags
 from skipflow_tf.serving.scorer import Scorer
 
 if TYPE_CHECKING:
@@ -28,6 +31,9 @@ if TYPE_CHECKING:
 
 _STATIC = Path(__file__).with_name("static")
 _USUAL_LIMITS = Limits()
+
+# The OpenAPI page would otherwise send the word "string".
+OptionalField = Annotated[str | None, Form(examples=[""])]
 
 
 def create_app(
@@ -67,9 +73,9 @@ def create_app(
     @app.post("/read")
     async def read(
         files: list[UploadFile],
-        text_column: Annotated[str | None, Form()] = None,
-        file_column: Annotated[str | None, Form()] = None,
-        encoding: Annotated[str | None, Form()] = None,
+        text_column: OptionalField = None,
+        file_column: OptionalField = None,
+        encoding: OptionalField = None,
     ) -> Response:
         """The essays in spreadsheets, documents or a platform's zip, ready for /score."""
         options = {"text_column": text_column, "prompt_column": scorer.prompt_column}
@@ -84,6 +90,18 @@ def create_app(
         """The rows and their scores as a spreadsheet."""
         service.check_count(len(body.rows))
         return await anyio.to_thread.run_sync(uploads.write_sheet, body, limiter=file_work)
+
+    @app.post("/gradebook")
+    async def gradebook(body: messages.Gradebook) -> Response:
+        """The file that the platform imports, in Base64, and how the marks convert."""
+        service.check_count(len(body.rows))
+        upload = await anyio.to_thread.run_sync(uploads.write_gradebook, body, limiter=file_work)
+        return StrictJson(upload)
+
+    @app.post("/scale")
+    async def scale(body: messages.Scale) -> Response:
+        """The points and labels of a scale."""
+        return StrictJson(stated(parse_scale(body.scale)))
 
     @app.get("/scorer")
     async def describe() -> Response:
@@ -101,6 +119,7 @@ def create_app(
     app.include_router(class_routes(service))
     app.include_router(predict_routes(service, model_name))
     app.mount("/static", StaticFiles(directory=_STATIC))
+    add_examples(app.openapi(), service, model_name)
     if token:
         _offer_authorization(app.openapi())
     return app
@@ -113,7 +132,11 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return refusal(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
         return refusal(400, messages.cause_of(error.errors()))
-    return refusal(400, as_keywords(str(error)))
+    is_for_teachers = request.url.path in ("/scale", "/gradebook")
+    cause = without_flags(error) if is_for_teachers else as_keywords(str(error))
+    if isinstance(error, Question):
+        return StrictJson({"error": cause, "field": error.field, "choices": error.choices}, 400)
+    return refusal(400, cause)
 
 
 def _offer_authorization(schema: dict[str, Any]) -> None:

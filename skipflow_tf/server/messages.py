@@ -8,12 +8,12 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 from starlette.responses import JSONResponse
 
+from skipflow_tf.data.grades import Grades
 from skipflow_tf.readers import CellValue, cell_text
 from skipflow_tf.server.batching import Essay
 
 _MOST_TRAITS = 20
 NOT_UTF8 = "The body is not UTF-8."
-_EXAMPLE = "Libraries should stay open late, because many students have nowhere else to study."
 
 
 class StrictJson(JSONResponse):
@@ -69,8 +69,6 @@ class Mark(Body):
 
 
 class Essays(Body):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"texts": [_EXAMPLE]}]})
-
     texts: list[str | None] = Field(fail_fast=True, description="null is a blank essay.")
     prompts: list[str | None] | None = Field(
         None, description="Each essay's prompt, if there is a model for each."
@@ -148,11 +146,14 @@ class Scores(BaseModel):
     notices: list[str] = Field([], description="Any doubts about the anchors.")
 
 
-class Sheet(Body):
+class Scale(Body):
+    scale: str = Field(max_length=20_000, description="As a person writes it: 1 to 6, or A-F.")
+
+
+class Rows(Body):
     columns: list[str]
     rows: list[list[CellValue]] = Field(description="The `cells` that /read gave.")
     scores: list[dict[str, CellValue]] = Field(description="The columns to add to each row.")
-    format: Literal["xlsx", "csv"] = "xlsx"
 
     @model_validator(mode="after")
     def _is_a_table(self) -> Self:
@@ -160,6 +161,21 @@ class Sheet(Body):
             raise ValueError("`scores` needs one item for each of `rows`")
         if any(len(row) != len(self.columns) for row in self.rows):
             raise ValueError("Each of `rows` needs one cell for each of `columns`")
+        if len(set(self.columns)) < len(self.columns):
+            raise ValueError("`columns` has a name twice")
         if any(each.keys() != self.scores[0].keys() for each in self.scores):
             raise ValueError("Each of `scores` needs the same fields")
         return self
+
+
+class Sheet(Rows):
+    format: Literal["xlsx", "csv"] = "xlsx"
+
+
+class Gradebook(Rows):
+    """A sheet that was made from a platform's download. The rest are as the flags of `score`."""
+
+    scale: str | None = None
+    gradebook_column: str | None = None
+    gradebook_score: str | None = None
+    grades: Grades | None = None

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from fastapi import APIRouter, HTTPException, Request
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.kind import MAX_CHARACTERS
@@ -24,8 +24,6 @@ _HALF_A_PAIR = re.compile(r"[\ud800-\udbff]")
 
 class Prediction(BaseModel):
     """Like TensorFlow Serving, it ignores other fields."""
-
-    model_config = ConfigDict(json_schema_extra={"examples": [{"instances": ["An essay."]}]})
 
     signature_name: str = _SIGNATURE
     instances: list[Any] = Field([], description='Rows: all texts, or all {"text": ...} objects.')

@@ -1,5 +1,6 @@
-"""Files in and a sheet out, each through a scratch folder that lasts for one request."""
+"""Files in, and a sheet or a gradebook out. A scratch folder lasts for one request."""
 
+import base64
 import json
 import os
 import re
@@ -8,14 +9,17 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from skipflow_tf.data.grades import hand_back
+from skipflow_tf.data.scores import parse_scale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers import table_writer
-from skipflow_tf.server.messages import Sheet
+from skipflow_tf.readers import Row, Table, table_writer
+from skipflow_tf.server.messages import Gradebook, Rows, Sheet
 from skipflow_tf.server.settings import Limits
 from skipflow_tf.serving.score_file import carried_names
 from skipflow_tf.storage import scratch
@@ -52,14 +56,37 @@ def read_files(uploads: Sequence[UploadFile], limits: Limits, **options: str | N
 
 
 def write_sheet(sheet: Sheet) -> Response:
-    added = list(sheet.scores[0]) if sheet.scores else []
+    table = _table_of(sheet)
     with scratch.folder() as own:
         path = Path(own, f"scores.{sheet.format}")
-        with table_writer(path, [*carried_names(sheet.columns, added), *added]) as writer:
-            for cells, scores in zip(sheet.rows, sheet.scores, strict=True):
-                writer.write([*cells, *(scores[name] for name in added)])
+        with table_writer(path, table.columns) as writer:
+            for row in table:
+                writer.write(list(row.cells.values()))
         headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
         return Response(path.read_bytes(), headers=headers, media_type=_MEDIA_TYPES[sheet.format])
+
+
+def write_gradebook(body: Gradebook) -> dict[str, Any]:
+    upload = hand_back(
+        _table_of(body),
+        parse_scale(body.scale) if body.scale else None,
+        trait=body.gradebook_score,
+        column=body.gradebook_column,
+        grades=body.grades,
+    )
+    overview, _, *remarks = upload.summary  # The second sentence says what `conversion` does.
+    content = base64.b64encode(upload.content).decode()
+    return vars(upload) | {"summary": [overview, *remarks], "content": content}
+
+
+def _table_of(body: Rows) -> Table:
+    added = list(body.scores[0]) if body.scores else []
+    columns = [*carried_names(body.columns, added), *added]
+    rows = [
+        Row(number, dict(zip(columns, [*cells, *map(scores.get, added)], strict=True)))
+        for number, (cells, scores) in enumerate(zip(body.rows, body.scores, strict=True), 2)
+    ]
+    return Table("The class", columns, rows.__iter__)
 
 
 def _store(upload: UploadFile, number: int, folder: Path) -> None:

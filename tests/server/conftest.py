@@ -1,9 +1,11 @@
 import pytest
 from fastapi.testclient import TestClient
 
+from report_picture import browser_page
 from skipflow_tf import EssayScorer, load, load_asap
 from skipflow_tf.server.app import create_app
 from skipflow_tf.serving.scorer import Scorer
+from tests.server.teacher import Teacher
 
 
 @pytest.fixture(scope="session")
@@ -66,3 +68,30 @@ def client_of():
 def client(client_of, scorer):
     with client_of(scorer) as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with browser_page() as page:
+        yield page.context.browser
+
+
+@pytest.fixture
+def visit(browser):
+    """Gives a `Teacher` at the address, in a browser that has kept only its `storage_state`.
+
+    The test fails if a script does, or if the page asks anything of another server.
+    """
+    pages, faults = [], []
+
+    def teacher_at(url, **options):
+        pages.append(page := browser.new_context(**options).new_page())
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
+        page.goto(url)
+        return Teacher(page)
+
+    yield teacher_at
+    for page in pages:
+        page.context.close()
+    assert not faults

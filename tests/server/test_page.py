@@ -1,148 +1,249 @@
-"""The page in Chromium, against a server on loopback."""
+"""The page in Chromium, with scorers that were trained, against a server on loopback."""
 
-import shutil
+import urllib.parse
 
-import numpy as np
 import pandas as pd
+import pypdfium2
 import pytest
 from playwright.sync_api import expect
 
-from report_picture import browser_page
 from server_picture import served
-from skipflow_tf.readers import TEXT_RULES
 from skipflow_tf.server.app import create_app
+from tests.server.teacher import IN_CHROMIUM, INPUTS, as_csv
 
-pytestmark = [
-    pytest.mark.browser,
-    pytest.mark.slow,
-    pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium"),
-]
+pytestmark = IN_CHROMIUM
 MARKUP = "<img src=missing onerror=document.title='ran'>"
 TOKEN = "a-secret-of-some-length"
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def tab():
-    with browser_page() as page:
-        yield page
+def url(scorer):
+    with served(create_app(scorer)) as url:
+        yield url
 
 
-@pytest.fixture
-def page(tab):
-    """Fails the test if a script fails, or if the page asks anything of another server."""
-    faults = []
-    tab.on("pageerror", lambda error: faults.append(error))
-    tab.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
-    yield tab
-    assert not faults
+@pytest.fixture(scope="module")
+def router_url(router):
+    with served(create_app(router)) as url:
+        yield url
 
 
-def upload(page, table):
-    page.wait_for_selector("#choose")
-    content = pd.DataFrame(table).to_csv(index=False).encode()
-    page.set_input_files("#files", {"name": "class.csv", "mimeType": "text/csv", "buffer": content})
-
-
-def downloaded(page):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download for Excel").press("Enter")
-    with download.value.path().open("rb") as file:
-        return pd.read_excel(file, engine="openpyxl")
-
-
-def test_a_teacher_scores_a_class_by_keyboard_on_a_narrow_screen(page, scorer, texts):
+def test_a_teacher_reviews_a_class_by_keyboard_on_a_phone(visit, url, scorer, texts):
     names, essays = ["=Ana", MARKUP, "Cy", "Di"], [texts[0], f"{texts[1]} <i>", "", texts[3]]
     scores = scorer.score(essays)["score"]
-    page.set_viewport_size({"width": 340, "height": 700})
-    with served(create_app(scorer)) as url:
-        page.goto(url)
-        upload(page, {"name": names, "essay": essays})
-        rows = page.locator("#class tbody th")
-        expect(rows.first).to_have_text("Cy")
-        expect(page.locator("#essay .caution")).not_to_have_text("Blank")
+    teacher = visit(url, viewport={"width": 340, "height": 500})
+    page = teacher.page
+    teacher.drop({"class.csv": as_csv(Pupil=names, essay=essays)})
+    rows = page.locator("#class tbody th")
+    expect(rows.first).to_have_text("Cy")
+    for _ in range(2):
+        teacher.press("Student")
+    expect(rows).to_have_text(["Di", "Cy", "=Ana", MARKUP])
 
-        for _ in range(2):
-            page.get_by_role("button", name="Essay", exact=True).press("Enter")
-        expect(rows).to_have_text(["Di", "Cy", "=Ana", MARKUP])
-        page.get_by_role("button", name=MARKUP).press("Enter")
-        expect(page.locator("#essay-title")).to_be_focused()
-        expect(page.get_by_text("What the score rests on", exact=True)).to_be_visible()
-        expect(page.locator("#essay .text")).to_have_text(essays[1])
-        other = (int(scores[1]) + 1) % 4
-        for key in ("Tab", "Tab", "Tab", "Tab", str(other), "Escape"):
-            page.keyboard.press(key)
-        expect(page.get_by_role("button", name=MARKUP)).to_be_focused()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 340
-        assert page.locator("img").count() == 0
-        sheet = downloaded(page)
+    teacher.press(MARKUP)
+    expect(page.locator("#essay-title")).to_be_focused()
+    expect(page.locator("#essay .text")).to_have_text(essays[1])
+    other = (int(scores[1]) + 1) % 4
+    page.keyboard.type(str(other))
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name=MARKUP)).to_be_focused()
+    expect(teacher.row(MARKUP)).to_contain_text(f"{other} yours")
 
-    assert list(sheet["name"]) == names
+    teacher.press("Di")
+    teacher.press("Accept the prediction")
+    page.get_by_text("What the prediction rests on").press("Enter")
+    page.get_by_text("Sentence by sentence").scroll_into_view_if_needed()
+    expect(page.locator("#essay-title")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    teacher.press("Previous")
+    page.go_back()
+    expect(teacher.row("Di")).to_be_visible()
+    expect(teacher.row("Di")).to_contain_text("accepted")
+    assert page.locator("img").count() == 0
+
+    sheet = teacher.sheet()
+    assert list(sheet["Pupil"]) == names
     pd.testing.assert_series_equal(sheet["score"], scores)
     assert sheet["teacher_score"].dropna().to_dict() == {1: other}
+    assert sheet["accepted_score"].dropna().to_dict() == {3: scores[3]}
     assert list(sheet["final_score"].dropna()) == [scores[0], other, scores[3]]
 
 
-def test_it_asks_for_the_token_the_prompt_and_an_unclear_column(page, router, texts):
-    with served(create_app(router, token=TOKEN)) as url:
-        page.goto(url)
-        page.locator("#token").fill(TOKEN)
-        page.keyboard.press("Enter")
-        page.locator("#pasted").fill(texts[0])
-        page.get_by_role("button", name="Score this essay").click()
-        expect(page.get_by_role("alert")).to_have_text("Choose the prompt first.")
-        page.locator("#prompt").select_option("1")
-        upload(page, {"first": texts[:2], "second": texts[2:4]})
-        page.locator("#column").select_option("second")
-        page.get_by_role("button", name="Score them").click()
-        page.get_by_label("Your score for style").select_option(label="A")
-        sheet = downloaded(page)
-    assert list(sheet["ideas_score"]) == list(router.score(texts[2:4], "11")["ideas_score"])
-    assert list(sheet["style_teacher_score"].dropna()) == ["A"]
+def test_a_sheets_prompts_overrule_an_earlier_choice(visit, router_url, router, texts):
+    teacher = visit(router_url)
+    teacher.page.locator("#pasted").fill(texts[0])
+    teacher.press("Score this essay")
+    teacher.choose("Which prompt does this essay answer?", "1")
+    expect(teacher.page.locator("#essay .score").last).to_contain_text("on the scale D to A")
+    teacher.page.get_by_label("Your mark for style").fill("a")
+    pasted = teacher.sheet()
+    assert pasted.loc[0, ["task", "style_teacher_score"]].tolist() == [1, "A"]
+
+    names, prompts = ["Ana", "Bo", "Cy"], ["b", "1", ""]
+    teacher.drop({"class.csv": as_csv(name=names, task=prompts, essay=texts[1:4])})
+    teacher.press("Open another class")
+    teacher.choose("Which prompt does this essay answer?", "b")
+    expect(teacher.row("Ana")).to_contain_text("out of 13")
+    expect(teacher.row("Bo")).to_contain_text("out of 3")
+    expected = router.score(texts[1:4], ["b", "1", "b"])["ideas_score"]
+    assert list(teacher.sheet()["ideas_score"]) == list(expected)
 
 
-def test_it_asks_which_column_names_the_files(page, scorer, texts):
-    files = {f"{row}.txt": texts[row] for row in range(2)}
-    files["marks.csv"] = "name,draft,final\nAna,0.txt,1.txt\nBo,1.txt,0.txt\n"
-    with served(create_app(scorer)) as url:
-        page.goto(url)
-        page.wait_for_selector("#choose")
-        dropped = [{"name": n, "mimeType": "", "buffer": t.encode()} for n, t in files.items()]
-        page.set_input_files("#files", dropped)
-        page.get_by_label("Which column of your sheet").select_option("final")
-        page.get_by_role("button", name="Score them").click()
-        sheet = downloaded(page)
-    assert dict(zip(sheet["name"], sheet["text"], strict=True)) == {"Ana": texts[1], "Bo": texts[0]}
+def test_it_asks_about_columns_in_plain_words(visit, url, texts):
+    teacher, who = visit(url), ["Ana Diaz", "Ana Diaz", "Bo Li"]
+    drafts = [text[:150] for text in texts[3:6]]
+    teacher.drop({"class.csv": as_csv(Wer=who, first=drafts, second=texts[:3])})
+    expect(teacher.dialog.get_by_role("combobox")).to_have_value("second")
+    assert not {"[", "=", "--"} & set(teacher.dialog.locator("h2").inner_text())
+    teacher.press("Continue")
+    teacher.press("Choose the names")
+    teacher.choose("Which column holds the students’ names?", "Wer")
+    teacher.press("Student", within="#class")
+    told_apart = ["Ana Diaz (Row 2)", "Ana Diaz (Row 3)", "Bo Li"]
+    expect(teacher.page.locator("#class tbody th")).to_have_text(told_apart)
+
+    files = {f"{row}.txt": texts[row].encode() for row in range(2)}
+    teacher.drop(files | {"marks.csv": b"name,draft,final\nAna,0.txt,1.txt\nBo,1.txt,0.txt\n"})
+    teacher.press("Open another class")
+    teacher.choose("Which column of your sheet", "final")
+    teacher.wait()
+    assert teacher.sheet("name")["text"].to_dict() == {"Ana": texts[1], "Bo": texts[0]}
 
 
-def test_a_scorer_trained_across_prompts_asks_for_the_scale_and_anchors(page, texts):
-    from skipflow_tf.models.across.batch import FEATURES
-    from skipflow_tf.models.across.level import Prompt
-    from skipflow_tf.models.across.model import AcrossModel
-    from skipflow_tf.serving.across import AcrossScorer
+def test_a_sheet_of_the_last_release_comes_back_as_it_was(visit, url):
+    teacher, old = visit(url), pd.read_csv(INPUTS / "corrected_sheet.csv")
+    teacher.drop(["corrected_sheet.csv"])
+    expect(teacher.page.locator("#summary")).to_contain_text("20 marked by you")
+    first = teacher.sheet()
+    pd.testing.assert_series_equal(first["teacher_score"], old["teacher_score"])
+    assert not [column for column in first if column.startswith("input_")]
 
-    by_length = AcrossModel(np.eye(FEATURES)[0], 0.7, [Prompt(0.6, 0.2, 1.5, 5)] * 2)
-    across, essays = AcrossScorer(by_length, False, None, TEXT_RULES), texts[:24]
-    with served(create_app(across)) as url:
-        page.goto(url)
-        page.locator("#scale").fill("D,C,B,A")
-        upload(page, {"essay": essays})
-        choosers = page.locator("#anchors select")
-        expect(choosers).to_have_count(10)
-        for number, label in enumerate("DAB"):
-            choosers.nth(number).select_option(label=label)
-        page.get_by_role("button", name="Score the class").click()
-        expect(page.locator("#cautions")).to_contain_text("only 3 of the essays")
-        expect(page.get_by_text("What the score rests on", exact=True)).to_be_visible()
-        sheet = downloaded(page)
-
-    anchors = dict(zip(across.pick_anchors(essays), "DAB", strict=False))
-    assert sheet["teacher_score"].dropna().to_dict() == anchors
-    expected = across.for_batch(essays, "D,C,B,A", anchors).score(essays)
-    np.testing.assert_allclose(sheet["raw_score"], expected["raw_score"], atol=1e-5)
+    # The sheet is now older than the browser's marks, but it might as well have been newer.
+    saved = teacher.saved
+    teacher.mark("40", 1)
+    for answer, mark in (("Keep this browser’s", 1), ("Use the sheet’s", 7)):
+        teacher.page.reload()
+        teacher.drop({"scores.xlsx": saved})
+        expect(teacher.dialog.locator("tbody tr > *")).to_have_text(["40", "7", "1"])
+        teacher.press(answer)
+        expect(teacher.row("40")).to_contain_text(f"{mark} yours")
+    pd.testing.assert_frame_equal(teacher.sheet(), first)
 
 
-def test_the_openapi_page_draws_itself_offline(page, scorer):
-    with served(create_app(scorer)) as url:
-        page.goto(f"{url}docs")
-        expect(page.locator('[data-path="/score"]')).to_be_visible()
+def test_a_zip_and_then_its_worksheet_give_moodles_file(visit, url):
+    teacher = visit(url)
+    page = teacher.page
+    teacher.drop(["moodle.zip"])
+    expect(teacher.row("Ben Ode")).to_contain_text("Like Ana Diaz")
+    teacher.mark("Ana Diaz", 4, "Well argued.")  # The scorer learnt from 0 to 3.
+    teacher.press("3 Hand back")
+    teacher.press("Make the gradebook file")
+    expect(page.locator("#error")).to_contain_text("grading worksheet")
+
+    teacher.add(["moodle_worksheet.csv"])
+    teacher.mark("Flo Tan", 0)
+    teacher.press("3 Hand back")
+    teacher.press("Make the gradebook file")
+    teacher.state_scale("1 to 2")
+    expect(teacher.dialog).to_contain_text("This scorer gives 0 to 3")
+    teacher.state_scale("0 to 5")
+    expect(teacher.dialog.locator("tbody td")).to_have_text(["100", "80", "60", "40", "20", "0"])
+    teacher.press("Convert differently")
+    page.get_by_label("The grade for 4").fill("85")
+    page.keyboard.press("Enter")
+    expect(teacher.dialog.locator("tbody td").nth(1)).to_have_text("85")
+    upload = pd.read_csv(teacher.download("Download the file"))
+    assert list(upload) == list(pd.read_csv(INPUTS / "moodle_worksheet.csv"))
+    found = upload.fillna("")[["Full name", "Grade", "Feedback comments"]].to_numpy().tolist()
+    assert found == [["Ana Diaz", 85, "Well argued."], ["Flo Tan", 0, ""]]
+
+
+def test_no_mark_is_lost_to_a_slow_request_another_tab_or_a_new_token(visit, scorer, texts):
+    def sign_in(teacher, token):
+        teacher.page.get_by_label("Ask the person who runs it").fill(token)
+        teacher.page.keyboard.press("Enter")
+
+    files = {"class.csv": as_csv(name=["Ana", "Bo", "Cy"], essay=texts[:3])}
+    with served(create_app(scorer, token=TOKEN)) as url:
+        teacher = visit(url)
+        sign_in(teacher, "a-wrong-one")
+        expect(teacher.dialog).to_contain_text("That is not the token.")
+        sign_in(teacher, TOKEN)
+        teacher.drop(files)
+        teacher.mark("Ana", 1)
+
+        held = []
+        teacher.page.route("**/read", lambda route: held.append(route))
+        teacher.drop({"late.csv": as_csv(name=["Di"], essay=texts[3:4])})
+        with teacher.page.expect_request("**/read"):
+            teacher.press("Add to this class")
+        teacher.mark("Ana", 2)
+        held[0].continue_()
+        expect(teacher.row("Di")).to_be_visible()
+
+        other = type(teacher)(teacher.page.context.new_page())
+        other.page.goto(url)
+        sign_in(other, TOKEN)
+        other.drop(files)
+        other.mark("Bo", 3)
+        expect(teacher.row("Bo")).to_contain_text("3 yours")
+
+    teacher.mark("Di", 0)
+    teacher.press("Save the sheet")
+    expect(teacher.page.locator("#error")).to_contain_text("The server does not answer")
+    restarted = served(create_app(scorer, token=TOKEN[::-1]), urllib.parse.urlsplit(url).port)
+    with restarted, teacher.page.expect_download() as download:
+        teacher.press("Save the sheet")
+        sign_in(teacher, TOKEN[::-1])
+    sheet = pd.read_excel(download.value.path().open("rb"), engine="openpyxl", index_col="name")
+    assert sheet["teacher_score"].dropna().to_dict() == {"Ana": 2, "Bo": 3, "Di": 0}
+
+
+def test_marks_stay_with_their_own_class(visit, url, texts):
+    """Bo hands in nothing twice, and Ana hands in the same essay."""
+    teacher, names = visit(url), ["Ana", "Bo", "Cy", "Di"]
+    teacher.drop({"march.csv": as_csv(name=names, essay=[texts[0], "", *texts[1:3]])})
+    teacher.mark("Ana", 3)
+    teacher.mark("Bo", 0)
+    teacher.page.reload()
+    teacher.drop({"april.csv": as_csv(name=names, essay=[texts[0], "", *texts[3:5]])})
+    expect(teacher.page.locator("#summary")).to_contain_text("0 marked by you")
+
+    teacher.page.reload()
+    expect(teacher.page.locator("#kept")).to_contain_text("2 marked by you")
+    teacher.press("Remove")
+    teacher.press("Remove", within="dialog")
+    expect(teacher.page.locator("#kept")).to_be_hidden()
+    assert teacher.stored() == "{}"
+
+
+def test_a_browser_that_keeps_nothing_says_so(visit, url, texts):
+    teacher = visit(url)
+    teacher.page.evaluate("""() => {
+        for (let size = 2 ** 22; size >= 1; size /= 2) {
+            try { localStorage[size] = "x".repeat(size); } catch {}
+        }
+    }""")
+    teacher.drop({"class.csv": as_csv(name=["Ana", "Bo"], essay=texts[:2])})
+    teacher.mark("Ana", 3)
+    expect(teacher.page.locator("#not-kept")).to_be_visible()
+    assert teacher.sheet("name")["teacher_score"]["Ana"] == 3
+
+
+def test_a_students_sheet_has_the_final_marks_and_the_name_on_each_page(visit, router_url, texts):
+    teacher, long = visit(router_url), "\n\n".join(["A unique opening.", *texts[:14]])
+    teacher.drop({"c.csv": as_csv(name=["Ana Diaz", "Bo Li"], task="1", essay=[long, texts[20]])})
+    teacher.mark("Ana Diaz", "0\nD", "See me on Friday.")
+    for _ in range(2):  # The open essay; then all that have a final mark, which is the same one.
+        pages = [
+            p.get_textpage().get_text_bounded() for p in pypdfium2.PdfDocument(teacher.page.pdf())
+        ]
+        assert len(pages) > 1 and all(page.startswith("Ana Diaz") for page in pages)
+        printed = " ".join(" ".join(pages).split())
+        assert "Ideas: 0 out of 3 Style: D on the scale D to A See me on Friday." in printed
+        assert printed.count("A unique opening.") == 1 and "redict" not in printed
+        teacher.press("3 Hand back")
+
+
+def test_the_openapi_page_draws_itself_offline(visit, url):
+    expect(visit(f"{url}docs").page.locator('[data-path="/score"]')).to_be_visible()

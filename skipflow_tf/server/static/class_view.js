@@ -1,130 +1,134 @@
-// The class: how its scores spread, and a table that sorts.
+// Step 2: how the class's marks spread, and a table that sorts.
 
-import { $, capitalized, counted, make } from "./dom.js";
-import { EssayView } from "./essay_view.js";
-import { scoreName } from "./marks.js";
+import { $, button, capitalized, counted, fill, make, rowHeading } from "./dom.js";
+import { written } from "./scale.js";
 
 const ROWS_AT_A_TIME = 200;
 const MOST_BARS = 16;
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 export class ClassView {
-  constructor(marks) {
-    this.marks = marks;
-    this.essayView = new EssayView(marks, this);
-    this.shown = ROWS_AT_A_TIME;
-    const by = (value) => (a, b) => value(a) - value(b);
+  shown = ROWS_AT_A_TIME;
+
+  constructor(marking, go) {
+    Object.assign(this, { marking, go });
+    const by = (value) => (a, b) => value(b) - value(a);
+    const byText = (field) => (a, b) => collator.compare(a[field] ?? "", b[field] ?? "");
+    const doubt = (essay) => (marking.isSettled(essay) ? -1 : Math.sign(marking.advisories(essay).length) + (essay.scores.review_priority ?? 0));
     this.columns = [
-      { title: "Essay", compare: (a, b) => collator.compare(a.name, b.name) },
-      ...marks.traits.map((trait) => ({
-        title: capitalized(trait ?? "score"),
-        compare: by((essay) => marks.final(essay, trait) ?? -Number.MAX_VALUE),
-      })),
-      { title: "For review", compare: by((essay) => -essay.scores.review_priority) },
-    ];
-    $("#class thead tr").replaceChildren(
-      ...this.columns.map((column) => {
-        const button = make("button", { onclick: () => this.sortBy(column) }, column.title);
-        return (column.heading = make("th", { scope: "col" }, button));
-      }),
-    );
-    $("#cautions").replaceChildren(...marks.cautions.map((text) => make("p", { className: "caution" }, text[0].toUpperCase(), text.slice(1))));
-    $("#notices").hidden = !marks.notices.length;
-    $("#notices summary").textContent = `${counted(marks.notices.length, "note")} on reading the files`;
-    $("#notices ul").replaceChildren(...marks.notices.map((notice) => make("li", {}, notice)));
-    $("#more").onclick = () => this.showUpTo(this.shown).focus();
+      { title: "Student", compare: byText("name") },
+      marking.scorer.prompt_column && { title: "Prompt", compare: byText("prompt") },
+      ...marking.traits.map((trait) => ({ title: capitalized(trait || "mark"), compare: by((essay) => this.standing(essay, trait)) })),
+      { title: "To check", compare: by(doubt) },
+    ].filter(Boolean);
+    for (const column of this.columns) {
+      column.heading = make("th", { scope: "col" }, button(column.title, () => this.sortBy(column)));
+    }
+    fill($("#class thead tr"), this.columns.map((column) => column.heading));
+    $("#more").onclick = () => this.focusRow(this.order[this.shown]);
     this.sortBy(this.columns.at(-1));
-    this.select(this.order[0]);
   }
 
+  mark = (essay, trait) => this.marking.final(essay, trait) ?? this.marking.predicted(essay, trait);
+
+  // Before there are predictions, the scorer's ranking still puts the class in order.
+  standing(essay, trait) {
+    const mark = this.mark(essay, trait);
+    const rank = essay.scores[trait ? `${trait}_rank` : "rank"] ?? this.marking.essays.length;
+    return (mark === undefined ? -1e6 : (this.marking.scale(essay, trait)?.place(mark) ?? mark)) - rank / 1e7;
+  }
+
+  // The order then holds while marks change, so that no row jumps away from the teacher.
   sortBy(column) {
     const sign = column.heading.ariaSort === "ascending" ? -1 : 1;
     for (const each of this.columns) each.heading.ariaSort = null;
     column.heading.ariaSort = sign > 0 ? "ascending" : "descending";
-    this.order = [...this.marks.essays].sort((a, b) => sign * column.compare(a, b));
-    this.draw();
+    this.order = this.marking.essays.toSorted((a, b) => sign * column.compare(a, b));
+    this.draw(this.selected);
   }
 
-  // Returns the button of the essay at that place in the order.
-  showUpTo(place) {
+  beside = (essay, step) => this.order.at((this.order.indexOf(essay) + step) % this.order.length);
+
+  focusRow(essay) {
+    const place = this.order.indexOf(essay);
     while (this.shown <= place) this.shown += ROWS_AT_A_TIME;
-    this.draw();
-    return $("#class tbody").rows[place].querySelector("button");
+    this.draw(this.selected);
+    $("#class tbody").rows[place].querySelector("button").focus();
   }
 
-  select(essay) {
-    this.selected = essay;
-    this.draw();
-    this.essayView.show(essay);
-  }
-
-  // Opens the essay that is `step` places on from the open one.
-  open(step, from = this.selected) {
-    this.select(this.order.at((this.order.indexOf(from) + step) % this.order.length));
-    $("#essay-title").focus();
-  }
-
-  returnFocus() {
-    this.showUpTo(this.order.indexOf(this.selected)).focus();
-  }
-
-  draw() {
-    const { essays, traits } = this.marks;
+  draw(selected) {
+    const { marking } = this;
+    const { essays } = marking;
     const count = (test) => essays.filter(test).length.toLocaleString("en");
-    $("#summary").replaceChildren(
-      make("b", {}, counted(essays.length, "essay")),
-      make("span", {}, `${count((essay) => essay.scores.needs_review)} for review`),
-      make("span", {}, `${count((essay) => essay.teacher.size)} scored by you`),
+    const focused = document.activeElement.closest("#class tbody tr")?.sectionRowIndex;
+    this.selected = selected;
+    fill(
+      $("#summary"),
+      make("span", { className: "key given" }, `${count(marking.isMarked)} marked by you`),
+      make("span", { className: "key accepted" }, `${count((essay) => marking.isSettled(essay) && !marking.isMarked(essay))} accepted`),
+      make("span", { className: "key predicted" }, `${count((essay) => !marking.isSettled(essay))} still open`),
     );
-    $("#spreads").replaceChildren(...(essays.length > 1 ? traits.flatMap((trait) => this.spreads(trait)) : []));
-    $("#class tbody").replaceChildren(...this.order.slice(0, this.shown).map((essay) => this.row(essay)));
+    fill($("#class-title"), `The class: ${counted(essays.length, "essay")}`);
+    fill($("#spreads"), essays.length > 1 && marking.traits.map((trait) => this.spreads(trait)));
+    fill($("#class tbody"), this.order.slice(0, this.shown).map((essay) => this.row(essay)));
+    $("#class tbody").rows[focused]?.querySelector("button").focus({ preventScroll: true });
     $("#more").hidden = this.shown >= essays.length;
   }
 
   row(essay) {
-    const { marks } = this;
-    const scores = marks.traits.map((trait) => {
-      const name = (score) => scoreName(marks.scale(essay, trait), score);
-      const [given, final] = [marks.given(essay, trait), marks.final(essay, trait)];
-      return make("td", {}, make("b", {}, name(final)), given !== final && make("small", {}, ` was ${name(given)}`));
+    const { marking } = this;
+    const marks = marking.traits.map((trait) => {
+      const [mark, scale, rank] = [this.mark(essay, trait), marking.scale(essay, trait), essay.scores[trait ? `${trait}_rank` : "rank"]];
+      if (mark === undefined) return make("td", {}, make("small", {}, rank ? `ranked ${rank}` : "–"));
+      const source = sourceOf(marking, essay, trait);
+      const outOf = marking.scorer.prompt_column && scale?.outOf(mark);
+      const words = { given: "yours", accepted: "accepted", predicted: "predicted" };
+      return make("td", {}, make("b", { className: `mark ${source}` }, written(mark)), " ", make("small", {}, outOf && `${outOf}, `, words[source]));
     });
-    const badges = marks.advisories(essay).map((name) => make("span", { className: "badge" }, capitalized(name)));
+    const label = (name) => (name === "copy" ? `Like ${marking.copyOf(essay).name}` : capitalized(name));
+    const badges = marking.advisories(essay).map((name) => make("span", { className: "badge" }, label(name)));
     return make(
       "tr",
-      { onclick: () => this.open(0, essay), "aria-current": essay === this.selected },
-      make("th", { scope: "row" }, make("button", { dir: "auto" }, essay.name)),
-      scores,
-      make("td", {}, badges),
+      { onclick: () => this.go("class", essay), "aria-current": essay === this.selected },
+      rowHeading(make("button", { className: "link" }, essay.name)),
+      marking.scorer.prompt_column && make("td", {}, essay.prompt),
+      marks,
+      make("td", { className: marking.isSettled(essay) ? "checked" : "" }, badges),
     );
   }
 
   // One chart for each prompt, since their scales differ.
   spreads(trait) {
-    const { marks } = this;
-    const scored = marks.essays.filter((essay) => marks.final(essay, trait) !== null);
-    return [...new Set(scored.map((essay) => marks.scale(essay, trait)))].map((scale) => {
-      const own = scored.filter((essay) => marks.scale(essay, trait) === scale);
-      const prompt = marks.scorer.prompt_column ? `, prompt ${own[0].prompt}` : "";
-      const title = `${trait ? capitalized(trait) : "Essays at each score"}${prompt}`;
-      return histogram(title, scale, own.map((essay) => marks.final(essay, trait)));
+    const { marking } = this;
+    const scored = marking.essays.filter((essay) => marking.scale(essay, trait)?.marks.includes(this.mark(essay, trait)));
+    return [...Map.groupBy(scored, (essay) => marking.modelScale(essay, trait)).values()].map((own) => {
+      const title = [trait && capitalized(trait), marking.scorer.prompt_column && `Prompt ${own[0].prompt}`].filter(Boolean).join(", ");
+      const marks = own.map((essay) => ({ mark: this.mark(essay, trait), source: sourceOf(marking, essay, trait) }));
+      return histogram(title, marking.scale(own[0], trait), marks);
     });
   }
 }
 
-function histogram(title, scale, scores) {
-  const { points } = scale;
-  const width = Math.ceil(points.length / MOST_BARS);
-  const counts = Array(Math.ceil(points.length / width)).fill(0);
-  for (const score of scores) counts[Math.floor(Math.round((score - points[0]) / (points[1] - points[0])) / width)]++;
-  const bars = counts.map((count, bar) => {
-    const name = scoreName(scale, points[bar * width]) + (width > 1 ? "+" : "");
+export function sourceOf(marking, essay, trait) {
+  if (marking.given(essay, trait) !== undefined) return "given";
+  return marking.final(essay, trait) === undefined ? "predicted" : "accepted";
+}
+
+function histogram(title, scale, marks) {
+  const width = Math.ceil(scale.marks.length / MOST_BARS);
+  const bars = Array.from({ length: Math.ceil(scale.marks.length / width) }, () => []);
+  for (const { mark, source } of marks) bars[Math.floor(scale.marks.indexOf(mark) / width)].push(source);
+  const tallest = Math.max(...bars.map((bar) => bar.length));
+  const drawn = bars.map((bar, place) => {
+    const name = written(scale.marks[place * width]) + (width > 1 ? "+" : "");
+    const height = (source) => `${(64 * bar.filter((each) => each === source).length) / tallest}px`;
     return make(
       "div",
-      { role: "img", "aria-label": `${counted(count, "essay")} at ${name}` },
-      make("small", {}, count || ""),
-      make("i", { style: { height: `${(64 * count) / Math.max(...counts)}px` } }),
+      { role: "img", "aria-label": `${counted(bar.length, "essay")} at ${name}` },
+      make("small", {}, bar.length || ""),
+      ["predicted", "accepted", "given"].map((source) => make("i", { className: source, style: { height: height(source) } })),
       make("span", {}, name),
     );
   });
-  return make("figure", {}, make("figcaption", {}, title), make("div", { className: "bars" }, bars));
+  return make("figure", {}, title && make("figcaption", {}, title), make("div", { className: "bars" }, drawn));
 }

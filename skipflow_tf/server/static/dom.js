@@ -2,18 +2,35 @@
 
 export const $ = (selector) => document.querySelector(selector);
 
+// Children may come in arrays, and those that are false or missing are left out.
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return element;
+}
+
 export function make(tag, { style, ...properties } = {}, ...children) {
-  const element = document.createElement(tag);
+  const element = fill(document.createElement(tag), children);
   Object.assign(element.style, style);
   for (const [name, value] of Object.entries(properties)) {
     if (name.startsWith("aria-") || name === "role") element.setAttribute(name, value);
     else element[name] = value;
   }
-  element.append(...children.flat().filter((child) => child || child === 0));
   return element;
 }
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const button = (label, onclick, className = "") => make("button", { type: "button", className, onclick }, label);
+
+export const quiet = (...children) => make("p", { className: "quiet" }, children);
+
+export const rowHeading = (...children) => make("th", { scope: "row", dir: "auto" }, children);
+
+export function table(headings, rows) {
+  const head = make("tr", {}, headings.map((heading) => make("th", { scope: "col" }, heading)));
+  const body = rows.map(([first, ...cells]) => make("tr", {}, rowHeading(first), cells.map((cell) => make("td", {}, cell))));
+  return make("table", {}, make("thead", {}, head), make("tbody", {}, body));
+}
+
+export const counted = (count, noun, plural = `${noun}s`) => `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
 
 export const capitalized = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 

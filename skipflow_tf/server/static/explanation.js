@@ -1,17 +1,14 @@
 // Draws one trait's entry of what /explain gives.
 
-import { capitalized, make } from "./dom.js";
+import { capitalized, make, rowHeading } from "./dom.js";
 
 function figure(value, digits, signed = false) {
   const signDisplay = signed ? "exceptZero" : "negative";
   return value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay }).replace("-", "−");
 }
 
-const rowHeading = (...children) => make("th", { scope: "row" }, children);
-
 export function explanationOf(explained) {
   return [
-    make("h3", {}, "What the score rests on"),
     explained.parts.length ? parts(explained) : "",
     make(
       "details",
@@ -20,7 +17,7 @@ export function explanationOf(explained) {
       measures(explained),
       make("p", { className: "note" }, explained.note),
     ),
-    make("h3", {}, "The essay"),
+    make("h3", {}, "Sentence by sentence"),
     make(
       "p",
       { className: "note" },
