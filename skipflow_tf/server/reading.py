@@ -97,6 +97,7 @@ def _class_of(table: Table, text_column: str, prompt_column: str | None) -> dict
     files = list(map(submission_of, table))
     groups = {file: place for place, file in enumerate(files) if file}
     copies, keys = copy_of(texts, files), _keys(table, names, texts)
+    holders = collections.Counter(itertools.chain(*keys))
 
     essays = []
     for place, (_, cells) in enumerate(table):
@@ -104,7 +105,8 @@ def _class_of(table: Table, text_column: str, prompt_column: str | None) -> dict
         essays.append(
             {
                 "name": names[place],
-                "keys": keys[place],
+                "keys": [key for key in keys[place] if holders[key] == 1],
+                "shared_keys": [key for key in keys[place] if holders[key] > 1],
                 "text": written,
                 **({"shown": texts[place]} if texts[place] != written else {}),
                 "reading": ";".join(advisories_of(written)),
@@ -125,7 +127,7 @@ def _class_of(table: Table, text_column: str, prompt_column: str | None) -> dict
 
 
 def _keys(table: Table, names: list[str], texts: list[str]) -> list[list[str]]:
-    """For each essay, a hash of it with each thing that tells its student from the others.
+    """For each essay, a hash of it with each thing that its student is known by.
 
     Which of those a table has depends on whether a zip came with its gradebook. The page cannot
     make these itself: browsers offer no hash on plain HTTP, which is how a phone gets there.
@@ -139,8 +141,7 @@ def _keys(table: Table, names: list[str], texts: list[str]) -> list[list[str]]:
         essay = letters(text)  # A spreadsheet may change the ends of lines.
         pairs = [[owner, essay] for owner in dict.fromkeys(owners)] + [[essay]] * is_anonymous
         found.append([hashlib.sha256(json.dumps(pair).encode()).hexdigest()[:16] for pair in pairs])
-    counts = collections.Counter(itertools.chain(*found))
-    return [[key for key in own if counts[key] == 1] for own in found]
+    return found
 
 
 def _decided(cells: dict[str, CellValue], starts: list[str]) -> dict[str, Any]:

@@ -154,8 +154,20 @@ def test_a_zip_and_then_its_worksheet_give_moodles_file(visit, url):
     expect(teacher.dialog.locator("tbody td").nth(1)).to_have_text("85")
     upload = pd.read_csv(teacher.download("Download the file"))
     assert list(upload) == list(pd.read_csv(INPUTS / "moodle_worksheet.csv"))
-    found = upload.fillna("")[["Full name", "Grade", "Feedback comments"]].to_numpy().tolist()
+    found = upload[["Full name", "Grade", "Feedback comments"]].fillna("").to_numpy().tolist()
     assert found == [["Ana Diaz", 85, "Well argued."], ["Flo Tan", 0, ""]]
+
+
+def test_a_groups_mark_reaches_its_members(visit, url):
+    teacher = visit(url)
+    teacher.drop(["../joins/moodle_groups/submissions.zip"])
+    teacher.mark("Red team", 3, "Well argued.")
+    teacher.add(["../joins/moodle_groups/worksheet.csv"])
+    sheet = teacher.sheet()
+    assert list(sheet["teacher_comment"].fillna("")) == ["Well argued."] * 2 + [""] * 2
+    teacher.mark(sheet["Full name"][1], 2)
+    teacher.mark(sheet["Full name"][2], 1)
+    assert list(teacher.sheet()["teacher_score"]) == [3, 2, 1, 1]
 
 
 def test_no_mark_is_lost_to_a_slow_request_another_tab_or_a_new_token(visit, scorer, texts):

@@ -76,6 +76,7 @@ function draw() {
   const { failure, notices } = marking;
   const [scale, otherScale] = marking.stated ? [marking.stated] : marking.modelScales();
   fill($("#scale"), `Scale: ${scale}`).hidden = Boolean(!scale || otherScale);
+  fill($("#news"), marking.news, " ", button("Close", () => ((marking.news = null), draw()), "link")).hidden = !marking.news;
   $("#not-kept").hidden = marking.isKept;
   const retry = failure && failure.status !== 400 && button("Try again", () => marking.predict());
   fill($("#failure"), "The predictions are not up to date, but your marks are kept. ", failure?.message, " ", retry).hidden = !failure;

@@ -14,6 +14,7 @@ export class Marking {
   onchange = () => {};
   reply = null; // The last that /class gave.
   failure = null; // Why the scorer gave no predictions, or no new ones.
+  news = null; // What came of adding files.
   skipped = new Set();
   isKept = true; // Whether the browser has taken the latest change.
 

@@ -2,10 +2,15 @@
 //
 // An essay is known by its `keys`: hashes of its text together with each thing that names its
 // student. So it is found again whether it comes in a zip, with a worksheet, or in the saved sheet.
+// Its `shared_keys` are those that others in the class have too, such as that of a group's file.
 
 const PREFIX = "skipflow-class-";
 
 export const isBlank = (essay) => !essay.text.trim();
+
+export const hasDecision = ({ marks, accepted, comment }) => Boolean(Object.keys({ ...marks, ...accepted }).length || comment);
+
+export const allKeys = (essay) => [...essay.keys, ...essay.shared_keys];
 
 export class Memory {
   id = PREFIX + crypto.getRandomValues(new Uint32Array(2)).join("");
@@ -35,16 +40,16 @@ export class Memory {
       memory.records.push(...other.records);
       memory.#absorbed.push(other);
     }
-    const present = new Set(written.flatMap((essay) => essay.keys));
+    const present = new Set(written.flatMap(allKeys));
     const absent = memory.members.filter((keys) => !keys.some((key) => present.has(key)));
-    memory.members = [...absent, ...written.map((essay) => essay.keys)];
+    memory.members = [...absent, ...written.map(allKeys)];
     return memory;
   }
 
   // A student who hands in the same essay again, or again hands in nothing, does not make it the same class.
   isOf(essays) {
     const known = new Set(this.members.flat());
-    const shared = essays.filter((essay) => essay.keys.some((key) => known.has(key))).length;
+    const shared = essays.filter((essay) => allKeys(essay).some((key) => known.has(key))).length;
     return shared > 0 && 2 * shared > Math.min(essays.length, this.members.length);
   }
 
@@ -52,17 +57,20 @@ export class Memory {
   attach(essays) {
     const byKey = new Map(this.records.toReversed().flatMap((record) => record.keys.map((key) => [key, record])));
     const taken = new Set();
+    const find = (keys) => keys.map((key) => byKey.get(key)).find((record) => record && !taken.has(record));
+    for (const essay of essays) taken.add((essay.record = find(essay.keys)));
     for (const essay of essays) {
-      essay.record = essay.keys.map((key) => byKey.get(key)).find((record) => record && !taken.has(record));
-      if (!essay.record) this.records.push((essay.record = { marks: {}, accepted: {}, comment: "" }));
+      // A group's file may have been marked before a worksheet said who its members are.
+      const inherited = essay.record ?? find(essay.shared_keys);
+      if (!essay.record) this.records.push((essay.record = structuredClone(inherited ?? { marks: {}, accepted: {}, comment: "" })));
+      if (inherited) inherited.keys = [];
       essay.record.keys = essay.keys;
-      taken.add(essay.record);
     }
   }
 
   // Whether the browser took it.
   save() {
-    const records = this.records.filter(hasDecision);
+    const records = this.records.filter((record) => record.keys.length && hasDecision(record));
     try {
       if (records.length) localStorage[this.id] = JSON.stringify({ ...this, records, savedAt: Date.now() });
       else this.forget();
@@ -77,5 +85,3 @@ export class Memory {
     localStorage.removeItem(this.id);
   }
 }
-
-const hasDecision = ({ marks, accepted, comment }) => Object.keys({ ...marks, ...accepted }).length || comment;

@@ -4,7 +4,7 @@ import { call, fileFrom } from "./api.js";
 import { ask, askToChoose, field } from "./dialogs.js";
 import { counted, make, quiet, table } from "./dom.js";
 import { Marking } from "./marking.js";
-import { isBlank, Memory } from "./memory.js";
+import { allKeys, hasDecision, isBlank, Memory } from "./memory.js";
 import { askForScale, Scale, written } from "./scale.js";
 
 const MOST_LISTED = 8;
@@ -33,10 +33,19 @@ export async function openClass(scorer, files, open) {
   const marking = new Marking(scorer, read, Memory.of(read.essays, open?.memory));
   marking.answers = { text_column: read.answers.text_column };
   await takeFromSheet(marking, read);
+  if (open) marking.news = newsOf(open, marking);
   marking.predict(); // The scorer reads the class while the teacher types the scale.
   if (marking.learns && !marking.stated) await askForRubric(marking);
   await marking.predict();
   return marking;
+}
+
+function newsOf(before, after) {
+  const [earlier, later] = [before, after].map(({ essays }) => new Set(essays.flatMap(allKeys)));
+  const added = after.essays.filter((essay) => !isBlank(essay) && !allKeys(essay).some((key) => earlier.has(key)));
+  const replaced = before.essays.filter((essay) => hasDecision(essay.record) && !allKeys(essay).some((key) => later.has(key)));
+  const news = `The files are added, with ${added.length ? counted(added.length, "new essay") : "no new essays"}.`;
+  return replaced.length ? `${news} These have changed, so please mark them again: ${replaced.map(({ name }) => name).join("; ")}.` : news;
 }
 
 async function readFiles(files, answers) {
