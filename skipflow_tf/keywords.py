@@ -15,7 +15,15 @@ Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
 
 _FLAG = re.compile(r"(?<![\w'/-])--([a-z_]{4,})(?:=(\S*[^\s.,;:)]))?")
-_SWITCHES = ("overwrite", "hide_text", "tensorboard", "explain", "across_prompts", "guess_level")
+_SWITCHES = (
+    "overwrite",
+    "hide_text",
+    "tensorboard",
+    "explain",
+    "accept",
+    "across_prompts",
+    "guess_level",
+)
 
 
 def as_keywords(message: str) -> str:

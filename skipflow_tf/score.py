@@ -30,11 +30,8 @@ for name, default, meaning in [
     ),
     ("output", "-", "A .csv, .tsv, .xlsx or .jsonl file. - is CSV on standard output."),
     ("text_column", None, "The column of essays. Inferred if there is no doubt."),
-    (
-        "id_column",
-        None,
-        "The column of ids, which --explain puts on each essay's sheet.",
-    ),
+    ("id_column", None, "The column of ids. If it is given, essays are known by it."),
+    ("name_column", None, "The column of students' names, for --explain and for naming copies."),
     ("file_column", None, FILE_COLUMN_HELP),
     (
         "prompt_column",
@@ -65,8 +62,8 @@ flags.DEFINE_float(
 )
 for name, meaning in {
     "scale": (
-        "The possible scores, as lowest:highest (1:6), with a step (1:6:0.5), or as labels from "
-        "the lowest up (A1,A2,B1)."
+        "The possible scores, as a range (1:6, 1-6, A-F), with a step (1:6:0.5), or as labels "
+        "from the lowest up (A1,A2,B1)."
     ),
     "pick_anchors": (
         "Picks this many more essays, such as 10, for a person to mark, and shows them in a column "
@@ -88,12 +85,33 @@ flags.DEFINE_bool(
     "Gives scores even with no marks. The whole class may then be too high or too low.",
     flag_values=FLAGS,
 )
+for name, meaning in {
+    "gradebook": (
+        "A .csv file to write for Moodle, Canvas, Blackboard or Brightspace, with the marks that a "
+        "person gave or accepted. The input must hold the platform's worksheet or gradebook."
+    ),
+    "gradebook_column": "The assignment's column, if the download has several.",
+    "gradebook_score": "With several traits: the one that gives the grade, or `total`.",
+    "grades": (
+        "The grade that each mark becomes (A=95,B=85), or that the best mark does (100). [a mark's "
+        "share of the platform's maximum]"
+    ),
+}.items():
+    flags.DEFINE_string(name, None, meaning, flag_values=FLAGS)
+flags.DEFINE_bool(
+    "accept", False, "Accepts every predicted score that needs no review.", flag_values=FLAGS
+)
 
-_HEADINGS = {"scale": "For marking a class, with the built-in scorer or one across prompts"}
+_HEADINGS = {
+    "scale": "For marking a class, with the built-in scorer or one across prompts",
+    "gradebook": "For handing the marks back",
+}
 
 
 def main() -> None:
     tally = skipflow_tf.score_file(**FLAGS.flag_values_dict())
+    if FLAGS.gradebook and not tally.essays:
+        return
     reasons = ", ".join(f"{name} {count:,}" for name, count in tally.advisories.most_common())
     logger.info(
         f"Scored {tally.essays:,} essay{'s' * (tally.essays != 1)}"

@@ -10,6 +10,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import IO, Any
 
 import numpy as np
 
@@ -58,6 +59,24 @@ def copy_of(texts: Sequence[str], owners: Sequence[Hashable] = ()) -> dict[int, 
         others.setdefault(first, second)
         others.setdefault(second, first)
     return {row: others[own] for row, own in enumerate(work) if own in others}
+
+
+class Spooled(Sequence[str]):
+    """Texts that wait in a file, since they need not fit in memory. Only their letters are kept."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._ends = file, [0]
+
+    def append(self, text: str) -> None:
+        self._file.seek(self._ends[-1])
+        self._ends.append(self._ends[-1] + self._file.write(_letters(text)))
+
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    def __getitem__(self, row: Any) -> Any:
+        self._file.seek(self._ends[row])
+        return self._file.read(self._ends[row + 1] - self._ends[row]).decode()
 
 
 def _distinct(rows: Iterable[int], texts: Sequence[str]) -> tuple[list[int], list[tuple[int, int]]]:

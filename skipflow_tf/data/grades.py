@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from skipflow_tf.data.columns import student_names, submission_of
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.data.scores import label_key
+from skipflow_tf.data.scores import label_key, read_marks
 from skipflow_tf.errors import Question, SkipFlowError
 from skipflow_tf.readers import CellValue, Row, Table, cell_text, parse_number
-from skipflow_tf.readers.cells import as_written, is_missing, parse_score, quoted
+from skipflow_tf.readers.cells import as_written, is_missing, quoted
 from skipflow_tf.readers.gradebook import Gradebook, find_gradebook
 from skipflow_tf.readers.names import list_columns
 from skipflow_tf.readers.sheet import (
@@ -140,7 +140,7 @@ def _marks(
             (row.cells.get(trait + ACCEPTED_SCORE), False),
         ):
             if not is_missing(cell):
-                return _Mark(_on_scale(cell, scale, f"{name}, row {row.number}"), is_given)
+                return _Mark(read_marks([cell], [row.number], name, scale)[0].written, is_given)
         return None
 
     for row in rows:
@@ -152,19 +152,6 @@ def _marks(
             yield _Mark(total, any(mark.is_given for mark in own))
         else:
             yield own[0]
-
-
-def _on_scale(cell: CellValue, scale: ScoreScale, where: str) -> float | str:
-    """A person may give any mark within the scale, and 0 for work that was not handed in."""
-    for label in scale.labels:
-        if label_key(label) == label_key(cell):
-            return label
-    # "4/5" may be out of another maximum, and "80%" is.
-    mark = parse_number(cell) if re.search(r"%|/|of", cell_text(cell)) else parse_score(cell)
-    is_within = mark is not None and not scale.labels and scale.minimum <= mark <= scale.maximum
-    if mark is None or not (is_within or mark == 0):
-        raise SkipFlowError(f"{where}: the mark {quoted(cell)} is off the scale of {scale}.")
-    return mark
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,14 +7,14 @@ import math
 import numbers
 import re
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import Question, SkipFlowError
 from skipflow_tf.readers import CellValue, cell_text, parse_number, parse_numbers, parse_score
-from skipflow_tf.readers.cells import is_missing, quoted, refuse_dates
+from skipflow_tf.readers.cells import is_missing, quoted, refuse_dates, stated_maximum
 from skipflow_tf.readers.table import list_rows
 
 MOST_POINTS = 2001  # Agreement is counted in a table of points x points.
@@ -70,6 +70,35 @@ def read_scores(
             f"{scale}. Correct it, list it in --unscored or change --scale."
         )
     return scale.nearest(scores), scale
+
+
+class Mark(NamedTuple):
+    written: float | str  # The number or the label.
+    point: float  # On the scale, where a label has its rank. NaN for a 0 that is not on it.
+
+
+def read_marks(
+    cells: Sequence[CellValue], rows: Sequence[int], where: str, scale: ScoreScale
+) -> list[Mark]:
+    """A person may give any mark within the scale, and 0 for work that was not handed in."""
+    ranks = {label_key(label): rank for rank, label in enumerate(scale.labels)}
+    values = map(parse_number, cells) if ranks else parse_numbers(cells, rows, where)
+    marks = []
+    for cell, row, value in zip(cells, rows, values, strict=True):
+        if (rank := ranks.get(label_key(cell))) is not None:
+            marks.append(Mark(scale.labels[rank], rank))
+        elif (most := stated_maximum(cell)) is not None and most != scale.maximum:
+            raise SkipFlowError(f"{where}, row {row}: {quoted(cell)} is off the scale of {scale}.")
+        elif not ranks and value is not None and scale.minimum <= value <= scale.maximum:
+            marks.append(Mark(value, value))
+        elif value == 0:
+            marks.append(Mark(0, np.nan))
+        else:
+            raise SkipFlowError(
+                f"{where}, row {row}: {quoted(cell)} is off the scale of {scale}. Correct it, "
+                "clear it or change the scale."
+            )
+    return marks
 
 
 def as_scale(value: ScaleLike) -> ScoreScale:

@@ -142,6 +142,12 @@ def parse_score(cell: CellValue) -> float | None:
     return float(written["score"].replace(",", ".")) + fraction
 
 
+def stated_maximum(cell: CellValue) -> float | None:
+    """What a score says that it is out of: 5 for "2 / 5", and 100 for "80%"."""
+    written = _written_score(cell)
+    return parse_number(100 if written["percent"] else written["most"]) if written else None
+
+
 def parse_numbers(
     cells: Sequence[CellValue], row_numbers: Sequence[int], where: str
 ) -> list[float]:
@@ -205,14 +211,14 @@ def _refuse_codes(cells: list[CellValue], rows: list[int], where: str) -> None:
 
 def _check_one_maximum(cells: Sequence[CellValue], rows: Sequence[int], where: str) -> None:
     """2/5 and 7/10 are on no one scale, and among plain scores up to 6, 3/4 means "3 or 4"."""
-    first_out_of: dict[float | None, int] = {}
+    first_out_of: dict[float, int] = {}
     largest = -math.inf
     for index, cell in enumerate(cells):
         if (number := parse_number(cell)) is not None:
             largest = max(largest, number)
-        elif (written := _written_score(cell)) and (written["most"] or written["percent"]):
-            first_out_of.setdefault(parse_number(written["most"] or 100), index)
-    if len(first_out_of) > 1 or any(largest > (most or 0) for most in first_out_of):
+        elif (most := stated_maximum(cell)) is not None:
+            first_out_of.setdefault(most, index)
+    if len(first_out_of) > 1 or any(largest > most for most in first_out_of):
         index = max(first_out_of.values())
         raise SkipFlowError(
             f"{where}, row {rows[index]}: {quoted(cells[index])} is not out of the same total as "

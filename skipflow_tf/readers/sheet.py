@@ -3,7 +3,9 @@
 With traits, each score's columns start with its trait, as in `style_teacher_score`.
 """
 
+import collections
 import dataclasses
+import math
 import re
 from collections.abc import Iterator
 
@@ -55,7 +57,7 @@ def brought_back(table: Table) -> Table:
     """A sheet as it was before it was scored, with what people decided. Other tables are kept."""
     if not is_scored_output(table):
         return table
-    traits = _traits(table.columns)
+    traits = traits_of(table.columns)
     for trait in traits:
         _refuse_marks_in_predictions(table, trait)
     names = _names_before_scoring(table.columns, traits)
@@ -95,7 +97,7 @@ def with_late_essay(row: Row, column: str, read: dict[str, CellValue], notices: 
     return Row(row.number, cells)
 
 
-def _traits(columns: list[str]) -> list[str]:
+def traits_of(columns: list[str]) -> list[str]:
     """The start of each score's columns: "" for a single score, or such as "style_"."""
     found = [column.removesuffix("raw_score") for column in columns if column.endswith("raw_score")]
     carried = {_CARRIED * times + trait for trait in found for times in range(1, len(found))}
@@ -120,17 +122,25 @@ def _names_before_scoring(columns: list[str], traits: list[str]) -> dict[str, st
 
 def _refuse_marks_in_predictions(table: Table, trait: str) -> None:
     """A mark that was typed over a prediction would be lost, and the prediction used instead."""
-    ends = (row.cells.get(trait + end) for row in table for end in ("low", "high"))
-    points = [point for point in map(parse_number, set(ends)) if point is not None]
+
+    def numbers(cells: dict[str, CellValue]) -> list[float | None]:
+        return [
+            parse_number(cells.get(trait + name)) for name in ("score", "raw_score", "low", "high")
+        ]
+
+    # Rows may be on different scales, but hardly those that have the same interval.
+    scores_within = collections.defaultdict(set)
+    for _, cells in table:
+        score, _, low, high = numbers(cells)
+        scores_within[low, high].add(score)
     place = {column: number for number, column in enumerate(table.columns)}
     has_final = place.get(trait + FINAL_SCORE, -1) > place.get(trait + "score", len(place))
 
-    def is_nearest(score: float, raw: float | None) -> bool:
-        return raw is not None and all(abs(score - raw) <= abs(p - raw) + _ROUNDING for p in points)
-
     def changed(cells: dict[str, CellValue]) -> str | None:
-        score, raw = (parse_number(cells.get(trait + name)) for name in ("score", "raw_score"))
-        if score is not None and trait + "raw_score" in cells and not is_nearest(score, raw):
+        score, raw, low, high = numbers(cells)
+        points = {low, high, *scores_within[low, high]}
+        has_interval = trait + "low" in cells and trait + "raw_score" in cells
+        if score is not None and has_interval and not _is_nearest(score, raw, low, high, points):
             return "score"
         if has_final and not is_blank(final := cells[trait + FINAL_SCORE]):
             sources = (cells.get(trait + name) for name in (ACCEPTED_SCORE, "label", "score"))
@@ -145,6 +155,23 @@ def _refuse_marks_in_predictions(table: Table, trait: str) -> None:
             f"what the scorer gave. Put your own marks in a column {trait + TEACHER_SCORE!r}, or "
             "clear the changed cells."
         )
+
+
+def _is_nearest(
+    score: float,
+    raw: float | None,
+    low: float | None,
+    high: float | None,
+    points: set[float | None],
+) -> bool:
+    """Whether the score can be the point of its scale that is nearest to the raw score."""
+    if raw is None or low is None or high is None:
+        return False
+    gap = abs(score - min(max(raw, low), high)) - _ROUNDING
+    steps = (score - low, high - score)  # Each is a whole number of the scale's steps.
+    if all(step % 1 == 0 for step in steps) and gap > math.gcd(*map(round, steps)) / 2:
+        return False
+    return all(gap <= abs(point - raw) for point in points if point is not None)
 
 
 def _is_same(first: CellValue, second: CellValue) -> bool:

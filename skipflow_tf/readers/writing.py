@@ -78,7 +78,7 @@ def table_writer(path: str | Path, columns: Sequence[str]) -> Iterator[TableWrit
 
 
 def check_output(
-    output: str | Path, inputs: Iterable[Source] = (), overwrite: bool = False
+    output: str | Path, inputs: Iterable[Source] = (), overwrite: bool = False, flag: str = "output"
 ) -> None:
     """Refuses an output that exists, unless `overwrite`; and always one that is an input.
 
@@ -98,7 +98,7 @@ def check_output(
         else:
             fault = "is the input" if _is_same(target, path) else None
         if fault:
-            raise SkipFlowError(f"{output}: {fault}, and would be overwritten. Change --output.")
+            raise SkipFlowError(f"{output}: {fault}, and would be overwritten. Change --{flag}.")
     if not overwrite:
         raise SkipFlowError(
             f"{output}: exists. Choose another name, or replace it with --overwrite."

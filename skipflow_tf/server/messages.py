@@ -139,6 +139,7 @@ class Score(BaseModel):
     advisories: str = Field(description="Reasons for a person to read the essay, joined by ;")
     needs_review: bool
     review_priority: float
+    copy_of: int | None = Field(description="The position of an essay that is nearly the same.")
 
 
 class Scores(BaseModel):

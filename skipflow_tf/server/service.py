@@ -16,16 +16,19 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from starlette.exceptions import HTTPException
 
+from skipflow_tf.data.copies import copy_of
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.keywords import as_keywords
 from skipflow_tf.models.across import FEWEST_ESSAYS, FEWEST_MARKS
+from skipflow_tf.readers import essay_to_score
 from skipflow_tf.readers.cells import advised
 from skipflow_tf.server.batching import Batcher, Essay, Results
 from skipflow_tf.server.messages import Essays, OneOfEssays, records
 from skipflow_tf.server.settings import Limits
 from skipflow_tf.serving.across import AcrossScorer
 from skipflow_tf.serving.advisories import PLAIN_WORDS
+from skipflow_tf.serving.decisions import as_copy
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.storage import scratch
 
@@ -110,7 +113,7 @@ class Service:
         self.check(essays := body.essays())
         scorer, notices = await self._scorer_for(body)
         scoring = self.scoring if scorer is self.scorer else functools.partial(_score, scorer)
-        scores = await self.batcher.run(scoring, essays)
+        scores = await with_copies(await self.batcher.run(scoring, essays), essays)
         return {"scores": scores, "notices": notices} if notices else {"scores": scores}
 
     async def explain(self, body: OneOfEssays) -> dict[str, Any]:
@@ -196,6 +199,13 @@ def _zipped(scorer: Scorer) -> bytes:
     with scratch.folder() as own:
         scorer.save(folder := Path(own, "scorer"))
         return Path(shutil.make_archive(str(folder), "zip", own, folder.name)).read_bytes()
+
+
+async def with_copies(scores: Results, essays: Sequence[Essay]) -> Results:
+    """For one request's essays. The batcher may have scored them among those of other people."""
+    texts = (essay_to_score(essay.text) for essay in essays)
+    others = await asyncio.to_thread(lambda: copy_of(list(texts))) if essays[1:] else {}
+    return [own | as_copy(own, others.get(place)) for place, own in enumerate(scores)]
 
 
 def _with_notices(make: Callable[[], Scorer]) -> ForClass:

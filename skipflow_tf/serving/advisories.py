@@ -77,6 +77,7 @@ PLAIN_WORDS = {
     "unknown_prompt": "The scorer has not learnt this essay's task, so it gives no score.",
     "not_english": "This does not seem to be in English, so it has no score.",
     "unreadable": "The file could not be read, so it has no score.",
+    "copy": "This is nearly the same as another essay of the class.",
     "no_submission": "Nothing was handed in.",
     "same_name": "More than one student or file has this name, so a person must match the essay.",
     "several_files": "There are several files or attempts, and only one was scored.",

@@ -8,14 +8,13 @@ import pandas as pd
 
 from skipflow_tf.data.columns import require_column
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.data.scores import ScaleLike, as_scale
+from skipflow_tf.data.scores import ScaleLike, as_scale, read_marks
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.across import ANCHORS, FEWEST_ESSAYS
 from skipflow_tf.readers import CellValue, Row, Table, cell_text, text_in
 from skipflow_tf.readers.cells import is_missing
 from skipflow_tf.readers.sheet import TEACHER_SCORE
 from skipflow_tf.serving.across import AcrossScorer
-from skipflow_tf.serving.marks import read_marks
 from skipflow_tf.serving.scorer import Scorer
 
 logger = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from skipflow_tf.data.copies import fingerprint
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.data.scores import ScaleLike, as_scale
+from skipflow_tf.data.scores import Mark, ScaleLike, as_scale, read_marks
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.measures import doubt
 from skipflow_tf.models.across import ANCHORS, NAME, UNANCHORED
@@ -23,7 +23,7 @@ from skipflow_tf.readers import CellValue, essay_to_score
 from skipflow_tf.readers.cells import advisories_of
 from skipflow_tf.serving import marks as told
 from skipflow_tf.serving.advisories import PARTS, SAMPLE_ESSAYS, TextChecks
-from skipflow_tf.serving.marks import Foretold, Given, Mark, Progress, Recent
+from skipflow_tf.serving.marks import Foretold, Given, Progress, Recent
 from skipflow_tf.serving.norms import norms_of_batch
 from skipflow_tf.serving.scorer import RunModel, Scorer, judge
 from skipflow_tf.serving.wording import MIN_ESSAYS, Language, TopicNorms, TopicWords, tokenize
@@ -116,7 +116,7 @@ class _Trait:
     ) -> None:
         self.name, self.scale, self._ranked = name, scale, ranked
         rows, places = list(cells), ranked.batch.places
-        read = told.read_marks(list(cells.values()), rows, name or "The marks", scale)
+        read = read_marks(list(cells.values()), rows, name or "The marks", scale)
         self.marks: dict[int, Mark] = dict(zip(rows, read, strict=True))
 
         self._left_out = {row: told.ZERO for row in rows if np.isnan(self.marks[row].point)}

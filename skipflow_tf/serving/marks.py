@@ -2,17 +2,16 @@
 
 import dataclasses
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.data.scores import label_key
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.across import ANCHORS, FEWEST_MARKS
-from skipflow_tf.readers import CellValue, parse_number, parse_numbers
-from skipflow_tf.readers.cells import is_missing, plain_cell, quoted
+from skipflow_tf.readers import CellValue
+from skipflow_tf.readers.cells import is_missing, plain_cell
 
 # An essay's position from 0 -> its mark, in the order given. Or a trait's name -> those.
 Given = Mapping[Any, Any]
@@ -33,11 +32,6 @@ STRAY = (
 )
 
 
-class Mark(NamedTuple):
-    written: CellValue  # The number or the label.
-    point: float  # On the scale, where a label has its rank. NaN for a 0 that is not on it.
-
-
 def by_trait(given: Given | None, count: int) -> dict[str | None, dict[int, CellValue]]:
     """Without the blank ones. `count` is how many essays there are."""
     if given is not None and not hasattr(given, "items"):
@@ -55,28 +49,6 @@ def by_trait(given: Given | None, count: int) -> dict[str | None, dict[int, Cell
         name = None if trait is None else str(trait)
         traits[name] = {int(row): cell for row, cell in cells.items() if not is_missing(cell)}
     return traits
-
-
-def read_marks(
-    cells: Sequence[CellValue], rows: Sequence[int], where: str, scale: ScoreScale
-) -> list[Mark]:
-    """A person may give any mark within the scale, and 0 for work that was not handed in."""
-    ranks = {label_key(label): rank for rank, label in enumerate(scale.labels)}
-    values = map(parse_number, cells) if ranks else parse_numbers(cells, rows, where)
-    marks = []
-    for cell, row, value in zip(cells, rows, values, strict=True):
-        if (rank := ranks.get(label_key(cell))) is not None:
-            marks.append(Mark(scale.labels[rank], rank))
-        elif not ranks and value is not None and scale.minimum <= value <= scale.maximum:
-            marks.append(Mark(value, value))
-        elif value == 0:
-            marks.append(Mark(0, np.nan))
-        else:
-            raise SkipFlowError(
-                f"{where}, row {row}: {quoted(cell)} is off the scale of {scale}. Correct it, "
-                "clear it or change the scale."
-            )
-    return marks
 
 
 class Foretold(NamedTuple):

@@ -2,21 +2,23 @@
 
 import collections
 import dataclasses
+import functools
 import logging
 import os
 import pickle
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 from tqdm import tqdm
 
-from skipflow_tf.data.columns import find_id_column, find_text_column, require_column
-from skipflow_tf.data.scores import ScaleLike
+from skipflow_tf.data.columns import find_text_column, require_column, student_names
+from skipflow_tf.data.grades import Grades
+from skipflow_tf.data.marks import open_class, stated_scale
+from skipflow_tf.data.scores import ScaleLike, as_scale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation import measures
 from skipflow_tf.keywords import from_python
@@ -26,20 +28,25 @@ from skipflow_tf.readers import (
     Table,
     cell_text,
     check_output,
-    open_table,
     table_writer,
     text_in,
 )
+from skipflow_tf.readers.sheet import is_decision
 from skipflow_tf.serving import loading
 from skipflow_tf.serving.advisories import told_once
 from skipflow_tf.serving.class_table import ClassOptions, score_class
+from skipflow_tf.serving.decisions import (
+    Batches,
+    Decisions,
+    check_gradebook_path,
+    flag_copies,
+    with_copies,
+)
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.storage.files import user_path
 from skipflow_tf.text.batches import batched
 
 logger = logging.getLogger(__name__)
-
-Batches = Iterable[tuple[list[Row], pd.DataFrame]]  # Some rows, and their scores.
 
 
 @dataclasses.dataclass
@@ -68,11 +75,18 @@ def score_file(
     anchor_column: str | None = None,
     save_scorer: str | os.PathLike | None = None,
     guess_level: bool = False,
+    name_column: str | None = None,
+    accept: bool = False,
+    gradebook: str | os.PathLike | None = None,
+    gradebook_column: str | None = None,
+    gradebook_score: str | None = None,
+    grades: Grades | None = None,
 ) -> Tally:
     """What `skipflow score` does, a batch at a time. Returns how many essays need review.
 
-    `scale` and the keywords after it are for a scorer that was trained across prompts, such as
-    the built-in one, which is used if there is no `model_dir`.
+    `pick_anchors` to `guess_level` are for a scorer that was trained across prompts, such as the
+    built-in one, which is used if there is no `model_dir`. `gradebook` is a file to write for the
+    learning platform. If it is all that is asked for, nothing is scored.
     """
     is_share = isinstance(review_share, int | float) and 0 <= review_share <= 1
     if review_share is not None and not is_share:
@@ -85,10 +99,22 @@ def score_file(
     earlier_pages = _pages_at(stem) if explain else []
     for path in (output, *earlier_pages):
         check_output(str(path), [*inputs, *filter(None, [model_dir])], overwrite)
+    if gradebook:
+        check_gradebook_path(gradebook, output, inputs, overwrite)
 
-    table = open_table(inputs, encoding, file_column)
-    if id_column:
-        require_column(table, id_column, "id_column")
+    table = open_class(inputs, encoding, file_column, text_column)
+    for flag, column in {"id_column": id_column, "name_column": name_column}.items():
+        if column:
+            require_column(table, column, flag)
+    stated = stated_scale(table) if scale is None else as_scale(scale)
+    decisions = Decisions(
+        table, stated, accept, gradebook, gradebook_column, gradebook_score, grades
+    )
+    needs_scores = model_dir or accept or explain or anchor_column or pick_anchors or save_scorer
+    if gradebook and output == "-" and not needs_scores:
+        decisions.write_gradebook()
+        return Tally()
+
     loaded = loading.load(None if model_dir is None else user_path(model_dir))
     if prompt_column and not loaded.prompt_column:
         raise SkipFlowError("--prompt_column has no effect: this scorer has one model.")
@@ -98,30 +124,36 @@ def score_file(
         prompt_column = require_column(
             table, prompt_column or loaded.prompt_column, "prompt_column"
         )
-    options, advice = ClassOptions(scale, anchor_column, pick_anchors, guess_level), ""
+    options, advice = ClassOptions(stated, anchor_column, pick_anchors, guess_level), ""
     if isinstance(loaded, Scorer):
-        _check_ordinary(loaded, model_dir, vars(options) | {"save_scorer": save_scorer})
+        unused = {"scale": None if gradebook else scale, "save_scorer": save_scorer}
+        _check_ordinary(loaded, model_dir, vars(options) | unused)
+        decisions.check_scorer(loaded, prompt_column)
         scorer, text_column = loaded, find_text_column(table, text_column)
         batches = _scored(scorer, table, text_column, prompt_column)
-        added = list(scorer.score([]).columns)
+        no_scores = scorer.score([])
     else:
         _check_unused(save_scorer)
         text_column = find_text_column(table, text_column)
         marked = score_class(loaded, table, text_column, options, bool(explain or save_scorer))
-        batches, added = [(marked.rows, marked.scores)], list(marked.scores.columns)
+        batches, no_scores = [(marked.rows, marked.scores)], marked.scores[:0]
         scorer, advice = cast(Scorer, marked.scorer), marked.advice
 
+    added = list(decisions.added_to([], flag_copies(no_scores, [])))
+    decisions.ask(added)
+    names = functools.cache(lambda: student_names(table, name_column, id_column))
+    batches = with_copies(batches, table, text_column, names)
     if review_share is not None:
         batches = _within_share(batches, review_share)
+    batches = ((rows, decisions.added_to(rows, scored)) for rows, scored in batches)
     if explain:
         from skipflow_tf.serving.explanation_pages import ExplanationPages
 
-        pages, ids = ExplanationPages(scorer, stem), find_id_column(table, id_column)
+        pages, next_names = ExplanationPages(scorer, stem), iter(names())
 
     def add_page(row: Row, scored: dict[str, Any]) -> None:
-        name = (cell_text(row.cells[ids]) if ids else "") or f"Row {row.number}"
         prompt = row.cells[prompt_column] if prompt_column else None
-        pages.add(name, text_in(row.cells[text_column]), scored, prompt)
+        pages.add(next(next_names), text_in(row.cells[text_column]), scored, prompt)
 
     target = "-" if output == "-" else Path(output)
     tally = _write(batches, target, table.columns, added, add_page if explain else None)
@@ -132,6 +164,8 @@ def score_file(
     if save_scorer:
         scorer.save(user_path(save_scorer))
         logger.info(f"Saved this prompt's scorer in {save_scorer}.")
+    if gradebook:
+        decisions.write_gradebook()
     return tally
 
 
@@ -196,13 +230,14 @@ def _write(
     added: list[str],
     on_essay: Callable[[Row, dict[str, Any]], None] | None,
 ) -> Tally:
-    """The input's `columns`, and then the `added` ones."""
+    """The input's `columns`, and then the `added` ones, among which are any marks of the input."""
+    columns = [column for column in columns if not (is_decision(column) and column in added)]
     tally = Tally()
     with table_writer(output, [*carried_names(columns, added), *added]) as writer, told_once():
         for rows, scored in batches:
             results = zip(*(scored[name].tolist() for name in added), strict=True)
             for row, result in zip(rows, results, strict=True):
-                writer.write([*row.cells.values(), *map(_tidy, result)])
+                writer.write([*map(row.cells.get, columns), *map(_tidy, result)])
                 if on_essay:
                     on_essay(row, dict(zip(added, result, strict=True)))
             tally.essays += len(rows)

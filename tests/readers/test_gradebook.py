@@ -185,7 +185,7 @@ def test_a_scale_that_nobody_stated_is_asked_for():
 
 @pytest.mark.parametrize("mark", [6, 0.5, -1, "B", "4/10", "4%"])
 def test_a_mark_off_the_scale_is_refused(mark):
-    with pytest.raises(SkipFlowError, match="worksheet.csv, row 3: the mark .* is off the scale"):
+    with pytest.raises(SkipFlowError, match="worksheet.csv, row 3: .* is (off the|not a)"):
         hand_back(marked(MOODLE, teacher_score=[1, mark]), FIVE)
 
 

@@ -35,13 +35,25 @@ def test_a_sheet_that_the_release_scored_twice_has_the_marks_of_both_sittings(sa
 
 
 @pytest.mark.parametrize(
-    ("cells", "changed"), [("4,3.1,2,4,,false,,4", "score"), ("3,3.1,2,4,,false,,2", "final_score")]
+    ("cells", "changed"),
+    [
+        ("4,3.1,2,4,,false,,4", "score"),
+        ("9,2.1,1,3,,false,,", "score"),
+        ("31,33.2,28,39,,false,,", "score"),
+        ("3,3.1,2,4,,false,,2", "final_score"),
+    ],
 )
 def test_a_mark_typed_over_a_prediction_is_not_passed_over(save, cells, changed):
     header = f"essay,{SCORES},teacher_score,final_score\n"
-    path = save("s.csv", f"{header}Yes.,2,2.5,1,3,,false,1,2\nNo.,{cells}")
+    path = save("s.csv", f"{header}Yes.,3,2.9,2,4,,false,1,3\nNo.,{cells}")
     with pytest.raises(SkipFlowError, match=f"s.csv, row 3: '{changed}' is not what the scorer"):
         open_class(path)
+
+
+def test_predictions_on_several_scales_are_not_taken_for_marks(save):
+    rows = ["4,4.4,3,5", "4.5,4.4,4,5", "3,3.9,3,3", "40,44,30,50", "1.3333,1.4,1,1.6667", ",,,"]
+    path = save("s.csv", "\n".join([f"essay,{SCORES}", *(f"Yes.,{row},,false" for row in rows)]))
+    assert open_class(path).columns == ["essay"]
 
 
 def test_the_scale_and_the_readers_advisories_come_back(tmp_path):

@@ -34,6 +34,7 @@ def test_it_gives_the_columns_and_scores_of_the_command(client, model_dir, texts
     served = strictly(client.post("/score", content=json.dumps({"texts": essays})))["scores"]
     for row, wanted in zip(served, expected, strict=True):
         del wanted["id"], wanted["text"]
+        wanted["copy_of"] = wanted["copy_of"] and int(wanted["copy_of"])  # Ids are positions here.
         assert row == pytest.approx(wanted)
     assert served[8]["score"] is None and "placeholder" in served[12]["advisories"]
     assert strictly(client.post("/score", json={"texts": []})) == {"scores": []}

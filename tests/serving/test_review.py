@@ -151,7 +151,7 @@ def test_an_edit_moves_the_part_that_it_belongs_to(scorer):
 
 
 def test_norms_can_come_from_a_batch_that_no_rater_scored(model):
-    norms = norms_of_batch(model.engine, TEXTS, ESSAYS.scale)
+    (norms,) = norms_of_batch(model.engine, TEXTS, [ESSAYS.scale])
     found = points(Scorer.of(dataclasses.replace(model, norms=[norms])), f"Zebra {TEXTS[0]}")
     assert found["wording"] == pytest.approx(1, abs=0.1) and norms.explained > 0.95
 

@@ -7,7 +7,6 @@ import pytest
 import skipflow_tf
 from skipflow_tf import score_file
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.readers import open_table
 
 ESSAYS = load_sample([1])[0].essays.texts
 ROWS = [
@@ -58,8 +57,7 @@ def test_in_a_spreadsheet_text_stays_text_and_numbers_stay_numbers(model_dir, ta
 def test_scores_can_be_scored_again(model_dir, table, tmp_path):
     score_file(model_dir, table, tmp_path / "once.csv")
     score_file(model_dir, tmp_path / "once.csv", tmp_path / "twice.csv")
-    columns = open_table(tmp_path / "twice.csv").columns
-    assert len(set(columns)) == len(columns) == 19
+    assert (tmp_path / "twice.csv").read_text() == (tmp_path / "once.csv").read_text()
 
 
 def test_the_command_reads_standard_input(command, sample_run):
