@@ -1,19 +1,20 @@
 """Opens a class's sheet beside other inputs: to score it again, or to learn from its marks."""
 
+import collections
 import dataclasses
 import logging
 import re
 from collections.abc import Iterator, Sequence
 
-from skipflow_tf.data.columns import find_score_column, find_text_column
+from skipflow_tf.data.columns import find_score_column, find_text_column, student_names
 from skipflow_tf.data.copies import fingerprint
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.data.scores import parse_scale
+from skipflow_tf.data.scores import label_key, parse_scale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers import CellValue, Row, Source, Table, cell_text, parse_number
-from skipflow_tf.readers.cells import is_missing
+from skipflow_tf.readers import CellValue, Row, Source, Table, cell_text, is_blank, parse_number
+from skipflow_tf.readers.cells import is_missing, quoted
 from skipflow_tf.readers.names import SCORE_WORDS, columns_called, is_called
-from skipflow_tf.readers.opening import as_one_table, open_parts
+from skipflow_tf.readers.opening import Sheets, as_one_table, open_parts
 from skipflow_tf.readers.sheet import (
     TEACHER_SCALE,
     TEACHER_SCORE,
@@ -31,25 +32,57 @@ def open_class(
     text_column: str | None = None,
 ) -> Table:
     """As `open_table`, for essays to be scored, some of them perhaps in an earlier sheet."""
-    parts = open_parts(inputs, encoding, file_column, brings_back=True)
-    parts = with_one_text_column(parts, text_column)
-    sheets = [part for part in parts if part.is_sheet] if parts[1:] else []
-    known = {_file_and_text(sheet, row) for sheet in sheets for row in sheet}
-
-    def unknown(part: Table) -> Table:
-        """A folder that is given again adds only the files that the sheet lacks."""
-        if part.is_sheet or not known or "file" not in part.columns:
-            return part
-        rows = [row for row in part if _file_and_text(part, row) not in known]
-        return dataclasses.replace(part, read_rows=rows.__iter__)
-
-    return as_one_table(list(map(unknown, parts)))
+    parts = open_parts(inputs, encoding, file_column, Sheets.UPDATED)
+    sheet, *others = with_one_text_column(parts, text_column)
+    if sheet.is_sheet and others:
+        for place, other in enumerate(others):
+            sheet, others[place] = _without_repeats(sheet, other)
+        others = [other for other in others if other.head(1)]
+    return as_one_table([sheet, *others])
 
 
-def _file_and_text(table: Table, row: Row) -> tuple[str, str]:
-    return cell_text(row.cells.get("file")), fingerprint(
-        cell_text(row.cells[str(table.text_column)])
+def _without_repeats(sheet: Table, later: Table) -> tuple[Table, Table]:
+    """A later row with the student and essay of a sheet's row is that row. Its marks are kept."""
+    rows, text = list(sheet), str(sheet.text_column)
+    places: dict[tuple[str, str], list[int]] = collections.defaultdict(list)
+    for place, key in enumerate(known := list(_students_and_essays(sheet))):
+        places[key].append(place)
+    students = collections.Counter(name for name, _ in known)
+    columns = [*sheet.columns, *(c for c in later.columns if c not in sheet.columns)]
+    new = []
+    for row, (name, essay) in zip(later, _students_and_essays(later), strict=True):
+        waiting = places[name, essay]
+        if not waiting and name and students[name] == 1:
+            waiting = places[name, ""]
+        if not waiting:
+            new.append(row)
+            continue
+        number, cells = rows[place := waiting.pop(0)]
+        given = {column: cell for column, cell in row.cells.items() if not is_blank(cell)}
+        if essay and is_blank(cells[text]):  # A 0 for no submission is not the late essay's mark.
+            cells = {column: cell for column, cell in cells.items() if not is_decision(column)}
+        for column in filter(is_decision, given):
+            if not is_blank(old := cells.get(column)) and label_key(old) != label_key(
+                given[column]
+            ):
+                raise SkipFlowError(
+                    f"{sheet.name}, row {number}: {column!r} is {quoted(old)}, but {later.name} "
+                    f"has {quoted(given[column])}. Keep one of them."
+                )
+        rows[place] = Row(number, cells | given)
+    rows = [Row(number, {c: cells.get(c) for c in columns}) for number, cells in rows]
+    return (
+        dataclasses.replace(sheet, columns=columns, read_rows=rows.__iter__),
+        dataclasses.replace(later, read_rows=new.__iter__),
     )
+
+
+def _students_and_essays(table: Table) -> Iterator[tuple[str, str]]:
+    """Each is "" where a row has none."""
+    for row, name in zip(table, student_names(table), strict=True):
+        essay = cell_text(row.cells[str(table.text_column)])
+        name = re.sub(r"^Row \d+$| \(.*\)$", "", name)  # What tells namesakes apart may change.
+        yield name, "" if is_blank(essay) else fingerprint(essay)
 
 
 def with_one_text_column(parts: list[Table], given: str | None) -> list[Table]:

@@ -32,7 +32,7 @@ from skipflow_tf.data.scores import (
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import CellValue, Row, Source, Table, cell_text, sources_of
 from skipflow_tf.readers.cells import quoted
-from skipflow_tf.readers.opening import as_one_table, open_parts
+from skipflow_tf.readers.opening import Sheets, as_one_table, open_parts
 from skipflow_tf.readers.table import INPUT_COLUMN, SHEET_COLUMN, list_rows
 
 logger = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ class OwnData:
 
 def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]:
     """A prompt or trait that cannot be trained is left out with a warning, unless all are."""
-    parts = open_parts(path, options.encoding, options.file_column, brings_back=True)
+    parts = open_parts(path, options.encoding, options.file_column, Sheets.APART)
     if any(part.is_sheet for part in parts):
         parts, options = _with_peoples_scores(parts, options)
     table = as_one_table(parts)

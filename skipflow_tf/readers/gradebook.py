@@ -92,6 +92,13 @@ def find_gradebook(table: Table, column: str | None = None) -> Gradebook:
     )
 
 
+def is_gradebook(table: Table) -> bool:
+    try:
+        return bool(find_gradebook(table))
+    except SkipFlowError as error:
+        return isinstance(error, Question)
+
+
 def _canvas(table: Table, chosen: str | None) -> Gradebook | None:
     if not {"ID", "Section"} <= set(table.columns):
         return None

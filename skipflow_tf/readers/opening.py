@@ -1,16 +1,17 @@
 """Opens whatever the user has as a table, by its contents first and its suffix second."""
 
 import dataclasses
+import enum
 import logging
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Union, cast
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers.archives import Member, folder_members, zip_members
-from skipflow_tf.readers.cells import advised, cell_text, text_in
+from skipflow_tf.readers.cells import advised, cell_text, is_blank, text_in
 from skipflow_tf.readers.documents import (
     ESSAY_SUFFIXES,
     PAGE_SUFFIXES,
@@ -22,11 +23,12 @@ from skipflow_tf.readers.documents import (
 from skipflow_tf.readers.encoding import check_encoding, open_text
 from skipflow_tf.readers.essay_text import with_essays_read
 from skipflow_tf.readers.folders import TABLE_SUFFIXES, Folder
+from skipflow_tf.readers.gradebook import is_gradebook
 from skipflow_tf.readers.grid import read_frame, without_export_rows
 from skipflow_tf.readers.names import TEXT_WORDS, columns_called, is_called, name_words
-from skipflow_tf.readers.sheet import brought_back
+from skipflow_tf.readers.sheet import brought_back, with_decisions_of
 from skipflow_tf.readers.submissions import Submission
-from skipflow_tf.readers.table import Row, Table, join_tables
+from skipflow_tf.readers.table import Table, join_tables
 from skipflow_tf.readers.text_files import read_text_file
 from skipflow_tf.storage import scratch
 from skipflow_tf.storage.files import reporting_failure, split_sheet
@@ -47,6 +49,14 @@ _NEVER_TABLES = ESSAY_SUFFIXES - {*PLAIN_SUFFIXES, *PAGE_SUFFIXES}
 logger = logging.getLogger(__name__)
 
 
+class Sheets(enum.Enum):
+    """How to open a sheet that `score` or the page wrote."""
+
+    AS_SAVED = enum.auto()
+    APART = enum.auto()  # Without its predictions. The other inputs hold other essays.
+    UPDATED = enum.auto()  # Likewise, but the other inputs are later downloads of its class.
+
+
 def open_table(
     path: Source | Sequence[Source], encoding: str | None = None, file_column: str | None = None
 ) -> Table:
@@ -63,11 +73,11 @@ def open_parts(
     path: Source | Sequence[Source],
     encoding: str | None,
     file_column: str | None,
-    brings_back: bool = False,
+    sheets: Sheets = Sheets.AS_SAVED,
 ) -> list[Table]:
-    """The tables that follow each other. `brings_back` takes the predictions out of any sheet."""
+    """The tables that follow each other."""
     check_encoding(encoding)
-    sources, opener = sources_of(path), Opener(encoding, file_column, brings_back)
+    sources, opener = sources_of(path), Opener(encoding, file_column, sheets)
     if not sources:
         raise SkipFlowError("The list of files to read is empty.")
     return opener.several(sources) if sources[1:] else [opener.source(sources[0])]
@@ -87,11 +97,11 @@ class Opener:
 
     encoding: str | None
     file_column: str | None = None
-    brings_back: bool = False
+    sheets: Sheets = Sheets.AS_SAVED
 
     def source(self, source: Source) -> Table:
         table = self._as_saved(source)
-        return brought_back(table) if self.brings_back else table
+        return table if self.sheets is Sheets.AS_SAVED else brought_back(table)
 
     def _as_saved(self, source: Source) -> Table:
         if not isinstance(source, str | os.PathLike):
@@ -141,23 +151,31 @@ class Opener:
             collections = sum(not _is_essay_file(sources[i]) for i in members)
             folder = _as_one_folder(list(members.values()), keep_apart=collections > 1)
             worksheets = [table for table in tables.values() if self._is_worksheet(table, folder)]
+            worksheets = [table for table in worksheets if table.is_sheet][:1] or worksheets
             if folder.students or worksheets:
-                joined = self.folder(folder, worksheets)
                 rest = [table for table in tables.values() if table not in worksheets]
-                # A sheet stays first, so that its columns keep their order.
-                return sorted([joined, *rest], key=lambda table: not table.is_sheet)
-        elif len(tables) == 2 and (joined_sheet := self._sheet_in_worksheet(*tables.values())):
-            return [joined_sheet]
-        return [tables.get(i) or self._essays(each) for i, each in enumerate(sources)]
+                return self._sheet_first([self.folder(folder, worksheets), *rest])
+        parts = [tables.get(i) or self._essays(each) for i, each in enumerate(sources)]
+        return self._sheet_first(parts)
 
-    def _sheet_in_worksheet(self, *tables: Table) -> Table | None:
-        """A sheet that was made from the submissions alone stands in for them."""
-        worksheet, sheet = sorted(tables, key=lambda table: table.is_sheet)
-        if not (sheet.is_sheet and sheet.text_column) or _has_essays(worksheet):
-            return None
-        by_file = {cell_text(row.cells["file"]): row.cells for row in sheet}
+    def _sheet_first(self, parts: list[Table]) -> list[Table]:
+        """A sheet keeps the order of its columns, and takes in a worksheet that lists its files."""
+        if self.sheets is not Sheets.UPDATED:
+            return parts
+        sheet, *others = sorted(parts, key=lambda table: not table.is_sheet)
+        for other in others if sheet.is_sheet and sheet.text_column else ():
+            if not (other.is_sheet or other.text_column) and (both := self._listed(sheet, other)):
+                return [both, *(table for table in others if table is not other)]
+        return [sheet, *others]
+
+    def _listed(self, sheet: Table, worksheet: Table) -> Table | None:
+        """The worksheet, joined to the sheet's essays as it would be to their files."""
+        by_file = {
+            cell_text(cells["file"]): cells for _, cells in sheet if not is_blank(cells["file"])
+        }
         folder = Folder(sheet.name, [Member(PurePosixPath(file), file, None) for file in by_file])
-        if "" in by_file or not self._is_worksheet(worksheet, folder):
+        has_own_essays = _has_essays(worksheet) and not is_gradebook(worksheet)
+        if not by_file or has_own_essays or not self._is_worksheet(worksheet, folder):
             return None
 
         def read(submission: Submission) -> tuple[str, str]:
@@ -165,21 +183,14 @@ class Opener:
             return file, text_in(by_file[file][str(sheet.text_column)])
 
         joined = folder.joined_to(worksheet, read, self.file_column)
-        carried = [c for c in sheet.columns if c not in (*joined.columns, "id", "student", "text")]
-
-        def read_rows() -> Iterator[Row]:
-            for number, cells in joined:
-                earlier = by_file.get(cell_text(cells.get("file")), {})
-                yield Row(number, cells | {column: earlier.get(column) for column in carried})
-
-        columns = [*joined.columns, *carried]
-        return dataclasses.replace(joined, columns=columns, read_rows=read_rows, is_sheet=True)
+        return with_decisions_of(sheet, joined)
 
     def _is_worksheet(self, table: Table, folder: Folder) -> bool:
         """Whether a table lists the folder's submissions. If not, it must have its own essays."""
         has_essays = _has_essays(table)
         if table.is_sheet:  # Late essays fill the rows that wait for them.
-            return bool(table.text_column and folder.students and folder.matches(table))
+            is_of_files = self.sheets is Sheets.UPDATED and table.text_column
+            return bool(is_of_files and folder.students and folder.matches(table))
         if self.file_column:
             return not has_essays or bool(columns_called(table, self.file_column))
         if (folder.students or not has_essays) and folder.matches(table):

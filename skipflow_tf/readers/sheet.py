@@ -18,6 +18,7 @@ from skipflow_tf.readers.cells import (
     is_blank,
     parse_number,
 )
+from skipflow_tf.readers.names import is_id_name
 from skipflow_tf.readers.submissions import letters
 from skipflow_tf.readers.table import INPUT_COLUMN, Notices, Row, Table, list_rows
 
@@ -89,12 +90,44 @@ def with_late_essay(row: Row, column: str, read: dict[str, CellValue], notices: 
     if not read or (old and new in ("", old)):
         return row
     cells = row.cells | {column: read["text"], "file": read["file"]}
-    cells |= {key: read[key] for key in ("id", "student") if cells.get(key, "") is None}
+    cells |= {key: read.get(key) for key in ("id", "student") if cells.get(key, "") is None}
     decided = [c for c in cells if is_decision(c) and c != TEACHER_SCALE and not is_blank(cells[c])]
     if decided and new:
         notices.warn(row.number, "has a new essay, so its mark and comment are cleared.")
         cells |= dict.fromkeys(decided)
     return Row(row.number, cells)
+
+
+def with_decisions_of(sheet: Table, fresh: Table) -> Table:
+    """`fresh` lists the sheet's essays anew. Each gets back the columns that only the sheet has."""
+    text = str(fresh.text_column)
+    sheet = sheet.renamed({str(sheet.text_column): text})
+    carried = [c for c in sheet.columns if c not in (*fresh.columns, "id", "student")]
+    columns = [*fresh.columns, *carried]
+    # A group shares a file, and a student who handed in nothing has none, so an id comes first.
+    shared = [c for c in fresh.columns if c in sheet.columns and c not in ("id", "file", text)]
+    ids = [c for c in shared if _tells_apart(sheet, c) and _tells_apart(fresh, c)]
+    keys, earlier = [*sorted(ids, key=is_id_name, reverse=True)[:1], "file"], list(sheet)
+    index = {(c, cell_text(row.cells[c])): row for row in earlier for c in keys if row.cells[c]}
+
+    rows, used, notices = [], set(), Notices(sheet.name)
+    for number, cells in fresh:
+        found = (index.get((column, cell_text(cells.get(column)))) for column in keys)
+        if old := next(filter(None, found), None):
+            used.add(old.number)
+            as_it_was = Row(old.number, cells | {c: old.cells[c] for c in (*carried, text)})
+            read = {"text": cells[text], "file": cells.get("file")}
+            cells = with_late_essay(as_it_was, text, read, notices).cells
+        rows.append(Row(number, {column: cells.get(column) for column in columns}))
+    for number, cells in earlier:  # Those with a file are among the fresh ones, listed or not.
+        if number not in used and is_blank(cells["file"]):
+            rows.append(Row(rows[-1].number + 1, {column: cells.get(column) for column in columns}))
+    return dataclasses.replace(fresh, columns=columns, read_rows=rows.__iter__, is_sheet=True)
+
+
+def _tells_apart(table: Table, column: str) -> bool:
+    filled = [cell_text(cells[column]) for _, cells in table if not is_blank(cells[column])]
+    return 0 < len(filled) == len(set(filled))
 
 
 def traits_of(columns: list[str]) -> list[str]:

@@ -69,7 +69,7 @@ def join_tables(tables: Sequence[Table], origin: str = INPUT_COLUMN) -> Table:
         absent = ", ".join(repr(column) for column in columns if column not in own)
         if absent and not has_sheet:
             logger.warning("warning: %s: has no column %s, so is empty there.", table.name, absent)
-    while origin in columns:
+    while origin in columns and not has_sheet:  # A sheet's own goes on.
         origin = f"last_{origin}"
 
     # Messages need each row to have a number of its own, from which its place is plain to see.
@@ -80,15 +80,19 @@ def join_tables(tables: Sequence[Table], origin: str = INPUT_COLUMN) -> Table:
     def read_rows() -> Iterator[Row]:
         for index, (table, own) in enumerate(zip(tables, renamed, strict=True)):
             for number, cells in table:
-                found = dict(zip(own, cells.values(), strict=True)) | {origin: table.name}
-                yield Row(index * stride + number, dict.fromkeys(columns) | found)
+                found = dict.fromkeys(columns) | dict(zip(own, cells.values(), strict=True))
+                yield Row(
+                    index * stride + number, found | {origin: found.get(origin) or table.name}
+                )
 
     more = f" + {len(names) - 3} more" if names[3:] else ""
     known = {table.text_column for table in tables}
     questions = {column: text for table in tables for column, text in table.questions.items()}
     text_column = known.pop() if len(known) == 1 else None
     name = " + ".join(names[:3]) + more
-    return Table(name, [*columns, origin], read_rows, text_column, questions, has_sheet)
+    return Table(
+        name, list(dict.fromkeys([*columns, origin])), read_rows, text_column, questions, has_sheet
+    )
 
 
 def list_rows(numbers: Sequence[int]) -> str:

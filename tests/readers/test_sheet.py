@@ -1,5 +1,7 @@
 """A sheet that was written comes back with people's marks, and without the predictions."""
 
+import dataclasses
+
 import pandas as pd
 import pytest
 
@@ -8,7 +10,7 @@ from skipflow_tf.data.marks import open_class, stated_scale
 from skipflow_tf.data.own import OwnData, load_own
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import advisories_of, open_table
-from tests.readers.test_gradebook import INPUTS, MOODLE, marked, saved
+from tests.readers.test_gradebook import CASES, INPUTS, MOODLE, download, marked, saved
 
 SCORES = "score,raw_score,low,high,advisories,needs_review"
 
@@ -86,6 +88,48 @@ def test_a_later_download_adds_and_replaces_essays(inputs, make, save, tmp_path,
     assert "row 3: has a new essay" in caplog.text and "Row" not in "".join(student_names(table))
 
 
+@pytest.mark.parametrize("again", ["book", "both"])
+@pytest.mark.parametrize("first", ["essays", "both"])
+@pytest.mark.parametrize("folder", [*CASES, "joins/moodle_groups"])
+def test_a_download_may_be_given_again_beside_the_sheet(folder, first, again, tmp_path):
+    essays, book = sorted(download(folder), key=lambda path: path.suffix != ".zip")
+    inputs = {"essays": [essays], "book": [book], "both": [essays, book]}
+    before = marked(inputs[first], teacher_score=[1, 2, 3, 4])
+    after = open_class([*inputs[again], saved(before, tmp_path / "s.csv")])
+    fresh = open_class(inputs["both"])
+    assert after.columns == [*fresh.columns, "teacher_score"]
+    assert column(after, "text") == column(fresh, "text")
+    marks = [str(mark) for mark in column(before, "teacher_score") if mark]
+    if first == "essays":
+        mark_of = dict(zip(column(before, "file"), marks, strict=True))
+        marks = [mark_of[file] for file in column(fresh, "file") if file]
+    assert list(filter(None, column(after, "teacher_score"))) == marks
+
+
+def test_a_table_that_is_exported_again_adds_only_its_late_rows(save, tmp_path):
+    early = save("a.csv", "name,essay\nAna,One essay.\nBo,\nCy,One essay.")
+    table = dataclasses.replace(marked(early, teacher_score=[3, 0]), text_column="essay")
+    sheet = saved(table, tmp_path / "s.csv")
+    late = save("b.csv", "name,essay\nDi,One essay.\nAna,One essay.\nBo,Late.\nCy,One essay.")
+    table = open_class([late, sheet])
+    assert (
+        column(table, "name") == ["Ana", "Bo", "Cy", "Di"] and column(table, "essay")[1] == "Late."
+    )
+    assert [mark or "" for mark in column(table, "teacher_score")] == ["3", "", "", ""]
+    again = open_class([saved(table, tmp_path / "t.csv"), save("c.csv", "name,essay\nEd,Last.")])
+    assert again.columns == table.columns and len(list(again)) == 5
+
+
+def test_two_markers_sheets_of_one_class_become_one(tmp_path):
+    one, two, three = (
+        saved(marked(MOODLE, teacher_score=marks), tmp_path / f"{number}.csv")
+        for number, marks in enumerate([[1, 2], [None, 2, 3], [5]])
+    )
+    assert column(open_class([one, two]), "teacher_score") == ["1", "2", "3", "", "", ""]
+    with pytest.raises(SkipFlowError, match="0.csv, row 2: 'teacher_score' is '1', but .* has '5'"):
+        open_class([one, three])
+
+
 def test_late_documents_join_the_sheets_own_column_once(save, tmp_path):
     late = save("late/zed.txt", "A late essay.")
     table = open_class([late, INPUTS / "class/corrected_sheet.csv"])
@@ -158,6 +202,12 @@ def test_a_sheet_of_documents_joins_a_file_with_other_headers(tmp_path):
         marked(MOODLE, Grade=[90] * 5, teacher_score=[None] * 4 + [7]), tmp_path / "s.csv"
     )
     assert list(learnt([old, sheet]).values()) == [[score] for score in [*old["Grade"], 7]]
+
+
+def test_a_run_keeps_the_same_students_earlier_essays(tmp_path):
+    sheet = saved(marked(MOODLE, teacher_score=[None] * 4 + [7]), tmp_path / "s.csv")
+    old = pd.read_csv(LAST_TERM).assign(name=["Ed Sun", *map(str, range(39))])
+    assert len(learnt([sheet, old])) == 41
 
 
 @pytest.mark.parametrize("named", [None, ["a", "b"], ["a_score", "b_teacher_score"]])
