@@ -35,8 +35,6 @@ FILE_COLUMN_HELP = (
     "Found without a flag if there is no doubt."
 )
 
-# Runs a command's `main` with absl's flags, plain messages and no tracebacks for bad input.
-
 
 def show_messages() -> None:
     """Sends the package's notices and warnings to standard error, as plain lines."""
@@ -58,7 +56,6 @@ def launch(
     In --help, each of `headings` stands above the flag that is its key.
     """
     show_messages()
-    SkipFlowError.names_flags = True
     collect_garbage_less_often()
     _unwind_on_signals()
     if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows console may lack δ, or a user's text.
@@ -76,7 +73,9 @@ def launch(
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
-    except (SkipFlowError, OSError) as error:
+    except SkipFlowError as error:
+        sys.exit(f"error: {error.with_flags or error}")
+    except OSError as error:
         sys.exit(f"error: {error}")
     except MemoryError:
         sys.exit("error: this machine ran out of memory.")
@@ -85,7 +84,6 @@ def launch(
             print("Interrupted.", file=sys.stderr)
         sys.exit(130)
     finally:
-        SkipFlowError.names_flags = False
         scratch.clear()
     sys.exit(status or 0)
 
@@ -111,7 +109,7 @@ def _parse(flag_values: flags.FlagValues) -> None:
         raise SkipFlowError(f"Unexpected argument {extra[0]!r}. Flags are written --name=value.")
     given = [match[1] for word in sys.argv[1:] if (match := re.match(r"--?(\w+)", word))]
     for name in dict.fromkeys(name for name in given if given.count(name) > 1):
-        if name in flag_values and not isinstance(flag_values[name], flags.MultiFlag):
+        if name in flag_values and not isinstance(flag_values[name], flags.MultiFlag | _PathsFlag):
             logger.warning(f"warning: --{name} is given more than once; only the last counts.")
 
 
@@ -126,9 +124,6 @@ def _describe(flag_values: flags.FlagValues, headings: Mapping[str, str]) -> str
         text = flags.text_wrap(f"{flag.help}{default}", 96, indent=" " * 6)
         lines.append(f"  --{name}\n{text}")
     return "\n".join(lines)
-
-
-# The flags that `run` and the sweeps share: a model's settings, and where it trains.
 
 
 def define_settings(flag_values: flags.FlagValues) -> None:
@@ -162,22 +157,12 @@ def choices_from(flag_values: flags.FlagValues) -> Choices:
     return Choices(flag_values.recipe, given, read_settings(user_path(path)) if path else {})
 
 
-class _PathsFlag(flags.MultiFlag):
+class _PathsFlag(flags.Flag):
     """Its value is a path, or a list of paths if the flag is given more than once."""
 
-    def __init__(self, name: str, default: str | None, text: str) -> None:
-        super().__init__(flags.ArgumentParser(), flags.ArgumentSerializer(), name, default, text)
-        self.help = text
-
-    def parse(self, arguments: Any) -> None:
-        self.value = [*paths_in(self.value), arguments] if self.present else arguments
+    def parse(self, argument: Any) -> None:
+        self.value = [*paths_in(self.value), argument] if self.present else argument
         self.present += 1
-
-    def _parse(self, arguments: Any) -> Any:
-        return arguments
-
-    def _serialize(self, value: Any) -> str:
-        return super()._serialize(paths_in(value))
 
 
 def paths_in(value: str | Sequence[str] | None) -> list[str]:
@@ -185,7 +170,8 @@ def paths_in(value: str | Sequence[str] | None) -> list[str]:
 
 
 def define_paths(name: str, default: str | None, text: str, flag_values: flags.FlagValues) -> None:
-    flags.DEFINE_flag(_PathsFlag(name, default, text), flag_values)
+    paths = _PathsFlag(flags.ArgumentParser(), flags.ArgumentSerializer(), name, default, text)
+    flags.DEFINE_flag(paths, flag_values)
 
 
 def define_encoding(flag_values: flags.FlagValues) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 class SkipFlowError(ValueError):
     """Something the user can put right. The message names the file, the row and the cause."""
 
-    names_flags = False  # A command sets this. Otherwise the API rewords flags as keywords.
+    with_flags = ""  # The message as it was, if the Python API has reworded it.
 
 
 class Question(SkipFlowError):

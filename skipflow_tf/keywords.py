@@ -1,4 +1,4 @@
-"""The package's messages name flags. A Python caller is told the keyword instead."""
+"""What a Python caller gets in place of flags: keywords in errors and in `help`, and progress."""
 
 import contextlib
 import functools
@@ -39,37 +39,18 @@ def as_keywords(message: str) -> str:
 
 
 def from_python(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
-    """Rewords a function's errors and warnings, unless a command is the caller."""
+    """Errors name flags, and this rewords them. Notices name the bare setting, which suits both."""
 
     @functools.wraps(function)
     def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Returned:
-        if SkipFlowError.names_flags:
-            return function(*arguments, **keywords)
         try:
-            with _reworded_logs():
-                return function(*arguments, **keywords)
+            return function(*arguments, **keywords)
         except SkipFlowError as error:
+            error.with_flags = error.with_flags or str(error)
             error.args = (as_keywords(str(error)),)
             raise error from None
 
     return call
-
-
-@contextlib.contextmanager
-def _reworded_logs() -> Iterator[None]:
-    plain = logging.getLogRecordFactory()
-
-    def reworded(*arguments: object, **keywords: object) -> logging.LogRecord:
-        record = plain(*arguments, **keywords)
-        if str(record.name).startswith("skipflow_tf"):
-            record.msg, record.args = as_keywords(record.getMessage()), ()
-        return record
-
-    logging.setLogRecordFactory(reworded)
-    try:
-        yield
-    finally:
-        logging.setLogRecordFactory(plain)
 
 
 @contextlib.contextmanager

@@ -88,7 +88,7 @@ def test_work_from_before_a_setting_had_a_flag_resumes_whole(winners, caplog):
     choices = resumed([(key, unnamed_settings("cnn", settings))])
     for model in ("cnn", "lstm_mean"):  # The second has not been begun.
         assert choices.config(model) == Config.create(model, "shared")
-    assert "old: was begun with --recipe=shared, and goes on" in caplog.text
+    assert "old: was begun with recipe=shared, and goes on" in caplog.text
 
 
 def test_a_trial_in_format_1_is_not_taken_for_that_releases_defaults(winners):
@@ -107,7 +107,7 @@ def test_old_defaults_are_kept_unless_a_flag_overrides_them(winners, caplog):
     folds = [stored("cnn", "paper", epochs=3, units=7, seed=4)]
     config = resumed(folds, Choices(flags={"units": 9})).config("cnn")
     assert config == dataclasses.replace(Config.create("cnn", "paper", epochs=3), units=9)
-    assert "--epochs=3" in caplog.text and "--units" not in caplog.text
+    assert "epochs=3" in caplog.text and "units=" not in caplog.text
     assert resumed(folds, Choices("middle")).config("cnn").learning_rate == 0.005
 
 

@@ -28,8 +28,7 @@ SIDES = (None, NO_GPU)  # As `worker_pool` takes them: with the GPUs, and withou
 MODEL = "skipflow_tensor"
 ONE_FOR_EACH_KERNEL = (MODEL, "gru_mean", "rnn_mean")
 QWK_BETWEEN_SEEDS = 0.04  # A GPU draws other dropout, so it differs as another seed does.
-ROUNDING = 1e-4  # Of the scale's width. TF32 alone would give 1e-3.
-ROUNDING_IN_AN_EPOCH = 2e-3
+ROUNDING = 1e-4  # Of the scale's width.
 
 
 class Row(NamedTuple):
@@ -134,7 +133,7 @@ def agreement(dataset: Dataset) -> list[Row]:
     gaps = np.max(np.abs(mirrored.result() - on_a_core.result()), axis=1)
     measure = "An epoch of {} on two replicas and on a core, largest difference"
     return [
-        Row(measure.format(model), float(gap), None, gap < ROUNDING_IN_AN_EPOCH)
+        Row(measure.format(model), float(gap), None, gap < ROUNDING)
         for model, gap in zip(models, gaps, strict=True)
     ]
 
@@ -146,6 +145,7 @@ def _after_an_epoch(models: Sequence[str], dataset: Dataset, replicas: int | Non
     from skipflow_tf.models.network.fit import train_epochs
     from skipflow_tf.models.network.fold import prepare
 
+    tf.config.experimental.enable_tensor_float_32_execution(False)  # So that small faults show.
     if replicas and len(gpus := tf.config.list_physical_devices("GPU")) == 1:
         halves = [tf.config.LogicalDeviceConfiguration(memory_limit=1024)] * replicas
         tf.config.set_logical_device_configuration(gpus[0], halves)
@@ -161,10 +161,10 @@ def _after_an_epoch(models: Sequence[str], dataset: Dataset, replicas: int | Non
 def encoder(
     datasets: Mapping[int, Dataset], data: str | None, name: str, folder: Path
 ) -> list[Row]:
-    """A scorer is trained with the GPU, and then scores essays that no cache holds."""
+    """A scorer is trained with the GPU. Its SavedModel has no cache, and encodes each essay."""
     run, texts = (
         apart(None, _train_with_encoder, data, name, folder),
-        datasets[1].essays.texts[:128],
+        datasets[8].essays.texts[:128],
     )
     (on_gpu, gpu_rate), (on_cpu, cpu_rate) = (apart(gpu, _score, run, texts) for gpu in SIDES)
     gap = _gap(on_gpu, on_cpu, datasets[8])

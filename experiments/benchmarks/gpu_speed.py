@@ -30,9 +30,9 @@ from skipflow_tf.training.sweep.records import Record, read_records
 from skipflow_tf.training.sweep.schedule import timetable
 from skipflow_tf.training.workers import NO_GPU, worker_pool
 
-STEPS = 4  # An epoch's time is scaled up from so many.
+STEPS = 3  # An epoch's time is scaled up from so many.
 DEVICES = ("auto", "cpu")
-SHORT_EPOCHS, SHORT_FOLDS = 5, (0, 1)
+SHORT_EPOCHS, SHORT_FOLDS = 8, [0, 1]
 
 
 def epochs(
@@ -115,12 +115,12 @@ def _hours(datasets: Mapping[int, Dataset], measured: Mapping[str, Mapping]) -> 
 
 
 def sweep(dataset: Dataset, models: Sequence[str], folder: Path) -> list[Row]:
-    folds = SHORT_FOLDS[:1] if dataset.source == SAMPLE else SHORT_FOLDS
-    choices = Choices(flags={"epochs": SHORT_EPOCHS, "embeddings": "random"})
+    epochs, folds = (1, [0]) if dataset.source == SAMPLE else (SHORT_EPOCHS, SHORT_FOLDS)
+    choices = Choices(flags={"epochs": epochs, "embeddings": "random"})
     plan, rates = Plan([Arm(model) for model in models], {3: dataset}, folds, choices), []
     for device in DEVICES:
         started = time.perf_counter()
         if session.complete(plan, folder / f"{device}.csv", session.Machines(device=device)):
             raise SkipFlowError(f"Cells failed with --device={device}.")
         rates.append(3600 * len(plan.cells) / (time.perf_counter() - started))
-    return [Row(f"Cells an hour, of {SHORT_EPOCHS} epochs on prompt 3", rates[0], rates[1])]
+    return [Row(f"Cells an hour, of {epochs} epochs on prompt 3", rates[0], rates[1])]

@@ -179,7 +179,7 @@ def unrated_zeros(
         return None
     return (
         f"{where}: its {zeros.sum():,} zeros look like essays that were not rated, but count as "
-        "scores. If 0 means no score, pass --unscored=0."
+        "scores. If 0 means no score, set `unscored` to 0."
     )
 
 

@@ -63,7 +63,7 @@ class DataRequest:
         datasets = [self._with_prompt_text(dataset) for dataset in self.read(seed)]
         if any(dataset.prompt_text is None for dataset in datasets):
             logger.info(
-                "No --prompt_text: the copied-prompt advisory and EASE's prompt features are left "
+                "No `prompt_text`: the copied-prompt advisory and EASE's prompt features are left "
                 "out."
             )
         return datasets

@@ -59,7 +59,7 @@ def open_text(path: Path, name: str, encoding: str | None) -> TextFile:
         if not (encoding := detect_encoding(path)):
             raise SkipFlowError(f"{name}: is not a text file. Save it as CSV, .xlsx or JSON Lines.")
         if not encoding.startswith("utf"):
-            logger.info("%s is read as %s. If that is wrong, give --encoding.", name, encoding)
+            logger.info("%s is read as %s. If that is wrong, give `encoding`.", name, encoding)
     file = TextFile(path, codecs.lookup(encoding).name)
     try:
         lost = next((n for n, line in enumerate(file.lines(), 1) if "\ufffd" in line), None)
@@ -67,7 +67,7 @@ def open_text(path: Path, name: str, encoding: str | None) -> TextFile:
         raise SkipFlowError(f"{name}: is not in {encoding}. Change --encoding.") from error
     if lost and file.encoding != "cp1252":  # Which lacks only five bytes. ASAP has one of them.
         logger.warning(
-            "warning: %s, line %d: some characters are lost when read as %s. Try --encoding.",
+            "warning: %s, line %d: some characters are lost when read as %s. Try `encoding`.",
             *(name, lost, file.encoding),
         )
     return file

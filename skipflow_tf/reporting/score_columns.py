@@ -224,7 +224,7 @@ def _text_column(table: Table, free: list[str], human: str) -> str | None:
     try:  # With `human` beside it, a lone free column is not simply taken for the essays.
         text = find_text_column(dataclasses.replace(table, columns=[*free, human]), None)
     except SkipFlowError:
-        logger.info("%s: no column is clearly the essays; --text_column names one.", table.name)
+        logger.info("%s: no column is clearly the essays; `text_column` names one.", table.name)
         return None
     return None if text == human else text
 

@@ -136,7 +136,7 @@ def read_on_one_scale(rows: Rows, columns: Columns, given: ScoreScale | None, ru
     doubts = doubt_zeros(first, second, scale, [f"Column {rater!r}" for rater in raters])
 
     if not given:
-        logger.info("%s: the scale is %s (inferred; --scale sets it).", rows.source, scale)
+        logger.info("%s: the scale is %s (inferred; `scale` sets it).", rows.source, scale)
     rows.warn(np.isnan(first), "left out, with no human score")
     rows.warn(np.isnan(raw) & ~np.isnan(first), "left out, with no system score")
     rows.warn(np.abs(trim(raw, scale) - raw) > 0, f"the system's score is trimmed to fit {scale}")

@@ -215,7 +215,7 @@ def _by_prompt(whole: Rows, columns: Columns, split: bool) -> _Prompts:
         else:
             logger.info(
                 "%s: the prompts in column %r share a rubric, so they get one verdict; "
-                "--prompt_column gives each its own.",
+                "`prompt_column` gives each its own.",
                 *(name, columns.prompt),
             )
     rows_of: dict[str, list[Row]] = collections.defaultdict(list)

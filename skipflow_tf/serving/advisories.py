@@ -360,7 +360,7 @@ def blame_the_batch(
     logger.warning(
         "warning: most of these essays seem to answer another task than the one that this scorer "
         "learnt, so their scores should not be used. Check the scorer's folder, or train one "
-        "for new prompts with --across_prompts."
+        "for new prompts with `across_prompts`."
     )
     spared = {name: flags[name] & ~strays for name in _BESIDE_THE_POINT if name in flags}
     return {"other_task": strays, **flags, **spared}

@@ -42,7 +42,7 @@ def score_class(
 ) -> ScoredClass:
     if across.is_built_in:
         logger.info(
-            f"With no --model_dir, this is the built-in scorer. It needs {FEWEST_ESSAYS} or more "
+            f"With no `model_dir`, this is the built-in scorer. It needs {FEWEST_ESSAYS} or more "
             "English essays on one task."
         )
     rows, scale = list(table), None if options.scale is None else as_scale(options.scale)
@@ -73,8 +73,8 @@ def score_class(
         advice += f"\nMark the essays whose `anchor` is true, in {where}, and score that sheet."
     elif any(each.no_scores for each in marking.progress.values()):
         advice += (
-            f"\nPut the marks in {where}, and score that sheet. --pick_anchors={ANCHORS} chooses "
-            "the essays to mark."
+            f"\nPut the marks in {where}, and score that sheet. `pick_anchors` chooses the "
+            f"essays to mark, and {ANCHORS} are a good start."
         )
     scorer = marking.scorer(texts) if with_scorer else None
     marking.warn(lambda position: f"{table.name}, row {rows[position].number}")

@@ -213,7 +213,7 @@ def _within_share(batches: Batches, share: float) -> Batches:
         if flagged > chosen.sum():
             logger.warning(
                 f"warning: {flagged:,} of {len(chosen):,} essays have advisories, which is more "
-                f"than --review_share={share:g}. All of them need review."
+                f"than a `review_share` of {share:g}. All of them need review."
             )
         waiting.seek(0)
         for priority in priorities:

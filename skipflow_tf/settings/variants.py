@@ -11,8 +11,6 @@ if TYPE_CHECKING:
 
     from skipflow_tf.backend import keras
 
-# The named models, as plain data. The builder turns a row that has a network into Keras layers.
-
 Recurrence = Literal["rnn", "gru", "lstm", "att_lstm"]
 Summary = Literal["mean", "last", "attention"]
 Similarity = Literal["tensor", "bilinear"]

@@ -58,8 +58,8 @@ class Choices:
         if self.recipe == TUNED and is_off_recipe(self) and not is_off_recipe(shared):
             chosen = shared  # Then the rows that a sweep has yet to begin take it too.
         kept = chosen._differing(stored, [*varied, *RECIPE_SETTINGS * (chosen.recipe != TUNED)])
-        flags = [f"--recipe={SHARED}"] * (chosen is shared)
-        flags += dict.fromkeys(f"--{k}={v}" for each in kept.values() for k, v in each.items())
+        flags = [f"recipe={SHARED}"] * (chosen is shared)
+        flags += dict.fromkeys(f"{k}={v}" for each in kept.values() for k, v in each.items())
         if flags:
             logger.warning(
                 f"warning: {source}: was begun with {' '.join(flags)}, and goes on that way. "

@@ -187,7 +187,7 @@ def _say_how(jobs: Sequence[_Job], layout: Layout) -> None:
     if config.settings().get("encoder", NO_ENCODER) != NO_ENCODER:
         message += " The encoder's time comes on top of that."
     if config.variant.blended and seconds > _LONG_SECONDS:
-        message += " --model=ridge has no network, and is several times quicker."
+        message += " The model `ridge` has no network, and is several times quicker."
     logger.info(message)
 
 

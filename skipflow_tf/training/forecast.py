@@ -17,8 +17,9 @@ _FEATURE_EPOCHS = 10  # A model on features costs about as much as this many of 
 _SECONDS_TO_START_CUDA = 3.0
 # cuDNN spends its time between small kernels, so a layer's width and kind hardly matter, and a
 # batch costs as much as its longest essay. These are shares of the core's time for a word.
-_ON_GPU_ALONE, _ON_GPU_FOR_EACH_JOB = 0.21, 0.11
-JOBS_A_GPU = 5  # Two or three fill it. The others are tracing or scoring, on their cores.
+_ON_GPU_ALONE, _ON_GPU_FOR_EACH_JOB = 0.27, 0.11
+JOBS_A_GPU = 3  # Two fill it while the third is tracing or scoring. More would idle on their cores.
+MOST_FOLDS_A_GPU = 5  # In a run, which has no other work for the cores.
 
 
 class Words(NamedTuple):
@@ -70,7 +71,7 @@ def cores_beat_gpus(folds: Sequence[tuple[Config, Dataset]], cores: int, gpus: i
     config = folds[0][0]
     if needs_gpu(config) or not suits_gpu(config):
         return not needs_gpu(config)
-    sharing = min(cores, JOBS_A_GPU) if gpus == 1 else 1
+    sharing = min(cores, MOST_FOLDS_A_GPU) if gpus == 1 else 1
     return seconds_of(folds, cores, on_gpu=False) < seconds_of(folds, sharing, on_gpu=True)
 
 

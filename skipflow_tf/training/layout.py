@@ -53,7 +53,7 @@ def lay_out(folds: Folds, hardware: Hardware, jobs: int | None) -> Layout:
         if (jobs or 1) > 1:
             raise SkipFlowError(f"--jobs has no effect with the {placement}: folds run in turn.")
         return Layout(1, placement)
-    processes = min(cores, jobs or forecast.JOBS_A_GPU) if placement.on_gpu else cores
+    processes = min(cores, jobs or forecast.MOST_FOLDS_A_GPU) if placement.on_gpu else cores
     return Layout(processes, placement)
 
 

@@ -256,7 +256,7 @@ def _goes_together(dataset: Dataset, folder: Path, overwrite: bool) -> bool:
     if begun_apart and not (overwrite and begun_apart <= names):
         logger.info(
             f"{folder}: holds a separate run for each trait, and goes on with those. To fit the "
-            "traits together, name them all and add --overwrite."
+            "traits together, name them all and add `overwrite`."
         )
         return False
     return True

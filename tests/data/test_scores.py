@@ -159,7 +159,7 @@ def test_zeros_are_doubted_only_where_they_stand_apart(seed, with_other_rater):
         )
 
     assert warning(second, first) is None
-    assert "--unscored=0" in warning(np.where(rng.random(300) < 0.5, 0, second + 1), first + 1)
+    assert "`unscored` to 0" in warning(np.where(rng.random(300) < 0.5, 0, second + 1), first + 1)
 
 
 @pytest.mark.parametrize(

@@ -190,8 +190,8 @@ def test_zeros_for_not_rated_hold_back_a_pass_until_they_are_named(tmp_path, cap
     human, raw = ratings(400, noise=1.2)
     table = {"h1": human, "h2": np.where(np.arange(400) % 4, 0, human), "system": raw}
     report = judged(tmp_path, table)
-    assert report.verdict == "not settled" and "--unscored=0" in caplog.text
-    assert "--unscored=0" in repr(report)
+    assert report.verdict == "not settled" and "`unscored` to 0" in caplog.text
+    assert "`unscored` to 0" in repr(report)
     cleared = judged(tmp_path, table, unscored=["0"]).to_dict()
     blanks = judged(tmp_path, table | {"h2": np.where(table["h2"], human, np.nan)}).to_dict()
     assert cleared == blanks and cleared["verdict"] == "missed"

@@ -23,7 +23,7 @@ def test_it_resumes_and_keeps_its_scores(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     result = skipflow_tf.train("sample", "skipflow_plus", prompt=3, folds=0, encoder="bert", **TINY)
 
-    assert 'encoder_layer=3 encoder_context="sentence"' in caplog.text
+    assert "encoder_layer=3 encoder_context=sentence" in caplog.text
     recorded = pd.read_csv(result.folder / "fold_0/test_scores.csv")
     texts = load_sample([3])[0].essays.texts_at(recorded["row"].to_numpy())
     found = result.scorer.score(texts)["raw_score"]

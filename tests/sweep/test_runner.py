@@ -124,7 +124,6 @@ def test_the_timetable_takes_each_devices_own_times(plan_of, fill):
 def test_the_workers_are_shared_between_the_gpus_and_the_cores(
     plan_of, monkeypatch, models, gpus, machines, pools
 ):
-    monkeypatch.setattr(session, "JOBS_A_GPU", 3)
     monkeypatch.setattr(session, "usable_gpus", lambda: list(gpus))
     monkeypatch.setattr(session, "default_jobs", lambda characters: 9)
     with session.workers_for(plan_of(*models, prompts=[1, 2]), machines) as found:

@@ -116,5 +116,5 @@ def test_auto_mirrors_all_gpus(monkeypatch):
 def test_gpus_train_as_a_cpu_does(one_replica, tmp_path):
     if not tf.config.list_physical_devices("GPU"):
         pytest.skip("needs a GPU")
-    on_gpus = steps(tmp_path / "out.npz", "auto", 0, "auto", {})
+    on_gpus = steps(tmp_path / "out.npz", "auto", 0, "auto", {"NVIDIA_TF32_OVERRIDE": "0"})
     assert_same_training(on_gpus, one_replica, tolerance=1e-4)

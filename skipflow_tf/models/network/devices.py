@@ -64,13 +64,10 @@ def scoring_device(has_encoder: bool) -> contextlib.AbstractContextManager:
     """Only a pretrained encoder has products large enough to repay the copies to a GPU."""
     if not (has_encoder and gpu_count()):
         return tf.device("CPU:0")
-    _keep_full_float32()
-    return tf.device(None)  # TensorFlow then gives the GPU every op that it can run.
-
-
-def _keep_full_float32() -> None:
-    """By default a GPU rounds its factors to 10 bits, and would give other scores than a CPU."""
+    # By default a GPU rounds its factors to TF32, and would give other scores than a CPU. Training
+    # keeps that default, with which cuDNN's kernels take less of the GPU.
     tf.config.experimental.enable_tensor_float_32_execution(False)
+    return tf.device(None)  # TensorFlow then gives the GPU every op that it can run.
 
 
 @functools.cache
@@ -90,7 +87,6 @@ def place(hardware: Hardware) -> Placement:
         tf.config.threading.set_intra_op_parallelism_threads(threads)
         if not gpus:
             _configure_cpu(hardware)
-    _keep_full_float32()
 
     if name == "multi_worker":
         is_chief = _is_chief(os.environ.get("TF_CONFIG"))

@@ -38,8 +38,8 @@ def train(
     if not all(each.best.dev_qwk >= LEAST_USEFUL_QWK for each in fits):
         logger.warning(
             f"warning: {dataset.name}: a fold's network learnt next to nothing: its dev QWK never "
-            f"reached {LEAST_USEFUL_QWK}. Check the scores, or try more --epochs or another "
-            "--learning_rate."
+            f"reached {LEAST_USEFUL_QWK}. Check the scores, or try more `epochs` or another "
+            "`learning_rate`."
         )
     network = Network(mean_of([each.model for each in fits]), vocabulary)
     return Trained(
