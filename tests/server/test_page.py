@@ -1,5 +1,6 @@
 """The page in Chromium, with scorers that were trained, against a server on loopback."""
 
+import re
 import urllib.parse
 
 import pandas as pd
@@ -75,6 +76,11 @@ def test_a_sheets_prompts_overrule_an_earlier_choice(visit, router_url, router, 
     teacher.press("Score this essay")
     teacher.choose("Which prompt does this essay answer?", "1")
     expect(teacher.page.locator("#essay .score").last).to_contain_text("on the scale D to A")
+    teacher.page.get_by_text("What the prediction rests on").click()
+    teacher.page.get_by_label("Explain").select_option(label="Style")
+    expect(teacher.page.locator("#explanation .total td").first).to_have_text(
+        re.compile("about [A-D]")
+    )
     teacher.page.get_by_label("Your mark for style").fill("a")
     pasted = teacher.sheet()
     assert pasted.loc[0, ["task", "style_teacher_score"]].tolist() == [1, "A"]

@@ -24,6 +24,7 @@ export class ClassView {
     for (const column of this.columns) {
       column.heading = make("th", { scope: "col" }, button(column.title, () => this.sortBy(column)));
     }
+    $("#charts").open = marking.traits.length < 3;
     fill($("#class thead tr"), this.columns.map((column) => column.heading));
     $("#more").onclick = () => this.focusRow(this.order[this.shown]);
     this.sortBy(this.columns.at(-1));
@@ -70,6 +71,7 @@ export class ClassView {
     );
     fill($("#class-title"), `The class: ${counted(essays.length, "essay")}`);
     fill($("#spreads"), essays.length > 1 && marking.traits.map((trait) => this.spreads(trait)));
+    $("#charts").hidden = !$("#spreads").children.length;
     fill($("#class tbody"), this.order.slice(0, this.shown).map((essay) => this.row(essay)));
     $("#class tbody").rows[focused]?.querySelector("button").focus({ preventScroll: true });
     $("#more").hidden = this.shown >= essays.length;
@@ -79,11 +81,11 @@ export class ClassView {
     const { marking } = this;
     const marks = marking.traits.map((trait) => {
       const [mark, scale, rank] = [this.mark(essay, trait), marking.scale(essay, trait), essay.scores[trait ? `${trait}_rank` : "rank"]];
-      if (mark === undefined) return make("td", {}, make("small", {}, rank ? `ranked ${rank}` : "–"));
+      if (mark === undefined) return make("td", {}, make("small", {}, rank ? `rank ${rank}` : "–"));
       const source = sourceOf(marking, essay, trait);
       const outOf = marking.scorer.prompt_column && scale?.outOf(mark);
-      const words = { given: "yours", accepted: "accepted", predicted: "predicted" };
-      return make("td", {}, make("b", { className: `mark ${source}` }, written(mark)), " ", make("small", {}, outOf && `${outOf}, `, words[source]));
+      const whose = make("span", { className: marking.traits.length > 1 ? "unseen" : "" }, source === "given" ? "yours" : source);
+      return make("td", {}, make("b", { className: `mark ${source}` }, written(mark)), " ", make("small", {}, outOf, " ", whose));
     });
     const label = (name) => (name === "copy" ? `Like ${marking.copyOf(essay).name}` : capitalized(name));
     const badges = marking.advisories(essay).map((name) => make("span", { className: "badge" }, label(name)));

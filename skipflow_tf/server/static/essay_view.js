@@ -70,8 +70,8 @@ export class EssayView {
     });
     const label = make("label", {}, make("b", {}, trait ? capitalized(trait) : "Your mark"), input);
     input.ariaLabel = trait ? `Your mark for ${trait.replaceAll("_", " ")}` : "Your mark";
-    const buttons = make("span", { className: "points" }, choices.map(({ element }) => element));
-    const row = make("div", { className: "marking" }, label, buttons, scale && !marks.length && make("small", {}, String(scale)));
+    const hint = scale && !marks.length && make("small", {}, String(scale));
+    const row = make("div", { className: "marking" }, label, make("span", { className: "points" }, choices.map(({ element }) => element), hint));
     return { trait, input, choices, row };
   }
 
@@ -85,7 +85,7 @@ export class EssayView {
     }
     if (this.comment !== document.activeElement) this.comment.value = essay.record.comment;
     fill(this.cautions, this.reasonsToCheck().map((reason) => make("li", {}, reason))).hidden = !this.cautions.children.length;
-    this.explanation.hidden = this.isBlind || marking.traits.every((trait) => marking.predicted(essay, trait) === undefined);
+    this.explanation.hidden = this.isBlind || marking.traitsOf(essay).some((trait) => marking.predicted(essay, trait) === undefined);
     if (this.isBlind) return;
     const hadFocus = this.predictions.contains(document.activeElement);
     fill(this.predictions, marking.traitsOf(essay).map((trait) => this.standing(trait)), this.acceptance());
@@ -114,7 +114,7 @@ export class EssayView {
     if (mark === undefined) return null;
     const whose = { given: "your mark", accepted: "accepted", predicted: "predicted" }[source];
     const range = low === high ? written(low) : `${written(low)} to ${written(high)}`;
-    const likely = `About nine times in ten, the mark would be ${range}.`;
+    const likely = trait ? `Probably ${range}.` : `About nine times in ten, the mark would be ${range}.`;
     const other = predicted !== undefined && predicted !== mark && `The scorer ${marking.learns ? "now " : ""}predicts ${written(predicted)}.`;
     return make(
       "div",
@@ -123,8 +123,8 @@ export class EssayView {
       make(
         "p",
         {},
-        make("span", {}, make("b", {}, capitalized(trait ? `${trait}: ${whose}` : whose)), " ", marking.scale(essay, trait)?.outOf(mark)),
-        make("small", {}, source === "predicted" ? likely : other),
+        make("span", {}, make("b", {}, capitalized(trait || whose)), " ", marking.scale(essay, trait)?.outOf(mark)),
+        make("small", {}, trait && `${capitalized(whose)}. `, source === "predicted" ? likely : other),
       ),
     );
   }
@@ -155,7 +155,7 @@ export class EssayView {
     if (this.explainedFor !== state) return;
     if (failure) return show(quiet(`There is no explanation. ${failure.message}`));
     const shown = make("div");
-    const draw = (index) => fill(shown, explanationOf(traits[index]));
+    const draw = (index) => fill(shown, explanationOf(traits[index], marking.scale(essay, traits[index].trait ?? "")));
     const options = traits.map((each, index) => new Option(capitalized(each.trait ?? "score"), index));
     const choice = make("select", { onchange: () => draw(choice.value) }, options);
     show(traits.length > 1 && make("p", {}, make("label", {}, "Explain ", choice)), shown);

@@ -7,9 +7,9 @@ function figure(value, digits, signed = false) {
   return value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay }).replace("-", "−");
 }
 
-export function explanationOf(explained) {
+export function explanationOf(explained, { labels }) {
   return [
-    explained.parts.length ? parts(explained) : "",
+    explained.parts.length ? parts(explained, labels) : "",
     make(
       "details",
       { open: !explained.parts.length },
@@ -29,7 +29,10 @@ export function explanationOf(explained) {
 }
 
 // The first part is the average essay's score, and the others move away from it.
-function parts({ parts, raw_score }) {
+// On a scale of labels, a point is one grade.
+function parts({ parts, raw_score }, labels) {
+  const level = (score) => (labels.length ? `about ${labels[Math.min(Math.max(Math.round(score), 0), labels.length - 1)]}` : figure(score, 2));
+  const move = (points) => figure(points, 2, true) + (labels.length ? " grades" : "");
   const reach = Math.max(...parts.slice(1).map((part) => Math.abs(part.points)), Math.abs(raw_score) / 20) || 1;
   const rows = parts.map(({ name, meaning, points }, index) => {
     const bar = make("i", { className: points > 0 ? "up" : "down", style: { width: `${(50 * Math.abs(points)) / reach}%` } });
@@ -37,11 +40,11 @@ function parts({ parts, raw_score }) {
       "tr",
       {},
       rowHeading(capitalized(name), " ", make("small", {}, meaning)),
-      make("td", {}, figure(points, 2, index > 0)),
+      make("td", {}, index > 0 ? move(points) : level(points)),
       make("td", { className: "reach" }, index > 0 && bar),
     );
   });
-  const total = make("tr", { className: "total" }, rowHeading("Score before rounding"), make("td", {}, figure(raw_score, 2)), make("td"));
+  const total = make("tr", { className: "total" }, rowHeading(labels.length ? "Together" : "Score before rounding"), make("td", {}, level(raw_score)), make("td"));
   return make("table", {}, rows, total);
 }
 

@@ -16,6 +16,7 @@ export function drawHandingBack(marking, go) {
   const accepted = settled.filter((essay) => !marking.isMarked(essay));
   const isSafe = (essay) => marking.canAccept(essay) && !marking.advisories(essay).length;
   const [ready, needed] = [open.filter(isSafe), open.filter((essay) => !isSafe(essay))];
+  const obstacle = marking.traits.map(marking.obstacle).find(Boolean);
   const outdated = accepted.filter(isSafe);
   const accept = (label, chosen, style) =>
     Object.assign(button(label, () => marking.accept(chosen), style), { disabled: Boolean(marking.predicting || marking.failure) });
@@ -30,7 +31,8 @@ export function drawHandingBack(marking, go) {
       make("b", {}, `${settled.length.toLocaleString("en")} of ${counted(essays.length, "student")}`),
       ` ${settled.length === 1 ? "has" : "have"} a final mark: ${settled.length - accepted.length} given by you, and ${accepted.length} accepted.`,
     ),
-    needed.length > 0 && make(
+    obstacle && open.length > 0 && make("p", { className: "caution" }, "There are no predictions to accept. ", obstacle),
+    !obstacle && needed.length > 0 && make(
       "p",
       { className: "caution" },
       `${counted(needed.length, "essay needs", "essays need")} your own decision: `,
@@ -52,6 +54,7 @@ export function drawHandingBack(marking, go) {
   $("#gradebook").disabled = $("#print-all").disabled = !settled.length;
   fill($("#print-all"), `Print ${counted(settled.length, "sheet")}`);
   $("#scorer-card").hidden = !marking.learns || marking.isTooSmall;
+  $("#save-scorer").disabled = Boolean(obstacle);
   $("#save-scorer").onclick = () =>
     attempt("Saving the scorer…", async () => download(await fileFrom("class/scorer", marking.request()), "scorer.zip"));
 }

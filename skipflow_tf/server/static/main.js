@@ -75,7 +75,7 @@ function draw() {
 
   const { failure, notices } = marking;
   const [scale, otherScale] = marking.stated ? [marking.stated] : marking.modelScales();
-  fill($("#scale"), `Scale: ${scale}`).hidden = Boolean(!scale || otherScale);
+  fill($("#scale"), `Scale: ${scale?.ends}`).hidden = Boolean(!scale || otherScale);
   fill($("#news"), marking.news, " ", button("Close", () => ((marking.news = null), draw()), "link")).hidden = !marking.news;
   $("#not-kept").hidden = marking.isKept;
   const retry = failure && failure.status !== 400 && button("Try again", () => marking.predict());

@@ -207,6 +207,12 @@ export class Marking {
 
   learnt = (trait) => this.reply?.traits?.find((each) => (each.trait ?? "") === trait);
 
+  // Why there are no predictions, if there are none.
+  obstacle = (trait) =>
+    this.isTooSmall
+      ? `Predictions need a class of ${this.scorer.fewest_essays} essays or more. You can mark these yourself, or add more.`
+      : this.learnt(trait)?.no_scores?.message;
+
   // The latest marks, newest first, each beside what was predicted before the scorer saw it.
   latest(trait) {
     const compared = (essay, mark, predicted) => {

@@ -8,13 +8,20 @@ const FINEST_SCALE = 13; // On more points than these, an exact prediction is mo
 export function drawProgress(marking, go) {
   const { essays } = marking;
   const marked = essays.filter(marking.isMarked).length;
+  const obstacles = marking.traits.map(marking.obstacle);
+  const isSameForAll = obstacles[0] && new Set(obstacles).size === 1;
+  const whenToStop = quiet(
+    marking.learns ? "Each prediction was made before the scorer saw your mark. " : "This scorer is already trained, so your marks do not change it. ",
+    "When it comes as close as a colleague would, ",
+    button("review the class", () => go("class"), "link"),
+    ".",
+  );
   fill(
     $("#progress"),
     make("h2", {}, `${marked.toLocaleString("en")} of ${counted(essays.length, "essay")} marked`),
     make("progress", { max: essays.length, value: marked, "aria-hidden": true }),
-    marking.isTooSmall
-      ? quiet(`Predictions need a class of ${marking.scorer.fewest_essays} essays or more. You can mark these yourself, or add more.`)
-      : marking.traits.map((trait) => closeness(marking, trait, go)),
+    isSameForAll && [make("h3", {}, "No predictions yet"), make("p", {}, obstacles[0])],
+    !isSameForAll && [marking.traits.map((trait) => closeness(marking, trait, go)), whenToStop],
   );
 }
 
@@ -24,7 +31,7 @@ function closeness(marking, trait, go) {
   const heading = make("h3", {}, trait ? capitalized(trait) : "How close are the predictions?");
   const leftOut = (learnt?.left_out ?? []).filter(({ row }) => marking.given(marking.essays[row], trait) !== 0);
   const doubts = leftOut.map(({ row, message }) => make("p", { className: "caution" }, link(marking.essays[row]), ": ", message));
-  if (learnt?.no_scores) return [heading, make("p", {}, learnt.no_scores.message), doubts];
+  if (marking.obstacle(trait)) return [heading, make("p", {}, marking.obstacle(trait)), doubts];
   if (!latest.length) return [heading, make("p", {}, "As you mark, each of your marks is compared here with its prediction."), doubts];
 
   const rows = latest.map(({ essay, mark, predicted, steps }) => [
@@ -32,18 +39,11 @@ function closeness(marking, trait, go) {
     make("b", {}, written(mark)),
     make("span", { className: `gap ${steps < 0.5 ? "same" : steps < 1.5 ? "near" : "far"}` }, written(predicted)),
   ]);
-  const isLast = trait === marking.traits.at(-1);
   return [
     heading,
     make("p", { className: "verdict" }, verdict(latest, marking.scale(latest[0].essay, trait))),
     doubts,
     marking.traits.length === 1 && table(["Latest", "You", "Predicted"], rows),
-    isLast && quiet(
-      marking.learns ? "Each prediction was made before the scorer saw your mark. " : "This scorer is already trained, so your marks do not change it. ",
-      "When it comes as close as a colleague would, ",
-      button("review the class", () => go("class"), "link"),
-      ".",
-    ),
   ];
 }
 

@@ -34,9 +34,13 @@ export class Scale {
     return mark > this.points.at(-1) ? "" : `out of ${written(this.points.at(-1))}`;
   }
 
+  get ends() {
+    return `${written(this.marks[0])} to ${written(this.marks.at(-1))}`;
+  }
+
   toString() {
     const step = written(this.points[1] - this.points[0]);
-    return `${written(this.marks[0])} to ${written(this.marks.at(-1))}${step === "1" ? "" : ` in steps of ${step}`}`;
+    return step === "1" ? this.ends : `${this.ends} in steps of ${step}`;
   }
 }
 
