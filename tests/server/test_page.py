@@ -150,8 +150,9 @@ def test_a_zip_and_then_its_worksheet_give_moodles_file(visit, url):
     teacher.mark("Flo Tan", 0)
     teacher.press("3 Hand back")
     teacher.press("Make the gradebook file")
-    teacher.state_scale("1 to 2")
-    expect(teacher.dialog).to_contain_text("This scorer gives 0 to 3")
+    for unfit in ("1 to 3", "0 to 100"):
+        teacher.state_scale(unfit)
+        expect(teacher.dialog).to_contain_text(f"not marks on the scale {unfit}.")
     teacher.state_scale("0 to 5")
     expect(teacher.dialog.locator("tbody td")).to_have_text(["100", "80", "60", "40", "20", "0"])
     teacher.press("Convert differently")

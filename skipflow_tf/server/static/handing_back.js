@@ -100,7 +100,7 @@ const QUESTIONS = {
     const [own, other] = marking.modelScales(traits);
     if (other) throw new Error(`These marks are on different scales, ${own} and ${other}, so they cannot go into one column of a gradebook.`);
     function use(scale) {
-      if (!marking.allows(scale, traits)) throw new Error(`This scorer gives ${own}, so your scale must have those marks too.`);
+      marking.requireFit(scale, { traits });
       if (marking.modelScales().length === 1) marking.setUp({ scale });
       return scale.text;
     }

@@ -55,8 +55,15 @@ export class Marking {
     return [...new Map([...new Set(scales)].filter(Boolean).map((scale) => [String(scale), scale])).values()];
   }
 
-  // A trained scorer keeps its own scale, but the rubric may have marks that it never saw.
-  allows = (scale, traits) => this.modelScales(traits).every((own) => own.marks.every((mark) => scale.find(mark) !== undefined));
+  // A trained scorer keeps its own scale, so its 8 must mean what the teacher's 8 does. Its training
+  // essays may have lacked the rubric's best marks, but hardly the better half.
+  requireFit(scale, { traits, remedy = "Give your rubric’s scale, and not the platform’s." } = {}) {
+    for (const own of this.modelScales(traits)) {
+      const reachesTop = own.labels.length || own.points.at(-1) > (scale.points[0] + scale.points.at(-1)) / 2;
+      if (reachesTop && own.marks.every((mark) => scale.marks.includes(scale.find(mark)))) continue;
+      throw new Error(`This scorer gives ${own}, so its scores are not marks on the scale ${scale}. ${remedy}`);
+    }
+  }
 
   markFor(essay, trait, typed) {
     if (typed === undefined) return undefined;
@@ -252,7 +259,10 @@ export class Marking {
       }
       Object.assign(decided, { teacher_comment: essay.record.comment, teacher_scale: this.stated?.text });
       added.copy_of = this.copyOf(essay)?.name ?? null;
-      for (const [name, value] of Object.entries(decided)) added[name] = withDecisions ? (value ?? null) : null;
+      for (const [name, value] of Object.entries(decided)) {
+        delete added[name]; // So that these stand together, at the end.
+        added[name] = withDecisions ? (value ?? null) : null;
+      }
       return added;
     });
     return { columns: this.columns, rows: this.essays.map((essay) => essay.cells), scores };

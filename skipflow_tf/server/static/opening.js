@@ -85,11 +85,8 @@ async function takeFromSheet(marking, { scale, traits }) {
     if (decided.comment && record.comment.trim()) pairs.push([decided, record].map(({ comment }) => comment.trim()));
     return pairs.filter(([one, other]) => !isSame(one, other)).map((pair) => [name, ...pair.map(written)]);
   });
-  for (const stated of [scale, setup.scale].filter(Boolean).map((each) => new Scale(each))) {
-    if (marking.allows(stated)) continue;
-    const remedy = "To mark them afresh, drop the original files, after removing any marks that this browser has for them.";
-    throw new Error(`These essays were marked from ${stated}, but this scorer gives ${marking.modelScales()[0]}. ${remedy}`);
-  }
+  const remedy = "These essays were marked on that scale. To start afresh, remove their marks from this browser and drop the original files.";
+  for (const stated of [scale, setup.scale]) if (stated) marking.requireFit(new Scale(stated), { remedy });
   if (scale && setup.scale && scale.text !== setup.scale.text) differences.unshift(["The scale", scale.text, setup.scale.text]);
   const sheetWins = differences.length > 0 && (await askWhichIsLater(differences));
 
@@ -122,7 +119,7 @@ export function askForRubric(marking) {
     marked > 0 && quiet("Your marks are not converted. Any that the new scale lacks are offered again, and accepted predictions are taken back."),
   ];
   function use(scale) {
-    if (!marking.allows(scale)) throw new Error(`This scorer gives ${marking.modelScales()[0]}, so your scale must have those marks too.`);
+    marking.requireFit(scale);
     const names = traits.value.split(",").map((name) => name.trim().toLowerCase().replace(/\s+/g, "_"));
     marking.setUp({ scale, ...(marking.learns && { traits: [...new Set(names.filter(Boolean))] }) });
   }
