@@ -36,7 +36,7 @@ logger = logging.getLogger(__name__)
 CHECKS_FILE = f"{EXTRAS}/advisories.json"
 
 ADVISORIES = ("repeated_text", "copied_prompt", "off_topic", "gibberish")
-FLAG_RATE = 0.015  # The share of real essays that the advisories may flag between them.
+FLAG_RATE = 0.01  # The share of real essays that the advisories may flag between them.
 RULE_RATE = 0.002  # The share for each rule but off topic, which is hardest and gets the rest.
 PARTS = 5  # Each fifth of the training essays is measured by the other four.
 SAMPLE_ESSAYS = 2_000  # Of each set. More would take longer, and change little.

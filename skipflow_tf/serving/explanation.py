@@ -13,13 +13,14 @@ from skipflow_tf.backend import tf
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import column_name
-from skipflow_tf.models.kind import Engine
 from skipflow_tf.readers import CellValue
 from skipflow_tf.reporting.page import score_name
 from skipflow_tf.serving.advisories import PLAIN_WORDS
+from skipflow_tf.serving.annotation import LEFT_OUT, Annotation
 from skipflow_tf.serving.norms import MEASURES, Norms, measure
-from skipflow_tf.serving.scorer import SCORES, Scorer, as_texts
+from skipflow_tf.serving.scorer import SCORES, RunModel, Scorer, as_texts
 from skipflow_tf.text import graph_tokens
+from skipflow_tf.text.mending import recurring_words
 from skipflow_tf.text.sentences import sentences
 
 MOST_PASSAGES = 60  # Each costs a scoring of the essay, so a long one's sentences are grouped.
@@ -30,14 +31,16 @@ _MEANINGS = {
     "spelling": "Words that are not in an English word list.",
     "sentences": "How long the sentences are, and their commas.",
     "wording": "All the rest: which words and phrases are used, and in what order.",
-    "penalties": "Taken off for padding, repetition, or words and sentences out of order.",
+    "penalties": "Taken off for words out of order, or for repetition.",
 }
+_PENALTY_UNEXPLAINED = "Taken off by an older scorer, which takes a little from many good essays."
 
 
 @dataclasses.dataclass(frozen=True)
 class Passage:
     text: str
     effect: float  # The raw score, minus the raw score without this passage.
+    merit: float  # The part of that which is not due to its length.
     first_token: int
     tokens: int
 
@@ -46,39 +49,82 @@ def explain(scorer: Scorer, text: str, prompt: CellValue = None) -> dict[str, An
     """As strict JSON can hold it: `advisories`, and in `traits` an entry for each score.
 
     A scorer with a single score has one entry, whose `trait` is None. An essay with no score has
-    none. The `points` of an entry's `parts` add up to its `raw_score`.
+    none. The `points` of an entry's `parts` add up to its `raw_score`. `essay` has the pieces of
+    `annotation.annotated`, `left_out` says why any were not scored, and `misspelt` lists the words.
     """
     if scorer.prompt_column and prompt is None:
         raise SkipFlowError("There is a model for each prompt: give the essay's in `prompt`.")
-    (text,), traits = as_texts([text]), []
+    (text,), traits = as_texts([text]), list[dict[str, Any]]()
     (row,) = scorer.score([text], [prompt]).to_dict("records")
-    for route in scorer.routes_for(prompt):
+    raised, routes = list(filter(None, row["advisories"].split(";"))), scorer.routes_for(prompt)
+    essay = Annotation.by(routes[0].model() if routes else None, text)
+    for route in routes:
         if math.isnan(row[column_name(route.traits[0], "raw_score")]):
             continue
-        model = route.model()
-        essay = model.cleaned(text)
-        measures, passages = measure([essay]), passages_of(model.engine, essay)
+        model, measures = route.model(), measure([essay.answer], essay.task.words)
+        passages = passages_of(model, essay)
+        if not traits:
+            essay.number([each.text for each in passages[0]])
+            _point_out(raised, model, essay)
         for column, trait in enumerate(route.traits):
             names = (*SCORES, "penalty") if model.card.guarded else SCORES
             scored = {name: row[column_name(trait, name)] for name in names}
             scale, norms = model.card.traits[column].scale, model.norms[column]
             explained = _explain_score(scored, scale, norms, measures, passages[column])
+            if scored.get("penalty") and not {"word_order", "repeated_text"} & set(raised):
+                for part in explained["parts"][-1:]:
+                    part["meaning"] = _PENALTY_UNEXPLAINED
             traits.append({"trait": trait, **explained})
-    raised = filter(None, row["advisories"].split(";"))
-    return {"advisories": {name: PLAIN_WORDS[name] for name in raised}, "traits": traits}
+    pieces = essay.pieces()
+    return {
+        "advisories": {name: PLAIN_WORDS[name] for name in raised},
+        "traits": traits,
+        "essay": pieces,
+        "left_out": {kind: LEFT_OUT[kind] for piece in pieces if (kind := piece["left_out"])},
+        "misspelt": [found[0] for found in essay.misspellings],
+    }
 
 
-def passages_of(engine: Engine, text: str) -> list[list[Passage]]:
-    """For each trait, what each sentence does to the essay's score."""
-    parts = sentences(text)
+def passages_of(model: RunModel, essay: Annotation) -> list[list[Passage]]:
+    """For each trait, what each sentence of the answer does to its score."""
+    parts = sentences(essay.answer)
     size = math.ceil(len(parts) / MOST_PASSAGES)
     parts = ["".join(parts[start : start + size]) for start in range(0, len(parts), size)]
     without = ["".join(parts[:i] + parts[i + 1 :]) for i in range(len(parts))]
-    raw = engine.read([text, *without]).raw_score
+    raw = model.engine.read([essay.answer, *without]).raw_score
     effects = np.nan_to_num(raw[0] - raw[1:])  # NaN if nothing else is left.
     counts = list(map(len, tokens_of(parts)))
     starts = [0, *itertools.accumulate(counts[:-1])]
-    return [list(map(Passage, parts, own, starts, counts)) for own in effects.T.tolist()]
+
+    # Any sentence helps by being there, so each is set against as many of the essay's other words.
+    shares = np.array(counts) / max(sum(counts), 1)
+    merits = effects - np.outer(shares, effects.sum(axis=0))
+    ends, places = np.cumsum(list(map(len, parts))), [each.start() for each in essay.misspellings]
+    misspelt = np.bincount(np.searchsorted(ends, places, "right"), minlength=len(parts))
+    is_faulty = np.outer(misspelt > shares * len(places), list(map(_minds_errors, model.norms)))
+    merits = np.where(is_faulty, np.minimum(merits, 0), merits)
+    each_trait = zip(effects.T.tolist(), merits.T.tolist(), strict=True)
+    return [list(map(Passage, parts, *own, starts, counts)) for own in each_trait]
+
+
+def _minds_errors(norms: Norms | None) -> bool:
+    """Not on a scale that counts them."""
+    return norms is None or norms.weight_of("spelling") <= 0
+
+
+def _point_out(advisories: list[str], model: RunModel, essay: Annotation) -> None:
+    """Where passages overlap, those that cost points show."""
+    mended = " ".join(essay.words)
+    wanted = [name for name in ("filler", "word_order") if name in advisories]
+    if wanted and (found := model.engine.read([mended]).stretches) is not None:
+        stretches = dict(zip(("word_order", "filler"), found[0], strict=True))
+        parts = sentences(mended)
+        for name in wanted:
+            essay.flag_words(
+                name, range(*(len("".join(parts[:n]).split()) for n in stretches[name]))
+            )
+    if "repeated_text" in advisories:
+        essay.flag_words("repeated_text", recurring_words(essay.words))
 
 
 def tokens_of(texts: list[str]) -> list[list[str]]:

@@ -6,8 +6,13 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers import CellValue
+from skipflow_tf.models.card import column_name
+from skipflow_tf.readers import CellValue, cell_text
+from skipflow_tf.readers.sheet import ACCEPTED_SCORE, TEACHER_COMMENT, TEACHER_SCORE
 from skipflow_tf.reporting.page import write_page
 from skipflow_tf.serving.advisories import PLAIN_WORDS
 from skipflow_tf.serving.explanation import explain
@@ -28,16 +33,24 @@ class ExplanationPages:
         self.written: list[Path] = []
 
     def add(self, name: str, text: str, scored: dict[str, Any], prompt: CellValue = None) -> None:
-        """`scored` is the essay's row, whose advisories also cover its file and its batch."""
-        traits = explain(self._scorer, text, "" if prompt is None else prompt)["traits"]
+        """`scored` is the essay's row, with its file's and batch's advisories and any marks."""
+        found = explain(self._scorer, text, "" if prompt is None else prompt)
         raised = filter(None, scored["advisories"].split(";"))
+        scales = {
+            trait: card.scale
+            for route in self._scorer.routes_for(prompt)
+            for trait, card in zip(route.traits, route.card.traits, strict=True)
+        }
         self._waiting.append(
-            {
+            found
+            | {
                 "name": name,
-                "traits": traits,
+                "marks": [_mark(scored, trait, scale) for trait, scale in scales.items()],
+                "comment": cell_text(scored.get(TEACHER_COMMENT)),
+                "shades": _shades(found["traits"]),
                 "needs_review": scored["needs_review"],
                 "advisories": [PLAIN_WORDS.get(each, each) for each in raised],
-                "pairs": pairs_within(self._scorer, text, prompt) if traits else [],
+                "pairs": pairs_within(self._scorer, text, prompt) if found["traits"] else [],
             }
         )
         if len(self._waiting) == ESSAYS_A_PAGE:
@@ -60,6 +73,22 @@ class ExplanationPages:
             values = {"essays": self._waiting, "synthetic": self._scorer.synthetic}
             write_page(self.written[-1], "explanation.html", **values)
             self._waiting = []
+
+
+def _mark(scored: dict[str, Any], trait: str | None, scale: ScoreScale) -> dict[str, Any]:
+    """The one that counts: a person's, or one that they accepted, or else the scorer's."""
+    names = TEACHER_SCORE, ACCEPTED_SCORE, "label" if scale.labels else "score"
+    marks = [cell_text(scored.get(column_name(trait, name))).strip() for name in names]
+    mark = next(filter(None, marks), None)
+    out_of = "" if scale.labels else f" out of {scale.maximum:g}"
+    return {"trait": trait, "text": mark and mark + out_of, "is_decided": any(marks[:2])}
+
+
+def _shades(traits: list[dict[str, Any]]) -> list[float]:
+    """For each passage, from -1 to 1: its merit, over all the traits."""
+    merits = [np.array([passage["merit"] for passage in each["passages"]]) for each in traits]
+    shades = [own / (np.abs(own).max() or 1) for own in merits if len(own) == len(merits[0])]
+    return np.mean(shades, axis=0).tolist() if shades else []
 
 
 def pairs_within(scorer: Scorer, text: str, prompt: CellValue = None) -> list[dict]:

@@ -9,7 +9,7 @@ import dataclasses
 import functools
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,8 @@ from skipflow_tf.models.card import EXTRAS
 from skipflow_tf.models.kind import Engine
 from skipflow_tf.serving.wording import words_of
 from skipflow_tf.storage import files
-from skipflow_tf.text.english import PLAIN_WORD, listed_words
+from skipflow_tf.text.english import PLAIN_WORD, are_english, misspellings
+from skipflow_tf.text.mending import NO_TASK, mended, task_of
 from skipflow_tf.text.spelling import STOPS, visible
 
 _WINDOW = 50
@@ -32,15 +33,16 @@ _SENTENCE = re.compile(f"[^\\W_][^{re.escape(STOPS)}]*")
 class Measure(NamedTuple):
     quality: str
     label: str
+    sign: int  # Whether more of it is better, or worse, or either.
 
 
 MEASURES = (
-    Measure("length", "Words"),
-    Measure("vocabulary", f"Different words in every {_WINDOW}"),
-    Measure("vocabulary", "Long words in every 100"),
-    Measure("spelling", "Misspelt words in every 100"),
-    Measure("sentences", "Words in a sentence"),
-    Measure("sentences", "Commas in every 100 words"),
+    Measure("length", "Words", 1),
+    Measure("vocabulary", f"Different words in every {_WINDOW}", 1),
+    Measure("vocabulary", "Long words in every 100", 1),
+    Measure("spelling", "Misspelt words in every 100", -1),
+    Measure("sentences", "Words in a sentence", 0),
+    Measure("sentences", "Commas in every 100 words", 1),
 )
 
 _FEWEST_ESSAYS, _MOST_ESSAYS = 100, 1000
@@ -48,6 +50,7 @@ _FEWEST_A_BAND, _MOST_BANDS = 5, 7
 _PRIOR_ESSAYS = 30  # The weight of the belief that a rater gives the raw score, on average.
 _EDITED_ESSAYS = 20
 _QUALITY_OF_TERM = np.array(["length", *(each.quality for each in MEASURES)])
+_SIGN_OF_TERM = np.array([1, *(each.sign for each in MEASURES)])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,6 +86,9 @@ class Norms:
         parts = {name: points[:, name == _QUALITY_OF_TERM].sum(1) for name in self.qualities}
         return {**parts, "wording": raw - self.average - sum(parts.values())}
 
+    def weight_of(self, quality: str) -> float:
+        return float(np.sum(self.weights, where=quality == _QUALITY_OF_TERM))
+
     def with_bands(
         self, measures: np.ndarray, raw: np.ndarray, human: np.ndarray, scale: ScoreScale
     ) -> "Norms":
@@ -106,7 +112,11 @@ def fit_norms(
 ) -> list[Norms]:
     """For each trait: from the `raw` scores of the rows `held_out`, and `more` if those are few."""
     # Traits that have the same essays ask about the same texts.
-    read, measured, fitted = functools.cache(engine.read), functools.cache(measure), []
+    essays, task = (
+        (mended(dataset), task_of(dataset)) if engine.mends else (dataset.essays, NO_TASK)
+    )
+    measured = functools.cache(functools.partial(measure, also_right=task.words))
+    read, is_english, fitted = functools.cache(engine.read), are_english(essays.texts), []
     for column, (scale, human) in enumerate(zip(dataset.scales, dataset.scores.T, strict=True)):
         shuffle = np.random.default_rng(0).permutation
         kept = shuffle(np.flatnonzero(~np.isnan(raw[:, column] + human[held_out])))
@@ -114,13 +124,13 @@ def fit_norms(
         rater_line = _rater_line(human[rows], scores)
         added = shuffle(more[~np.isnan(human[more])])[: max(_FEWEST_ESSAYS - len(rows), 0)]
         if len(added):
-            found = read(tuple(dataset.essays.texts_at(added))).raw_score[:, column]
+            found = read(tuple(essays.texts_at(added))).raw_score[:, column]
             rows, scores = np.concatenate([rows, added]), np.concatenate([scores, found])
         kept = np.flatnonzero(~np.isnan(scores))[:_MOST_ESSAYS]
         rows, scores = rows[kept], scores[kept]
-        versions = _edited(texts := tuple(dataset.essays.texts_at(rows)))
+        versions = _edited(texts := tuple(essays.texts_at(rows)))
         edits = _moves(measured(versions), read(versions).raw_score[:, column])
-        norms = _regressed(measured(texts), scores, edits, rater_line)
+        norms = _regressed(measured(texts), scores, edits, rater_line, is_english)
         fitted.append(norms.with_bands(measured(texts), scores, human[rows], scale))
     return fitted
 
@@ -131,7 +141,9 @@ def norms_of_batch(engine: Engine, texts: list[str], scales: Sequence[ScoreScale
     measures, of_versions = measure(texts), measure(versions)
     scores = (engine.read(each).raw_score.T.astype(float) for each in (texts, versions))
     for scale, raw, edited in zip(scales, *scores, strict=True):
-        norms = _regressed(measures, raw, _moves(of_versions, edited), [1.0, 0.0])
+        norms = _regressed(
+            measures, raw, _moves(of_versions, edited), [1.0, 0.0], are_english(texts)
+        )
         fitted.append(norms.with_bands(measures, raw, raw, scale))
     return fitted
 
@@ -147,16 +159,16 @@ def read_norms(folder: Path, traits: int) -> list[Norms | None]:
     return [_read(path) if path.exists() else None for path in _files(folder, traits)]
 
 
-def measure(texts: Sequence[str]) -> np.ndarray:
+def measure(texts: Sequence[str], also_right: Collection[str] = ()) -> np.ndarray:
     """[essays, MEASURES], counted as a teacher could count them."""
-    return np.array([_measure(visible(text)) for text in texts], float).reshape(-1, len(MEASURES))
+    counts = [_measure(visible(text), also_right) for text in texts]
+    return np.array(counts, float).reshape(-1, len(MEASURES))
 
 
-def _measure(text: str) -> list[float]:
-    words, listed = words_of(text) or [""], listed_words()
+def _measure(text: str, also_right: Collection[str]) -> list[float]:
+    words, misspelt = words_of(text) or [""], misspellings(text, also_right)
     last = max(len(words) - _WINDOW, 0)
     windows = [words[start : start + _WINDOW] for start in (*range(0, last, _WINDOW), last)]
-    misspelt = [word for word in PLAIN_WORD.findall(text) if word not in listed]
     long_words = sum(len(word) >= _LONG_WORD for word in words)  # Misspelt or not.
     return [
         len(words),
@@ -196,11 +208,14 @@ def _read(path: Path) -> Norms:
 
 
 def _regressed(
-    measures: np.ndarray, raw: np.ndarray, edits: np.ndarray, rater_line: list[float]
+    measures: np.ndarray,
+    raw: np.ndarray,
+    edits: np.ndarray,
+    rater_line: list[float],
+    is_english: bool,
 ) -> Norms:
     qualities = list(dict.fromkeys(each.quality for each in MEASURES))
-    spelling = [each.quality for each in MEASURES].index("spelling")
-    if np.median(measures[:, spelling]) > 25:
+    if not is_english:
         qualities.remove("spelling")
     terms = _terms(measures)
     centres, deviations = terms.mean(axis=0), terms.std(axis=0)
@@ -211,10 +226,24 @@ def _regressed(
         [np.column_stack([terms - centres, raw - raw.mean()]), edits * np.sqrt(len(raw) / 2)]
     )
     z, y = rows[:, :-1] * scaling, rows[:, -1]
-    weights = scaling * np.linalg.solve(z.T @ z + np.eye(z.shape[1]), z.T @ y)  # Ridge.
+    # On some scales, such as a count of errors, the lower score is the better.
+    fits = (_ridge_with_signs(z, y, better * _SIGN_OF_TERM) for better in (1, -1))
+    weights = scaling * min(fits, key=lambda fit: np.sum((z @ fit - y) ** 2))
     arrays = measures.min(axis=0), measures.max(axis=0), centres, weights
     least, most, centres, weights = (array.tolist() for array in arrays)
     return Norms(rater_line, float(raw.mean()), least, most, centres, weights, qualities)
+
+
+def _ridge_with_signs(z: np.ndarray, y: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """Counts overlap, so a free fit may credit one with what it takes from another.
+
+    The richest vocabulary could then get the fewest points for it. Such a count is left out.
+    """
+    while True:
+        weights = np.linalg.solve(z.T @ z + np.eye(z.shape[1]), z.T @ y)
+        if (signs * weights).min() >= 0:
+            return weights
+        z = z * (np.arange(z.shape[1]) != np.argmin(signs * weights))
 
 
 def _terms(measures: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from skipflow_tf.storage.files import read_packaged, read_word_list
 
 # Not a name, a tag such as @CAPS1, or a part of a contraction: the word list cannot judge those.
 PLAIN_WORD = re.compile(r"(?<![\w@'’])[a-z]+(?![\w'’])")
+SINGULAR = ("^([a-z]{4,}[^fhosxyz])s$", r"\1")  # The lists lack the plurals of rare words.
 _LONGER_WORD = re.compile(r"(?<![\w@])[^\W\d_]{3,}")  # Many languages share the shorter ones.
 _FEWEST_WORDS, _COMMON_COUNT = 8, 10
 _SAMPLE_ESSAYS = 100
@@ -49,7 +50,8 @@ def frequencies() -> dict[str, float]:
 
 def misspellings(text: str, also_right: Collection[str] = ()) -> list[re.Match[str]]:
     right = frequencies()
-    return [m for m in PLAIN_WORD.finditer(text) if m[0] not in right and m[0] not in also_right]
+    unlisted = (m for m in PLAIN_WORD.finditer(text) if m[0] not in right)
+    return [m for m in unlisted if m[0] not in also_right and re.sub(*SINGULAR, m[0]) not in right]
 
 
 def is_another_language(text: str) -> bool:

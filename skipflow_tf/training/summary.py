@@ -30,7 +30,7 @@ from skipflow_tf.training.fold import card_of, essays_as_read, trait_cards
 from skipflow_tf.training.run import Run, versions
 
 SPREAD_SAMPLE = 1000  # Essays on which the usual disagreement between the folds is measured.
-SPREAD_PERCENTILE = 98
+SPREAD_PERCENTILE = 99.5
 ORIGINS = {"asap": "ASAP ", "sample": "SYNTHETIC sample ", "own": ""}
 
 

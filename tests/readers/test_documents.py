@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import advisories_of, open_table
-from skipflow_tf.readers.essay_text import essay_in, without_heading
+from skipflow_tf.readers.essay_text import essay_in
 
 SEEN = "The town should keep its library open."
 HIDDEN, LOST = ("hidden_text",), ("content_lost",)
@@ -188,4 +188,4 @@ def test_no_asap_essay_is_taken_to_have_a_heading_or_markup():
     for essay in essays:
         start = essay[:300]
         for text in (re.sub(r"(?<=[.,:!?]) +", "\n", start), textwrap.fill(start, 30)):
-            assert without_heading(text) == text
+            assert essay_in(text, rules=1) == text

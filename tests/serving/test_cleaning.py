@@ -12,6 +12,7 @@ PIECES = [
     *("Name:", "Student's name :", "Ana Diaz", "Class: 9B", "English 101", "Dear editor,"),
     *("2 March 2026", "Monday, March 2nd, 2026", "3/2/26", "They help us to learn.", "It rains"),
     *("<p>", "</P>", "<br />", "<img src=a>", "a<b", "&amp;", "&#39;", "[Type your essay here]"),
+    *("Word count: 412", "(9 words)", "Works Cited", "Sources", "We all like it a lot. " * 6),
     *("\n", "\n", "\r\n", "\n\n", " ", "  ", "\t", "\xa0", ", ", " - "),
 ]
 
@@ -27,7 +28,8 @@ def flags(sample_run):
 @settings(max_examples=25)
 @given(st.randoms(use_true_random=True))
 def test_whatever_cleaning_changes_is_flagged(flags, dice):
-    texts = ["".join(dice.choices(PIECES, k=dice.randint(1, 9))) + "\nYes." for _ in range(200)]
+    texts = ["".join(dice.choices(PIECES, k=dice.randint(1, 9))) for _ in range(200)]
+    texts += [f"{text}\nYes." for text in texts]
     changed = [text for text in texts if essay_in(text) != text]
     assert len(changed) > 20
     assert [text for text, flag in zip(changed, flags(changed), strict=True) if not flag] == []

@@ -136,7 +136,7 @@ def test_each_part_is_what_the_rule_gives_for_it(scorer):
 
 
 def test_an_edit_moves_the_part_that_it_belongs_to(scorer):
-    text = TEXTS[0]
+    text = next(text for text in TEXTS if not measure([text])[0, 3])  # It has no misspellings.
     before = points(scorer, text)
     for edited, part in [
         (text.replace(" the ", " hte ", 3), "spelling"),
@@ -195,11 +195,16 @@ def test_each_sheet_prints_alone(scorer, tmp_path):
     from experiments.report_picture import browser_page
 
     pages = ExplanationPages(scorer, tmp_path / "sheets")
-    for name, text in {"Ada": TEXTS[0], "Ben": "", "Cy": "Hi."}.items():
+    for name, text in {"Ada": " ".join(TEXTS[:12]), "Ben": "", "Cy": "Hi."}.items():
         pages.add(f"Pupil {name}", text, *scorer.score(text).to_dict("records"))
     pages.finish([])
     with browser_page() as page:
         page.goto(pages.written[0].as_uri())
         printed = [p.get_textpage().get_text_bounded() for p in pypdfium2.PdfDocument(page.pdf())]
-    assert [text.split(":")[0] for text in printed] == ["Pupil Ada", "Pupil Ben", "Pupil Cy"]
-    assert "Spelling" in printed[2] and "blue" in printed[2]
+    *first, second, third = (text.splitlines()[0] for text in printed)
+    assert len(first) > 1 and (set(first), second, third) == (
+        {"Pupil Ada"},
+        "Pupil Ben",
+        "Pupil Cy",
+    )
+    assert "Spelling" in printed[-1] and "blue" in printed[-1]

@@ -78,7 +78,8 @@ def _misspelt(text: tf.Tensor, task_words: tf.Tensor) -> tf.Tensor:
     words = tf.strings.split(tf.strings.regex_replace(text, r"[^\pL\pN_@'’ ]+", " "))
     spellings, which = tf.unique(words.flat_values)
     is_wrong = tf.strings.regex_full_match(spellings, "[a-z]+")
-    is_wrong &= tf.equal(shared_dictionary().lookup(spellings), _NO_WORD)
+    for form in (spellings, tf.strings.regex_replace(spellings, *english.SINGULAR)):
+        is_wrong &= tf.equal(shared_dictionary().lookup(form), _NO_WORD)
     is_wrong &= ~find(mending.hashed(spellings), task_words)[1]
     return row_sums(words.with_flat_values(tf.gather(tf.cast(is_wrong, tf.float32), which)))
 

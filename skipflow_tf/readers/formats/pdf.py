@@ -27,6 +27,7 @@ from skipflow_tf.storage.files import read_word_list
 
 MOST_PAGES = 100
 _PIXELS = 1200  # Along the longer side of a drawn page.
+_MARGIN_POINTS = 54
 _BREAK_HYPHEN = "\x02"  # What PDFium makes of a hyphen that ends a line.
 _TYPED_IN = {raw.FPDF_ANNOT_WIDGET: b"V", raw.FPDF_ANNOT_FREETEXT: b"Contents"}
 _PAGE_NUMBER = r"\W*(page\s*)?%d(\s*(of|/)\s*\d+)?\W*"
@@ -64,7 +65,7 @@ def read_pdf(path: Path, name: str) -> ReadText:
                     raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)  # They join its text.
                     page.close()
                     page, typed = document[number], typed + answers
-                pages.append(_lines(page, advisories))
+                pages.append(_lines(page, advisories, is_alone=len(document) == 1))
             is_xfa = document.get_formtype() == raw.FORMTYPE_XFA_FULL  # Only Adobe draws it.
     except pdfium.PdfiumError as error:
         cause = "has a password" if "password" in str(error) else "is damaged"
@@ -91,7 +92,7 @@ def _typed_in_boxes(page: pdfium.PdfPage) -> Iterator[str]:
         raw.FPDFPage_CloseAnnot(box)
 
 
-def _lines(page: pdfium.PdfPage, advisories: set[str]) -> list[_Line]:
+def _lines(page: pdfium.PdfPage, advisories: set[str], is_alone: bool) -> list[_Line]:
     text, turns = _upright(page)
     left, bottom, right, top = _turned(turns, *page.get_bbox())
     scale = _PIXELS / max(*page.get_size(), 1)
@@ -120,6 +121,14 @@ def _lines(page: pdfium.PdfPage, advisories: set[str]) -> list[_Line]:
     if covered > (0.5 if len(lines) > 2 else 0.1) or _has_other_writing(pixels, wordless):
         advisories.add("content_lost")
     page.close()
+    if is_alone and lines[1:]:  # No other page can show what is a header or a footer.
+        by_height = sorted(lines, key=lambda line: line[0].top)
+        for line, beside in (by_height[:2], by_height[:-3:-1]):
+            word, height = line[0], line[0].top - line[0].bottom
+            is_apart = abs(word.top - beside[0].top) > 2 * height
+            is_in_margin = min(top - word.bottom, word.top - bottom) < _MARGIN_POINTS
+            if is_in_margin and is_apart and not _text(line).endswith((".", "!", "?")):
+                lines.remove(line)
     return lines
 
 

@@ -83,6 +83,8 @@ SPELLINGS = [
     "Xqzt",
     "zorp",
     "dont",
+    "dirigible",
+    "s",
     "'",
     "’",
     " ",

@@ -1,0 +1,105 @@
+"""An essay as it was handed in, with what a scorer left out of it, counted in it and flagged."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from skipflow_tf.models.kind import MAX_CHARACTERS
+from skipflow_tf.readers.cells import as_written, text_in
+from skipflow_tf.readers.essay_text import TEXT_RULES, seen_in
+from skipflow_tf.readers.surroundings import answer_in, kind_of_ending
+from skipflow_tf.text import english, mending
+from skipflow_tf.text.spelling import visible
+
+if TYPE_CHECKING:
+    from skipflow_tf.serving.scorer import RunModel
+
+LEFT_OUT = {
+    "heading": "The heading was not scored.",
+    "references": "The references were not scored.",
+    "word_count": "The count of words or pages was not scored.",
+    "task": "The wording of the task was not scored.",
+    "repeat": "A passage that appears more than once was scored once.",
+}
+
+
+def annotated(model: "RunModel | None", text: str) -> list[dict[str, Any]]:
+    """Pieces that join to the visible text. It scores nothing, and can do without a model.
+
+    Each has its `text`, whether it is `misspelt`, and as `left_out` None or a key of LEFT_OUT.
+    `explain` also fills in the `advisory` that is about it, and the number of its `passage`.
+    """
+    return Annotation.by(model, text).pieces()
+
+
+class Annotation:
+    """Its arrays have a value for each character of the visible text."""
+
+    def __init__(self, text: str, rules: int, task: mending.Task | None, spelling: bool) -> None:
+        """`task` is None for a scorer that does not mend."""
+        text = text_in(as_written(text))
+        seen = seen_in(text, rules=rules) if rules else text
+        start, stop = answer_in(seen, rules) if rules else (0, len(seen))
+        heading, body, ending = map(visible, (seen[:start], seen[start:stop], seen[stop:]))
+        self._text, self.task = heading + body + ending, task or mending.NO_TASK
+        self._left_out, self._advisory, self._passage = np.full((3, len(self._text)), None)
+        self._left_out[: len(heading)] = "heading"
+        self._left_out[len(heading + body) :] = kind_of_ending(ending)
+
+        words = mending.spaced_words(body) if len(body) <= MAX_CHARACTERS else []
+        spans = _spans(words, self._text, len(heading))
+        dropped = {} if task is None else mending.left_out(words, task)
+        for row, kind in dropped.items():
+            self._left_out[slice(*spans[row])] = kind
+        # Those of the answer, and where each is.
+        self.words = [word for row, word in enumerate(words) if row not in dropped]
+        self._spans = [span for row, span in enumerate(spans) if row not in dropped]
+
+        self._kept = np.flatnonzero(~self._left_out.astype(bool))
+        self.answer = "".join([self._text[place] for place in self._kept])
+        is_counted = spelling and not english.is_another_language(self.answer)
+        self.misspellings = english.misspellings(self.answer, self.task.words) if is_counted else []
+
+    @classmethod
+    def by(cls, model: "RunModel | None", text: str) -> "Annotation":
+        if model is None:
+            return cls(text, TEXT_RULES, mending.NO_TASK, spelling=True)
+        spelling = all("spelling" in norms.qualities for norms in model.norms if norms)
+        return cls(text, model.card.text_rules, model.task if model.card.mends else None, spelling)
+
+    def number(self, passages: Sequence[str]) -> None:
+        """`passages` join to the answer."""
+        numbers = np.repeat(np.arange(len(passages)), list(map(len, passages)))
+        self._passage[self._kept] = numbers.tolist()
+
+    def flag_words(self, advisory: str, rows: Iterable[int]) -> None:
+        for row in rows:
+            self._advisory[slice(*self._spans[row])] = advisory
+
+    def pieces(self) -> list[dict[str, Any]]:
+        misspelt = np.zeros(len(self._text), bool)
+        for found in self.misspellings:
+            misspelt[self._kept[slice(*found.span())]] = True
+        fields = {
+            "left_out": self._left_out,
+            "misspelt": misspelt,
+            "advisory": self._advisory,
+            "passage": self._passage,
+        }
+        changes = np.flatnonzero(np.any([x[1:] != x[:-1] for x in fields.values()], axis=0)) + 1
+        return [
+            {"text": self._text[a:b]} | {name: x.item(a) for name, x in fields.items()}
+            for a, b in itertools.pairwise([0, *changes, len(self._text)])
+            if a < b
+        ]
+
+
+def _spans(words: Sequence[str], text: str, at: int) -> list[tuple[int, int]]:
+    """Where each word lies in the text from `at`, with the spaces that follow it."""
+    starts = []
+    for word in words:
+        starts.append(text.index(word, at))
+        at = starts[-1] + len(word)
+    return list(itertools.pairwise([*starts, at]))
