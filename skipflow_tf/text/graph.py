@@ -8,8 +8,11 @@ those here follows the number of values.
 import contextlib
 import functools
 import threading
-from collections.abc import Callable, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar, cast
+
+import numpy as np
 
 from skipflow_tf.backend import tf
 
@@ -107,3 +110,23 @@ def find(values: tf.Tensor, among: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 def lookup_table(entries: Mapping, default: int | str) -> tf.lookup.StaticHashTable:
     keys, values = tf.constant(list(entries)), tf.constant(list(entries.values()))
     return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)
+
+
+def word_table(
+    words: Sequence[str], values: np.ndarray, default: float
+) -> tf.lookup.StaticHashTable:
+    """A long list of `words`, best sorted, -> float32. A SavedModel holds it compressed."""
+    with tf.init_scope():  # It outlives the graph that first asks for it.
+        return tf.lookup.StaticHashTable(_CompressedEntries(words, values), default)
+
+
+class _CompressedEntries(tf.lookup.KeyValueTensorInitializer):
+    def __init__(self, words: Sequence[str], values: np.ndarray) -> None:
+        super().__init__(tf.constant([], tf.string), tf.constant([]))
+        parts = " ".join(words).encode(), values.astype("<f4").tobytes()
+        self._compressed = [zlib.compress(part, 4) for part in parts]
+
+    def initialize(self, table: tf.lookup.StaticHashTable) -> tf.Operation:
+        words, values = tf.unstack(tf.io.decode_compressed(self._compressed, "ZLIB"))
+        keys, values = tf.strings.split(words), tf.io.decode_raw(values, tf.float32)
+        return tf.lookup.KeyValueTensorInitializer(keys, values).initialize(table)

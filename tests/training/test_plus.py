@@ -15,12 +15,12 @@ from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import KINDS
 from skipflow_tf.models.network import fold as neural
-from skipflow_tf.models.network.engine import TEXT
 from skipflow_tf.models.plus.engine import Blend
 from skipflow_tf.models.plus.fold import extend
 from skipflow_tf.models.plus.ridge import USUAL_SHARE, fit_mix, network_share
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.text import edits
+from skipflow_tf.text.graph import TEXTS
 from skipflow_tf.training.fold import qwk_of
 from tests.graphs import repeats_in
 
@@ -116,7 +116,8 @@ def test_spacing_repeats_and_the_task_change_no_score(trained):
 
 
 def test_no_op_is_as_large_as_the_batch_times_its_longest_essay(trained):
-    assert repeats_in(tf.function(trained.engine._read_in_graph, [TEXT], autograph=False)) == []
+    read, arrays = trained.engine._read_in_graph, trained.engine._arrays
+    assert repeats_in(tf.function(lambda text: read(text, arrays), [TEXTS], autograph=False)) == []
 
 
 def test_a_few_one_word_answers_still_train():

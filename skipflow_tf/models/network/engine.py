@@ -4,10 +4,9 @@ import contextlib
 import copy
 import functools
 import hashlib
-import logging
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +18,9 @@ from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import BY_TRAIT, Card, Outputs, TraitCard
 from skipflow_tf.models.kind import MAX_CHARACTERS, Readings
+from skipflow_tf.models.network import saving
 from skipflow_tf.models.network.devices import ENCODER_WEIGHT, scoring_device
+from skipflow_tf.models.network.saving import Tensors
 from skipflow_tf.readers.essay_text import MAY_NEED_CLEANING
 from skipflow_tf.storage import scratch
 from skipflow_tf.text import graph_tokens
@@ -30,7 +31,6 @@ from skipflow_tf.text.graph_tokens import as_tensor
 if TYPE_CHECKING:  # It imports Keras, which neither `ridge` nor a `SavedEngine` needs.
     from skipflow_tf.models.network.network import Network
 
-TEXT = tf.TensorSpec([None], tf.string, name="text")
 ESSAYS_A_THREAD = 256
 MOST_THREADS = 4  # Each holds a batch in memory.
 
@@ -40,28 +40,30 @@ class GraphEngine:
 
     guarded = mends = False
     _has_encoder = False
+    _arrays: Tensors = {}  # What `_score` needs besides the networks.
+    _family: Hashable | None = None  # See `saving.save`.
 
     def __init__(self, networks: Sequence["Network"], scales: Sequence[ScoreScale]) -> None:
         self.networks, self._scales = networks, scales
 
     def read(self, texts: Sequence[str]) -> Readings:
         """Eagerly: the large parts are graphs already, and joining them would take seconds."""
-        return _call(self._read_in_graph, texts, self._has_encoder)
+        return _call(lambda text: self._read_in_graph(text, self._arrays), texts, self._has_encoder)
 
     def export(self, folder: Path, card: Card) -> None:
-        _export(self._read_in_graph, self._resources(), folder, card)
+        _export(self._read_in_graph, self._arrays, self._resources(), folder, card, self._family)
 
     def as_read(self, essay: str) -> str:
         """What its networks are given: `_answer`, outside the graph."""
         return essay
 
-    def _read_in_graph(self, text: tf.Tensor) -> Outputs:
+    def _read_in_graph(self, text: tf.Tensor, arrays: Tensors) -> Outputs:
         """string [batch] -> the fields of `Readings`"""
         text, left_out = self._answer(graph_tokens.visible(tf.where(_oversized(text), "", text)))
         tokens = graph_tokens.tokenize(text)
         has_words = tf.strings.regex_full_match(text, r"\C*?[\pL\pN]\C*")
-        scores, of_guards = self._score(text, tokens)
-        scores = tf.where(has_words[:, None], tf.stack(scores), np.nan)  # [members, batch, traits]
+        scores, of_guards = self._score(text, tokens, arrays)
+        scores = tf.where(has_words[:, None], scores, np.nan)
         readings = {
             "raw_score": tf.reduce_mean(scores, axis=0),
             "spread": tf.math.reduce_std(scores, axis=0),
@@ -76,11 +78,16 @@ class GraphEngine:
         """The text that is scored, and any readings of what was left out of it."""
         return text, {}
 
-    def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
-        """Each member's raw scores, [batch, traits]; and what any guards found."""
+    def _score(
+        self, text: tf.Tensor, tokens: tf.RaggedTensor, arrays: Tensors
+    ) -> tuple[tf.Tensor, Outputs]:
+        """The raw scores, [members, batch, traits]; and what any guards found."""
         (scale,) = self._scales
-        low, width = scale.minimum, scale.maximum - scale.minimum
-        return [low + width * network(tokens)[:, None] for network in self.networks], {}
+        return scale.minimum + (scale.maximum - scale.minimum) * self._of_networks(tokens), {}
+
+    def _of_networks(self, tokens: tf.RaggedTensor) -> tf.Tensor:
+        """[members, batch, 1]"""
+        return tf.stack([network(tokens) for network in self.networks])[..., None]
 
     def _resources(self) -> list:
         """What a SavedModel has to hold for `_read_in_graph` to run."""
@@ -96,7 +103,7 @@ class SavedEngine:
         self._column: int | None = None
         try:
             self._digest = _digest_of(folder)
-            with _no_absl_messages(), _at_a_plain_path(folder) as path, tf.device("CPU:0"):
+            with saving.no_absl_messages(), _at_a_plain_path(folder) as path, tf.device("CPU:0"):
                 self._module = tf.saved_model.load(path)
             self._serve = self._module.signatures["serving_default"]
         except Exception as error:  # TensorFlow and protobuf raise a dozen kinds.
@@ -114,7 +121,7 @@ class SavedEngine:
 
     def export(self, folder: Path, card: Card) -> None:
         if self._column is not None:  # It needs the signature of a single score.
-            _export(self._read_in_graph, [self._module], folder, card)
+            _export(lambda text, _: self._read_in_graph(text), {}, [self._module], folder, card)
             return
         with contextlib.suppress(FileNotFoundError):
             shutil.copytree(self.folder, folder, dirs_exist_ok=True)
@@ -143,26 +150,27 @@ class SavedEngine:
 
 
 def _export(
-    read: Callable[[tf.Tensor], Outputs], resources: list, folder: Path, card: Card
+    read: saving.Serve,
+    arrays: Tensors,
+    resources: list,
+    folder: Path,
+    card: Card,
+    family: Hashable | None = None,
 ) -> None:
-    def serve(text: tf.Tensor) -> Outputs:
-        judge = functools.partial(_judge, oversized=_oversized(text), card=card)
-        return card.signature(read(text), judge) | {"needs_cleaning": _needs_cleaning(text)}
+    def serve(text: tf.Tensor, arrays: Tensors) -> Outputs:
+        judge = functools.partial(_judge, oversized=_oversized(text), limits=arrays)
+        return card.signature(read(text, arrays), judge) | {"needs_cleaning": _needs_cleaning(text)}
 
-    module = tf.Module()
-    module.resources = resources
-    module.serve = tf.function(serve, [TEXT], autograph=False)
-    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-    try:
-        with _no_absl_messages():
-            tf.saved_model.save(module, str(folder), module.serve, options)
-    except tf.errors.OpError as error:  # As on a full disk.
-        raise OSError(error.message.strip().partition("\n")[0]) from error
+    limits = {"word_limits": tf.constant([card.fewest_words, card.most_words])}
+    for trait in card.traits:
+        limits[f"{trait.name}/margins"] = tf.constant(trait.margins or [trait.margin], tf.float64)
+    family = family and (family, *(trait.scale for trait in card.traits))
+    saving.save(folder, serve, {**arrays, **limits}, resources, family)
 
 
 def _digest_of(saved_model: Path) -> bytes:
     """The index holds a checksum of each variable, so the weights need not be read."""
-    parts = (saved_model / name for name in ("saved_model.pb", "variables/variables.index"))
+    parts = (saved_model / name for name in (saving.GRAPH_FILE, f"{saving.VARIABLES}.index"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, parts))).digest()
 
 
@@ -195,13 +203,15 @@ def _needs_cleaning(text: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_full_match(single_spaced, MAY_NEED_CLEANING)
 
 
-def _judge(readings: Outputs, trait: TraitCard, oversized: tf.Tensor, card: Card) -> Outputs:
+def _judge(readings: Outputs, trait: TraitCard, oversized: tf.Tensor, limits: Tensors) -> Outputs:
     """`judge` and `judge_length` of `serving.scorer`, in the graph."""
     scale, words = trait.scale, readings["words"]
+    fewest_words, most_words = tf.unstack(limits["word_limits"], 2)
     steps = (tf.cast(readings["raw_score"], tf.float64) - scale.minimum) / scale.step
-    nearest, margins = tf.round(steps), np.array(trait.margins or [trait.margin]) / scale.step
-    place = tf.round(tf.where(words > 0, nearest, 0) * ((len(margins) - 1) / (scale.size - 1)))
-    margin = tf.gather(margins, tf.clip_by_value(tf.cast(place, tf.int32), 0, len(margins) - 1))
+    nearest, margins = tf.round(steps), limits[f"{trait.name}/margins"] / scale.step
+    last = tf.cast(tf.size(margins) - 1, tf.float64)
+    place = tf.round(tf.where(words > 0, nearest, 0) * (last / (scale.size - 1)))
+    margin = tf.gather(margins, tf.cast(tf.clip_by_value(place, 0, last), tf.int32))
 
     def point(rank: tf.Tensor) -> tf.Tensor:
         score = scale.minimum + scale.step * tf.clip_by_value(rank, 0, scale.size - 1)
@@ -212,8 +222,8 @@ def _judge(readings: Outputs, trait: TraitCard, oversized: tf.Tensor, card: Card
         "low": point(tf.minimum(nearest, tf.math.ceil(steps - margin))),
         "high": point(tf.maximum(nearest, tf.floor(steps + margin))),
         "blank": tf.equal(words, 0) & ~oversized,
-        "too_short": (words > 0) & (words < card.fewest_words),
-        "too_long": oversized | (words > card.most_words),
+        "too_short": (words > 0) & (words < fewest_words),
+        "too_long": oversized | (words > most_words),
     }
 
 
@@ -225,14 +235,3 @@ def _at_a_plain_path(folder: Path) -> Iterator[str]:
         return
     with scratch.folder() as plain:
         yield str(shutil.copytree(folder, plain / "model"))
-
-
-@contextlib.contextmanager
-def _no_absl_messages() -> Iterator[None]:
-    """Saving and loading remark on gradients, which a scorer has no use for."""
-    logger = logging.getLogger("absl")
-    was_disabled, logger.disabled = logger.disabled, True
-    try:
-        yield
-    finally:
-        logger.disabled = was_disabled

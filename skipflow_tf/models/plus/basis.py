@@ -9,12 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from skipflow_tf.backend import tf
-from skipflow_tf.models.plus.features import (
-    BUCKETS,
-    ENGLISH_COLUMNS,
-    Counts,
-    Features,
-)
+from skipflow_tf.models.plus.features import BUCKETS, ENGLISH_COLUMNS, Counts, Features, dot
 
 SPARSE, DENSE = ("words", "characters"), ("size", "style", "usage", "encoded")
 ROWS_AT_ONCE = 1000
@@ -24,25 +19,19 @@ GAMMA = 0.1
 MOST_DEVIATIONS = 4.0  # An essay far from all the others is not extrapolated to.
 
 
-class Arrays(tf.Module):
-    """Named float32 arrays. As variables, they are saved once and not copied into each graph."""
+class Arrays(dict[str, tf.Tensor]):
+    """Named float32 tensors."""
 
     def __init__(self, values: Mapping[str, ArrayLike]) -> None:
-        super().__init__()
         with tf.device("CPU"):
-            self._held = {
-                name: tf.Variable(np.asarray(value, np.float32), trainable=False)
-                for name, value in values.items()
-            }
-
-    def __getitem__(self, name: str) -> tf.Variable:
-        return self._held[name]
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._held
+            super().__init__({name: _as_float(value) for name, value in values.items()})
 
     def numpy(self) -> dict[str, np.ndarray]:
-        return {name: variable.numpy() for name, variable in self._held.items()}
+        return {name: tensor.numpy() for name, tensor in self.items()}
+
+
+def _as_float(value: ArrayLike) -> tf.Tensor:
+    return value if tf.is_tensor(value) else tf.constant(np.asarray(value, np.float32))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -172,40 +161,60 @@ class Basis(Arrays):
         return dense | {name: TfIdf(table, name, self[f"{name}_idf"].numpy()) for name in SPARSE}
 
     def _standardised(self, features: Features, name: str) -> tf.Tensor:
-        z = tf.subtract(getattr(features, name), self[f"{name}_mean"]) * self[f"{name}_scale"]
-        return tf.clip_by_value(z, -MOST_DEVIATIONS, MOST_DEVIATIONS) / z.shape[1] ** 0.5
+        values = getattr(features, name)
+        z = tf.subtract(values, self[f"{name}_mean"]) * self[f"{name}_scale"]
+        return tf.clip_by_value(z, -MOST_DEVIATIONS, MOST_DEVIATIONS) / values.shape[1] ** 0.5
 
     def _surface(self, features: Features) -> tf.Tensor:
-        return tf.concat([self._standardised(features, name) for name in ("size", "style")], 1)
+        return tf.concat([self._standardised(features, name) for name in ("size", "style")], -1)
 
 
 def _closeness(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
-    """exp(−γ ‖a − b‖²): [n, features], [m, features] -> [n, m]"""
-    return tf.exp(-GAMMA * tf.reduce_sum(tf.math.squared_difference(a[:, None], b[None]), 2))
+    """exp(−γ ‖a − b‖²): [..., n, features], [..., m, features] -> [..., n, m]"""
+    squares = tf.reduce_sum(a * a, -1, True) + tf.expand_dims(tf.reduce_sum(b * b, -1), -2)
+    return tf.exp(GAMMA * (2 * tf.matmul(a, b, transpose_b=True) - squares))
 
 
-class NgramWeights(Arrays):
-    """Several folds' weights in one table, so that an essay's n-grams are looked up once.
+class SideBySide(Basis):
+    """Several folds' bases and weights, with an axis for folds, so that one pass scores them all.
 
     With v = 1 + log(count), a fold's score on a tf-idf block is Σ v idf w / √(Σ v² idf²). So each
-    block takes two products with the counts, however many folds there are.
+    such block takes two products with the counts, however many folds there are.
     """
 
     @classmethod
-    def side_by_side(cls, bases: Sequence[Basis], weights: Sequence[Arrays]) -> "NgramWeights":
-        arrays: dict[str, np.ndarray] = {}
-        for name in SPARSE:
-            idf = np.stack([basis[f"{name}_idf"] for basis in bases], 1)  # [BUCKETS, folds]
-            stacked = np.stack([each[name] for each in weights], 1)  # [BUCKETS, folds, traits]
-            arrays |= {name: (stacked.T * idf.T).T, f"{name}_squared_idf": idf**2}
-        return cls(arrays)
+    def of(cls, bases: Sequence[Basis], weights: Sequence[Arrays]) -> Self:
+        """Each of `weights` is [columns, traits] for a block, or else [traits]."""
+        landmarks = max(len(basis["landmarks"]) for basis in bases)
+        folds = [_folded(*each, landmarks) for each in zip(bases, weights, strict=True)]
+        # The folds come first, but for the n-grams, whose weights are looked up together.
+        axes = {name: int(name.startswith(SPARSE)) for name in folds[0]}
+        return cls({name: np.stack([own[name] for own in folds], axes[name]) for name in axes})
 
     def scores(self, features: Features) -> tf.Tensor:
-        """[batch, folds, traits]"""
-        return sum(self._on_block(name, getattr(features, name)) for name in SPARSE)
+        """[folds, batch, traits]"""
+        on_ngrams = tf.add_n([self._on_ngrams(name, getattr(features, name)) for name in SPARSE])
+        score = self["intercept"] + tf.transpose(on_ngrams, [1, 0, 2])
+        score += _closeness(self._surface(features), self["landmarks"]) @ self["surface"]
+        for name in filter(self.__contains__, DENSE):
+            score += self._standardised(features, name) @ self[name]
+        return score
 
-    def _on_block(self, name: str, block: Counts) -> tf.Tensor:
-        v = 1 + tf.math.log(block.counts)
-        sums = block._replace(counts=v).dot(self[name])
-        norms = tf.sqrt(block._replace(counts=v * v).dot(self[f"{name}_squared_idf"]))
-        return tf.math.divide_no_nan(sums, norms[..., None])
+    def _on_ngrams(self, name: str, block: Counts) -> tf.Tensor:
+        """[batch, folds, traits]"""
+        matrix, v = block.matrix(), 1 + tf.math.log(block.counts)
+        sums = dot(matrix.with_values(v), self[name])
+        squares = dot(matrix.with_values(v * v), self[f"{name}_squared_idf"])
+        return tf.math.divide_no_nan(sums, tf.sqrt(squares))
+
+
+def _folded(basis: Basis, weights: Arrays, landmarks: int) -> dict[str, np.ndarray]:
+    """A fold's arrays, with the idf and the whitening taken into the weights."""
+    own = basis.numpy() | weights.numpy()
+    for name in SPARSE:
+        idf = own.pop(f"{name}_idf")[:, None]
+        own[name], own[f"{name}_squared_idf"] = own[name] * idf, idf**2
+    own["surface"] = own.pop("whitening").astype(float) @ own["surface"]
+    for name in ("landmarks", "surface"):  # A fold with few essays has fewer landmarks.
+        own[name] = np.pad(own[name], [(0, landmarks - len(own[name])), (0, 0)])
+    return {name: np.atleast_2d(array) for name, array in own.items()}

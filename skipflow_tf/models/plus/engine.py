@@ -5,7 +5,7 @@ import dataclasses
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,13 +16,10 @@ from skipflow_tf.models.card import Card, Outputs
 from skipflow_tf.models.encoder.cache import load_encoder, through_cache
 from skipflow_tf.models.encoder.transformer import Encoder
 from skipflow_tf.models.network.engine import GraphEngine
+from skipflow_tf.models.network.saving import Tensors
 from skipflow_tf.models.plus import mending, reading
-from skipflow_tf.models.plus.basis import Arrays, Basis, NgramWeights
-from skipflow_tf.models.plus.features import (
-    BUCKETS,
-    Features,
-    shared_lexicon,
-)
+from skipflow_tf.models.plus.basis import Arrays, Basis, SideBySide
+from skipflow_tf.models.plus.features import Features, shared_lexicon
 from skipflow_tf.models.plus.guards import Guards
 from skipflow_tf.models.plus.usage import error_rate, shared_dictionary
 from skipflow_tf.settings.config import NO_ENCODER, Config
@@ -51,9 +48,11 @@ class PlusEngine(GraphEngine):
         if encoder is not None:
             self._has_encoder = True
             self._encode: Callable = traced_once(TEXTS)(lambda text: through_cache(encoder, text))
-        bases, weights = [each.basis for each in members], [each.weights for each in members]
-        self._ngrams = NgramWeights.side_by_side(bases, weights)
-        self._guards = self._join_guards(members)
+        elif not self.networks:
+            self._family = members[0].task
+        weights = [Arrays({**each.weights, **each.lines(scales)}) for each in members]
+        self._arrays = SideBySide.of([each.basis for each in members], weights)
+        self._arrays |= self._join_guards(members)
 
     def export(self, folder: Path, card: Card) -> None:
         exported = copy.copy(self)
@@ -64,33 +63,47 @@ class PlusEngine(GraphEngine):
     def as_read(self, essay: str) -> str:
         return mend(essay, self._members[0].task)
 
-    def _join_guards(self, members: Sequence["Blend"]) -> Any:
+    def _join_guards(self, members: Sequence["Blend"]) -> Arrays:
         return Guards.mean_of([member.guards for member in members])
 
     def _answer(self, text: tf.Tensor) -> tuple[tf.Tensor, Outputs]:
         text, task_words = mending.mend(text, self._task)
         return text, {"task_words": task_words}
 
-    def _score(self, text: tf.Tensor, tokens: tf.RaggedTensor) -> tuple[list[tf.Tensor], Outputs]:
+    def _score(
+        self, text: tf.Tensor, tokens: tf.RaggedTensor, arrays: Tensors
+    ) -> tuple[tf.Tensor, Outputs]:
         features, structure = reading.read(text, tokens, self._task)
-        features = self._with_encoded(features, text)
-        on_ngrams, found = self._ngrams.scores(features), self._guards.inspect(structure)
-        scored = [
-            member.points(tokens, features, on_ngrams[:, place], found["penalty"], self._scales)
-            for place, member in enumerate(self._members)
-        ]
-        scores, taken = map(list, zip(*scored, strict=True))
-        return scores, found | {"penalty": tf.reduce_mean(taken, axis=0)}
+        found = Guards(arrays).inspect(structure)
+        unguarded = self._unguarded(text, tokens, features, arrays)
+        scores, taken = self._points(unguarded, found["penalty"], arrays)
+        return scores, found | {"penalty": taken}
 
-    def _with_encoded(self, features: Features, text: tf.Tensor) -> Features:
-        return features if self._encoder is None else features._replace(encoded=self._encode(text))
+    def _unguarded(
+        self, text: tf.Tensor, tokens: tf.RaggedTensor, features: Features, arrays: Tensors
+    ) -> tf.Tensor:
+        """[folds, batch, traits], in [0, 1]"""
+        if self._encoder is not None:
+            features = features._replace(encoded=self._encode(text))
+        score = SideBySide(arrays).scores(features)
+        if self.networks:
+            score += arrays["network"] * self._of_networks(tokens)
+        # Capped first, so that an essay from beyond the top of the scale pays too.
+        score = tf.minimum(score, 1.0)
+        if "errors" in arrays:
+            score += error_rate(features.usage)[:, None] * arrays["errors"]
+        return tf.maximum(score, 0.0)
+
+    def _points(
+        self, unguarded: tf.Tensor, penalty: tf.Tensor, arrays: Tensors
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The folds' raw scores, and the mean of what `penalty` took off them."""
+        width = tf.ensure_shape(arrays["width"], [None, 1, len(self._scales)])
+        taken = tf.minimum(penalty[..., None] * arrays["severity"], unguarded)
+        return (unguarded - taken) * width + arrays["lowest"], tf.reduce_mean(taken * abs(width), 0)
 
     def _resources(self) -> list:
-        """The members' weights on n-grams are saved once, side by side."""
-        parts = [part for member in self._members for part in member.parts().values()]
-        own = [each for part in parts for each in part.variables if each.shape[:1] != [BUCKETS]]
-        shared = self._ngrams, self._guards, shared_lexicon(), shared_dictionary(), self._encoder
-        return [*super()._resources(), own, *shared]
+        return [*super()._resources(), shared_lexicon(), shared_dictionary(), self._encoder]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -108,34 +121,11 @@ class Blend:
     encoder: "UsedEncoder | None" = None
     mends: bool = True  # Whether it was fitted to mended text. Only a retired one may not be.
 
-    def points(
-        self,
-        tokens: tf.RaggedTensor,
-        features: Features,
-        on_ngrams: tf.Tensor,
-        penalty: tf.Tensor,
-        scales: Sequence[ScoreScale],
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The raw scores and what `penalty` took off them. `on_ngrams` is the n-grams' part."""
-        score = tf.convert_to_tensor(self.weights["intercept"])
-        if self.network:
-            score += self.weights["network"] * self.network(tokens)[:, None]
-        score += on_ngrams
-        for name, block in self.basis.dense_blocks(features).items():
-            score += tf.reduce_sum(block[..., None] * self.weights[name], 1)
-        charged = 0.0
-        if "errors" in self.weights:
-            charged = error_rate(features.usage)[:, None] * self.weights["errors"]
-        # Capped first, so that an essay from beyond the top of the scale pays too.
-        score = tf.maximum(tf.minimum(score, 1.0) + charged, 0.0)
-        taken = tf.minimum(penalty[:, None] * self.weights["severity"], score)
-        lowest, width = self.lines(scales).astype(np.float32)
-        return (score - taken) * width + lowest, taken * abs(width)
-
-    def lines(self, scales: Sequence[ScoreScale]) -> np.ndarray:
-        """[2, traits]: the point that 0 stands for, and how far from it 1 is."""
+    def lines(self, scales: Sequence[ScoreScale]) -> dict[str, np.ndarray]:
+        """For each trait: the point that 0 stands for, and how far from it 1 is."""
         low, high = np.transpose([(scale.minimum, scale.maximum) for scale in scales])
-        return np.where(self.turned, [high, low - high], [low, high - low])
+        lowest, width = np.where(self.turned, [high, low - high], [low, high - low])
+        return {"lowest": lowest, "width": width}
 
     def parts(self) -> dict[str, Arrays]:
         return {"basis": self.basis, "blend": self.weights, "guards": self.guards}

@@ -23,6 +23,7 @@ from skipflow_tf.text.graph import (
     row_maxima,
     row_sums,
     traced_once,
+    word_table,
 )
 from skipflow_tf.text.graph_tokens import as_tensor, tokenize
 from skipflow_tf.text.sentences import lengths_of, split_sentences
@@ -85,20 +86,19 @@ class Counts(NamedTuple):
         """[entries, ...] -> [height, ...]"""
         return tf.math.unsorted_segment_sum(values, self.rows, self.height)
 
-    def dot(self, weights: tf.Tensor) -> tf.Tensor:
-        """[BUCKETS, ...] -> [height, ...]"""
-        where, shape = tf.stack([self.rows, self.buckets], 1), tf.stack([self.height, BUCKETS])
-        products = tf.raw_ops.SparseTensorDenseMatMul(
-            a_indices=where,
-            a_values=self.counts,
-            a_shape=shape,
-            b=tf.reshape(weights, [BUCKETS, -1]),
-        )
-        return tf.reshape(products, [-1, *weights.shape[1:]])
+    def matrix(self) -> tf.SparseTensor:
+        where = tf.stack([self.rows, self.buckets], 1)
+        return tf.SparseTensor(where, self.counts, tf.stack([self.height, BUCKETS]))
 
     def to_scipy(self) -> sparse.csr_array:
         where = (np.asarray(self.rows, np.int32), np.asarray(self.buckets, np.int32))
         return sparse.csr_array((np.asarray(self.counts), where), (int(self.height), BUCKETS))
+
+
+def dot(matrix: tf.SparseTensor, weights: tf.Tensor) -> tf.Tensor:
+    """[height, BUCKETS], [BUCKETS, ...] -> [height, ...]"""
+    products = tf.sparse.sparse_dense_matmul(matrix, tf.reshape(weights, [BUCKETS, -1]))
+    return tf.reshape(products, tf.concat([[-1], tf.shape(weights)[1:]], 0))
 
 
 class Features(NamedTuple):
@@ -155,10 +155,7 @@ def character_ngrams(tokens: tf.RaggedTensor) -> Counts:
 def shared_lexicon() -> tf.lookup.StaticHashTable:
     """A word -> log(1 + its count in general English), or a negative number if it is unlisted."""
     counts, words = english.word_counts(), sorted(english.listed_words())
-    commonness = np.log1p([counts.get(word, 0) for word in words]).astype(np.float32)
-    with tf.init_scope():  # It outlives the graph that first asks for it.
-        entries = tf.lookup.KeyValueTensorInitializer(words, commonness)
-        return tf.lookup.StaticHashTable(entries, _UNLISTED)
+    return word_table(words, np.log1p([counts.get(word, 0) for word in words]), _UNLISTED)
 
 
 def _surface_features(

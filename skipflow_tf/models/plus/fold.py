@@ -103,7 +103,7 @@ def extend(
     penalty = guards.inspect(structure.at(fold.dev))["penalty"].numpy()[:, None] * targets.severity
     fractions = np.minimum(stack.scores(on_dev, ridge.held_out[dev]), 1) - penalty
     fractions += errors[dev, None] * stack.errors
-    lowest, width = blend.lines(dataset.scales)
+    lowest, width = blend.lines(dataset.scales).values()
     dev_scores = lowest + width * np.maximum(fractions, 0)
     parameters = int(sum(map(np.count_nonzero, weights.values())))
     if network is None:

@@ -30,7 +30,7 @@ MOST_TOKENS = 1_000_000  # Of training essays. More would change little.
 
 _PAIR_BUCKETS = 262_139  # The largest prime below BUCKETS.
 _ROWS = tf.RaggedTensorSpec([None, None], tf.int64)
-_TABLE, _EACH = tf.TensorSpec([BUCKETS]), tf.TensorSpec([None])
+_EACH = tf.TensorSpec([None])
 
 
 class Structure(NamedTuple):
@@ -100,7 +100,7 @@ class Guards(Arrays):
         shuffled, out_of_order = _shuffled(hashes, lengths, self["shuffled_odds"])
         odds = tf.gather(self["padding_odds"], hashes.values % BUCKETS)
         padded, padded_stretch = _padded(hashes, odds, is_word.values, lengths)
-        thresholds, slopes, limits = tf.unstack(self["ramps"])
+        thresholds, slopes, limits = tf.unstack(self["ramps"], len(Ramp._fields))
         excess = tf.nn.relu(tf.stack([shuffled, padded, repeated], 1) - thresholds)
         return dict(zip(GUARDS, tf.unstack(excess > 0, len(GUARDS), 1), strict=True)) | {
             "penalty": tf.reduce_sum(tf.minimum(excess * slopes, limits), 1),
@@ -108,7 +108,7 @@ class Guards(Arrays):
         }
 
 
-@traced_once(_ROWS, _ROWS, _TABLE)
+@traced_once(_ROWS, _ROWS, _EACH)
 def _shuffled(
     hashes: tf.RaggedTensor, sentence_lengths: tf.RaggedTensor, table: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:

@@ -8,7 +8,16 @@ import numpy as np
 from skipflow_tf.backend import tf
 from skipflow_tf.models.plus import mending
 from skipflow_tf.text import english
-from skipflow_tf.text.graph import HASHES, TEXTS, TOKENS, find, row_ids, row_sums, traced_once
+from skipflow_tf.text.graph import (
+    HASHES,
+    TEXTS,
+    TOKENS,
+    find,
+    row_ids,
+    row_sums,
+    traced_once,
+    word_table,
+)
 from skipflow_tf.text.graph_tokens import as_tensor
 
 # These three were chosen on the dev essays of ASAP's fold 0.
@@ -66,11 +75,9 @@ def pair_hashes(hashes: tf.RaggedTensor) -> tf.Tensor:
 @functools.cache
 def shared_dictionary() -> tf.lookup.StaticHashTable:
     """A word -> the logarithm of its share of general English."""
-    shares = english.frequencies()
-    logarithms = np.log(np.fromiter(shares.values(), np.float32) + _RAREST)
-    with tf.init_scope():  # It outlives the graph that first asks for it.
-        entries = tf.lookup.KeyValueTensorInitializer(list(shares), logarithms)
-        return tf.lookup.StaticHashTable(entries, _NO_WORD)
+    words = sorted(shares := english.frequencies())
+    logarithms = np.log(np.fromiter(map(shares.get, words), np.float32) + _RAREST)
+    return word_table(words, logarithms, _NO_WORD)
 
 
 def _misspelt(text: tf.Tensor, task_words: tf.Tensor) -> tf.Tensor:

@@ -6,7 +6,7 @@ import pytest
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.models.plus import basis as table
 from skipflow_tf.models.plus import reading
-from skipflow_tf.models.plus.basis import Arrays, Basis, NgramWeights
+from skipflow_tf.models.plus.basis import Arrays, Basis, SideBySide
 from skipflow_tf.models.plus.features import BUCKETS, read_features
 from skipflow_tf.text.mending import NO_TASK
 
@@ -25,14 +25,16 @@ def tf_idf(basis, batch, name):
 
 
 @pytest.mark.parametrize("traits", [1, 3])
-def test_each_fold_gets_its_own_score_on_ngrams(traits):
-    bases = [Basis.fit(read_table(some)) for some in (TEXTS[3:8], TEXTS[6:])]
-    weights = [Arrays({n: RNG.normal(size=(BUCKETS, traits)) for n in table.SPARSE}) for _ in bases]
-    batch = read_features(TEXTS)
-    found = NgramWeights.side_by_side(bases, weights).scores(batch)
-    for fold, (basis, own) in enumerate(zip(bases, weights, strict=True)):
-        plain = sum(tf_idf(basis, batch, name) @ own[name].numpy() for name in table.SPARSE)
-        np.testing.assert_allclose(found[:, fold], plain, atol=1e-5)
+def test_each_fold_gets_its_own_score(traits):
+    bases = [Basis.fit(read_table(some)) for some in (TEXTS[3:8], TEXTS[6:])]  # 5 and 6 landmarks.
+    batch = read_features(TEXTS)._replace(usage=read_table(TEXTS).dense().usage)
+    weights, plain = [], []
+    for basis in bases:
+        blocks = basis.dense_blocks(batch) | {n: tf_idf(basis, batch, n) for n in table.SPARSE}
+        own = {name: RNG.normal(size=(x.shape[1], traits)) for name, x in blocks.items()}
+        weights.append(Arrays(own | {"intercept": (intercept := RNG.normal(size=traits))}))
+        plain.append(intercept + sum(np.array(blocks[name]) @ own[name] for name in own))
+    np.testing.assert_allclose(SideBySide.of(bases, weights).scores(batch), plain, atol=1e-4)
 
 
 def test_a_view_of_the_table_has_the_graphs_blocks(monkeypatch):
