@@ -70,6 +70,11 @@ def create_app(
         """What one essay's score rests on, for each trait."""
         return StrictJson(await service.explain(body))
 
+    @app.post("/annotate")
+    async def annotate(body: messages.OneOfEssays) -> Response:
+        """What is left out of one essay, and its misspellings. It needs no score."""
+        return StrictJson(await service.annotate(body))
+
     @app.post("/read")
     async def read(
         files: list[UploadFile],

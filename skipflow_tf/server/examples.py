@@ -32,6 +32,7 @@ def add_examples(schema: dict[str, Any], service: Service, model_name: str) -> N
         "scores": [{"teacher_score": 4}],
     }
     examples = dict.fromkeys(("/score", "/explain", *_FOR_A_CLASS), body) | {
+        "/annotate": essays,
         "/scale": {"scale": "A-F"},
         "/sheet": sheet,
         "/gradebook": sheet | {"scale": "1 to 6"},

@@ -29,6 +29,7 @@ from skipflow_tf.data.marks import open_class, stated_scale
 from skipflow_tf.errors import Question, SkipFlowError
 from skipflow_tf.readers import CellValue, Row, Table, advisories_of, cell_text, parse_number
 from skipflow_tf.readers.cells import as_written, is_missing, plain_cell, text_in
+from skipflow_tf.readers.essay_text import seen_in
 from skipflow_tf.readers.sheet import ACCEPTED_SCORE, TEACHER_COMMENT, TEACHER_SCORE, is_decision
 from skipflow_tf.readers.submissions import letters
 from skipflow_tf.readers.table import quietly
@@ -102,13 +103,14 @@ def _class_of(table: Table, text_column: str, prompt_column: str | None) -> dict
     essays = []
     for place, (_, cells) in enumerate(table):
         written = text_in(as_written(cells[text_column]))  # Each scorer cleans it by its own rules.
+        shown = seen_in(str(written))
         essays.append(
             {
                 "name": names[place],
                 "keys": [key for key in keys[place] if holders[key] == 1],
                 "shared_keys": [key for key in keys[place] if holders[key] > 1],
                 "text": written,
-                **({"shown": texts[place]} if texts[place] != written else {}),
+                **({"shown": shown} if shown != written else {}),
                 "reading": ";".join(advisories_of(written)),
                 "prompt": cell_text(cells[prompt_column]).strip() if prompt_column else None,
                 "group": groups.get(files[place] or "", place),

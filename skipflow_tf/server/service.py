@@ -28,6 +28,7 @@ from skipflow_tf.server.messages import Essays, OneOfEssays, records
 from skipflow_tf.server.settings import Limits
 from skipflow_tf.serving.across import AcrossScorer
 from skipflow_tf.serving.advisories import PLAIN_WORDS
+from skipflow_tf.serving.annotation import LEFT_OUT, annotated
 from skipflow_tf.serving.decisions import as_copy
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.storage import scratch
@@ -117,11 +118,23 @@ class Service:
         return {"scores": scores, "notices": notices} if notices else {"scores": scores}
 
     async def explain(self, body: OneOfEssays) -> dict[str, Any]:
+        essay = self._chosen(body)
+        scorer, _ = await self._scorer_for(body)
+        return await self._aside(lambda: _explain(scorer, essay))
+
+    async def annotate(self, body: OneOfEssays) -> dict[str, Any]:
+        essay = self._chosen(body)
+        routes = self.scorer.routes_for(essay.prompt) if isinstance(self.scorer, Scorer) else []
+        model = routes[0].model() if routes else None
+        pieces = await asyncio.to_thread(annotated, model, essay.text)
+        kinds = (piece["left_out"] for piece in pieces)
+        return {"essay": pieces, "left_out": {kind: LEFT_OUT[kind] for kind in kinds if kind}}
+
+    def _chosen(self, body: OneOfEssays) -> Essay:
         self.check(essays := body.essays())
         if body.row >= len(essays):
             raise SkipFlowError(f"row: there is no essay at position {body.row}.")
-        scorer, _ = await self._scorer_for(body)
-        return await self._aside(lambda: _explain(scorer, essays[body.row]))
+        return essays[body.row]
 
     async def mark(self, body: Essays, reply: Callable[["Marking"], Result]) -> Result:
         ranked = await self._ranked(body)

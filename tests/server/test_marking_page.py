@@ -51,7 +51,7 @@ def test_the_whole_round(visit, tmp_path):
         expect(teacher.page.locator("#progress h2")).to_have_text("8 of 43 essays marked")
         marked = first + teacher.mark_offered(MARKS, 6)
         teacher.mark(late[0], 0)
-        teacher.add({"essays.zip": moodle_download(ESSAYS | {absent: ""})["essays.zip"]})
+        teacher.add(moodle_download(ESSAYS | {absent: ""}))
         news = f"2 new essays. These have changed, so please mark them again: {late[0]}."
         expect(teacher.page.locator("#news")).to_contain_text(news)
         teacher.mark(absent, 0)

@@ -53,7 +53,7 @@ def test_a_teacher_reviews_a_class_by_keyboard_on_a_phone(visit, url, scorer, te
     teacher.press("Di")
     teacher.press("Accept the prediction")
     page.get_by_text("What the prediction rests on").press("Enter")
-    page.get_by_text("Sentence by sentence").scroll_into_view_if_needed()
+    page.get_by_text("not a judgement of the ideas").scroll_into_view_if_needed()
     expect(page.locator("#essay-title")).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
     teacher.press("Previous")
@@ -163,6 +163,19 @@ def test_a_zip_and_then_its_worksheet_give_moodles_file(visit, url):
     assert list(upload) == list(pd.read_csv(INPUTS / "moodle_worksheet.csv"))
     found = upload[["Full name", "Grade", "Feedback comments"]].fillna("").to_numpy().tolist()
     assert found == [["Ana Diaz", 85, "Well argued."], ["Flo Tan", 0, ""]]
+
+
+def test_what_is_left_out_and_misspelt_is_shown_in_the_whole_essay(visit, url):
+    answer = "I beleive that the town needs a library. Many people read there in the evening."
+    essay = f"Name: Ana Diaz\n\n{answer}\n\nWord count: 15"
+    teacher = visit(url)
+    teacher.drop({"class.csv": as_csv(name=["Ana"], essay=[essay.replace("town", "t&#111;wn")])})
+    text = teacher.page.locator("#essay .text")
+    expect(text.locator(".left-out")).to_have_text(["Name: Ana Diaz", "Word count: 15"])
+    expect(text.locator(".misspelt")).to_have_text(["beleive"])
+    expect(text).to_have_text(essay)
+    teacher.press("1 Mark")
+    expect(text).to_have_text(essay)
 
 
 def test_a_groups_mark_reaches_its_members(visit, url):

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { sourceOf } from "./class_view.js";
 import { $, button, capitalized, fill, make, onSubmit, quiet } from "./dom.js";
-import { explanationOf } from "./explanation.js";
+import { annotated, explanationOf } from "./explanation.js";
 import { isBlank } from "./memory.js";
 import { written } from "./scale.js";
 
@@ -29,8 +29,9 @@ export class EssayView {
     const prompt = marking.scorer.prompt_column && make("small", {}, ` Prompt ${essay.prompt || "unknown"}`);
     const title = make("h2", { id: "essay-title", tabIndex: -1, dir: "auto", onkeydown: (event) => this.typeAhead(event) }, essay.name);
     const heading = make("div", { className: "bar heading" }, make("div", {}, title, prompt), make("nav", { "aria-label": "Essays" }, moves));
-    fill($("#essay"), heading, this.predictions, this.cautions, this.text, this.explanation, form);
+    fill($("#essay"), heading, this.predictions, this.cautions, this.explanation, this.text, form);
     this.refresh();
+    if (!isBlind && !isBlank(essay)) this.annotate();
   }
 
   // A mark can be typed as soon as the essay opens.
@@ -138,6 +139,14 @@ export class EssayView {
     return make("div", { className: "buttons" }, buttons);
   }
 
+  // Until this arrives, or if it never does, the essay is there to read as plain text.
+  async annotate() {
+    const { marking, essay } = this;
+    const body = { texts: [essay.text], prompts: marking.scorer.prompt_column && [essay.prompt] };
+    essay.annotation ??= await call("annotate", body).catch(() => undefined);
+    if (essay.annotation && !this.isShaded) fill(this.text, annotated(essay.annotation));
+  }
+
   // This takes seconds after each change of the marks, so it waits to be opened.
   async explain() {
     const { marking, essay, explanation } = this;
@@ -151,11 +160,15 @@ export class EssayView {
     this.explainedFor = state;
     show(quiet("Working it out…"));
     const body = marking.learns ? { ...marking.request(), row: essay.row } : marking.request([essay]);
-    const { traits, failure } = await call("explain", body).catch((failure) => ({ failure }));
+    const { traits, failure, ...annotation } = await call("explain", body).catch((failure) => ({ failure }));
     if (this.explainedFor !== state) return;
     if (failure) return show(quiet(`There is no explanation. ${failure.message}`));
     const shown = make("div");
-    const draw = (index) => fill(shown, explanationOf(traits[index], marking.scale(essay, traits[index].trait ?? "")));
+    const draw = (index) => {
+      fill(shown, explanationOf(traits[index], marking.scale(essay, traits[index].trait ?? "")));
+      fill(this.text, annotated(annotation, traits[index].passages));
+      this.isShaded = true;
+    };
     const options = traits.map((each, index) => new Option(capitalized(each.trait ?? "score"), index));
     const choice = make("select", { onchange: () => draw(choice.value) }, options);
     show(traits.length > 1 && make("p", {}, make("label", {}, "Explain ", choice)), shown);

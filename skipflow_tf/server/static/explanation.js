@@ -1,6 +1,6 @@
-// Draws one trait's entry of what /explain gives.
+// Draws what /annotate and /explain give.
 
-import { capitalized, make, rowHeading } from "./dom.js";
+import { capitalized, counted, make, rowHeading } from "./dom.js";
 
 function figure(value, digits, signed = false) {
   const signDisplay = signed ? "exceptZero" : "negative";
@@ -17,14 +17,6 @@ export function explanationOf(explained, { labels }) {
       measures(explained),
       make("p", { className: "note" }, explained.note),
     ),
-    make("h3", {}, "Sentence by sentence"),
-    make(
-      "p",
-      { className: "note" },
-      ["Without a ", make("span", { className: "up" }, "blue"), " sentence the score would fall, and without an "],
-      [make("span", { className: "down" }, "orange"), " one it would rise. This is not a judgement of the ideas."],
-    ),
-    shaded(explained.passages),
   ];
 }
 
@@ -60,11 +52,25 @@ function measures({ measures, bands, own_band }) {
   return make("div", { className: "wide", tabIndex: 0 }, make("table", {}, head, rows));
 }
 
-function shaded(passages) {
-  const strongest = Math.max(...passages.map((passage) => Math.abs(passage.effect))) || 1;
-  const spans = passages.map(({ text, effect }) => {
-    const background = `rgb(var(${effect > 0 ? "--up" : "--down"}) / ${(0.35 * Math.abs(effect)) / strongest})`;
-    return make("span", { title: figure(effect, 3, true), style: { background } }, text);
+// With `passages`, each sentence is shaded by what it does for that score.
+export function annotated({ essay, left_out: reasons }, passages = []) {
+  const span = (className, text, properties) => make("span", { className, ...properties }, text);
+  const shade = (strength) => ({ background: `rgb(var(${strength > 0 ? "--up" : "--down"}) / ${0.35 * Math.abs(strength)})` });
+  const strongest = Math.max(...passages.map(({ merit }) => Math.abs(merit))) || 1;
+  const spans = essay.map(({ text, left_out, misspelt, advisory, passage }) => {
+    if (left_out) return span("left-out", text, { title: reasons[left_out] });
+    const style = passages[passage] && shade(passages[passage].merit / strongest);
+    return span(`${misspelt ? "misspelt" : ""} ${advisory ? "flagged" : ""}`, text, { style });
   });
-  return make("p", { className: "text", dir: "auto" }, spans);
+  const misspelt = essay.filter((piece) => piece.misspelt).length;
+  const notes = [
+    Object.keys(reasons).length > 0 && [span("left-out", "Grey"), `: ${Object.values(reasons).join(" ")} `],
+    misspelt > 0 && [`The scorer counted ${counted(misspelt, "word")} as `, span("misspelt", "misspelt"), ". "],
+    essay.some((piece) => piece.advisory) && ["The note above is about the ", span("flagged", "boxed"), " words. "],
+    passages.length > 0 && [
+      ["A ", span("", "blue", { style: shade(1) }), " sentence does more for the score than the essay’s others of its length, and an "],
+      [span("", "orange", { style: shade(-1) }), " one less. This is not a judgement of the ideas."],
+    ],
+  ];
+  return [make("p", { className: "text", dir: "auto" }, spans), make("p", { className: "note" }, notes)];
 }
