@@ -367,13 +367,13 @@ def blame_the_batch(
 
 
 @contextlib.contextmanager
-def told_once() -> Iterator[None]:
-    """For a file's many batches, and a prompt's many traits."""
+def told_once(logger: logging.Logger = logger) -> Iterator[None]:
+    """For a file's many batches, a prompt's many traits, and a run's folds."""
     told = []
 
     def is_first(record: logging.LogRecord) -> bool:
-        told.append(record)
-        return len(told) == 1
+        told.append(record.msg)
+        return told.count(record.msg) == 1
 
     logger.addFilter(is_first)
     try:

@@ -7,18 +7,28 @@ import dataclasses
 import functools
 import logging
 import sys
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
 from skipflow_tf.models.kind import MAX_CHARACTERS, Epoch
+from skipflow_tf.models.plus import targets
+from skipflow_tf.serving.advisories import TextChecks, told_once
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
 from skipflow_tf.storage import files
 from skipflow_tf.training import forecast, workers
-from skipflow_tf.training.fold import FoldResult, run_fold, write_fold
+from skipflow_tf.training.fold import (
+    FinishedFold,
+    FoldResult,
+    checks_of,
+    fit_fold,
+    run_fold,
+    write_fold,
+)
 from skipflow_tf.training.layout import Layout, lay_out
 from skipflow_tf.training.run import Run
 from skipflow_tf.training.summary import summarise
@@ -90,6 +100,8 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
         summaries = [functools.partial(summarise, run, options.hide_text) for run in runs]
         if jobs and layout.in_workers:
             _carry_out_in_workers(jobs, summaries, layout)
+        elif jobs and layout.threads > 1:
+            _carry_out_on_threads(jobs, runs, layout.threads)
         else:
             _carry_out(jobs, summaries if is_chief else [])
     return is_chief
@@ -199,6 +211,48 @@ def _carry_out(jobs: Sequence[_Job], summaries: Sequence[Callable[[], None]]) ->
         summary()
 
 
+def _carry_out_on_threads(jobs: Sequence[_Job], runs: Sequence[Run], threads: int) -> None:
+    """For `ridge`, whose folds then share one start of TensorFlow and one reading of the essays.
+
+    Only this thread writes. The advisories would hold the GIL for longer than all the fits, so
+    another process fits them, while this one is starting.
+    """
+    options, checks = jobs[0].options, {}
+    with contextlib.ExitStack() as stack:
+        helper = stack.enter_context(workers.worker_pool(1, gpu=workers.NO_GPU))
+        jobs_of = {run: [job for job in jobs if job.run is run] for run in runs}
+        for run, own in jobs_of.items():
+            checks[run] = helper.submit(_checks, run.dataset, [job.fold for job in own])
+
+        from skipflow_tf.models.plus.fold import read_essays
+
+        stack.enter_context(threadpool_limits(options.hardware.threads))
+        stack.enter_context(told_once(targets.logger))
+        progress = stack.enter_context(_progress_of(jobs))
+        pool = concurrent.futures.ThreadPoolExecutor(threads)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        for run, own in jobs_of.items():
+            if own:
+                read_essays(run.dataset)
+            for job, finished in zip(own, pool.map(_fit, own), strict=True):
+                folder, own_checks = run.fold_folder(job.fold), checks[run].result()[job.fold]
+                write_fold(folder, finished, job.config, run.dataset, job.fold, own_checks)
+                progress.epoch_done(job.name)
+                _announce(job, finished.result, progress)
+            summarise(run, options.hide_text, checks[run].result().get(None))
+
+
+def _checks(dataset: Dataset, folds: Sequence[int]) -> dict[int | None, TextChecks]:
+    """For each of the new folds, and under None for the run that they join."""
+    splits = {fold: dataset.folds[fold] for fold in folds} | ({None: None} if folds else {})
+    return {name: checks_of(dataset, split, mends=True) for name, split in splits.items()}
+
+
+def _fit(job: _Job) -> FinishedFold:
+    with _blaming(job):
+        return fit_fold(job.config, job.run.dataset, job.fold, job.options.hardware)
+
+
 def _carry_out_in_workers(
     jobs: Sequence[_Job], summaries: Sequence[Callable[[], None]], layout: Layout
 ) -> None:
@@ -250,13 +304,19 @@ def _train(job: _Job, on_epoch: Callable[[Hashable], None]) -> FoldResult:
         listeners.append(TensorBoardLog(run.files.tensorboard / run.fold_folder(job.fold).name).add)
 
     tell_all = functools.partial(_tell, listeners)
-    try:
+    with _blaming(job):
         finished = run_fold(config, run.dataset, job.fold, job.options.hardware, tell_all)
-    except SkipFlowError as error:
-        raise SkipFlowError(f"{job.name}: {error}") from error
     if job.writes:
         write_fold(run.fold_folder(job.fold), finished, config, run.dataset, job.fold)
     return finished.result
+
+
+@contextlib.contextmanager
+def _blaming(job: _Job) -> Iterator[None]:
+    try:
+        yield
+    except SkipFlowError as error:
+        raise SkipFlowError(f"{job.name}: {error}") from error
 
 
 def _tell(listeners: Sequence[Callable[[Epoch], None]], epoch: Epoch) -> None:

@@ -57,12 +57,23 @@ def run_fold(
     score_test: bool = True,
 ) -> FinishedFold:
     """Trains in this process, and writes nothing."""
-    started, hardware = time.perf_counter(), hardware or Hardware()
-    essays, rows = dataset.essays, dataset.folds[fold]
-    train = kind_of(config).train
+    hardware = hardware or Hardware()
     with threadpool_limits(hardware.threads):
-        trained = train(config, dataset, rows, hardware, on_epoch)
-        test = trained.engine.read(essays.texts_at(rows.test)) if score_test else None
+        return fit_fold(config, dataset, fold, hardware, on_epoch, score_test)
+
+
+def fit_fold(
+    config: Config,
+    dataset: Dataset,
+    fold: int,
+    hardware: Hardware,
+    on_epoch: OnEpoch = lambda epoch: None,
+    score_test: bool = True,
+) -> FinishedFold:
+    """`run_fold` for one of several threads, which must leave the process's limits alone."""
+    started, essays, rows = time.perf_counter(), dataset.essays, dataset.folds[fold]
+    trained = kind_of(config).train(config, dataset, rows, hardware, on_epoch)
+    test = trained.engine.read(essays.texts_at(rows.test)) if score_test else None
 
     seconds = [epoch.seconds for epoch in trained.history]
     dev_qwks = _kappas(dataset, rows.dev, trained.dev_scores)
@@ -85,12 +96,18 @@ def run_fold(
 
 
 def write_fold(
-    folder: Path, finished: FinishedFold, config: Config, dataset: Dataset, fold: int
+    folder: Path,
+    finished: FinishedFold,
+    config: Config,
+    dataset: Dataset,
+    fold: int,
+    checks: TextChecks | None = None,
 ) -> None:
     trained, test, rows = finished.trained, finished.test, dataset.folds[fold].test
     assert test is not None
-    model = model_of(trained, config, dataset, dataset.folds[fold]) if has_scorer(config) else None
-    if model:
+    model = None
+    if has_scorer(config):
+        model = model_of(trained, config, dataset, dataset.folds[fold], checks)
         assessed = model.assess(dataset.essays.texts_at(rows), test).traits
     else:  # Only a scorer asks for review.
         assessed = [{"raw_score": x, "flagged": np.nan, "doubt": np.nan} for x in test.raw_score.T]
@@ -113,19 +130,26 @@ def write_fold(
             model.save(path / model.card.engine)
 
 
-def model_of(trained: Trained, config: Config, dataset: Dataset, fold: Fold) -> RunModel:
+def model_of(
+    trained: Trained, config: Config, dataset: Dataset, fold: Fold, checks: TextChecks | None = None
+) -> RunModel:
     """The fold's model, with intervals, advisories and norms that are set on its dev essays."""
     engine, raw = trained.engine, trained.dev_scores
-    essays = essays_as_read(dataset, engine)
-    train, dev = essays.texts_at(fold.train), essays.texts_at(fold.dev)
-    checks = TextChecks.fit(train, dev, dataset.prompt_text, essays.fewest_sharing)
+    checks = checks or checks_of(dataset, fold, engine.mends)
     traits = trait_cards(dataset, fold.dev, raw)
     card = card_of(config, dataset, [fold], engine, traits, trained.train_words)
     return RunModel(engine, card, checks, fit_norms(engine, dataset, fold.dev, raw, fold.train))
 
 
-def essays_as_read(dataset: Dataset, engine: Engine) -> Essays:
-    return mended(dataset) if engine.mends else dataset.essays
+def checks_of(dataset: Dataset, fold: Fold | None, mends: bool) -> TextChecks:
+    """For a fold's scorer, or the run's. They need neither the model nor TensorFlow."""
+    essays = mended(dataset) if mends else dataset.essays
+    if fold is None:
+        dev, train = np.split(np.random.default_rng(0).permutation(len(essays)), [len(essays) // 4])
+    else:
+        dev, train = fold.dev, fold.train
+    texts = essays.texts_at(train), essays.texts_at(dev)
+    return TextChecks.fit(*texts, dataset.prompt_text, essays.fewest_sharing)
 
 
 def trait_cards(

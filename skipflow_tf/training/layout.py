@@ -15,12 +15,17 @@ if TYPE_CHECKING:
 
 Folds = Sequence[tuple[Config, Dataset]]
 
+# With fewer, starting TensorFlow and reading the essays is most of the work of `ridge`, and each
+# worker would do both again.
+_MOST_CHARACTERS_ON_THREADS = 10_000_000
+
 
 class Layout(NamedTuple):
     processes: int
     placement: "Placement | None" = None  # For a network, unless it leaves the GPUs.
     leaves_gpus: bool = False  # For the cores, which are quicker.
     hides_gpus: bool = False  # From its workers, which then start sooner.
+    threads: int = 1  # Folds at a time in this process.
 
     @property
     def on_gpu(self) -> bool:
@@ -32,7 +37,8 @@ class Layout(NamedTuple):
         return self.processes > 1 or self.leaves_gpus
 
     def __str__(self) -> str:
-        at_a_time = f"{self.processes} fold{'s' * (self.processes > 1)} at a time"
+        folds = self.processes * self.threads
+        at_a_time = f"{folds} fold{'s' * (folds > 1)} at a time"
         if self.leaves_gpus:
             return (
                 f"Using the cores, {at_a_time}, which is quicker for this run than the GPU. "
@@ -48,6 +54,9 @@ def lay_out(folds: Folds, hardware: Hardware, jobs: int | None) -> Layout:
         return Layout(cores, leaves_gpus=True, hides_gpus=True)
     if (placement := placement_of(config, hardware)) is None:
         may_use_gpu = forecast.needs_gpu(config) or config.variant.estimator is not None
+        is_small = sum(_characters(folds)) < _MOST_CHARACTERS_ON_THREADS
+        if config.model == "ridge" and is_small and not may_use_gpu:
+            return Layout(1, threads=cores)
         return Layout(cores, hides_gpus=not may_use_gpu)
     if placement.takes_turns:
         if (jobs or 1) > 1:
@@ -63,9 +72,12 @@ def _most_processes(folds: Folds, hardware: Hardware, jobs: int | None) -> int:
         return jobs or 1  # It may be a transformer that fills the memory by itself.
     if custom.is_in_memory(config.model):
         return 1
-    datasets = {dataset for _, dataset in folds}
-    characters = max(sum(map(len, dataset.essays.texts)) for dataset in datasets)
+    characters = max(_characters(folds))
     return jobs or workers.default_jobs(hardware.threads, characters, config.model == "ridge")
+
+
+def _characters(folds: Folds) -> list[int]:
+    return [sum(map(len, dataset.essays.texts)) for dataset in {dataset for _, dataset in folds}]
 
 
 def _cores_are_quicker(folds: Folds, hardware: Hardware, cores: int) -> bool:

@@ -26,7 +26,7 @@ from skipflow_tf.serving.norms import fit_norms
 from skipflow_tf.serving.scorer import RunModel
 from skipflow_tf.storage import files
 from skipflow_tf.storage.run_folder import RunFolder, report_inputs
-from skipflow_tf.training.fold import card_of, essays_as_read, trait_cards
+from skipflow_tf.training.fold import card_of, checks_of, trait_cards
 from skipflow_tf.training.run import Run, versions
 
 SPREAD_SAMPLE = 1000  # Essays on which the usual disagreement between the folds is measured.
@@ -34,7 +34,7 @@ SPREAD_PERCENTILE = 99.5
 ORIGINS = {"asap": "ASAP ", "sample": "SYNTHETIC sample ", "own": ""}
 
 
-def summarise(run: Run, hide_text: bool) -> None:
+def summarise(run: Run, hide_text: bool, checks: TextChecks | None = None) -> None:
     """Writes what is out of date: all after a new fold, the report after new groups or raters."""
     folds, parts = run.finished_folds(), run.traits or [run]
     checksum = "".join(_raters_and_groups_checksum(part.dataset.essays) for part in parts)
@@ -45,7 +45,7 @@ def summarise(run: Run, hide_text: bool) -> None:
         _lay_out(trait, run, folds)
     held_out = [_test_scores(part, folds) for part in parts]
     if has_scorer(run.configs[0]) and not run.files.is_summarised():
-        _export_mean(run, folds, held_out)
+        _export_mean(run, folds, held_out, checks)
     pairs = list(zip(parts, held_out, strict=True))
     data = [_report_data(part, folds, scores) for part, scores in pairs]
     report = Report(_title(run), data, hide_text)
@@ -140,17 +140,17 @@ def _test_scores(run: Run, folds: list[int]) -> pd.DataFrame:
     return pd.concat(tables).sort_values("row")
 
 
-def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> None:
+def _export_mean(
+    run: Run, folds: list[int], held_out: list[pd.DataFrame], checks: TextChecks | None
+) -> None:
     """The run's scorer. `held_out` has each trait's test scores."""
     dataset, essays, config = run.dataset, run.dataset.essays, run.configs[0]
     kind = scorer_kind_of(config)
     engine = kind.join([kind.load(run.fold_folder(fold), config) for fold in folds], dataset.scales)
     shuffled = np.random.default_rng(0).permutation(len(essays))
-    as_read = essays_as_read(dataset, engine)
-    check_on, fit_on = map(as_read.texts_at, np.split(shuffled, [len(essays) // 4]))
     with ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
         reading = pool.submit(engine.read, essays.texts_at(shuffled[:SPREAD_SAMPLE]))
-        checks = TextChecks.fit(fit_on, check_on, dataset.prompt_text, essays.fewest_sharing)
+        checks = checks or checks_of(dataset, None, engine.mends)
         sample = reading.result()
     spread = np.nanpercentile(sample.spread, SPREAD_PERCENTILE, axis=0) if folds[1:] else None
     rows = np.sort(np.concatenate([dataset.folds[fold].test for fold in folds]))

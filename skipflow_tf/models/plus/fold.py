@@ -14,22 +14,22 @@ from typing import NamedTuple
 import numpy as np
 
 from skipflow_tf.backend import tf
-from skipflow_tf.data.dataset import Dataset, Fold
+from skipflow_tf.data.dataset import Dataset, Essays, Fold
 from skipflow_tf.models.encoder.cache import encode_all
 from skipflow_tf.models.kind import OnEpoch, Trained
 from skipflow_tf.models.network.devices import place
 from skipflow_tf.models.network.engine import GraphEngine
 from skipflow_tf.models.plus.basis import Arrays, Basis, FeatureTable
 from skipflow_tf.models.plus.engine import Blend, PlusEngine, UsedEncoder
-from skipflow_tf.models.plus.guards import fit_guards
+from skipflow_tf.models.plus.guards import Structure, fit_guards
 from skipflow_tf.models.plus.reading import read_once, read_texts
 from skipflow_tf.models.plus.ridge import Ridge, Stack, fit_ridge, fit_stack
-from skipflow_tf.models.plus.targets import targets_of
+from skipflow_tf.models.plus.targets import Targets, targets_of
 from skipflow_tf.models.plus.usage import error_rate
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
 from skipflow_tf.text import edits
 from skipflow_tf.text.english import are_english
-from skipflow_tf.text.mending import mended, task_of
+from skipflow_tf.text.mending import Task, mended, task_of
 
 # Chosen on the dev essays of ASAP's fold 0.
 EDITED_ESSAYS = 100
@@ -60,23 +60,28 @@ def train(
         return extend(network, config, dataset, fold)
 
 
+def read_essays(dataset: Dataset) -> tuple[FeatureTable, Structure]:
+    """Once for all the folds that this process fits."""
+    return read_once(mended(dataset).texts, task_of(dataset))
+
+
 def extend(
     network: Trained[GraphEngine] | None, config: Config, dataset: Dataset, fold: Fold
 ) -> Trained[GraphEngine]:
     """All that follows the network's training."""
     targets, rows = targets_of(dataset, fold), np.concatenate([fold.train, fold.dev])
-    essays, dev = targets.overall, slice(len(fold.train), None)
-    table, structure = read_once(essays.texts, task_of(dataset))
+    essays, task, dev = targets.overall, task_of(dataset), slice(len(fold.train), None)
+    table, structure = read_essays(dataset)
     is_english = are_english(essays.texts_at(fold.train))
 
-    ridge = _fit_ridge_model(config, dataset, fold, table, is_english)
+    ridge = _fit_ridge_model(config, targets, fold, table, is_english)
     on_dev = essays.scale.to_unit(network.dev_scores[:, 0]) if network else None
     stack = fit_stack(on_dev, ridge.held_out, targets.human[rows], ridge.fitted, len(fold.dev))
     deviation = essays.scale.to_unit(essays.scores[fold.train]).std()
     errors = error_rate(ridge.table.dense().usage)
     if is_english:
         limits = np.outer(ERROR_COSTS, deviation * targets.severity)
-        costs = _error_costs(network, ridge, stack, dataset, fold, config.seed).clip(*limits)
+        costs = _error_costs(network, ridge, stack, essays, task, config.seed).clip(*limits)
         stack = stack.charging(costs, ridge.held_out, errors)
     guards = fit_guards(
         structure, fold.train, fold.dev, config.guard_strength * deviation, is_english
@@ -96,7 +101,7 @@ def extend(
         Arrays(weights | others),
         guards,
         targets.turned,
-        task_of(dataset),
+        task,
         UsedEncoder.of(config),
     )
     engine = PlusEngine([blend], dataset.scales)
@@ -116,10 +121,10 @@ def extend(
 
 
 def _fit_ridge_model(
-    config: Config, dataset: Dataset, fold: Fold, table: FeatureTable, is_english: bool
+    config: Config, targets: Targets, fold: Fold, table: FeatureTable, is_english: bool
 ) -> RidgeModel:
-    essays, rows = mended(dataset), np.concatenate([fold.train, fold.dev])
-    table, human = table[rows], targets_of(dataset, fold).completed[rows]
+    essays, rows = targets.overall, np.concatenate([fold.train, fold.dev])
+    table, human = table[rows], targets.completed[rows]
     if config.encoder != NO_ENCODER:
         reading = config.encoder_layer, config.encoder_context
         encoded = encode_all(config.encoder, essays.texts, *reading, essays.is_public)
@@ -137,8 +142,8 @@ def _error_costs(
     network: Trained[GraphEngine] | None,
     ridge: RidgeModel,
     stack: Stack,
-    dataset: Dataset,
-    fold: Fold,
+    essays: Essays,
+    task: Task,
     seed: int,
 ) -> np.ndarray:
     """[traits]: what the rate of errors must cost besides, for added errors to lower the score.
@@ -146,11 +151,10 @@ def _error_costs(
     Among real essays, errors come with bolder words, and a misspelling is one more distinct word.
     So a regression charges little for them, or rewards them. Edited copies show how much.
     """
-    essays, dice = targets_of(dataset, fold).overall, random.Random(seed)
-    clean = ridge.table[-EDITED_ESSAYS:]
+    clean, dice = ridge.table[-EDITED_ESSAYS:], random.Random(seed)
     texts = essays.texts_at(clean.rows)
     spoilt = [edits.add_errors(text, dice) for text in texts]
-    edited = read_texts(spoilt, task_of(dataset))[0]
+    edited = read_texts(spoilt, task)[0]
     if "encoded" in clean.values:  # Encoding the copies too would take minutes.
         edited = edited.with_encoded(clean.values["encoded"][clean.rows])
 
@@ -166,5 +170,5 @@ def _error_costs(
     changes = scored(spoilt, edited) - scored(texts, clean)
     changes = changes[changes[:, 0] > 1e-6]
     if not len(changes):
-        return np.zeros(len(dataset.traits))
+        return np.zeros(changes.shape[1] - 1)
     return np.quantile(changes[:, 1:] / changes[:, :1], LOWERED, axis=0)

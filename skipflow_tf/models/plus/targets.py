@@ -33,7 +33,7 @@ class Targets(NamedTuple):
     severity: np.ndarray  # [traits]: what it pays for each unit of the guards' penalty.
 
 
-@functools.lru_cache(maxsize=1)  # Each part of a fold's fit asks for them.
+@functools.lru_cache(maxsize=1)  # A network's fit asks for them, and then the rest of the fold's.
 def targets_of(dataset: Dataset, fold: Fold) -> Targets:
     essays, human = mended(dataset), dataset.unit_scores()
     names = [trait.name for trait in dataset.traits]
