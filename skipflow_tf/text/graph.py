@@ -74,7 +74,11 @@ def as_traced() -> Iterator[None]:
 
 def row_ids(rows: tf.RaggedTensor) -> tf.Tensor:
     """int64 [values]: the row of each."""
-    splits = rows.row_splits
+    return _row_ids(rows.row_splits)
+
+
+@traced_once(tf.TensorSpec([None], tf.int64))  # A scorer calls it twenty times.
+def _row_ids(splits: tf.Tensor) -> tf.Tensor:
     rows_ending = tf.math.unsorted_segment_sum(tf.ones_like(splits[1:]), splits[1:], splits[-1] + 1)
     return tf.cumsum(rows_ending)[:-1]
 

@@ -18,7 +18,6 @@ from skipflow_tf.text.graph import (
     SENTENCES,
     TEXTS,
     TOKENS,
-    masked,
     row_ids,
     row_maxima,
     row_sums,
@@ -101,6 +100,21 @@ def dot(matrix: tf.SparseTensor, weights: tf.Tensor) -> tf.Tensor:
     return tf.reshape(products, tf.concat([[-1], tf.shape(weights)[1:]], 0))
 
 
+class Uses(NamedTuple):
+    """A batch's distinct tokens, each to be worked on once, and the essays that have them."""
+
+    spellings: tf.Tensor  # string [distinct]
+    which: tf.Tensor  # int64 [tokens]: each one's place in `spellings`.
+    # These have an entry for each distinct token of each essay.
+    essays: tf.Tensor  # int64
+    tokens: tf.Tensor  # int64: places in `spellings`.
+    times: tf.Tensor  # float32
+
+
+_INDICES = tf.TensorSpec([None], tf.int64)
+USES = Uses(TEXTS, _INDICES, _INDICES, _INDICES, tf.TensorSpec([None]))
+
+
 class Features(NamedTuple):
     """For the ridge model, with a row for each essay."""
 
@@ -115,15 +129,26 @@ class Features(NamedTuple):
 def read_features(texts: Sequence[str]) -> Features:
     text = as_tensor(texts)
     tokens = tokenize(text)
-    return features_of(text, tokens, split_sentences(tokens))
+    return features_of(text, tokens, split_sentences(tokens), uses_of(tokens))
 
 
-@traced_once(TEXTS, TOKENS, SENTENCES)
-def features_of(text: tf.Tensor, tokens: tf.RaggedTensor, split: tf.RaggedTensor) -> Features:
+@traced_once(TOKENS)
+def uses_of(tokens: tf.RaggedTensor) -> Uses:
+    spellings, which = tf.unique(tokens.flat_values, tf.int64)
+    bits = tf.bitwise  # Dividing integers is slow.
+    pairs, _, times = tf.unique_with_counts(bits.left_shift(row_ids(tokens), 32) + which)
+    essays, own = bits.right_shift(pairs, 32), bits.bitwise_and(pairs, 2**32 - 1)
+    return Uses(spellings, which, essays, own, _float(times))
+
+
+@traced_once(TEXTS, TOKENS, SENTENCES, USES)
+def features_of(
+    text: tf.Tensor, tokens: tf.RaggedTensor, split: tf.RaggedTensor, uses: Uses
+) -> Features:
     """`split` is the tokens in their sentences."""
     words = word_ngrams(tokens, [1, 2])
-    size, style = _surface_features(text, tokens, lengths_of(split), words)
-    return Features(words, character_ngrams(tokens), size, style)
+    size, style = _surface_features(text, uses, lengths_of(split), words)
+    return Features(words, character_ngrams(uses, tokens.nrows()), size, style)
 
 
 def hashed(strings: tf.RaggedTensor) -> tf.RaggedTensor:
@@ -134,21 +159,18 @@ def word_ngrams(tokens: tf.RaggedTensor, sizes: int | list[int]) -> Counts:
     return Counts.of(hashed(tf.strings.ngrams(tokens, sizes)))
 
 
-def character_ngrams(tokens: tf.RaggedTensor) -> Counts:
+def character_ngrams(uses: Uses, height: tf.Tensor) -> Counts:
     """The 3- and 4-grams of each token between two spaces, which a misspelling mostly keeps."""
-    distinct, which = tf.unique(tokens.flat_values, tf.int64)
-    spaced = " " + tf.strings.substr(distinct, 0, MOST_LETTERS, unit="UTF8_CHAR") + " "
+    spaced = " " + tf.strings.substr(uses.spellings, 0, MOST_LETTERS, unit="UTF8_CHAR") + " "
     letters = tf.strings.unicode_split(spaced, "UTF-8")
     of_distinct = hashed(tf.strings.ngrams(letters, [3, 4], separator=""))
 
     # An essay's uses of one token are taken together, which halves the n-grams to count.
-    width, splits = tf.size(distinct, tf.int64) + 1, of_distinct.row_splits
-    pairs, _, uses = tf.unique_with_counts(row_ids(tokens) * width + which)
-    essay, token = pairs // width, pairs % width
-    grams = tf.ragged.range(tf.gather(splits, token), tf.gather(splits, token + 1))
+    starts, stops = (tf.gather(of_distinct.row_splits, uses.tokens + end) for end in (0, 1))
+    grams = tf.ragged.range(starts, stops)
     pair, buckets = row_ids(grams), tf.gather(of_distinct.values, grams.values)
-    times = tf.gather(tf.cast(uses, tf.float32), pair)
-    return Counts.of_pairs(tf.gather(essay, pair), buckets, tokens.nrows(), times)
+    essays, times = tf.gather(uses.essays, pair), tf.gather(uses.times, pair)
+    return Counts.of_pairs(essays, buckets, height, times)
 
 
 @functools.cache
@@ -159,25 +181,22 @@ def shared_lexicon() -> tf.lookup.StaticHashTable:
 
 
 def _surface_features(
-    text: tf.Tensor, tokens: tf.RaggedTensor, sentence_lengths: tf.RaggedTensor, ngrams: Counts
+    text: tf.Tensor, used: Uses, sentence_lengths: tf.RaggedTensor, ngrams: Counts
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Size [batch, 11], which grows with the essay, and style [batch, 27]."""
-    words = masked(tokens, tf.strings.regex_full_match(tokens.values, r"[\pL\pM]+"))
-    spellings, which = tf.unique(words.flat_values, tf.int64)
-    width = tf.size(spellings, tf.int64) + 1
-    keys, _, uses = tf.unique_with_counts(row_ids(words) * width + which)
+    is_word = tf.strings.regex_full_match(used.spellings, r"[\pL\pM]+")
+    owners = tf.where(tf.gather(is_word, used.tokens), used.essays, -1)  # A sum leaves out -1.
 
     def total(values: tf.Tensor) -> tf.Tensor:
         """Over each essay's distinct words."""
-        return tf.math.unsorted_segment_sum(_float(values), keys // width, tokens.nrows())
+        return tf.math.unsorted_segment_sum(_float(values), owners, ngrams.height)
 
     def matches(pattern: str) -> tf.Tensor:
         marked = tf.strings.regex_replace(text, pattern, r"\0 ")
         return _float(tf.strings.length(marked) - tf.strings.length(text))
 
-    uses = _float(uses)
-    letters = _float(tf.gather(tf.strings.length(spellings, unit="UTF8_CHAR"), keys % width))
-    commonness = tf.gather(shared_lexicon().lookup(spellings), keys % width)
+    letters = _float(tf.gather(tf.strings.length(used.spellings, unit="UTF8_CHAR"), used.tokens))
+    uses, commonness = used.times, tf.gather(shared_lexicon().lookup(used.spellings), used.tokens)
     listed = commonness > _UNLISTED
     n, distinct, spelled_right = total(uses) + 1, total(tf.ones_like(uses)), total(listed)
     mean_letters = total(uses * letters) / n

@@ -6,16 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skipflow_tf.backend import tf
-from skipflow_tf.text.graph import (
-    HASHES,
-    TEXTS,
-    find,
-    joined,
-    masked,
-    row_ids,
-    row_sums,
-    traced_once,
-)
+from skipflow_tf.text.graph import HASHES, TEXTS, find, row_ids, traced_once
 from skipflow_tf.text.graph_tokens import as_tensor, lower, rewrite, visible
 from skipflow_tf.text.mending import (
     IGNORED,
@@ -43,7 +34,7 @@ class HashedTask(NamedTuple):
     @classmethod
     def of(cls, task: Task) -> "HashedTask":
         keys = as_tensor([key for run in task.runs for key in run])
-        runs = np.append(_hashed_runs(tf.reshape(hashed(keys), [-1, TASK_WORDS])), _PRIME)
+        runs = np.append(_hashed_runs(hashed(keys), TASK_WORDS)[::TASK_WORDS], _PRIME)
         order, fewest = np.argsort(runs), np.array([*task.runs.values(), 0], np.int64)
         return cls(tf.constant(runs[order]), tf.constant(fewest[order]), _hashed_set(task.words))
 
@@ -57,26 +48,53 @@ def hashed(strings: tf.Tensor) -> tf.Tensor:
     return tf.strings.to_hash_bucket_fast(strings, _PRIME)
 
 
+class _Words(NamedTuple):
+    """A batch's words, in order. Each distinct one is worked on once."""
+
+    essays: tf.Tensor  # [words]: whose each is,
+    which: tf.Tensor  # and its place among the distinct ones.
+
+    def without(self, dropped: tf.Tensor) -> "_Words":
+        kept = tf.squeeze(tf.where(~dropped), 1)
+        return _Words(tf.gather(self.essays, kept), tf.gather(self.which, kept))
+
+    def take(self, of_distinct: tf.Tensor) -> tf.Tensor:
+        return tf.gather(of_distinct, self.which)
+
+    def runs(self, hashes: tf.Tensor, length: int) -> tuple[tf.Tensor, tf.Tensor]:
+        """Where each run of words within an essay starts, and its hash."""
+        starts = tf.squeeze(tf.where(self.essays[: 1 - length] == self.essays[length - 1 :]), 1)
+        return starts, tf.gather(_hashed_runs(self.take(hashes), length), starts)
+
+
 @traced_once(TEXTS, HASHES, HASHES)
 def _mend(texts: tf.Tensor, runs: tf.Tensor, fewest: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    texts = joined(tf.strings.split(rewrite(visible(texts), [SPACES_REWRITE, *PARTING_REWRITES])))
-    words = tf.strings.split(texts, " ")
-    keys = tf.strings.split(lower(tf.strings.regex_replace(texts, IGNORED, "")), " ")
-    given = _in_task(words, keys, runs, fewest)
-    task_words = row_sums(words.with_flat_values(tf.cast(given, tf.int32)))
-    words, keys = masked(words, ~given), masked(keys, ~given)
-    kept = ~_in_repeated_sentence(words, keys)
-    words, keys = masked(words, kept), masked(keys, kept)
-    return joined(masked(words, ~_in_repeated_run(keys))), task_words
+    split = tf.strings.split(rewrite(visible(texts), [SPACES_REWRITE, *PARTING_REWRITES]))
+    spellings, which = tf.unique(split.values)
+    keys = lower(tf.strings.regex_replace(spellings, IGNORED, ""))
+    words, hashes, count = _Words(row_ids(split), which), hashed(keys), split.nrows()
+
+    given = _in_task(words, spellings, hashes, split.row_starts(), runs, fewest)
+    task_words = tf.math.unsorted_segment_sum(tf.cast(given, tf.int32), words.essays, count)
+    words = words.without(given)
+    words = words.without(_in_repeated_sentence(words, spellings, keys))
+    words = words.without(_in_repeated_run(words, hashes))
+    mended = tf.strings.unsorted_segment_join(words.take(spellings), words.essays, count, " ")
+    return tf.ensure_shape(mended, [None]), task_words
 
 
 def _in_task(
-    words: tf.RaggedTensor, keys: tf.RaggedTensor, runs: tf.Tensor, fewest: tf.Tensor
+    words: _Words,
+    spellings: tf.Tensor,
+    hashes: tf.Tensor,
+    tops: tf.Tensor,
+    runs: tf.Tensor,
+    fewest: tf.Tensor,
 ) -> tf.Tensor:
-    """bool, for each of `words.flat_values`."""
-    positions, hashes = _runs(keys, TASK_WORDS)
-    places, is_copied = find(hashes, runs)
-    copied = positions[:, 0][is_copied]
+    """bool [words]. `tops` are the positions of the essays' first words."""
+    starts, own = words.runs(hashes, TASK_WORDS)
+    places, is_copied = find(own, runs)
+    copied = starts[is_copied]
     # Copied runs that begin at neighbouring words make one passage.
     opens = tf.not_equal(copied, tf.concat([copied[:1], copied + 1], 0)[:-1])
     passage = tf.cumsum(tf.cast(opens, tf.int64))
@@ -84,11 +102,12 @@ def _in_task(
     stop += TASK_WORDS
     needed = tf.math.segment_min(tf.gather(fewest, places[is_copied]), passage)
 
-    top = tf.gather(keys.row_starts(), tf.gather(row_ids(keys), start))
-    is_first, opening = start - top <= LABEL_WORDS, tf.gather(words.flat_values, start)
+    top = tf.gather(tops, tf.gather(words.essays, start))
+    is_first = start - top <= LABEL_WORDS
+    opening = tf.gather(spellings, tf.gather(words.which, start))
     is_quoted = ~is_first & tf.strings.regex_full_match(opening, rf"{OPENS_QUOTATION}\C*")
     is_given = stop - start >= tf.where(is_quoted, np.int64(LONGEST_QUOTATION), needed)
-    size = tf.size(keys.flat_values, tf.int64) + 1
+    size = tf.size(words.which) + 1
     opened, closed = (
         tf.math.unsorted_segment_sum(tf.cast(is_given, tf.int32), ends, size)
         for ends in (tf.where(is_first, top, start), stop)
@@ -96,34 +115,29 @@ def _in_task(
     return tf.cumsum(opened - closed)[:-1] > 0
 
 
-def _in_repeated_sentence(words: tf.RaggedTensor, keys: tf.RaggedTensor) -> tf.Tensor:
-    """bool, for each of `words.flat_values`."""
-    essays = row_ids(words)
-    ends = tf.strings.regex_full_match(words.flat_values, rf"\C*{LAST_WORD}")
+def _in_repeated_sentence(words: _Words, spellings: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+    """bool [words]"""
+    essays = words.essays
+    ends = words.take(tf.strings.regex_full_match(spellings, rf"\C*{LAST_WORD}"))
     ends |= tf.not_equal(essays, tf.concat([essays[1:], essays[-1:] + 1], 0))
-    sentence_of = tf.cumsum(tf.cast(ends, tf.int64), exclusive=True)
-    sentences = tf.RaggedTensor.from_value_rowids(keys.flat_values, sentence_of, validate=False)
-    return tf.gather(_seen_before(hashed(joined(sentences)), essays[ends]), sentence_of)
+    sentence_of, owners = tf.cumsum(tf.cast(ends, tf.int32), exclusive=True), essays[ends]
+    sentences = tf.strings.unsorted_segment_join(
+        words.take(keys), sentence_of, tf.size(owners), " "
+    )
+    return tf.gather(_seen_before(hashed(sentences), owners), sentence_of)
 
 
-def _in_repeated_run(keys: tf.RaggedTensor) -> tf.Tensor:
-    """bool, for each of `keys.flat_values`."""
-    (runs, hashes), size = _runs(keys, RUN_WORDS), tf.size(keys.flat_values, tf.int64)
-    again = tf.gather_nd(runs, tf.where(_seen_before(hashes, tf.gather(row_ids(keys), runs[:, 0]))))
-    return tf.math.unsorted_segment_sum(tf.ones_like(again), again, size) > 0
+def _in_repeated_run(words: _Words, hashes: tf.Tensor) -> tf.Tensor:
+    """bool [words]"""
+    starts, own = words.runs(hashes, RUN_WORDS)
+    again = tf.gather(starts, tf.where(_seen_before(own, tf.gather(words.essays, starts))))
+    again += tf.range(RUN_WORDS, dtype=tf.int64)
+    return tf.math.unsorted_segment_sum(tf.ones_like(again), again, tf.size(words.which)) > 0
 
 
-def _runs(keys: tf.RaggedTensor, length: int) -> tuple[tf.Tensor, tf.Tensor]:
-    """The positions of each run of words within an essay, [runs, length], and its hash."""
-    positions = tf.range(tf.size(keys.flat_values, tf.int64))
-    starts = tf.where(positions + length <= tf.gather(keys.row_limits(), row_ids(keys)))
-    runs = starts + tf.range(length, dtype=tf.int64)
-    return runs, _hashed_runs(tf.gather(hashed(keys.flat_values), runs))
-
-
-def _hashed_runs(hashes: tf.Tensor) -> tf.Tensor:
-    """Σ 2ⁱ hash(wordᵢ) is much quicker than joining each run's words and hashing that."""
-    return tf.reduce_sum(hashes * [2**place for place in range(hashes.shape[1])], 1) % _PRIME
+def _hashed_runs(hashes: tf.Tensor, length: int) -> tf.Tensor:
+    """Σ 2ⁱ hash(wordᵢ) from each word on: much quicker than joining the words and hashing that."""
+    return tf.add_n([tf.roll(hashes, -place, 0) * 2**place for place in range(length)]) % _PRIME
 
 
 def _hashed_set(words: Collection[str]) -> tf.Tensor:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from skipflow_tf.backend import tf
 from skipflow_tf.models.plus.basis import FeatureTable
-from skipflow_tf.models.plus.features import ESSAYS_A_READING, Features, features_of
+from skipflow_tf.models.plus.features import ESSAYS_A_READING, Features, features_of, uses_of
 from skipflow_tf.models.plus.guards import Structure, repeated_share
 from skipflow_tf.models.plus.mending import HashedTask
 from skipflow_tf.models.plus.usage import usage_of
@@ -16,9 +16,9 @@ from skipflow_tf.text.sentences import lengths_of, split_sentences
 
 
 def read(text: tf.Tensor, tokens: tf.RaggedTensor, task: HashedTask) -> tuple[Features, Structure]:
-    split = split_sentences(tokens)
-    usage, hashes, is_word = usage_of(text, tokens, task.words)
-    features = features_of(text, tokens, split)._replace(usage=usage)
+    split, uses = split_sentences(tokens), uses_of(tokens)
+    usage, hashes, is_word = usage_of(text, tokens, uses, task.words)
+    features = features_of(text, tokens, split, uses)._replace(usage=usage)
     is_word = tokens.with_values(is_word)
     return features, Structure(hashes, is_word, lengths_of(split), repeated_share(tokens))
 

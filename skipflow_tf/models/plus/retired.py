@@ -13,7 +13,7 @@ from skipflow_tf.models.network.saving import Tensors
 from skipflow_tf.models.plus import mending
 from skipflow_tf.models.plus.basis import Arrays
 from skipflow_tf.models.plus.engine import Blend, PlusEngine
-from skipflow_tf.models.plus.features import BUCKETS, Counts, dot, features_of, word_ngrams
+from skipflow_tf.models.plus.features import BUCKETS, Counts, dot, features_of, uses_of, word_ngrams
 from skipflow_tf.models.plus.guards import repeated_share
 from skipflow_tf.text.graph import row_ids, row_sums
 from skipflow_tf.text.graph_tokens import tokenize
@@ -45,7 +45,8 @@ class RetiredEngine(PlusEngine):
             own_text = mending.mend(text, self._task)[0] if mends else text
             own = tokenize(own_text) if mends else tokens
             split = split_sentences(own, keep_closers=mends)
-            unguarded = self._unguarded(own_text, own, features_of(own_text, own, split), arrays)
+            features = features_of(own_text, own, split, uses_of(own))
+            unguarded = self._unguarded(own_text, own, features, arrays)
             readings[mends] = unguarded, _Structure(own, split)
 
         each, penalties, past_alarm = [], [], []

@@ -7,13 +7,13 @@ import numpy as np
 
 from skipflow_tf.backend import tf
 from skipflow_tf.models.plus import mending
+from skipflow_tf.models.plus.features import USES, Uses
 from skipflow_tf.text import english
 from skipflow_tf.text.graph import (
     HASHES,
     TEXTS,
     TOKENS,
     find,
-    row_ids,
     row_sums,
     traced_once,
     word_table,
@@ -34,31 +34,31 @@ def error_rate(usage: Any) -> Any:
     return usage[:, 0] ** 2 + SLIP_WEIGHT * usage[:, 1] ** 2
 
 
-@traced_once(TEXTS, TOKENS, HASHES)
+@traced_once(TEXTS, TOKENS, USES, HASHES)
 def usage_of(
-    text: tf.Tensor, tokens: tf.RaggedTensor, task_words: tf.Tensor
+    text: tf.Tensor, tokens: tf.RaggedTensor, uses: Uses, task_words: tf.Tensor
 ) -> tuple[tf.Tensor, tf.RaggedTensor, tf.Tensor]:
     """The features, [batch, 5]; and for the guards, each token's hash and whether it is a word."""
-    hashes = tokens.with_flat_values(word_hashes(tokens.flat_values))
-    commonness, essays = shared_dictionary().lookup(tokens.flat_values), row_ids(tokens)
+    hashes = tokens.with_flat_values(tf.gather(word_hashes(uses.spellings), uses.which))
+    of_spellings = shared_dictionary().lookup(uses.spellings)
+    commonness = tf.gather(of_spellings, uses.tokens)
     is_word = commonness < _NO_WORD
-    distinct, which = tf.unique(essays * _WORD_HASHES + hashes.flat_values)
-    uses = tf.math.unsorted_segment_sum(tf.ones_like(commonness), which, tf.size(distinct))
-    once = 1 / tf.gather(uses, which)  # With this weight, each distinct word counts once.
+    is_slip = find(pair_hashes(hashes), _hashed_slips())[1]
 
     def total(values: tf.Tensor, weights: tf.Tensor | float = 1.0) -> tf.Tensor:
+        """Over each essay's distinct tokens."""
         weighted = tf.cast(values, tf.float32) * weights
-        return tf.math.unsorted_segment_sum(weighted, essays, tokens.nrows())
+        return tf.math.unsorted_segment_sum(weighted, uses.essays, tokens.nrows())
 
     n = tf.cast(tokens.row_lengths(), tf.float32) + FEW_TOKENS
     features = [
         tf.sqrt(_misspelt(text, task_words) / n),
-        tf.sqrt(total(find(pair_hashes(hashes), _hashed_slips())[1]) / n),
+        tf.sqrt(row_sums(tokens.with_values(tf.cast(is_slip, tf.float32))) / n),
+        tf.math.divide_no_nan(total(commonness, uses.times), total(is_word, uses.times)),
         tf.math.divide_no_nan(total(commonness), total(is_word)),
-        tf.math.divide_no_nan(total(commonness, once), total(is_word, once)),
-        tf.math.log1p(total(commonness < _RARE, once)),
+        tf.math.log1p(total(commonness < _RARE)),
     ]
-    return tf.stack(features, 1), hashes, is_word
+    return tf.stack(features, 1), hashes, tf.gather(of_spellings < _NO_WORD, uses.which)
 
 
 def word_hashes(words: tf.Tensor) -> tf.Tensor:
@@ -67,9 +67,10 @@ def word_hashes(words: tf.Tensor) -> tf.Tensor:
 
 def pair_hashes(hashes: tf.RaggedTensor) -> tf.Tensor:
     """For each token, of it and the one before it in its essay."""
-    flat, starts = hashes.flat_values, tf.gather(hashes.row_starts(), row_ids(hashes))
-    follows = tf.cast(tf.range(tf.size(flat, tf.int64)) > starts, tf.int64)
-    return tf.concat([flat[:1], flat], 0)[:-1] * follows * _WORD_HASHES + flat
+    flat, starts = hashes.flat_values, hashes.row_splits[:, None]
+    before = tf.concat([tf.zeros(1, tf.int64), flat], 0)
+    before = tf.tensor_scatter_nd_update(before, starts, tf.zeros_like(hashes.row_splits))
+    return before[:-1] * _WORD_HASHES + flat
 
 
 @functools.cache
