@@ -170,8 +170,10 @@ class TextChecks:
         return dict(zip(ADVISORIES, flags, strict=True))
 
     def write(self, folder: Path) -> None:
-        plain = json.loads(json.dumps(self, default=_fields))  # `asdict` takes ten times as long.
-        files.write_json(folder / CHECKS_FILE, plain)
+        # A line for each field: indented, the word lists would take twice the room.
+        fields = _fields(self).items()
+        lines = (f'"{k}": {json.dumps(v, default=_fields, ensure_ascii=False)}' for k, v in fields)
+        files.write_text(folder / CHECKS_FILE, "{\n" + ",\n".join(lines) + "\n}\n")
 
     @classmethod
     def read(cls, folder: Path) -> "TextChecks":
@@ -367,13 +369,13 @@ def blame_the_batch(
 
 
 @contextlib.contextmanager
-def told_once(logger: logging.Logger = logger) -> Iterator[None]:
-    """For a file's many batches, a prompt's many traits, and a run's folds."""
+def told_once() -> Iterator[None]:
+    """For a file's many batches, and a prompt's many traits."""
     told = []
 
     def is_first(record: logging.LogRecord) -> bool:
-        told.append(record.msg)
-        return told.count(record.msg) == 1
+        told.append(record)
+        return len(told) == 1
 
     logger.addFilter(is_first)
     try:

@@ -11,6 +11,7 @@ import itertools
 import re
 from collections.abc import Collection, Sequence
 
+from skipflow_tf.ahead import may_run_ahead
 from skipflow_tf.data.dataset import Dataset, Essays
 from skipflow_tf.text import spelling
 
@@ -104,11 +105,13 @@ def left_out(words: Sequence[str], task: Task) -> dict[int, str]:
     return dict.fromkeys(given, "task") | dict.fromkeys(repeats, "repeat")
 
 
+@may_run_ahead
 def task_of(dataset: Dataset) -> Task:
     """Its `prompt_text`, and any passages that most of its essays share."""
     return _task_of(tuple(dataset.essays.texts), dataset.prompt_text)
 
 
+@may_run_ahead
 def mended(dataset: Dataset) -> Essays:
     texts = _mend_all(tuple(dataset.essays.texts), task_of(dataset))
     return dataclasses.replace(dataset.essays, texts=texts)

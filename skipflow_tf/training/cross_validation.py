@@ -5,6 +5,7 @@ import concurrent.futures
 import contextlib
 import dataclasses
 import functools
+import itertools
 import logging
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -12,14 +13,16 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from skipflow_tf.ahead import Call, running_ahead
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
 from skipflow_tf.models.kind import MAX_CHARACTERS, Epoch
-from skipflow_tf.models.plus import targets
-from skipflow_tf.serving.advisories import TextChecks, told_once
+from skipflow_tf.models.plus.targets import targets_of
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
 from skipflow_tf.storage import files
+from skipflow_tf.text import english
+from skipflow_tf.text.mending import mended, task_of
 from skipflow_tf.training import forecast, workers
 from skipflow_tf.training.fold import (
     FinishedFold,
@@ -98,12 +101,18 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
         if jobs:
             _say_how(jobs, layout)
         summaries = [functools.partial(summarise, run, options.hide_text) for run in runs]
-        if jobs and layout.in_workers:
-            _carry_out_in_workers(jobs, summaries, layout)
-        elif jobs and layout.threads > 1:
-            _carry_out_on_threads(jobs, runs, layout.threads)
-        else:
-            _carry_out(jobs, summaries if is_chief else [])
+        try:
+            if jobs and layout.in_workers:
+                _carry_out_in_workers(jobs, summaries, layout)
+            elif jobs and layout.threads > 1:
+                _carry_out_on_threads(jobs, summaries, layout.threads)
+            else:
+                _carry_out(jobs, summaries if is_chief else [])
+        except concurrent.futures.BrokenExecutor:
+            raise SkipFlowError(
+                "A training process was killed, perhaps for lack of memory. Finished folds are "
+                "kept: run the command again, with fewer --jobs."
+            ) from None
     return is_chief
 
 
@@ -211,41 +220,47 @@ def _carry_out(jobs: Sequence[_Job], summaries: Sequence[Callable[[], None]]) ->
         summary()
 
 
-def _carry_out_on_threads(jobs: Sequence[_Job], runs: Sequence[Run], threads: int) -> None:
+def _carry_out_on_threads(
+    jobs: Sequence[_Job], summaries: Sequence[Callable[[], None]], threads: int
+) -> None:
     """For `ridge`, whose folds then share one start of TensorFlow and one reading of the essays.
 
-    Only this thread writes. The advisories would hold the GIL for longer than all the fits, so
-    another process fits them, while this one is starting.
+    While this process starts TensorFlow, another does the work in Python that would hold the GIL.
+    Only this thread writes, so that nothing is written after an interruption.
     """
-    options, checks = jobs[0].options, {}
     with contextlib.ExitStack() as stack:
-        helper = stack.enter_context(workers.worker_pool(1, gpu=workers.NO_GPU))
-        jobs_of = {run: [job for job in jobs if job.run is run] for run in runs}
-        for run, own in jobs_of.items():
-            checks[run] = helper.submit(_checks, run.dataset, [job.fold for job in own])
+        helper = stack.enter_context(workers.worker_pool(1))
+        stack.enter_context(running_ahead(_calls_in_python(jobs), helper.submit))
 
         from skipflow_tf.models.plus.fold import read_essays
 
-        stack.enter_context(threadpool_limits(options.hardware.threads))
-        stack.enter_context(told_once(targets.logger))
+        stack.enter_context(threadpool_limits(jobs[0].options.hardware.threads))
         progress = stack.enter_context(_progress_of(jobs))
         pool = concurrent.futures.ThreadPoolExecutor(threads)
         stack.callback(pool.shutdown, cancel_futures=True)
-        for run, own in jobs_of.items():
-            if own:
-                read_essays(run.dataset)
+        for run, own in _by_run(jobs).items():
+            read_essays(run.dataset)
             for job, finished in zip(own, pool.map(_fit, own), strict=True):
-                folder, own_checks = run.fold_folder(job.fold), checks[run].result()[job.fold]
-                write_fold(folder, finished, job.config, run.dataset, job.fold, own_checks)
+                write_fold(run.fold_folder(job.fold), finished, job.config, run.dataset, job.fold)
                 progress.epoch_done(job.name)
                 _announce(job, finished.result, progress)
-            summarise(run, options.hide_text, checks[run].result().get(None))
+        progress.close()
+        for summary in summaries:
+            summary()
 
 
-def _checks(dataset: Dataset, folds: Sequence[int]) -> dict[int | None, TextChecks]:
-    """For each of the new folds, and under None for the run that they join."""
-    splits = {fold: dataset.folds[fold] for fold in folds} | ({None: None} if folds else {})
-    return {name: checks_of(dataset, split, mends=True) for name, split in splits.items()}
+def _calls_in_python(jobs: Sequence[_Job]) -> Iterator[Call]:
+    """In the order in which they are needed."""
+    yield from [(english.frequencies,), (english.slips,)]
+    for run, own in _by_run(jobs).items():
+        dataset, folds = run.dataset, [run.dataset.folds[job.fold] for job in own]
+        yield from [(task_of, dataset), (mended, dataset)]
+        yield from ((targets_of, dataset, fold) for fold in folds)
+        yield from ((checks_of, dataset, fold, True) for fold in (*folds, None))
+
+
+def _by_run(jobs: Sequence[_Job]) -> dict[Run, list[_Job]]:
+    return {run: list(own) for run, own in itertools.groupby(jobs, lambda job: job.run)}
 
 
 def _fit(job: _Job) -> FinishedFold:
@@ -270,13 +285,8 @@ def _carry_out_in_workers(
             for summary in list(map(pool.submit, summaries)):
                 summary.result()
     except Exception as error:
-        if not workers.may_lack_memory(error, layout.on_gpu):
+        if not (layout.on_gpu and workers.may_lack_memory(error, on_gpu=True)):
             raise
-        if not layout.on_gpu:
-            raise SkipFlowError(
-                "A training process was killed, perhaps for lack of memory. Finished folds are "
-                "kept: run the command again, with fewer --jobs."
-            ) from None
         logger.warning("warning: the GPU may lack memory for several folds. Trying one at a time.")
         _carry_out(list(filter(_is_missing, jobs)), summaries)
 

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from skipflow_tf.ahead import may_run_ahead
 from skipflow_tf.data.copies import fingerprint
 from skipflow_tf.data.dataset import Dataset, Essays, Fold
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
@@ -96,18 +97,12 @@ def fit_fold(
 
 
 def write_fold(
-    folder: Path,
-    finished: FinishedFold,
-    config: Config,
-    dataset: Dataset,
-    fold: int,
-    checks: TextChecks | None = None,
+    folder: Path, finished: FinishedFold, config: Config, dataset: Dataset, fold: int
 ) -> None:
     trained, test, rows = finished.trained, finished.test, dataset.folds[fold].test
     assert test is not None
-    model = None
-    if has_scorer(config):
-        model = model_of(trained, config, dataset, dataset.folds[fold], checks)
+    model = model_of(trained, config, dataset, dataset.folds[fold]) if has_scorer(config) else None
+    if model:
         assessed = model.assess(dataset.essays.texts_at(rows), test).traits
     else:  # Only a scorer asks for review.
         assessed = [{"raw_score": x, "flagged": np.nan, "doubt": np.nan} for x in test.raw_score.T]
@@ -130,17 +125,16 @@ def write_fold(
             model.save(path / model.card.engine)
 
 
-def model_of(
-    trained: Trained, config: Config, dataset: Dataset, fold: Fold, checks: TextChecks | None = None
-) -> RunModel:
+def model_of(trained: Trained, config: Config, dataset: Dataset, fold: Fold) -> RunModel:
     """The fold's model, with intervals, advisories and norms that are set on its dev essays."""
     engine, raw = trained.engine, trained.dev_scores
-    checks = checks or checks_of(dataset, fold, engine.mends)
+    checks = checks_of(dataset, fold, engine.mends)
     traits = trait_cards(dataset, fold.dev, raw)
     card = card_of(config, dataset, [fold], engine, traits, trained.train_words)
     return RunModel(engine, card, checks, fit_norms(engine, dataset, fold.dev, raw, fold.train))
 
 
+@may_run_ahead
 def checks_of(dataset: Dataset, fold: Fold | None, mends: bool) -> TextChecks:
     """For a fold's scorer, or the run's. They need neither the model nor TensorFlow."""
     essays = mended(dataset) if mends else dataset.essays

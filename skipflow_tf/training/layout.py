@@ -55,7 +55,8 @@ def lay_out(folds: Folds, hardware: Hardware, jobs: int | None) -> Layout:
     if (placement := placement_of(config, hardware)) is None:
         may_use_gpu = forecast.needs_gpu(config) or config.variant.estimator is not None
         is_small = sum(_characters(folds)) < _MOST_CHARACTERS_ON_THREADS
-        if config.model == "ridge" and is_small and not may_use_gpu:
+        # In this process, TensorFlow would open any GPU for nothing.
+        if config.model == "ridge" and is_small and not (may_use_gpu or workers.may_have_gpu()):
             return Layout(1, threads=cores)
         return Layout(cores, hides_gpus=not may_use_gpu)
     if placement.takes_turns:

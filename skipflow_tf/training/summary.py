@@ -21,7 +21,6 @@ from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_columns import TRAINING_MARK
 from skipflow_tf.reporting.score_scales import doubt_zeros
-from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.norms import fit_norms
 from skipflow_tf.serving.scorer import RunModel
 from skipflow_tf.storage import files
@@ -34,7 +33,7 @@ SPREAD_PERCENTILE = 99.5
 ORIGINS = {"asap": "ASAP ", "sample": "SYNTHETIC sample ", "own": ""}
 
 
-def summarise(run: Run, hide_text: bool, checks: TextChecks | None = None) -> None:
+def summarise(run: Run, hide_text: bool) -> None:
     """Writes what is out of date: all after a new fold, the report after new groups or raters."""
     folds, parts = run.finished_folds(), run.traits or [run]
     checksum = "".join(_raters_and_groups_checksum(part.dataset.essays) for part in parts)
@@ -45,7 +44,7 @@ def summarise(run: Run, hide_text: bool, checks: TextChecks | None = None) -> No
         _lay_out(trait, run, folds)
     held_out = [_test_scores(part, folds) for part in parts]
     if has_scorer(run.configs[0]) and not run.files.is_summarised():
-        _export_mean(run, folds, held_out, checks)
+        _export_mean(run, folds, held_out)
     pairs = list(zip(parts, held_out, strict=True))
     data = [_report_data(part, folds, scores) for part, scores in pairs]
     report = Report(_title(run), data, hide_text)
@@ -140,29 +139,27 @@ def _test_scores(run: Run, folds: list[int]) -> pd.DataFrame:
     return pd.concat(tables).sort_values("row")
 
 
-def _export_mean(
-    run: Run, folds: list[int], held_out: list[pd.DataFrame], checks: TextChecks | None
-) -> None:
+def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> None:
     """The run's scorer. `held_out` has each trait's test scores."""
     dataset, essays, config = run.dataset, run.dataset.essays, run.configs[0]
     kind = scorer_kind_of(config)
     engine = kind.join([kind.load(run.fold_folder(fold), config) for fold in folds], dataset.scales)
     shuffled = np.random.default_rng(0).permutation(len(essays))
-    with ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
-        reading = pool.submit(engine.read, essays.texts_at(shuffled[:SPREAD_SAMPLE]))
-        checks = checks or checks_of(dataset, None, engine.mends)
-        sample = reading.result()
-    spread = np.nanpercentile(sample.spread, SPREAD_PERCENTILE, axis=0) if folds[1:] else None
     rows = np.sort(np.concatenate([dataset.folds[fold].test for fold in folds]))
     raw = np.full((len(rows), len(dataset.traits)), np.nan)
     for column, (trait, own) in enumerate(zip(dataset.traits, held_out, strict=True)):
         raw[np.isin(rows, trait.rows), column] = own["raw_score"]
+    with ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
+        reading = pool.submit(engine.read, essays.texts_at(shuffled[:SPREAD_SAMPLE]))
+        checks = checks_of(dataset, None, engine.mends)
+        norms = fit_norms(engine, dataset, rows, raw, np.setdiff1d(shuffled, rows))
+        sample = reading.result()
+    spread = np.nanpercentile(sample.spread, SPREAD_PERCENTILE, axis=0) if folds[1:] else None
     traits, rules = trait_cards(dataset, rows, raw, spread), run.files.config()["text_rules"]
     if rules != TEXT_RULES:  # A stored run keeps its intervals too.
         traits = tuple(dataclasses.replace(trait, margins=()) for trait in traits)
     card = card_of(config, dataset, [dataset.folds[k] for k in folds], engine, traits, sample.words)
     card = dataclasses.replace(card, text_rules=rules)
-    norms = fit_norms(engine, dataset, rows, raw, np.setdiff1d(shuffled, rows))
     RunModel(engine, card, checks, norms).save(run.folder / card.engine, overwrite=True)
 
 

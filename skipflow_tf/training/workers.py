@@ -119,14 +119,18 @@ def may_lack_memory(error: BaseException | None, on_gpu: bool) -> bool:
     return isinstance(error, BrokenExecutor)
 
 
+def may_have_gpu() -> bool:
+    return os.environ.get("CUDA_VISIBLE_DEVICES") != NO_GPU and bool(shutil.which("nvidia-smi"))
+
+
 def usable_gpus() -> list[str]:
     """The GPUs that TensorFlow can use, named as CUDA_VISIBLE_DEVICES takes them.
 
     Another process asks, so that this one can still choose among them.
     """
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible == NO_GPU or not shutil.which("nvidia-smi"):
+    if not may_have_gpu():
         return []
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     count = int(
         subprocess.run([sys.executable, "-c", _COUNT_GPUS], capture_output=True).stdout or 0
     )

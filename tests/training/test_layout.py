@@ -14,6 +14,8 @@ from skipflow_tf.training import forecast, layout, workers
 
 
 def machine(monkeypatch, cores, gpus):
+    monkeypatch.setattr(layout.workers, "may_have_gpu", lambda: bool(gpus))
+
     def place(config, hardware):
         strategy = types.SimpleNamespace(num_replicas_in_sync=hardware.replicas or gpus)
         found = devices.Placement(strategy, "cudnn", "mirrored", on_gpu=True)

@@ -62,7 +62,8 @@ def train(
 
 def read_essays(dataset: Dataset) -> tuple[FeatureTable, Structure]:
     """Once for all the folds that this process fits."""
-    return read_once(mended(dataset).texts, task_of(dataset))
+    with tf.device("CPU"):
+        return read_once(mended(dataset).texts, task_of(dataset))
 
 
 def extend(

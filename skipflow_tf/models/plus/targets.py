@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from skipflow_tf.ahead import may_run_ahead
 from skipflow_tf.data.dataset import Dataset, Essays, Fold
 from skipflow_tf.text.english import PLAIN_WORD, are_english, listed_words
 from skipflow_tf.text.mending import mended
@@ -33,6 +34,7 @@ class Targets(NamedTuple):
     severity: np.ndarray  # [traits]: what it pays for each unit of the guards' penalty.
 
 
+@may_run_ahead
 @functools.lru_cache(maxsize=1)  # A network's fit asks for them, and then the rest of the fold's.
 def targets_of(dataset: Dataset, fold: Fold) -> Targets:
     essays, human = mended(dataset), dataset.unit_scores()
@@ -83,13 +85,17 @@ def falls_with_quality(
 
 
 def _length_and_misspelt_share(texts: Sequence[str]) -> tuple[pd.Series, pd.Series]:
-    listed = listed_words()
-    words = [PLAIN_WORD.findall(text) for text in texts]
-    misspelt = [sum(word not in listed for word in own) / (len(own) + 1) for own in words]
+    misspelt = list(map(_misspelt_share, texts))
     table = pd.DataFrame({"length": np.log1p(list(map(len, texts))), "misspelt": misspelt})
     table["misspelt"] *= are_english(texts)
     table = _standardised(table)
     return table["length"], table["misspelt"]
+
+
+@functools.lru_cache(maxsize=2 * _SAMPLE_ESSAYS)  # The folds share most of their essays.
+def _misspelt_share(text: str) -> float:
+    words, listed = PLAIN_WORD.findall(text), listed_words()
+    return sum(word not in listed for word in words) / (len(words) + 1)
 
 
 def _standardised(table: pd.DataFrame) -> pd.DataFrame:
