@@ -89,7 +89,7 @@ def main() -> None:
     ]
     marks = dict(zip(names, sample.scores.astype(int), strict=False))
     with served(create_app(skipflow_tf.load())) as url, browser_page() as page:
-        page.set_viewport_size({"width": 1200, "height": 680})
+        page.set_viewport_size({"width": 1200, "height": 670})
         page.goto(url)
         choose_files(page, moodle_download(dict(zip(names, texts, strict=False))))
         page.get_by_label("The lowest and the highest mark").fill("1 to 6", timeout=120_000)

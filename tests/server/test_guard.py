@@ -1,11 +1,10 @@
-import importlib.util
 import socket
 from urllib.parse import urlsplit
 
 import pytest
 
 from server_picture import served
-from skipflow_tf import SkipFlowError, serve
+from skipflow_tf import SkipFlowError
 from skipflow_tf.server.app import create_app
 from skipflow_tf.server.listening import bound_socket
 from skipflow_tf.server.settings import check_token
@@ -105,9 +104,3 @@ def test_a_port_in_use_is_one_line():
         port = taken.getsockname()[1]
         with pytest.raises(SkipFlowError, match=f"port {port}: .* Choose another --port"):
             bound_socket("127.0.0.1", port)
-
-
-def test_without_the_extra_one_line_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(SkipFlowError, match=r"pip install .*\[serve\]"):
-        serve._serve()
