@@ -88,7 +88,8 @@ def find_gradebook(table: Table, column: str | None = None) -> Gradebook:
             return book
     raise SkipFlowError(
         f"{table.name}: has no gradebook to put marks in. Download Moodle's grading worksheet, or "
-        "the grades from Canvas, Blackboard or Brightspace, and give that file with the essays."
+        "the grades from Canvas, Blackboard or Brightspace, and give that file with the essays. "
+        "Leave its own columns as they are."
     )
 
 

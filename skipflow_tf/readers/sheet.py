@@ -18,7 +18,7 @@ from skipflow_tf.readers.cells import (
     is_blank,
     parse_number,
 )
-from skipflow_tf.readers.names import is_id_name
+from skipflow_tf.readers.names import is_id_name, name_words
 from skipflow_tf.readers.submissions import letters
 from skipflow_tf.readers.table import INPUT_COLUMN, Notices, Row, Table, list_rows
 
@@ -150,6 +150,9 @@ def _names_before_scoring(columns: list[str], traits: list[str]) -> dict[str, st
             names |= dict.fromkeys(displaced, added)
         elif displaced and added not in names:
             names[max(displaced, key=len)] = added
+    for column in names:  # As a person heads a new column: `Teacher score`.
+        if is_decision(spelt := "_".join(name_words(column))) and not is_decision(column):
+            names[column] = spelt
     return names
 
 

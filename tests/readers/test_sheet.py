@@ -52,6 +52,11 @@ def test_a_mark_typed_over_a_prediction_is_not_passed_over(save, cells, changed)
         open_class(path)
 
 
+def test_a_person_may_head_the_marks_in_words(save):
+    table = open_class(save("s.csv", f"essay,{SCORES},Teacher Score\nYes.,3,3.1,2,4,,false,2"))
+    assert column(table, "teacher_score") == ["2"]
+
+
 def test_predictions_on_several_scales_are_not_taken_for_marks(save):
     rows = ["4,4.4,3,5", "4.5,4.4,4,5", "3,3.9,3,3", "40,44,30,50", "1.3333,1.4,1,1.6667", ",,,"]
     path = save("s.csv", "\n".join([f"essay,{SCORES}", *(f"Yes.,{row},,false" for row in rows)]))
