@@ -21,7 +21,7 @@ MOST_ESSAYS = 2000  # In one cubic solve. More are fitted in parts and averaged,
 ITERATIONS = 8
 PRIOR_ESSAYS = 2.0  # The weight of the variances' starting values, which steadies small fits.
 COMMON_SHARE = 0.03  # An n-gram in more of the essays is multiplied as a dense column.
-OUTLIER = 1.5  # An essay counts for less once its residual passes this many deviations.
+OUTLIER = 1.0  # An essay counts for less once its residual passes this many deviations.
 
 USUAL_SHARE = 0.35  # The network's, give or take SHARE_DEVIATION, before the dev essays are seen.
 SHARE_DEVIATION = 0.1
