@@ -37,7 +37,7 @@ logger = logging.getLogger(__name__)
 MARKS = (5, 10, 30, 100, 300)
 DRAWS, CLASS_SIZE, CLASSES = 20, 150, 5
 LEARNERS_DRAWS = 5
-LEARNERS_TRAITS = "cohesion,syntax,vocabulary,phraseology,grammar,conventions"
+LEARNERS_TRAITS = ["cohesion", "syntax", "vocabulary", "phraseology", "grammar", "conventions"]
 _ESSAYS = {
     "prompt": "ASAP, whole prompts",
     "class": f"ASAP, classes of {CLASS_SIZE}",
