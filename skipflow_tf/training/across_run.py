@@ -143,7 +143,8 @@ def read_tasks(datasets: Sequence[Dataset], known: dict[tuple[str, ...], Batch])
         essays = dataset.essays
         try:
             if essays.texts not in known:
-                logger.info(f"Reading the {len(essays):,} essays of prompt {dataset.prompt}.")
+                of_prompt = f" of prompt {dataset.prompt}" if dataset.prompt else ""
+                logger.info(f"Reading the {len(essays):,} essays{of_prompt}.")
                 known[essays.texts] = read_batch(essays.texts)[0]
             batch = known[essays.texts]
             tasks.append(Task(dataset, batch, Lesson.of(batch, essays.scores, essays.scale)))

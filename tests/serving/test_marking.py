@@ -188,3 +188,12 @@ def test_traits_from_a_sheet_to_a_saved_scorer(texts, truth, tmp_path):
 def test_a_class_in_another_language_is_refused(essays):
     with pytest.raises(SkipFlowError, match="do not seem to be in English"):
         skipflow_tf.load().read(essays)
+
+
+def test_the_intervals_widen_for_a_teacher_whom_the_ranking_predicts_badly(ranked, truth):
+    dice, inside = np.random.default_rng(0), []
+    for _ in range(12):
+        human = pd.Series(np.clip(np.rint(20 + 8 * truth + dice.normal(0, 22, 90)), 1, 100))
+        scores = ranked.mark("0:100", human.sample(10, random_state=dice), True).scores[:90]
+        inside.append(human.between(scores["low"], scores["high"]).mean())
+    assert np.mean(inside) > 0.86

@@ -15,12 +15,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.models.across import FEWEST_MARKS
 from skipflow_tf.models.across.level import Level, level_of
 from skipflow_tf.models.across.model import AcrossModel
+from skipflow_tf.models.card import COVERAGE
 
 if TYPE_CHECKING:
     from skipflow_tf.models.across.batch import Batch
@@ -90,6 +91,8 @@ class Learner:
             centre, deviation = held_out[~aside].mean(), held_out[~aside].std() or 1.0
             held_out = (held_out - centre) / deviation
             level = _within_scale(self._level(scale, held_out[rows], y), held_out[~aside])
+            errors = y - np.clip(level.mean + level.spread * held_out[rows], 0, 1)
+            level = level._replace(margin=max(level.margin, _margin_of(errors)))
 
         standing = (slope * self.standing + self._x @ learnt - centre) / deviation
         weights = self._weights(slope / deviation, learnt / deviation)
@@ -159,6 +162,13 @@ def _within_scale(level: Level, standing: np.ndarray) -> Level:
         mean += level.mean - cut.mean()
         spread = level.spread * min(spread / max(cut.std(), 1e-9), MOST_STRETCH)
     return level._replace(mean=mean, spread=spread)
+
+
+def _margin_of(errors: np.ndarray) -> float:
+    """From the marks alone, for a class on which the ranking does worse than on other prompts."""
+    if len(errors) < FEWEST_MARKS:
+        return 0.0
+    return float(special.stdtrit(len(errors) - 1, 0.5 + COVERAGE / 2) * np.mean(errors**2) ** 0.5)
 
 
 def _obstacle(y: np.ndarray, held_out: np.ndarray, ranking: np.ndarray) -> Obstacle | None:
