@@ -42,8 +42,8 @@ def score_class(
 ) -> ScoredClass:
     if across.is_built_in:
         logger.info(
-            f"With no `model_dir`, this is the built-in scorer. It needs {FEWEST_ESSAYS} or more "
-            "English essays on one task."
+            f"This is the built-in scorer, since no other was named. It needs {FEWEST_ESSAYS} or "
+            "more English essays on one task."
         )
     rows, scale = list(table), None if options.scale is None else as_scale(options.scale)
     prompts = {cell_text(row.cells.get(across.prompt_name or "")).strip() for row in rows}

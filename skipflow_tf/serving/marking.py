@@ -18,14 +18,14 @@ from skipflow_tf.models.across import ANCHORS, NAME, UNANCHORED
 from skipflow_tf.models.across.batch import read_batch
 from skipflow_tf.models.across.learning import Fit, Learner, robust_deviation, to_mark
 from skipflow_tf.models.card import Card, TraitCard, column_name, length_limits
+from skipflow_tf.models.kind import Readings
 from skipflow_tf.models.plus.engine import PlusEngine
 from skipflow_tf.readers import CellValue, essay_to_score
-from skipflow_tf.readers.cells import advisories_of
 from skipflow_tf.serving import marks as told
 from skipflow_tf.serving.advisories import PARTS, SAMPLE_ESSAYS, TextChecks
 from skipflow_tf.serving.marks import Foretold, Given, Progress, Recent
 from skipflow_tf.serving.norms import norms_of_batch
-from skipflow_tf.serving.scorer import RunModel, Scorer, judge
+from skipflow_tf.serving.scorer import RunModel, Scorer, all_advisories, judge
 from skipflow_tf.serving.wording import MIN_ESSAYS, Language, TopicNorms, TopicWords, tokenize
 from skipflow_tf.text.english import is_another_language
 
@@ -55,10 +55,11 @@ class RankedClass:
         self.fit = functools.lru_cache(_FITS_KEPT)(self.learner.fit)
         self.checks = _fit_checks([essays[row] for row in self.batch.first_essays])
 
-        guessed = self.model([_Trait(None, _ANY_SCALE, {}, self)])
-        self.advisories = Scorer.of(guessed).score(texts)["advisories"].tolist()
-        for row in foreign:
-            self.advisories[row] = ";".join([*advisories_of(essays[row]), "not_english"])
+        found = self._assessed(essays)
+        self.advisories = [
+            ";".join(all_advisories(essay, ["not_english"] if row in foreign else found[row]))
+            for row, essay in enumerate(essays)
+        ]
 
     def mark(
         self, scale: ScaleLike | None = None, marks: Given | None = None, guess_level: bool = False
@@ -101,6 +102,14 @@ class RankedClass:
         )
         engine = PlusEngine([blend], [trait.scale for trait in traits])
         return RunModel(engine, card, self.checks, [None] * len(traits))
+
+    def _assessed(self, essays: Sequence[str]) -> list[list[str]]:
+        """Each essay's advisories. The batch has all that they need, so none is read again."""
+        guessed = _Trait(None, _ANY_SCALE, {}, self, guess_level=True)
+        raw, of_essays = guessed.columns["raw_score"][:, None], self.batch.of_essays
+        words, repeats = np.nan_to_num(of_essays(self.batch.words)), of_essays(self.penalties) > 0
+        readings = Readings(raw, 0 * raw, words, repeated_text=repeats)
+        return self.model([guessed]).assess(essays, readings).advisories
 
 
 class _Trait:

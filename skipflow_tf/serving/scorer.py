@@ -196,15 +196,20 @@ def _columns(routes: Sequence[Route], texts: list[str]) -> dict[str, Sequence | 
             if card.scale.labels:
                 columns[column_name(name, "label")] = card.scale.labels_of(own["score"])
         for names, essay, found in zip(raised, essays, assessment.advisories, strict=True):
-            names += (of_reading := advisories_of(essay))
-            if not NO_ESSAY & set(of_reading):  # Those say more than `blank`.
-                names += found
+            names += all_advisories(essay, found)
         traits += assessment.traits
         seen.append(model.has_learnt(essays))
     columns["advisories"] = [";".join(dict.fromkeys(names)) for names in raised]
     columns["review_priority"] = np.mean([own["doubt"] for own in traits], axis=0)
     columns["in_training"] = [max(each, key=bool) for each in zip(*seen, strict=True)]
     return columns
+
+
+def all_advisories(essay: str, found: Sequence[str]) -> list[str]:
+    """Those from reading its file, and then those that a model `found`."""
+    of_reading = advisories_of(essay)
+    # Where the file gave no essay, the reason says more than `blank`.
+    return list(dict.fromkeys([*of_reading, *(() if NO_ESSAY & set(of_reading) else found)]))
 
 
 class Assessment(NamedTuple):

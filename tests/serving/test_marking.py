@@ -184,6 +184,16 @@ def test_traits_from_a_sheet_to_a_saved_scorer(texts, truth, tmp_path):
     assert saved["in_training"].tolist() == sheet["in_training"].tolist()
 
 
+def test_the_advisories_are_those_of_the_saved_scorer(texts):
+    echo = texts[0] + "".join(f" It is a very good and fine idea number {n}." for n in range(60))
+    essays = [*texts[:40], echo, " ".join(sorted(texts[2].split())), "?", "word " * 30_000]
+    marking = skipflow_tf.load().read(essays).mark("0:20", guess_level=True)
+    saved = marking.scorer(essays).score(essays)
+    assert marking.scores["advisories"].tolist() == saved["advisories"].tolist()
+    assert "repeated_text" in saved["advisories"][40] and saved["penalty"][40] > 0
+    np.testing.assert_allclose(marking.scores["penalty"], saved["penalty"], atol=1e-3)
+
+
 @pytest.mark.parametrize("essays", [GERMAN, [f"Das weiß ich nicht {n}" for n in range(30)]])
 def test_a_class_in_another_language_is_refused(essays):
     with pytest.raises(SkipFlowError, match="do not seem to be in English"):
