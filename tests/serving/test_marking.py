@@ -148,10 +148,13 @@ def test_once_there_are_scores_the_next_essays_are_close_calls(ranked, ten):
     assert not ten.keys() & marking.next
 
 
-def test_the_held_out_residuals_are_those_of_fitting_again():
+@pytest.mark.parametrize("marks", [8, 20])
+def test_the_held_out_residuals_are_those_of_fitting_again(marks):
     dice = np.random.default_rng(0)
-    x, y = dice.normal(size=(8, 12)), dice.normal(size=8)
-    for row, miss in enumerate(learning._ridge(x, y, 0.3)[1]):
+    x, y = dice.normal(size=(marks, 12)), dice.normal(size=marks)
+    found, misses = learning._ridge(x, y, 0.3)
+    np.testing.assert_allclose(found, np.linalg.solve(x.T @ x + 0.3 * np.eye(12), x.T @ y))
+    for row, miss in enumerate(misses):
         rest, target = np.delete(x, row, 0), np.delete(y, row)
         weights = np.linalg.solve(rest.T @ rest + 0.3 * np.eye(12), rest.T @ target)
         assert miss == pytest.approx(y[row] - x[row] @ weights)

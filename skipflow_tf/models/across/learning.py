@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.models.across import FEWEST_MARKS
@@ -149,7 +149,10 @@ def robust_deviation(values: np.ndarray) -> float:
 
 def _ridge(x: np.ndarray, y: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
     """The weights; and each row's residual under the weights that the other rows alone give."""
-    solved = linalg.solve(x.T @ x + penalty * np.eye(x.shape[1]), x.T, assume_a="pos")
+    if len(x) <= x.shape[1]:  # The same, from the smaller of the two matrices.
+        inverse = np.linalg.inv(x @ x.T + penalty * np.eye(len(x)))
+        return x.T @ (inverse @ y), inverse @ y / np.diag(inverse)
+    solved = np.linalg.solve(x.T @ x + penalty * np.eye(x.shape[1]), x.T)
     weights, leverages = solved @ y, np.einsum("ij,ji->i", x, solved)
     return weights, (y - x @ weights) / (1 - leverages)
 

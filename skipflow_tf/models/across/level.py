@@ -53,16 +53,18 @@ def level_of(
     anchors: tuple[np.ndarray, np.ndarray],
 ) -> Level:
     m, sigma, rho = _MEANS, _DEVIATIONS, _CORRELATIONS
-    log_density = (
-        _log_t(m, *_usual_mean(prompts))
-        + _log_t(np.log(sigma), *_usual_log_deviation(prompts, [np.log(steps), log_length]))
-        + _log_t(rho, correlation, CORRELATION_SCATTER**2)
-        + _log_likelihood(*anchors, steps)
-    )
-    density = np.exp(log_density - log_density.max())
+    usual = _usual_log_deviation(prompts, [np.log(steps), log_length])
+    # In place, since the grid is large and each mark needs it several times.
+    log_density = _log_likelihood(*anchors, steps)
+    log_density += _log_t(m, *_usual_mean(prompts))
+    log_density += _log_t(np.log(sigma), *usual) + _log_t(rho, correlation, CORRELATION_SCATTER**2)
+    log_density -= log_density.max()
+    density = np.exp(log_density, out=log_density)
 
     def expected(values: np.ndarray) -> float:
-        return float((density * values).sum() / density.sum())
+        idle = tuple(axis for axis, size in enumerate(values.shape) if size == 1)
+        marginal = density.sum(axis=idle, keepdims=True)
+        return float((marginal * values).sum() / marginal.sum())
 
     mean = expected(m)
     doubt = expected((m - mean) ** 2)
@@ -102,8 +104,11 @@ def _log_t(values: np.ndarray, mean: float, variance: float) -> np.ndarray:
 
 def _log_likelihood(z: np.ndarray, y: np.ndarray, steps: int) -> np.ndarray:
     m, b, n = _MEANS, _CORRELATIONS * _DEVIATIONS, len(y)
-    # Σ (y − m − b z)², expanded so that the cost does not grow with the anchors.
-    squares = y @ y + n * m**2 + b**2 * (z @ z) - 2 * (m * y.sum() + b * (z @ y) - m * b * z.sum())
     rounding = 1 / (12 * steps**2)  # No rater is more exact than the scale.
     noise = np.maximum(_DEVIATIONS**2 - b**2, rounding)
-    return -(squares / noise + n * np.log(noise)) / 2
+    # Σ (y − m − b z)², expanded so that the cost does not grow with the anchors.
+    squares = n * m - 2 * (y.sum() - b * z.sum())
+    squares *= m
+    squares += y @ y + b**2 * (z @ z) - 2 * b * (z @ y) + n * noise * np.log(noise)
+    squares /= -2 * noise
+    return squares
