@@ -96,7 +96,10 @@ def test_rebuilding_and_help_need_no_tensorflow(start, call):
     assert " tensorflow" not in err
 
 
-@pytest.mark.parametrize("script", sorted(SCRIPTS.glob("*.sh")), ids=lambda path: path.stem)
+# gpu.sh starts gpu.py, and test_gpu.py runs it.
+@pytest.mark.parametrize(
+    "script", sorted(set(SCRIPTS.glob("*.sh")) - {SCRIPTS / "gpu.sh"}), ids=lambda path: path.stem
+)
 def test_every_script_starts_its_own_command_which_has_help(script, command):
     assert os.access(script, os.X_OK)
     assert script.read_text().endswith(f'launch {script.stem} "$@"\n')
