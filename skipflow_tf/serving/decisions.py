@@ -41,6 +41,8 @@ def with_copies(
     batches: Batches, table: Table, text_column: str, names: Callable[[], Sequence[str]]
 ) -> Batches:
     """An essay's copy may be anywhere in the table, so the whole of it is read first."""
+    batches = iter(batches)
+    first = list(itertools.islice(batches, 1))  # The next ones are scored in the meantime.
     with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as nameless:
         texts, owners = Spooled(nameless), []
         for row in table:
@@ -48,7 +50,7 @@ def with_copies(
             owners.append(submission_of(row))
         others = {place: names()[other] for place, other in copy_of(texts, owners).items()}
     places = itertools.count()
-    for rows, scored in batches:
+    for rows, scored in itertools.chain(first, batches):
         yield rows, flag_copies(scored, [others.get(next(places)) for _ in rows])
 
 

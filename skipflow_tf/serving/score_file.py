@@ -1,6 +1,7 @@
 """`score_file`: a file of any size in, and the same rows with their scores out."""
 
 import collections
+import contextlib
 import dataclasses
 import functools
 import logging
@@ -9,10 +10,12 @@ import pickle
 import re
 import tempfile
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+import pandas as pd
 from tqdm import tqdm
 
 from skipflow_tf.data.columns import find_text_column, require_column, student_names
@@ -47,6 +50,8 @@ from skipflow_tf.storage.files import user_path
 from skipflow_tf.text.batches import batched
 
 logger = logging.getLogger(__name__)
+
+BATCHES_AHEAD = 8  # Of 2 MB at most.
 
 
 @dataclasses.dataclass
@@ -189,13 +194,26 @@ def _check_unused(save_scorer: str | os.PathLike | None) -> None:
 
 
 def _scored(scorer: Scorer, table: Table, text_column: str, prompt_column: str | None) -> Batches:
-    with tqdm(unit=" essays", delay=5, leave=False, disable=None) as progress:
+    """Another thread scores a few batches ahead, while this one reads and writes."""
+    pool, started = ThreadPoolExecutor(1), collections.deque[tuple[list[Row], Future]]()
+
+    def oldest() -> tuple[list[Row], pd.DataFrame]:
+        rows, future = started.popleft()
+        scored = future.result()
+        progress.update(len(rows))
+        return rows, scored
+
+    with contextlib.ExitStack() as stack:
+        stack.callback(pool.shutdown, cancel_futures=True)
+        progress = stack.enter_context(tqdm(unit=" essays", delay=5, leave=False, disable=None))
         for rows in batched(table, lambda row: cell_text(row.cells[text_column])):
             texts = [text_in(row.cells[text_column]) for row in rows]
             prompts = [row.cells[prompt_column] for row in rows] if prompt_column else None
-            scored = scorer.score(texts, prompts)
-            progress.update(len(rows))
-            yield rows, scored
+            started.append((rows, pool.submit(scorer.score, texts, prompts)))
+            if len(started) > BATCHES_AHEAD:
+                yield oldest()
+        while started:
+            yield oldest()
 
 
 def _within_share(batches: Batches, share: float) -> Batches:

@@ -100,10 +100,13 @@ class Language:
         words = [word for count, word in ranked if count >= max(MIN_ESSAYS, fewest_essays)]
         classes = _classes(words)
         _, first, second = _adjacent(tokens, classes)
-        codes, counts = np.unique(first * len(classes) + second, return_counts=True)
-        names, pairs = list(classes), dict[str, dict[str, int]]()
-        for code, count in zip(codes.tolist(), counts.tolist(), strict=True):
-            pairs.setdefault(names[code // len(names)], {})[names[code % len(names)]] = count
+        names, size = np.array(list(classes), object), len(classes)
+        seen = np.bincount(first * size + second, minlength=size**2).reshape(size, size)
+        pairs = {
+            name: dict(zip(names[row > 0].tolist(), row[row > 0].tolist(), strict=True))
+            for name, row in zip(classes, seen, strict=True)
+            if row.any()
+        }
         return cls(words, pairs)
 
     def unknown_share(self, tokens: Tokens) -> np.ndarray:
@@ -137,8 +140,8 @@ def _classes(words: list[str]) -> dict[str, int]:
 def _adjacent(tokens: Tokens, classes: dict[str, int]) -> tuple[np.ndarray, ...]:
     """For each two adjacent words: their essay, the first's class and the second's."""
     of_token = np.array([classes.get(word, 0) for word in tokens.words], int)[tokens.ids]
-    first = np.flatnonzero(tokens.owners[:-1] == tokens.owners[1:])
-    return tokens.owners[first], of_token[first], of_token[first + 1]
+    is_pair = tokens.owners[:-1] == tokens.owners[1:]
+    return tokens.owners[1:][is_pair], of_token[:-1][is_pair], of_token[1:][is_pair]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -216,7 +219,10 @@ class TopicNorms:
 
 def _stems(tokens: Tokens) -> Tokens:
     """Numbers, and tags such as @CAPS1, say nothing of the topic."""
-    return tokens.replace(lambda word: () if word[-1].isdigit() else (word[:STEM_LETTERS],))
+    of_words = [None if word[-1].isdigit() else word[:STEM_LETTERS] for word in tokens.words]
+    codes, stems = pd.factorize(np.array(of_words, object))  # None gets -1.
+    kept = (ids := codes[tokens.ids]) >= 0
+    return Tokens(stems, ids[kept], tokens.owners[kept], tokens.essays)
 
 
 @functools.cache
