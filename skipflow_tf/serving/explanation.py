@@ -1,15 +1,12 @@
 """What an essay's score rests on, in a teacher's terms. docs/scoring.md describes the keys."""
 
 import dataclasses
-import functools
 import itertools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from skipflow_tf.backend import tf
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import column_name
@@ -128,13 +125,8 @@ def _point_out(advisories: list[str], model: RunModel, essay: Annotation) -> Non
 
 
 def tokens_of(texts: list[str]) -> list[list[str]]:
-    tokens = _tokenizer()(graph_tokens.as_tensor(texts)).to_list()
+    tokens = graph_tokens.tokenize(graph_tokens.as_tensor(texts)).to_list()
     return [[token.decode() for token in row] for row in tokens]
-
-
-@functools.cache
-def _tokenizer() -> Callable[[tf.Tensor], tf.RaggedTensor]:
-    return tf.function(graph_tokens.tokenize, [tf.TensorSpec([None], tf.string)], autograph=False)
 
 
 def _explain_score(

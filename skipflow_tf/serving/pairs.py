@@ -7,23 +7,26 @@ import functools
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from skipflow_tf import layers
-from skipflow_tf.backend import keras, tf
+from skipflow_tf.backend import tf
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import scorer_kind_of
 from skipflow_tf.models.card import Card
 from skipflow_tf.models.kind import MAX_CHARACTERS, Engine
 from skipflow_tf.models.network.engine import GraphEngine, SavedEngine
-from skipflow_tf.models.network.network import Network, members_of
 from skipflow_tf.settings import custom
 from skipflow_tf.settings.config import Config
 from skipflow_tf.settings.variants import VARIANTS
 from skipflow_tf.storage.run_folder import ENGINES, FoldFolder, RunFolder
 from skipflow_tf.text import graph_tokens
 from skipflow_tf.text.spelling import has_words
+
+if TYPE_CHECKING:  # They import Keras, which a scorer without pairs does not need.
+    from skipflow_tf.layers import SkipFlowPairs
+    from skipflow_tf.models.network.network import Network
 
 _ONE_ESSAY = tf.TensorSpec([1, None], tf.int32)
 _MOST_KEPT = 30  # Networks: five folds of six traits. Loading one takes far longer than an essay.
@@ -46,7 +49,7 @@ def pairs_of(engine: Engine, card: Card, essay: str) -> Iterator[pd.DataFrame]:
             yield pd.DataFrame(names | columns)
 
 
-def _read(network: Network, essay: str, name: str) -> list[dict]:
+def _read(network: "Network", essay: str, name: str) -> list[dict]:
     """The columns for each member of an ensemble, or for the network itself."""
     (read,) = graph_tokens.tokenize(graph_tokens.as_tensor([essay])).to_list()
     tokens = pd.Series([token.decode() for token in read])
@@ -67,11 +70,15 @@ def _read(network: Network, essay: str, name: str) -> list[dict]:
 
 
 @functools.lru_cache(_MOST_KEPT)
-def _probes(network: Network, name: str) -> list[tuple[layers.SkipFlowPairs, Callable]]:
+def _probes(network: "Network", name: str) -> list[tuple["SkipFlowPairs", Callable]]:
     """For each member: its pairs, and token ids [1, time] -> their scores [1, pairs]."""
+    from skipflow_tf.backend import keras
+    from skipflow_tf.layers import SkipFlowPairs
+    from skipflow_tf.models.network.network import members_of
+
     probes = []
     for model in members_of(network.model):
-        pairs = next((x for x in model.layers if isinstance(x, layers.SkipFlowPairs)), None)
+        pairs = next((x for x in model.layers if isinstance(x, SkipFlowPairs)), None)
         if pairs is None:
             raise _no_pairs(name)
         coherence = keras.Model(model.input, model.get_layer("coherence").output)
