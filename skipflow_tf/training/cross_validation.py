@@ -232,8 +232,10 @@ def _carry_out_on_threads(
         helper = stack.enter_context(workers.worker_pool(1))
         stack.enter_context(running_ahead(_calls_in_python(jobs), helper.submit))
 
+        from skipflow_tf.models.network.devices import place
         from skipflow_tf.models.plus.fold import read_essays
 
+        place(Hardware("single", threads=threads))  # Each op keeps to one, as it does in a worker.
         stack.enter_context(threadpool_limits(jobs[0].options.hardware.threads))
         progress = stack.enter_context(_progress_of(jobs))
         pool = concurrent.futures.ThreadPoolExecutor(threads)

@@ -136,4 +136,4 @@ def test_traits_on_a_scale_of_labels(worksheet):
 def test_an_explanation_has_the_students_name(model, worksheet, options, name):
     worksheet[:2].assign(Code=["aa", "ab"]).to_csv("class.csv", index=False)
     score_file(model, "class.csv", "s.csv", explain=True, **options)
-    assert f">{name}: score" in Path("s_explained.html").read_text()
+    assert f"<h2>{name}</h2>" in Path("s_explained.html").read_text()
