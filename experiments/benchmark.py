@@ -1,12 +1,13 @@
-"""Times this package against stock Keras and PyTorch on prompt 1. Run it on an idle machine.
+"""Times this package against scikit-learn, stock Keras and PyTorch. Run it on an idle machine.
 
 python experiments/benchmark.py [--parts=epoch,folds,...] [--results=FOLDER]
 
 epoch    a training epoch of skipflow_tensor. PyTorch needs: pip install ".[benchmark]"
 folds    five folds, from starting the processes to the last dev pass
 models   training steps of every recurrent model
-runs     whole runs of skipflow_plus and ridge, with one score and six, against version 0.1.0
-scoring  essays scored in a second and the time to score one, against version 0.1.0
+runs     a whole run of ridge, against a scikit-learn pipeline
+scoring  the `score` command on 30 and 8,000 essays, against the same pipeline
+networks a whole run of skipflow_plus, and how fast networks score, against stock Keras
 stream   time and memory of the `score` command on 10,000 and 100,000 essays
 large    the time and memory of a whole run of ridge on 100,000 essays
 memory   the peak memory of a worker, on more and more essays
@@ -19,8 +20,7 @@ from reproduce.study_tables import show
 from skipflow_tf.commands import define_asap_or_sample, launch, load_asap_or_sample
 from skipflow_tf.errors import SkipFlowError
 
-PARTS = ["epoch", "folds", "models", "runs", "scoring", "stream", "large", "memory", "long"]
-OTHER_NAMES = {"plus": ["runs", "scoring"]}
+PARTS = "epoch folds models runs scoring networks stream large memory long".split()  # noqa: SIM905
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("parts", PARTS, "What to time.", flag_values=FLAGS)
@@ -34,7 +34,7 @@ def main() -> None:
     from benchmarks import large, long_essay, memory, runs, scoring, training
     from skipflow_tf.text.nltk_tokens import tokenize_all
 
-    chosen = list(dict.fromkeys(n for part in FLAGS.parts for n in OTHER_NAMES.get(part, [part])))
+    chosen = list(dict.fromkeys(FLAGS.parts))
     if unknown := set(chosen) - set(PARTS):
         raise SkipFlowError(f"There is no part {min(unknown)!r}. Choose from {', '.join(PARTS)}.")
     (dataset,) = load_asap_or_sample(FLAGS, [1])
@@ -44,8 +44,9 @@ def main() -> None:
         "epoch": lambda: {"epoch": training.epoch(dataset)},
         "folds": lambda: {"folds": training.folds(dataset, FLAGS.epochs)},
         "models": lambda: {"models": training.models(dataset)},
-        "runs": lambda: {"runs": runs.table(FLAGS.data)},
-        "scoring": lambda: {"scoring": scoring.throughput(dataset, FLAGS.data)},
+        "runs": lambda: {"runs": runs.table(dataset)},
+        "scoring": lambda: {"scoring": scoring.table(dataset)},
+        "networks": lambda: {"networks": scoring.networks(dataset, FLAGS.data)},
         "stream": lambda: {"stream": scoring.stream(dataset)},
         "large": lambda: {"large": large.run(dataset, FLAGS.essays)},
         "memory": lambda: {"memory": memory.peaks(dataset)},

@@ -10,19 +10,14 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.commands import command
+from benchmarks.runs import write_essays
 from skipflow_tf.data.dataset import Dataset, Essays
-from skipflow_tf.readers import table_writer
 
 
 def run(dataset: Dataset, count: int) -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as scratch:
-        characters = 0
-        with table_writer(Path(scratch, "essays.csv"), ["id", "essay", "score"]) as writer:
-            for number, (text, score) in zip(
-                range(count), recombined(dataset.essays), strict=False
-            ):
-                writer.write([number, text, score])
-                characters += len(text)
+        write_essays(path := Path(scratch, "essays.csv"), recombined(dataset.essays), count)
+        characters = pd.read_csv(path)["essay"].str.len().sum()
         cost = command("run", "--model=ridge", "--data=essays.csv", folder=scratch)
     row = {
         "Essays": count,

@@ -1,14 +1,11 @@
 """What one essay of 98,000 tokens adds to the peak memory of `run` and of `score`."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.contenders import peak_megabytes
+from benchmarks.commands import command
 from skipflow_tf.data.dataset import Dataset
 
 LONG_ESSAY = "a " + "!?" * 49_000
@@ -38,10 +35,5 @@ def peaks(dataset: Dataset) -> pd.DataFrame:
     return table.assign(Difference=table["With it"] - table["Without the long essay"])
 
 
-def _peak(folder: str, command: str, *flags: str) -> float:
-    """Of the command's largest process."""
-    arguments = [sys.executable, "-m", f"skipflow_tf.{command}", *flags]
-    process = subprocess.Popen(arguments, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return peak_megabytes(usage)
+def _peak(folder: str, name: str, *flags: str) -> float:
+    return command(name, *flags, folder=folder).megabytes

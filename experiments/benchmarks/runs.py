@@ -1,84 +1,69 @@
-"""Whole runs of the models that teams use, against version 0.1.0's `skipflow_plus`."""
+"""Whole runs of `ridge`, against the scikit-learn pipeline in `peer.py`."""
 
-import atexit
 import functools
-import shutil
-import subprocess
-import tempfile
+import itertools
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from benchmarks.commands import THIS_CHECKOUT, Cost, command
-from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.storage import files
-from skipflow_tf.storage.files import user_path
+from benchmarks import peer
+from benchmarks.commands import Cost, command, python, scratch_folder
+from skipflow_tf.data.dataset import Dataset
+from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
+from skipflow_tf.readers import table_writer
 
-RELEASE = "1978042"  # The commit of version 0.1.0.
-RELEASED = "`skipflow_plus`, version 0.1.0"
+OURS, PEER = "`ridge`", "scikit-learn"
+ESSAYS = 1000
+TURNS = 3
 
 
 class Finished(NamedTuple):
     folder: Path
-    checkout: Path
     cost: Cost
 
 
-def table(data: str | None) -> pd.DataFrame:
-    """`data` is the value of --data. The sample has no traits, so it has no rows for them."""
-    runs = {label: [run] for label, run in with_one_score(data).items()}
-    for model in ("skipflow_plus", "ridge") if data != "sample" else ():
-        runs[f"`{model}`"].append(_run(THIS_CHECKOUT, model, data, "--traits=all"))
-    rows = []
-    for label, (one, *with_traits) in runs.items():
+def table(dataset: Dataset, turns: int = TURNS) -> pd.DataFrame:
+    runs, rows = finished(dataset, turns), []
+    for label, (folder, cost) in runs.items():
+        scores = pd.read_csv(folder / "predictions.csv")[["human_score", "raw_score"]].to_numpy()
         row = {
-            "Five folds, from command to report": label,
-            "Test QWK": files.read_json(one.folder / "metrics.json")["qwk"],
-            "Seconds": one.cost.seconds,
-            "Times sooner than 0.1.0": runs[RELEASED][0].cost.seconds / one.cost.seconds,
+            f"Five folds of {len(scores):,} essays": label,
+            "Test QWK": quadratic_weighted_kappa(scores[:, 0], scores[:, 1], dataset.essays.scale),
+            "Seconds": cost.seconds,
+            "Speed against scikit-learn": runs[PEER].cost.seconds / cost.seconds,
+            "Folder, MB": sum(file.stat().st_size for file in folder.rglob("*")) / 1e6,
         }
-        for six in with_traits:
-            row["Seconds with six traits"] = six.cost.seconds
-            row["Six traits against one"] = six.cost.seconds / one.cost.seconds
         rows.append(row)
     return pd.DataFrame(rows)
 
 
 @functools.cache
-def with_one_score(data: str | None) -> dict[str, Finished]:
-    release = _unpack_release()
-    for checkout in (release, THIS_CHECKOUT):  # So that no timed run downloads or compiles.
-        _run(checkout, "skipflow_plus", data, "--epochs=1", "--folds=0")
-    # A machine's speed drifts, so the short run is made before, between and after the long ones.
-    runs, short = {}, [_run(THIS_CHECKOUT, "ridge", data)]
-    for label, checkout in {RELEASED: release, "`skipflow_plus`": THIS_CHECKOUT}.items():
-        runs[label] = _run(checkout, "skipflow_plus", data)
-        short.append(_run(THIS_CHECKOUT, "ridge", data))
-    return runs | {"`ridge`": sorted(short, key=lambda run: run.cost.seconds)[1]}
+def finished(dataset: Dataset, turns: int) -> dict[str, Finished]:
+    essays, scratch = dataset.essays, scratch_folder()
+    write_essays(scratch / "essays.csv", zip(essays.texts, essays.scores, strict=True), ESSAYS)
+
+    def ours(turn: int) -> Cost:
+        flags = "--model=ridge", "--data=essays.csv", f"--output_dir=ours_{turn}"
+        return command("run", *flags, folder=scratch)
+
+    def theirs(turn: int) -> Cost:
+        return python(peer.__file__, "run", "essays.csv", f"theirs_{turn}", folder=scratch)
+
+    folders = {OURS: scratch / "ours_0/ridge/essays", PEER: scratch / "theirs_0"}
+    costs = in_turns({OURS: ours, PEER: theirs}, turns)
+    return {label: Finished(folders[label], cost) for label, cost in costs.items()}
 
 
-def _run(checkout: Path, model: str, data: str | None, *flags: str) -> Finished:
-    folder = scratch_folder()
-    if data:
-        flags += (f"--data={data if data == 'sample' else user_path(data).absolute()}",)
-    cost = command(
-        "run", f"--model={model}", "--prompt=1", *flags, folder=folder, checkout=checkout
-    )
-    return Finished(folder / "runs" / model / "prompt_1", checkout, cost)
+def in_turns(contenders: Mapping[str, Callable[[int], Cost]], turns: int) -> dict[str, Cost]:
+    """Each one's median cost. They take turns, since a machine's speed drifts."""
+    costs = [[measure(turn) for measure in contenders.values()] for turn in range(turns)]
+    return dict(zip(contenders, map(Cost._make, np.median(costs, axis=0)), strict=True))
 
 
-def _unpack_release() -> Path:
-    folder = scratch_folder()
-    archive = ["git", "archive", f"--output={folder / 'release.zip'}", RELEASE, "skipflow_tf"]
-    if subprocess.run(archive, cwd=THIS_CHECKOUT, capture_output=True, check=False).returncode:
-        raise SkipFlowError(f"This part needs a clone whose history has the commit {RELEASE}.")
-    shutil.unpack_archive(folder / "release.zip", folder)
-    return folder
-
-
-def scratch_folder() -> Path:
-    """It lasts until the benchmark ends."""
-    scratch = tempfile.TemporaryDirectory()
-    atexit.register(scratch.cleanup)
-    return Path(scratch.name)
+def write_essays(path: Path, essays: Iterable[tuple[str, float]], most: int) -> None:
+    with table_writer(path, ["id", "essay", "score"]) as writer:
+        for number, (text, score) in enumerate(itertools.islice(essays, most)):
+            writer.write([number, text, score])

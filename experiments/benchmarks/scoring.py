@@ -1,86 +1,91 @@
 """Scoring speed, from raw text."""
 
 import functools
-import itertools
 import statistics
-import subprocess
-import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pandas as pd
 
-from benchmarks import contenders, runs, scoring_rate
-from benchmarks.commands import THIS_CHECKOUT, command, with_package
+import skipflow_tf
+from benchmarks import contenders, peer, runs
+from benchmarks.commands import Cost, command, python, scratch_folder
 from benchmarks.contenders import STOCK, in_new_process
+from benchmarks.large import recombined
+from benchmarks.runs import OURS, PEER, TURNS
 from skipflow_tf.data.dataset import Dataset
-from skipflow_tf.readers import table_writer
 from skipflow_tf.settings.config import Config
-from skipflow_tf.storage import files
+from skipflow_tf.storage.files import user_path
 from skipflow_tf.training.workers import worker_pool
 
-STOCK_BATCH = 256
-TURNS = 3  # The scorers take turns, and each figure is a median.
-RATE, COLD = "Essays a second", "Seconds for one essay, from a cold start"
+COUNTS = (30, 8000)  # A class, and a district's essays.
+STOCK_BATCH = WARM_UP = 256
 
 
-def throughput(dataset: Dataset, data: str | None) -> pd.DataFrame:
-    """Stock Keras gets a process for each core, since NLTK holds the GIL."""
-    scorers = {
-        f"{label}, five folds": (run.folder, run.checkout)
-        for label, run in runs.with_one_score(data).items()
-    }
-    scorers["`skipflow_tensor`, one fold"] = _trained_fold(dataset), THIS_CHECKOUT
-    scratch = runs.scratch_folder()
-    files.write_json(scratch / "essays.json", list(dataset.essays.texts))
-    files.write_text(scratch / "essay.txt", dataset.essays.texts[0])
-    turns = [{label: _timed(*s, scratch) for label, s in scorers.items()} for _ in range(TURNS)]
-    rates, colds = (
-        {label: statistics.median(turn[label][figure] for turn in turns) for label in scorers}
-        for figure in (RATE, COLD)
-    )
+def table(dataset: Dataset, turns: int = TURNS, counts: Sequence[int] = COUNTS) -> pd.DataFrame:
+    """Whole commands with the scorers that `runs` made, on essays of which no two are alike."""
+    trained, rows = runs.finished(dataset, turns), []
+    for count in counts:
+        scratch = _folder_with_essays(dataset, count)
+        ours = functools.partial(_score, trained[OURS].folder, scratch)
+        theirs = functools.partial(_score_with_peer, trained[PEER].folder, scratch)
+        costs = runs.in_turns({OURS: ours, PEER: theirs}, turns)
+        seconds = costs[OURS].seconds, costs[PEER].seconds
+        rows.append([count, *seconds, seconds[1] / seconds[0]])
+    header = ["Essays, CSV to CSV", f"Seconds, {OURS}", f"Seconds, {PEER}"]
+    return pd.DataFrame(rows, columns=[*header, "Speed against scikit-learn"])
+
+
+def networks(dataset: Dataset, data: str | None) -> pd.DataFrame:
+    """`data` is the value of --data. Stock Keras gets a process a core, as NLTK holds the GIL."""
+    essays, scratch = dataset.essays, _folder_with_essays(dataset, 1)
+    flags = [f"--data={data if data == 'sample' else user_path(data).absolute()}"] if data else []
+    trained = command("run", "--model=skipflow_plus", "--prompt=1", *flags, folder=scratch)
+    scorers = [
+        ("`skipflow_plus`, five folds", trained.seconds, scratch / "runs/skipflow_plus/prompt_1"),
+        ("`skipflow_tensor`, one fold", np.nan, _trained_fold(dataset)),
+    ]
+    rows = []
+    for number, (label, seconds, folder) in enumerate(scorers):
+        rate = in_new_process(_our_rate, folder, essays.texts)
+        rows.append([label, seconds, rate, _score(folder, scratch, number).seconds])
     with worker_pool(cores := joblib.cpu_count()) as pool:
         stock = sum(pool.map(_stock_rate, [dataset] * cores))
-    rates["The same in NLTK and stock Keras, without advisories"] = stock
-
-    table = pd.DataFrame({RATE: pd.Series(rates)}).rename_axis("Scorer")
-    table["Times 0.1.0's"] = table[RATE] / table[RATE].iloc[0]
-    table[COLD] = pd.Series(colds)
-    table["Against 0.1.0's"] = table[COLD] / table[COLD].iloc[0]
-    table["SavedModel, MB"] = pd.Series({label: _megabytes(s[0]) for label, s in scorers.items()})
-    return table.reset_index()
+    rows.append(["The same in NLTK and stock Keras, without advisories", np.nan, stock, np.nan])
+    header = ["Scorer", "Seconds to train", "Essays a second", "Seconds to start and score one"]
+    return pd.DataFrame(rows, columns=header)
 
 
 def stream(dataset: Dataset) -> pd.DataFrame:
-    fold, rows = _trained_fold(dataset), []
+    rows = []
     for count in (10_000, 100_000):
-        scratch = runs.scratch_folder()
-        with table_writer(scratch / "essays.csv", ["id", "essay"]) as writer:
-            for number, text in zip(range(count), itertools.cycle(dataset.essays.texts)):
-                writer.write([number, text])
-        flags = [f"--model_dir={fold}", "--input=essays.csv", "--output=scores.csv"]
-        cost = command("score", *flags, folder=scratch)
+        cost = _score(_trained_fold(dataset), _folder_with_essays(dataset, count), 0)
         rows.append([count, cost.seconds, cost.megabytes])
     return pd.DataFrame(rows, columns=["Essays, CSV to CSV", "Seconds, with start-up", "Peak MB"])
 
 
-def _timed(scorer: Path, checkout: Path, scratch: Path) -> dict[str, float]:
-    script = [sys.executable, "-P", scoring_rate.__file__, str(scorer), "essays.json"]
-    rate = subprocess.check_output(script, cwd=scratch, env=with_package(checkout))
-    flags = [f"--model_dir={scorer}", "--input=essay.txt"]
-    cold = command("score", *flags, folder=scratch, checkout=checkout)
-    return {RATE: float(rate), COLD: cold.seconds}
+def _folder_with_essays(dataset: Dataset, count: int) -> Path:
+    scratch = scratch_folder()
+    runs.write_essays(scratch / "essays.csv", recombined(dataset.essays), count)
+    return scratch
 
 
-def _megabytes(scorer: Path) -> float:
-    return sum(file.stat().st_size for file in (scorer / "saved_model").rglob("*")) / 1e6
+def _score(scorer: Path, scratch: Path, turn: int) -> Cost:
+    flags = f"--model_dir={scorer}", "--input=essays.csv", f"--output=ours_{turn}.csv"
+    return command("score", *flags, folder=scratch)
+
+
+def _score_with_peer(scorer: Path, scratch: Path, turn: int) -> Cost:
+    files = str(scorer), "essays.csv", f"theirs_{turn}.csv"
+    return python(peer.__file__, "score", *files, folder=scratch)
 
 
 @functools.cache
 def _trained_fold(dataset: Dataset) -> Path:
-    folder = runs.scratch_folder() / "fold_0"
+    folder = scratch_folder() / "fold_0"
     in_new_process(train_briefly, contenders.config_of(epochs=1), dataset, folder)
     return folder
 
@@ -89,6 +94,10 @@ def train_briefly(config: Config, dataset: Dataset, folder: Path) -> None:
     from skipflow_tf.training.fold import run_fold, write_fold
 
     write_fold(folder, run_fold(config, dataset, 0), config, dataset, 0)
+
+
+def _our_rate(folder: Path, texts: Sequence[str]) -> float:
+    return _rate(skipflow_tf.load(folder).score, texts)
 
 
 def _stock_rate(dataset: Dataset) -> float:
@@ -105,4 +114,16 @@ def _stock_rate(dataset: Dataset) -> float:
         padded = Examples(ids, np.zeros(len(ids)), task.train.min_width).padded(np.arange(len(ids)))
         model.predict(padded, STOCK_BATCH, verbose=0)
 
-    return scoring_rate.rate(score, dataset.essays.texts)
+    return _rate(score, dataset.essays.texts)
+
+
+def _rate(score: Callable[[Sequence[str]], object], texts: Sequence[str]) -> float:
+    """Essays a second."""
+    for warm_up in (texts[:WARM_UP], texts[:10]):  # Keras traces anew for a second shape.
+        score(warm_up)
+    seconds = []
+    for _ in range(TURNS):
+        started = time.perf_counter()
+        score(texts)
+        seconds.append(time.perf_counter() - started)
+    return len(texts) / statistics.median(seconds)

@@ -3,11 +3,29 @@
 import dataclasses
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from benchmarks import runs, scoring
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.models.network.fold import prepare
 from skipflow_tf.settings.config import Config
+
+
+@pytest.mark.slow
+def test_ridge_and_its_peer_both_learn_and_score(monkeypatch, tmp_path):
+    (dataset,) = load_sample([1])
+    monkeypatch.setattr(runs, "ESSAYS", 80)
+    monkeypatch.setattr(scoring, "scratch_folder", lambda: tmp_path)
+
+    trained = runs.table(dataset, turns=1).set_index("Five folds of 80 essays")
+    assert list(trained.index) == [runs.OURS, runs.PEER]
+    assert (trained["Test QWK"] > 0.2).all()
+
+    assert scoring.table(dataset, turns=1, counts=[30])["Essays, CSV to CSV"].tolist() == [30]
+    ours, theirs = (pd.read_csv(tmp_path / f"{name}_0.csv") for name in ("ours", "theirs"))
+    assert ours["essay"].tolist() == theirs["essay"].tolist()
+    assert ours["raw_score"].corr(theirs["raw_score"]) > 0.5
 
 
 def test_the_pytorch_model_gives_our_scores_from_our_weights():

@@ -36,7 +36,7 @@ def test_threads_give_what_one_fold_after_another_gives(tmp_path, caplog):
     assert caplog.text.count("seems to be the better one") == 1
     assert not ahead._started
     in_turn = skipflow_tf.train(ESSAYS, "ridge", folds="0,1", jobs=1, output_dir=tmp_path / "b")
-    pd.testing.assert_frame_equal(together.predictions, in_turn.predictions, atol=1e-4)
+    pd.testing.assert_frame_equal(together.predictions, in_turn.predictions, check_exact=True)
 
     texts, each = ESSAYS["essay"].tolist(), []
     for below in ("fold_0", "fold_1", "."):
