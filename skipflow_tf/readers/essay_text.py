@@ -94,6 +94,7 @@ def essay_to_score(text: str, rules: int = TEXT_RULES) -> str:
 def with_essays_read(table: Table) -> Table:
     """Any column may turn out to hold the essays, so each is read as if it did."""
     notices, said = Notices(table.name), set()
+    unchanged: set[int] = set()  # The cells' hashes. A command may go through a table three times.
 
     def read(row: Row, column: str, cell: CellValue) -> CellValue:
         def notice(cause: str) -> None:
@@ -104,7 +105,9 @@ def with_essays_read(table: Table) -> Table:
 
         if not isinstance(cell, str):
             return cell
-        text = essay_in(cell, notice)
+        text = cell if hash(cell) in unchanged else essay_in(cell, notice)
+        if text is cell:
+            unchanged.add(hash(cell))
         for name in advisories_of(text):
             if name not in NO_ESSAY:  # Those were warned of, with the cause.
                 what = cell_text(row.cells.get("file")) or f"column {column[:60]!r}"
