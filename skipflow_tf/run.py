@@ -55,7 +55,8 @@ def define_data(flag_values: flags.FlagValues) -> None:
     define_encoding(flag_values)
     text = (
         "A file with the wording of the task, or a folder with a file PROMPT.txt for each prompt. "
-        "EASE reads it, and essays that mostly copy it are flagged. [prompts/ beside the data]"
+        "skipflow_plus and ridge leave it out of an essay, EASE reads it, and essays that mostly "
+        "copy it are flagged. [prompts/ beside the data]"
     )
     flags.DEFINE_string("prompt_text", None, text, flag_values=flag_values)
     flags.DEFINE_list(

@@ -88,7 +88,7 @@ def _references_start(text: str, start: int, stop: int) -> int:
     for found in list(_REFERENCES.finditer(text, start, stop))[-3:]:
         rest, title = text[found.end() : stop], max(found.start(1), found.start(2))
         is_list = len(rest.split()) <= _WORDS_A_CITATION * len(_CITATION.findall(rest))
-        if is_list and len(text[start:title].split()) >= _FEWEST_WORDS:
+        if is_list and text[start:title].strip():
             return title
     return stop
 

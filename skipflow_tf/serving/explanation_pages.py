@@ -78,7 +78,8 @@ class ExplanationPages:
 def _mark(scored: dict[str, Any], trait: str | None, scale: ScoreScale) -> dict[str, Any]:
     """The one that counts: a person's, or one that they accepted, or else the scorer's."""
     names = TEACHER_SCORE, ACCEPTED_SCORE, "label" if scale.labels else "score"
-    marks = [cell_text(scored.get(column_name(trait, name))).strip() for name in names]
+    cells = (scored.get(column_name(trait, name)) for name in names)
+    marks = [cell_text(cell).strip().removesuffix(".0") for cell in cells]
     mark = next(filter(None, marks), None)
     out_of = "" if scale.labels else f" out of {scale.maximum:g}"
     return {"trait": trait, "text": mark and mark + out_of, "is_decided": any(marks[:2])}

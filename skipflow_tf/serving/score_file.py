@@ -158,7 +158,7 @@ def score_file(
 
     def add_page(row: Row, scored: dict[str, Any]) -> None:
         prompt = row.cells[prompt_column] if prompt_column else None
-        pages.add(next(next_names), text_in(row.cells[text_column]), scored, prompt)
+        pages.add(next(next_names), text_in(row.cells[text_column]), row.cells | scored, prompt)
 
     target = "-" if output == "-" else Path(output)
     tally = _write(batches, target, table.columns, added, add_page if explain else None)

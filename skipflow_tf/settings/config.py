@@ -206,7 +206,7 @@ class Config:
     guard_strength: float = _setting(
         1.0,
         _NOT_NEGATIVE,
-        "Multiplies the penalties for shuffled or padded text. 0 turns them off.",
+        "Multiplies the penalties for shuffled or repeated text. 0 turns them off.",
         _plus,
     )
 

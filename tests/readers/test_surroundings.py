@@ -55,6 +55,10 @@ def test_an_essays_own_words_stay(form):
     assert essay_in(form.format(ESSAY)) == form.format(ESSAY)
 
 
+def test_references_are_left_out_of_a_short_answer_too():
+    assert essay_in(f"It is.\n{REFERENCES}") == "It is."
+
+
 def test_a_stored_scorer_reads_by_its_own_rules():
     written = f"Ana Diaz\nEnglish 9\n{ESSAY}\n{REFERENCES}Word count: 412"
     assert essay_in(written, rules=1) == written

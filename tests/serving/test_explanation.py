@@ -64,11 +64,13 @@ def test_a_saved_model_alone_has_no_coherence_features(scorer, tmp_path):
 
 def test_the_command_writes_a_page_in_which_text_stays_text(command, sample_run, tmp_path):
     essays = [HELD_OUT[0], "<script>alert(1)</script> Hello.", ""]
-    pd.DataFrame({"id": ["<b>", "2", "3"], "essay": essays}).to_csv(
+    marked = {"teacher_score": [3, None, 0], "teacher_comment": ["See me.", "", ""]}
+    pd.DataFrame({"id": ["<b>", "2", "3"], "essay": essays, **marked}).to_csv(
         tmp_path / "in.csv", index=False
     )
     flags = [f"--model_dir={sample_run}", "--input=in.csv", "--output=out.csv", "--explain"]
     command("score", *flags, cwd=tmp_path)
     page = (tmp_path / "out_explained.html").read_text()
     assert "&lt;script&gt;" in page and "<script" not in page and "<b>" not in page
-    assert 'class="pair"' in page and "no score" in page
+    assert 'class="pair"' in page and "See me." in page
+    assert ">3 out of 12<" in page and ">0 out of 12<" in page and page.count("(suggested)") == 1
