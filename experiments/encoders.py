@@ -15,17 +15,15 @@ from absl import flags
 from reproduce.study_tables import show
 from reproduce.sweeping import define_old_cells
 from skipflow_tf.commands import launch
-from skipflow_tf.data.sources import DataRequest
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.config import SUGGESTED_ENCODER, Config
 from skipflow_tf.storage.files import user_path
 from skipflow_tf.training.choices import Choices
 from skipflow_tf.training.sweep.checksums import OldCells
 from skipflow_tf.training.sweep.plan import Arm, Plan
-from studies.study import Study
+from studies.study import Study, feedback_prize
 
 PARTS = ["layers", "accuracy", "pieces", "speed"]
-TRAITS = ["cohesion", "syntax", "vocabulary", "phraseology", "grammar", "conventions"]
 MODELS = [
     SUGGESTED_ENCODER,
     "FacebookAI/xlm-roberta-base",
@@ -54,8 +52,7 @@ def main() -> None:
         raise SkipFlowError(f"There is no part {min(unknown)!r}. Choose from {', '.join(PARTS)}.")
     if not FLAGS.data:
         raise SkipFlowError("Give --data, Feedback Prize 3's essays. See experiments/README.md.")
-    columns = {"score_column": TRAITS, "split_column": "test_fold", "scale": "1:5:0.5"}
-    (dataset,) = DataRequest(FLAGS.data, columns=columns).load(Config.seed)
+    dataset = feedback_prize(FLAGS.data)
     choices = Choices(flags={"encoder": FLAGS.encoder, "encoder_layer": FLAGS.encoder_layer})
     folds, old_cells = range(len(dataset.folds)), OldCells(FLAGS.old_cells)
     plan = Plan([Arm("ridge")], {1: dataset}, folds, choices, old_cells=old_cells)

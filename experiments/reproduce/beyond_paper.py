@@ -53,6 +53,7 @@ PUBLISHED_ON_NEW_PROMPTS = {
     MOOSE: (0.642, 0.650),
 }
 
+MEASURED_ON_TRAITS = ("ridge",)  # The models that have committed cells.
 LEFT_OUT = ("style", "voice")  # Of the new prompts' traits, since only one prompt has each.
 BATCH_SIZES, DRAWS = (20, 50, 200), 3
 
@@ -100,7 +101,7 @@ def trait_rows(scores: CellScores) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "prompt", "trait", "fold", "test_qwk"])
 
 
-def by_prompt(scores: CellScores, models: tuple[str, ...] = TRAIT_SWEEP.models) -> Sheet:
+def by_prompt(scores: CellScores, models: tuple[str, ...] = MEASURED_ON_TRAITS) -> Sheet:
     # The design was chosen on fold 0's dev essays, which are fold 4's test essays.
     unseen = CellScores(
         scores.records, scores.prompts, [fold for fold in scores.folds if fold != 4]
@@ -124,7 +125,7 @@ def by_prompt(scores: CellScores, models: tuple[str, ...] = TRAIT_SWEEP.models) 
     return Sheet(header, rows, notes, warning=scores.warning)
 
 
-def by_trait(scores: CellScores, models: tuple[str, ...] = TRAIT_SWEEP.models) -> Sheet:
+def by_trait(scores: CellScores, models: tuple[str, ...] = MEASURED_ON_TRAITS) -> Sheet:
     tables, rows = [_table(scores, model) for model in models], []
     for trait, published in SAMRL_BY_TRAIT.items():
         if prompts := [prompt for prompt in scores.prompts if trait in _traits_of(prompt)]:

@@ -92,12 +92,11 @@ def systems(folder: Path) -> Sheet:
         ["", "`ridge`", _figure(accuracy, "`ridge`", "Mean"), "", ""],
         [
             "[All traits](experiments/README.md#traits)",
-            "`skipflow_plus`",
-            _figure(together, "`skipflow_plus`", "By prompt"),
+            "`ridge`",
+            _figure(together, "`ridge`", "By prompt"),
             SAMRL,
             fixed(PUBLISHED_ON_TRAITS[SAMRL][0]),
         ],
-        ["", "`ridge`", _figure(together, "`ridge`", "By prompt"), "", ""],
         [
             "[Six traits of learners' English](experiments/README.md#learners-english)",
             "`ridge` with an encoder",

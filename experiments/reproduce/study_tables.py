@@ -19,7 +19,6 @@ from .sheet import MISSING, Sheet, store_figures
 
 # For each table the format of its numbers, and of the columns that start with certain words.
 FORMATS: dict[str, tuple[str, dict[str, str]]] = {
-    "advisories": (".1f", {}),
     "benchmark_epoch": (".2f", {}),
     "benchmark_folds": (".0f", {"Against": ".2f"}),
     "benchmark_large": (",.0f", {"Minutes": ".1f"}),
@@ -40,12 +39,11 @@ FORMATS: dict[str, tuple[str, dict[str, str]]] = {
     "encoder_pieces": (".2f", {}),
     "encoder_speed": (".1f", {"Size": ".0f"}),
     "explanations": ("+.2f", {"Prompt": ".0f", "Accounted": ".0f"}),
+    "fairness": (".1f", {}),
     "gpu": (".4g", {}),
     "gpu_epochs": (".1f", {}),
-    "padding": (".1f", {}),
     "plus_accuracy": (".3f", {"Change": "+.4f"}),
-    "plus_gaming": (".1f", {}),
-    "plus_gaming_dev": (".1f", {}),
+    "plus_shuffles": (".0f", {}),
     "review": ("+.3f", {"Prompt": ".0f"}),
     "token_agreement": (",.0f", {"Agreement": ".3f"}),
 }

@@ -1,1 +1,1 @@
-"""The parts of `experiments/plus.py`, and the store that `coherence.py` shares with it."""
+"""The parts of `plus.py` and `fairness.py`, and the store that other scripts share with them."""

@@ -1,6 +1,7 @@
-"""The test QWK of `skipflow_plus` and its options."""
+"""The test QWK of `skipflow_plus` and its options, and what its network makes of a shuffle."""
 
 import dataclasses
+import random
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,53 +10,49 @@ import pandas as pd
 from reproduce.experiment import FOLDS, committed_cells
 from skipflow_tf.models.kind import Trained
 from skipflow_tf.models.plus.fold import extend
+from skipflow_tf.text import edits
 from skipflow_tf.training.fold import qwk_of
 from studies.study import Study, Trial
 
 DEFAULT, SKIPFLOW = "`skipflow_plus`", "`skipflow_tensor`"
+SHUFFLES = {"Words": edits.shuffle_words, "Sentences": edits.shuffle_sentences}
+
+
+def trained_for(trial: Trial) -> Trained:
+    """The options of `skipflow_plus` share its network."""
+    network = trial.network() if trial.config.variant.neural else None
+    if network and trial.config.model == "skipflow_tensor":
+        return network
+    return extend(network, trial.config, trial.dataset, trial.fold)
 
 
 def held_out_scores(trial: Trial) -> pd.DataFrame:
-    """The test essays' raw scores. The options share the network."""
-    config, dataset, fold, network = trial.config, trial.dataset, trial.fold, trial.network()
-    smaller = dataclasses.replace(config, ridge_essays="train")
-    models = {
-        DEFAULT: extend(network, config, dataset, fold),
-        "`--ridge_essays=train`": extend(network, smaller, dataset, fold),
-        "`ridge`": extend(None, config, dataset, fold),
-    }
-    return pd.DataFrame({name: _test_scores(model, trial) for name, model in models.items()})
-
-
-def network_scores(trial: Trial) -> pd.DataFrame:
-    return pd.DataFrame({SKIPFLOW: _test_scores(trial.network(), trial)})
-
-
-def _test_scores(model: Trained, trial: Trial) -> np.ndarray:
-    return model.engine.read(trial.dataset.essays.texts_at(trial.fold.test)).raw_score[:, 0]
+    """The test essays' raw scores, with a column for each trait."""
+    texts = trial.dataset.essays.texts_at(trial.fold.test)
+    return pd.DataFrame(trained_for(trial).engine.read(texts).raw_score)
 
 
 def kappas(study: Study) -> pd.DataFrame:
     """A row for each prompt and fold, and a column for each model."""
-    table = _kappas_of(study, study.tables(held_out_scores))
+    studies = {
+        DEFAULT: study,
+        "`--ridge_essays=train`": study.changed(ridge_essays="train"),
+        "`ridge`": study.changed("ridge"),
+    }
+    table = {name: _kappas_of(own, own.tables(held_out_scores)) for name, own in studies.items()}
     plain = study.changed("skipflow_tensor")
     recorded = dataclasses.replace(plain.plan, on_offer=committed_cells()).borrowable
     if len(recorded) == len(plain.cells):
         table[SKIPFLOW] = [recorded[cell.key].test_qwk for cell in plain.cells]
     else:
-        table[SKIPFLOW] = _kappas_of(plain, plain.tables(network_scores))[SKIPFLOW]
-    return table
+        table[SKIPFLOW] = _kappas_of(plain, plain.tables(held_out_scores))
+    cells = [(cell.prompt, cell.fold) for cell in study.cells]
+    return pd.DataFrame(table, pd.MultiIndex.from_tuples(cells, names=["prompt", "fold"]))
 
 
-def _kappas_of(study: Study, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    rows = {}
-    for cell, table in zip(study.cells, tables, strict=True):
-        trial = study.trial(cell)
-        rows[cell.prompt, cell.fold] = {
-            name: qwk_of(trial.dataset.essays, trial.fold.test, raw.to_numpy())
-            for name, raw in table.items()
-        }
-    return pd.DataFrame(rows).T.rename_axis(["prompt", "fold"])
+def _kappas_of(study: Study, tables: Sequence[pd.DataFrame]) -> list[float]:
+    trials = zip(map(study.trial, study.cells), tables, strict=True)
+    return [qwk_of(t.dataset.essays, t.fold.test, raw.to_numpy()[:, 0]) for t, raw in trials]
 
 
 def options(study: Study) -> pd.DataFrame:
@@ -66,3 +63,20 @@ def options(study: Study) -> pd.DataFrame:
     table["Without fold 4"] = qwk.drop(index=4, level="fold").mean()
     table["Change"] = qwk.mean() - qwk[DEFAULT].mean()
     return table.reset_index(names="Test QWK, by prompt")
+
+
+def lowered_by_shuffles(trial: Trial) -> pd.DataFrame:
+    """Of the test essays in the upper half of the scale, by the network alone."""
+    essays, read, dice = trial.dataset.essays, trial.network().engine.read, random.Random(1)
+    rows = trial.fold.test
+    texts = essays.texts_at(rows[essays.scale.to_unit(essays.scores[rows]) > 0.5])
+    before = read(texts).raw_score
+    after = {
+        name: read([edit(t, dice) for t in texts]).raw_score for name, edit in SHUFFLES.items()
+    }
+    return pd.DataFrame([{name: 100 * np.mean(raw < before) for name, raw in after.items()}])
+
+
+def shuffles(study: Study) -> pd.DataFrame:
+    shares = pd.concat(study.tables(lowered_by_shuffles)).mean()
+    return shares.rename_axis("Shuffled").reset_index(name="Per cent of scores that fall")

@@ -20,6 +20,7 @@ from reproduce.sweeping import define_old_cells
 from skipflow_tf.commands import define_asap_or_sample, load_asap_or_sample
 from skipflow_tf.data import asap
 from skipflow_tf.data.dataset import Dataset, Fold
+from skipflow_tf.data.sources import DataRequest
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.config import SAMPLE, Config, Hardware, settings_of, whole_numbers
 from skipflow_tf.settings.variants import SHARED
@@ -200,6 +201,13 @@ def define_flags(results: str) -> flags.FlagValues:
     flags.DEFINE_string("results", None, f"Also writes {results} here.", flag_values=given)
     define_old_cells(given)
     return given
+
+
+def feedback_prize(path: str) -> Dataset:
+    """Feedback Prize 3's essays, on the folds that their `test_fold` column gives."""
+    traits = ["cohesion", "syntax", "vocabulary", "phraseology", "grammar", "conventions"]
+    columns = {"score_column": traits, "split_column": "test_fold", "scale": "1:5:0.5"}
+    return DataRequest(path, columns=columns).load(Config.seed)[0]
 
 
 def study_from(

@@ -62,14 +62,12 @@ FLAGS = {
     "experiments/traits.sh": SWEEP,
     "experiments/cross_prompt.sh": TABLE,
     "experiments/rebuild.sh": "--check",
-    "experiments/advisories.py": "--runs=runs --results=results",
     "experiments/benchmark.py": "--parts=long --results=results",
     "experiments/coherence.py": "--folds=0-4 --jobs=2 --results=results",
     "experiments/ease_grid.py": "--results=results",
     "experiments/encoders.py": """
         --data=essays.csv --parts=accuracy,pieces,speed --encoder_layer=6 --results=results
     """,
-    "experiments/padding.py": "--runs=runs --results=results",
     "experiments/plus.py": "--parts=gaming_dev --jobs=2 --results=results",
     "experiments/review.py": "--runs=runs --results=results",
     "experiments/server_benchmark.py": "--model_dir=runs --results=results",

@@ -30,7 +30,6 @@ ADDED_FLAGS = {
     r"skipflow run .*--across_prompts": "--jobs=1",
     r"skipflow run .*--prompt=(all|\d,)": "--prompt=1 --folds=0 --jobs=1",
     r"skipflow run": "--folds=0 --jobs=1",
-    r"padding\.py": "--prompts=1 --essays=4",
     r"rebuild\.sh": "--check",  # Or it would write to the checkout.
     r"table1\.sh|--dry_run|--recorded_only": "",
     r"table2\.sh( --data=sample)?$": f"--models=ease_blrr {ONE_CELL}",
@@ -51,7 +50,7 @@ NOT_RUN = {
     r"^dask | --scheduler=": "It is for several machines. tests/sweep has a local cluster.",
     r"/(server_)?benchmark\.py": "A benchmark takes ten minutes or more.",
     r"/encoders\.py": "It takes an hour, and measures real encoders.",
-    r"/advisories\.py": "It needs a trained network for each of the eight prompts.",
+    r"/fairness\.py": "It needs Feedback Prize 3 and an hour. tests/experiments runs it small.",
 }
 
 # Runs that several pages make, or use without making. Each is trained once and copied.

@@ -61,12 +61,12 @@ def test_a_study_stores_numbers_which_the_docs_round(tmp_path, capsys, datasets)
 
 
 def test_a_table_stored_as_text_opens_and_synthetic_figures_do_not_replace_it(tmp_path, datasets):
-    path, text = tmp_path / "plus_gaming.csv", "a,b,c\nx,Doubled,-0.1 (-0.2 to 0.0)\n"
+    path, text = tmp_path / "fairness.csv", "a,b,c\nx,Doubled,-0.1 (-0.2 to 0.0)\n"
     path.write_text(text)
-    sheet = BLOCKS["plus_gaming"](tmp_path)
+    sheet = BLOCKS["fairness"](tmp_path)
     assert (sheet.rows, sheet.labels) == ([["x", "Doubled", "−0.1 (−0.2 to 0.0)"]], 2)
     with pytest.raises(SkipFlowError, match="has figures from other data"):
-        show("plus_gaming", pd.DataFrame({"a": [1]}), [datasets[1]], tmp_path)
+        show("fairness", pd.DataFrame({"a": [1]}), [datasets[1]], tmp_path)
     assert path.read_text() == text
 
 

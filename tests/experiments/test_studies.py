@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 import random
 import types
 from concurrent.futures import ThreadPoolExecutor
@@ -14,11 +13,10 @@ import pytest
 
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.plus import filler
 from skipflow_tf.training.choices import Choices
 from skipflow_tf.training.sweep.checksums import OldCells
 from skipflow_tf.training.sweep.plan import Arm, Plan
-from studies import accuracy, gaming, study
+from studies import accuracy, fairness, study, tricks
 
 (DATASET,) = load_sample([3])
 CHOICES = Choices(flags={"embeddings": "random", "epochs": 1})
@@ -28,7 +26,7 @@ STUDY = study.Study(Plan([Arm("skipflow_plus")], {3: DATASET}, [0], CHOICES), Pa
 @pytest.fixture
 def in_process(monkeypatch, tmp_path):
     with ThreadPoolExecutor(1) as thread:
-        workers = types.SimpleNamespace(capacity=lambda: 1, submit=thread.submit)
+        workers = types.SimpleNamespace(capacity=lambda: 1, submit=thread.submit, on_gpu=False)
         monkeypatch.setattr(study, "workers_for", lambda *_: contextlib.nullcontext([workers]))
         yield dataclasses.replace(STUDY, folder=tmp_path).changed(folds=[0, 1, 2])
 
@@ -81,29 +79,43 @@ def test_a_study_stops_after_an_edit_until_told_to_keep_or_replace(in_process, t
 
 def test_accuracy_is_averaged_over_folds_with_and_without_the_last(in_process, monkeypatch):
     def held_out_scores(trial):
-        return pd.DataFrame({accuracy.DEFAULT: DATASET.essays.scores[trial.fold.test]})
-
-    def network_scores(trial):
-        human = DATASET.essays.scores[trial.fold.test]
-        return pd.DataFrame({accuracy.SKIPFLOW: human * (trial.fold is not DATASET.folds[4])})
+        is_wrong = trial.config.model == "skipflow_tensor" and trial.fold is DATASET.folds[4]
+        return pd.DataFrame(DATASET.essays.scores[trial.fold.test] * (not is_wrong))
 
     monkeypatch.setattr(accuracy, "held_out_scores", held_out_scores)
-    monkeypatch.setattr(accuracy, "network_scores", network_scores)
     table = accuracy.options(in_process).set_index("Test QWK, by prompt")
     assert list(table.columns) == [3, "Mean", "Without fold 4", "Change"]
-    np.testing.assert_allclose(table, [[1, 1, 1, 0], [0.8, 0.8, 1, -0.2]], atol=1e-9)
-
-
-def test_dev_test_and_training_share_no_filler():
-    dev, test = (set(gaming.filler_for(part)) for part in ("dev", "test"))
-    training = set(itertools.islice(filler.sentences(random.Random(0)), 5000))
-    assert len(dev) == len(test) == 40 and not dev & test and not training & (dev | test)
+    np.testing.assert_allclose(table, [*[[1, 1, 1, 0]] * 3, [0.8, 0.8, 1, -0.2]], atol=1e-9)
 
 
 def test_edits_keep_the_essay_and_add_what_they_name():
+    dev, test = (set(tricks.filler_for(part)) for part in ("dev", "test"))
+    assert len(dev) == len(test) == 40 and not dev & test
     text = max(DATASET.essays.texts, key=len)
     words = text.split()
-    for name, edit in gaming.edits_for("dev", ["One two. Three four."], random.Random(0)).items():
-        edited = edit(text).split()
-        wanted = {"+50%": 1.5, "+15%": 1.15, "bled": 2}.get(name[-4:], 1) * len(words)
-        assert edited != words and set(words) <= set(edited) and 0 <= len(edited) - wanted < 17
+    edits = tricks.tricks("dev", "Write.", ["One two. Three four."], random.Random(0))
+    for (name, outcome), edit in edits.items():
+        assert (edited := edit(text)) != text
+        if name.endswith("%"):
+            wanted = (1 + int(name[-3:-1]) / 100) * len(words)
+            assert set(words) <= set(edited.split()) and 0 <= len(edited.split()) - wanted < 17
+        elif outcome == tricks.LOWERED:
+            assert len(edited.split()) == len(words)
+
+
+def test_a_folds_intervals_come_from_the_other_folds():
+    raw = [DATASET.scores[fold.test] for fold in DATASET.folds]
+    raw[0] = 3 - raw[0]
+    raw[1] = np.where(np.arange(len(raw[1]))[:, None] < 5, 3 - raw[1], raw[1])
+    held = fairness.coverage(DATASET, raw)["held"].to_numpy()
+    assert held[: len(raw[0])].mean() < 0.5 < held[len(raw[0]) :].mean()
+
+
+@pytest.mark.slow
+def test_the_fairness_table_says_what_each_edit_did(in_process, monkeypatch):
+    monkeypatch.setattr(fairness, "EDITED_ESSAYS", 6)
+    only_fold_0, everything = in_process.changed(folds=[0]), load_sample([1, 2, 3])
+    table = fairness.table(only_fold_0, ["ridge"], "dev", everything, None)
+    shares = table.set_index(["Essays", "Per cent"])["`ridge`"]
+    assert shares["Real essays", "Flagged"] < 20 and shares["Words shuffled", "Flagged"] == 100
+    assert shares["The task and its source above", "Score moved"] == 0

@@ -24,7 +24,7 @@ def cells(made_up):
 
 
 def test_the_means_are_by_prompt_and_by_trait(cells):
-    ridge, plus, *_ = beyond_paper.by_prompt(CellScores(cells)).rows
+    ridge, plus, *_ = beyond_paper.by_prompt(CellScores(cells), ("ridge", "skipflow_plus")).rows
     by_prompt = 0.11 / 7 / 8
     expected = [0.52 + 0.11 / 7, 0.52 + by_prompt, 0.53, 0.52, 0.5 + by_prompt]
     assert ridge[-5:] == [f"{value:.3f}" for value in expected]
