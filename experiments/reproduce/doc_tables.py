@@ -22,7 +22,6 @@ HEADLINE = ("skipflow_tensor", CONTROL, BASELINE, "lstm_mean", "ease_blrr")
 ROWS = (*TABLE_2, SEARCHED, CONTROL)
 # The paper's own figure comes from a search, so the searched row stands beside it too.
 _PUBLISHED = paper.TABLE_2_AVERAGES | {SEARCHED: paper.TABLE_2_AVERAGES["skipflow_tensor"]}
-_SAMRL_ON_LEARNERS = 0.633
 
 # For each claim, a model and the one that it is compared with.
 CLAIMS = {
@@ -80,7 +79,6 @@ def systems(folder: Path) -> Sheet:
     accuracy = read_sheet("plus_accuracy", folder)
     across = beyond_paper.against_published(folder / "cross_prompt.csv")
     together = beyond_paper.by_prompt(beyond_paper.trait_cells(folder / "traits.csv"))
-    learners = read_sheet("encoder_accuracy", folder)
     rows = [
         [
             "[One overall score](experiments/README.md#one-overall-score)",
@@ -98,13 +96,6 @@ def systems(folder: Path) -> Sheet:
             fixed(PUBLISHED_ON_TRAITS[SAMRL][0]),
         ],
         [
-            "[Six traits of learners' English](experiments/README.md#learners-english)",
-            "`ridge` with an encoder",
-            _figure(learners, "With the encoder", "Mean"),
-            SAMRL,
-            fixed(_SAMRL_ON_LEARNERS),
-        ],
-        [
             "[Nine traits of a new prompt](experiments/README.md#new-prompts)",
             "With no scored essays",
             _figure(across, "Ours, no anchors", "By prompt"),
@@ -115,8 +106,7 @@ def systems(folder: Path) -> Sheet:
     ]
     header = ["Task", "Our scorer", "QWK", "A published system", "QWK, as published"]
     notes = [
-        "Test QWK on ASAP, averaged over the eight prompts. Learners' English is from another set",
-        "of essays, Feedback Prize 3.",
+        "Test QWK on ASAP, averaged over the eight prompts.",
         "The published figures were not rerun, and other papers may report higher ones.",
     ]
     warning = accuracy.warning or together.warning or across.warning
