@@ -17,7 +17,6 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers.confinement import end_with_parent
 from skipflow_tf.storage import scratch
 
 # A worker's memory: the peaks of `experiments/benchmark.py --parts=memory`, with room to grow.
@@ -165,6 +164,8 @@ class _Forward(logging.handlers.QueueHandler):
 
 
 def _set_up_worker(pipe: Any, parent: int, path: list[str]) -> None:
+    from skipflow_tf.readers.confinement import end_with_parent
+
     global _to_parent
     _to_parent, sys.path[:] = pipe, path
     end_with_parent(parent)

@@ -179,8 +179,8 @@ def test_the_address_and_the_checksums_have_the_form_of_pins():
 def test_kaggles_zip_alone_leads_to_the_standard_folds(asap_dir, served, tmp_path, monkeypatch):
     if not asap.has_folds(asap_dir):
         pytest.skip("the local server needs the fold files in ASAP_DIR")
-    monkeypatch.setattr(downloads, "FOLD_FILES", PINNED)
-    for name in PINNED:
+    for name, digest in PINNED.items():
+        monkeypatch.setitem(downloads.FOLD_FILES, name, digest)
         shutil.copyfile(asap_dir / name, served / name)
     monkeypatch.setattr(asap, "ESSAY_COUNTS", {8: 723})
     (folder := tmp_path / "Kaggle [2012]").mkdir()

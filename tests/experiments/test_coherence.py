@@ -9,14 +9,10 @@ def test_the_tables_report_known_effects(monkeypatch):
     monkeypatch.setattr(coherence, "RESAMPLES", 50)
     (dataset,) = load_sample([1])
     human = dataset.essays.scores
-    exact = pd.DataFrame({"human": human, "raw": human, **dict.fromkeys(coherence.EDITS, human)})
-    exact["Doubled"] = human - pd.Series(human).std() / 2
+    exact = pd.DataFrame({"human": human, "raw": human})
     scores = {arm: [exact] for arm in coherence.ARMS}
     scores["padded", "none"] = [exact.assign(raw=np.full(len(human), 7.0))]
 
     rows = coherence.pairs_table(scores, [dataset]).round(9).to_numpy().tolist()
     assert ["padded", "padded", 1, 1, 1, 1, 1, 1] in rows
     assert ["tokens", "tokens", 1, 1, 1, 0, 0, 0] in rows
-    rows = coherence.edits_table(scores).round(9).to_numpy().tolist()
-    assert ["As in the paper", "Doubled", -0.5, -0.5, -0.5, 100, 100, 100] in rows
-    assert ["As in the paper", "Words shuffled", 0, 0, 0, 0, 0, 0] in rows

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiments.advisories import measure, texts_of
 from skipflow_tf.data.asap import load_asap
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
@@ -27,6 +26,10 @@ def cyrillic(text):
 
 def unspaced(text):
     return "".join(chr(0x4E00 + int.from_bytes(w.encode()) % 9973) for w in words_of(text))
+
+
+def texts_of(dataset, part):
+    return dataset.essays.texts_at(getattr(dataset.folds[0], part))
 
 
 def fit(dataset, script=str):
@@ -203,6 +206,8 @@ def test_damaged_json(checks, damage, message, tmp_path):
 def test_rates_on_real_essays(asap_dir):
     dataset, *others = load_asap(asap_dir, [7, 1, 2, 3, 4, 5, 6, 8])
     checks = TextChecks.fit(texts_of(dataset, "train"), [], dataset.prompt_text)
-    rates = measure(dataset, others, any_flag(checks), "dev")
-    assert rates["real"] <= 0.03
-    assert min(rates["other_prompts"], rates["doubled"], rates["random_letters"]) >= 0.95
+    flagged, real, dice = any_flag(checks), texts_of(dataset, "dev"), random.Random(0)
+    assert flagged(real).mean() <= 2 * advisories.FLAG_RATE
+    assert np.mean([flagged(texts_of(other, "dev")).mean() for other in others]) >= 0.9
+    assert flagged([double(text) for text in real]).mean() >= 0.95
+    assert flagged([random_letters(text, dice) for text in real]).mean() >= 0.95

@@ -1,5 +1,6 @@
 import dataclasses
 import itertools
+import types
 
 import pytest
 
@@ -7,7 +8,7 @@ from reproduce.experiment import PROMPTS
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.variants import TABLE_2
 from skipflow_tf.training.choices import Choices
-from skipflow_tf.training.sweep.session import estimate
+from skipflow_tf.training.sweep.schedule import timetable
 
 
 def test_the_whole_table_in_order(plan_of):
@@ -70,7 +71,8 @@ def test_other_data_is_refused(plan_of, fill, datasets, change, message):
 def test_times_come_from_recorded_cells_where_there_are_any(plan_of, fill):
     timed = fill(plan_of("cnn", folds=[0], epochs=3, patience=0))  # 4 s, and 2 s an epoch.
     plan = plan_of("lstm_mean", "lstm_300", "cnn", folds=[1], epochs=10)
-    small, large, cnn = estimate(plan, plan.cells, timed)
-    assert cnn == (pytest.approx(24), True)
-    assert small[0] < large[0]
-    assert not small[1]
+    one_core = types.SimpleNamespace(on_gpu=False, capacity=lambda: 1)
+    small, large, cnn = timetable(plan, plan.cells, [one_core], timed)
+    assert (cnn.seconds, cnn.is_timed) == (pytest.approx(24), True)
+    assert small.seconds < large.seconds
+    assert not small.is_timed

@@ -158,7 +158,7 @@ def test_a_fold_encodes_each_essay_once_and_its_saved_model_needs_no_cache(encod
 
     fold.trained.save(tmp_path / "fold")
     kind, texts = kind_of(config), dataset.essays.texts_at(dataset.folds[0].test)
-    engine = kind.join([kind.load(tmp_path / "fold", config)], dataset.essays.scale)
+    engine = kind.join([kind.load(tmp_path / "fold", config)], [dataset.essays.scale])
     engine.export(tmp_path / "model", card_of(config, dataset, fold.test.words, dataset.folds[:1]))
     assert b"PyFunc" not in (tmp_path / "model/saved_model.pb").read_bytes()
     served = SavedEngine(tmp_path / "model").read(texts)
