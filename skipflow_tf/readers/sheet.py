@@ -80,7 +80,7 @@ def brought_back(table: Table) -> Table:
     earlier = dataclasses.replace(
         table, columns=columns, read_rows=read_rows, text_column=text, is_sheet=True
     )
-    # Version 0.2 kept the old columns each time that a sheet was scored again.
+    # A stored sheet may hold the columns of each time that it was scored.
     return brought_back(earlier)
 
 

@@ -14,6 +14,7 @@ from skipflow_tf.backend import tf
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
+from skipflow_tf.models.card import TraitCard
 from skipflow_tf.models.encoder import cache
 from skipflow_tf.models.network.engine import SavedEngine
 from skipflow_tf.settings import custom
@@ -159,9 +160,11 @@ def test_a_fold_encodes_each_essay_once_and_its_saved_model_needs_no_cache(encod
     fold.trained.save(tmp_path / "fold")
     kind, texts = kind_of(config), dataset.essays.texts_at(dataset.folds[0].test)
     engine = kind.join([kind.load(tmp_path / "fold", config)], [dataset.essays.scale])
-    engine.export(tmp_path / "model", card_of(config, dataset, fold.test.words, dataset.folds[:1]))
+    traits = (TraitCard(None, dataset.essays.scale, margin=1.0, most_spread=None),)
+    card = card_of(config, dataset, dataset.folds[:1], engine, traits, fold.trained.train_words)
+    engine.export(tmp_path / "model", card)
     assert b"PyFunc" not in (tmp_path / "model/saved_model.pb").read_bytes()
-    served = SavedEngine(tmp_path / "model").read(texts)
+    served = SavedEngine(tmp_path / "model", card).read(texts)
     np.testing.assert_allclose(served.raw_score, fold.test.raw_score, atol=1e-4)
 
 
