@@ -39,7 +39,9 @@ def kappas(study: Study) -> pd.DataFrame:
         "`--ridge_essays=train`": study.changed(ridge_essays="train"),
         "`ridge`": study.changed("ridge"),
     }
-    table = {name: _kappas_of(own, own.tables(held_out_scores)) for name, own in studies.items()}
+    table: dict[str, Sequence[float | None]] = {
+        name: _kappas_of(own, own.tables(held_out_scores)) for name, own in studies.items()
+    }
     plain = study.changed("skipflow_tensor")
     recorded = dataclasses.replace(plain.plan, on_offer=committed_cells()).borrowable
     if len(recorded) == len(plain.cells):

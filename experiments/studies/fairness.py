@@ -42,10 +42,11 @@ def outcomes(trial: Trial, part: str, others: Sequence[str]) -> pd.DataFrame:
         return *(table[names].to_numpy() for names in columns), flagged.to_numpy()[:, None]
 
     score, raw, penalty, flagged = scored(texts)
+    assert (task_words := model.engine.read(texts).task_words) is not None
     shares = {
         (REAL, FLAGGED): flagged,
         (REAL, "Pay a penalty"): penalty.any(axis=1),
-        (REAL, "Lose text as the task's"): model.engine.read(texts).task_words > 0,
+        (REAL, "Lose text as the task's"): task_words > 0,
     }
     texts, score, raw = texts[:EDITED_ESSAYS], score[:EDITED_ESSAYS], raw[:EDITED_ESSAYS]
     for (name, outcome), edit in tricks.tricks(part, task, others, random.Random(1)).items():
@@ -70,8 +71,10 @@ def coverage(dataset: Dataset, raw_by_fold: Sequence[np.ndarray]) -> pd.DataFram
         human = [dataset.scores[fold.test, column] for fold in dataset.folds]
         raw = [own[:, column] for own in raw_by_fold]
         for k, own in enumerate(human):
-            rest = [np.concatenate(each[:k] + each[k + 1 :]) for each in (human, raw)]
-            card = TraitCard(None, scale, margin_of(*rest), None, margins_of(*rest, scale))
+            given, said = (np.concatenate(each[:k] + each[k + 1 :]) for each in (human, raw))
+            card = TraitCard(
+                None, scale, margin_of(given, said), None, margins_of(given, said, scale)
+            )
             found = judge(raw[k], card)
             held = (found["low"] <= own) & (own <= found["high"])
             tables.append(pd.DataFrame({"trait": column, "score": found["score"], "held": held}))
@@ -98,7 +101,7 @@ def table(
         found.columns = [cell.prompt for cell in study.cells]
         return pd.concat([found, _held(study)]) if part == "test" else found
 
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for model in models:
         own = shares(study.changed(model))
         if part == "test" and SKEWED_PROMPT in study.plan.datasets and model == "ridge":
