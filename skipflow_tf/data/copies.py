@@ -40,11 +40,14 @@ def copies(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
     yield from _near_copies(texts, rows, _common_runs(texts, rows), FEWEST_RUNS)
 
 
-def copy_of(texts: Sequence[str], owners: Sequence[Hashable] = ()) -> dict[int, int]:
+def copy_of(
+    texts: Sequence[str], owners: Sequence[Hashable] = (), tasks: Sequence[str] = ()
+) -> dict[int, int]:
     """For each essay that is nearly the same as another, the position of one such other.
 
     This points at students, so it asks for more words of their own than `copies` does. Essays with
-    the same owner, other than None, are one piece of work, such as a group's.
+    the same owner, other than None, are one piece of work, such as a group's. The wording of
+    `tasks` is nobody's own.
     """
     firsts: dict[Hashable, int] = {}
     work = [
@@ -52,7 +55,7 @@ def copy_of(texts: Sequence[str], owners: Sequence[Hashable] = ()) -> dict[int, 
         for row, owner in enumerate(owners or [None] * len(texts))
     ]
     rows, repeats = _distinct(dict.fromkeys(work), texts)
-    common = _common_runs(texts, rows, *map(_runs, _shared_openings(texts, rows)))
+    common = _common_runs(texts, rows, *map(_runs, [*tasks, *_shared_openings(texts, rows)]))
     pairs = [p for p in repeats if len(_own_runs(texts[p[0]], common)) >= FEWEST_RUNS_TO_NAME]
     others: dict[int, int] = {}
     for first, second in (*pairs, *sorted(_near_copies(texts, rows, common, FEWEST_RUNS_TO_NAME))):

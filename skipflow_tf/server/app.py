@@ -86,7 +86,7 @@ def create_app(
         options = {"text_column": text_column, "prompt_column": scorer.prompt_column}
         options |= {"file_column": file_column, "encoding": encoding}
         return await anyio.to_thread.run_sync(
-            lambda: uploads.read_files(files, limits, **options),
+            lambda: uploads.read_files(files, limits, tasks=scorer.tasks, **options),
             limiter=file_work,
         )
 

@@ -9,7 +9,7 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from skipflow_tf.server.messages import Essays, StrictJson, records
-from skipflow_tf.server.service import Service, described, with_copies
+from skipflow_tf.server.service import Service, described
 from skipflow_tf.serving.marks import NO_SCORES, Progress
 
 if TYPE_CHECKING:
@@ -28,7 +28,8 @@ def class_routes(service: Service) -> APIRouter:
     async def mark(body: Essays) -> Response:
         """The ranking, the scores that follow from the marks so far, and the next essay to mark."""
         reply = await service.mark(body, _reply)
-        return StrictJson(reply | {"scores": await with_copies(reply["scores"], body.essays())})
+        scores = await service.with_copies(reply["scores"], body.essays())
+        return StrictJson(reply | {"scores": scores})
 
     @router.post("/class/scorer", response_class=Response)
     async def save(body: Essays) -> Response:

@@ -14,7 +14,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.kind import MAX_CHARACTERS
 from skipflow_tf.server.batching import Essay, Results
 from skipflow_tf.server.messages import NOT_UTF8, StrictJson, records
-from skipflow_tf.server.service import Service, with_copies
+from skipflow_tf.server.service import Service
 from skipflow_tf.serving.export import NO_SAVED_MODEL, servables
 from skipflow_tf.serving.scorer import RunModel, judge, judge_length
 
@@ -86,7 +86,7 @@ def predict_routes(service: Service, model_name: str) -> APIRouter:
         service.check(essays, needs_prompts=not is_signature)
         # For no essays, Serving still names the outputs. A blank one shows which they are.
         rows = await service.batcher.run(scorings[name], essays or [Essay("")])
-        rows = rows if is_signature else await with_copies(rows, essays)
+        rows = rows if is_signature else await service.with_copies(rows, essays)
         outputs = {output: [row[output] for row in rows[: len(essays)]] for output in rows[0]}
         if is_signature:
             outputs = {output: _as_serving_writes(output, x) for output, x in outputs.items()}

@@ -13,6 +13,7 @@ import logging.handlers
 import os
 import statistics
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +71,7 @@ def read_upload(
     prompt_column: str | None = None,
     file_column: str | None = None,
     encoding: str | None = None,
+    tasks: Sequence[str] = (),
 ) -> tuple[int, dict[str, Any]]:
     """An HTTP status, and the reply. A doubt names the `field` to send, with one of `columns`."""
     table = open_class(sorted(folder.iterdir()), encoding, file_column, text_column)
@@ -86,10 +88,12 @@ def read_upload(
             return 413, {"error": f"The upload holds over {limit}, the limit."}
         rows.append(row)
     table = Table(table.name, table.columns, rows.__iter__, questions=table.questions)
-    return 200, _class_of(table, text_column, _column_if_there(table, prompt_column))
+    return 200, _class_of(table, text_column, _column_if_there(table, prompt_column), tasks)
 
 
-def _class_of(table: Table, text_column: str, prompt_column: str | None) -> dict[str, Any]:
+def _class_of(
+    table: Table, text_column: str, prompt_column: str | None, tasks: Sequence[str]
+) -> dict[str, Any]:
     """What a saved sheet says that the teacher decided is in `decided`, and not among `cells`."""
     columns = [column for column in table.columns if not is_decision(column)]
     marked = [c for c in table.columns if is_decision(c) and c.endswith(TEACHER_SCORE)]
@@ -97,7 +101,7 @@ def _class_of(table: Table, text_column: str, prompt_column: str | None) -> dict
     texts, names = [cell_text(row.cells[text_column]) for row in table], student_names(table)
     files = list(map(submission_of, table))
     groups = {file: place for place, file in enumerate(files) if file}
-    copies, keys = copy_of(texts, files), _keys(table, names, texts)
+    copies, keys = copy_of(texts, files, tasks), _keys(table, names, texts)
     holders = collections.Counter(itertools.chain(*keys))
 
     essays = []

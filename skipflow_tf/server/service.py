@@ -114,8 +114,17 @@ class Service:
         self.check(essays := body.essays())
         scorer, notices = await self._scorer_for(body)
         scoring = self.scoring if scorer is self.scorer else functools.partial(_score, scorer)
-        scores = await with_copies(await self.batcher.run(scoring, essays), essays)
+        scores = await self.with_copies(await self.batcher.run(scoring, essays), essays)
         return {"scores": scores, "notices": notices} if notices else {"scores": scores}
+
+    async def with_copies(self, scores: Results, essays: Sequence[Essay]) -> Results:
+        """For one request's essays. The batcher may have scored them among other people's."""
+
+        def find() -> dict[int, int]:
+            return copy_of([essay_to_score(each.text) for each in essays], tasks=self.scorer.tasks)
+
+        others = await asyncio.to_thread(find) if essays[1:] else {}
+        return [own | as_copy(own, others.get(place)) for place, own in enumerate(scores)]
 
     async def explain(self, body: OneOfEssays) -> dict[str, Any]:
         essay = self._chosen(body)
@@ -212,13 +221,6 @@ def _zipped(scorer: Scorer) -> bytes:
     with scratch.folder() as own:
         scorer.save(folder := Path(own, "scorer"))
         return Path(shutil.make_archive(str(folder), "zip", own, folder.name)).read_bytes()
-
-
-async def with_copies(scores: Results, essays: Sequence[Essay]) -> Results:
-    """For one request's essays. The batcher may have scored them among those of other people."""
-    texts = (essay_to_score(essay.text) for essay in essays)
-    others = await asyncio.to_thread(lambda: copy_of(list(texts))) if essays[1:] else {}
-    return [own | as_copy(own, others.get(place)) for place, own in enumerate(scores)]
 
 
 def _with_notices(make: Callable[[], Scorer]) -> ForClass:

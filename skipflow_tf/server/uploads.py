@@ -31,7 +31,7 @@ _MEDIA_TYPES = {
 }
 
 
-def read_files(uploads: Sequence[UploadFile], limits: Limits, **options: str | None) -> Response:
+def read_files(uploads: Sequence[UploadFile], limits: Limits, **options: object) -> Response:
     """`options` are those of `reading.read_upload`."""
     with scratch.folder() as own:
         folder = Path(own, "upload")

@@ -33,6 +33,7 @@ class AcrossScorer:
     # What a caller of `load` may ask, before it knows which of the two it has.
     needs_batch = True
     prompt_column = None
+    tasks = ()
 
     @property
     def traits(self) -> list[str | None]:

@@ -38,7 +38,11 @@ logger = logging.getLogger(__name__)
 
 
 def with_copies(
-    batches: Batches, table: Table, text_column: str, names: Callable[[], Sequence[str]]
+    batches: Batches,
+    table: Table,
+    text_column: str,
+    names: Callable[[], Sequence[str]],
+    tasks: Sequence[str],
 ) -> Batches:
     """An essay's copy may be anywhere in the table, so the whole of it is read first."""
     batches = iter(batches)
@@ -48,7 +52,8 @@ def with_copies(
         for row in table:
             texts.append(cell_text(row.cells[text_column]))
             owners.append(submission_of(row))
-        others = {place: names()[other] for place, other in copy_of(texts, owners).items()}
+        found = copy_of(texts, owners, tasks)
+    others = {place: names()[other] for place, other in found.items()}
     places = itertools.count()
     for rows, scored in itertools.chain(first, batches):
         yield rows, flag_copies(scored, [others.get(next(places)) for _ in rows])

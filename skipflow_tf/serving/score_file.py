@@ -147,7 +147,7 @@ def score_file(
     added = list(decisions.added_to([], flag_copies(no_scores, [])))
     decisions.ask(added)
     names = functools.cache(lambda: student_names(table, name_column, id_column))
-    batches = with_copies(batches, table, text_column, names)
+    batches = with_copies(batches, table, text_column, names, loaded.tasks)
     if review_share is not None:
         batches = _within_share(batches, review_share)
     batches = ((rows, decisions.added_to(rows, scored)) for rows, scored in batches)

@@ -61,6 +61,7 @@ class Scorer:
         # [None] for a single score.
         self.traits = list(dict.fromkeys(trait for route in routes for trait in route.traits))
         self.synthetic = any(route.card.synthetic for route in routes)
+        self.tasks = [text for route in routes for text in route.card.task]  # Their wording.
 
     @classmethod
     def of(cls, model: "RunModel") -> "Scorer":

@@ -70,6 +70,15 @@ def test_the_tasks_text_names_nobody_even_in_a_small_class(pasting):
     assert copy_of([*essays, f"{essays[1]} So there."]) == {1: 30, 30: 1}
 
 
+def test_a_known_task_names_nobody_even_if_only_two_paste_it():
+    dice = random.Random(0)
+    task = writing(dice, 300)
+    essays = [f"{task * (row < 2)} {writing(dice, 60)}" for row in range(30)]
+    assert copy_of(essays) == {0: 1, 1: 0}
+    assert copy_of(essays, tasks=[task]) == {}
+    assert copy_of([*essays, essays[1]], tasks=[task]) == {1: 30, 30: 1}
+
+
 def test_short_answers_and_a_groups_essay_name_nobody():
     answer = "The water boils at one hundred degrees, because its vapour pushes as hard as the air."
     assert copy_of([answer, answer, f"{answer} Yes."]) == {} == copy_of([])
