@@ -23,9 +23,9 @@ def config_of(model: str = Config.model, **settings: Any) -> Config:
     return Config.create(model, embeddings="random", embedding_scale=1.0, **settings)
 
 
-def in_new_process(function: Callable, *arguments: Any) -> Any:
+def in_new_process(function: Callable, *arguments: Any, gpu: str | None = None) -> Any:
     """Thread counts are fixed once in a process, and its peak memory never falls."""
-    with worker_pool(1) as pool:
+    with worker_pool(1, gpu=gpu) as pool:
         return pool.submit(function, *arguments).result()
 
 

@@ -7,22 +7,22 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import joblib
 import numpy as np
 
 import skipflow_tf
-from benchmarks.contenders import config_of
+from benchmarks.contenders import config_of, in_new_process
 from reproduce.experiment import COMMITTED_TABLE2
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.config import SAMPLE, Hardware
 from skipflow_tf.training.sweep.records import read_records
-from skipflow_tf.training.workers import NO_GPU, worker_pool
+from skipflow_tf.training.workers import NO_GPU
 
 SIDES = (None, NO_GPU)  # As `worker_pool` takes them: with the GPUs, and without.
 MODEL = "skipflow_tensor"
@@ -42,13 +42,8 @@ class Row(NamedTuple):
         return f"{self.measure}: {', without the GPU '.join(values)}{' FAILED' * (not self.passes)}"
 
 
-def apart(gpu: str | None, function: Callable, *arguments: Any) -> Any:
-    with worker_pool(1, gpu=gpu) as pool:
-        return pool.submit(function, *arguments).result()
-
-
 def machine() -> list[Row]:
-    gpus, version = apart(None, _gpus_and_tensorflow)
+    gpus, version = in_new_process(_gpus_and_tensorflow)
     lines = path.read_text().splitlines() if (path := Path("/proc/cpuinfo")).exists() else []
     names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
     cores = f"{joblib.cpu_count()} cores of {next(iter(names), platform.machine())}"
@@ -83,8 +78,8 @@ def main_job(dataset: Dataset, data: str | None, folder: Path) -> list[Row]:
     with ThreadPoolExecutor(1 + (joblib.cpu_count() > 2 * len(dataset.folds))) as threads:
         seconds, runs = zip(*threads.map(run, SIDES), strict=True)
         texts = dataset.essays.texts[:200]
-        there = threads.submit(apart, None, _score, runs[0], texts)
-        served = threads.submit(apart, NO_GPU, _serve, runs[0] / "saved_model", texts)
+        there = threads.submit(in_new_process, _score, runs[0], texts)
+        served = threads.submit(in_new_process, _serve, runs[0] / "saved_model", texts, gpu=NO_GPU)
     gap = _gap(there.result()[0], served.result(), dataset)
     qwks = [_test_qwk(each) for each in runs]
     committed = [r for r in read_records(COMMITTED_TABLE2) if (r.model, r.prompt) == (MODEL, 8)]
@@ -128,8 +123,10 @@ def _gap(some: np.ndarray, others: np.ndarray, dataset: Dataset) -> float:
 def agreement(dataset: Dataset) -> list[Row]:
     models = ONE_FOR_EACH_KERNEL[:1] if dataset.source == SAMPLE else ONE_FOR_EACH_KERNEL
     with ThreadPoolExecutor() as threads:
-        mirrored = threads.submit(apart, None, _after_an_epoch, models, dataset, 2)
-        on_a_core = threads.submit(apart, NO_GPU, _after_an_epoch, models, dataset, None)
+        mirrored = threads.submit(in_new_process, _after_an_epoch, models, dataset, 2)
+        on_a_core = threads.submit(
+            in_new_process, _after_an_epoch, models, dataset, None, gpu=NO_GPU
+        )
     gaps = np.max(np.abs(mirrored.result() - on_a_core.result()), axis=1)
     measure = "An epoch of {} on two replicas and on a core, largest difference"
     return [
@@ -163,10 +160,12 @@ def encoder(
 ) -> list[Row]:
     """A scorer is trained with the GPU. Its SavedModel has no cache, and encodes each essay."""
     run, texts = (
-        apart(None, _train_with_encoder, data, name, folder),
+        in_new_process(_train_with_encoder, data, name, folder),
         datasets[8].essays.texts[:128],
     )
-    (on_gpu, gpu_rate), (on_cpu, cpu_rate) = (apart(gpu, _score, run, texts) for gpu in SIDES)
+    (on_gpu, gpu_rate), (on_cpu, cpu_rate) = (
+        in_new_process(_score, run, texts, gpu=gpu) for gpu in SIDES
+    )
     gap = _gap(on_gpu, on_cpu, datasets[8])
     return [
         Row("Essays scored in a second with a pretrained encoder", gpu_rate, cpu_rate),
