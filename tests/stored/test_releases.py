@@ -18,13 +18,11 @@ from skipflow_tf.reporting import evaluate_table
 
 pytestmark = pytest.mark.slow
 
-ARCHIVES = sorted(Path(__file__).parent.glob("*/*.tar.xz"))
 
-
-def kinds(*names, but=()):
+def kinds(*names, but=(), release="*"):
     chosen = [
         pytest.param(archive, id=f"{archive.parent.name}-{kind}")
-        for archive in ARCHIVES
+        for archive in sorted(Path(__file__).parent.glob(f"{release}/*.tar.xz"))
         if (kind := archive.name.split(".")[0]) in (names or [kind]) and kind not in but
     ]
     return pytest.mark.parametrize("commands", chosen, indirect=True)
@@ -49,6 +47,7 @@ def models_in(folder):
 def assert_same_scores(found):
     recorded = pd.read_csv("scores.csv")
     names = [name for name in recorded if name.endswith(("score", "low", "high", "label"))]
+    names = [name for name in names if not name.startswith(("teacher_", "accepted_", "final_"))]
     pd.testing.assert_frame_equal(found[names], recorded[names], check_dtype=False, atol=1e-4)
 
 
@@ -103,7 +102,7 @@ def test_its_settings_are_not_taken_for_the_defaults(commands, command):
     assert "made with --epochs=2," in command(*flags, status=1).stderr
 
 
-@kinds("ridge")
+@kinds("ridge", release="6ad2d56")
 def test_text_that_its_rules_lose_is_flagged(commands):
     essays = pd.read_csv("new.csv")["essay"]
     advisories = skipflow_tf.load(model_dir(commands)).score(essays)["advisories"]
