@@ -71,24 +71,38 @@ def test_a_loss_that_is_not_finite_in_the_first_epoch_is_an_error():
     def broken(task):
         return dataclasses.replace(task, embeddings=task.embeddings + np.inf)
 
-    with pytest.raises(SkipFlowError, match="loss became nan in epoch 1"):
+    with pytest.raises(SkipFlowError, match="overflowed in the first epoch"):
         fitted(config_with(epochs=2), broken)
 
 
+def test_a_step_whose_gradient_overflows_changes_nothing_and_the_next_one_learns():
+    config, steepness = config_with(**NO_DROPOUT), tf.Variable(1e30)  # The loss stays finite.
+    model, batch = build_model(config, 5, 4), (np.int32([[2, 3, 4, 0]]), np.float32([0.9]))
+    before = model.get_weights()
+    strategy = tf.distribute.get_strategy()
+    trainer = Trainer(model, config, 2, strategy, lambda *pair: steepness * squared_error(*pair))
+    assert np.isnan(trainer.step(*batch))
+    np.testing.assert_equal(model.get_weights(), before)
+    steepness.assign(1.0)
+    assert trainer.step(*batch) > trainer.step(*batch)
+
+
 @pytest.mark.slow
-def test_a_loss_that_overflows_later_keeps_the_best_epoch_so_far(caplog):
-    task, result = fitted(config_with(epochs=2))
-    poison, history = tf.Variable(1.0), []
-    task = dataclasses.replace(task, loss=lambda *pair: poison * squared_error(*pair))
+def test_an_epoch_that_ruins_the_weights_is_undone_and_training_goes_on(caplog, monkeypatch):
+    history, step = [], Trainer.step
 
-    def on_epoch(epoch):
-        history.append(epoch)
-        poison.assign(np.nan if len(history) == 2 else 1.0)
+    def ruinous_in_epoch_3(trainer, *batch):
+        if len(history) == 2:
+            for weight in weights_of(trainer._model):
+                weight.assign(weight * np.inf)
+        return step(trainer, *batch)
 
-    stopped = fit(config_with(epochs=9), task, Placement(), on_epoch)
-    assert len(stopped.history) == 2
-    np.testing.assert_equal(stopped.model.get_weights(), result.model.get_weights())
-    assert f"kept epoch {result.best.epoch}. The loss became nan in epoch 3" in caplog.text
+    monkeypatch.setattr(Trainer, "step", ruinous_in_epoch_3)
+    config = config_with(epochs=5)
+    fit(config, prepare(config, DATASET.essays, DATASET.folds[0])[0], Placement(), history.append)
+    losses = [epoch.dev_loss for epoch in history]
+    assert losses[1] == losses[2] > losses[4]
+    assert caplog.text.count("an epoch overflowed, and was undone") == 1
 
 
 @pytest.mark.slow

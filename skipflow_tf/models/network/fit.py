@@ -1,6 +1,7 @@
 """Trains one network, and keeps the epoch with the best dev QWK."""
 
 import dataclasses
+import functools
 import logging
 import math
 import statistics
@@ -26,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 DEV_BATCH = 128
 MOST_PADDED_TOKENS = 2**18  # In a batch for scoring, unless it is a single essay.
+_AGAINST_OVERFLOW = "Try a lower --learning_rate or --embedding_scale."
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -65,10 +67,6 @@ class Examples:
         return [np.array(rows) for rows in batches if rows]
 
 
-class Diverged(SkipFlowError):
-    """The loss is no longer a finite number."""
-
-
 @dataclasses.dataclass(frozen=True, eq=False)
 class Task:
     """What a network learns from. It holds no test essay."""
@@ -97,19 +95,14 @@ class Fit:
 
 def fit(config: Config, task: Task, placement: Placement, on_epoch: Callable[[Epoch], None]) -> Fit:
     history: list[Epoch] = []
-    try:
-        for epoch, weights, scores in train_epochs(config, task, placement):
-            history.append(epoch)
-            on_epoch(epoch)
-            best = best_of(history)
-            if best is epoch:
-                best_weights, best_scores = weights, scores
-            if should_stop(history, config):
-                break
-    except Diverged as error:
-        if not history:
-            raise
-        logger.warning(f"warning: training stopped early and kept epoch {best.epoch}. {error}")
+    for epoch, weights, scores in train_epochs(config, task, placement):
+        history.append(epoch)
+        on_epoch(epoch)
+        best = best_of(history)
+        if best is epoch:
+            best_weights, best_scores = weights, scores
+        if should_stop(history, config):
+            break
     with tf.device("CPU"):
         model = task.new_model(config, "packed")
     assign_weights(model, best_weights)
@@ -131,21 +124,36 @@ def train_epochs(
     averaged = task.new_model(config, placement.path)
     predict = tf.function(lambda tokens: averaged(tokens)[:, 0], [TOKENS], autograph=False)
 
-    for number in range(1, config.epochs + 1):
-        started, total_loss = time.perf_counter(), 0.0
-        for tokens, targets in task.train.shuffled(config.batch_size, rng):
-            total_loss += _finite(trainer.step(tokens, targets), number) * len(targets)
-
-        weights = trainer.averaged_weights() + [each.numpy() for each in statistics_of(model)]
+    def dev_scores(weights: list[np.ndarray]) -> np.ndarray:
         assign_weights(averaged, weights)
         scores = np.empty(len(task.dev))
         for rows in task.dev.by_length(DEV_BATCH):
             scores[rows] = predict(task.dev.padded(rows))
-        scores = placement.from_chief(scores)  # So that all workers stop at the same epoch.
-        dev_loss = _finite(float(np.mean((scores - task.dev.targets) ** 2)), number)
+        return placement.from_chief(scores)  # So that all workers stop at the same epoch.
+
+    last_sound, warn_once = None, functools.cache(logger.warning)
+    for number in range(1, config.epochs + 1):
+        started = time.perf_counter()
+        batches = task.train.shuffled(config.batch_size, rng)
+        losses, sizes = np.array([(trainer.step(x, y), len(y)) for x, y in batches]).T
+        weights = trainer.averaged_weights() + [each.numpy() for each in statistics_of(model)]
+        scores, learnt = dev_scores(weights), ~np.isnan(losses)
+
+        if learnt.any() and np.isfinite(scores).all():
+            last_sound = weights, scores, float(np.average(losses[learnt], weights=sizes[learnt]))
+            if not learnt.all():
+                warn_once("warning: a training step overflowed, and was left out.")
+        elif last_sound:  # The weights themselves overflow, so no gradient can lead away from them.
+            trainer.go_back_to(last_sound[0])
+            warn_once(f"warning: an epoch overflowed, and was undone. {_AGAINST_OVERFLOW}")
+        else:
+            raise SkipFlowError(f"The loss overflowed in the first epoch. {_AGAINST_OVERFLOW}")
+
+        weights, scores, loss = last_sound
+        dev_loss = float(np.mean((scores - task.dev.targets) ** 2))
         human, system = task.scale.from_unit(task.dev.targets), task.scale.from_unit(scores)
         dev_qwk = quadratic_weighted_kappa(human, system, task.scale)
-        seconds, loss = time.perf_counter() - started, total_loss / len(task.train)
+        seconds = time.perf_counter() - started
         yield Epoch(number, seconds, loss, dev_qwk, dev_loss, config.seed), weights, scores
 
 
@@ -172,12 +180,3 @@ def _is_improving(history: Sequence[Epoch], span: int) -> bool:
         for part in (history[-2 * span : -span], history[-span:])
     )
     return any(after > before for before, after in zip(earlier, later, strict=True))
-
-
-def _finite(loss: float, epoch: int) -> float:
-    if not math.isfinite(loss):
-        raise Diverged(
-            f"The loss became {loss} in epoch {epoch}. "
-            "Try a lower --learning_rate or --embedding_scale."
-        )
-    return loss

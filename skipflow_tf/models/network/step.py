@@ -3,14 +3,14 @@
 `Model.fit` is not: it weights an uneven batch wrongly and clips before the all-reduce.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.layers import AttentionLSTMCell
 from skipflow_tf.layers.recurrent import PackedRecurrence
-from skipflow_tf.models.network.network import weights_of
+from skipflow_tf.models.network.network import assign_weights, weights_of
 from skipflow_tf.settings.config import Config
 
 TOKENS = tf.TensorSpec([None, None], tf.int32)
@@ -47,13 +47,22 @@ class Trainer:
         self._executor = _executor_for(model, strategy)
 
     def step(self, tokens: np.ndarray, targets: np.ndarray) -> float:
-        """Trains on one batch and returns its loss. Every worker passes the whole batch."""
+        """Trains on one batch and returns its loss. Every worker passes the whole batch.
+
+        A batch whose loss or gradient overflows teaches nothing, and its loss is NaN.
+        """
         with tf.experimental.function_executor_type(self._executor):
             return float(self._step(tokens, targets))
 
     def averaged_weights(self) -> list[np.ndarray]:
         """In the order of `weights_of`. With no averaging, the weights themselves."""
         return [average.numpy() for average in self._averages]
+
+    def go_back_to(self, weights: Sequence[np.ndarray]) -> None:
+        """`weights` are as `assign_weights` takes them."""
+        assign_weights(self._model, weights)
+        for average, weight in zip(self._averages, weights, strict=False):
+            average.assign(weight)
 
     def _all_replicas(self, tokens: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         losses = self._strategy.run(self._one_replica, (tokens, targets))
@@ -78,10 +87,12 @@ class Trainer:
         # Dense, because a sparse gradient's repeated rows would give the wrong norm.
         gradients = map(tf.convert_to_tensor, tape.gradient(loss, self._weights, None, "zero"))
         loss, *gradients = context.all_reduce("SUM", [loss, *gradients])
-        gradients, _ = tf.clip_by_global_norm(gradients, self._clip_norm)
+        gradients, norm = tf.clip_by_global_norm(gradients, self._clip_norm)
+        is_finite = tf.math.is_finite(loss + norm)
         # The optimizer sums over the replicas once more.
-        self._optimizer.apply([gradient / replicas for gradient in gradients], self._weights)
-        return loss
+        gradients = [tf.where(is_finite, gradient / replicas, 0.0) for gradient in gradients]
+        self._optimizer.apply(gradients, self._weights)
+        return tf.where(is_finite, loss, np.nan)
 
     def _update_averages(self) -> None:
         """An exponential average, corrected like Adam's so that the initial weights leave it."""
