@@ -22,6 +22,7 @@ def test_the_paper_recipe_keeps_to_the_grid_and_averages_nothing():
     config = Config.create(recipe="paper")
     assert all(getattr(config, name) in values for name, values in PAPER_GRID.items())
     assert (config.average_epochs, config.epochs, config.patience) == (0, 50, 0)
+    assert config.pooled_dropout == 0
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def test_the_first_releases_settings_still_give_its_config(model, winners):
 def test_a_model_takes_its_winner_and_a_named_recipe_takes_none_of_it(winners):
     assert Config.create("cnn") == Config.create("cnn", "fast")
     assert (Config.create("cnn").learning_rate, Config.create("cnn").pooled_dropout) == (0.01, 0)
-    assert Config.create("cnn", "paper").pooled_dropout == 0.3
+    assert Config.create("cnn", "paper").word_dropout == Config.word_dropout
     assert Config.create("cnn", learning_rate=0.5).learning_rate == 0.5
     assert Config.create("skipflow_plus") == Config.create("skipflow_plus", "shared")
 

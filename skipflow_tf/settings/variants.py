@@ -149,6 +149,7 @@ TABLE_2 = tuple(name for name, variant in VARIANTS.items() if variant.table == 2
 
 TUNED = "tuned"  # Each model's own.
 SHARED = "shared"  # The defaults of `Config` as they stand, whatever the model.
+PAPER = "paper"  # A point of the paper's grid, every epoch, and no dropout at the hidden layer.
 
 _ALL_CANDIDATES = {"stopping": "trend", "attention_gain": 0.9}
 
@@ -170,7 +171,13 @@ CANDIDATES = {
 RECIPES: dict[str, dict[str, Any]] = {
     TUNED: {},  # Stands for the model's entry in WINNERS.
     SHARED: {},
-    "paper": {"learning_rate": 0.001, "batch_size": 64, "average_epochs": 0.0, "patience": 0},
+    PAPER: {
+        "learning_rate": 0.001,
+        "batch_size": 64,
+        "average_epochs": 0.0,
+        "patience": 0,
+        "pooled_dropout": 0.0,
+    },
     **CANDIDATES,
 }
 RECIPE_SETTINGS = tuple(dict.fromkeys(name for recipe in RECIPES.values() for name in recipe))
