@@ -49,7 +49,15 @@ class LastState(SequenceReader):
 
 @serializable
 class AttentionPooling(SequenceReader):
-    """e = Σₜ αₜ hₜ, with α = softmaxₜ(vᵀ tanh(W hₜ)). [batch, time, dim] -> [batch, dim]."""
+    """e = Σₜ αₜ hₜ, with α = softmaxₜ(vᵀ tanh(W hₜ)). [batch, time, dim] -> [batch, dim].
+
+    With `padded_length` L the softmax takes in the padding too, as Taghipour and Ng's does. Each of
+    the L − n zero states has a logit of 0, so a shorter sequence gets a shorter e.
+    """
+
+    def __init__(self, padded_length: int | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.padded_length = padded_length
 
     def build(self, states_shape: Shape) -> None:
         dim = states_shape[-1]
@@ -61,8 +69,13 @@ class AttentionPooling(SequenceReader):
     ) -> tf.Tensor:
         real = real_steps(states, lengths, mask)
         logits = tf.matmul(tf.tanh(tf.matmul(states, self.w)), self.v)[..., 0]  # [batch, time]
-        attention = tf.nn.softmax(tf.where(real, logits, logits.dtype.min))
-        return weighted_sum(attention * tf.cast(real, states.dtype), states)
+        count = tf.math.count_nonzero(real, axis=1, keepdims=True, dtype=logits.dtype)
+        padding = tf.maximum((self.padded_length or 0) - count, 0)  # One logit stands for it all.
+        logits = tf.concat([tf.where(real, logits, logits.dtype.min), tf.math.log(padding)], 1)
+        return weighted_sum(tf.nn.softmax(logits)[:, :-1] * tf.cast(real, states.dtype), states)
 
     def compute_output_shape(self, states_shape: Shape) -> Shape:
         return states_shape[0], states_shape[2]
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "padded_length": self.padded_length}

@@ -79,9 +79,10 @@ def pool(states: Tensor, lengths: Tensor, config: Config, max_length: int) -> Te
     """The mean e of the states. Some baselines take the last state, or an attended mean."""
     if config.variant.summary == "last":
         return layers.LastState()(states, lengths)
+    padded_length = max_length if config.pooling == "padded" else None
     if config.variant.summary == "attention":
-        return layers.AttentionPooling(name="attention")(states, lengths)
-    return layers.MeanOverTime(max_length if config.pooling == "padded" else None)(states, lengths)
+        return layers.AttentionPooling(padded_length, name="attention")(states, lengths)
+    return layers.MeanOverTime(padded_length)(states, lengths)
 
 
 def coherence(states: Tensor, lengths: Tensor, config: Config, max_length: int) -> Tensor:

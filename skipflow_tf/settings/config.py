@@ -134,9 +134,9 @@ class Config:
     pooling: str = _setting(
         "padded",
         _one_of("padded", "tokens"),
-        "How the states are averaged. `padded` divides their sum by the length L to which all "
-        "essays are padded, and `tokens` by the essay's own length.",
-        lambda v: v.neural and v.summary == "mean",
+        "What the mean of the states, or attention's softmax, is taken over: the length L to which "
+        "all essays are `padded`, or the essay's own `tokens`.",
+        lambda v: v.neural and v.summary != "last",
     )
     delta: int = _setting(
         20,

@@ -19,7 +19,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # A new setting goes here too, so that stored runs and cells that lack it still resume.
-_BEFORE_IT_HAD_A_FLAG = {"pairs": "padded", "stopping": "best", "attention_gain": 0.0}
+_BEFORE_IT_HAD_A_FLAG = {
+    "pairs": "padded",
+    "stopping": "best",
+    "attention_gain": 0.0,
+    "pooling": "tokens",  # Of attention. The mean always had it.
+}
 _ENCODER_BEFORE_ITS_FLAGS = {"encoder_layer": 3, "encoder_context": "sentence"}
 
 # The defaults of 0.1.0 that each network has since replaced with those of its own recipe.

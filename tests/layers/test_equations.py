@@ -105,6 +105,19 @@ def test_attention_pooling():
     close(layer(STATES, LENGTHS), [softmax(np.tanh(h @ w) @ v[:, 0]) @ h for h in real])
 
 
+@pytest.mark.parametrize("padded_length", [5, 11, 30])
+def test_attention_over_the_padding_is_plain_attention_on_zero_states(padded_length):
+    layer = layers.AttentionPooling(padded_length)
+    layer(STATES, LENGTHS)
+    w, v = randomise(layer)
+    padded = [
+        np.pad(STATES[row, :n], [(0, max(padded_length - n, 0)), (0, 0)])
+        for row, n in enumerate(LENGTHS)
+    ]
+    close(layer(STATES, LENGTHS), [softmax(np.tanh(h @ w) @ v[:, 0]) @ h for h in padded])
+    assert type(layer).from_config(layer.get_config()).padded_length == padded_length
+
+
 def test_attention_cell_follows_its_four_equations():
     layer = keras.layers.RNN(layers.AttentionLSTMCell(4, width=3), return_sequences=True)
     layer(STATES)
