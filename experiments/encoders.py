@@ -13,14 +13,14 @@ speed       the essays that each encoder reads in a second of one core
 from absl import flags
 
 from reproduce.study_tables import show
+from reproduce.sweep.old_cells import OldCells
+from reproduce.sweep.plan import Arm, Plan
 from reproduce.sweeping import define_old_cells
 from skipflow_tf.commands import launch
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.config import SUGGESTED_ENCODER, Config
 from skipflow_tf.storage.files import user_path
 from skipflow_tf.training.choices import Choices
-from skipflow_tf.training.sweep.checksums import OldCells
-from skipflow_tf.training.sweep.plan import Arm, Plan
 from studies.study import Study, feedback_prize
 
 PARTS = ["layers", "accuracy", "pieces", "speed"]

@@ -18,10 +18,10 @@ import numpy as np
 import skipflow_tf
 from benchmarks.contenders import config_of, in_new_process
 from reproduce.experiment import COMMITTED_TABLE2
+from reproduce.sweep.records import read_records
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.config import SAMPLE, Hardware
-from skipflow_tf.training.sweep.records import read_records
 from skipflow_tf.training.workers import NO_GPU
 
 SIDES = (None, NO_GPU)  # As `worker_pool` takes them: with the GPUs, and without.

@@ -16,6 +16,10 @@ import pandas as pd
 from benchmarks.contenders import OURS, STOCK, time_epoch
 from benchmarks.gpu_checks import Row
 from reproduce.experiment import COMMITTED_TABLE2, FOLDS
+from reproduce.sweep import session
+from reproduce.sweep.plan import Arm, Plan
+from reproduce.sweep.records import Record, read_records
+from reproduce.sweep.schedule import timetable
 from skipflow_tf import paper
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
@@ -24,10 +28,6 @@ from skipflow_tf.settings.variants import VARIANTS
 from skipflow_tf.text.nltk_tokens import tokenize_all
 from skipflow_tf.training.choices import Choices
 from skipflow_tf.training.forecast import JOBS_A_GPU
-from skipflow_tf.training.sweep import session
-from skipflow_tf.training.sweep.plan import Arm, Plan
-from skipflow_tf.training.sweep.records import Record, read_records
-from skipflow_tf.training.sweep.schedule import timetable
 from skipflow_tf.training.workers import NO_GPU, worker_pool
 
 STEPS = 3  # An epoch's time is scaled up from so many.

@@ -16,11 +16,11 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.across import NAME
 from skipflow_tf.settings.config import SAMPLE
 from skipflow_tf.storage.files import user_path
-from skipflow_tf.training.sweep.records import Prompt, read_records
 
 from .experiment import PROMPTS, TRAIT_SWEEP
 from .scores import SYNTHETIC, CellScores
 from .sheet import MISSING, Sheet, fixed, print_sheets, store_figures
+from .sweep.records import Prompt, read_records
 from .sweeping import arms_from, results_path, sweep
 
 if TYPE_CHECKING:

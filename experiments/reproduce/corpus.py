@@ -16,7 +16,8 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers.cells import quoted
 from skipflow_tf.settings.config import whole_numbers
 from skipflow_tf.storage.files import user_path
-from skipflow_tf.training.sweep.records import Prompt, Record
+
+from .sweep.records import Prompt, Record
 
 # Where `run`'s words would promise what a table does not do.
 _HELP = {

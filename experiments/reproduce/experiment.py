@@ -8,8 +8,9 @@ from typing import Any
 from skipflow_tf import paper
 from skipflow_tf.settings.config import PAPER_GRID, settings_of
 from skipflow_tf.settings.variants import CANDIDATES, CONTROL, TABLE_2, VARIANTS
-from skipflow_tf.training.sweep.plan import Arm
-from skipflow_tf.training.sweep.records import CHECKOUT, COMMITTED, Record, read_records
+
+from .sweep.plan import Arm
+from .sweep.records import CHECKOUT, COMMITTED, Record, read_records
 
 PROMPTS = (1, 2, 3, 4, 5, 6, 7, 8)
 FOLDS = (0, 1, 2, 3, 4)

@@ -12,11 +12,11 @@ from skipflow_tf import paper
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.variants import TABLE_2
 from skipflow_tf.storage import files
-from skipflow_tf.training.sweep.plan import Arm
 
 from .experiment import FIGURE2, FIGURE3, Experiment
 from .scores import CellScores, Score, label_of, mean_of, naming, spread_of, with_spread
 from .sheet import MISSING, Sheet, fixed, print_sheets
+from .sweep.plan import Arm
 from .sweeping import arms_from, logger, models_from, output_folder, sweep
 
 _SYMBOLS = {"slices": "k", "delta": "δ"}

@@ -17,12 +17,12 @@ from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.readers import cell_text, open_table, parse_number
 from skipflow_tf.settings.config import SAMPLE
 from skipflow_tf.storage.files import user_path
-from skipflow_tf.training.sweep.plan import Arm
-from skipflow_tf.training.sweep.records import read_records
 
 from .experiment import TABLE2, TABLE3, TABLE4
 from .scores import SYNTHETIC, CellScores, gain, label_of, naming, with_spread
 from .sheet import MISSING, Sheet, fixed, print_sheets, signed, store_figures
+from .sweep.plan import Arm
+from .sweep.records import read_records
 from .sweeping import arms_from, models_from, results_path, still_valid, sweep, sweep_flags
 
 _ONE, _TEN = {"ensemble": 1}, {"ensemble": 10}

@@ -9,7 +9,6 @@ from absl import flags
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.storage import files
-from skipflow_tf.training.sweep.records import CHECKOUT, COMMITTED, read_records
 
 from . import beyond_paper, doc_tables, marking
 from .beyond_paper import trait_cells
@@ -28,6 +27,7 @@ from .other_tables import read_figures, table1, table3, table4
 from .scores import CellScores
 from .sheet import Sheet
 from .study_tables import FORMATS, read_sheet
+from .sweep.records import CHECKOUT, COMMITTED, read_records
 from .sweeping import logger
 
 # Each takes the folder of results.

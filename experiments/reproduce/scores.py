@@ -12,10 +12,10 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.config import Config, variant_of
 from skipflow_tf.settings.custom import is_custom
 from skipflow_tf.settings.variants import RECIPE_SETTINGS, RECIPES, SEARCHED, TUNED
-from skipflow_tf.training.sweep.records import Prompt, Record
 
 from .experiment import FOLDS, PROMPTS
 from .sheet import MISSING, UserText, fixed, signed
+from .sweep.records import Prompt, Record
 
 SYNTHETIC = "Ours are on synthetic essays, and say nothing about real ones."
 _OTHER_FOLDS = "The folds are not the standard ones, so ours do not compare with the paper's."

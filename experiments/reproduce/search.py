@@ -13,12 +13,12 @@ from skipflow_tf.settings.variants import CANDIDATES, changes_of
 from skipflow_tf.storage import files
 from skipflow_tf.storage.files import user_path
 from skipflow_tf.training.choices import FoldKey, FoldSettings, read_settings, write_settings
-from skipflow_tf.training.sweep.plan import Arm
-from skipflow_tf.training.sweep.records import Record, read_records
 
 from .experiment import RECIPE_SEARCH, SEARCH
 from .scores import CellScores, label_of, naming
 from .sheet import MISSING, Sheet, fixed, print_sheets
+from .sweep.plan import Arm
+from .sweep.records import Record, read_records
 from .sweeping import arms_from, logger, models_from, output_folder, sweep, sweep_flags
 
 Best = Mapping[FoldKey, Record | None]

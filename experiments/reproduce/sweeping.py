@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import logging
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -24,17 +23,15 @@ from skipflow_tf.settings.variants import RECIPE_SETTINGS, SEARCHED, TUNED, VARI
 from skipflow_tf.storage.files import user_path
 from skipflow_tf.storage.migrate import unnamed_settings
 from skipflow_tf.training.choices import Choices
-from skipflow_tf.training.sweep.checksums import KEEP, REPLACE, OldCells
-from skipflow_tf.training.sweep.plan import Arm, Plan, config_of
-from skipflow_tf.training.sweep.records import Prompt, Record, place_of, read_records
 
 from . import corpus
 from .experiment import FOLDS, PROMPTS, TABLE2, Experiment, arms_of, committed_cells
 from .scores import CellScores, naming
 from .sheet import FORMATS
-
-# Commands show the messages of the package's loggers, and of no others.
-logger = logging.getLogger("skipflow_tf.experiments")
+from .sweep import logger
+from .sweep.old_cells import KEEP, REPLACE, OldCells
+from .sweep.plan import Arm, Plan, config_of
+from .sweep.records import Prompt, Record, place_of, read_records
 
 SAMPLE_SETTINGS = {"embeddings": "random", "epochs": 5}
 _ONLY_FOR_TRAINING = (
@@ -72,7 +69,7 @@ def sweep(
     if given.recorded_only:
         prompts, folds = _recorded_places(given, experiment, path)
     else:
-        from skipflow_tf.training.sweep import session  # Late, so that --help answers at once.
+        from .sweep import session  # Late, so that --help answers at once.
 
         plan = _plan(given, experiment, arms, choices, path, traits)
         machines = session.Machines(given.jobs or experiment.jobs, given.scheduler, given.device)

@@ -15,8 +15,6 @@ from skipflow_tf.settings.config import variant_of
 from skipflow_tf.settings.custom import is_custom
 from skipflow_tf.settings.variants import CANDIDATES, TABLE_2, TUNED
 from skipflow_tf.training.choices import Choices
-from skipflow_tf.training.sweep.plan import Arm, config_of
-from skipflow_tf.training.sweep.records import Prompt, Record, read_records
 
 from .experiment import BASELINE, SIGNIFICANCE, TABLE2, committed_cells
 from .figures import against_paper
@@ -32,6 +30,8 @@ from .scores import (
     with_spread,
 )
 from .sheet import MISSING, Sheet, UserText, fixed, print_sheets, signed
+from .sweep.plan import Arm, config_of
+from .sweep.records import Prompt, Record, read_records
 from .sweeping import (
     arms_from,
     logger,

@@ -16,6 +16,12 @@ from absl import flags
 from threadpoolctl import threadpool_limits
 
 from reproduce.experiment import FOLDS, PROMPTS
+from reproduce.sweep.ledger import BaseLedger
+from reproduce.sweep.old_cells import KEEP, REMEDY, REPLACE, OldCells
+from reproduce.sweep.plan import Arm, Cell, Plan
+from reproduce.sweep.records import Key, Prompt
+from reproduce.sweep.runner import run_sweep
+from reproduce.sweep.session import Machines, workers_for
 from reproduce.sweeping import define_old_cells
 from skipflow_tf.commands import define_asap_or_sample, load_asap_or_sample
 from skipflow_tf.data import asap
@@ -27,21 +33,9 @@ from skipflow_tf.settings.variants import SHARED
 from skipflow_tf.storage import files
 from skipflow_tf.storage.files import user_path
 from skipflow_tf.text.vectors import inputs_checksum
+from skipflow_tf.training.cell import Checksums, checksums_of
 from skipflow_tf.training.choices import Choices
 from skipflow_tf.training.cross_validation import check_inputs
-from skipflow_tf.training.sweep.checksums import (
-    KEEP,
-    REMEDY,
-    REPLACE,
-    Checksums,
-    OldCells,
-    checksums_of,
-)
-from skipflow_tf.training.sweep.ledger import BaseLedger
-from skipflow_tf.training.sweep.plan import Arm, Cell, Plan
-from skipflow_tf.training.sweep.records import Key, Prompt
-from skipflow_tf.training.sweep.runner import run_sweep
-from skipflow_tf.training.sweep.session import Machines, workers_for
 
 if TYPE_CHECKING:
     from skipflow_tf.models.kind import Trained

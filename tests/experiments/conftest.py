@@ -9,9 +9,9 @@ import pytest
 
 from reproduce.__main__ import main
 from reproduce.experiment import FOLDS, PROMPTS
-from skipflow_tf.training.sweep import session
-from skipflow_tf.training.sweep.records import Record
-from skipflow_tf.training.sweep.runner import run_sweep
+from reproduce.sweep import session
+from reproduce.sweep.records import Record
+from reproduce.sweep.runner import run_sweep
 from tests.sweep.conftest import InProcess, datasets, results, stand_ins  # noqa: F401
 
 

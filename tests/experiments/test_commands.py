@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from reproduce.sweep.records import read_records
 from skipflow_tf.training.choices import read_settings
-from skipflow_tf.training.sweep.records import read_records
 
 SAMPLE = "--data=sample"
 OUTPUT = Path("runs/experiments_synthetic")

@@ -10,13 +10,13 @@ import pytest
 
 from reproduce.experiment import RECIPE_SEARCH, SEARCH
 from reproduce.scores import CellScores
+from reproduce.sweep.records import read_records, write_records
 from reproduce.table2 import ranking_and_spread
 from skipflow_tf.evaluation.kappa import calibrated, correlation
 from skipflow_tf.settings import variants
 from skipflow_tf.settings.config import Config
 from skipflow_tf.settings.variants import CONTROL, SEARCHED
-from skipflow_tf.training.sweep.cell import train_cell
-from skipflow_tf.training.sweep.records import read_records, write_records
+from skipflow_tf.training.cell import train_cell
 
 SAMPLE = "--data=sample"
 OUTPUT = Path("runs/experiments_synthetic")

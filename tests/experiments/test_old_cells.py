@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from reproduce.sweep.records import CHECKOUT, COMMITTED, read_records, write_records
 from skipflow_tf.text.vectors import inputs_checksum
-from skipflow_tf.training.sweep.records import CHECKOUT, COMMITTED, read_records, write_records
 
 FLAGS = "--data=sample", "--folds=0,1", "--embeddings=vectors.txt"
 TABLE2 = "table2", *FLAGS, "--models=skipflow_tensor,bilstm,ease_svr"

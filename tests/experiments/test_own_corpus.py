@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import skipflow_tf
-from skipflow_tf.training.sweep.cell import train_cell
-from skipflow_tf.training.sweep.records import read_records
+from reproduce.sweep.records import read_records
+from skipflow_tf.training.cell import train_cell
 
 ESSAYS = "--data=essays.csv"
 TASKS = ESSAYS, "--prompt_column=task"

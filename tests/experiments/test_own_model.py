@@ -8,8 +8,8 @@ import pytest
 
 import skipflow_tf
 from reproduce import experiment
-from skipflow_tf.training.sweep.cell import train_cell
-from skipflow_tf.training.sweep.records import read_records, write_records
+from reproduce.sweep.records import read_records, write_records
+from skipflow_tf.training.cell import train_cell
 
 FLAGS = "--data=sample", "--folds=0,1"
 OWN = "--model=my_models:WIDE"

@@ -9,8 +9,8 @@ from reproduce.experiment import CHECKOUT, COMMITTED, FIGURE3
 from reproduce.rebuild import BLOCKS, PLOTS
 from reproduce.sheet import FORMATS
 from reproduce.study_tables import show
+from reproduce.sweep.records import write_records
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.training.sweep.records import write_records
 
 
 def test_the_docs_agree_with_the_committed_cells():

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from reproduce.experiment import CHECKOUT
+from reproduce.sweep.records import read_records
 from skipflow_tf.settings.config import Config
 from skipflow_tf.training.fold import run_fold
-from skipflow_tf.training.sweep.records import read_records
 
 SCRIPTS = CHECKOUT / "experiments"
 
@@ -92,7 +92,7 @@ def test_rebuilding_and_help_need_no_tensorflow(start, call):
     with start(*call.split(), PYTHONPROFILEIMPORTTIME="1") as process:
         _, err = process.communicate()
     assert process.returncode == 0, err[-500:]
-    assert "skipflow_tf.training.sweep.records" in err
+    assert "reproduce.sweep.records" in err
     assert " tensorflow" not in err
 
 

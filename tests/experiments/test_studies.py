@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from reproduce.sweep.old_cells import OldCells
+from reproduce.sweep.plan import Arm, Plan
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.training.choices import Choices
-from skipflow_tf.training.sweep.checksums import OldCells
-from skipflow_tf.training.sweep.plan import Arm, Plan
 from studies import accuracy, fairness, study, tricks
 
 (DATASET,) = load_sample([3])

@@ -126,6 +126,7 @@ def test_a_sweep_goes_on_from_its_recorded_cells(commands, monkeypatch):
     more = ["--models=ease_blrr", "--folds=0,1", "--jobs=1"]
     for added, left in (([], "All 2 cells are already"), (more, "1 of 2 cells to train")):
         own = [flag for flag in flags if not added or flag.startswith(("--data", "--prompts"))]
+        own.append("--old_cells=keep")  # The training code has been edited since any release.
         done = subprocess.run([script, *own, *added], capture_output=True, text=True, check=True)
         assert left in done.stderr
     trial = subprocess.run([script, *flags[:-2]], capture_output=True, text=True)

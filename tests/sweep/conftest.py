@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from reproduce.experiment import FOLDS, PROMPTS
+from reproduce.sweep.ledger import Ledger
+from reproduce.sweep.plan import Arm, Plan
+from reproduce.sweep.records import read_records
+from reproduce.sweep.runner import run_sweep
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.training.choices import Choices
-from skipflow_tf.training.sweep.ledger import Ledger
-from skipflow_tf.training.sweep.plan import Arm, Plan
-from skipflow_tf.training.sweep.records import read_records
-from skipflow_tf.training.sweep.runner import run_sweep
 
 
 class InProcess:

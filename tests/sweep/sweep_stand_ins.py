@@ -54,6 +54,6 @@ def leave_a_trace(folder, config, dataset, fold, score_test):
 
 
 def pretend_to_have_gpus():
-    from skipflow_tf.training.sweep import dask_workers
+    from skipflow_tf.training import dask_worker
 
-    dask_workers.usable_gpus = lambda: ["3", "5"]
+    dask_worker.usable_gpus = lambda: ["3", "5"]

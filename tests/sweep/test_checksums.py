@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import skipflow_tf
-from skipflow_tf.training.sweep.checksums import code_files
+from skipflow_tf.training.cell import code_files
 
 PACKAGE = Path(skipflow_tf.__file__).parent
 
@@ -16,7 +16,7 @@ TRACE = """
 import cProfile, pstats, sys
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.settings.config import Config, settings_of
-from skipflow_tf.training.sweep.cell import train_cell
+from skipflow_tf.training.cell import train_cell
 
 model, brief = sys.argv[1], {"embeddings": "random", "epochs": 1, "units": 4}
 config = Config.create(model, **{k: v for k, v in brief.items() if k in settings_of(model)})

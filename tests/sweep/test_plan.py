@@ -5,10 +5,10 @@ import types
 import pytest
 
 from reproduce.experiment import PROMPTS
+from reproduce.sweep.schedule import timetable
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.variants import TABLE_2
 from skipflow_tf.training.choices import Choices
-from skipflow_tf.training.sweep.schedule import timetable
 
 
 def test_the_whole_table_in_order(plan_of):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from reproduce.sweep.records import Record, read_records, write_records
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.training.sweep.records import Record, read_records, write_records
 
 
 @given(st.floats(-1, 1), st.floats(0, 1e6), st.integers(0, 2**31 - 1), st.text())

@@ -1,6 +1,7 @@
 import dataclasses
 import functools
 import os
+import pickle
 import signal
 import subprocess
 import time
@@ -11,15 +12,15 @@ import pytest
 from filelock import FileLock
 
 import skipflow_tf
+from reproduce.sweep import runner, schedule, session
+from reproduce.sweep.dask_workers import dask_workers
+from reproduce.sweep.ledger import Ledger
+from reproduce.sweep.old_cells import commit_of
+from reproduce.sweep.records import read_records
+from reproduce.sweep.runner import run_sweep
+from reproduce.sweep.session import Machines
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.training.sweep import dask_workers as dask
-from skipflow_tf.training.sweep import runner, schedule, session
-from skipflow_tf.training.sweep.cell import commit_of
-from skipflow_tf.training.sweep.dask_workers import dask_workers
-from skipflow_tf.training.sweep.ledger import Ledger
-from skipflow_tf.training.sweep.records import read_records
-from skipflow_tf.training.sweep.runner import run_sweep
-from skipflow_tf.training.sweep.session import Machines
+from skipflow_tf.training import dask_worker as dask
 from skipflow_tf.training.workers import NO_GPU, worker_pool
 
 
@@ -181,6 +182,13 @@ def test_a_lost_scheduler_is_named(plan_of, results, cluster_of):
             cluster.close()
             with pytest.raises(SkipFlowError, match=f"{address}: the Dask scheduler no longer"):
                 sweep.result()
+
+
+def test_a_worker_needs_nothing_of_the_checkout_but_the_package(plan_of, results, in_process):
+    sent, submit = [], in_process.submit
+    in_process.submit = lambda task: submit(lambda: sent.append(pickle.dumps(task)))
+    run_sweep(plan := plan_of("cnn", folds=[0]), Ledger(results, plan), [in_process])
+    assert b"train_cell" in sent[0] and b"reproduce" not in sent[0]
 
 
 def test_dask_workers_share_a_gpu_only_when_all_are_taken(monkeypatch, tmp_path):

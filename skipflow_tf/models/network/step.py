@@ -90,8 +90,8 @@ class Trainer:
         gradients, norm = tf.clip_by_global_norm(gradients, self._clip_norm)
         is_finite = tf.math.is_finite(loss + norm)
         # The optimizer sums over the replicas once more.
-        gradients = [tf.where(is_finite, gradient / replicas, 0.0) for gradient in gradients]
-        self._optimizer.apply(gradients, self._weights)
+        shares = [tf.where(is_finite, gradient / replicas, 0.0) for gradient in gradients]
+        self._optimizer.apply(shares, self._weights)
         return tf.where(is_finite, loss, np.nan)
 
     def _update_averages(self) -> None:

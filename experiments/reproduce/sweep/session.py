@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import itertools
-import logging
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,14 +12,14 @@ from skipflow_tf.settings.config import NO_ENCODER
 from skipflow_tf.settings.custom import is_custom
 from skipflow_tf.training.cross_validation import check_inputs
 from skipflow_tf.training.forecast import JOBS_A_GPU, duration, suits_gpu
-from skipflow_tf.training.sweep.dask_workers import dask_workers
-from skipflow_tf.training.sweep.ledger import Ledger
-from skipflow_tf.training.sweep.plan import Cell, Plan
-from skipflow_tf.training.sweep.runner import run_sweep
-from skipflow_tf.training.sweep.schedule import Booking, Workers, timetable
 from skipflow_tf.training.workers import NO_GPU, default_jobs, usable_gpus, worker_pool
 
-logger = logging.getLogger(__name__)
+from . import logger
+from .dask_workers import dask_workers
+from .ledger import Ledger
+from .plan import Cell, Plan
+from .runner import run_sweep
+from .schedule import Booking, Workers, timetable
 
 
 @dataclasses.dataclass(frozen=True)

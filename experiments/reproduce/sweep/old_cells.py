@@ -1,26 +1,21 @@
-"""What decides a cell's figures besides its settings and data, and cells from before an edit."""
+"""Cells from before an edit, and the commit that a cell is trained at."""
 
 import dataclasses
 import functools
-import hashlib
-import logging
-import sys
+import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import skipflow_tf
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models import kind_of
-from skipflow_tf.settings import custom, variants
-from skipflow_tf.settings.config import Config, variant_of
+from skipflow_tf.settings import variants
 from skipflow_tf.settings.custom import source_checksum
 from skipflow_tf.text.vectors import inputs_checksum
-from skipflow_tf.training.sweep import cell
-from skipflow_tf.training.sweep.records import Record
+from skipflow_tf.training.cell import Checksums, code_checksum, code_files
 
-logger = logging.getLogger(__name__)
+from . import logger
+from .records import Record
 
 KEEP, REPLACE = "keep", "replace"
 REMEDY = (
@@ -28,44 +23,7 @@ REMEDY = (
     "alter a figure."
 )
 
-# The training code is all that a cell imports, but for these parts. Any module that is not named
-# here counts, so that a new one cannot be overlooked.
-_PARTS_LEFT_OUT = (
-    # They choose a cell's settings and data, which are compared by value.
-    r"api|commands|settings|readers|data\.(asap\w*|own|sample\w*|sources)",
-    # They plan, store and show cells, or use a model after its test essays have been scored.
-    r"errors|storage|training\.(choices|sweep)|serving|reporting|server",
-)
-# The modules `skipflow_tf` and `models` only list what is below them, such as each kind of model.
-_DECIDES_NO_FIGURE = rf"skipflow_tf(\.models|\.({'|'.join(_PARTS_LEFT_OUT)})(\..*)?)?"
-
-
-class Checksums(NamedTuple):
-    code_checksum: str
-    inputs_checksum: str  # Of the local files that the settings name.
-
-    def edit_since(self, before: "Checksums") -> str:
-        """What has changed, in words. Empty if nothing has."""
-        if self.inputs_checksum != before.inputs_checksum:
-            return "the files of word vectors or of the encoder"
-        return "the training code" if self.code_checksum != before.code_checksum else ""
-
-
-def checksums_of(model: str, settings: Mapping[str, Any]) -> Checksums:
-    return Checksums(code_checksum(model), inputs_checksum(settings))
-
-
-def code_checksum(model: str, *others: ModuleType) -> str:
-    """Of the model's parts, and of all that its training and the `others` import."""
-    variant = dataclasses.replace(variant_of(model), label="", table=None)
-    code = custom.meaning_of(code_files(model, *others))
-    return hashlib.sha256(repr([variant.plain_parts, code]).encode()).hexdigest()
-
-
-def code_files(model: str, *others: ModuleType) -> list[Path]:
-    kind = sys.modules[type(kind_of(Config.create(model))).__module__]
-    modules = cell, kind, *custom.modules_of(model), *others
-    return custom.imported_files(modules, _DECIDES_NO_FIGURE)
+PACKAGE = Path(skipflow_tf.__file__).parent
 
 
 class OldCells:
@@ -164,4 +122,23 @@ class OldCells:
 
 def _has_uncommitted_edits(model: str) -> bool:
     files = *code_files(model), Path(variants.__file__)
-    return cell.commit_of(Path(skipflow_tf.__file__).parent, *files).endswith("-dirty")
+    return commit_of(PACKAGE, *files).endswith("-dirty")
+
+
+@functools.cache
+def commit_of(package: Path, *files: Path) -> str:
+    """The checkout's commit, with "-dirty" if `package` differs from it; else the version.
+
+    If `files` are given, only they count.
+    """
+
+    def git(*arguments: str) -> str:
+        command = ["git", "--no-optional-locks", "-C", str(package), *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+    try:
+        git("ls-files", "--error-unmatch", "__init__.py")  # Not installed inside another project.
+        changes = git("status", "--porcelain", *map(str, files or [package]))
+        return git("rev-parse", "HEAD") + ("-dirty" if changes else "")
+    except (OSError, subprocess.CalledProcessError):
+        return f"v{skipflow_tf.__version__}"

@@ -13,9 +13,11 @@ from skipflow_tf.models import kind_of
 from skipflow_tf.settings.config import Config, settings_of
 from skipflow_tf.settings.custom import source_checksum
 from skipflow_tf.settings.variants import CONTROL
+from skipflow_tf.training.cell import Checksums
 from skipflow_tf.training.choices import Choices
-from skipflow_tf.training.sweep.checksums import Checksums, OldCells
-from skipflow_tf.training.sweep.records import Key, Prompt, Record, key_of, place_of
+
+from .old_cells import OldCells
+from .records import Key, Prompt, Record, key_of, place_of
 
 # The paper's claims rest on these rows, so a sweep that is cut short has them whole.
 _FIRST = (

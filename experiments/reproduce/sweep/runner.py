@@ -3,7 +3,6 @@
 import concurrent.futures
 import functools
 import itertools
-import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Future
@@ -12,14 +11,13 @@ from typing import Any
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.config import Config
-from skipflow_tf.training.sweep.cell import train_cell
-from skipflow_tf.training.sweep.checksums import checksums_of
-from skipflow_tf.training.sweep.ledger import BaseLedger
-from skipflow_tf.training.sweep.plan import Cell, Plan
-from skipflow_tf.training.sweep.schedule import Workers, queues
+from skipflow_tf.training.cell import if_unedited, train_cell
 from skipflow_tf.training.workers import Pool, may_lack_memory
 
-logger = logging.getLogger(__name__)
+from . import logger
+from .ledger import BaseLedger
+from .plan import Cell, Plan
+from .schedule import Workers, queues
 
 Train = Callable[[Config, Dataset, int, bool], Any]  # What it returns is the ledger's to keep.
 _POLL_SECONDS = 1.0
@@ -91,8 +89,10 @@ class _Dispatcher:
         waiting = (cell for cell in self._queues[pool.on_gpu] if cell.key in self._waiting)
         claimed = filter(self._ledger.claim, waiting)
         for cell in itertools.islice(claimed, max(pool.capacity() - busy, 0)):
-            arguments = self._train, cell, self._plan.datasets[cell.prompt], self._plan.score_test
-            self._running[pool.submit(functools.partial(_train, *arguments))] = cell, pool
+            # All of it is the package's, since a Dask worker cannot import this folder.
+            what = cell.config, self._plan.datasets[cell.prompt], cell.fold, self._plan.score_test
+            task = functools.partial(if_unedited, cell.checksums, self._train, *what)
+            self._running[pool.submit(task)] = cell, pool
             self._waiting.remove(cell.key)
 
     def _gets_another_go(self, cell: Cell, pool: Workers, future: Future) -> bool:
@@ -112,12 +112,6 @@ class _Dispatcher:
             self._queues[False].insert(0, cell)
             return True
         return False
-
-
-def _train(train: Train, cell: Cell, dataset: Dataset, score_test: bool) -> Any:
-    if edit := checksums_of(cell.config.model, cell.config.settings()).edit_since(cell.checksums):
-        raise SkipFlowError(f"its worker has another version of {edit} than the sweep began with.")
-    return train(cell.config, dataset, cell.fold, score_test)
 
 
 def _cause(error: Exception) -> str:

@@ -8,8 +8,9 @@ from concurrent.futures import Future
 from typing import NamedTuple, Protocol
 
 from skipflow_tf.training.forecast import Words, rough_seconds, suits_gpu
-from skipflow_tf.training.sweep.plan import Cell, Plan
-from skipflow_tf.training.sweep.records import Key, Prompt, Record
+
+from .plan import Cell, Plan
+from .records import Key, Prompt, Record
 
 
 class Workers(Protocol):

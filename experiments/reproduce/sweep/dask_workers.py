@@ -2,26 +2,15 @@
 
 import contextlib
 import functools
-import itertools
-import logging
-import multiprocessing
-import os
-import platform
-import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import Any
 
-import filelock
-
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.storage import files
-from skipflow_tf.training.workers import usable_gpus, worker_pool
+from skipflow_tf.training.dask_worker import in_new_process
 
-logger = logging.getLogger(__name__)
-
-_one_at_a_time = threading.Lock()  # A Dask worker may have threads.
+from . import logger
 
 
 class DaskWorkers:
@@ -47,7 +36,7 @@ class DaskWorkers:
 
     def submit(self, task: Callable) -> Future:
         with self._connected():
-            return self._executor.submit(_in_new_process, task)
+            return self._executor.submit(in_new_process, task)
 
     @contextlib.contextmanager
     def _connected(self) -> Iterator[None]:
@@ -77,31 +66,3 @@ def dask_workers(address: str) -> Iterator[DaskWorkers]:
         raise SkipFlowError(f"--scheduler={address}: no Dask scheduler answers: {error}") from error
     with client:
         yield DaskWorkers(client, address)
-
-
-def _in_new_process(task: Callable) -> object:
-    """Dask never replaces a worker, and pauses one whose memory has grown, as TensorFlow's does.
-
-    A worker also outlives the sweep, so it would go on with a module that has since been edited.
-    """
-    multiprocessing.current_process().daemon = False  # A daemon may not start a process.
-    with _one_at_a_time:
-        _claim_gpu()
-        with worker_pool(1) as pool:
-            return pool.submit(task).result()
-
-
-@functools.cache
-def _claim_gpu() -> filelock.BaseFileLock | None:
-    """Takes the GPU that the fewest workers of this machine have, until this process ends."""
-    gpus, folder = usable_gpus(), files.cache_dir() / "gpus" / platform.node()
-    if len(gpus) > 1:
-        folder.mkdir(parents=True, exist_ok=True)
-        for place, gpu in enumerate(itertools.cycle(gpus)):
-            name = f"{gpu.replace('/', '_')}_{place // len(gpus)}.lock"
-            lock = filelock.FileLock(folder / name, thread_local=False)
-            with contextlib.suppress(filelock.Timeout):
-                lock.acquire(blocking=False)
-                os.environ["CUDA_VISIBLE_DEVICES"] = gpu  # Each cell's process inherits it.
-                return lock
-    return None

@@ -3,7 +3,6 @@
 import abc
 import hashlib
 import itertools
-import logging
 import os
 from collections.abc import Sequence, Set
 from pathlib import Path
@@ -12,10 +11,11 @@ from typing import Any
 import filelock
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.training.sweep.plan import Cell, Plan
-from skipflow_tf.training.sweep.records import Key, Record, read_records, write_records
 
-logger = logging.getLogger(__name__)
+from . import logger
+from .old_cells import PACKAGE, commit_of
+from .plan import Cell, Plan
+from .records import Key, Record, read_records, write_records
 
 
 class BaseLedger(abc.ABC):
@@ -63,7 +63,7 @@ class Ledger(BaseLedger):
 
     def __init__(self, path: Path, plan: Plan) -> None:
         super().__init__(path)
-        self._plan = plan
+        self._plan, self._commit = plan, commit_of(PACKAGE)
         self._records: dict[Key, Record] = {}
         self._replaced: list[Record] = []
         self._is_as_stored = True
@@ -98,7 +98,8 @@ class Ledger(BaseLedger):
 
     def enter(self, cell: Cell, measured: dict[str, Any]) -> str:
         config, place = cell.config, (cell.prompt, cell.fold)
-        columns: dict[str, Any] = measured | self._plan.data_of(config, *place)
+        columns: dict[str, Any] = {"commit": self._commit, **measured}
+        columns |= self._plan.data_of(config, *place)
         columns |= {"seed": config.seed, "settings": config.settings()}
         columns |= cell.checksums._asdict()
         self.add(record := Record(config.model, *place, **columns, source_checksum=cell.source))

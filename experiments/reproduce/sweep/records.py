@@ -4,7 +4,6 @@ import csv
 import dataclasses
 import io
 import json
-import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -16,7 +15,7 @@ from skipflow_tf.readers.cells import quoted
 from skipflow_tf.readers.delimited import guard
 from skipflow_tf.storage import files, migrate
 
-logger = logging.getLogger(__name__)
+from . import logger
 
 Key = tuple[Any, ...]
 # ASAP's and the sample's have numbers. A user's have names, or "" if there is just one.

@@ -1,1 +1,0 @@
-"""Many cells, each one model on one prompt and fold: a plan, a ledger of those done, a runner."""
