@@ -120,7 +120,7 @@ def test_its_report_can_be_made_again(commands):
 def test_a_sweep_goes_on_from_its_recorded_cells(commands, monkeypatch):
     monkeypatch.setenv("SKIPFLOW_PYTHON", sys.executable)
     results = Path("runs/experiments_synthetic/table2.csv")
-    before = pd.read_csv(results)
+    before = pd.read_csv(results).drop(columns="code_checksum", errors="ignore")
     script, *flags = commands[0]
     script = Path(__file__).parents[2] / "experiments" / script
     more = ["--models=ease_blrr", "--folds=0,1", "--jobs=1"]
