@@ -16,7 +16,7 @@ from skipflow_tf.data.asap_traits import OVERALL
 from skipflow_tf.data.dataset import Essays, ScoreScale
 from skipflow_tf.evaluation.measures import doubt
 from skipflow_tf.models import has_scorer, scorer_kind_of
-from skipflow_tf.readers import TEXT_RULES, table_writer
+from skipflow_tf.readers import table_writer
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_columns import TRAINING_MARK
@@ -156,7 +156,7 @@ def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> No
         sample = reading.result()
     spread = np.nanpercentile(sample.spread, SPREAD_PERCENTILE, axis=0) if folds[1:] else None
     traits, rules = trait_cards(dataset, rows, raw, spread), run.files.config()["text_rules"]
-    if rules != TEXT_RULES:  # A stored run keeps its intervals too.
+    if rules < 2:  # Such a run had one margin for all its scores, and keeps its intervals.
         traits = tuple(dataclasses.replace(trait, margins=()) for trait in traits)
     card = card_of(config, dataset, [dataset.folds[k] for k in folds], engine, traits, sample.words)
     card = dataclasses.replace(card, text_rules=rules)
