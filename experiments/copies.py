@@ -13,7 +13,7 @@ from reproduce.experiment import PROMPTS
 from reproduce.study_tables import show
 from skipflow_tf.commands import define_asap_or_sample, launch, load_asap_or_sample
 from skipflow_tf.data.columns import find_text_column
-from skipflow_tf.data.copies import copy_of
+from skipflow_tf.data.copies import copies_of
 from skipflow_tf.readers import cell_text, open_table
 
 FLAGS = flags.FlagValues()
@@ -34,7 +34,7 @@ def measure(name: str, texts: Sequence[str]) -> dict[str, object]:
 
     def named_when_pasting(students: int) -> int:
         pasted = ([f"{task} {t}" for t in own[:students]] + own[students:] for own in classes)
-        return sum(len(copy_of(own)) for own in pasted)
+        return sum(len(copies_of(own)) for own in pasted)
 
     def found(every: int) -> float:
         """Per cent, when the copy has another word in place of one in `every`."""
@@ -42,13 +42,13 @@ def measure(name: str, texts: Sequence[str]) -> dict[str, object]:
         def edited(words: list[str]) -> str:
             return " ".join(dice.choice(words) if dice.random() < 1 / every else w for w in words)
 
-        hits = sum(CLASS in copy_of([*own, edited(own[0].split())]) for own in classes)
+        hits = sum(CLASS in copies_of([*own, edited(own[0].split())]) for own in classes)
         return 100 * hits / len(classes)
 
     return {
         "Set": name,
         "Essays": len(texts),
-        "Named in the whole set": len(copy_of(texts)),
+        "Named in the whole set": len(copies_of(texts)),
         "Named in classes of 30": named_when_pasting(0),
         "If 2 of a class paste the task": named_when_pasting(2),
         "If 5 do": named_when_pasting(5),

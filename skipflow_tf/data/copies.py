@@ -13,13 +13,17 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import IO, Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 LEAST_SHARED = 0.5  # Of the longer essay's runs.
 FEWEST_RUNS = 40  # A shorter answer can be like another's by right.
 FEWEST_RUNS_TO_NAME = 150  # About forty words.
 # A run that more essays have than both of these is the task's wording, or a stock phrase.
 MOST_COPIES, COMMON_SHARE = 10, 0.05
+MOST_NAMED = 30  # Or one essay that thousands hand in would take their square.
 
+_LEAST_ANSWER = 1 / 3  # Of the usual length.
 _SAMPLE_ESSAYS = 1000  # In which the common runs are counted.
 # An essay's smallest hashes are a random sample of its runs, and its copy picks mostly the same.
 _SKETCH, _FEWEST_MATCHES = 32, 4
@@ -30,7 +34,7 @@ _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)  # Any l
 
 def fingerprint(text: str) -> str:
     """The same whatever the case, spacing and punctuation. The text cannot be read from it."""
-    return hashlib.blake2b(_letters(text), digest_size=8).hexdigest()
+    return hashlib.blake2b(letters_of(text), digest_size=8).hexdigest()
 
 
 def copies(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
@@ -40,14 +44,14 @@ def copies(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
     yield from _near_copies(texts, rows, _common_runs(texts, rows), FEWEST_RUNS)
 
 
-def copy_of(
+def copies_of(
     texts: Sequence[str], owners: Sequence[Hashable] = (), tasks: Sequence[str] = ()
-) -> dict[int, int]:
-    """For each essay that is nearly the same as another, the position of one such other.
+) -> dict[int, list[int]]:
+    """For each essay that is nearly the same as others, their positions: the first MOST_NAMED.
 
     This points at students, so it asks for more words of their own than `copies` does. Essays with
-    the same owner, other than None, are one piece of work, such as a group's. The wording of
-    `tasks` is nobody's own.
+    the same owner, other than None, are one piece of work, such as a group's, and the first stands
+    for it. The wording of `tasks` is nobody's own.
     """
     firsts: dict[Hashable, int] = {}
     work = [
@@ -57,11 +61,25 @@ def copy_of(
     rows, repeats = _distinct(dict.fromkeys(work), texts)
     common = _common_runs(texts, rows, *map(_runs, [*tasks, *_shared_openings(texts, rows)]))
     pairs = [p for p in repeats if len(_own_runs(texts[p[0]], common)) >= FEWEST_RUNS_TO_NAME]
-    others: dict[int, int] = {}
-    for first, second in (*pairs, *sorted(_near_copies(texts, rows, common, FEWEST_RUNS_TO_NAME))):
-        others.setdefault(first, second)
-        others.setdefault(second, first)
-    return {row: others[own] for row, own in enumerate(work) if own in others}
+    pairs += _near_copies(texts, rows, common, FEWEST_RUNS_TO_NAME)
+    if not pairs:
+        return {}
+    links = sparse.coo_array((np.ones(len(pairs)), np.transpose(pairs)), (len(work), len(work)))
+    set_of, sets = csgraph.connected_components(links)[1], collections.defaultdict(list)
+    for row in sorted({row for pair in pairs for row in pair}):
+        sets[set_of[row]].append(row)
+    return {
+        row: [other for other in alike[: MOST_NAMED + 1] if other != own][:MOST_NAMED]
+        for row, own in enumerate(work)
+        if (alike := sets.get(set_of[own]))
+    }
+
+
+def copy_of(
+    texts: Sequence[str], owners: Sequence[Hashable] = (), tasks: Sequence[str] = ()
+) -> dict[int, int]:
+    """One of each essay's `copies_of`."""
+    return {row: others[0] for row, others in copies_of(texts, owners, tasks).items()}
 
 
 class Spooled(Sequence[str]):
@@ -72,7 +90,7 @@ class Spooled(Sequence[str]):
 
     def append(self, text: str) -> None:
         self._file.seek(self._ends[-1])
-        self._ends.append(self._ends[-1] + self._file.write(_letters(text)))
+        self._ends.append(self._ends[-1] + self._file.write(letters_of(text)))
 
     def __len__(self) -> int:
         return len(self._ends) - 1
@@ -126,15 +144,21 @@ def _common_runs(texts: Sequence[str], rows: list[int], *known: np.ndarray) -> n
 
 
 def _shared_openings(texts: Sequence[str], rows: list[int]) -> Iterator[str]:
-    """What three essays start with before they part ways: the task, even in a small class."""
+    """What three essays start with before each gives an answer: the task, even in a small class.
+
+    If they add far less than the rest of the class writes, what they share is their essay.
+    """
     starting = collections.defaultdict(list)
     for row in rows:
-        starting[hash(_letters(texts[row])[:FEWEST_RUNS])].append(row)
-    for alike in starting.values():
-        ordered = sorted(_letters(texts[row]) for row in alike[:MOST_COPIES]) if alike[2:] else []
+        letters = letters_of(texts[row])
+        starting[hash(letters[:FEWEST_RUNS])].append((row, len(letters)))
+    usual = np.median([size for few in starting.values() if not few[2:] for _, size in few] or 0)
+    for alike in (each for each in starting.values() if each[2:]):
+        ordered = sorted(letters_of(texts[row]) for row, _ in alike[:MOST_COPIES])
         for three in zip(ordered, ordered[1:], ordered[2:], strict=False):
             shared = len(os.path.commonprefix(three))
-            if all(len(letters) - shared >= FEWEST_RUNS for letters in three):
+            least, _, most = sorted(len(letters) - shared for letters in three)
+            if least >= FEWEST_RUNS and most >= _LEAST_ANSWER * usual:
                 yield three[0][:shared].decode(errors="ignore")
 
 
@@ -145,14 +169,14 @@ def _own_runs(text: str, common: np.ndarray) -> np.ndarray:
 
 def _runs(text: str) -> np.ndarray:
     """The hashes of its distinct runs, ascending."""
-    letters = _letters(text)
+    letters = letters_of(text)
     eights = np.ndarray(max(len(letters) - 7, 0), "<u8", letters, strides=(1,))
     mixed = eights[:-8] * _MIXERS[0] + eights[8:]
     hashes = np.sort((mixed ^ mixed >> np.uint64(29)) * _MIXERS[1])
     return np.concatenate([hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]]])
 
 
-def _letters(text: str) -> bytes:
+def letters_of(text: str) -> bytes:
     if not text.isascii():
         text = _OTHER_MARKS.sub("", unicodedata.normalize("NFKC", text))
     return text.casefold().encode().translate(None, _ASCII_MARKS)

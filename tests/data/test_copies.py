@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skipflow_tf.data.copies import copies, copy_of, fingerprint
+from skipflow_tf.data.copies import MOST_NAMED, copies, copies_of, fingerprint
 from skipflow_tf.data.folds import linked_groups
 from skipflow_tf.data.own import OwnData, load_own
 
@@ -58,7 +58,10 @@ def test_the_tasks_text_and_short_answers_make_no_copies():
 def test_each_of_two_copies_names_the_other(seed, edit, others):
     dice = random.Random(seed)
     essays = [writing(dice, dice.randint(60, 300)) for _ in range(others + 1)]
-    assert copy_of([*essays, EDITS[edit](essays[0]), "", ""]) == {0: others + 1, others + 1: 0}
+    assert copies_of([*essays, EDITS[edit](essays[0]), "", ""]) == {
+        0: [others + 1],
+        others + 1: [0],
+    }
 
 
 @pytest.mark.parametrize("pasting", [3, 8, 30])
@@ -66,31 +69,38 @@ def test_the_tasks_text_names_nobody_even_in_a_small_class(pasting):
     dice = random.Random(0)
     task = writing(dice, 300)
     essays = [f"{task * (row < pasting)} {writing(dice, 60)}" for row in range(30)]
-    assert copy_of([*essays, task, task]) == {}
-    assert copy_of([*essays, f"{essays[1]} So there."]) == {1: 30, 30: 1}
+    assert copies_of([*essays, task, task]) == {}
+    assert copies_of([*essays, f"{essays[1]} So there."]) == {1: [30], 30: [1]}
 
 
 def test_a_known_task_names_nobody_even_if_only_two_paste_it():
     dice = random.Random(0)
     task = writing(dice, 300)
     essays = [f"{task * (row < 2)} {writing(dice, 60)}" for row in range(30)]
-    assert copy_of(essays) == {0: 1, 1: 0}
-    assert copy_of(essays, tasks=[task]) == {}
-    assert copy_of([*essays, essays[1]], tasks=[task]) == {1: 30, 30: 1}
+    assert copies_of(essays) == {0: [1], 1: [0]}
+    assert copies_of(essays, tasks=[task]) == {}
+    assert copies_of([*essays, essays[1]], tasks=[task]) == {1: [30], 30: [1]}
 
 
 def test_short_answers_and_a_groups_essay_name_nobody():
     answer = "The water boils at one hundred degrees, because its vapour pushes as hard as the air."
-    assert copy_of([answer, answer, f"{answer} Yes."]) == {} == copy_of([])
+    assert copies_of([answer, answer, f"{answer} Yes."]) == {} == copies_of([])
     essay = writing(random.Random(0), 100)
-    assert copy_of([essay] * 2, ["red", "red"]) == {}
-    assert copy_of([essay] * 3, ["red", "red", None]) == {0: 2, 1: 2, 2: 0}
+    assert copies_of([essay] * 2, ["red", "red"]) == {}
+    assert copies_of([essay] * 3, ["red", "red", None]) == {0: [2], 1: [2], 2: [0]}
 
 
 def test_many_who_sign_one_essay_are_all_named():
     essay = writing(random.Random(0), 200)
-    assert len(copy_of([f"{essay} By {name}." for name in "abcdefgh"])) == 8
-    assert len(copy_of([essay] * 50)) == 50
+    assert len(copies_of([f"{essay} By {name}." for name in "abcdefgh"])) == 8
+    assert list(map(len, copies_of([essay] * 50).values())) == [MOST_NAMED] * 50
+
+
+def test_three_who_end_one_essay_differently_each_name_the_others():
+    dice = random.Random(0)
+    essay, others = writing(dice, 100), [writing(dice, 110) for _ in range(20)]
+    three = [f"{essay} {writing(dice, 14)}" for _ in range(3)]
+    assert copies_of(three + others) == {0: [1, 2], 1: [0, 2], 2: [0, 1]}
 
 
 def test_a_fingerprint_ignores_typography_but_not_words():

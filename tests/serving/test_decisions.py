@@ -38,7 +38,7 @@ def test_copies_name_each_other_in_the_sheet_and_on_the_server(model, tmp_path, 
     monkeypatch.setattr("skipflow_tf.text.batches.ESSAYS_A_CALL", 2)
     tally = score_file(model, MOODLE, tmp_path / "s.csv")
     sheet = pd.read_csv(tmp_path / "s.csv", keep_default_na=False)
-    names = ["Ben Ode", "Ana Diaz", "Ana Diaz", "Cy Park", "", ""]
+    names = ["Ben Ode", "Ana Diaz", "Ana Diaz", "Ana Diaz", "", ""]
     assert list(sheet["copy_of"]) == names and tally.advisories["copy"] == 4
     assert all(sheet["needs_review"][:4]) and all(sheet["review_priority"][:4].between(1, 2))
 
@@ -47,7 +47,7 @@ def test_copies_name_each_other_in_the_sheet_and_on_the_server(model, tmp_path, 
     assert list(map(float, sheet["raw_score"][:5])) == pytest.approx(alone)
     client = TestClient(create_app(load(model)), base_url="http://localhost")
     scores = client.post("/score", json={"texts": texts}).json()["scores"]
-    assert [own["copy_of"] for own in scores] == [1, 0, 0, 2, None]
+    assert [own["copy_of"] for own in scores] == [1, 0, 0, 0, None]
     assert [own["advisories"] for own in scores] == list(sheet["advisories"][:5])
 
 
