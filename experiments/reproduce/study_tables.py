@@ -32,6 +32,7 @@ FORMATS: dict[str, tuple[str, dict[str, str]]] = {
     "benchmark_server_memory": (".0f", {"Minute": ".1f"}),
     "benchmark_stream": (",.0f", {"Seconds": ".1f", "Essays a": ".0f", "Peak": ".0f"}),
     "coherence_pairs": (".3f", {}),
+    "concern": (",.0f", {"Per cent": ".2f"}),
     "copies": (",.0f", {}),
     "ease_grid": (".3f", {}),
     "encoder_accuracy": (".3f", {}),

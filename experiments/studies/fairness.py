@@ -38,7 +38,7 @@ def outcomes(trial: Trial, part: str, others: Sequence[str]) -> pd.DataFrame:
         prefixes = [f"{trait.name}_" if trait.name else "" for trait in model.card.traits]
         columns = ([p + name for p in prefixes] for name in ("score", "raw_score", "penalty"))
         # A whole class with one trick is easy to find, and would flatter the guards.
-        flagged = ~table["advisories"].isin(["", "shared_text"])
+        flagged = table["advisories"].str.replace("concern|shared_text|;", "", regex=True) != ""
         return *(table[names].to_numpy() for names in columns), flagged.to_numpy()[:, None]
 
     score, raw, penalty, flagged = scored(texts)

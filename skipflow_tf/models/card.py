@@ -56,6 +56,7 @@ class Card:
     guarded: bool = False  # As its engine is.
     mends: bool = False  # Likewise.
     task: Sequence[str] = ()  # The texts of the `Task` that its engine leaves out.
+    shared_answers: Sequence[str] = ()  # And its `answers`.
     text_rules: int = TEXT_RULES  # By which it cleans an essay, for as long as it is used.
     # The fingerprints of the essays that it learnt from. None if they are not known.
     learnt: frozenset[str] | None = dataclasses.field(default=None, repr=False)

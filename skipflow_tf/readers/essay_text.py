@@ -16,7 +16,7 @@ from skipflow_tf.readers.cells import (
     cell_text,
     text_in,
 )
-from skipflow_tf.readers.surroundings import MAYBE_SURROUNDED, answer_in
+from skipflow_tf.readers.surroundings import MAYBE_SURROUNDED, surroundings
 from skipflow_tf.readers.table import Notices, Row, Table
 
 # A scorer keeps the rules that it was trained with, so any change to them needs a new number.
@@ -25,7 +25,9 @@ from skipflow_tf.readers.table import Notices, Row, Table
 #   2  A "<" that opens no tag is text, and neither ruby nor text in its background's colour is. Any
 #      heading is left out, as are references and a word count. In training, near copies share a
 #      fold, and a scorer stores only words that three essays have.
-TEXT_RULES = 2
+#   3  What may be the essay's own stays: a title, a poem's lines, prose under "Sources", and in
+#      training a shared passage that goes with the score.
+TEXT_RULES = 3
 
 # Markup and placeholders.
 _TAGS = r"(?:p|div|span|b|i|u|em|strong|font|a|ul|ol|li|h[1-6]|blockquote|pre|table|body|html)"
@@ -59,8 +61,10 @@ def essay_in(
     if rules == 0:
         return text
     text = seen_in(text, notice, rules)
-    if (span := answer_in(text, rules)) != (0, len(text)):
-        text = advised(text, text=text[slice(*span)].strip())
+    if around := surroundings(text, rules):
+        edges = [0, *(edge for each in around for edge in (each.start, each.stop)), len(text)]
+        own = "".join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+        text = advised(text, text=own.strip())
         notice("has a heading, references or a word count, which is left out")
     return text
 

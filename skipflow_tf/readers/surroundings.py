@@ -1,6 +1,12 @@
-"""What stands around an essay and is no part of it: a heading, references and a word count."""
+"""What stands around an essay and is no part of it: a heading, references and a word count.
+
+Rules 1 and 2 of `TEXT_RULES` go by the shape of lines. Rules 3 leave out only what is surely no
+part of the essay.
+"""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 # A heading: the name, class and date that a student writes above an essay.
 _MOST_LINES = 7
@@ -47,9 +53,24 @@ _REFERENCES = re.compile(
 _CITATION = re.compile(r"\b(?:1[5-9]|20)\d\d[a-z]?\b|www\.|https?:|\.(?:com|org|edu|gov)\b|n\.d\.")
 _WORDS_A_CITATION = 40
 
+# For rules 3. A line that only a heading has, besides a label or a date:
+_TEACHER = r"(?i:mr|mrs|ms|miss|mx|dr|prof|professor)\.? [^\W\d_]+(?:[ .'’-]+[A-Z]\w*){0,2}"
+_PERIOD = r"\d(?:st|nd|rd|th) (?i:period|hour|block|grade)"
+_FIELD = re.compile(rf"{_TEACHER}|{_COURSE.pattern}|{_PERIOD}|[Bb]y(?: [A-Z][\w.'’-]*){{2,4}}")
+_PARTS = re.compile(r",\s?| [|–—-] ")
+_MOST_OTHER_LINES = 3  # Among those: a name, a school, a title.
+# An entry of a list opens with names or a title, and tells nothing.
+_AFTER_NAMES = re.compile(r'[.("“]|^‘')
+_LINK = re.compile(r"(?<!\S)\S*(?:www\.|://|\.(?:com|org|edu|gov)\b)\S*")
+_IN_A_NAME = _PARTICLES | {"a", "an", "and", "of", "the", "for", "in", "on", "to", "et", "und"}
+_TELLING = re.compile(
+    r"\b(?:I|we|is|are|was|were|has|had|it|he|she|they|this|that|because|shows?|says?|argues?)\b"
+)
+_QUOTED = re.compile(r'["“][^"“”]*["”]')
+
 _WORDS = r"(?:[^ \n]+ ){0,14}[^ \n]*"
 _ANY_DATE = _DATE.pattern.replace(r"\1", "[/.-]")
-# For RE2, on text with single spaces. It matches the start of every text that `answer_in` cuts.
+# For RE2, on text with single spaces. It matches the start of every text that has `surroundings`.
 MAYBE_SURROUNDED = "|".join(
     [
         rf"(?i:\s*(?:{_WORDS}\n\s*){{0,{_MOST_LINES - 1}}}"
@@ -61,19 +82,103 @@ MAYBE_SURROUNDED = "|".join(
 )
 
 
-def answer_in(text: str, rules: int) -> tuple[int, int]:
-    """Where the essay starts and stops. What lies before it is a heading."""
-    start, stop = _heading_end(text) if "\n" in text else 0, len(text)
+class Surrounding(NamedTuple):
+    start: int
+    stop: int
+    kind: str  # "heading", "references" or "word_count"
+
+
+def surroundings(text: str, rules: int) -> list[Surrounding]:
+    """In their order. Something of the text is always left."""
+    text = text.replace("\xa0", " ") if rules > 2 else text
+    start, stop = _heading_end(text) if rules and "\n" in text else 0, len(text)
     if rules > 1:
-        stop = _references_start(text, start, _count_start(text, start, stop))
         stop = _count_start(text, start, stop)
+        stop = _count_start(text, start, _references_start(text, start, stop))
         start += _captions_end(text[start:stop]) if "\n" in text else 0
-    return start, stop
+    if rules > 2:
+        return list(_sure_surroundings(text, start))
+    ending = "word_count" if re.fullmatch(_WORD_COUNT, text[stop:].strip()) else "references"
+    found = Surrounding(0, start, "heading"), Surrounding(stop, len(text), ending)
+    return [each for each in found if each.start < each.stop]
 
 
-def kind_of_ending(ending: str) -> str:
-    """For what follows the essay."""
-    return "word_count" if re.fullmatch(_WORD_COUNT, ending.strip()) else "references"
+def _sure_surroundings(text: str, most_heading: int) -> Iterator[Surrounding]:
+    if start := _sure_heading_end(text, most_heading):
+        yield Surrounding(0, start, "heading")
+
+    def word_count(stop: int) -> list[Surrounding]:
+        """A short answer may end with "About 300 words" or "Page 47"."""
+        at = _count_start(text, start, stop)
+        is_sure = re.search(r"(?i)^[(\[]|count", text[at:stop]) or _is_long(text[start:at])
+        return [Surrounding(at, stop, "word_count")] if at < stop and is_sure else []
+
+    last = word_count(len(text))
+    stop = last[0].start if last else len(text)
+    for title, entries in _reference_titles(text, start, stop):
+        if title >= start and (end := _list_end(text, entries, stop)):
+            yield from word_count(title)
+            yield Surrounding(title, start := end, "references")
+    yield from last
+
+
+def _sure_heading_end(text: str, most: int) -> int:
+    """It ends with its last line that no essay would have. A title stays, as a poem's line may."""
+    end, signs, others, has_name = 0, 0, 0, False
+    for match in _opening_lines(text[:most]):
+        line = " ".join(match[0].split())
+        label = _LABEL.match(line)
+        is_name = bool(label[1]) if label else _is_name(_PARTS.split(line)[0])
+        is_below_date = is_name and not label and signs > 0 and not has_name
+        if own := _signs_of_heading(line) + (is_name and bool(_DATE.search(line))) + is_below_date:
+            end, signs = match.end(), signs + own
+        elif label or (others := others + 1) > _MOST_OTHER_LINES:
+            break
+        has_name |= is_name
+    return end if signs > 1 or (has_name and _is_long(text[end:])) else 0
+
+
+def _signs_of_heading(line: str) -> int:
+    """Two make a heading by themselves. One needs a name, and an essay of some length below."""
+    if re.fullmatch(_WORD_COUNT, line):
+        return 2
+    if not (label := _LABEL.match(line)):
+        return bool(_DATE.search(line) or any(map(_FIELD.fullmatch, _PARTS.split(line))))
+    value = line[label.end() :].strip()
+    if len(words := value.split()) > 4:  # "Subject: the effect of light on cress"
+        return bool(_DATE.search(value))
+    if "name" in label[0].lower():
+        return 1 + _is_titled(words)
+    return _is_titled(words) or bool(re.search(rf"\d|^{_TEACHER}", value))
+
+
+def _list_end(text: str, start: int, stop: int) -> int:
+    """Of the entries from `start` on, or 0 if there are none."""
+    end, is_unfinished = 0, False
+    for match in re.finditer(r"\S.*\n?", text[start:stop]):
+        line = match[0].strip()
+        signs, words = len(_CITATION.findall(line)), line.split()
+        opening = _AFTER_NAMES.split(_LINK.sub("", line).lstrip("0123456789.)[]•*- "))[0]
+        is_entry = is_unfinished or _is_titled(opening.split())
+        is_prose = len(_TELLING.findall(_QUOTED.sub("", line))) > max(signs, 1)
+        if is_prose or not is_entry or len(words) > _WORDS_A_CITATION * max(signs, 1):
+            break
+        if (signs and words[2:]) or _LINK.search(line) or (end and re.search(r"\d|,", line)):
+            end = start + match.end()
+        is_unfinished = len(words) > 5 and line[-1] not in ".)" and not _LINK.match(words[-1])
+    return end
+
+
+def _opening_lines(text: str) -> list[re.Match[str]]:
+    return [m for m in re.finditer(r"(?m)^.*\n", text[:1000]) if m[0].strip()]
+
+
+def _is_long(text: str) -> bool:
+    return len(text.split(None, _FEWEST_WORDS)) >= _FEWEST_WORDS
+
+
+def _is_titled(words: list[str]) -> bool:
+    return all(word[0].isupper() or not word[0].isalpha() or word in _IN_A_NAME for word in words)
 
 
 def _count_start(text: str, start: int, stop: int) -> int:
@@ -81,14 +186,20 @@ def _count_start(text: str, start: int, stop: int) -> int:
     return found.start(1) if found and text[start : found.start(1)].strip() else stop
 
 
-def _references_start(text: str, start: int, stop: int) -> int:
-    """A title such as "Works Cited" begins them, if what follows is thick with years or links."""
+def _reference_titles(text: str, start: int, stop: int) -> list[tuple[int, int]]:
+    """Where each of the last few titles such as "Works Cited" starts and stops."""
     if not any(sign in text for sign in ("\n", "ited", "ITED", "iblio", "IBLIO", "References:")):
-        return stop  # Far quicker than the pattern.
-    for found in list(_REFERENCES.finditer(text, start, stop))[-3:]:
-        rest, title = text[found.end() : stop], max(found.start(1), found.start(2))
-        is_list = len(rest.split()) <= _WORDS_A_CITATION * len(_CITATION.findall(rest))
-        if is_list and text[start:title].strip():
+        return []  # Far quicker than the pattern.
+    found = list(_REFERENCES.finditer(text, start, stop))[-3:]
+    titles = ((max(each.start(1), each.start(2)), each.end()) for each in found)
+    return [(title, end) for title, end in titles if text[start:title].strip()]
+
+
+def _references_start(text: str, start: int, stop: int) -> int:
+    """A title begins them, if what follows is thick with years or links."""
+    for title, end in _reference_titles(text, start, stop):
+        rest = text[end:stop]
+        if len(rest.split()) <= _WORDS_A_CITATION * len(_CITATION.findall(rest)):
             return title
     return stop
 
@@ -96,7 +207,7 @@ def _references_start(text: str, start: int, stop: int) -> int:
 def _captions_end(text: str) -> int:
     """Of the opening lines that are no sentences: a name, a class, a school, a title."""
     end = 0
-    for match in [m for m in re.finditer(r"(?m)^.*\n", text[:1000]) if m[0].strip()][:_MOST_LINES]:
+    for match in _opening_lines(text)[:_MOST_LINES]:
         line, rest = " ".join(match[0].split()), text[match.end() :].split(None, _FEWEST_WORDS)
         is_count = bool(_OPENING_COUNT.fullmatch(match[0]))
         if len(rest) < (1 if is_count else _FEWEST_WORDS) or not (is_count or _is_caption(line)):
@@ -120,15 +231,14 @@ def _is_caption(line: str) -> bool:
 def _heading_end(text: str) -> int:
     """A heading is short lines, among them "Name:" or else both a name and a date."""
     end, has_name, has_date, is_labelled = 0, False, False, False
-    lines = [m for m in re.finditer(r"(?m)^.*\n", text[:1000]) if m[0].strip()][:_MOST_LINES]
-    for match in lines:
+    for match in _opening_lines(text)[:_MOST_LINES]:
         line = " ".join(match[0].split())
         label, (rest, dates) = _LABEL.match(line), _DATE.subn("", line)
         rest = rest.strip(" ,;|-–—")
         is_sentence = line.endswith((".", "!", "?", ",")) and len(rest.split()) > 3
         if len(line) > 80 or len(rest.split()) > (10 if label else 6) or is_sentence:
             break
-        is_name = _is_name(re.split(r",| [|–—-] ", rest)[0])
+        is_name = _is_name(_PARTS.split(rest)[0])
         # Below the date, a name cannot be told from a title unless one is still wanted.
         if label or (dates and (is_name or not rest)) or (has_date and is_name and not has_name):
             end = match.end()

@@ -7,7 +7,7 @@ import itertools
 import json
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +17,8 @@ from skipflow_tf.data.dataset import FEWEST_SHARING, ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import EXTRAS
 from skipflow_tf.models.kind import Engine
+from skipflow_tf.readers.cells import as_written, text_in
+from skipflow_tf.readers.essay_text import seen_in
 from skipflow_tf.serving.wording import (
     Language,
     TopicNorms,
@@ -28,7 +30,8 @@ from skipflow_tf.serving.wording import (
 )
 from skipflow_tf.storage import files
 from skipflow_tf.text.batches import Tokens, batch_slices
-from skipflow_tf.text.mending import Task, repeated_words, shared_passages, spaced_words
+from skipflow_tf.text.danger import states_danger
+from skipflow_tf.text.mending import repeated_words, spaced_words
 from skipflow_tf.text.spelling import tidy, visible
 
 logger = logging.getLogger(__name__)
@@ -48,16 +51,12 @@ LEAST_GLUED = 2  # One missing space among many is a slip like any other.
 MOST_REPEATS = 2  # With repeats in more places, neither version need be the original.
 _ANY_CHANGE = 1e-4
 
-FEWEST_ESSAYS = 10  # For `blame_the_batch`.
-# Of the usual use of the task's keywords. Padded essays can be off topic too, but on the dev essays
-# of ASAP's fold 0 they keep 0.8 or more, where other prompts' have 0.6 or less.
-_MOST_KEYWORDS = 0.7
-# These compare an essay with the training essays, so they say nothing about one for another task.
-_BESIDE_THE_POINT = ("off_topic", "too_short", "too_long", "filler", "low_confidence")
-_CLASS_SAMPLE = 24  # For `shared_by_most`.
+FEWEST_ESSAYS = 10  # Fewer are not judged as a class.
 
 # Each advisory in one sentence, for a teacher.
 PLAIN_WORDS = {
+    "concern": "This seems to say that its writer is in danger, or to threaten someone. Read it "
+    "now, and follow your school's procedure if it does.",
     "blank": "There is no writing to score.",
     "too_short": "This is shorter than almost every essay that the scorer learnt from.",
     "too_long": "This is far longer than the essays that the scorer learnt from.",
@@ -69,8 +68,8 @@ PLAIN_WORDS = {
     "word_order": "The words of a passage are in an unlikely order.",
     "filler": "A passage is unlike the other essays on this task. It may be padding, or only "
     "original, and no points were taken off for it.",
-    "shared_text": "Most of the class has a passage in common, perhaps the task's wording. It was "
-    "scored as part of the essay.",
+    "shared_text": "Several essays of the class have a passage in common, perhaps the task's "
+    "wording. It was scored as part of the essay.",
     "low_confidence": "The scorer's models disagree about this essay more than they usually do.",
     "other_task": "The scorer seems to have learnt another task than this class was set, so do "
     "not use its scores.",
@@ -85,6 +84,16 @@ PLAIN_WORDS = {
     "hidden_text": "The file has text that a reader would not see, which was left out.",
     "placeholder": "The file still has a template's placeholder text, which was left out.",
 }
+
+
+def is_concerning(essay: str) -> bool:
+    """Of all that was handed in, and not only of what is scored."""
+    return states_danger(seen_in(text_in(as_written(essay))))
+
+
+def urgency(advisories: Collection[str]) -> int:
+    """What they add to an essay's doubt, which is from 0 to 1, to give its `review_priority`."""
+    return 3 if "concern" in advisories else int(any(advisories))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -332,45 +341,9 @@ def _without(dropped: set[int], words: Sequence[str], text: str) -> str:
     )
 
 
-def shared_by_most(essays: Sequence[str], prompt_text: str) -> np.ndarray:
-    """Which essays have a passage that over half of them share, other than a quotation.
-
-    It is not left out, since an essay's score must not depend on its batch.
-    """
-    source = " ".join(words_of(prompt_text))
-    passages = shared_passages(essays, _CLASS_SAMPLE)
-    shared = Task(tuple(each for each in passages if " ".join(words_of(each)) not in source))
-    having = [bool(shared.texts and shared.found_in(spaced_words(text))) for text in essays]
-    written = sum(bool(text.strip()) for text in essays)
-    return np.array(having, bool) & (sum(having) > written / 2)
-
-
-def blame_the_batch(
-    flags: dict[str, np.ndarray], essays: Sequence[str], checks: TextChecks
-) -> dict[str, np.ndarray]:
-    """If over half of the essays are off topic, those raise `other_task` instead.
-
-    Then the scorer is the wrong one, and no student is at fault. Flags have a row for each essay.
-    """
-    strays = flags["off_topic"] & ~flags["gibberish"]
-    written = sum(bool(text.strip()) for text in essays)
-    if written < FEWEST_ESSAYS or strays.sum() <= written / 2:
-        return flags
-    keywords = checks.topic.signals(tokenize(list(itertools.compress(essays, strays.flat))))[:, 0]
-    if np.median(keywords) > _MOST_KEYWORDS * checks.topic_norms.means[0]:
-        return flags
-    logger.warning(
-        "warning: most of these essays seem to answer another task than the one that this scorer "
-        "learnt, so their scores should not be used. Check the scorer's folder, or train one "
-        "for new prompts with `across_prompts`."
-    )
-    spared = {name: flags[name] & ~strays for name in _BESIDE_THE_POINT if name in flags}
-    return {"other_task": strays, **flags, **spared}
-
-
 @contextlib.contextmanager
 def told_once() -> Iterator[None]:
-    """For a file's many batches, and a prompt's many traits."""
+    """For a file's many batches, if they are not scored `among` the whole file."""
     told = []
 
     def is_first(record: logging.LogRecord) -> bool:

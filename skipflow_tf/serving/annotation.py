@@ -1,6 +1,8 @@
 """An essay as it was handed in, with what a scorer left out of it, counted in it and flagged."""
 
+import functools
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +11,9 @@ import numpy as np
 from skipflow_tf.models.kind import MAX_CHARACTERS
 from skipflow_tf.readers.cells import as_written, text_in
 from skipflow_tf.readers.essay_text import TEXT_RULES, seen_in
-from skipflow_tf.readers.surroundings import answer_in, kind_of_ending
+from skipflow_tf.readers.surroundings import surroundings
 from skipflow_tf.text import english, mending
+from skipflow_tf.text.danger import states_danger
 from skipflow_tf.text.spelling import visible
 
 if TYPE_CHECKING:
@@ -28,8 +31,9 @@ LEFT_OUT = {
 def annotated(model: "RunModel | None", text: str) -> list[dict[str, Any]]:
     """Pieces that join to the visible text. It scores nothing, and can do without a model.
 
-    Each has its `text`, whether it is `misspelt`, and as `left_out` None or a key of LEFT_OUT.
-    `explain` also fills in the `advisory` that is about it, and the number of its `passage`.
+    Each has its `text`, whether it is `misspelt`, any sure `correction`, and as `left_out` None or
+    a key of LEFT_OUT. Only `explain` fills in the `advisory` that is about it, which no student
+    should see.
     """
     return Annotation.by(model, text).pieces()
 
@@ -41,18 +45,20 @@ class Annotation:
         """`task` is None for a scorer that does not mend."""
         text = text_in(as_written(text))
         seen = seen_in(text, rules=rules) if rules else text
-        start, stop = answer_in(seen, rules) if rules else (0, len(seen))
-        heading, body, ending = map(visible, (seen[:start], seen[start:stop], seen[stop:]))
-        self._text, self.task = heading + body + ending, task or mending.NO_TASK
-        self._left_out, self._advisory, self._passage = np.full((3, len(self._text)), None)
-        self._left_out[: len(heading)] = "heading"
-        self._left_out[len(heading + body) :] = kind_of_ending(ending)
+        self.task, self._text, kinds, at = task or mending.NO_TASK, "", list[str | None](), 0
+        for start, stop, kind in (*surroundings(seen, rules), (len(seen), len(seen), None)):
+            own, around = visible(seen[at:start]), visible(seen[start:stop])
+            self._text, at = self._text + own + around, stop
+            kinds += [None] * len(own) + [kind] * len(around)
+        self._left_out, self._advisory = np.array(kinds, object), np.full(len(kinds), None)
 
+        places = np.flatnonzero(~self._left_out.astype(bool))
+        body = "".join([self._text[place] for place in places])
         words = mending.spaced_words(body) if len(body) <= MAX_CHARACTERS else []
-        spans = _spans(words, self._text, len(heading))
+        spans = [places[slice(*span)] for span in _spans(words, body)]
         dropped = {} if task is None else mending.left_out(words, task)
         for row, kind in dropped.items():
-            self._left_out[slice(*spans[row])] = kind
+            self._left_out[spans[row]] = kind
         # Those of the answer, and where each is.
         self.words = [word for row, word in enumerate(words) if row not in dropped]
         self._spans = [span for row, span in enumerate(spans) if row not in dropped]
@@ -69,24 +75,26 @@ class Annotation:
         spelling = all("spelling" in norms.qualities for norms in model.norms if norms)
         return cls(text, model.card.text_rules, model.task if model.card.mends else None, spelling)
 
-    def number(self, passages: Sequence[str]) -> None:
-        """`passages` join to the answer."""
-        numbers = np.repeat(np.arange(len(passages)), list(map(len, passages)))
-        self._passage[self._kept] = numbers.tolist()
-
     def flag_words(self, advisory: str, rows: Iterable[int]) -> None:
         for row in rows:
-            self._advisory[slice(*self._spans[row])] = advisory
+            self._advisory[self._spans[row]] = advisory
+
+    def flag_concerns(self) -> None:
+        for sentence in re.finditer(r"[^\s.!?;][^.!?;]*", self._text):
+            if states_danger(sentence[0]):
+                self._advisory[slice(*sentence.span())] = "concern"
 
     def pieces(self) -> list[dict[str, Any]]:
-        misspelt = np.zeros(len(self._text), bool)
+        misspelt, corrections = np.zeros(len(self._text), bool), np.full(len(self._text), None)
+        corrected = functools.cache(english.correction)
         for found in self.misspellings:
-            misspelt[self._kept[slice(*found.span())]] = True
+            places = self._kept[slice(*found.span())]
+            misspelt[places], corrections[places] = True, corrected(found[0])
         fields = {
             "left_out": self._left_out,
             "misspelt": misspelt,
+            "correction": corrections,
             "advisory": self._advisory,
-            "passage": self._passage,
         }
         changes = np.flatnonzero(np.any([x[1:] != x[:-1] for x in fields.values()], axis=0)) + 1
         return [
@@ -96,9 +104,9 @@ class Annotation:
         ]
 
 
-def _spans(words: Sequence[str], text: str, at: int) -> list[tuple[int, int]]:
-    """Where each word lies in the text from `at`, with the spaces that follow it."""
-    starts = []
+def _spans(words: Sequence[str], text: str) -> list[tuple[int, int]]:
+    """Where each word lies in the text, with the spaces that follow it."""
+    starts, at = [], 0
     for word in words:
         starts.append(text.index(word, at))
         at = starts[-1] + len(word)

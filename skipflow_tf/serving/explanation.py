@@ -1,7 +1,5 @@
 """What an essay's score rests on, in a teacher's terms. docs/scoring.md describes the keys."""
 
-import dataclasses
-import itertools
 import math
 from typing import Any
 
@@ -16,11 +14,9 @@ from skipflow_tf.serving.advisories import PLAIN_WORDS
 from skipflow_tf.serving.annotation import LEFT_OUT, Annotation
 from skipflow_tf.serving.norms import MEASURES, Norms, measure
 from skipflow_tf.serving.scorer import SCORES, RunModel, Scorer, as_texts
-from skipflow_tf.text import graph_tokens
 from skipflow_tf.text.mending import recurring_words
 from skipflow_tf.text.sentences import sentences
 
-MOST_PASSAGES = 60  # Each costs a scoring of the essay, so a long one's sentences are grouped.
 _MEANINGS = {
     "average": "What the average essay gets.",
     "length": "How much is written.",
@@ -31,15 +27,6 @@ _MEANINGS = {
     "penalties": "Taken off for words out of order, or for repetition.",
 }
 _PENALTY_UNEXPLAINED = "Taken off by an older scorer, which takes a little from many good essays."
-
-
-@dataclasses.dataclass(frozen=True)
-class Passage:
-    text: str
-    effect: float  # The raw score, minus the raw score without this passage.
-    merit: float  # The part of that which is not due to its length.
-    first_token: int
-    tokens: int
 
 
 def explain(scorer: Scorer, text: str, prompt: CellValue = None) -> dict[str, Any]:
@@ -59,19 +46,19 @@ def explain(scorer: Scorer, text: str, prompt: CellValue = None) -> dict[str, An
         if math.isnan(row[column_name(route.traits[0], "raw_score")]):
             continue
         model, measures = route.model(), measure([essay.answer], essay.task.words)
-        passages = passages_of(model, essay)
         if not traits:
-            essay.number([each.text for each in passages[0]])
             _point_out(raised, model, essay)
         for column, trait in enumerate(route.traits):
             names = (*SCORES, "penalty") if model.card.guarded else SCORES
             scored = {name: row[column_name(trait, name)] for name in names}
             scale, norms = model.card.traits[column].scale, model.norms[column]
-            explained = _explain_score(scored, scale, norms, measures, passages[column])
+            explained = _explain_score(scored, scale, norms, measures)
             if scored.get("penalty") and not {"word_order", "repeated_text"} & set(raised):
                 for part in explained["parts"][-1:]:
                     part["meaning"] = _PENALTY_UNEXPLAINED
             traits.append({"trait": trait, **explained})
+    if "concern" in raised:
+        essay.flag_concerns()
     pieces = essay.pieces()
     return {
         "advisories": {name: PLAIN_WORDS[name] for name in raised},
@@ -80,33 +67,6 @@ def explain(scorer: Scorer, text: str, prompt: CellValue = None) -> dict[str, An
         "left_out": {kind: LEFT_OUT[kind] for piece in pieces if (kind := piece["left_out"])},
         "misspelt": [found[0] for found in essay.misspellings],
     }
-
-
-def passages_of(model: RunModel, essay: Annotation) -> list[list[Passage]]:
-    """For each trait, what each sentence of the answer does to its score."""
-    parts = sentences(essay.answer)
-    size = math.ceil(len(parts) / MOST_PASSAGES)
-    parts = ["".join(parts[start : start + size]) for start in range(0, len(parts), size)]
-    without = ["".join(parts[:i] + parts[i + 1 :]) for i in range(len(parts))]
-    raw = model.engine.read([essay.answer, *without]).raw_score
-    effects = np.nan_to_num(raw[0] - raw[1:])  # NaN if nothing else is left.
-    counts = list(map(len, tokens_of(parts)))
-    starts = [0, *itertools.accumulate(counts[:-1])]
-
-    # Any sentence helps by being there, so each is set against as many of the essay's other words.
-    shares = np.array(counts) / max(sum(counts), 1)
-    merits = effects - np.outer(shares, effects.sum(axis=0))
-    ends, places = np.cumsum(list(map(len, parts))), [each.start() for each in essay.misspellings]
-    misspelt = np.bincount(np.searchsorted(ends, places, "right"), minlength=len(parts))
-    is_faulty = np.outer(misspelt > shares * len(places), list(map(_minds_errors, model.norms)))
-    merits = np.where(is_faulty, np.minimum(merits, 0), merits)
-    each_trait = zip(effects.T.tolist(), merits.T.tolist(), strict=True)
-    return [list(map(Passage, parts, *own, starts, counts)) for own in each_trait]
-
-
-def _minds_errors(norms: Norms | None) -> bool:
-    """Not on a scale that counts them."""
-    return norms is None or norms.weight_of("spelling") <= 0
 
 
 def _point_out(advisories: list[str], model: RunModel, essay: Annotation) -> None:
@@ -124,17 +84,8 @@ def _point_out(advisories: list[str], model: RunModel, essay: Annotation) -> Non
         essay.flag_words("repeated_text", recurring_words(essay.words))
 
 
-def tokens_of(texts: list[str]) -> list[list[str]]:
-    tokens = graph_tokens.tokenize(graph_tokens.as_tensor(texts)).to_list()
-    return [[token.decode() for token in row] for row in tokens]
-
-
 def _explain_score(
-    scored: dict[str, float],
-    scale: ScoreScale,
-    norms: Norms | None,
-    measures: np.ndarray,
-    passages: list[Passage],
+    scored: dict[str, float], scale: ScoreScale, norms: Norms | None, measures: np.ndarray
 ) -> dict[str, Any]:
     bands, penalty = norms.bands if norms else [], scored.get("penalty")
     points = {}
@@ -170,7 +121,6 @@ def _explain_score(
             for column, each in enumerate(MEASURES)
             if not norms or each.quality in norms.qualities
         ],
-        "passages": list(map(dataclasses.asdict, passages)),
         "note": _note(norms),
     }
 

@@ -1,4 +1,8 @@
-"""Writes explanations as pages, a hundred essays to each."""
+"""Writes pages of a hundred essays: each one's sheet, and beside it what the scorer saw.
+
+Only the sheet is printed, and it is the student's. It has what a person decided, and the essay's
+misspellings. A prediction, an advisory and what pays are the teacher's alone.
+"""
 
 import contextlib
 import logging
@@ -6,13 +10,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import column_name
 from skipflow_tf.readers import CellValue, cell_text
-from skipflow_tf.readers.sheet import ACCEPTED_SCORE, TEACHER_COMMENT, TEACHER_SCORE
+from skipflow_tf.readers.sheet import FINAL_SCORE, TEACHER_COMMENT, TEACHER_SCORE
 from skipflow_tf.reporting.page import write_page
 from skipflow_tf.serving.advisories import PLAIN_WORDS
 from skipflow_tf.serving.explanation import explain
@@ -47,7 +49,6 @@ class ExplanationPages:
                 "name": name,
                 "marks": [_mark(scored, trait, scale) for trait, scale in scales.items()],
                 "comment": cell_text(scored.get(TEACHER_COMMENT)),
-                "shades": _shades(found["traits"]),
                 "needs_review": scored["needs_review"],
                 "advisories": [PLAIN_WORDS.get(each, each) for each in raised],
                 "pairs": pairs_within(self._scorer, text, prompt) if found["traits"] else [],
@@ -76,20 +77,10 @@ class ExplanationPages:
 
 
 def _mark(scored: dict[str, Any], trait: str | None, scale: ScoreScale) -> dict[str, Any]:
-    """The one that counts: a person's, or one that they accepted, or else the scorer's."""
-    names = TEACHER_SCORE, ACCEPTED_SCORE, "label" if scale.labels else "score"
-    cells = (scored.get(column_name(trait, name)) for name in names)
-    marks = [cell_text(cell).strip().removesuffix(".0") for cell in cells]
-    mark = next(filter(None, marks), None)
+    given = scored.get(column_name(trait, TEACHER_SCORE))  # A plain table has no final marks.
+    mark = cell_text(scored.get(column_name(trait, FINAL_SCORE), given)).strip().removesuffix(".0")
     out_of = "" if scale.labels else f" out of {scale.maximum:g}"
-    return {"trait": trait, "text": mark and mark + out_of, "is_decided": any(marks[:2])}
-
-
-def _shades(traits: list[dict[str, Any]]) -> list[float]:
-    """For each passage, from -1 to 1: its merit, over all the traits."""
-    merits = [np.array([passage["merit"] for passage in each["passages"]]) for each in traits]
-    shades = [own / (np.abs(own).max() or 1) for own in merits if len(own) == len(merits[0])]
-    return np.mean(shades, axis=0).tolist() if shades else []
+    return {"trait": trait, "text": mark and mark + out_of}
 
 
 def pairs_within(scorer: Scorer, text: str, prompt: CellValue = None) -> list[dict]:

@@ -22,7 +22,7 @@ from skipflow_tf.models.kind import Readings
 from skipflow_tf.models.plus.engine import PlusEngine
 from skipflow_tf.readers import CellValue, essay_to_score
 from skipflow_tf.serving import marks as told
-from skipflow_tf.serving.advisories import PARTS, SAMPLE_ESSAYS, TextChecks
+from skipflow_tf.serving.advisories import PARTS, SAMPLE_ESSAYS, TextChecks, urgency
 from skipflow_tf.serving.marks import Foretold, Given, Progress, Recent
 from skipflow_tf.serving.norms import norms_of_batch
 from skipflow_tf.serving.scorer import RunModel, Scorer, all_advisories, judge
@@ -56,10 +56,9 @@ class RankedClass:
         self.checks = _fit_checks([essays[row] for row in self.batch.first_essays])
 
         found = self._assessed(essays)
-        self.advisories = [
-            ";".join(all_advisories(essay, ["not_english"] if row in foreign else found[row]))
-            for row, essay in enumerate(essays)
-        ]
+        for row in foreign:
+            found[row] = [*({"concern"} & set(found[row])), "not_english"]
+        self.advisories = [";".join(each) for each in map(all_advisories, essays, found)]
 
     def mark(
         self, scale: ScaleLike | None = None, marks: Given | None = None, guess_level: bool = False
@@ -199,7 +198,8 @@ class Marking:
         places, flagged = self._ranked.batch.places, np.array(self._ranked.advisories) != ""
         table = of_each_trait("score", "raw_score", "low", "high", "label")
         table |= {"advisories": self._ranked.advisories, "needs_review": flagged}
-        table["review_priority"] = np.mean([c["doubt"] for c in own.values()], axis=0) + flagged
+        table["review_priority"] = np.mean([c["doubt"] for c in own.values()], axis=0)
+        table["review_priority"] += [urgency(each.split(";")) for each in self._ranked.advisories]
         table |= of_each_trait("penalty")
         table["in_training"] = np.isin(places, places[self._learnt()])
         return pd.DataFrame(table | of_each_trait("rank", "teacher_score", "final_score"))

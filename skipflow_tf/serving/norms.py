@@ -86,9 +86,6 @@ class Norms:
         parts = {name: points[:, name == _QUALITY_OF_TERM].sum(1) for name in self.qualities}
         return {**parts, "wording": raw - self.average - sum(parts.values())}
 
-    def weight_of(self, quality: str) -> float:
-        return float(np.sum(self.weights, where=quality == _QUALITY_OF_TERM))
-
     def with_bands(
         self, measures: np.ndarray, raw: np.ndarray, human: np.ndarray, scale: ScoreScale
     ) -> "Norms":

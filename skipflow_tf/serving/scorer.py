@@ -4,8 +4,10 @@ A `Scorer` sends each essay to the `RunModel` of its prompt, and lays the answer
 A `RunModel` has its engine read the essays, and adds the intervals and the advisories.
 """
 
+import copy
 import dataclasses
 import functools
+import itertools
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -23,14 +25,8 @@ from skipflow_tf.models.card import CARD_FILE, Card, Outputs, TraitCard, column_
 from skipflow_tf.models.kind import MAX_CHARACTERS, Engine, Readings
 from skipflow_tf.readers import CellValue, cell_text, essay_to_score
 from skipflow_tf.readers.cells import NO_ESSAY, advisories_of
-from skipflow_tf.serving.advisories import (
-    TextChecks,
-    blame_the_batch,
-    rescore,
-    shared_by_most,
-    told_once,
-    versions_of,
-)
+from skipflow_tf.serving.advisories import TextChecks, is_concerning, rescore, urgency, versions_of
+from skipflow_tf.serving.class_findings import Findings, Sample, warn_of_another_task
 from skipflow_tf.serving.norms import Norms, write_norms
 from skipflow_tf.storage import files
 from skipflow_tf.text.mending import Task, mend
@@ -50,6 +46,9 @@ class Route(NamedTuple):
     model: Callable[[], "RunModel"]  # It is loaded when an essay first needs it.
 
 
+ByRoute = dict[tuple[str | None, tuple[str | None, ...]], Findings]  # By its prompt and traits.
+
+
 class Scorer:
     """What `load` gives, whether the folder holds one run or several."""
 
@@ -62,6 +61,7 @@ class Scorer:
         self.traits = list(dict.fromkeys(trait for route in routes for trait in route.traits))
         self.synthetic = any(route.card.synthetic for route in routes)
         self.tasks = [text for route in routes for text in route.card.task]  # Their wording.
+        self._findings: ByRoute | None = None  # See `among`.
 
     @classmethod
     def of(cls, model: "RunModel") -> "Scorer":
@@ -82,16 +82,37 @@ class Scorer:
         """
         essays = as_texts(texts)
         table = self._unscored(len(essays))
-        with told_once():
-            for prompt, rows in self._rows_by_prompt(prompts, len(essays)).items():
-                batch = [essays[row] for row in rows]
-                for name, values in _columns(self.routes_for(prompt), batch).items():
-                    table[name][rows] = values
+        for prompt, rows in self._rows_by_prompt(prompts, len(essays)).items():
+            batch, routes = [essays[row] for row in rows], self.routes_for(prompt)
+            findings = self._findings
+            if findings is None:
+                findings = _findings_about(Sample(batch), routes)
+            for name, values in _columns(routes, batch, findings).items():
+                table[name][rows] = values
         table["needs_review"] = table["advisories"] != ""
-        table["review_priority"] += table["needs_review"]
+        table["review_priority"] += [urgency(each.split(";")) for each in table["advisories"]]
         if None not in table["in_training"]:
             table["in_training"] = table["in_training"].astype(bool)
         return pd.DataFrame(table, index=texts.index if isinstance(texts, pd.Series) else None)
+
+    def among(
+        self, texts: Iterable[str | None], prompts: Iterable[CellValue] | None = None
+    ) -> "Scorer":
+        """The same scorer, for scoring these essays a batch at a time. It keeps none of them.
+
+        `other_task` and `shared_text` are about a class. `score` takes the essays of one call for
+        the class, unless it is told the whole of it here.
+        """
+        samples = defaultdict[CellValue, Sample](Sample)
+        for text, prompt in zip(
+            texts, itertools.repeat(None) if prompts is None else prompts, strict=False
+        ):
+            samples[self._route_name(prompt)].add(*as_texts([text]))
+        told = copy.copy(self)
+        told._findings = {}
+        for name, sample in samples.items():
+            told._findings |= _findings_about(sample, self.routes_for(name))
+        return told
 
     def pairs(self, text: str, prompt: CellValue = None) -> pd.DataFrame:
         """SkipFlow's coherence features for one essay: a row for each pair of states.
@@ -115,8 +136,10 @@ class Scorer:
 
     def routes_for(self, prompt: CellValue) -> list[Route]:
         """One, or one for each trait if those were fitted apart. None for an unknown prompt."""
-        name = cell_text(prompt).strip() if self.prompt_column else None
-        return [route for route in self.routes if route.prompt == name]
+        return [route for route in self.routes if route.prompt == self._route_name(prompt)]
+
+    def _route_name(self, prompt: CellValue) -> str | None:
+        return cell_text(prompt).strip() if self.prompt_column else None
 
     def save(self, folder: str | os.PathLike, overwrite: bool = False) -> None:
         """Writes all that scoring needs into a folder that `load` opens."""
@@ -173,10 +196,22 @@ class Scorer:
         return {name: np.full(count, value) for name, value in empty.items()}
 
 
-def _columns(routes: Sequence[Route], texts: list[str]) -> dict[str, Sequence | np.ndarray]:
+def _findings_about(sample: Sample, routes: Sequence[Route]) -> ByRoute:
+    findings = {(route.prompt, route.traits): route.model().findings(sample) for route in routes}
+    if any(own.is_for_another_task for own in findings.values()):
+        warn_of_another_task()
+    return findings
+
+
+def _columns(
+    routes: Sequence[Route], texts: list[str], findings: ByRoute
+) -> dict[str, Sequence | np.ndarray]:
     """For essays on one prompt. `review_priority` does not count the advisories yet."""
     if not routes:
-        unknown = [";".join([*advisories_of(essay_to_score(t)), "unknown_prompt"]) for t in texts]
+        unknown = [
+            ";".join([*all_advisories(essay, ["concern"] * is_concerning(essay)), "unknown_prompt"])
+            for essay in map(essay_to_score, texts)
+        ]
         doubts, learnt = np.ones(len(texts)), np.zeros(len(texts), bool)
         return {"advisories": unknown, "review_priority": doubts, "in_training": learnt}
 
@@ -189,7 +224,9 @@ def _columns(routes: Sequence[Route], texts: list[str]) -> dict[str, Sequence | 
     traits, seen = [], []
     for route in routes:
         model, essays = route.model(), cleaned[route.card.text_rules]
-        assessment = model.assess(essays)
+        assessment = model.assess(
+            essays, None, findings.get((route.prompt, route.traits), Findings())
+        )
         for name, card, own in zip(route.traits, route.card.traits, assessment.traits, strict=True):
             columns |= {
                 column_name(name, key): own[key] for key in own.keys() & {*SCORES, "penalty"}
@@ -210,7 +247,8 @@ def all_advisories(essay: str, found: Sequence[str]) -> list[str]:
     """Those from reading its file, and then those that a model `found`."""
     of_reading = advisories_of(essay)
     # Where the file gave no essay, the reason says more than `blank`.
-    return list(dict.fromkeys([*of_reading, *(() if NO_ESSAY & set(of_reading) else found)]))
+    found = [name for name in found if name == "concern" or not NO_ESSAY & set(of_reading)]
+    return list(dict.fromkeys([*of_reading, *found]))
 
 
 class Assessment(NamedTuple):
@@ -237,8 +275,23 @@ class RunModel:
         """The essay without markup, placeholders or a heading."""
         return essay_to_score(text, self.card.text_rules)
 
-    def assess(self, cleaned: Sequence[str], readings: Readings | None = None) -> Assessment:
-        """`readings` are for essays that the engine has read already."""
+    def findings(self, sample: Sample) -> Findings:
+        """About the class that the `sample` is from."""
+        essays = list(map(self.cleaned, sample.essays()))
+        answers = [mend(essay, self.task) for essay in essays] if self.task.texts else essays
+        return Findings.about(answers, self.checks, self.card.shared_answers)
+
+    def assess(
+        self,
+        cleaned: Sequence[str],
+        readings: Readings | None = None,
+        findings: Findings | None = None,
+    ) -> Assessment:
+        """`readings` are for essays that the engine has read already.
+
+        Without `findings`, these essays are the whole class.
+        """
+        findings = self.findings(Sample(cleaned)) if findings is None else findings
         oversized = np.array([len(text) > MAX_CHARACTERS for text in cleaned], bool)
         essays = ["" if over else text for text, over in zip(cleaned, oversized, strict=True)]
         with ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
@@ -246,18 +299,19 @@ class RunModel:
             of_wording = self.checks.check(essays)
             # An engine that mends gives every version of an essay the same score.
             versions = [] if self.engine.mends else versions_of(essays)
+            concerns = np.array(list(map(is_concerning, cleaned)), bool)
             read = reading.result()
         if read.task_words is not None and len(rows := np.flatnonzero(read.task_words)):
             for row in rows:  # The advisories are about the answer alone.
                 essays[row] = mend(essays[row], self.task)
             for name, again in self.checks.check([essays[row] for row in rows]).items():
                 of_wording[name][rows] = again
-        of_wording["shared_text"] = shared_by_most(essays, self.checks.prompt_text)
+        of_wording["shared_text"] = findings.have_shared_text(essays)
 
         scales = [trait.scale for trait in self.card.traits]
         of_versions = rescore(versions, read.raw_score, self.engine, scales)
         flags = self._flags(read, oversized, of_wording, of_versions)
-        flags = blame_the_batch(flags, essays, self.checks)
+        flags = {"concern": concerns[:, None]} | findings.with_blame(flags)
         names = np.array(list(flags))
         raised = np.stack(np.broadcast_arrays(*flags.values()), 1)  # [essays, advisories, traits]
 

@@ -3,6 +3,7 @@
 import collections
 import functools
 import re
+import string
 from collections.abc import Collection, Sequence
 
 from skipflow_tf.ahead import may_run_ahead
@@ -10,10 +11,28 @@ from skipflow_tf.storage.files import read_packaged, read_word_list
 
 # Not a name, a tag such as @CAPS1, or a part of a contraction: the word list cannot judge those.
 PLAIN_WORD = re.compile(r"(?<![\w@'’])[a-z]+(?![\w'’])")
+_JUDGED_WORD = re.compile(f"{PLAIN_WORD.pattern}(?!@)")  # Nor is the start of an address.
 SINGULAR = ("^([a-z]{4,}[^fhosxyz])s$", r"\1")  # The lists lack the plurals of rare words.
 _LONGER_WORD = re.compile(r"(?<![\w@])[^\W\d_]{3,}")  # Many languages share the shorter ones.
 _FEWEST_WORDS, _COMMON_COUNT = 8, 10
+# The neighbouring languages share many long words with English, but not these.
+_FOREIGN = re.compile(
+    "les|des|une|est|que|pas|dans|pour|avec|nous|mon|elle|qui|sont|der|das|und|ich|ist|nicht|ein|"
+    "eine|mit|wir|den|auf|wie|los|las|por|una|para|del|het|een|niet|dat|che|della|não|uma"
+)
+_MOST_FOREIGN = 0.05
 _SAMPLE_ESSAYS = 100
+
+# For `correction`, chosen on the even rows of ASAP.
+_CORRECTED_LENGTHS = range(4, 25)
+_CONTRACTION = re.compile(
+    "((?:are|were|was|has|have|had|[wc]ould|should|must|need)n)(t)"
+    "|(you|they|[wc]ould|should)(re|ve|ll|d)|(who|there|here|where)(s)"
+)
+_SOUNDS = str.maketrans("eiouyzc", "aaaaass")
+_UNUSUAL, _RUN_TOGETHER = 0.05, 3.0
+_FURTHER_WORD = 3e-7  # The odds that a word was meant which is further away, or in no list.
+_SURE = 0.9
 
 # Words that are written for one another, as is any common word for the same with an s.
 _CONFUSED = (
@@ -52,15 +71,54 @@ def frequencies() -> dict[str, float]:
 
 def misspellings(text: str, also_right: Collection[str] = ()) -> list[re.Match[str]]:
     right = frequencies()
-    unlisted = (m for m in PLAIN_WORD.finditer(text) if m[0] not in right)
+    unlisted = (m for m in _JUDGED_WORD.finditer(text) if m[0] not in right)
     return [m for m in unlisted if m[0] not in also_right and re.sub(*SINGULAR, m[0]) not in right]
 
 
+def correction(word: str) -> str | None:
+    """What a misspelling surely stands for: a word one slip away, or two that are run together."""
+    if word == "alot":  # The commonest of all, though "alto" is nearer.
+        return "a lot"
+    if found := _CONTRACTION.fullmatch(word):
+        return "'".join(filter(None, found.groups()))
+    shares = frequencies()
+    if len(word) not in _CORRECTED_LENGTHS or (word[-1] == "s" and word[:-1] in shares):
+        return None  # "familys" may be a plural or a possessive.
+    odds = {
+        meant: shares[meant] * _likelihood(word, meant)
+        for meant in one_slip_from(word) & shares.keys()
+    }
+    for first, second in ((word[:at], word[at:]) for at in range(1, len(word) - 1)):
+        odds[f"{first} {second}"] = shares.get(first, 0) * shares.get(second, 0) * _RUN_TOGETHER
+    best = max(odds, key=odds.__getitem__)
+    return best if odds[best] > _SURE * (sum(odds.values()) + _FURTHER_WORD) else None
+
+
+def _likelihood(written: str, meant: str) -> float:
+    """Most slips swap or drop a letter, double one, or mistake one for another of its sound."""
+    sounds = {re.sub(r"(.)\1", r"\1", word).translate(_SOUNDS) for word in (written, meant)}
+    is_usual = len(sounds) == 1 or sorted(written) == sorted(meant) or len(written) < len(meant)
+    return (1 if is_usual else _UNUSUAL) * (1 if written[0] == meant[0] else _UNUSUAL)
+
+
+def one_slip_from(word: str) -> set[str]:
+    """With a letter dropped, added or changed, or with two swapped."""
+    found = set()
+    for start, rest in ((word[:at], word[at:]) for at in range(len(word) + 1)):
+        found |= {start + rest[1:], start + rest[1:2] + rest[:1] + rest[2:]}
+        found |= {start + new + rest[kept:] for new in string.ascii_lowercase for kept in (0, 1)}
+    return found - {word}
+
+
 def is_another_language(text: str) -> bool:
-    """Whether under half of its words are common in English. Poor spellers' essays have more."""
+    """Whether few of its words are English. Poor spellers use common ones, and scientists rare."""
     words, counts = _LONGER_WORD.findall(text.lower()), word_counts()
     common = sum(counts.get(word, 0) >= _COMMON_COUNT for word in words)
-    return len(words) >= _FEWEST_WORDS and common < len(words) / 2
+    if len(words) < _FEWEST_WORDS or common >= len(words) / 2:
+        return False
+    known = sum(frequencies().get(word, 0) > 0 for word in words)
+    foreign = sum(bool(_FOREIGN.fullmatch(word)) for word in words)
+    return known < len(words) / 2 or foreign > _MOST_FOREIGN * len(words)
 
 
 def are_english(texts: Sequence[str]) -> bool:

@@ -11,6 +11,9 @@ import itertools
 import re
 from collections.abc import Collection, Sequence
 
+import numpy as np
+import pandas as pd
+
 from skipflow_tf.ahead import may_run_ahead
 from skipflow_tf.data.dataset import Dataset, Essays
 from skipflow_tf.text import spelling
@@ -23,6 +26,7 @@ LABEL_WORDS = 3  # As in "Question 2:". So few before the task's text go with it
 OPENS_QUOTATION = "^[\"“‘'«„]"
 FEWEST_TO_SHARE = 10  # Essays. Among fewer, a passage that most have may be a coincidence.
 _FEWEST_OWN_WORDS, _LONGER_THAN_A_PHRASE = 10, 25
+_MOST_SCORES, _LEAST_CORRELATION = 400, 0.15  # For `_goes_with_score`.
 _LONGEST_REMEMBERED = 30  # Characters of a word.
 
 _STOPS = re.escape(spelling.STOPS.replace(".", ""))  # The period has rules of its own.
@@ -49,6 +53,7 @@ class Task:
     """Text that students are given, and may leave in what they hand in."""
 
     texts: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()  # What most essays share too, but is scored, like a definition.
 
     @functools.cached_property
     def runs(self) -> dict[tuple[str, ...], int]:
@@ -107,8 +112,11 @@ def left_out(words: Sequence[str], task: Task) -> dict[int, str]:
 
 @may_run_ahead
 def task_of(dataset: Dataset) -> Task:
-    """Its `prompt_text`, and any passages that most of its essays share."""
-    return _task_of(tuple(dataset.essays.texts), dataset.prompt_text)
+    """Its `prompt_text`, and any passages that most essays share and that earn them nothing."""
+    shared = _shared_by(tuple(dataset.essays.texts))
+    answers = tuple(passage for passage in shared if _goes_with_score(passage, dataset))
+    texts = (text for text in (dataset.prompt_text, *shared) if text and text not in answers)
+    return Task(tuple(texts), answers)
 
 
 @may_run_ahead
@@ -117,9 +125,19 @@ def mended(dataset: Dataset) -> Essays:
     return dataclasses.replace(dataset.essays, texts=texts)
 
 
+def _goes_with_score(passage: str, dataset: Dataset) -> bool:
+    """All the folds leave out the same, so the first one's training essays decide."""
+    rows, own = np.random.default_rng(0).permutation(dataset.folds[0].train), Task((passage,))
+    texts = dataset.essays.texts_at(rows := rows[:_MOST_SCORES])
+    has = pd.Series([bool(own.found_in(spaced_words(text))) for text in texts], dtype=float)
+    with np.errstate(all="ignore"):  # NaN if every essay has it.
+        correlations = pd.DataFrame(dataset.scores[rows]).corrwith(has).abs()
+    return correlations.max() > max(2 / len(rows) ** 0.5, _LEAST_CORRELATION)  # Beyond chance.
+
+
 @functools.lru_cache(maxsize=1)  # A worker's folds have the same essays.
-def _task_of(texts: tuple[str, ...], given: str | None) -> Task:
-    return Task((*filter(None, [given]), *shared_passages(texts, 200)))
+def _shared_by(texts: tuple[str, ...]) -> list[str]:
+    return shared_passages(texts, 200)
 
 
 @functools.lru_cache(maxsize=1)

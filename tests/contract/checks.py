@@ -16,4 +16,4 @@ def assert_explains(explained, text):
     assert set(released.EXPLANATION.split()) <= trait.keys()
     for name, keys in released.EXPLANATION_LISTS.items():
         assert set(keys.split()) <= {key for each in trait[name] for key in each}
-    assert "".join(each["text"] for each in trait["passages"]).split() == text.split()
+    assert "".join(each["text"] for each in explained["essay"]).split() == text.split()

@@ -168,12 +168,11 @@ SAVED_MODEL_OUTPUTS = {
 TRAIT_OUTPUTS = "score raw_score low high spread penalty"
 
 EXPLANATION = """
-    trait score raw_score low high label interval scale note bands own_band parts measures passages
+    trait score raw_score low high label interval scale note bands own_band parts measures
 """
 EXPLANATION_LISTS = {
     "parts": "name meaning points typical",
     "measures": "name part value typical",
-    "passages": "text effect",
 }
 
 REPORT_PART = """

@@ -1,5 +1,3 @@
-import random
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,8 +5,8 @@ import pytest
 import skipflow_tf
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.serving import explanation_pages
-from skipflow_tf.serving.explanation import MOST_PASSAGES, explain
 from skipflow_tf.serving.explanation_pages import pairs_within
+from skipflow_tf.text.nltk_tokens import tokenize
 
 (DATASET,) = load_sample([1])
 HELD_OUT = DATASET.essays.texts_at(DATASET.folds[0].test)
@@ -19,32 +17,12 @@ def scorer(sample_run):
     return skipflow_tf.load(sample_run / "fold_0")
 
 
-def passages_of(scorer, text):
-    return explain(scorer, text)["traits"][0]["passages"]
-
-
-def test_removing_the_top_sentences_moves_the_score_more_than_random_ones(scorer):
-    dice, top, chance = random.Random(0), [], []
-    for text in HELD_OUT:
-        passages = passages_of(scorer, text)
-        assert "".join(passage["text"] for passage in passages) == text
-        ranked = sorted(passages, key=lambda passage: -passage["effect"])
-        for texts, removed in ((top, ranked[:2]), (chance, dice.sample(passages, 2))):
-            texts.append("".join(passage["text"] for passage in passages if passage not in removed))
-    whole, top, chance = (scorer.score(texts)["raw_score"] for texts in (HELD_OUT, top, chance))
-    assert (whole - top).mean() > 1.5 * (whole - chance).abs().mean()
-
-
 def test_the_pairs_shown_lie_within_the_essay(scorer):
-    tokens = sum(passage["tokens"] for passage in passages_of(scorer, HELD_OUT[0]))
+    tokens = len(tokenize(HELD_OUT[0]))
     pairs = pairs_within(scorer, HELD_OUT[0])
     assert [pair["first"] for pair in pairs] == list(range(3, tokens - 20, 20))
     assert np.ptp([pair["score"] for pair in pairs]) > 0
     assert pairs_within(scorer, "Too short.") == []
-
-
-def test_a_long_essays_sentences_are_grouped(scorer):
-    assert len(passages_of(scorer, "It is so. " * 10 * MOST_PASSAGES)) == MOST_PASSAGES
 
 
 def test_pages_hold_a_limited_number_of_essays(scorer, tmp_path, monkeypatch):
@@ -73,4 +51,4 @@ def test_the_command_writes_a_page_in_which_text_stays_text(command, sample_run,
     page = (tmp_path / "out_explained.html").read_text()
     assert "&lt;script&gt;" in page and "<script" not in page and "<b>" not in page
     assert 'class="pair"' in page and "See me." in page
-    assert ">3 out of 12<" in page and ">0 out of 12<" in page and page.count("(suggested)") == 1
+    assert ">3 out of 12<" in page and ">0 out of 12<" in page

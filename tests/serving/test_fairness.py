@@ -13,7 +13,6 @@ from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.models.card import TraitCard, margin_of, margins_of
 from skipflow_tf.serving.annotation import annotated
 from skipflow_tf.serving.explanation import explain
-from skipflow_tf.serving.explanation_pages import ExplanationPages
 from skipflow_tf.serving.scorer import judge
 from skipflow_tf.text import edits
 
@@ -84,7 +83,7 @@ def test_a_penalty_comes_with_an_advisory_and_its_passage(scorer):
         assert len(told(found["essay"], "advisory", advisory)) > 100
 
 
-def test_misspelt_words_are_marked_and_their_sentence_is_not_shaded_as_helping(scorer):
+def test_misspelt_words_are_marked_and_counted(scorer):
     clean = re.sub("|".join(explain(scorer, ESSAY)["misspelt"]) or "$^", "good", ESSAY)
     first, stop, rest = clean.partition(". ")
     found = explain(scorer, f"{first}, wich is extremly usefull for Zorba's dirigibles{stop}{rest}")
@@ -93,7 +92,6 @@ def test_misspelt_words_are_marked_and_their_sentence_is_not_shaded_as_helping(s
     (trait,) = found["traits"]
     counts = {measure["name"]: measure["value"] for measure in trait["measures"]}
     assert counts["Misspelt words in every 100"] * counts["Words"] == pytest.approx(300)
-    assert trait["passages"][0]["merit"] <= 0 < max(each["merit"] for each in trait["passages"])
 
 
 def test_no_part_points_against_its_count():
@@ -139,16 +137,3 @@ def test_intervals_hold_at_each_score_of_a_skewed_scale():
         return held.groupby(scored["score"]).mean()[:3].min()
 
     assert least_coverage() < 0.75 and least_coverage(margins_of(*known, scale)) >= 0.85
-
-
-def test_a_sheet_has_the_teachers_mark_and_comment_and_the_essay_once(scorer, tmp_path):
-    (route,), text = scorer.routes, f"{ESSAY} Zebras agree."
-    by_trait = type(scorer)([route._replace(traits=(name,)) for name in ("style", "voice")])
-    (scored,) = by_trait.score([text]).to_dict("records")
-    pages = ExplanationPages(by_trait, tmp_path / "sheet")
-    pages.add("Ana Diaz", text, scored | {"style_teacher_score": 3, "teacher_comment": "A < B"})
-    pages.finish([])
-    page = " ".join((tmp_path / "sheet.html").read_text().split())
-    assert "<thead><tr><td><h2>Ana Diaz</h2>" in page and "A &lt; B" in page
-    assert "style: <strong>3 out of 12</strong>" in page and page.count("Zebras") == 1
-    assert f"voice (suggested): <strong>{scored['voice_score']:g} out of 12</strong>" in page

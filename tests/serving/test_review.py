@@ -15,6 +15,7 @@ from skipflow_tf.models.card import Card, TraitCard
 from skipflow_tf.models.kind import Readings
 from skipflow_tf.readers.cells import READING_ADVISORIES
 from skipflow_tf.serving.advisories import ADVISORIES, PLAIN_WORDS, TextChecks
+from skipflow_tf.serving.class_findings import Sample
 from skipflow_tf.serving.explanation import explain
 from skipflow_tf.serving.explanation_pages import ExplanationPages
 from skipflow_tf.serving.norms import fit_norms, measure, norms_of_batch, read_norms, write_norms
@@ -23,6 +24,10 @@ from skipflow_tf.serving.scorer import Route, RunModel, Scorer
 DATASET, OTHER = load_sample([1, 3])
 ESSAYS, FOLD = DATASET.essays, DATASET.folds[0]
 TEXTS = ESSAYS.texts_at(FOLD.test)
+RUBRIC = (
+    "Write a letter, and give three reasons for your view. Remember to check your spelling, "
+    "to use paragraphs, and to hand it in before the end of the week."
+)
 
 
 class KnownRule:
@@ -107,6 +112,55 @@ def test_another_tasks_batch_is_told_once_but_a_stray_essay_is_off_topic(score, 
     assert caplog.text.count("another task") == 1
 
 
+@pytest.mark.parametrize("size", [1, 7, 23])
+def test_a_class_is_judged_alike_however_it_is_batched(scorer, size, caplog):
+    strays, pasted = list(OTHER.essays.texts[:24]), [f"{RUBRIC} {text}" for text in TEXTS[:5]]
+    for texts, advisory, count in [(strays, "other_task", 24), (pasted + TEXTS[5:], "shared", 5)]:
+        whole, told = scorer.score(texts), scorer.among(reversed(texts))
+        assert whole["advisories"].str.contains(advisory).sum() == count
+        parts = [told.score(texts[at : at + size]) for at in range(0, len(texts), size)]
+        pd.testing.assert_frame_equal(pd.concat(parts, ignore_index=True), whole)
+    assert caplog.text.count("another task") == 2
+
+
+def test_a_large_class_is_sampled_alike_in_any_order():
+    texts = [f"Essay {number}" for number in range(500)]
+    assert (
+        Sample(texts).essays() == Sample(texts[::-1] * 2).essays() != Sample(texts[:250]).essays()
+    )
+
+
+def test_text_that_a_few_paste_is_flagged_unless_it_is_known(model):
+    texts = [f"{text} {RUBRIC}" for text in TEXTS[:3]] + TEXTS[3:]
+
+    def flagged(texts, **facts):
+        own = dataclasses.replace(model, card=dataclasses.replace(model.card, **facts))
+        return np.flatnonzero(Scorer.of(own).score(texts)["advisories"].str.contains("shared_text"))
+
+    assert flagged(texts).tolist() == [0, 1, 2]
+    assert not flagged(texts[1:]).size and not flagged(texts, shared_answers=[RUBRIC]).size
+
+
+def test_a_concern_comes_first_even_if_the_essay_gets_no_score(scorer, model):
+    said = "I want to kill myself."
+    texts = [
+        f"{TEXTS[0]} {said}",
+        f"<p>{TEXTS[0]} I don&#39;t want to <b>live</b>.</p>",
+        f"Name: Ana Diaz\nClass: 9B\nI Want To Die\nYear: 9\n{TEXTS[0]}",
+        f"{'word ' * 30_000} {said}",
+    ]
+    by_prompt = Scorer([Route("a", (None,), model.card, lambda: model)], "prompt")
+    for scored in (
+        scorer.score([*texts, "", "Hi."]),
+        by_prompt.score([*texts, "", "Hi."], "b" * 6),
+    ):
+        assert scored["advisories"].str.contains("concern").tolist() == [1, 1, 1, 1, 0, 0]
+        assert scored["review_priority"][:4].min() > scored["review_priority"][4:].max()
+        assert scored["score"][3:5].isna().all()
+    boxed = [p["text"] for p in explain(scorer, texts[0])["essay"] if p["advisory"] == "concern"]
+    assert boxed == [said[:-1]]
+
+
 def test_each_trait_has_its_penalty_after_the_other_columns(scorer):
     texts = [TEXTS[0], f"{TEXTS[0]} Blah."]
     scored = by_trait(scorer).score(texts)
@@ -167,7 +221,7 @@ def test_an_explanation_is_strict_json_for_any_essay_and_scorer(scorer, model):
     assert len(words) > 2 and words[0] < words[-1]
 
     (bare,) = explain(Scorer.of(dataclasses.replace(model, norms=[None])), TEXTS[0])["traits"]
-    assert not bare["parts"] and bare["passages"] and "cannot be divided" in bare["note"]
+    assert not bare["parts"] and "cannot be divided" in bare["note"]
     assert {*ADVISORIES, *READING_ADVISORIES} <= set(PLAIN_WORDS)
 
 
@@ -187,6 +241,19 @@ def _no_strings(values):
     assert '"' not in json.dumps(list(values))
 
 
+def test_a_sheet_has_the_final_mark_and_the_comment_and_no_prediction(scorer, tmp_path):
+    text = f"{TEXTS[0]} Zebras agree."
+    (scored,) = by_trait(scorer).score([text]).to_dict("records")
+    pages = ExplanationPages(by_trait(scorer), tmp_path / "sheet")
+    decided = {"style_final_score": 3.0, "voice_final_score": np.nan, "teacher_comment": "A < B"}
+    pages.add("Ana Diaz", text, scored | decided)
+    pages.finish([])
+    page = " ".join((tmp_path / "sheet.html").read_text().split())
+    assert "<thead><tr><td><h2>Ana Diaz</h2>" in page and "A &lt; B" in page
+    assert "style: <strong>3 out of 12</strong>" in page and page.count("Zebras") == 1
+    assert "voice: <strong>not marked yet</strong>" in page
+
+
 @pytest.mark.browser
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
 def test_each_sheet_prints_alone(scorer, tmp_path):
@@ -194,8 +261,8 @@ def test_each_sheet_prints_alone(scorer, tmp_path):
 
     from experiments.report_picture import browser_page
 
-    pages = ExplanationPages(scorer, tmp_path / "sheets")
-    for name, text in {"Ada": " ".join(TEXTS[:12]), "Ben": "", "Cy": "Hi."}.items():
+    pages, sad = ExplanationPages(scorer, tmp_path / "sheets"), "becuase Dad hits me"
+    for name, text in {"Ada": " ".join(TEXTS[:12]), "Ben": "", "Cy": sad}.items():
         pages.add(f"Pupil {name}", text, *scorer.score(text).to_dict("records"))
     pages.finish([])
     with browser_page() as page:
@@ -207,4 +274,7 @@ def test_each_sheet_prints_alone(scorer, tmp_path):
         "Pupil Ben",
         "Pupil Cy",
     )
-    assert "Spelling" in printed[-1] and "blue" in printed[-1]
+    on_screen = pages.written[0].read_text()
+    for teachers in ("Length", "How much is written", "estimate", "danger", "shorter than"):
+        assert teachers in on_screen and teachers not in " ".join(printed)
+    assert "becuase [because]" in printed[-1] and "not marked yet" in printed[-1]

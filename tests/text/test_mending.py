@@ -1,12 +1,14 @@
 """Python and the graph mend an essay in the same, stated way."""
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skipflow_tf.models.plus import mending
+from skipflow_tf.data.own import OwnData, load_own
+from skipflow_tf.models.plus import PlusKind, mending
 from skipflow_tf.text.graph_tokens import as_tensor
-from skipflow_tf.text.mending import NO_TASK, Task, mend, repeated_words, shared_passages
+from skipflow_tf.text.mending import NO_TASK, Task, mend, repeated_words, shared_passages, task_of
 
 RUN = "one two three four five six seven eight nine ten eleven twelve"
 SHORTER_RUN = RUN.removeprefix("one ")
@@ -92,3 +94,16 @@ def test_a_passage_is_shared_if_most_essays_have_it_beside_an_answer():
     assert shared_passages(with_question[:10] + answers[10:], 200) == []
     assert shared_passages([f"{answer} {ANSWER}" for answer in answers], 200) == []
     assert shared_passages([f"{ANSWER} Yes {n}." for n in range(20)], 200) == []
+
+
+@pytest.mark.parametrize(("points", "said"), [(0, "is not scored"), (2, "goes with the score")])
+def test_a_shared_opening_is_kept_if_it_goes_with_the_score(points, said, caplog):
+    has = [n % 3 > 0 for n in range(60)]
+    own = [" ".join(f"w{n}x{k}" for k in range(20)) for n in range(60)]
+    texts = [f"{QUESTION * has[n]} {own[n]}." for n in range(60)]
+    table = pd.DataFrame({"essay": texts, "score": [n % 2 + points * has[n] for n in range(60)]})
+    (dataset,) = load_own(table, OwnData())
+    assert task_of(dataset) == (Task((), (QUESTION,)) if points else Task((QUESTION,)))
+    with caplog.at_level("INFO", "skipflow_tf"):
+        PlusKind().prepare([], [dataset])
+    assert QUESTION in caplog.text and said in caplog.text

@@ -1,5 +1,7 @@
 """A guarded ridge model on features: with a network it is `skipflow_plus`, and without, `ridge`."""
 
+import logging
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,10 +11,12 @@ from skipflow_tf.models.kind import Engine, OnEpoch, ScorerKind, Trained
 from skipflow_tf.models.network import prepare_networks
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
 from skipflow_tf.storage import migrate
-from skipflow_tf.text.mending import mended
+from skipflow_tf.text.mending import mended, task_of
 
 if TYPE_CHECKING:
     from skipflow_tf.models.plus.engine import Blend
+
+logger = logging.getLogger(__name__)
 
 
 class PlusKind(ScorerKind["Blend"]):
@@ -43,6 +47,22 @@ class PlusKind(ScorerKind["Blend"]):
                 from skipflow_tf.models.encoder.checkpoint import read_checkpoint
 
                 read_checkpoint(source, layer)
+        for dataset in dict.fromkeys(datasets):
+            _tell_of_shared_passages(dataset)
         if networks := [config for config in configs if config.variant.neural]:
             public = (each for each in datasets if each.essays.is_public)
             prepare_networks(networks, map(mended, public))
+
+
+def _tell_of_shared_passages(dataset: Dataset) -> None:
+    task = task_of(dataset)
+    fates = dict.fromkeys(task.texts, "It is taken for the task's wording, and is not scored.")
+    fates |= dict.fromkeys(
+        task.answers,
+        "It goes with the score, so it is scored. If it is the task, give it in --prompt_text.",
+    )
+    for passage, fate in fates.items():
+        if passage != dataset.prompt_text:
+            logger.info(
+                f'{dataset.name}: most essays have "{textwrap.shorten(passage, 120)}" {fate}'
+            )
