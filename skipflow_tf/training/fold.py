@@ -26,7 +26,7 @@ from skipflow_tf.serving.scorer import RunModel
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.storage import files
 from skipflow_tf.storage.run_folder import TEST_COLUMNS, FoldFolder
-from skipflow_tf.text.mending import mended, task_of
+from skipflow_tf.text.mending import NO_TASK, mended, task_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -172,6 +172,7 @@ def card_of(
 ) -> Card:
     """For an engine that learnt from `folds`. `words` are the lengths of ordinary essays."""
     learnt = np.unique(np.concatenate([rows for fold in folds for rows in (fold.train, fold.dev)]))
+    task = task_of(dataset) if engine.mends else NO_TASK
     return Card(
         config.model,
         scorer_kind_of(config).exported_as,
@@ -180,7 +181,8 @@ def card_of(
         *length_limits(words),
         guarded=engine.guarded,
         mends=engine.mends,
-        task=list(task_of(dataset).texts) if engine.mends else [],
+        task=list(task.texts),
+        shared_answers=list(task.answers),
         learnt=frozenset(map(fingerprint, dataset.essays.texts_at(learnt))),
     )
 
