@@ -53,7 +53,7 @@ def test_a_teacher_reviews_a_class_by_keyboard_on_a_phone(visit, url, scorer, te
     teacher.press("Di")
     teacher.press("Accept the prediction")
     page.get_by_text("What the prediction rests on").press("Enter")
-    page.get_by_text("not a judgement of the ideas").scroll_into_view_if_needed()
+    page.get_by_text("Score before rounding").scroll_into_view_if_needed()
     expect(page.locator("#essay-title")).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
     teacher.press("Previous")
