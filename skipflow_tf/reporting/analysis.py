@@ -7,12 +7,12 @@ from scipy import special
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation import measures
-from skipflow_tf.evaluation.groups import correlation_within
 from skipflow_tf.evaluation.kappa import length_scores, quadratic_weighted_kappa
 from skipflow_tf.evaluation.measures import Estimate, Measures, Resamples
+from skipflow_tf.evaluation.pooling import Pooling, correlation_within, find_pooling
 from skipflow_tf.reporting import subgroups
 from skipflow_tf.reporting.report_data import ReportData
-from skipflow_tf.reporting.subgroups import FALSE_ALARMS, Grouping, Pooling
+from skipflow_tf.reporting.subgroups import FALSE_ALARMS, Grouping
 
 MOST_PROMPTS = 100
 FEWEST_TO_PASS = 30  # Fewer essays can agree throughout by luck, and the interval then lies.
@@ -111,7 +111,7 @@ def analyse(given: ReportData, false_alarms: float = FALSE_ALARMS) -> Analysis:
         estimates=_estimates(data, trimmed, rounded, double_scored),
         fold_qwks=_fold_qwks(data),
         groupings=groupings,
-        pooling=subgroups.find_pooling({**data.groups, **data.other_columns}, data.human, trimmed),
+        pooling=find_pooling({**data.groups, **data.other_columns}, data.human, trimmed),
         by_prompt=by_prompt,
         weakest_prompt=_weakest_prompt(data, trimmed, false_alarms),
         review=_review(given, data, rounded),

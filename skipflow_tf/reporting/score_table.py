@@ -13,6 +13,7 @@ import numpy as np
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.measures import doubt
+from skipflow_tf.evaluation.pooling import share_a_rubric
 from skipflow_tf.readers import (
     CellValue,
     Row,
@@ -36,12 +37,7 @@ from skipflow_tf.reporting.score_columns import (
     unused_columns,
 )
 from skipflow_tf.reporting.score_scales import TRUE, Ratings, Rows, read_on_one_scale
-from skipflow_tf.reporting.subgroups import (
-    SMALLEST_GROUP,
-    aliases_of,
-    names_students,
-    share_a_rubric,
-)
+from skipflow_tf.reporting.subgroups import SMALLEST_GROUP, aliases_of, names_students
 from skipflow_tf.storage.files import user_path
 
 logger = logging.getLogger(__name__)

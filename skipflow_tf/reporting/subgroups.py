@@ -1,5 +1,5 @@
-"""The groups in a report: whether the system treats each as the humans do, which columns name
-tasks whatever they are called, and which name students and so must not be shown.
+"""The groups in a report: whether the system treats each as the humans do, and which of them are
+students and so must not be named.
 """
 
 import collections
@@ -17,7 +17,6 @@ from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.evaluation import groups, measures
 from skipflow_tf.evaluation.groups import Regression
 from skipflow_tf.evaluation.measures import Estimate, Resamples
-from skipflow_tf.readers import parse_number
 from skipflow_tf.readers.names import ID_WORDS, name_words, word_set
 from skipflow_tf.reporting.report_data import ReportData
 
@@ -25,12 +24,6 @@ DSM_LIMIT = 0.10
 SMALLEST_GROUP = 10  # A report shows no figure of fewer essays than this.
 FALSE_ALARMS = 0.025  # The share of reports in which chance may accuse a fair system.
 _MOST_SHOWN = 30
-
-CLUSTERS = "score range"  # Stands for a column, where only gaps in the scores part the essays.
-_TELLING_SHARE = 0.4  # Tasks alone give r = .70 only if they hold .49 of the scores' variance.
-_FEWEST_A_TASK = 10
-_RATING_WORDS = word_set("score rating rater human system model engine prediction predicted pred")
-_TASK_WORDS = word_set("max maximum id prompt task set level grade")  # As in max_score.
 
 # A header names students if it has only these words: `Your name` does, and `school name` does not.
 _STUDENT_WORDS = ID_WORDS | word_set(
@@ -73,16 +66,6 @@ class Grouping:
     respelt: dict[str, str]  # Other spellings, and the group that each was counted in.
     biased: int
     merged: int  # Groups that were too small to show.
-
-
-@dataclasses.dataclass(frozen=True)
-class Pooling:
-    """A column whose groups differ enough to account for the agreement."""
-
-    column: str
-    groups: int
-    share: float  # Of the human scores' variance, between the groups.
-    within: Estimate  # Pearson r within them.
 
 
 def compare_groups(
@@ -186,73 +169,6 @@ def _standing_apart(biased: np.ndarray, dsm: np.ndarray, margin: np.ndarray) -> 
     distance = np.abs(dsm - np.median(dsm))
     far = biased & (distance > DSM_LIMIT + margin)
     return far | biased & (distance >= distance[far].max(initial=0) / 2)
-
-
-def find_pooling(
-    columns: Mapping[str, Sequence[str]], human: np.ndarray, system: np.ndarray
-) -> Pooling | None:
-    """Of the columns that could name tasks, the one that leaves the least agreement."""
-    found = _poolings(columns, human, system)
-    if not found:  # Tasks on separate scales show in the scores, even if no column names them.
-        clusters = groups.clusters_of(human).astype(str).tolist()
-        found = _poolings({CLUSTERS: [f"cluster {code}" for code in clusters]}, human, system)
-    return min(found, key=lambda each: each.within.value, default=None)
-
-
-def _poolings(
-    columns: Mapping[str, Sequence[str]], human: np.ndarray, system: np.ndarray
-) -> list[Pooling]:
-    found = []
-    for column, values in columns.items():
-        codes, names = pd.factorize(np.array(values, object), use_na_sentinel=False)
-        if not 2 <= len(names) <= len(human) / 3:
-            continue
-        share = groups.share_between(human, codes)
-        within = groups.correlation_within(human, system, codes)
-        if share < _TELLING_SHARE or not within.defined:
-            continue
-        numbers = np.array([parse_number(name) for name in names], float)
-        signs, words = _signs_of_a_rating(numbers, codes, human), set(name_words(column))
-        if signs + bool(words & _RATING_WORDS) >= 2 and not words & _TASK_WORDS:
-            continue  # Such as another trait of the rubric.
-        # Even a good system agrees little among one writer's essays, or among essays that have
-        # the same score from elsewhere. Such a column counts only if no agreement is left at all.
-        if within.low > 0 and (
-            len(human) < _FEWEST_A_TASK * len(names)
-            or signs
-            or groups.is_cut_from(human, system, codes)
-            or groups.is_cut_from(system, human, codes)
-        ):
-            continue
-        found.append(Pooling(column, len(names), share, within))
-    return found
-
-
-def _signs_of_a_rating(numbers: np.ndarray, codes: np.ndarray, human: np.ndarray) -> int:
-    """If the numbers rise with the scores: one for being on their scale, one for a thin end."""
-    rated = np.isfinite(numbers[codes])
-    rating, human = numbers[codes][rated], human[rated]
-    counts = np.unique(rating, return_counts=True)[1]
-    if len(counts) < 3 or np.ptp(human) == 0 or np.corrcoef(rating, human)[0, 1] < 0.5:
-        return 0
-    same_scale = np.mean((rating - human) ** 2) < human.var()
-    return int(same_scale) + int(min(counts[0], counts[-1]) < counts.max() / 3)
-
-
-def share_a_rubric(human: np.ndarray, prompts: Sequence[str]) -> bool:
-    """Whether the prompts' scores are alike in level, and none stops short of the others' ends."""
-    scored = np.isfinite(human)
-    human, codes = human[scored], pd.factorize(np.array(prompts, object)[scored])[0]
-    if (
-        not codes.any()
-        or np.ptp(human) == 0
-        or groups.share_between(human, codes) >= _TELLING_SHARE
-    ):
-        return False
-    each = pd.Series(human).groupby(codes).agg(["min", "max", "size"]).to_numpy()
-    # On one rubric, a prompt would have about this many essays beyond its own range.
-    expected = [size * np.mean((human < low) | (human > high)) for low, high, size in each]
-    return max(expected) < 12
 
 
 def with_students_unnamed(data: ReportData) -> ReportData:

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from skipflow_tf.evaluation.measures import Estimate
+from skipflow_tf.evaluation.pooling import CLUSTERS, Pooling
 from skipflow_tf.reporting.analysis import FEWEST_TO_PASS, Analysis
-from skipflow_tf.reporting.subgroups import CLUSTERS, DSM_LIMIT, Grouping, Pooling, Subgroup
+from skipflow_tf.reporting.subgroups import DSM_LIMIT, Grouping, Subgroup
 
 Status = Literal["met", "missed", "unknown"]
 OUTCOMES = {"missed": "missed", "unknown": "not settled", "met": "met"}  # The worst comes first.

@@ -11,11 +11,12 @@ from scipy import stats
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.evaluation import measures
 from skipflow_tf.evaluation.groups import gaps_by_group
+from skipflow_tf.evaluation.pooling import find_pooling
 from skipflow_tf.reporting import evaluate_table
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_columns import Columns
-from skipflow_tf.reporting.subgroups import compare_groups, find_pooling
+from skipflow_tf.reporting.subgroups import compare_groups
 
 SCALE = ScoreScale(1, 6)
 
