@@ -1,6 +1,7 @@
 """Judges a scorer against human scores, and writes the findings as an HTML page or as JSON.
 
 python -m skipflow_tf.report --input=predictions.csv --output=report.html
+python -m skipflow_tf.report --input=old_scores.csv --input=new_scores.csv
 python -m skipflow_tf.report --input=runs/ridge/essays --input=runs/skipflow_plus/essays
 """
 
@@ -23,7 +24,7 @@ define_paths(
     "input",
     None,
     "A table of human and system scores, or a run's folder. - is standard input. Repeat it to "
-    "compare runs with the first, or to read several tables as one.",
+    "compare runs, or scorings of the same essays, with the first. Other tables are read as one.",
     FLAGS,
 )
 for name, default, meaning in [
@@ -79,6 +80,13 @@ flags.DEFINE_list(
     "Columns of groups, such as schools, to check for fairness.",
     flag_values=FLAGS,
 )
+flags.DEFINE_list(
+    "rater_column",
+    [],
+    "The column that names who gave each human score, to check the raters too. After a comma, "
+    "the one that names each second rater.",
+    flag_values=FLAGS,
+)
 flags.DEFINE_list("unscored", [], "Codes that mean no score, such as TD,0.", flag_values=FLAGS)
 flags.DEFINE_bool(
     "hide_text",
@@ -106,6 +114,7 @@ def main() -> None:
         prompt=FLAGS.prompt_column,
         file=FLAGS.file_column,
         groups=tuple(FLAGS.group_columns),
+        raters=tuple(FLAGS.rater_column),
     )
     report = evaluate_table(
         inputs,

@@ -9,18 +9,40 @@ import math
 import numpy as np
 from scipy import sparse, special
 
-from skipflow_tf.evaluation.measures import Resamples, ratio
+from skipflow_tf.evaluation.measures import Estimate, ratio
 
 _MOST_UNKNOWNS = 1500  # Of a regression. Solving for them takes cubic time.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Gaps:
-    """Between each group and the whole set: [groups], NaN where it or the rest has one essay."""
+    """How far each group lies from the others: [groups], NaN where there are too few essays."""
 
-    mean: np.ndarray  # The group's mean minus the whole set's.
+    mean: np.ndarray
     margin: np.ndarray  # Half the width of its 95% interval.
     p: np.ndarray  # The chance of so wide a gap, either way, if the group is like the rest.
+
+    def of(self, code: int, why: str = "") -> Estimate:
+        """`why` says that it is undefined."""
+        value, half = float(self.mean[code]), float(self.margin[code])
+        return Estimate(math.nan, why=why) if why else Estimate(value, value - half, value + half)
+
+    def beyond_chance(self, false_alarms: float) -> np.ndarray:
+        """Bonferroni: the more groups there are, the further out some will be by chance."""
+        return self.p < false_alarms / len(self.p)
+
+    def standing_apart(self, limit: float, false_alarms: float) -> np.ndarray:
+        """Which groups are beyond ±limit and beyond chance, and not through another's gap.
+
+        Gaps balance, so one group's gives every other a gap the opposite way. If a group is surely
+        far from the median group, those that lie near the median are cleared.
+        """
+        beyond = (np.abs(self.mean) > limit) & self.beyond_chance(false_alarms)
+        if not beyond.any():
+            return beyond
+        distance = np.abs(self.mean - np.nanmedian(self.mean))
+        far = beyond & (distance > limit + self.margin)
+        return far | beyond & (distance >= distance[far].max(initial=0) / 2)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,31 +54,41 @@ class Regression:
     why: str = ""
 
 
-def dsm_by_group(human: np.ndarray, system: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """DSM, [groups]: a group's mean of z(M) - z(H), with z from the whole set."""
-    whole = Resamples.whole(len(codes))
-
-    def mean_z(scores: np.ndarray) -> np.ndarray:
-        means = np.bincount(codes, scores) / np.bincount(codes)
-        return ratio(means - whole.mean(scores), whole.sd(scores))
-
-    return mean_z(system) - mean_z(human)
-
-
 def bias_by_group(human: np.ndarray, system: np.ndarray, codes: np.ndarray) -> Gaps:
-    """How sure each group's DSM is. Both sets of scores must vary.
+    """DSM: a group's mean of z(M) - z(H), with z from the whole set.
 
     Noise widens a system's spread, which gives an able group a negative DSM though it loses no
     points. So `p` is small only if the gap also shows in points, in the same direction.
     """
-    dsm = gaps_by_group(system / system.std(ddof=1) - human / human.std(ddof=1), codes)
-    points = gaps_by_group(system - min(1, system.std() / human.std()) * human, codes)
+    h, m = _standardised(human), _standardised(system)
+    dsm = gaps_by_group(m - h, codes)
+    points = gaps_by_group(system - min(human.std(), system.std()) * h, codes)
     p = np.where(dsm.mean * points.mean > 0, np.maximum(dsm.p, points.p), 1)
     return dataclasses.replace(dsm, p=p)
 
 
+def accuracy_by_group(human: np.ndarray, system: np.ndarray, codes: np.ndarray) -> Gaps:
+    """Each group's agreement minus that of the other essays, in units of r.
+
+    For standardised scores, r = 1 - var(m - h) / (var m + var h). A group whose scores vary less
+    has a lower r for the same errors, and one at the top of the scale has small errors for the
+    same r. So its errors are set against the whole set's variances, and against its own, and the
+    gap that is kinder to it counts. Its mean error is left to DSM.
+    """
+    h, m = (centre_by_group(_standardised(scores), codes) for scores in (human, system))
+    sizes = np.bincount(codes)
+    df = np.maximum(sizes - 1, 1)
+    errors = (m - h) ** 2 * (sizes / df)[codes]
+    own_variances = np.maximum(np.bincount(codes, h**2 + m**2) / df, 1e-12)
+    whole, own = (gaps_by_group(1 - errors / each, codes) for each in (2, own_variances[codes]))
+    mean = np.maximum(whole.mean, own.mean)
+    low = np.maximum(whole.mean - whole.margin, own.mean - own.margin)
+    to_rest = ratio(np.array(len(codes)), len(codes) - sizes)
+    return Gaps(to_rest * mean, to_rest * (mean - low), np.maximum(whole.p, own.p))
+
+
 def gaps_by_group(x: np.ndarray, codes: np.ndarray) -> Gaps:
-    """A t test of each group against the rest, with each side's own variance.
+    """Each group's mean minus the whole set's, by a t test of the group against the rest.
 
     A few essays often agree by luck, so neither side is taken to vary less than the whole set.
     """
@@ -70,9 +102,18 @@ def gaps_by_group(x: np.ndarray, codes: np.ndarray) -> Gaps:
     variance = variance_of_mean(sizes, squares) + variance_of_mean(others, x @ x - squares)
     # A group's gap from the whole set is its gap from the rest, times the rest's share.
     mean, error = sums / sizes, np.sqrt(variance) * others / len(x)
-    df = np.minimum(sizes, others) - 1
+    return tested(mean, error, np.minimum(sizes, others) - 1)
+
+
+def tested(mean: np.ndarray, error: np.ndarray, df: np.ndarray) -> Gaps:
+    """By a t test, from the means' standard errors."""
     p = 2 * special.stdtr(df, -ratio(np.abs(mean), error))
     return Gaps(mean, special.stdtrit(df, 0.975) * error, p)
+
+
+def _standardised(scores: np.ndarray) -> np.ndarray:
+    """All 0 if they do not vary."""
+    return (scores - scores.mean()) / scores.std(ddof=1) if np.ptp(scores) else 0.0 * scores
 
 
 def fairness_regressions(

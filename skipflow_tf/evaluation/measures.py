@@ -188,6 +188,34 @@ def true_score(
     }
 
 
+def side_by_side(
+    essays: Resamples,
+    human: np.ndarray,
+    second: np.ndarray | None,
+    systems: Measures,
+    scale: ScoreScale,
+) -> dict[str, Measures]:
+    """Every measure of `systems`, which has "trimmed", "rounded" and perhaps "length" scores."""
+    table = {
+        "trimmed": closeness(essays, human, systems["trimmed"]),
+        "rounded": agreement(essays, human, systems["rounded"], scale),
+    }
+    if "length" in systems:
+        table["length"] = agreement(essays, human, systems["length"], scale)
+        table["lead"] = {"qwk": table["rounded"]["qwk"] - table["length"]["qwk"]}
+    if second is not None:
+        raters = table["raters"] = rater_agreement(essays, human, second, scale)
+        system = table["rounded"] | table["trimmed"]  # Unrounded wherever a measure allows it.
+        table["degradation"] = {
+            name: system[name] - raters[name] for name in raters if name in system
+        }
+        for version in ("trimmed", "rounded"):
+            table[version] |= true_score(essays, human, second, systems[version])
+            reliability = np.sqrt(np.maximum(raters["r"], 0))
+            table[version]["disattenuated_r"] = ratio(table[version]["r"], reliability)
+    return table
+
+
 def qwk_after_reading(
     essays: Resamples, human: np.ndarray, system: np.ndarray, read: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

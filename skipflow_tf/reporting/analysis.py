@@ -1,18 +1,18 @@
 """The figures of one part of a report: agreement, groups, folds, and the gain from review."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation import measures
 from skipflow_tf.evaluation.kappa import length_scores, quadratic_weighted_kappa
-from skipflow_tf.evaluation.measures import Estimate, Measures, Resamples
-from skipflow_tf.evaluation.pooling import Pooling, correlation_within, find_pooling
-from skipflow_tf.reporting import subgroups
+from skipflow_tf.evaluation.measures import Estimate, Resamples
+from skipflow_tf.evaluation.pooling import Pooling, find_pooling
+from skipflow_tf.evaluation.raters import Rater, compare_raters
+from skipflow_tf.evaluation.subgroups import FALSE_ALARMS, MOST_SHOWN, Grouping, compare_groups
 from skipflow_tf.reporting.report_data import ReportData
-from skipflow_tf.reporting.subgroups import FALSE_ALARMS, Grouping
 
 MOST_PROMPTS = 100
 FEWEST_TO_PASS = 30  # Fewer essays can agree throughout by luck, and the interval then lies.
@@ -63,7 +63,7 @@ class Analysis:
     groupings: list[Grouping]
     pooling: Pooling | None
     by_prompt: Grouping | None
-    weakest_prompt: tuple[str, Estimate] | None  # With its r.
+    raters: list[Rater]
     review: Review | None
 
     @property
@@ -81,25 +81,23 @@ class Analysis:
 
 
 def analyse(given: ReportData, false_alarms: float = FALSE_ALARMS) -> Analysis:
-    """`false_alarms` is shared out among the columns of groups."""
+    """`false_alarms` is shared out among the columns of groups, prompts and raters."""
     has_human, has_system = np.isfinite(given.human), np.isfinite(given.raw)
     data = given.take(np.flatnonzero(has_human & has_system))
     if not len(data.ids):
         raise SkipFlowError(f"{given.title}: no essay has both a human and a system score.")
-    all_trimmed = measures.trim(np.where(has_system, given.raw, np.nan), given.scale)
-    trimmed = all_trimmed[has_human & has_system]
+    trimmed = measures.trim(data.raw, data.scale)
     rounded = measures.round_scores(trimmed, data.scale)
     double_scored = 0 if data.second is None else int(np.isfinite(data.second).sum())
     if not double_scored:
         data = dataclasses.replace(data, second=None)
-    false_alarms /= max(1, len(given.groups) + 2 * (given.prompts is not None))
-    common = given.human, all_trimmed, given.scale, false_alarms
-    groupings = [
-        subgroups.compare_groups(name, each, *common) for name, each in given.groups.items()
-    ]
-    by_prompt = None
-    if given.prompts is not None:
-        by_prompt = subgroups.compare_groups("prompt", given.prompts, *common, MOST_PROMPTS)
+    false_alarms /= max(1, len(given.groups) + bool(given.prompts) + bool(given.ratings))
+
+    def by(column: str, members: Sequence[str], most_shown: int = MOST_SHOWN) -> Grouping:
+        scores = given.human, given.raw, given.scale
+        shares = given.flagged, given.inside
+        return compare_groups(column, members, *scores, false_alarms, most_shown, *shares)
+
     return Analysis(
         data=data,
         trimmed=trimmed,
@@ -110,10 +108,10 @@ def analyse(given: ReportData, false_alarms: float = FALSE_ALARMS) -> Analysis:
         double_scored=double_scored,
         estimates=_estimates(data, trimmed, rounded, double_scored),
         fold_qwks=_fold_qwks(data),
-        groupings=groupings,
+        groupings=[by(*each) for each in given.groups.items()],
         pooling=find_pooling({**data.groups, **data.other_columns}, data.human, trimmed),
-        by_prompt=by_prompt,
-        weakest_prompt=_weakest_prompt(data, trimmed, false_alarms),
+        by_prompt=by("prompt", given.prompts, MOST_PROMPTS) if given.prompts else None,
+        raters=compare_raters(data.ratings or (), trimmed, false_alarms),
         review=_review(given, data, rounded),
     )
 
@@ -127,7 +125,7 @@ def _estimates(
         systems["length"] = data.scale.nearest(by_length)
 
     def statistics(essays: Resamples) -> dict[tuple[str, str], np.ndarray]:
-        table = _measure(essays, data, systems)
+        table = measures.side_by_side(essays, data.human, data.second, systems, data.scale)
         return {(row, name): value for row in table for name, value in table[row].items()}
 
     estimates: dict[str, dict[str, Estimate]] = {}
@@ -139,30 +137,6 @@ def _estimates(
             found = Estimate(found.value)
         estimates.setdefault(comparison, {})[name] = found
     return estimates
-
-
-def _measure(
-    essays: Resamples, data: ReportData, systems: dict[str, np.ndarray]
-) -> dict[str, Measures]:
-    human, second, scale = data.human, data.second, data.scale
-    table = {
-        "trimmed": measures.closeness(essays, human, systems["trimmed"]),
-        "rounded": measures.agreement(essays, human, systems["rounded"], scale),
-    }
-    if "length" in systems:
-        table["length"] = measures.agreement(essays, human, systems["length"], scale)
-        table["lead"] = {"qwk": table["rounded"]["qwk"] - table["length"]["qwk"]}
-    if second is not None:
-        raters = table["raters"] = measures.rater_agreement(essays, human, second, scale)
-        system = table["rounded"] | table["trimmed"]  # Unrounded wherever a measure allows it.
-        table["degradation"] = {
-            name: system[name] - raters[name] for name in raters if name in system
-        }
-        for version in ("trimmed", "rounded"):
-            table[version] |= measures.true_score(essays, human, second, systems[version])
-            reliability = np.sqrt(np.maximum(raters["r"], 0))
-            table[version]["disattenuated_r"] = measures.ratio(table[version]["r"], reliability)
-    return table
 
 
 def _why_undefined(
@@ -194,22 +168,6 @@ def _fold_qwks(data: ReportData) -> dict[str, float]:
         str(k): quadratic_weighted_kappa(data.human[folds == k], data.raw[folds == k], data.scale)
         for k in np.unique(folds)
     }
-
-
-def _weakest_prompt(
-    data: ReportData, trimmed: np.ndarray, false_alarms: float
-) -> tuple[str, Estimate] | None:
-    """The one whose r is surely lowest, with an interval that allows for the number of prompts."""
-    if data.prompts is None:
-        return None
-    names, codes, sizes = np.unique(data.prompts, return_inverse=True, return_counts=True)
-    z, found = -special.ndtri(false_alarms / len(names)), []
-    for code in np.flatnonzero(sizes >= subgroups.SMALLEST_GROUP):
-        rows = codes == code
-        r = correlation_within(data.human[rows], trimmed[rows], 0 * codes[rows], z)
-        if r.defined:
-            found.append((str(names[code]), r))
-    return min(found, key=lambda each: each[1].high, default=None)
 
 
 def _review(given: ReportData, data: ReportData, rounded: np.ndarray) -> Review | None:

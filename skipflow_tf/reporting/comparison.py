@@ -1,8 +1,10 @@
-"""Whether one system agrees with the raters better than another does, on the same essays."""
+"""Whether one system agrees with the raters better than another does, on the same essays, and
+whether the better one is good enough.
+"""
 
 import collections
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,17 +13,17 @@ from scipy import special
 from skipflow_tf.evaluation import measures
 from skipflow_tf.evaluation.measures import Estimate, Measures, Resamples
 from skipflow_tf.reporting.analysis import FEWEST_TO_PASS, Analysis
+from skipflow_tf.reporting.checks import OUTCOMES, worst
 from skipflow_tf.reporting.report_data import ReportData
+from skipflow_tf.reporting.verdict import Verdict
 
-# Each measure, and whether it is taken on the rounded or the unrounded scores.
-_VERSIONS = {
-    "qwk": "rounded",
-    "exact": "rounded",
-    "r": "trimmed",
-    "rmse": "trimmed",
-    "smd": "trimmed",
-}
+_ROUNDED, _UNROUNDED = ("qwk", "exact"), ("r", "rmse", "smd")  # The measures on each kind of score.
 _MEAN_QWK = "mean_qwk"  # A run's own figure: QWK is taken in each fold, and then averaged.
+_IS = {
+    "met": "is good enough",
+    "missed": "is not good enough",
+    "not settled": "is not yet shown to be good enough",
+}
 
 _Pair = tuple[Analysis, Analysis]  # The baseline and the system, on the same essays in one order.
 
@@ -38,27 +40,31 @@ class Comparison:
     differences: dict[str, Estimate]
     outcome: str  # By QWK, or by a run's mean QWK: "better", "worse" or "not settled".
     summary: str
+    verdicts: tuple[str, str]  # The baseline's own, and the system's.
+    decision: str
 
 
-def compare_systems(analyses: Sequence[Analysis]) -> list[Comparison]:
+def compare_systems(verdicts: Mapping[Analysis, Verdict]) -> list[Comparison]:
     """Within each prompt or trait, every later system against the first.
 
     Runs that have several are first compared on their mean over them all.
     """
     firsts: dict[str, Analysis] = {}
     pairs, pairs_of_run = [], collections.defaultdict(list)
-    for analysis in analyses:
+    for analysis in verdicts:
         data = analysis.data
         if data.system and (first := firsts.setdefault(data.part, analysis)) is not analysis:
             pairs.append((first, analysis))
             if data.is_run:
                 pairs_of_run[data.system].append((first, analysis))
     several = [each for each in pairs_of_run.values() if len(each) > 1]
-    means = [_compare(each, len(several)) for each in several]
-    return means + [_compare([pair], len(pairs)) for pair in pairs]
+    means = [_compare(each, verdicts, len(several)) for each in several]
+    return means + [_compare([pair], verdicts, len(pairs)) for pair in pairs]
 
 
-def _compare(pairs: list[_Pair], comparisons: int) -> Comparison:
+def _compare(
+    pairs: list[_Pair], verdicts: Mapping[Analysis, Verdict], comparisons: int
+) -> Comparison:
     """The mean over these parts. `comparisons` is the number that are made alongside it."""
     baseline, system = (each.data for each in pairs[0])
     rows, essays = _rows_of([pair[0].data for pair in pairs])
@@ -86,9 +92,26 @@ def _compare(pairs: list[_Pair], comparisons: int) -> Comparison:
     summary = _summary(names, outcome, label, values[deciding], qwk, essays)
     if outcome == "not settled" and comparisons > 1 and (qwk.low > 0 or qwk.high < 0):
         summary += f" Among {comparisons:,} comparisons, that could be chance."
-    kind = "traits" if system.part.startswith("Trait: ") else "prompts"
+    kind = "traits" if system.trait else "prompts"
     part = f"Mean of the {len(pairs)} {kind}" if pairs[1:] else system.part
-    return Comparison(part, *names, essays, values, differences, outcome, summary)
+    was, now = (OUTCOMES[worst(verdicts[pair[k]].status for pair in pairs)] for k in (0, 1))
+    decision = _decision(names, outcome, (was, now))
+    return Comparison(
+        part, *names, essays, values, differences, outcome, summary, (was, now), decision
+    )
+
+
+def _decision(names: tuple[str, str], outcome: str, verdicts: tuple[str, str]) -> str:
+    (old, was), (new, now) = zip((f"“{name}”" for name in names), verdicts, strict=True)
+    if outcome == "not settled":
+        each = f"Each {_IS[now]}" if was == now else f"{new} {_IS[now]}, and {old} {_IS[was]}"
+        return f"Neither is clearly better. {each.replace('Each is not', 'Neither is')}."
+    if outcome == "worse":
+        (old, was), (new, now) = (new, now), (old, was)
+    if now == "met":
+        return f"{new} is better, and it {_IS[now]}."
+    # It can agree better and still be harsh, or unfair to a group.
+    return f"{new} is better, but it {_IS[now]}." + f" {old} {_IS[was]}." * (was == "met")
 
 
 def _rows_of(parts: list[ReportData]) -> tuple[list[np.ndarray], int]:
@@ -103,11 +126,10 @@ def _rows_of(parts: list[ReportData]) -> tuple[list[np.ndarray], int]:
 
 
 def _measure(essays: Resamples, one: Analysis) -> Measures:
-    both = {
-        "rounded": measures.agreement(essays, one.data.human, one.rounded, one.data.scale),
-        "trimmed": measures.closeness(essays, one.data.human, one.trimmed),
-    }
-    found = {name: both[kind][name] for name, kind in _VERSIONS.items() if name in both[kind]}
+    rounded = measures.agreement(essays, one.data.human, one.rounded, one.data.scale)
+    trimmed = measures.closeness(essays, one.data.human, one.trimmed)
+    found = {name: rounded[name] for name in _ROUNDED if name in rounded}
+    found |= {name: trimmed[name] for name in _UNROUNDED}
     return {_MEAN_QWK: _mean_qwk(essays, one.data), **found} if one.data.is_run else found
 
 

@@ -16,10 +16,10 @@ import pandas as pd
 
 import skipflow_tf
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.evaluation import measures
-from skipflow_tf.reporting import subgroups
+from skipflow_tf.evaluation import measures, subgroups
 from skipflow_tf.reporting.analysis import Analysis, Reading
-from skipflow_tf.reporting.verdict import Verdict, cut
+from skipflow_tf.reporting.checks import cut
+from skipflow_tf.reporting.verdict import Verdict
 from skipflow_tf.storage import files
 
 _DISAGREEMENTS = 10
@@ -141,38 +141,28 @@ def _learning_curves(histories: Mapping[int, pd.DataFrame], column: str) -> Char
             lines[str(fold)] = points[:: math.ceil(len(points) / _MOST_POINTS)]
     if not lines:
         return None
-    epochs, values = np.concatenate(list(lines.values())).T
-    ticks = _round_numbers(values.min(), values.max())
-    span = [epochs.min(), max(epochs.max(), epochs.min() + 1)]
-
-    def x(epoch: np.ndarray) -> np.ndarray:
-        return np.interp(epoch, span, [LEFT + 6, RIGHT - 6])
-
-    marks = [mark for mark in _round_numbers(*span) if mark % 1 == 0 and span[0] <= mark <= span[1]]
-    return Chart(
-        [(float(x(mark)), f"{mark:g}") for mark in marks],
-        _y_ticks(ticks),
-        {
-            fold: list(zip(x(points[:, 0]), _y(points[:, 1], ticks), strict=True))
-            for fold, points in lines.items()
-        },
-    )
+    epochs = np.concatenate(list(lines.values()))[:, 0]
+    first, last = epochs.min(), max(epochs.max(), epochs.min() + 1)
+    marks = {x: f"{x:g}" for x in _round_numbers(first, last) if x % 1 == 0 and first <= x <= last}
+    return _line_chart(lines, (first, last), marks)
 
 
 def _review_curves(curve: list[Reading]) -> Chart | None:
     """QWK against the share of essays that people read."""
     if not curve:
         return None
-    shares = [at.share for at in curve]
-    qwks = np.array([[at.random for at in curve], [at.ranked for at in curve]])
-    ticks = _round_numbers(qwks.min(), qwks.max())
-    x = np.interp(shares, [0, shares[-1]], [LEFT + 6, RIGHT - 6])
-    lines = zip(["At random", "By priority"], _y(qwks, ticks), strict=True)
-    return Chart(
-        [(at, f"{share:.0%}") for at, share in zip(x, shares, strict=True)],
-        _y_ticks(ticks),
-        {name: list(zip(x, y, strict=True)) for name, y in lines},
-    )
+    points = np.array([(at.share, at.random, at.ranked) for at in curve])
+    lines = {"At random": points[:, [0, 1]], "By priority": points[:, [0, 2]]}
+    return _line_chart(lines, (0, curve[-1].share), {at.share: f"{at.share:.0%}" for at in curve})
+
+
+def _line_chart(lines: dict[str, np.ndarray], span: tuple, marks: dict[float, str]) -> Chart:
+    """Each line is [points, 2]. The x axis covers `span`, and is labelled at the `marks`."""
+    values = np.concatenate(list(lines.values()))[:, 1]
+    ticks = _round_numbers(values.min(), values.max())
+    x: Any = functools.partial(np.interp, xp=span, fp=[LEFT + 6, RIGHT - 6])
+    series = {name: np.c_[x(p[:, 0]), _y(p[:, 1], ticks)].tolist() for name, p in lines.items()}
+    return Chart([(float(x(at)), label) for at, label in marks.items()], _y_ticks(ticks), series)
 
 
 def _round_numbers(low: float, high: float) -> np.ndarray:
@@ -216,8 +206,9 @@ def _environment() -> jinja2.Environment:
     environment.tests["nan"] = math.isnan
     environment.globals |= {
         "area": {"LEFT": LEFT, "RIGHT": RIGHT, "BOTTOM": BOTTOM},
-        "dsm_limit": subgroups.DSM_LIMIT,
+        "gap_limit": subgroups.GAP_LIMIT,
         "fewest_for_interval": measures.FEWEST_FOR_INTERVAL,
+        "merged": subgroups.MERGED,
         "smallest_group": subgroups.SMALLEST_GROUP,
         "version": skipflow_tf.__version__,
     }

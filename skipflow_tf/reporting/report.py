@@ -15,16 +15,18 @@ import pandas as pd
 
 from skipflow_tf.data.scores import ScaleLike, as_scale
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.evaluation.subgroups import FALSE_ALARMS
 from skipflow_tf.keywords import from_python
 from skipflow_tf.readers import CellValue, Row, Source, Table, check_output
 from skipflow_tf.reporting import page
 from skipflow_tf.reporting.analysis import Analysis, analyse
+from skipflow_tf.reporting.checks import OUTCOMES, worst
 from skipflow_tf.reporting.comparison import compare_systems
+from skipflow_tf.reporting.privacy import with_students_unnamed
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_columns import Columns
 from skipflow_tf.reporting.score_table import read_parts, read_score_table
-from skipflow_tf.reporting.subgroups import FALSE_ALARMS, with_students_unnamed
-from skipflow_tf.reporting.verdict import OUTCOMES, Verdict, judge, worst
+from skipflow_tf.reporting.verdict import Verdict, judge
 from skipflow_tf.storage import files
 from skipflow_tf.storage.files import user_path
 from skipflow_tf.storage.run_folder import essays_beside
@@ -32,15 +34,7 @@ from skipflow_tf.storage.run_folder import essays_beside
 logger = logging.getLogger(__name__)
 
 Column = Iterable[Any]
-_CHECK_KEYS = (
-    "question",
-    "measure",
-    "threshold",
-    "estimate",
-    "outcome",
-    "essays_needed",
-    "too_close",
-)
+_CHECK_KEYS = "question measure threshold estimate outcome essays_needed too_close"
 
 
 class Report:
@@ -55,7 +49,7 @@ class Report:
             analyse(with_students_unnamed(data), FALSE_ALARMS / len(parts)) for data in parts
         ]
         self.verdicts = [judge(analysis) for analysis in self.analyses]
-        self.comparisons = compare_systems(self.analyses)
+        self.comparisons = compare_systems(dict(zip(self.analyses, self.verdicts, strict=True)))
         self.synthetic = any(data.synthetic for data in parts)
 
     def part(self, number: int) -> "Report":
@@ -69,6 +63,14 @@ class Report:
     def verdict(self) -> str:
         """One of "met", "missed" and "not settled"."""
         return OUTCOMES[worst(verdict.status for verdict in self.verdicts)]
+
+    @property
+    def systems(self) -> dict[str, str]:
+        """The verdict of each system that is compared."""
+        statuses = collections.defaultdict(list)
+        for analysis, verdict in zip(self.analyses, self.verdicts, strict=True):
+            statuses[analysis.data.system].append(verdict.status)
+        return {name: OUTCOMES[worst(each)] for name, each in statuses.items() if name}
 
     @property
     def cautions(self) -> list[str]:
@@ -113,6 +115,7 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """What report.json holds: no single essay's scores, and None for what is undefined."""
         whole = self.in_brief() | {"title": self.title, "synthetic": self.synthetic}
+        whole["systems"] = self.systems
         parts = list(map(_figures, self.analyses, self.verdicts))
         return _plain(whole | {"parts": parts, "comparisons": self.comparisons})
 
@@ -152,15 +155,19 @@ class Report:
             logger.warning("Removed %s, which went with the report that was replaced.", essays)
 
     def __repr__(self) -> str:
-        lines = []
+        lines = [
+            f"{each.part}{'. ' * bool(each.part)}{each.decision}\n  {each.summary}"
+            for each in self.comparisons
+        ]
         for analysis, verdict in zip(self.analyses, self.verdicts, strict=True):
             lines.append(f"{analysis.data.title}{' (synthetic data)' * analysis.data.synthetic}")
             lines.append(f"  {verdict.headline}.")
             lines += [f"  - {finding}" for finding in verdict.findings]
             lines += [f"  {line}" for line in (verdict.figures, *verdict.cautions)]
             lines += [f"  {analysis.review.summary}"] if analysis.review else []
-        lines += [f"{each.part}{'. ' * bool(each.part)}{each.summary}" for each in self.comparisons]
-        return "\n".join([*lines, f"Verdict: {self.verdict}."])
+            lines += [f"  Scorer: {name}" for name in list(analysis.data.scorer_counts)[:3]]
+        each = ", ".join(f"“{name}” {verdict}" for name, verdict in self.systems.items())
+        return "\n".join([*lines, f"Verdict: {each or self.verdict}."])
 
 
 def evaluate(
@@ -169,6 +176,7 @@ def evaluate(
     scale: ScaleLike | None = None,
     *,
     second_rater: Column | None = None,
+    raters: Column | pd.DataFrame | None = None,
     groups: Column | Mapping[str, Column] | pd.DataFrame | None = None,
     prompts: Column | None = None,
     texts: Column | None = None,
@@ -185,6 +193,7 @@ def evaluate(
     system         Its scores. Several by name are compared, each with the first.
     scale          "1:6", (1, 6), (1, 6, 0.5), or labels, lowest first. Inferred if None.
     second_rater   An independent second rating of some or all essays.
+    raters         Who gave each human score. A DataFrame's second column names the second rater.
     groups         Subgroups to check for fairness: one column, or several by name.
     prompts        Gives each prompt its own scale and verdict.
     texts, ids     For the length-only baseline, and the file of the largest disagreements.
@@ -193,22 +202,21 @@ def evaluate(
     """
     if groups is None or not isinstance(groups, Mapping | pd.DataFrame):
         groups = {} if groups is None else {getattr(groups, "name", None) or "group": groups}
-    roles = {"human": human, "second_rater": second_rater}
-    roles |= {"prompts": prompts, "texts": texts, "ids": ids}
+    who = [raters[name] for name in raters] if isinstance(raters, pd.DataFrame) else [raters]
+    by_rater = {f"raters {k}": each for k, each in enumerate(who, 1) if each is not None}
+    others = {"second_rater": second_rater, "texts": texts, "ids": ids, "prompts": prompts}
+    roles = {"human": human} | others | by_rater
     named = system if isinstance(system, Mapping | pd.DataFrame) else {"system": system}
     systems = {f"{name}{' system' * (name in roles)}": each for name, each in named.items()}
     if not systems:
         raise SkipFlowError("There is no system to evaluate.")
     first, *rivals = systems
-    roles = {"human": human} | systems | roles
+    roles |= systems
     given = {role: column for role, column in roles.items() if column is not None}
     by_group = {f"{name}{' group' * (name in roles)}": each for name, each in groups.items()}
-    second, text, essay_id, prompt = (
-        role if role in given else None for role in ("second_rater", "texts", "ids", "prompts")
-    )
-    columns = Columns(
-        "human", first, second, text, essay_id, prompt, groups=(*by_group,), rivals=(*rivals,)
-    )
+    second, text, essay_id, prompt = (role if role in given else None for role in others)
+    columns = Columns("human", first, second, text, essay_id, prompt, raters=(*by_rater,))
+    columns = dataclasses.replace(columns, groups=(*by_group,), rivals=(*rivals,))
     table, codes = _table(title, given | by_group), np.ravel(np.array(unscored, object)).tolist()
     scale = None if scale is None else as_scale(scale)
     parts = read_parts(table, title, {"": columns}, scale, codes, split=True)
@@ -226,7 +234,7 @@ def evaluate_table(
 ) -> Report:
     """Judges the scores in a table, or in a run's folder. Columns not given are inferred.
 
-    Several tables are read as one. Several runs are compared, each with the first.
+    Several tables are read as one. Runs, or scorings of the same essays, are compared.
     """
     scale = None if scale is None else as_scale(scale)
     title, parts = read_score_table(path, columns or Columns(), scale, unscored, encoding)
@@ -264,6 +272,7 @@ def _cells(role: str, column: Any) -> list[CellValue]:
 def _figures(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
     return {
         "title": analysis.data.title,
+        "scorers": analysis.data.scorer_counts,
         "verdict": verdict.outcome,
         "headline": verdict.headline,
         "findings": list(map(str, verdict.findings)),
@@ -274,12 +283,13 @@ def _figures(analysis: Analysis, verdict: Verdict) -> dict[str, Any]:
         "in_training": analysis.data.in_training,
         "double_scored": analysis.double_scored,
         "scale": analysis.data.scale,
-        "checks": [{key: getattr(check, key) for key in _CHECK_KEYS} for check in verdict.checks],
+        "checks": [{k: getattr(check, k) for k in _CHECK_KEYS.split()} for check in verdict.checks],
         "measures": analysis.estimates,
         "fold_qwks": analysis.fold_qwks,
         "pooling": analysis.pooling,
         "groups": analysis.groupings,
         "by_prompt": analysis.by_prompt,
+        "raters": analysis.raters,
         "review": analysis.review,
     }
 

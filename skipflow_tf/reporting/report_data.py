@@ -1,5 +1,6 @@
 """What a report is made from: one system's scores on one scale, and what is known about them."""
 
+import collections
 import dataclasses
 from collections.abc import Mapping, Sequence
 
@@ -8,8 +9,8 @@ import pandas as pd
 
 from skipflow_tf.data.dataset import ScoreScale
 
-_NUMBERS = ("human", "raw", "second", "words", "flagged", "priority")
-_PER_ESSAY = (*_NUMBERS, "ids", "folds", "texts", "prompts")
+_NUMBERS = ("human", "raw", "second", "words", "flagged", "priority", "inside")
+_PER_ESSAY = (*_NUMBERS, "ids", "folds", "texts", "prompts", "ratings", "scorers")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -37,9 +38,14 @@ class ReportData:
     cautions: Sequence[str] = ()  # To give beside the verdict, which they do not change.
     flagged: np.ndarray | None = None  # 1 where the system asked for review.
     priority: np.ndarray | None = None  # Higher for an essay that a person should read sooner.
+    inside: np.ndarray | None = None  # 1 where the human score lies within the system's interval.
+    ratings: Sequence[Mapping[str, float]] | None = None  # Each human score, under its rater.
+    scorers: Sequence[str] | None = None  # The checksum of the scorer that gave each score.
     system: str = ""  # Its name, where systems are compared.
     is_run: bool = False  # Whether that system is a run, to be compared by the QWK that it printed.
     part: str = ""  # Its prompt or trait, where a report has several.
+    prompt: str = ""  # This and the next pair it with a part of another input.
+    trait: str = ""
     # What the table had besides: rows that the system learnt from, and prompts with no score.
     in_training: int = 0
     unscored_prompts: Sequence[str] = ()
@@ -59,6 +65,12 @@ class ReportData:
     def label(self) -> str:
         """What tells it from the other parts of its report."""
         return self.part if self.part and not self.system else self.title
+
+    @property
+    def scorer_counts(self) -> dict[str, int]:
+        """The number of essays that each scorer scored. Empty if no scorer is known."""
+        counts = collections.Counter(self.scorers if any(self.scorers or ()) else ())
+        return {name or "(not recorded)": count for name, count in counts.most_common()}
 
     def take(self, rows: np.ndarray) -> "ReportData":
         """The essays at these indices."""

@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from skipflow_tf.data.columns import (
     find_id_column,
@@ -33,8 +33,8 @@ _NOT_A_SCORE = word_set(
 )
 _PROMPT_NAMES = word_set("prompt promptid promptname essayset task taskid")
 _WORD_COUNT_NAMES = word_set("words wordcount nwords numwords")
-_ADDED_BY_SCORING = word_set("score raw_score label low high penalty")
-# `score` marks the essays that the scorer learnt from. Scoring again adds the prefix.
+_ADDED_BY_SCORING = word_set("score raw_score label low high penalty teacher_comment teacher_scale")
+# `score` marks the essays that the scorer learnt from. An input's own mark gets the prefix.
 TRAINING_MARK = re.compile(r"(input_)*in_training", re.IGNORECASE)
 
 logger = logging.getLogger(__name__)
@@ -54,6 +54,7 @@ class Columns:
     groups: tuple[str, ...] = ()
     rivals: tuple[str, ...] = ()  # More systems, to compare with `system`.
     in_training: tuple[str, ...] = ()  # They mark the essays that these systems learnt from.
+    raters: tuple[str, ...] = ()  # They name who gave `human`, and then who gave `second_rater`.
     file: str | None = None  # It names each row's document, where the table is joined to some.
 
 
@@ -66,12 +67,10 @@ def find_traits(table: Table, given: Columns) -> dict[str, Columns]:
     found = {}
     for trait in traits:
         system = f"{trait}_raw_score"
-        if given.system and require_column(table, given.system, "system_column") not in (
-            system,
-            f"{trait}_score",
-        ):
+        own = system, f"{trait}_score"
+        if given.system and require_column(table, given.system, "system_column") not in own:
             continue
-        names = trait, f"input_{trait}", f"input_{trait}_score"
+        names = trait, f"input_{trait}", f"input_{trait}_score", f"{trait}_teacher_score"
         added = _added_by_scoring(table)
         human = next((name for name in names if name in table.columns and name not in added), None)
         if given.human and require_column(table, given.human, "human_column") != human:
@@ -104,6 +103,14 @@ def scored_prefixes(table: Table) -> list[str]:
     return [p for p in prefixes if not (p.startswith("input_") and p[6:] in prefixes)]
 
 
+def is_ours(table: Table, system: str) -> bool:
+    """Whether the table's other columns from `score` go with this one. It may have been renamed."""
+    prefixes = scored_prefixes(table)
+    return not prefixes or any(
+        system in (f"{p}score", f"{p}raw_score", f"{p}label") for p in prefixes
+    )
+
+
 def unused_columns(table: Table, used: Iterable[Columns]) -> list[str]:
     taken = _added_by_scoring(table) | ({"fold"} if is_run_predictions(table) else set())
     for each in used:
@@ -122,7 +129,8 @@ def _find_columns(table: Table, given: Columns) -> Columns:
     human, system, second = named("human"), named("system"), named("second_rater")
     prompt, text, essay_id = named("prompt"), named("text"), named("id")
     groups = tuple(require_column(table, name, "group_columns") for name in given.groups)
-    taken = {human, system, second, prompt, text, essay_id, *groups, *given.rivals}
+    raters = tuple(require_column(table, name, "rater_column") for name in given.raters)
+    taken = {human, system, second, prompt, text, essay_id, *groups, *raters, *given.rivals}
     if mark := next((mark for mark in _training_marks(table) if mark in taken), None):
         raise SkipFlowError(
             f"{table.name}: column {mark!r} marks the essays that the scorer learnt from, which "
@@ -136,9 +144,19 @@ def _find_columns(table: Table, given: Columns) -> Columns:
     human = human or question_score(table, [text] if text else free, "human_column")
     human, system, likely_second = _score_columns(table, free, human, system)
     second = likely_second if given.second_rater is None else second
-    roles = [human, system, second, *given.rivals]
+    roles = [human, system, second, *given.rivals, *raters]
     if repeated := next((name for name in roles if roles.count(name) > 1), None):
         raise SkipFlowError(f"{table.name}: column {repeated!r} is given for two purposes.")
+    if len(raters) > 1 + bool(second):
+        raise SkipFlowError(
+            f"{table.name}: --rater_column names {len(raters)} columns. Give one for the human "
+            "scores, and another only for those of --second_rater_column."
+        )
+    if human in _with_predictions(table):
+        raise SkipFlowError(
+            f"{table.name}: column {human!r} holds predictions that were accepted, which agree "
+            "with themselves. Give --human_column a person's own marks, such as teacher_score."
+        )
     systems = " and ".join(map(repr, (system, *given.rivals)))
     if not is_run_predictions(table):  # Its columns leave nothing to choose.
         notice = "%s: the human scores are in column %r, and the system's in %s."
@@ -158,9 +176,11 @@ def _find_columns(table: Table, given: Columns) -> Columns:
     if given.text is None and not is_run_predictions(table):
         text = _text_column(table, free, human)
     words = _one_called(free, _WORD_COUNT_NAMES)
-    marks = _marks_of(table, [system, *given.rivals])
+    # `in_training` goes with the latest scoring, and `input_in_training` with any other system.
+    latest = {is_ours(table, each) for each in (system, *given.rivals)}
+    marks = tuple(m for m in _training_marks(table) if (not m.startswith("input_")) in latest)
     return Columns(
-        human, system, second, text, essay_id, prompt, words, groups, given.rivals, marks
+        human, system, second, text, essay_id, prompt, words, groups, given.rivals, marks, raters
     )
 
 
@@ -181,14 +201,15 @@ def _score_columns(
     words = {column: set(name_words(column)) for column in table.columns}
 
     def holds_scores(column: str) -> bool:
+        if words[column] & SCORE_WORDS or words[column] <= _HUMAN_WORDS | _SYSTEM_WORDS:
+            return True
         cells = [row.cells[column] for row in head if not is_missing(row.cells[column])]
-        scores = sum(parse_score(cell) is not None or is_known_label(cell) for cell in cells)
-        says_so = words[column] & SCORE_WORDS or words[column] <= _HUMAN_WORDS | _SYSTEM_WORDS
-        return bool(says_so) or scores >= len(cells) / 2
+        return sum(parse_score(x) is not None or is_known_label(x) for x in cells) >= len(cells) / 2
 
+    free = [c for c in free if words[c] & (_SYSTEM_WORDS | _HUMAN_WORDS | SCORE_WORDS)]
     free = [c for c in free if not (is_id_name(c) or words[c] & _NOT_A_SCORE) and holds_scores(c)]
     systems = [column for column in free if words[column] & _SYSTEM_WORDS]
-    people = [c for c in free if c not in systems and words[c] & (_HUMAN_WORDS | SCORE_WORDS)]
+    people = [c for c in free if c not in systems]
     seconds = [column for column in people if words[column] & {"2", "second"}]
     firsts = [column for column in people if column not in seconds]
     raters = [column for column in firsts if words[column] & _HUMAN_WORDS]
@@ -216,8 +237,7 @@ def _only(table: Table, candidates: list[str], role: str) -> str:
 
 
 def _one_called(columns: list[str], names: frozenset[str]) -> str | None:
-    found = [column for column in columns if "".join(name_words(column)) in names]
-    return found[0] if found else None
+    return next((column for column in columns if "".join(name_words(column)) in names), None)
 
 
 def _text_column(table: Table, free: list[str], human: str) -> str | None:
@@ -243,27 +263,15 @@ def _added_by_scoring(table: Table) -> set[str | None]:
     for before, column in itertools.pairwise(table.columns):
         if column.endswith("raw_score") and column.replace("input_", "") in added:
             earlier |= {column, before} if before.endswith("score") else {column}
-    return {*added, *earlier, *_training_marks(table)}
+    return {*added, *earlier, *_training_marks(table), *_with_predictions(table)}
+
+
+def _with_predictions(table: Table) -> set[str]:
+    """A sheet's columns of marks that may be accepted predictions."""
+    sheets = [p for p in scored_prefixes(table) if f"{p}accepted_score" in table.columns]
+    return {prefix + name for prefix in sheets for name in ("accepted_score", "final_score")}
 
 
 def _training_marks(table: Table) -> list[str]:
     """A run's predictions are all held out, whatever its groups are called."""
     return [] if is_run_predictions(table) else list(filter(TRAINING_MARK.fullmatch, table.columns))
-
-
-def _marks_of(table: Table, systems: Sequence[str]) -> tuple[str, ...]:
-    """`in_training` goes with the latest scoring's columns, and the others with the earlier ones.
-
-    Where a scoring's columns have been renamed, its mark may be that of any unknown system.
-    """
-    raw_scores = [column for column in table.columns if column.endswith("raw_score")]
-    ours = {*raw_scores, *_added_by_scoring(table)}
-
-    def belongs(mark: str, system: str) -> bool:
-        is_earlier = mark.startswith("input_")
-        if system in ours:
-            return system.startswith("input_") == is_earlier
-        return all(column.startswith("input_") != is_earlier for column in raw_scores)
-
-    marks = _training_marks(table)
-    return tuple(mark for mark in marks if any(belongs(mark, system) for system in systems))

@@ -4,16 +4,19 @@ import collections
 import dataclasses
 import itertools
 import logging
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.measures import doubt
 from skipflow_tf.evaluation.pooling import share_a_rubric
+from skipflow_tf.evaluation.subgroups import SMALLEST_GROUP, one_spelling_each
 from skipflow_tf.readers import (
     CellValue,
     Row,
@@ -27,20 +30,23 @@ from skipflow_tf.readers import (
 from skipflow_tf.readers.cells import quoted
 from skipflow_tf.readers.table import list_rows
 from skipflow_tf.reporting.analysis import FEWEST_TO_PASS, MOST_PROMPTS
+from skipflow_tf.reporting.privacy import aliases_of, names_students
 from skipflow_tf.reporting.report_data import ReportData, part_name
-from skipflow_tf.reporting.runs import Run, Scores, are_rivals, on_shared_essays, runs_in
+from skipflow_tf.reporting.runs import Run, Scores, are_rivals, on_shared_essays, runs_in, scorer_of
 from skipflow_tf.reporting.score_columns import (
     Columns,
     find_traits,
+    is_ours,
     is_run_predictions,
     scored_prefixes,
     unused_columns,
 )
 from skipflow_tf.reporting.score_scales import TRUE, Ratings, Rows, read_on_one_scale
-from skipflow_tf.reporting.subgroups import SMALLEST_GROUP, aliases_of, names_students
 from skipflow_tf.storage.files import user_path
 
 logger = logging.getLogger(__name__)
+
+_CHECKSUM = re.compile("s?[0-9a-f]{6,}")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -66,15 +72,19 @@ def read_score_table(
     found = [runs_in(source, encoding) for source in sources]
 
     def read(runs: list[Run], split: bool) -> Scores:
-        return [(run, part) for run in runs for part in _read(run, given, scale, unscored, split)]
+        scores = [(run, part) for run in runs for part in _read(run, given, scale, unscored, split)]
+        if not (scorer := scorer_of(runs)):
+            return scores
+        return [(run, dataclasses.replace(x, scorers=[scorer] * len(x.ids))) for run, x in scores]
 
+    split = bool(given.prompt)
     if len(sources) > 1 and are_rivals(sources, found):
-        # Each prompt stands alone, as it does in the figures that `run` prints.
-        return on_shared_essays([read(runs, split=True) for runs in found])
+        # Each prompt of a run stands alone, as it does in the figures that `run` prints.
+        return on_shared_essays([read(runs, split or not runs[0].is_scoring) for runs in found])
     runs = found[0] if len(sources) == 1 else []
     runs = runs or [Run(open_table(path, encoding, given.file))]
     title = _last_two(user_path(sources[0])) if runs[1:] else _title_of(runs[0])
-    return title, [part for _, part in read(runs, split=bool(given.prompt))]
+    return title, [part for _, part in read(runs, split)]
 
 
 def _read(
@@ -86,7 +96,11 @@ def _read(
     histories = run.folder.histories() if run.folder else {}
     traits = find_traits(run.table, dataclasses.replace(given, groups=given.groups or run.groups))
     parts = read_parts(run.table, _title_of(run), traits, scale or run.scale, unscored, split)
-    return [dataclasses.replace(p, histories=histories, synthetic=run.synthetic) for p in parts]
+    known: dict[str, Any] = {"histories": histories, "synthetic": run.synthetic}
+    return [
+        dataclasses.replace(p, prompt=p.prompt or run.prompt, trait=p.trait or run.trait, **known)
+        for p in parts
+    ]
 
 
 def _title_of(run: Run) -> str:
@@ -126,6 +140,7 @@ def read_parts(
             # Systems are compared on the essays that all of them scored.
             lacking = np.isnan([scores.raw for scores in ratings]).any(axis=0)
             essays = _essay_facts(rows, columns, unused)
+            keys = _essay_keys(rows, columns, essays["ids"])
             for system, scores in zip(systems, ratings, strict=True):
                 name = system if columns.rivals else ""
                 facts = {
@@ -139,6 +154,8 @@ def read_parts(
                 part = ReportData(
                     title=part_name(Trait=trait, Prompt=prompt, System=name) or title,
                     part=part_name(Trait=trait, Prompt=prompt),
+                    prompt=prompt,
+                    trait=trait,
                     system=name,
                     scale=scores.scale,
                     human=scores.human,
@@ -153,16 +170,19 @@ def read_parts(
                     real_names=prompts.real_names_in(prompt),
                     **essays,
                     **(_review(rows, scores) if system in ranked_for_review else {}),
+                    **(_from_scorer(rows, system, scores) if is_ours(table, system) else {}),
                 )
-                parts.append(part)
+                who = list(map(rows.texts, columns.raters))
+                parts.append(_with_ratings(part, who, keys) if who else part)
     return parts
 
 
 def _essay_facts(rows: Rows, columns: Columns, unused: list[str]) -> dict[str, Any]:
     """The fields of `ReportData` that are about the essays, and not about their scores."""
     texts = rows.texts(columns.text) if columns.text else None
+    ids = rows.texts(columns.id) if columns.id else [""] * len(rows.rows)
     return {
-        "ids": _ids(rows, columns.id),
+        "ids": [name or f"row {row.number}" for name, row in zip(ids, rows.rows, strict=True)],
         "texts": texts,
         "words": _word_counts(rows, columns.words, texts),
         "groups": {column: rows.texts(column) for column in columns.groups},
@@ -260,12 +280,53 @@ def _review(rows: Rows, scores: Ratings) -> dict[str, Any]:
     return {"flagged": flagged, "priority": priority}
 
 
-def _ids(rows: Rows, column: str | None) -> list[str]:
-    names = rows.texts(column) if column else [""] * len(rows.rows)
-    ids = [name or f"row {row.number}" for name, row in zip(names, rows.rows, strict=True)]
+def _from_scorer(rows: Rows, system: str, scores: Ratings) -> dict[str, Any]:
+    """Its checksums, and whether its intervals hold the human scores."""
+    found: dict[str, Any] = {}
+    if rows.has("scorer"):  # Another program's table may name its raters there.
+        found["scorers"] = [x if _CHECKSUM.fullmatch(x) else "" for x in rows.texts("scorer")]
+    prefix = system.removesuffix("score").removesuffix("raw_")
+    if rows.has(f"{prefix}low", f"{prefix}high"):
+        # The ranks of labels may be counted from another label here than in the table.
+        human = scores.human - scores.raw + rows.numbers_or_nan(system)
+        low, high = (rows.numbers_or_nan(prefix + end) for end in ("low", "high"))
+        room = np.minimum(human - low, high - human)
+        found["inside"] = np.where(np.isnan(room), np.nan, room > -1e-6)
+    return found
+
+
+def _essay_keys(rows: Rows, columns: Columns, ids: list[str]) -> Sequence[Hashable]:
+    """The same for rows that are several raters' marks of one essay. An id may be a student's."""
+    keys = list(zip(ids, *map(rows.texts, filter(None, [columns.prompt])), strict=True))
+    alike = zip(keys, *map(rows.texts, filter(None, [columns.system, columns.text])), strict=True)
     counts = collections.Counter(ids)
+    if columns.raters and len(set(alike)) == len(set(keys)):
+        return keys
     rows.warn(np.array([counts[name] > 1 for name in ids]), "ids repeat; each row still counts")
-    return ids
+    return range(len(ids))
+
+
+def _with_ratings(
+    data: ReportData, raters: Sequence[Sequence[str]], essays: Sequence[Hashable]
+) -> ReportData:
+    """`raters` names who gave the first score of each row, and perhaps who gave the second.
+
+    Rows with the same entry in `essays` become one, whose second rating is the next person's.
+    """
+    columns = [*raters, ["(second rater)"] * len(essays)][:2]
+    names = one_spelling_each([*columns[0], *columns[1]])[0].to_numpy().reshape(2, -1).T
+    second = np.full(len(essays), np.nan) if data.second is None else data.second
+    ratings: dict[Hashable, dict[str, float]] = collections.defaultdict(dict)
+    for essay, who, *scores in zip(essays, names, data.human, second, strict=True):
+        given = {name: x for name, x in zip(who, scores, strict=True) if np.isfinite(x)}
+        ratings[essay] |= {name: x for name, x in given.items() if name not in ratings[essay]}
+    if len(ratings) < len(essays):
+        human, second = np.array(
+            [[*own.values(), np.nan, np.nan][:2] for own in ratings.values()]
+        ).T
+        data = data.take(np.flatnonzero(~pd.Series(essays).duplicated()))
+        data = dataclasses.replace(data, human=human, second=second)
+    return dataclasses.replace(data, ratings=list(ratings.values()))
 
 
 def _word_counts(rows: Rows, column: str | None, texts: list[str] | None) -> np.ndarray | None:

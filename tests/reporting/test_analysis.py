@@ -12,11 +12,10 @@ from sklearn.metrics import cohen_kappa_score
 
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation import measures
+from skipflow_tf.evaluation import measures, subgroups
 from skipflow_tf.evaluation.groups import fairness_regressions
 from skipflow_tf.evaluation.kappa import length_scores, quadratic_weighted_kappa
 from skipflow_tf.evaluation.measures import Resamples, estimate
-from skipflow_tf.reporting import subgroups
 from skipflow_tf.reporting.analysis import analyse
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.verdict import judge

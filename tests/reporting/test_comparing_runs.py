@@ -12,7 +12,6 @@ from sklearn.metrics import cohen_kappa_score
 
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation import measures
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.reporting import evaluate_table
 
@@ -22,7 +21,6 @@ ROOT, SCALE = Path(__file__).parents[2], ScoreScale(1, 6)
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(measures, "resample_count", lambda essays: 200)
 
 
 def predictions(noise, essays=0, marks=None):
@@ -113,8 +111,8 @@ def test_three_runs_are_compared_with_the_first_on_the_folds_that_all_trained():
         ("b", 100, pytest.approx((a, b))),
         ("c", 100, pytest.approx((a, c))),
     ]
-    caution = "System: a; System: c: These figures are of the 100 essays that every run scored, in"
-    assert f"{caution} folds 1, 2. The run's own are of 150." in report.cautions
+    caution = "System: a; System: c: These figures are of the 100 essays that every system scored,"
+    assert f"{caution} in folds 1, 2. Its own are of 150." in report.cautions
 
 
 def test_runs_that_divide_the_essays_differently_keep_their_own_folds():
@@ -136,7 +134,7 @@ def test_models_folders_are_compared_by_prompt_and_on_their_mean():
     expected = [np.mean(list(map(mean_qwk, tables))) for tables in (olds, news)]
     assert mean.values["mean_qwk"] == pytest.approx(expected)
     assert interval(mean) == plain_interval(olds, news)
-    assert "Left out, with no essay that every run scored: “Prompt: 3”." in report.cautions
+    assert "Left out, with no essay that every system scored: “Prompt: 3”." in report.cautions
     report.save("both.html")
 
     assert len(evaluate_table("runs/old").analyses) == 3

@@ -63,7 +63,7 @@ def test_too_few_others_give_no_verdict(judged, table):
         ("input_raw_score", [250]),
         ("input_score", [250]),
         ("input_raw_score,raw_score", [150, 150]),
-        ("other_engine", [300]),
+        ("other_engine", [250]),
     ],
 )
 def test_each_scoring_has_its_own_mark(judged, system, essays):

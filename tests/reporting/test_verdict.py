@@ -9,21 +9,15 @@ import pytest
 from scipy import stats
 
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.evaluation import measures
 from skipflow_tf.evaluation.groups import gaps_by_group
 from skipflow_tf.evaluation.pooling import find_pooling
+from skipflow_tf.evaluation.subgroups import compare_groups
 from skipflow_tf.reporting import evaluate_table
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_columns import Columns
-from skipflow_tf.reporting.subgroups import compare_groups
 
 SCALE = ScoreScale(1, 6)
-
-
-@pytest.fixture(autouse=True)
-def _fewer_resamples(monkeypatch):
-    monkeypatch.setattr(measures, "resample_count", lambda essays: 200)
 
 
 def report(human, raw, scale=SCALE, **more):
@@ -240,7 +234,10 @@ def test_one_prompt_can_fail_the_verdict_that_it_shares():
     lenient[:100] += 0.6
     shuffled[:100] = raw[100:200]
     assert "1 of the 12 groups of “prompt”" in repr(report(human, lenient, prompts=names))
-    assert "too little on prompt “c0”" in repr(report(human, shuffled, prompts=names))
+    assert "less accurate for “c0”" in repr(report(human, shuffled, prompts=names))
+    rougher = raw + np.random.default_rng(1).normal(0, 0.6, 1200) * (np.arange(1200) < 100)
+    assert report(human, rougher, groups={"class": names}).verdict == "missed"
+    assert report(human, rougher, prompts=names).verdict == "met"  # As that prompt would alone.
 
 
 def test_the_json_is_strict_even_where_figures_are_undefined(tmp_path):
