@@ -4,16 +4,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from skipflow_tf.backend import keras, tf
-from skipflow_tf.layers.base import Shape, Tensors, serializable
+from skipflow_tf.layers.base import Shape, Tensors, serializable, written_gradient
 from skipflow_tf.layers.packing import BLOCK
-from skipflow_tf.layers.recurrent import (
-    PackedRecurrence,
-    flat,
-    fused_weights,
-    steps,
-    transposed,
-    written_gradient,
-)
+from skipflow_tf.layers.recurrent import PackedRecurrence, flat, fused_weights, steps, transposed
 
 
 @serializable

@@ -1,6 +1,9 @@
 """What the layers share: registration, explicit lengths in place of masks, and a fast dropout."""
 
-from collections.abc import Sequence
+import contextlib
+import contextvars
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from skipflow_tf.backend import keras, tf
@@ -9,6 +12,28 @@ Shape = tuple[int | None, ...]
 Tensors = Sequence[tf.Tensor]
 
 serializable = keras.saving.register_keras_serializable(package="skipflow_tf")
+_FORWARD_ONLY = contextvars.ContextVar("forward_only", default=False)
+
+
+def written_gradient(function: Callable[..., tuple[Any, Callable]]) -> Callable[..., Any]:
+    """`tf.custom_gradient`, except within `forward_only`."""
+    with_gradient = tf.custom_gradient(function)
+
+    @functools.wraps(function)
+    def call(*tensors: tf.Tensor) -> Any:
+        return function(*tensors)[0] if _FORWARD_ONLY.get() else with_gradient(*tensors)
+
+    return call
+
+
+@contextlib.contextmanager
+def forward_only() -> Iterator[None]:
+    """For a graph that only scores. TensorFlow warns of each custom gradient in a SavedModel."""
+    token = _FORWARD_ONLY.set(True)
+    try:
+        yield
+    finally:
+        _FORWARD_ONLY.reset(token)
 
 
 class SequenceReader(keras.layers.Layer):

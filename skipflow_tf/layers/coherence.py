@@ -11,6 +11,7 @@ from skipflow_tf.layers.base import (
     serializable,
     shared_width,
 )
+from skipflow_tf.layers.packing import batch_of, states_at
 
 
 @serializable
@@ -19,7 +20,7 @@ class SkipFlowPairs(SequenceReader):
 
     Positions run from `start` in steps of `delta` while below `max_length` L, and each is paired
     with (position + δ) mod L. A state past its sequence's end is zero, so the batch may be
-    narrower or wider than L.
+    narrower or wider than L. The states may also be packed, as [slots, dim].
 
     Those zeros reveal a sequence's length. With `wrap_at_own_length` there are as many pairs, but
     positions are taken mod the sequence's own length, so that every state is a real one.
@@ -60,29 +61,19 @@ class SkipFlowPairs(SequenceReader):
     def call(
         self, states: tf.Tensor, lengths: tf.Tensor | None = None, mask: tf.Tensor | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        batch, width, dim = tf.shape(states)[0], tf.shape(states)[1], states.shape[-1]
-        if lengths is None and mask is not None:
-            lengths = right_padded_lengths(tf.cast(mask, tf.bool))
-        real = real_steps(states, lengths, None)
-        first, second = self.positions
+        if lengths is None:
+            lengths = right_padded_lengths(real_steps(states, None, mask))
+        lengths, (first, second) = tf.cast(lengths, tf.int32), self.positions
         if self.wrap_at_own_length:
             unwrapped = tf.constant(first + [position + self.delta for position in first])
-            own = tf.math.count_nonzero(real, axis=1, keepdims=True, dtype=tf.int32)
-            positions = unwrapped % tf.maximum(own, 1)  # [batch, 2 * pairs]
+            positions = unwrapped % tf.maximum(lengths, 1)[:, None]  # [batch, 2 * pairs]
         else:
-            positions = tf.tile([first + second], [batch, 1])
-
-        # tf.gather past the batch's width raises on a CPU, so those positions are zeroed instead.
-        inside = tf.minimum(positions, width - 1)
-        real = tf.gather(real, inside, batch_dims=1) & (positions < width)
-        # On flattened rows, because the gradient of a gather on axis 1 transposes all the states.
-        rows = tf.range(batch)[:, None] * width + inside  # [batch, 2 * pairs]
-        picked = tf.gather(tf.reshape(states, [-1, dim]), rows)
-        a, b = tf.split(tf.where(real[..., None], picked, tf.zeros([], picked.dtype)), 2, axis=1)
+            positions = tf.tile([first + second], [tf.size(lengths), 1])
+        a, b = tf.split(states_at(states, lengths, positions), 2, axis=1)
         return a, b
 
     def compute_output_shape(self, states_shape: Shape) -> tuple[Shape, Shape]:
-        shape = (states_shape[0], len(self.positions[0]), states_shape[2])
+        shape = (batch_of(states_shape), len(self.positions[0]), states_shape[-1])
         return shape, shape
 
     def get_config(self) -> dict[str, Any]:

@@ -11,10 +11,11 @@ flattened and joined, so a layer that acts on each token alone (Embedding) takes
 A slot marked · hangs over its row's end. What is computed there is never read.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from skipflow_tf.backend import keras, tf
-from skipflow_tf.layers.base import Shape, serializable, to_rows
+from skipflow_tf.layers.base import Shape, serializable, to_rows, written_gradient
 
 BLOCK = 16
 
@@ -33,11 +34,59 @@ class _Slots(NamedTuple):
     real: tf.Tensor
 
 
+def _true_at(mask: tf.Tensor) -> list[tf.Tensor]:
+    """The two indices of each true value of a matrix."""
+    return tf.unstack(tf.cast(tf.where(mask), tf.int32), num=2, axis=1)
+
+
 def _slots(lengths: tf.Tensor) -> _Slots:
     live = tf.sequence_mask(tf.repeat(rows_per_block(lengths), BLOCK), tf.size(lengths))
-    step, rank = tf.unstack(tf.cast(tf.where(live), tf.int32), num=2, axis=1)
+    step, rank = _true_at(live)
     row = tf.gather(tf.argsort(lengths, direction="DESCENDING", stable=True), rank)
     return _Slots(row, step, step < tf.gather(lengths, row))
+
+
+def _places(lengths: tf.Tensor, row: tf.Tensor, step: tf.Tensor) -> tf.Tensor:
+    """The slots of these tokens. A row has the same rank in every step."""
+    first_slot = tf.cumsum(tf.repeat(rows_per_block(lengths), BLOCK), exclusive=True)
+    rank = tf.math.invert_permutation(tf.argsort(lengths, direction="DESCENDING", stable=True))
+    return tf.gather(first_slot, step) + tf.gather(rank, row)
+
+
+def batch_of(states_shape: Shape) -> int | None:
+    """The batch's size, as far as the shape of padded or packed states tells."""
+    return states_shape[0] if len(states_shape) == 3 else None
+
+
+def packed_sums(packed: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+    """[slots, dim] -> [batch, dim]: the sum over each row's tokens."""
+
+    @written_gradient
+    def sums(packed: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        def gradient(d_sums: tf.Tensor) -> tf.Tensor:
+            slots, with_zeros = _slots(lengths), tf.pad(d_sums, [[1, 0], [0, 0]])
+            return tf.gather(with_zeros, tf.where(slots.real, slots.row + 1, 0))
+
+        row, step = _true_at(tf.sequence_mask(lengths))
+        places = _places(lengths, row, step)
+        return tf.sparse.segment_sum(packed, places, row, num_segments=tf.size(lengths)), gradient
+
+    return sums(packed)
+
+
+def states_at(states: tf.Tensor, lengths: tf.Tensor, steps: tf.Tensor) -> tf.Tensor:
+    """Each row's states at its `steps` [batch, k], and zeros past its end: [batch, k, dim].
+
+    The states may be packed or padded.
+    """
+    is_packed, (width, dim) = states.shape.rank == 2, (tf.shape(states)[1], states.shape[-1])
+    real = steps < (lengths if is_packed else tf.minimum(lengths, width))[:, None]
+    row, column = _true_at(real)
+    step = tf.boolean_mask(steps, real)
+    places = _places(lengths, row, step) if is_packed else row * width + step
+    # On flattened rows, because the gradient of a gather on axis 1 transposes all the states.
+    picked = tf.gather(tf.reshape(states, [-1, dim]), places)
+    return tf.scatter_nd(tf.stack([row, column], 1), picked, [*tf.unstack(tf.shape(steps), 2), dim])
 
 
 @serializable
@@ -73,10 +122,7 @@ class ReversePacked(keras.layers.Layer):
     def call(self, packed: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
         slots = _slots(lengths)
         mirrored = tf.where(slots.real, tf.gather(lengths, slots.row) - 1 - slots.step, slots.step)
-        # A row has the same rank in every step, so only the step's first slot changes.
-        first_slot = tf.cumsum(tf.repeat(rows_per_block(lengths), BLOCK), exclusive=True)
-        rank = tf.range(tf.size(slots.step)) - tf.gather(first_slot, slots.step)
-        return tf.gather_nd(packed, (tf.gather(first_slot, mirrored) + rank)[:, None])
+        return tf.gather_nd(packed, _places(lengths, slots.row, mirrored)[:, None])
 
     def compute_output_shape(self, packed_shape: Shape) -> Shape:
         return packed_shape
@@ -98,8 +144,7 @@ class _Gapped(keras.layers.Layer):
 
     def slots(self, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Each slot's row and step, and whether it holds a token. All are [slots]."""
-        places = tf.where(tf.sequence_mask(lengths + self.gap))
-        row, step = tf.unstack(tf.cast(places, tf.int32), num=2, axis=1)
+        row, step = _true_at(tf.sequence_mask(lengths + self.gap))
         return row, step, step < tf.gather(lengths, row)
 
     def get_config(self) -> dict[str, Any]:

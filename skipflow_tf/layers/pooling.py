@@ -4,6 +4,7 @@ from typing import Any
 
 from skipflow_tf.backend import tf
 from skipflow_tf.layers.base import SequenceReader, Shape, real_steps, serializable, weighted_sum
+from skipflow_tf.layers.packing import batch_of, packed_sums
 
 
 @serializable
@@ -12,6 +13,7 @@ class MeanOverTime(SequenceReader):
 
     With `padded_length` L this is the paper's mean over a sequence padded to L with zero states,
     whatever the batch's own width. Without it, it is the mean of the real states alone.
+    It takes packed states [slots, dim] too.
     """
 
     def __init__(self, padded_length: int | None = None, **kwargs: Any) -> None:
@@ -21,12 +23,15 @@ class MeanOverTime(SequenceReader):
     def call(
         self, states: tf.Tensor, lengths: tf.Tensor | None = None, mask: tf.Tensor | None = None
     ) -> tf.Tensor:
+        if states.shape.rank == 2:
+            count = tf.cast(tf.maximum(lengths, self.padded_length or 1), states.dtype)
+            return packed_sums(states, lengths) / count[:, None]
         real = tf.cast(real_steps(states, lengths, mask), states.dtype)  # [batch, time]
         count = tf.reduce_sum(real, axis=1, keepdims=True)
         return weighted_sum(real / tf.maximum(count, self.padded_length or 1), states)
 
     def compute_output_shape(self, states_shape: Shape) -> Shape:
-        return states_shape[0], states_shape[2]
+        return batch_of(states_shape), states_shape[-1]
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "padded_length": self.padded_length}

@@ -1,16 +1,11 @@
 """Faster recurrent layers with the weights and states of Keras's own. Most skip the padding."""
 
-import contextlib
-import contextvars
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from skipflow_tf.backend import keras, tf
-from skipflow_tf.layers.base import Shape, Tensors, serializable
+from skipflow_tf.layers.base import Shape, Tensors, serializable, written_gradient
 from skipflow_tf.layers.packing import BLOCK, rows_per_block
-
-_FORWARD_ONLY = contextvars.ContextVar("forward_only", default=False)
 
 
 class PackedRecurrence(keras.layers.Layer):
@@ -79,27 +74,6 @@ class PackedRecurrence(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "units": self.units}
-
-
-def written_gradient(function: Callable[..., tuple[Any, Callable]]) -> Callable[..., Any]:
-    """`tf.custom_gradient`, except within `forward_only`."""
-    with_gradient = tf.custom_gradient(function)
-
-    @functools.wraps(function)
-    def call(*tensors: tf.Tensor) -> Any:
-        return function(*tensors)[0] if _FORWARD_ONLY.get() else with_gradient(*tensors)
-
-    return call
-
-
-@contextlib.contextmanager
-def forward_only() -> Iterator[None]:
-    """For a graph that only scores. TensorFlow warns of each custom gradient in a SavedModel."""
-    token = _FORWARD_ONLY.set(True)
-    try:
-        yield
-    finally:
-        _FORWARD_ONLY.reset(token)
 
 
 def flat(block: tf.Tensor) -> tf.Tensor:

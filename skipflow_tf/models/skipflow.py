@@ -46,7 +46,9 @@ def build_model(
     """
     tokens = keras.Input((None,), dtype="int32", name="tokens")
     lengths = layers.TokenLengths()(tokens)  # [batch]
-    states = encode(tokens, lengths, config, vocabulary_size, path)  # h: [batch, time, d]
+    states = encode(
+        tokens, lengths, config, vocabulary_size, path
+    )  # h: [batch, time, d], or packed
 
     features = pool(states, lengths, config, max_length)  # e: [batch, d]
     features = keras.layers.Dropout(config.pooled_dropout)(features)

@@ -93,3 +93,27 @@ def test_packing_loses_nothing_and_reverses_each_row_alone(lengths):
         np.testing.assert_array_equal(forward[row, :length], x[row, :length])
         np.testing.assert_array_equal(backward[row, :length], x[row, :length][::-1])
         assert not forward[row, length:].any()
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        layers.MeanOverTime(),
+        layers.MeanOverTime(20),
+        layers.SkipFlowPairs(7, 50),
+        layers.SkipFlowPairs(7, 30, wrap_at_own_length=True),
+    ],
+)
+@pytest.mark.parametrize("lengths", [[BLOCK + 1, WIDTH, 0, 1, BLOCK, WIDTH], [4], [0, 0]])
+def test_the_mean_and_the_pairs_read_packed_states_as_they_read_padded_ones(reader, lengths):
+    x, n = tf.random.stateless_normal([len(lengths), WIDTH, 3], [0, 0]), tf.constant(lengths)
+
+    def read(lay_out):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            found = tf.stack(tf.nest.flatten(reader(lay_out(x), n)))
+            loss = tf.reduce_sum(found * tf.random.stateless_normal(found.shape, [0, 1]))
+        return found, tf.convert_to_tensor(tape.gradient(loss, x))
+
+    for packed, padded in zip(read(lambda x: layers.Pack()(x, n)), read(tf.identity), strict=True):
+        np.testing.assert_allclose(packed, padded, atol=1e-6)

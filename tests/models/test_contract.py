@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from tensorflow.core.protobuf import saved_model_pb2
 
+from skipflow_tf import layers
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.layers import SkipFlowPairs
@@ -118,8 +119,8 @@ def ops_in(folder):
 
 def test_the_backward_lstm_starts_at_the_last_real_token():
     model = new_model("bilstm")
-    unpack = next(layer for layer in model.layers if layer.name.startswith("unpack"))
-    states = keras.Model(model.input, unpack.output)(BATCH)
+    mean = next(layer for layer in model.layers if layer.name.startswith("mean_over_time"))
+    states = keras.Model(model.input, layers.Unpack()(*mean.input))(BATCH)
 
     reference = keras.layers.Bidirectional(keras.layers.LSTM(50, return_sequences=True))
     embedded = model.get_layer("embedding")(ESSAYS[0][None])

@@ -12,7 +12,7 @@ from skipflow_tf.models.card import length_limits
 from skipflow_tf.models.network.devices import Placement
 from skipflow_tf.models.network.fit import fit
 from skipflow_tf.models.network.fold import prepare
-from skipflow_tf.models.network.network import weights_of
+from skipflow_tf.models.network.network import FEWEST_IN_BULK, weights_of
 from skipflow_tf.models.network.step import Trainer, squared_error
 from skipflow_tf.models.skipflow import build_model
 from skipflow_tf.settings.config import Config
@@ -173,3 +173,12 @@ def test_asaps_longest_essays_are_not_outliers(asap_dir, prompt):
 def test_a_network_that_learnt_nothing_is_reported(caplog):
     run_fold(config_with(epochs=1, learning_rate=1e-9), DATASET, 0, score_test=False)
     assert "prompt_1: a fold's network learnt next to nothing" in caplog.text
+
+
+@pytest.mark.slow
+def test_skipflows_quick_dev_pass_gives_each_essay_the_layers_score():
+    config = Config.create(embeddings="random", epochs=1, units=4, embedding_scale=1.0)
+    task, result = fitted(config, lambda task: dataclasses.replace(task, dev=task.train))
+    assert len(task.dev) >= FEWEST_IN_BULK
+    scores = result.model(task.dev.padded(np.arange(len(task.dev))))[:, 0]
+    np.testing.assert_allclose(result.dev_scores, scores, atol=1e-6)

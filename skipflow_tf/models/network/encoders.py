@@ -38,7 +38,7 @@ def dropout(words: Tensor, config: Config, path: RecurrentPath) -> Tensor:
 
 
 def states_of(x: Tensor, lengths: Tensor, config: Config, path: RecurrentPath) -> Tensor:
-    """States past an essay's end are left unspecified: their readers take `lengths`."""
+    """They may be packed, and past an essay's end are unspecified: readers take `lengths`."""
     variant = config.variant
     if variant.encoder:
         return own_layer(variant.encoder, "encoder")(x, lengths)
@@ -85,7 +85,8 @@ def _packed_recurrence(x: Tensor, lengths: Tensor, config: Config) -> Tensor:
             backward = layer(f"backward_{depth}")(layers.ReversePacked()(x, lengths), lengths)
             states = keras.layers.Concatenate()([states, layers.ReversePacked()(backward, lengths)])
         x = states
-    return layers.Unpack()(x, lengths)
+    # The mean and the pairs read packed states, which saves a sixth of a step.
+    return x if config.variant.summary == "mean" else layers.Unpack()(x, lengths)
 
 
 def _stock_recurrence(x: Tensor, lengths: Tensor, config: Config, path: RecurrentPath) -> Tensor:

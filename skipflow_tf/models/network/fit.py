@@ -15,9 +15,15 @@ from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.models.kind import Epoch
+from skipflow_tf.models.network.bulk import BulkSkipFlow
 from skipflow_tf.models.network.devices import Placement
 from skipflow_tf.models.network.encoders import RecurrentPath
-from skipflow_tf.models.network.network import assign_weights, statistics_of, weights_of
+from skipflow_tf.models.network.network import (
+    FEWEST_IN_BULK,
+    assign_weights,
+    statistics_of,
+    weights_of,
+)
 from skipflow_tf.models.network.step import TOKENS, Trainer, squared_error
 from skipflow_tf.models.skipflow import build_model
 from skipflow_tf.settings.config import Config
@@ -122,7 +128,7 @@ def train_epochs(
     steps = math.ceil(len(task.train) / config.batch_size)
     trainer = Trainer(model, config, steps, placement.strategy, task.loss)
     averaged = task.new_model(config, placement.path)
-    predict = tf.function(lambda tokens: averaged(tokens)[:, 0], [TOKENS], autograph=False)
+    predict = tf.function(_scoring(averaged, len(task.dev)), [TOKENS], autograph=False)
 
     def dev_scores(weights: list[np.ndarray]) -> np.ndarray:
         assign_weights(averaged, weights)
@@ -155,6 +161,13 @@ def train_epochs(
         dev_qwk = quadratic_weighted_kappa(human, system, task.scale)
         seconds = time.perf_counter() - started
         yield Epoch(number, seconds, loss, dev_qwk, dev_loss, config.seed), weights, scores
+
+
+def _scoring(model: keras.Model, essays: int) -> Callable[[tf.Tensor], tf.Tensor]:
+    """Token ids [batch, time], the shortest essay first -> scores [batch]."""
+    if essays >= FEWEST_IN_BULK and (bulk := BulkSkipFlow.of(model)):
+        return lambda ids: bulk(tf.RaggedTensor.from_tensor(ids[::-1], padding=PADDING))[::-1]
+    return lambda ids: model(ids)[:, 0]
 
 
 def best_of(history: Sequence[Epoch]) -> Epoch:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.layers.recurrent import forward_only
+from skipflow_tf.layers.base import forward_only
 from skipflow_tf.models.network.bulk import BulkSkipFlow
 from skipflow_tf.settings.variants import Variant
 from skipflow_tf.storage import files

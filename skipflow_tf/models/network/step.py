@@ -3,6 +3,8 @@
 `Model.fit` is not: it weights an uneven batch wrongly and clips before the all-reduce.
 """
 
+import ctypes
+import platform
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -45,6 +47,7 @@ class Trainer:
             tf.function(lambda: strategy.run(_seed_replica_apart, (model,)), autograph=False)()
         self._step = tf.function(self._all_replicas, [TOKENS, TARGETS], autograph=False)
         self._executor = _executor_for(model, strategy)
+        _keep_freed_memory()
 
     def step(self, tokens: np.ndarray, targets: np.ndarray) -> float:
         """Trains on one batch and returns its loss. Every worker passes the whole batch.
@@ -111,6 +114,14 @@ def _executor_for(model: keras.Model, strategy: tf.distribute.Strategy) -> str:
     gpus = tf.config.get_visible_devices("GPU")
     on_one_cpu = strategy is tf.distribute.get_strategy() and not gpus
     return "SINGLE_THREADED_EXECUTOR" if is_packed and on_one_cpu else ""
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand a step's arrays back to the system, which clears them for the next step."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+        mallopt(trim_threshold, 256 * 2**20)
+        mallopt(mmap_threshold, 32 * 2**20)
 
 
 def _seed_replica_apart(model: keras.Model) -> None:
