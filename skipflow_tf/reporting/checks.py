@@ -225,7 +225,7 @@ def _group_checks(grouping: Grouping, analysis: Analysis) -> list[Check]:
             essays_needed=_rough(essays * short.growth, essays),
             needed_in_a_group=_rough(short.group.essays * short.growth, short.group.essays),
             doubt="The differences between the groups could be chance: "
-            f"{quoted(short.group.name)} has {short.group.essays:,} essays.",
+            f"{quoted(worst.group.name)} has {worst.group.essays:,} essays.",
         )
 
     return [
