@@ -10,7 +10,7 @@ from absl import flags
 from skipflow_tf.commands import launch
 
 from . import beyond_paper, figures, marking, other_tables, rebuild, search, table2
-from .experiment import FIGURE2, FIGURE3, RECIPE_SEARCH, TABLE2, TABLE4, TRAIT_SWEEP
+from .experiment import FIGURE2, FIGURE3, RECIPE_SEARCH, TABLE4, TRAIT_SWEEP
 from .sweeping import file_flags, sweep_flags
 
 Run = Callable[[flags.FlagValues], int | None]
@@ -18,7 +18,7 @@ Run = Callable[[flags.FlagValues], int | None]
 # For each script its function, whose docstring is its --help, and what defines its flags.
 COMMANDS: dict[str, tuple[Run, Callable[[], flags.FlagValues]]] = {
     "table1": (other_tables.run_table1, partial(file_flags, "table1")),
-    "table2": (table2.run_table2, partial(sweep_flags, TABLE2)),
+    "table2": (table2.run_table2, table2.table2_flags),
     "significance": (table2.run_significance, table2.significance_flags),
     "table3": (other_tables.run_table3, other_tables.table3_flags),
     "table4": (other_tables.run_table4, partial(sweep_flags, TABLE4)),

@@ -18,9 +18,9 @@ from skipflow_tf.settings.config import SAMPLE
 from skipflow_tf.storage.files import user_path
 
 from .experiment import PROMPTS, TRAIT_SWEEP
-from .scores import SYNTHETIC, CellScores
+from .scores import SYNTHETIC, CellScores, Score, with_spread
 from .sheet import MISSING, Sheet, fixed, print_sheets, store_figures
-from .sweep.records import Prompt, read_records
+from .sweep.records import Prompt, Record, read_records
 from .sweeping import arms_from, results_path, sweep
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def run_traits(given: flags.FlagValues) -> int:
         raise SkipFlowError(f"{path}: has no {cells.name} beside it. Name another --results.")
     if not (outcome := sweep(given, TRAIT_SWEEP, arms, cells, traits="all")):
         return 0
-    if not given.recorded_only and (rows := trait_rows(trait_cells(path))).size:
+    if not given.recorded_only and (rows := trait_rows(read_records(cells))).size:
         store_figures(path, rows.to_csv(index=False, lineterminator="\n"))
     print_sheets(given.format, by_prompt(outcome.scores, models), by_trait(outcome.scores, models))
     return outcome.status
@@ -87,54 +87,62 @@ def trait_cells(results: Path) -> CellScores:
     return CellScores(read_records(_cells_path(results)))
 
 
-def trait_rows(scores: CellScores) -> pd.DataFrame:
+def trait_rows(cells: Iterable[Record]) -> pd.DataFrame:
     rows = []
-    for cell in sorted(scores.records, key=lambda each: (each.model, each.prompt, each.fold)):
+    for cell in sorted(cells, key=Record.key):
         for trait in _traits_of(cell.prompt):
             try:
-                rows.append((cell.model, cell.prompt, trait, cell.fold, float(cell.notes[trait])))
+                qwk = float(cell.notes[trait])
             except (KeyError, ValueError):
                 raise SkipFlowError(
                     f"Row {cell.row} of the recorded cells has no QWK for {trait}. "
                     "Delete the row to train that cell again."
                 ) from None
-    return pd.DataFrame(rows, columns=["model", "prompt", "trait", "fold", "test_qwk"])
+            rows.append((cell.model, cell.prompt, trait, cell.fold, cell.seed, qwk))
+    table = pd.DataFrame(rows, columns=["model", "prompt", "trait", "fold", "seed", "test_qwk"])
+    return table if table["seed"].any() else table.drop(columns="seed")
 
 
 def by_prompt(scores: CellScores, models: tuple[str, ...] = MEASURED_ON_TRAITS) -> Sheet:
     # The design was chosen on fold 0's dev essays, which are fold 4's test essays.
-    unseen = CellScores(
-        scores.records, scores.prompts, [fold for fold in scores.folds if fold != 4]
-    )
+    unseen = scores.on_folds([fold for fold in scores.folds if fold != 4])
     rows = []
     for model in models:
-        table = _table(scores, model)
-        prompts, traits = table.mean(axis=1), table.mean()
-        without_fold_4 = _table(unseen, model).mean(axis=1).mean()
-        means = prompts.mean(), traits.mean(), traits[OVERALL], without_fold_4
-        whole = scores.has_every_prompt and prompts.notna().all()
-        rows.append(
-            [f"`{model}`", *map(_figure, [*prompts, *(x if whole else None for x in means)])]
-        )
+        by_seed = []
+        for table, without_fold_4 in zip(
+            *(_tables(x, model) for x in (scores, unseen)), strict=True
+        ):
+            prompts, traits = table.mean(axis=1), table.mean()
+            means = (
+                prompts.mean(),
+                traits.mean(),
+                traits[OVERALL],
+                without_fold_4.mean(axis=1).mean(),
+            )
+            whole = scores.has_every_prompt and prompts.notna().all()
+            by_seed.append([*prompts, *(x if whole else np.nan for x in means)])
+        rows.append([f"`{model}`", *map(_figure, zip(*by_seed, strict=True))])
     for name, figures in PUBLISHED_ON_TRAITS.items():
         blanks = [""] * len(scores.prompts)
         rows.append([f"{name}, as published", *blanks, *map(fixed, figures), ""])
     header = ["System", *map(str, scores.prompts), "By prompt", "By trait", "Overall score"]
     header.append("Without fold 4")
     notes = [f"Test QWK on each prompt, averaged over its traits. Folds: {scores.fold_list}."]
-    return Sheet(header, rows, notes, warning=scores.warning)
+    notes += scores.seed_notes()
+    return Sheet(header, rows, notes, warning=scores.warning, name="traits", best_of="column")
 
 
 def by_trait(scores: CellScores, models: tuple[str, ...] = MEASURED_ON_TRAITS) -> Sheet:
-    tables, rows = [_table(scores, model) for model in models], []
+    tables, rows = [_tables(scores, model) for model in models], []
     for trait, published in SAMRL_BY_TRAIT.items():
         if prompts := [prompt for prompt in scores.prompts if trait in _traits_of(prompt)]:
-            ours = [_figure(table[trait][prompts].mean(skipna=False)) for table in tables]
+            ours = [_figure([x[trait][prompts].mean(skipna=False) for x in own]) for own in tables]
             rows.append([f"`{trait}`", ", ".join(map(str, prompts)), *ours, fixed(published)])
     header = ["Trait", "Prompts", *(f"`{model}`" for model in models), "SaMRL, as published"]
     notes = ["Test QWK on each trait, averaged over its prompts."]
     notes += ["The published figures are for all the prompts."] * (not scores.has_every_prompt)
-    return Sheet(header, rows, notes, labels=2, warning=scores.warning)
+    notes += scores.seed_notes()
+    return Sheet(header, rows, notes, 2, scores.warning, name="by-trait", best_of="row")
 
 
 def _cells_path(results: Path) -> Path:
@@ -145,16 +153,19 @@ def _traits_of(prompt: Prompt) -> tuple[str, ...]:
     return OVERALL, *TRAITS[int(prompt)][0]
 
 
-def _table(scores: CellScores, model: str) -> pd.DataFrame:
-    """[prompts, traits]: the mean over the folds, or NaN where a fold is missing."""
-    rows = trait_rows(scores)
-    kappas = rows[rows["model"] == model].groupby(["prompt", "trait"])["test_qwk"]
-    means = kappas.mean()[kappas.count() == len(scores.folds)].astype(float)
-    return means.unstack().reindex(index=scores.prompts, columns=list(SAMRL_BY_TRAIT))
+def _tables(scores: CellScores, model: str) -> list[pd.DataFrame]:
+    """For each seed, [prompts, traits]: the mean over the folds, or NaN where a fold is missing."""
+    tables = []
+    for seed in scores.seeds_of(model) or [0]:
+        rows = trait_rows(r for r in scores.records if (r.model, r.seed) == (model, seed))
+        kappas = rows.groupby(["prompt", "trait"])["test_qwk"]
+        means = kappas.mean()[kappas.count() == len(scores.folds)].astype(float)
+        tables.append(means.unstack().reindex(index=scores.prompts, columns=list(SAMRL_BY_TRAIT)))
+    return tables
 
 
-def _figure(value: float | None) -> str:
-    return fixed(None if pd.isna(value) else value)
+def _figure(by_seed: Sequence[float]) -> str:
+    return MISSING if np.isnan(by_seed).any() else with_spread(Score([[x] for x in by_seed]))
 
 
 def run_cross_prompt(given: flags.FlagValues) -> None:
@@ -234,7 +245,7 @@ def against_published(path: Path) -> Sheet:
         "and left out of the test.",
     ]
     header = ["System", *map(str, prompts), "By prompt", "Overall score"]
-    return Sheet(header, rows, notes, warning=_warning(cells))
+    return Sheet(header, rows, notes, warning=_warning(cells), name="new-prompts")
 
 
 def by_batch_size(path: Path) -> Sheet:
@@ -256,7 +267,7 @@ def by_batch_size(path: Path) -> Sheet:
         f"Means over the prompts, of the overall score unless stated. A small batch is drawn "
         f"{DRAWS} times from each prompt. The width is a share of the scale."
     ]
-    return Sheet(header, rows, notes, warning=_warning(whole))
+    return Sheet(header, rows, notes, warning=_warning(whole), name="batches")
 
 
 def _batches_path(path: Path) -> Path:

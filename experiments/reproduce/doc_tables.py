@@ -15,8 +15,8 @@ from .beyond_paper import MOOSE, PUBLISHED_ON_NEW_PROMPTS, PUBLISHED_ON_TRAITS, 
 from .experiment import BASELINE, FOLDS, PROMPTS
 from .scores import CellScores, gain, label_of, mean_of, recipes_note, with_spread
 from .sheet import MISSING, Sheet, fixed, signed
+from .significance import paired_test
 from .study_tables import read_sheet
-from .table2 import paired_test
 
 HEADLINE = ("skipflow_tensor", CONTROL, BASELINE, "lstm_mean", "ease_blrr")
 ROWS = (*TABLE_2, SEARCHED, CONTROL)
@@ -172,7 +172,7 @@ def recipes(shared: CellScores, paper_recipe: CellScores) -> Sheet:
     """Defaults are chosen on fold 0's dev essays, which are fold 4's test essays."""
     model, rows = "skipflow_tensor", []
     for label, scores in {"`--recipe=shared`": shared, "`--recipe=paper`": paper_recipe}.items():
-        without_fold_4 = CellScores(scores.records, folds=FOLDS[:4]).test_qwk(model)
+        without_fold_4 = scores.on_folds(FOLDS[:4]).test_qwk(model)
         rows.append([label, *_means(scores, model), fixed(mean_of(without_fold_4))])
     rows.append(["The paper", *_published(model), ""])
     header = ["Prompt", *map(str, PROMPTS), "Mean", "Without fold 4"]

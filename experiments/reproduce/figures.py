@@ -14,8 +14,8 @@ from skipflow_tf.settings.variants import TABLE_2
 from skipflow_tf.storage import files
 
 from .experiment import FIGURE2, FIGURE3, Experiment
-from .scores import CellScores, Score, label_of, mean_of, naming, spread_of, with_spread
-from .sheet import MISSING, Sheet, fixed, print_sheets
+from .scores import CellScores, Score, in_columns, label_of, naming, with_spread
+from .sheet import MISSING, Sheet, print_sheets
 from .sweep.plan import Arm
 from .sweeping import arms_from, logger, models_from, output_folder, sweep
 
@@ -103,14 +103,14 @@ class Effect:
         rows = [[name, *map(with_spread, scores)] for name, scores in lines.items()]
         notes = [f"Test QWK of {self.title}, {self.scores.fold_text}."]
         notes += self.scores.conditions(self.experiment.varied)
-        folds = " ".join(map(str, self.scores.folds))
         plain = [
-            [name.lower(), str(value), folds, fixed(mean_of(score), 6), fixed(spread_of(score), 6)]
+            {"prompt": name.lower(), self.setting: str(value)}
+            | in_columns(self.scores, self.arms[0].model, score)
             for name, scores in lines.items()
             for value, score in zip(self.values, scores, strict=True)
         ]
-        plain_sheet = Sheet(["prompt", self.setting, "folds", "mean", "sd"], plain)
-        return Sheet(header, rows, notes, warning=self.scores.warning, plain=plain_sheet)
+        warning = self.scores.warning
+        return Sheet(header, rows, notes, 1, warning, Sheet.of(plain), self.setting, "row")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -169,7 +169,8 @@ def effect_plot(effect: Effect) -> Plot:
         figure.supylabel("Test QWK")
 
     title = f"{effect.title}\nTest QWK, {effect.scores.fold_text}\n{effect.scores.warning}"
-    return Plot(draw, (7.5, 1.4 + 1.9 * rows), title.strip(), effect.sheet().render("csv"))
+    title = "\n".join([title.strip(), *effect.scores.seed_notes(brackets=False)])
+    return Plot(draw, (7.5, 1.4 + 1.9 * rows), title, effect.sheet().render("csv"))
 
 
 def against_paper(scores: CellScores, models: Sequence[str] = TABLE_2) -> Plot:

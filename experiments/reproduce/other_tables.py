@@ -18,9 +18,10 @@ from skipflow_tf.readers import cell_text, open_table, parse_number
 from skipflow_tf.settings.config import SAMPLE
 from skipflow_tf.storage.files import user_path
 
-from .experiment import TABLE2, TABLE3, TABLE4
-from .scores import SYNTHETIC, CellScores, gain, label_of, naming, with_spread
+from .experiment import BASELINE, TABLE2, TABLE3, TABLE4
+from .scores import SYNTHETIC, CellScores, between_seeds, gain, label_of, naming, with_spread
 from .sheet import MISSING, Sheet, fixed, print_sheets, signed, store_figures
+from .significance import mark_of, marks_note
 from .sweep.plan import Arm
 from .sweep.records import read_records
 from .sweeping import arms_from, models_from, results_path, still_valid, sweep, sweep_flags
@@ -130,7 +131,7 @@ def table1(figures: Sequence[PromptFigures]) -> Sheet:
     header += ["Scores given", "Scale (paper)", "Raters' QWK"]
     notes = ["Words are split at white space. The QWK is between the first and the second rater."]
     synthetic = any(each.data_source == "sample" for each in figures)
-    return Sheet(header, rows, notes, warning=SYNTHETIC * synthetic)
+    return Sheet(header, rows, notes, warning=SYNTHETIC * synthetic, name="data")
 
 
 def run_table3(given: flags.FlagValues) -> int:
@@ -150,9 +151,8 @@ def run_table3(given: flags.FlagValues) -> int:
     if not (outcome := sweep(given, TABLE3, arms)):
         return 0
     own, shown = outcome.scores, {arm.model for arm in SYSTEMS.values()}
-    others = CellScores((r for r in read_records(path) if r.model in shown), own.prompts, own.folds)
-    scores = CellScores([*own.records, *still_valid(given, others.records)], own.prompts, own.folds)
-    print_sheets(given.format, table3(scores))
+    others = still_valid(given, [r for r in read_records(path) if r.model in shown])
+    print_sheets(given.format, table3(own, CellScores(others, own.prompts, own.folds)))
     return outcome.status
 
 
@@ -180,26 +180,30 @@ def _arms_to_train(models: list[str], ensembles: bool) -> list[Arm]:
     return [arm for arm in SYSTEMS.values() if arm in wanted]
 
 
-def table3(scores: CellScores) -> Sheet:
-    rows = []
+def table3(own: CellScores, of_table2: CellScores) -> Sheet:
+    """The two may have a model in common, with other seeds."""
+    rows, baseline = [], of_table2.test_qwk(BASELINE, own.prompts, **_ONE)
     for system, published in paper.TABLE_3.items():
         if not (arm := SYSTEMS.get(system)):
             rows.append([system, "none", fixed(published), "", ""])
             continue
-        ours = scores.test_qwk(arm.model, scores.prompts, **arm.settings)
+        found = (each.test_qwk(arm.model, own.prompts, **arm.settings) for each in (own, of_table2))
+        ours = next(filter(None, found), None)
         model = arm.model + (" × 10" if arm.settings == _TEN else "")
-        difference = signed(gain(ours, published)) if ours and scores.has_every_prompt else ""
-        rows.append([system, model, fixed(published), with_spread(ours), difference])
-    label = "Ours" if scores.has_every_prompt else f"Ours, {naming('prompt', scores.prompts)} only"
-    shown = {arm.model for arm in SYSTEMS.values()}
+        figure = with_spread(ours, mark_of(own, ours, baseline, own.prompts))
+        difference = signed(gain(ours, published)) if ours and own.has_every_prompt else ""
+        rows.append([system, model, fixed(published), figure, difference])
+    label = "Ours" if own.has_every_prompt else f"Ours, {naming('prompt', own.prompts)} only"
+    both = own.beside(of_table2.records).only(*(arm.model for arm in SYSTEMS.values()))
     notes = [
-        f"Test QWK, averaged over the prompts: {scores.fold_text}.",
+        f"Test QWK, averaged over the prompts: {own.fold_text}.",
         "The paper quotes all rows but the last from Taghipour and Ng (2016).",
         "Our models have d=50, except lstm_300.",
-        *CellScores(r for r in scores.records if r.model in shown).conditions(TABLE3.varied),
+        *both.conditions(TABLE3.varied),
     ]
     header = ["System", "Our model", "Published", label, "Difference"]
-    return Sheet(header, rows, notes, 2, scores.warning)
+    typeset = Sheet(header, rows, notes + marks_note(own, BASELINE) * bool(baseline))
+    return Sheet(header, rows, notes, 2, both.warning, None, "published", "column", typeset)
 
 
 def run_table4(given: flags.FlagValues) -> int:
@@ -221,8 +225,9 @@ def table4(scores: CellScores, models: Sequence[str]) -> Sheet:
     rows = []
     for model in models:
         seconds = own = total = MISSING
-        if record := scores.find(model, TABLE4.prompts[0], TABLE4.folds[0]):
-            seconds = fixed(record.epoch_seconds, 2)
+        if timed := scores.measured("epoch_seconds", model, TABLE4.prompts):
+            seconds = fixed(timed.mean, 2) + between_seeds(timed)
+        for record in scores.find(model, TABLE4.prompts[0], TABLE4.folds[0])[:1]:
             own = str(record.parameters - record.embedding_parameters)
             total = str(record.parameters)
         published = paper.TABLE_4.get(model)
@@ -236,5 +241,6 @@ def table4(scores: CellScores, models: Sequence[str]) -> Sheet:
         f"Prompt 1, fold 0. Seconds are the median epoch with its dev pass{devices and ', on '}"
         f"{devices}; the paper's are on a machine with GTX 1060 GPUs.",
         "Parameters leave out the word vectors, except in the last column.",
+        *scores.seed_notes(),
     ]
-    return Sheet([*header, "With word vectors"], rows, notes, warning=scores.warning)
+    return Sheet([*header, "With word vectors"], rows, notes, warning=scores.warning, name="time")

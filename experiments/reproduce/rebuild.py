@@ -36,10 +36,10 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "table2": lambda folder: doc_tables.every_model(
         _scores(folder), _scores(folder, SHARED_TABLE2)
     ),
-    "table3": lambda folder: table3(
-        CellScores(_scores(folder, "table3", TABLE3.varied).records + _scores(folder).records)
+    "table3": lambda folder: table3(_scores(folder, "table3", TABLE3.varied), _scores(folder)),
+    "table4": lambda folder: table4(
+        _scores(folder, "table4").on_folds(TABLE4.folds), TABLE4.models
     ),
-    "table4": lambda folder: table4(_scores(folder, "table4"), TABLE4.models),
     "headline": lambda folder: doc_tables.headline(_scores(folder)),
     "systems": doc_tables.systems,
     "claims": lambda folder: doc_tables.claims(_scores(folder)),

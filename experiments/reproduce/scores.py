@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import re
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from skipflow_tf import paper
@@ -14,7 +14,7 @@ from skipflow_tf.settings.custom import is_custom
 from skipflow_tf.settings.variants import RECIPE_SETTINGS, RECIPES, SEARCHED, TUNED
 
 from .experiment import FOLDS, PROMPTS
-from .sheet import MISSING, UserText, fixed, signed
+from .sheet import MISSING, Figure, UserText, fixed, signed
 from .sweep.records import Prompt, Record
 
 SYNTHETIC = "Ours are on synthetic essays, and say nothing about real ones."
@@ -23,7 +23,13 @@ _OTHER_FOLDS = "The folds are not the standard ones, so ours do not compare with
 
 @dataclasses.dataclass(frozen=True)
 class Score:
-    by_fold: tuple[float, ...]
+    """Seeds share their folds, so they are no further folds: each fold's figure is their mean."""
+
+    figures: Sequence[Sequence[float]]  # [seeds, folds]
+
+    @property
+    def by_fold(self) -> list[float]:
+        return list(map(statistics.fmean, zip(*self.figures, strict=True)))
 
     @property
     def mean(self) -> float:
@@ -32,20 +38,29 @@ class Score:
     @property
     def spread(self) -> float | None:
         """The standard deviation over folds."""
-        return statistics.stdev(self.by_fold) if len(self.by_fold) > 1 else None
+        return _deviation(self.by_fold)
+
+    @property
+    def seed_spread(self) -> float | None:
+        """The standard deviation of the seeds' means."""
+        return _deviation(list(map(statistics.fmean, self.figures)))
 
 
 class CellScores:
-    """The cells of some prompts and folds."""
+    """The cells of some prompts, folds and seeds."""
 
     def __init__(
         self,
         records: Iterable[Record],
         prompts: Sequence[Prompt] = PROMPTS,
         folds: Sequence[int] = FOLDS,
+        seeds: Mapping[str, Sequence[int]] | None = None,
     ) -> None:
+        """A model that `seeds` does not name takes those of its seeds that have the most cells."""
         self.prompts, self.folds = sorted(prompts, key=_natural_order), sorted(folds)
-        self.records = [r for r in records if r.prompt in prompts and r.fold in folds]
+        records = [r for r in records if r.prompt in prompts and r.fold in folds]
+        self._seeds = {**_fullest_seeds(records), **(seeds or {})}
+        self.records = [r for r in records if r.seed in self._seeds[r.model]]
         self._by_place = collections.defaultdict(list)
         firsts: dict[Prompt, Record] = {}
         for record in self.records:
@@ -57,9 +72,27 @@ class CellScores:
                 )
             self._by_place[record.model, record.prompt, record.fold].append(record)
 
-    def find(self, model: str, prompt: Prompt, fold: int, **settings: Any) -> Record | None:
+    def on_folds(self, folds: Sequence[int]) -> "CellScores":
+        return CellScores(self.records, self.prompts, folds, self._seeds)
+
+    def only(self, *models: str) -> "CellScores":
+        seeds = {model: seeds for model, seeds in self._seeds.items() if model in models}
+        own = [record for record in self.records if record.model in models]
+        return CellScores(own, self.prompts, self.folds, seeds)
+
+    def beside(self, others: Iterable[Record]) -> "CellScores":
+        """With the cells of other models."""
+        return CellScores([*self.records, *others], self.prompts, self.folds, self._seeds)
+
+    def seeds_of(self, model: str) -> Sequence[int]:
+        return self._seeds.get(model, [])
+
+    def find(self, model: str, prompt: Prompt, fold: int, **settings: Any) -> list[Record]:
+        """The cell with each of the model's seeds, or nothing if it lacks one."""
         candidates = self._by_place.get((model, prompt, fold), [])
-        return next((r for r in candidates if settings.items() <= r.settings.items()), None)
+        found = {r.seed: r for r in candidates if settings.items() <= r.settings.items()}
+        seeds = self.seeds_of(model)
+        return [found[seed] for seed in seeds] if len(found) == len(seeds) else []
 
     def test_qwk(
         self, model: str, prompts: Sequence[Prompt] = PROMPTS, **settings: Any
@@ -69,15 +102,15 @@ class CellScores:
     def measured(
         self, column: str, model: str, prompts: Sequence[Prompt], **settings: Any
     ) -> Score | None:
-        """For each fold, the mean over `prompts`."""
+        """For each seed and fold, the mean over `prompts`."""
         by_fold = []
         for fold in self.folds:
-            records = [self.find(model, prompt, fold, **settings) for prompt in prompts]
-            values = [value for r in records if r and (value := getattr(r, column)) is not None]
-            if len(values) < len(prompts):
+            cells = [self.find(model, prompt, fold, **settings) for prompt in prompts]
+            values = [[getattr(record, column) for record in seeds] for seeds in cells]
+            if not all(seeds and None not in seeds for seeds in values):
                 return None
-            by_fold.append(statistics.fmean(values))
-        return Score(tuple(by_fold))
+            by_fold.append(list(map(statistics.fmean, zip(*values, strict=True))))
+        return Score(list(zip(*by_fold, strict=True)))
 
     def average_beside_paper(self, model: str) -> list[str]:
         """Ours, the paper's, and the difference."""
@@ -97,7 +130,7 @@ class CellScores:
             for fold in self.folds
             if all(self.find(model, prompt, fold) for model in models for prompt in self.prompts)
         ]
-        return CellScores(self.records, self.prompts, complete or self.folds)
+        return self.on_folds(complete or self.folds)
 
     def columns(self) -> dict[str, Sequence[Prompt]]:
         """Each prompt alone, and their average. On ASAP that needs all eight."""
@@ -132,22 +165,32 @@ class CellScores:
         only = "" if self.is_own else " only"  # A user's split may have any number.
         return f"mean ± standard deviation over {naming('fold', self.folds)}{only}"
 
+    @property
+    def has_several_seeds(self) -> bool:
+        return any(seeds[1:] for seeds in self._seeds.values())
+
+    def seed_notes(self, brackets: bool = True) -> list[str]:
+        """Which seeds each model has, unless all have the same one."""
+        groups = _grouped((tuple(seeds), model) for model, seeds in self._seeds.items())
+        if len(groups) < 2 and not self.has_several_seeds:
+            return []
+        (usual, _), *others = groups
+        named = [f"{naming('seed', seeds)} for {', '.join(models)}" for seeds, models in others]
+        named.append(naming("seed", usual) + " for the other models" * bool(others))
+        notes = [f"Cells are averaged over {'; '.join(named)}."]
+        if self.has_several_seeds and brackets:
+            notes.append("In square brackets is the standard deviation between the seeds.")
+        return notes
+
     def conditions(self, varied: Sequence[str] = ()) -> list[str]:
-        """The recipes, the stopping rule, and whatever else the cells do not have in common."""
-        notes, expected = [], {"units", *varied}
+        """The seeds, recipes and stopping rules, and whatever else the cells do not share."""
+        notes, expected = self.seed_notes(), {"units", "seed", *varied}
         if recipes := recipes_note(self.records):
             notes.append(recipes)
             expected |= {*RECIPE_SETTINGS}
-        rules = {
-            (r.settings["epochs"], r.settings.get("patience"), r.all_settings.get("stopping"))
-            for r in self.records
-            if "epochs" in r.settings
-        }
-        if len(rules) == 1:
-            epochs, patience, stopping = rules.pop()
-            stop = f", stopping after {patience} without a better dev QWK" if patience else ""
-            stop += " unless they are still improving" * bool(stop and stopping == "trend")
-            notes.append(f"Networks train for {'up to ' * bool(patience)}{epochs} epochs{stop}.")
+        rules = _grouped((_stopping(r), r.model) for r in self.records if "epochs" in r.settings)
+        notes += [f"Networks train for {rule}." for rule, _ in rules[:1]]
+        notes += [f"It is {rule} for {', '.join(models)}." for rule, models in rules[1:]]
         if exceptions := self._exceptions(expected):
             notes.append(f"Settings that differ from the other cells': {'; '.join(exceptions)}.")
         if failed := collections.Counter(r.model for r in self.records if r.overflowed):
@@ -168,6 +211,38 @@ class CellScores:
         return exceptions
 
 
+def _deviation(values: Sequence[float]) -> float | None:
+    return statistics.stdev(values) if len(values) > 1 else None
+
+
+def _fullest_seeds(records: Sequence[Record]) -> dict[str, list[int]]:
+    """So that a seed whose sweep is under way does not make a finished row missing."""
+    counts: dict[str, collections.Counter] = collections.defaultdict(collections.Counter)
+    for record in records:
+        counts[record.model][record.seed] += 1
+    return {
+        model: sorted(seed for seed in cells if cells[seed] == max(cells.values()))
+        for model, cells in counts.items()
+    }
+
+
+def _grouped(pairs: Iterable[tuple[Any, str]]) -> list[tuple[Any, list[str]]]:
+    """Each value with the models that have it, the commonest first."""
+    models = collections.defaultdict(set)
+    for value, model in pairs:
+        models[value].add(model)
+    groups = [(value, sorted(names)) for value, names in models.items()]
+    return sorted(groups, key=lambda group: (-len(group[1]), group[0]))
+
+
+def _stopping(record: Record) -> str:
+    epochs, patience = record.settings["epochs"], record.settings.get("patience")
+    if not patience:
+        return f"{epochs} epochs"
+    unless = " unless they are still improving" * (record.all_settings.get("stopping") == "trend")
+    return f"up to {epochs} epochs, stopping after {patience} without a better dev QWK{unless}"
+
+
 def _natural_order(prompt: Prompt) -> list[str]:
     """So that "task 2" comes before "task 10"."""
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(prompt)).casefold(), str(prompt)]
@@ -183,18 +258,30 @@ def _own_columns(prompts: Sequence[Prompt]) -> dict[str, Sequence[Prompt]]:
     return alone | ({average: prompts} if len(prompts) > 1 else {})
 
 
-def with_spread(score: Score | None) -> str:
+def with_spread(score: Score | None, mark: str = "") -> str:
+    """The mean ± the spread over folds [the spread between seeds]."""
     if score is None:
         return MISSING
-    return fixed(score.mean) + ("" if score.spread is None else f" ± {fixed(score.spread)}")
+    over_folds = "" if score.spread is None else f" ± {fixed(score.spread)}"
+    return Figure(score.mean, mark, over_folds + between_seeds(score))
+
+
+def between_seeds(score: Score | None) -> str:
+    return "" if not score or score.seed_spread is None else f" [{fixed(score.seed_spread)}]"
+
+
+def in_columns(scores: CellScores, model: str, score: Score | None) -> dict[str, str]:
+    """A figure for a CSV file, by the names of its columns."""
+    columns = {"folds": " ".join(map(str, scores.folds)), "mean": fixed(mean_of(score), 6)}
+    columns["sd"] = fixed(score.spread if score else None, 6)
+    if scores.has_several_seeds:
+        columns["seeds"] = " ".join(map(str, scores.seeds_of(model)))
+        columns["seed_sd"] = fixed(score.seed_spread if score else None, 6)
+    return columns
 
 
 def mean_of(score: Score | None) -> float | None:
     return None if score is None else score.mean
-
-
-def spread_of(score: Score | None) -> float | None:
-    return None if score is None else score.spread
 
 
 def gain(score: Score | None, reference: float | None) -> float | None:

@@ -1,7 +1,6 @@
 """The two searches, of the paper's grid and among the recipes. Neither scores a test essay."""
 
 import itertools
-import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -15,13 +14,13 @@ from skipflow_tf.storage.files import user_path
 from skipflow_tf.training.choices import FoldKey, FoldSettings, read_settings, write_settings
 
 from .experiment import RECIPE_SEARCH, SEARCH
-from .scores import CellScores, label_of, naming
+from .scores import CellScores, Score, label_of, mean_of, naming, with_spread
 from .sheet import MISSING, Sheet, fixed, print_sheets
 from .sweep.plan import Arm
 from .sweep.records import Record, read_records
 from .sweeping import arms_from, logger, models_from, output_folder, sweep, sweep_flags
 
-Best = Mapping[FoldKey, Record | None]
+Best = Mapping[FoldKey, Sequence[Record]]  # The best point's cell, with each seed.
 
 
 def run_search(given: flags.FlagValues) -> int:
@@ -82,40 +81,47 @@ def _half_of(arms: Sequence[Arm]) -> list[Arm]:
 
 
 def _choose(scores: CellScores, arms: Sequence[Arm]) -> Best:
-    """None for a fold that lacks a point. A tie goes to the earlier point.
+    """Nothing for a fold that lacks a point. A tie goes to the earlier point.
 
     One fold's dev essays are another's test essays, so nothing is ever averaged over folds here.
     """
-    best: dict[FoldKey, Record | None] = {}
+    best: dict[FoldKey, Sequence[Record]] = {}
     models = dict.fromkeys(arm.model for arm in arms)
     for model, prompt, fold in itertools.product(models, scores.prompts, scores.folds):
         points = [scores.find(model, prompt, fold, **a.settings) for a in arms if a.model == model]
-        winner = max(filter(None, points), key=lambda r: r.dev_qwk) if all(points) else None
+        winner = max(points, key=lambda cells: _dev_qwk(cells).mean) if all(points) else []
         best[model, str(prompt), fold] = winner
     return best
 
 
+def _dev_qwk(cells: Sequence[Record]) -> Score:
+    return Score([[cell.dev_qwk] for cell in cells])
+
+
 def _choices_sheet(best: Best, scores: CellScores) -> Sheet:
     rows = []
-    for key, record in best.items():
-        values = [str(record.settings.get(n, "")) if record else MISSING for n in SEARCH.varied]
-        rows.append([*map(str, key), *values, fixed(record.dev_qwk if record else None)])
+    for key, cells in best.items():
+        values = [str(cells[0].settings.get(n, "")) if cells else MISSING for n in SEARCH.varied]
+        qwk = _dev_qwk(cells) if cells else None
+        spread = [fixed(qwk.seed_spread if qwk else None)] * scores.has_several_seeds
+        rows.append([*map(str, key), *values, fixed(mean_of(qwk)), *spread])
     notes = ["The best of many dev scores flatters a model: report its test score."]
+    notes += scores.seed_notes(brackets=False)
     header = ["model", "prompt", "fold", *SEARCH.varied, "dev_qwk"]
-    return Sheet(header, rows, notes, warning=scores.warning)
+    header += ["seed_sd"] * scores.has_several_seeds
+    return Sheet(header, rows, notes, warning=scores.warning, name="search")
 
 
 def _settings_of_choices(best: Best) -> FoldSettings:
     """All folds or none: one that a settings file lacked would quietly train on the defaults."""
-    if unfinished := sum(record is None for record in best.values()):
+    if unfinished := sum(not cells for cells in best.values()):
         raise SkipFlowError(
             f"No settings were written: {unfinished} of {len(best)} folds lack cells. "
             "Run again, or leave out the values that fail."
         )
     return {
         key: {name: record.settings[name] for name in SEARCH.varied if name in record.settings}
-        for key, record in best.items()
-        if record
+        for key, (record, *_) in best.items()
     }
 
 
@@ -162,13 +168,15 @@ def candidates_sheet(scores: CellScores, models: Sequence[str] = RECIPE_SEARCH.m
     rows = []
     for model in models:
         failed, means = _overflowing(scores, model), _dev_qwks(scores, model)
-        figures = ["overflowed" if name in failed else fixed(means[name]) for name in means]
+        figures = ["overflowed" if name in failed else with_spread(means[name]) for name in means]
         rows.append([label_of(model), winner(scores, model) or MISSING, *figures])
     notes = [
         f"Dev QWK on fold 0, averaged over {naming('prompt', scores.prompts)}.",
         "The best of several dev scores flatters a model, so these do not compare with Table 2.",
+        *scores.seed_notes(),
     ]
-    return Sheet(["Model", "Best", *CANDIDATES], rows, notes, 2, scores.warning)
+    header = ["Model", "Best", *CANDIDATES]
+    return Sheet(header, rows, notes, 2, scores.warning, name="recipes", best_of="row")
 
 
 def winner(scores: CellScores, model: str) -> str | None:
@@ -176,35 +184,27 @@ def winner(scores: CellScores, model: str) -> str | None:
 
     One that overflowed ranks below all that did not, whatever it had reached by then.
     """
-    means = {name: qwk for name, qwk in _dev_qwks(scores, model).items() if qwk is not None}
+    means = {name: qwk.mean for name, qwk in _dev_qwks(scores, model).items() if qwk}
     if len(means) < len(CANDIDATES):
         return None
     failed = _overflowing(scores, model)
     return max(means, key=lambda name: (name not in failed, means[name]))
 
 
-def _dev_qwks(scores: CellScores, model: str) -> dict[str, float | None]:
-    """Each candidate's mean over the prompts, or None if it lacks a cell."""
+def _dev_qwks(scores: CellScores, model: str) -> dict[str, Score | None]:
     return {
-        name: statistics.fmean(c.dev_qwk for c in cells)
-        if len(cells) == len(scores.prompts)
-        else None
-        for name, cells in _cells(scores, model).items()
+        name: scores.measured("dev_qwk", model, scores.prompts, **_arm_of(model, name).settings)
+        for name in CANDIDATES
     }
 
 
 def _overflowing(scores: CellScores, model: str) -> set[str]:
-    cells = _cells(scores, model)
-    return {name for name in cells if any(cell.overflowed for cell in cells[name])}
-
-
-def _cells(scores: CellScores, model: str) -> dict[str, list[Record]]:
-    cells = {}
-    for name in CANDIDATES:
-        settings = _arm_of(model, name).settings
-        found = (scores.find(model, prompt, 0, **settings) for prompt in scores.prompts)
-        cells[name] = [cell for cell in found if cell]
-    return cells
+    return {
+        name
+        for name, prompt in itertools.product(CANDIDATES, scores.prompts)
+        for cell in scores.find(model, prompt, 0, **_arm_of(model, name).settings)
+        if cell.overflowed
+    }
 
 
 def _arm_of(model: str, candidate: str) -> Arm:

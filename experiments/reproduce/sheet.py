@@ -1,11 +1,13 @@
 """A finished table: its text in Markdown, CSV or LaTeX, and its file."""
 
+import collections
 import csv
 import dataclasses
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Literal, Self
 
 import tabulate
 
@@ -21,7 +23,14 @@ _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"†": r"$^\dagger$", "±": r"$\pm$", "−": "$-$", "δ": r"$\delta$", "×": r"$\times$"}
+    | {"↓": r"$\downarrow$"}
     | {"–": r"\textendash{}", "<": "$<$", ">": "$>$", "|": "$|$"}
+    | {"[": "{[}", "*": "{*}"}  # At the start of a row, the \\ before them would take them.
+)
+# Scales a table down to the text's width, if the document has graphicx.
+_FIT = (
+    r"\providecommand{\resizebox}[3]{#3}",
+    r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
 )
 
 tabulate.MIN_PADDING = 0  # Or each column is two spaces wider than its heading.
@@ -29,6 +38,19 @@ tabulate.MIN_PADDING = 0  # Or each column is two spaces wider than its heading.
 
 class UserText(str):
     """A cell that no format may read as markup, a formula or a missing figure."""
+
+
+class Figure(str):
+    """A measured value. LaTeX sets the best in bold, and shows its `mark` of significance."""
+
+    value: float
+    mark: str  # A superscript, in LaTeX's mathematics.
+    after: str
+
+    def __new__(cls, value: float, mark: str = "", after: str = "", sign: bool = False) -> Self:
+        figure = super().__new__(cls, (signed if sign else fixed)(value) + after)
+        figure.value, figure.mark, figure.after = round(value, 3), mark, after
+        return figure
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,25 +61,43 @@ class Sheet:
     labels: int = 1  # This many columns are words, set flush left.
     warning: str = ""  # Of synthetic essays or other folds. Every format shows it.
     plain: "Sheet | None" = None  # The same figures at one a cell, for CSV.
+    name: str = ""  # For LaTeX's label. By default it is made from the header.
+    best_of: Literal["column", "row", None] = None  # Where `Figure`s compete for bold type.
+    typeset: "Sheet | None" = None  # Its header, rows and notes for LaTeX, if they differ.
+
+    @classmethod
+    def of(cls, rows: Sequence[Mapping[str, str]]) -> "Sheet":
+        return cls(list(rows[0]), [list(row.values()) for row in rows])
 
     def render(self, form: str = "markdown") -> str:
         return {"markdown": self._markdown, "csv": self._csv, "latex": self._latex}[form]()
 
     def _markdown(self) -> str:
-        table = self._tabulated("pipe", _for_markdown)
+        rows = [list(map(_for_markdown, row)) for row in (self.header, *self.rows)]
+        table = self._tabulated("pipe", rows)
         parts = [self.warning and f"**{self.warning}**", table, " ".join(self.notes)]
         return "\n\n".join(filter(None, parts))
 
     def _latex(self) -> str:
-        table = self._tabulated("latex_raw", _for_latex)
-        caption = " ".join([self.warning, *self.notes]).strip().translate(_LATEX)
-        lines = [r"\begin{table*}", r"\centering\scriptsize", table, rf"\caption{{{caption}}}"]
+        sheet = self.typeset or self
+        best = _best_places(sheet.rows, self.best_of)
+        rows = [
+            [_for_latex(text, (row, column) in best) for column, text in enumerate(texts)]
+            for row, texts in enumerate(sheet.rows)
+        ]
+        table = self._tabulated("latex_raw", [list(map(_for_latex, sheet.header)), *rows])
+        for rule in (r"\toprule", r"\midrule", r"\bottomrule"):  # Its own booktabs would escape.
+            table = table.replace("\n\\hline", f"\n{rule}", 1)
+        bold = f"The best of our figures in each {self.best_of} is in bold." * bool(best)
+        caption = _for_latex(" ".join(filter(None, [self.warning, *sheet.notes, bold])))
+        name = self.name or "-".join(re.findall(r"[a-z0-9]+", " ".join(self.header).lower())[:5])
+        lines = [r"\begin{table*}  % Needs \usepackage{booktabs,graphicx}.", r"\centering\small"]
+        lines += [*_FIT, table + "}", rf"\caption{{{caption}}}", rf"\label{{tab:{name}}}"]
         return "\n".join([*lines, r"\end{table*}"])
 
-    def _tabulated(self, style: str, escape: Callable[[str], str]) -> str:
-        header, *rows = ([escape(text) for text in row] for row in (self.header, *self.rows))
-        sides = ["left"] * self.labels + ["right"] * (len(header) - self.labels)
-        return tabulate.tabulate(rows, header, style, disable_numparse=True, colalign=sides)
+    def _tabulated(self, style: str, rows: Sequence[Sequence[str]]) -> str:
+        sides = ["left"] * self.labels + ["right"] * (len(rows[0]) - self.labels)
+        return tabulate.tabulate(rows[1:], rows[0], style, disable_numparse=True, colalign=sides)
 
     def _csv(self) -> str:
         sheet, text = self.plain or self, io.StringIO()
@@ -98,11 +138,31 @@ def _for_markdown(text: str) -> str:
     return text.replace("|", r"\|")
 
 
-def _for_latex(text: str) -> str:
+def _best_places(rows: Sequence[Sequence[str]], best_of: str | None) -> set[tuple[int, int]]:
+    """Figures that print alike are all the best. One that has no rival is not."""
+    rivals: dict[int, dict[tuple[int, int], float]] = collections.defaultdict(dict)
+    for row, texts in enumerate(rows if best_of else ()):
+        for column, text in enumerate(texts):
+            if isinstance(text, Figure):
+                rivals[row if best_of == "row" else column][row, column] = text.value
+    contests = [values for values in rivals.values() if len(values) > 1]
+    return {place for each in contests for place in each if each[place] == max(each.values())}
+
+
+def _for_latex(text: str, is_best: bool = False) -> str:
+    if isinstance(text, Figure):
+        value = _for_latex(text.removesuffix(text.after))
+        value = rf"\textbf{{{value}}}" if is_best else value
+        mark = f"$^{{{text.mark}}}$" * bool(text.mark)
+        # Lapped, it takes no room, so that the digits of a column line up.
+        mark = rf"\rlap{{{mark}}}" if mark and not text.after else mark
+        return value + mark + _for_latex(text.after)
     if isinstance(text, UserText):
-        # Braces keep -- from becoming a dash, and ?` an inverted question mark.
-        return re.sub(r"(?<=-)(?=-)|(?=`)", "{}", _on_one_line(text).translate(_LATEX))
-    return text.translate(_LATEX)
+        latex = _on_one_line(text).translate(_LATEX)
+    else:
+        latex = re.sub(r"`([^`]+)`", r"\\texttt{\1}", text.translate(_LATEX))
+    # Braces keep -- from becoming a dash, and ?` an inverted question mark.
+    return re.sub(r"(?<=-)(?=-)|(?=`)", "{}", latex)
 
 
 def _for_csv(text: str) -> str:

@@ -31,7 +31,7 @@ from .sheet import FORMATS
 from .sweep import logger
 from .sweep.old_cells import KEEP, REPLACE, OldCells
 from .sweep.plan import Arm, Plan, config_of
-from .sweep.records import Prompt, Record, place_of, read_records
+from .sweep.records import CHECKOUT, COMMITTED, Prompt, Record, place_of, read_records
 
 SAMPLE_SETTINGS = {"embeddings": "random", "epochs": 5}
 _ONLY_FOR_TRAINING = (
@@ -48,7 +48,7 @@ _ONLY_FOR_TRAINING = (
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
-    scores: CellScores  # The recorded cells of the models, prompts and folds asked for.
+    scores: CellScores  # The recorded cells of the models, prompts, folds and seeds asked for.
     status: int  # 1 if a cell failed.
 
 
@@ -64,7 +64,7 @@ def sweep(
     choices = _choices_from(given, experiment, arms)
     _check_flags(given, arms, choices)
 
-    failures = {}
+    failures, seeds = {}, _seeds_from(given)
     sources = {arm.model: source_checksum(arm.model) for arm in arms}
     if given.recorded_only:
         prompts, folds = _recorded_places(given, experiment, path)
@@ -77,13 +77,16 @@ def sweep(
             print(session.preview(plan, path, machines))
             return None
         failures = session.complete(plan, path, machines)
-        prompts, folds = list(plan.datasets), plan.folds
+        prompts, folds, seeds = list(plan.datasets), plan.folds, plan.every_seed
 
     every = [r for r in read_records(path, experiment.varied) if r.model in sources]
     records = [r for r in every if r.source_checksum == sources[r.model]]
     if retired := len(every) - len(records):
         logger.info(f"{retired} cells in {path} are retired: their module has been edited since.")
-    return Outcome(CellScores(records, prompts, folds), int(bool(failures)))
+    scores = CellScores(records, prompts, folds, dict.fromkeys(sources, seeds) if seeds else {})
+    if others := sorted({r.seed for r in records if r.seed not in scores.seeds_of(r.model)}):
+        logger.info(f"{path} also has cells of {naming('seed', others)}. See --seeds.")
+    return Outcome(scores, int(bool(failures)))
 
 
 def still_valid(given: flags.FlagValues, records: Sequence[Record]) -> Sequence[Record]:
@@ -95,7 +98,9 @@ def _recorded_places(
     given: flags.FlagValues, experiment: Experiment, path: Path
 ) -> tuple[Sequence[Prompt], Sequence[int]]:
     if not path.exists():
-        raise SkipFlowError(f"{path}: no such file. Name the recorded cells with --results.")
+        ours = CHECKOUT / COMMITTED / f"{experiment.name}.csv"
+        hint = f" For our committed cells, give --results={ours}." * ours.exists()
+        raise SkipFlowError(f"{path}: no such file. Name the recorded cells with --results.{hint}")
     records = read_records(path, experiment.varied)
     is_own = any(record.data_source == "own" for record in records)
     if experiment.any_corpus and (is_own or corpus.is_named(given)):
@@ -133,13 +138,14 @@ def _plan(
         arms,
         datasets,
         folds,
-        _as_begun(choices, experiment, path),
+        _as_begun(choices, experiment, arms, path),
         experiment.varied,
         experiment.score_test,
         on_offer=_on_offer(experiment, arms, path),
         timed=committed_cells(),
         old_cells=OldCells(given.old_cells),
         corpus=whole,
+        seeds=_seeds_from(given),
     )
 
 
@@ -147,6 +153,8 @@ def _check_flags(given: flags.FlagValues, arms: Sequence[Arm], choices: Choices)
     """What can be refused whatever the data."""
     for arm in arms:
         config_of(arm, choices, PROMPTS[0], FOLDS[0])
+    if given.seeds is not None and given["seed"].present and not corpus.is_named(given):
+        raise SkipFlowError("With --seeds, --seed only deals your own essays into folds; omit it.")
     for name in ("jobs", "device"):
         if given.scheduler and given[name].present:
             raise SkipFlowError(f"--{name} has no effect with --scheduler; leave it out.")
@@ -203,12 +211,13 @@ def _asap_datasets(
     return dict(zip(prompts, request.load(seed=0), strict=True))
 
 
-def _as_begun(choices: Choices, experiment: Experiment, path: Path) -> Choices:
+def _as_begun(choices: Choices, experiment: Experiment, arms: Sequence[Arm], path: Path) -> Choices:
     """With the defaults that the cells in `path` were trained under, if those have changed."""
+    known = {*VARIANTS, *(arm.model for arm in arms)}  # A file may not have a module imported.
     stored = [
         ((r.model, str(r.prompt) or None, r.fold), unnamed_settings(r.model, r.settings))
         for r in read_records(path, experiment.varied)
-        if r.model in VARIANTS
+        if r.model in known
     ]
     return choices.resuming(stored, path, "name another --results file", experiment.varied)
 
@@ -230,6 +239,11 @@ def sweep_flags(experiment: Experiment) -> flags.FlagValues:
     for name in ("prompts", "folds"):
         text = f"As 1,2 or 1-4 or all. [{_listed(getattr(experiment, name))}; fewer on the sample]"
         flags.DEFINE_list(name, None, text, flag_values=given)
+    text = (
+        "Trains each cell with each of these seeds, as 0,1,2 or 0-4, on the same folds, and takes "
+        "their mean. [--seed; with --recorded_only, those that are complete]"
+    )
+    flags.DEFINE_list("seeds", None, text, flag_values=given)
     given.append_flag_values(file_flags(experiment.name))
     for name, text in {
         "prompt_text": "A folder with PROMPT.txt, the task of each prompt, for EASE; or one "
@@ -343,6 +357,10 @@ def _choices_from(given: flags.FlagValues, experiment: Experiment, arms: Sequenc
         _check_used("recipe", models, RECIPE_SETTINGS)
     defaults = SAMPLE_SETTINGS if given.data == SAMPLE else {}
     return dataclasses.replace(choices, flags={**defaults, **experiment.defaults, **chosen})
+
+
+def _seeds_from(given: flags.FlagValues) -> Sequence[int]:
+    return [] if given.seeds is None else sorted(whole_numbers("seeds", given.seeds))
 
 
 def _subset(given: flags.FlagValues, flag: str, every: Sequence[int]) -> Sequence[int] | None:

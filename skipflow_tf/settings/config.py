@@ -328,7 +328,8 @@ def whole_numbers(flag: str, values: int | str | Iterable[int | str]) -> list[in
     for value in map(str, values):
         first, _, last = value.strip().partition("-")
         last = last or first
-        if not (first.isdecimal() and last.isdecimal() and int(first) <= int(last) < 1000):
+        are_whole = all(end.isdecimal() and len(end) < 10 for end in (first, last))
+        if not (are_whole and 0 <= int(last) - int(first) < 1000):
             raise SkipFlowError(f"--{flag} takes numbers such as 1,2 or 1-4, not {value!r}.")
         numbers += range(int(first), int(last) + 1)
     if not numbers:

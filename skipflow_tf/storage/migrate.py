@@ -101,9 +101,14 @@ def held_out_scores(stored: "pd.DataFrame") -> "pd.DataFrame":
     return stored.assign(**dict.fromkeys(unknown, np.nan))
 
 
-def with_added_settings(model: str, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Stored settings, completed with the values that held before each newer one had a flag."""
-    used = [] if custom.is_custom(model) else settings_of(model)  # Its module is not imported.
+def with_added_settings(
+    model: str, stored: Mapping[str, Any], used: Collection[str] = ()
+) -> dict[str, Any]:
+    """Stored settings, completed with the values that held before each newer one had a flag.
+
+    `used` are the settings of a user's model, whose module is not imported here.
+    """
+    used = used if custom.is_custom(model) else settings_of(model)
     has_encoder = stored.get("encoder", NO_ENCODER) != NO_ENCODER  # If not, its flags are idle.
     before = _BEFORE_IT_HAD_A_FLAG | {
         name: value if has_encoder else getattr(Config, name)

@@ -195,7 +195,7 @@ def test_significance_shares_table2s_cells(command):
         ("table2 --epochs=0", "--epochs must be"),
         ("table2 --results=cells.xlsx", "must name a .csv file"),
         ("table2 --recorded_only --epochs=3", "--epochs has no effect with --recorded_only"),
-        ("table2 --recorded_only", "no such file"),
+        ("table2 --recorded_only", "experiments/results/table2.csv"),
         ("table2 --data=nowhere", "nowhere: no such file"),
         ("table3 --ensemble=3", "set by this experiment"),
         ("table3 --models=cnn", "not cnn. With --ensembles, it also takes cnn"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from reproduce.table2 import corrected_t_test
+from reproduce.significance import corrected_t_test
 from skipflow_tf.errors import SkipFlowError
 
 DIFFERENCES = [0.01, 0.02, 0.03, 0.04, 0.05]

@@ -9,7 +9,8 @@ from reproduce.experiment import CHECKOUT, COMMITTED
 from reproduce.figures import averages_so_far
 from reproduce.other_tables import measure, read_figures, table1, table3, write_figures
 from reproduce.scores import CellScores
-from reproduce.table2 import significance, table2
+from reproduce.significance import significance
+from reproduce.table2 import table2
 from skipflow_tf.data.asap import read_asap
 from skipflow_tf.errors import SkipFlowError
 
@@ -26,7 +27,7 @@ def test_table2_in_each_format(made_up):
     assert (ours[2], paper[2]) == ("0.730 ± 0.016", "0.832 (−0.102)")
     assert (ours[-1], paper[-1]) == ("0.765 ± 0.016", "0.764 (+0.001)")
     assert "up to 50 epochs, stopping after 12" in sheet.render("markdown")
-    assert r"& 0.730 $\pm$ 0.016 &" in sheet.render("latex")
+    assert r"& 0.800 & 0.765 $\pm$ 0.016 \\" in sheet.render("latex")
     assert sheet.render("latex").isascii()
     first = next(csv.DictReader(sheet.render("csv").splitlines()))
     assert [float(first[name]) for name in ("mean", "sd", "difference")] == [0.73, 0.015811, -0.102]
@@ -69,8 +70,8 @@ def test_recipes_with_and_without_fold_4(made_up):
 
 
 def test_table3_tells_an_ensemble_from_one_model(made_up):
-    records = made_up("lstm_300", qwk) + made_up("lstm_300", lambda *_: 0.8, ensemble=10)
-    rows = {row[0]: row[2:] for row in table3(CellScores(records)).rows}
+    ten, one = made_up("lstm_300", lambda *_: 0.8, ensemble=10), made_up("lstm_300", qwk)
+    rows = {row[0]: row[2:] for row in table3(CellScores(ten), CellScores(one)).rows}
     assert rows["LSTM (d=300)"] == ["0.746", "0.765 ± 0.016", "+0.019"]
     assert rows["10 × LSTM ensemble"] == ["0.756", "0.800 ± 0.000", "+0.044"]
     assert rows["BiLSTM"] == ["0.699", "missing", ""]

@@ -36,13 +36,13 @@ def test_a_mean_that_lacks_a_cell_is_missing(cells):
     ridge = beyond_paper.by_prompt(CellScores(cells[1:])).rows[0]
     assert ridge[1:3] == ["missing", "0.520"] and ridge[-4:] == ["missing"] * 4
     with pytest.raises(SkipFlowError, match="has no QWK for overall"):
-        beyond_paper.trait_rows(CellScores([dataclasses.replace(cells[0], notes={})]))
+        beyond_paper.trait_rows([dataclasses.replace(cells[0], notes={})])
 
 
 def test_the_committed_rows_are_those_of_the_committed_cells():
     path = CHECKOUT / COMMITTED / "traits.csv"
     pd.testing.assert_frame_equal(
-        pd.read_csv(path), beyond_paper.trait_rows(beyond_paper.trait_cells(path))
+        pd.read_csv(path), beyond_paper.trait_rows(beyond_paper.trait_cells(path).records)
     )
 
 

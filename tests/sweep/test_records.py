@@ -68,7 +68,7 @@ def test_a_last_row_cut_short_anywhere_is_trained_again(plan_of, fill, results):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("cnn,1,1,", "cnn,1,0,", "row 3: has the model, prompt and fold of row 2"),
+        ("cnn,1,1,", "cnn,1,0,", "row 3: has the model, prompt, fold and seed of row 2"),
         ("cnn,1,1,", "cnn,1,one,", "row 3: fold must be a whole number, not 'one'"),
         ("cnn,1,1,0.", "cnn,1,1,7", "row 3: dev_qwk must be from -1 to 1"),
         ('"{', '"', "row 2: settings must be a JSON object"),

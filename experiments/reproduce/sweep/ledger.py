@@ -100,7 +100,7 @@ class Ledger(BaseLedger):
         config, place = cell.config, (cell.prompt, cell.fold)
         columns: dict[str, Any] = {"commit": self._commit, **measured}
         columns |= self._plan.data_of(config, *place)
-        columns |= {"seed": config.seed, "settings": config.settings()}
+        columns |= {"seed": cell.seed, "settings": config.settings()}
         columns |= cell.checksums._asdict()
         self.add(record := Record(config.model, *place, **columns, source_checksum=cell.source))
         return _summary(record)

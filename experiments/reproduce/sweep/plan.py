@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import itertools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from skipflow_tf.models import kind_of
 from skipflow_tf.settings.config import Config, settings_of
 from skipflow_tf.settings.custom import source_checksum
 from skipflow_tf.settings.variants import CONTROL
+from skipflow_tf.storage.migrate import with_added_settings
 from skipflow_tf.training.cell import Checksums
 from skipflow_tf.training.choices import Choices
 
@@ -48,24 +50,25 @@ def config_of(arm: Arm, choices: Choices, prompt: Prompt, fold: int) -> Config:
 
 @dataclasses.dataclass(frozen=True)
 class Cell:
-    """One model on one prompt and fold."""
+    """One model on one prompt and fold, with one seed."""
 
     config: Config
     prompt: Prompt
     fold: int
+    seed: int
     varied: tuple[str, ...]
     checksums: Checksums
     source: str  # The checksum of a user's own model, so that editing it makes new cells.
 
     @functools.cached_property
     def key(self) -> Key:
-        settings = self.config.settings()
-        return key_of(self.config.model, self.prompt, self.fold, settings, self.varied, self.source)
+        place = self.prompt, self.fold, self.seed
+        return key_of(self.config.model, *place, self.config.settings(), self.varied, self.source)
 
     def __str__(self) -> str:
         settings = self.config.settings()
         varied = "".join(f" {name}={settings[name]}" for name in self.varied if name in settings)
-        return f"{self.config.model}{varied}, {place_of(self.prompt, self.fold)}"
+        return f"{self.config.model}{varied}, {place_of(self.prompt, self.fold, self.seed)}"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -81,22 +84,23 @@ class Plan:
     old_cells: OldCells = dataclasses.field(default_factory=OldCells)
     # Every prompt of a user's essays, planned or not. A cell of any other is another corpus's.
     corpus: Mapping[Prompt, Dataset] = dataclasses.field(default_factory=dict)
+    seeds: Sequence[int] = ()  # Each gets every cell, on the same folds.
+
+    @property
+    def every_seed(self) -> Sequence[int]:
+        return self.seeds or [self.choices.flags.get("seed", Config.seed)]
 
     @functools.cached_property
     def cells(self) -> list[Cell]:
-        """The rows in `_FIRST`, then fold 0 of every other row, then the rest."""
-        cells = [
-            self._cell(arm, prompt, fold)
-            for fold in self.folds
-            for arm in self.arms
-            for prompt in self.datasets
-        ]
+        """For each seed: the rows in `_FIRST`, then fold 0 of every other row, then the rest."""
+        places = itertools.product(self.every_seed, self.folds, self.arms, self.datasets)
+        cells = [self._cell(arm, prompt, fold, seed) for seed, fold, arm, prompt in places]
         order = {arm.model: place for place, arm in enumerate(self.arms)}
 
-        def turn(cell: Cell) -> tuple[int, int]:
+        def turn(cell: Cell) -> tuple[int, int, int]:
             if (model := cell.config.model) in _FIRST:
-                return 0, _FIRST.index(model)
-            return 1 if cell.fold == 0 else 2, order[model]
+                return cell.seed, 0, _FIRST.index(model)
+            return cell.seed, 1 if cell.fold == 0 else 2, order[model]
 
         return sorted(cells, key=turn)
 
@@ -134,10 +138,17 @@ class Plan:
                 "the same flags and data as then, or another --results file, or delete those rows."
             )
 
-    def _cell(self, arm: Arm, prompt: Prompt, fold: int) -> Cell:
-        config = config_of(arm, self.choices, prompt, fold)
+    def _cell(self, arm: Arm, prompt: Prompt, fold: int, seed: int) -> Cell:
+        config = self._config(arm, prompt, fold, seed)
         checksums = self.old_cells.today(arm.model, config.settings())
-        return Cell(config, prompt, fold, self.varied, checksums, self._sources[arm.model])
+        return Cell(config, prompt, fold, seed, self.varied, checksums, self._sources[arm.model])
+
+    def _config(self, arm: Arm, prompt: Prompt, fold: int, seed: int) -> Config:
+        config = config_of(arm, self.choices, prompt, fold)
+        if not self.seeds:
+            return config
+        # An ensemble's members have consecutive seeds, and no two cells may share a member.
+        return dataclasses.replace(config, seed=seed * config.ensemble % 2**31)
 
     @functools.cached_property
     def _checksums(self) -> dict[Prompt, str]:
@@ -160,14 +171,17 @@ class Plan:
         if (record.test_qwk is not None) != self.score_test:
             return [f"{'no' if self.score_test else 'a'} test score, so by another experiment"]
 
-        # Other prompts and folds of a planned model count too: they end up in the same mean.
+        # Other prompts, folds and seeds of a planned model count too: they end up in the same mean.
         arm = next((arm for arm in self.arms if arm.model == record.model), None)
         if arm is None or record.source_checksum != self._sources[arm.model]:
             return []
         varied = {name: record.settings[name] for name in self.varied if name in record.settings}
         arm = Arm(arm.model, {**arm.settings, **varied})
-        config = config_of(arm, self.choices, record.prompt, record.fold)
-        wanted, had = config.settings(), record.all_settings
+        config = self._config(arm, record.prompt, record.fold, record.seed)
+        wanted = config.settings()
+        had = with_added_settings(record.model, record.settings, used=wanted)
+        if record.seed not in self.every_seed:
+            had["seed"] = config.seed
         differences = [
             f"{name}={had.get(name, 'unset')}, not {wanted.get(name, 'unset')}"
             for name in wanted | had

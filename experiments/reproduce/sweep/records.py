@@ -56,16 +56,16 @@ class Record:
     inputs_checksum: str = ""
     train_essays: int | None = None  # These two are only for a user's essays, whose split may vary.
     test_essays: int | None = None
+    vocabulary_size: int | None = None  # What a network really had. The setting is only a limit.
     # Whether it comes with the checkout, whose commit then stands in for those checksums.
     committed: bool = dataclasses.field(default=False, compare=False)
 
     def key(self, varied: Sequence[str] = ()) -> Key:
-        return key_of(
-            self.model, self.prompt, self.fold, self.settings, varied, self.source_checksum
-        )
+        place = self.prompt, self.fold, self.seed
+        return key_of(self.model, *place, self.settings, varied, self.source_checksum)
 
     def __str__(self) -> str:
-        return f"{self.model}, {place_of(self.prompt, self.fold)}"
+        return f"{self.model}, {place_of(self.prompt, self.fold, self.seed)}"
 
     @property
     def all_settings(self) -> dict[str, Any]:
@@ -74,7 +74,7 @@ class Record:
 
     @property
     def overflowed(self) -> bool:
-        """Whether a network ended sooner than its stopping rule allows, as only overflow makes it.
+        """Whether it ended sooner than its stopping rule allows, as overflow did up to 0.3.0.
 
         An overflow after its patience had run out does not show. Nor does one in an ensemble.
         """
@@ -89,19 +89,21 @@ def key_of(
     model: str,
     prompt: Prompt,
     fold: int,
+    seed: int,
     settings: Mapping[str, Any],
     varied: Sequence[str],
     source: str = "",
 ) -> Key:
     """What tells two cells apart, in an experiment that varies the settings `varied`."""
-    return (model, prompt, fold, source, *(settings.get(name) for name in varied))
+    return (model, prompt, fold, seed, source, *(settings.get(name) for name in varied))
 
 
-def place_of(prompt: Prompt, fold: int) -> str:
+def place_of(prompt: Prompt, fold: int, seed: int = 0) -> str:
     """For a message."""
+    place = f"fold {fold}" + f", seed {seed}" * bool(seed)
     if prompt == "":
-        return f"fold {fold}"
-    return f"prompt {quoted(prompt) if isinstance(prompt, str) else prompt}, fold {fold}"
+        return place
+    return f"prompt {quoted(prompt) if isinstance(prompt, str) else prompt}, {place}"
 
 
 def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
@@ -130,8 +132,8 @@ def read_records(path: Path, varied: Sequence[str] = ()) -> list[Record]:
         first = records.setdefault(record.key(varied), record)
         if first is not record:
             raise SkipFlowError(
-                f"{path}, row {row.number}: has the model, prompt and fold of row {first.row}. "
-                "Delete one of them, unless the file is another experiment's."
+                f"{path}, row {row.number}: has the model, prompt, fold and seed of row "
+                f"{first.row}. Delete one of them, unless the file is another experiment's."
             )
     return list(records.values())
 
@@ -265,6 +267,7 @@ _OPTIONAL: dict[str, Callable[[str], Any]] = {
     "test_qwk_calibrated": _optional(_kappa),
     "train_essays": _optional(_whole),
     "test_essays": _optional(_whole),
+    "vocabulary_size": _optional(_whole),
     "source_checksum": str,
     "inputs_checksum": str.lower,
     "code_checksum": str.lower,
