@@ -20,8 +20,9 @@ from skipflow_tf.evaluation.measures import doubt
 from skipflow_tf.reporting.analysis import analyse
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.serving.loading import load_one
-from skipflow_tf.serving.norms import measure, misspell
+from skipflow_tf.serving.norms import measure
 from skipflow_tf.serving.scorer import Scorer
+from skipflow_tf.text.errors import misspell
 from skipflow_tf.text.sentences import sentences
 
 FLAGS = flags.FlagValues()

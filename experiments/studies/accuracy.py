@@ -10,8 +10,8 @@ import pandas as pd
 from reproduce.experiment import FOLDS, committed_cells
 from skipflow_tf.models.kind import Trained
 from skipflow_tf.models.plus.fold import extend
-from skipflow_tf.text import edits
 from skipflow_tf.training.fold import qwk_of
+from studies import edits
 from studies.study import Study, Trial
 
 DEFAULT, SKIPFLOW = "`skipflow_plus`", "`skipflow_tensor`"

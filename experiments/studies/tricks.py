@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from skipflow_tf.text import edits
 from skipflow_tf.text.english import PLAIN_WORD
 from skipflow_tf.text.sentences import sentences_of_each
+from studies import edits
 
 FILLER_FILE = Path(__file__).with_name("unseen_filler.txt")
 ERROR_SHARE = 0.02  # Of an essay's words, for each kind.

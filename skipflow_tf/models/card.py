@@ -39,11 +39,6 @@ class TraitCard:
     # The same as `margin`, for scores that are evenly spaced from the bottom to the top.
     margins: Sequence[float] = ()
 
-    def margin_at(self, ranks: np.ndarray) -> np.ndarray:
-        margins = np.array(self.margins or [self.margin], float)
-        places = np.rint(np.nan_to_num(ranks) * ((len(margins) - 1) / (self.scale.size - 1)))
-        return margins.take(places.astype(int), mode="clip")
-
 
 @dataclasses.dataclass(frozen=True)
 class Card:
@@ -67,9 +62,9 @@ class Card:
         return dataclasses.replace(self, traits=(trait,))
 
     def signature(
-        self, readings: Mapping[str, Any], judge: Callable[[Outputs, TraitCard], Outputs]
+        self, readings: Mapping[str, Any], judged: Callable[[Any, TraitCard], Outputs]
     ) -> Outputs:
-        """A SavedModel's outputs: each trait's readings, and what `judge` makes of them.
+        """A SavedModel's outputs: each trait's readings, and their raw scores `judged`.
 
         A single score has plain names, and no axis for traits. With several, each one's numbers
         are named like `style_low`, and the readings are there whole too.
@@ -77,7 +72,7 @@ class Card:
         outputs = {}
         for column, trait in enumerate(self.traits):
             own = {name: x[:, column] if name in BY_TRAIT else x for name, x in readings.items()}
-            for name, values in (own | judge(own, trait)).items():
+            for name, values in (own | judged(own["raw_score"], trait)).items():
                 is_number = name in (*BY_TRAIT, "score", "low", "high")
                 outputs[column_name(trait.name, name) if is_number else name] = values
         return outputs | dict(readings) if len(self.traits) > 1 else outputs
@@ -107,7 +102,7 @@ class Card:
                 raise SkipFlowError("it has no traits.")
             for trait in card.traits:  # So that damage shows now, and not halfway through a batch.
                 float(card.fewest_words + card.most_words + trait.margin + (trait.most_spread or 0))
-                trait.margin_at(np.zeros(1))
+                judge(np.zeros(1), trait)
         except (AttributeError, KeyError, TypeError, ValueError, SkipFlowError) as error:
             raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: {error}") from error
         return card
@@ -116,6 +111,40 @@ class Card:
 def column_name(trait: str | None, name: str) -> str:
     """`style_low`, or for a single score `low`."""
     return f"{trait}_{name}" if trait else name
+
+
+def judge(raw_score: Any, trait: TraitCard, margins: Any = None, xp: Any = np) -> Outputs:
+    """The nearest point of the scale, and an interval.
+
+    In a graph, `xp` is TensorFlow's NumPy, and the trait's `margins` are a tensor.
+    """
+    margins = np.array(trait.margins or [trait.margin], float) if margins is None else margins
+    scale, raw, top = trait.scale, xp.asarray(raw_score, "float64"), trait.scale.size - 1
+    steps = xp.where(xp.isnan(raw), 0.0, (raw - scale.minimum) / scale.step)
+    nearest, last = xp.around(steps), xp.sum(xp.ones_like(margins)) - 1
+    place = xp.around(xp.clip(nearest, 0, top) * (last / top))
+    margin = xp.take(margins, xp.asarray(place, "int32"), axis=0) / scale.step
+
+    def point(rank: Any) -> Any:
+        points = xp.around(scale.minimum + scale.step * xp.clip(rank, 0, top), 10)
+        return xp.where(xp.isnan(raw), raw, points)
+
+    return {
+        "score": point(nearest),
+        "raw_score": raw,
+        # The points of the scale within the margin, and always the score itself.
+        "low": point(xp.minimum(nearest, xp.ceil(steps - margin))),
+        "high": point(xp.maximum(nearest, xp.floor(steps + margin))),
+    }
+
+
+def judge_length(words: Any, oversized: Any, fewest_words: Any, most_words: Any) -> Outputs:
+    """The advisories that follow from an essay's length, for arrays or tensors."""
+    return {
+        "blank": (words == 0) & ~oversized,
+        "too_short": (words > 0) & (words < fewest_words),
+        "too_long": oversized | (words > most_words),
+    }
 
 
 def length_limits(words: np.ndarray) -> tuple[int, int]:

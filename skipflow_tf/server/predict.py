@@ -11,12 +11,13 @@ from fastapi import APIRouter, HTTPException, Request
 from pydantic import BaseModel, Field
 
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models.card import judge, judge_length
 from skipflow_tf.models.kind import MAX_CHARACTERS
 from skipflow_tf.server.batching import Essay, Results
 from skipflow_tf.server.messages import NOT_UTF8, StrictJson, records
 from skipflow_tf.server.service import Service
 from skipflow_tf.serving.export import NO_SAVED_MODEL, servables
-from skipflow_tf.serving.scorer import RunModel, judge, judge_length
+from skipflow_tf.serving.scorer import RunModel
 
 _SIGNATURE = "serving_default"
 _HALF_A_PAIR = re.compile(r"[\ud800-\udbff]")
@@ -149,6 +150,7 @@ def _signature_outputs(model: RunModel, essays: Sequence[Essay]) -> Results:
     texts = [model.cleaned(essay.text) for essay in essays]
     readings = {name: x for name, x in model.engine.read(texts)._asdict().items() if x is not None}
     oversized = np.array([len(text) > MAX_CHARACTERS for text in texts], bool)
-    outputs = model.card.signature(readings, lambda own, trait: judge(own["raw_score"], trait))
-    outputs |= judge_length(readings["words"], oversized, model.card)
+    outputs = model.card.signature(readings, judge)
+    limits = model.card.fewest_words, model.card.most_words
+    outputs |= judge_length(readings["words"], oversized, *limits)
     return records(outputs | {"needs_cleaning": np.zeros_like(oversized)})

@@ -21,7 +21,8 @@ from skipflow_tf.models.card import EXTRAS
 from skipflow_tf.models.kind import Engine
 from skipflow_tf.serving.wording import words_of
 from skipflow_tf.storage import files
-from skipflow_tf.text.english import PLAIN_WORD, are_english, misspellings
+from skipflow_tf.text.english import are_english, misspellings
+from skipflow_tf.text.errors import misspell
 from skipflow_tf.text.mending import NO_TASK, mended, task_of
 from skipflow_tf.text.spelling import STOPS, visible
 
@@ -175,18 +176,6 @@ def _measure(text: str, also_right: Collection[str]) -> list[float]:
         len(words) / max(len(_SENTENCE.findall(text)), 1),
         100 * text.count(",") / len(words),
     ]
-
-
-def misspell(text: str, dice: random.Random, share: float = 0.15) -> str:
-    """Swaps two inner letters in a `share` of the words that have over four."""
-
-    def swapped(found: re.Match) -> str:
-        if len(word := found[0]) <= 4 or dice.random() >= share:
-            return word
-        at = dice.randrange(1, len(word) - 2)
-        return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
-
-    return PLAIN_WORD.sub(swapped, text)
 
 
 def _files(folder: Path, traits: int) -> list[Path]:

@@ -13,7 +13,6 @@ import pandas as pd
 
 from skipflow_tf.backend import tf
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models import scorer_kind_of
 from skipflow_tf.models.card import Card
 from skipflow_tf.models.kind import MAX_CHARACTERS, Engine
 from skipflow_tf.models.network.engine import GraphEngine, SavedEngine
@@ -22,6 +21,7 @@ from skipflow_tf.settings.config import Config
 from skipflow_tf.settings.variants import VARIANTS
 from skipflow_tf.storage.run_folder import ENGINES, FoldFolder, RunFolder
 from skipflow_tf.text import graph_tokens
+from skipflow_tf.text.mending import Task, mend
 from skipflow_tf.text.spelling import has_words
 
 if TYPE_CHECKING:  # They import Keras, which a scorer without pairs does not need.
@@ -39,11 +39,10 @@ def pairs_of(engine: Engine, card: Card, essay: str) -> Iterator[pd.DataFrame]:
         raise _no_pairs(card.model)
     if len(essay) > MAX_CHARACTERS or not has_words(essay):
         raise SkipFlowError(f"An essay needs a word, and at most {MAX_CHARACTERS:,} characters.")
-    for fold, own in _engines_behind(engine):
-        if not (isinstance(own, GraphEngine) and own.networks):
-            raise _no_pairs(card.model)
+    essay = mend(essay, Task(tuple(card.task))) if card.guarded else essay
+    for fold, network in _networks_behind(engine, card.model):
         with tf.device("CPU"):
-            members = _read(own.networks[0], own.as_read(essay), card.model)
+            members = _read(network, essay, card.model)
         for member, columns in enumerate(members):
             names = {"fold": fold, "member": member} if members[1:] else {"fold": fold}
             yield pd.DataFrame(names | columns)
@@ -86,10 +85,12 @@ def _probes(network: "Network", name: str) -> list[tuple["SkipFlowPairs", Callab
     return probes
 
 
-def _engines_behind(engine: Engine) -> Iterator[tuple[int, Engine]]:
+def _networks_behind(engine: Engine, model: str) -> Iterator[tuple[int, "Network"]]:
     """Each fold's, with its number. A scorer that was fitted in memory has just its own."""
     if not isinstance(engine, SavedEngine):
-        yield 0, engine
+        if not (isinstance(engine, GraphEngine) and engine.networks):
+            raise _no_pairs(model)
+        yield 0, engine.networks[0]
         return
     place = engine.folder.parent
     if not engine.is_in(engine.folder):
@@ -103,16 +104,19 @@ def _engines_behind(engine: Engine) -> Iterator[tuple[int, Engine]]:
             f"{engine.folder}: the pairs come from the networks in a run's folds, which this "
             "scorer lacks. Load the folder that the run wrote."
         )
-    yield from ((number, _fold_of(engine, path)) for number, path in folders.items())
+    yield from ((number, _stored(engine, path, model)) for number, path in folders.items())
 
 
 @functools.lru_cache(_MOST_KEPT)
-def _fold_of(engine: SavedEngine, folder: Path) -> Engine:
-    card = Card.read(engine.folder)
-    if custom.is_custom(card.model):
-        _check_own_code(card.model, RunFolder(folder.parent))
-    kind = scorer_kind_of(config := Config(card.model))
-    return kind.join([kind.load(folder, config)], [trait.scale for trait in card.traits])
+def _stored(engine: SavedEngine, folder: Path, model: str) -> "Network":
+    """`engine` tells apart the runs that have had this folder."""
+    from skipflow_tf.models.network.network import Network
+
+    if custom.is_custom(model):
+        _check_own_code(model, RunFolder(folder.parent))
+    if not (variant := Config(model).variant).neural:
+        raise _no_pairs(model)
+    return Network.load(folder, variant)
 
 
 def _check_own_code(model: str, run: RunFolder) -> None:

@@ -21,7 +21,7 @@ import pandas as pd
 from skipflow_tf.data.copies import fingerprint
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.measures import doubt
-from skipflow_tf.models.card import CARD_FILE, Card, Outputs, TraitCard, column_name
+from skipflow_tf.models.card import CARD_FILE, Card, Outputs, column_name, judge, judge_length
 from skipflow_tf.models.kind import MAX_CHARACTERS, Engine, Readings
 from skipflow_tf.readers import CellValue, cell_text, essay_to_score
 from skipflow_tf.readers.cells import NO_ESSAY, advisories_of
@@ -355,7 +355,9 @@ class RunModel:
     ) -> dict[str, np.ndarray]:
         """Each advisory, as [essays, traits]; or as [essays, 1] if it is the same for them all."""
         has_words = read.words[:, None] > 0
-        flags = {k: x[:, None] for k, x in judge_length(read.words, oversized, self.card).items()}
+        limits = self.card.fewest_words, self.card.most_words
+        of_length = judge_length(read.words, oversized, *limits)
+        flags = {name: raised[:, None] for name, raised in of_length.items()}
         flags |= {name: raised[:, None] & has_words for name, raised in of_wording.items()}
         for name, raised in of_versions.items():
             flags[name] = flags.get(name, False) | raised & has_words
@@ -365,33 +367,6 @@ class RunModel:
         most = [np.inf if t.most_spread is None else t.most_spread for t in self.card.traits]
         flags["low_confidence"] = read.spread > np.array(most, read.spread.dtype)
         return flags
-
-
-def judge(raw_score: np.ndarray, trait: TraitCard) -> Outputs:
-    """SCORES: the nearest point of the scale, and an interval."""
-    scale, raw = trait.scale, raw_score.astype(float)
-    steps = (raw - scale.minimum) / scale.step
-    nearest, margin = np.rint(steps), trait.margin_at(np.rint(steps)) / scale.step
-
-    def point(rank: np.ndarray) -> np.ndarray:
-        return scale.nearest(scale.minimum + scale.step * rank)
-
-    return {
-        "score": point(nearest),
-        "raw_score": raw,
-        # The points of the scale within the margin, and always the score itself.
-        "low": point(np.minimum(nearest, np.ceil(steps - margin))),
-        "high": point(np.maximum(nearest, np.floor(steps + margin))),
-    }
-
-
-def judge_length(words: np.ndarray, oversized: np.ndarray, card: Card) -> Outputs:
-    """The advisories that follow from an essay's length."""
-    return {
-        "blank": (words == 0) & ~oversized,
-        "too_short": (words > 0) & (words < card.fewest_words),
-        "too_long": oversized | (words > card.most_words),
-    }
 
 
 def as_texts(texts: Iterable[str | None]) -> list[str]:

@@ -70,29 +70,9 @@ def card_from_1(stored: dict[str, Any], files_beside: Collection[str]) -> dict[s
     }
 
 
-def blend_arrays(stored: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """A fold's plus.npz. In format 1, a single score's weights had no axis for traits."""
-    if "format_version" in stored:
-        return stored
-    arrays = dict(stored)
-    mends = arrays.pop("blend/mends", None) is not None
-    if "blend/severity" in arrays:
-        turned = arrays.pop("blend/lowest") > arrays.pop("blend/highest")
-    else:
-        arrays |= {name: x[..., None] for name, x in arrays.items() if name.startswith("blend/")}
-        arrays["blend/severity"], turned = np.ones(1), np.array([False])
-    return arrays | {"turned": turned, "mends": np.array(mends), "task": np.array([], str)}
-
-
-def has_retired_guards(guards: Container[str]) -> bool:
-    """Of a fold's arrays. Format 1 had guards on sentence order and filler."""
-    return "sentence_weights" in guards
-
-
-def used_encoder(stored: dict[str, Any]) -> dict[str, Any]:
-    """A fold's encoder.json."""
-    before = {name.removeprefix("encoder_"): x for name, x in _ENCODER_BEFORE_ITS_FLAGS.items()}
-    return before | stored
+def has_retired_guards(arrays: Container[str]) -> bool:
+    """Of a fold's plus.npz. Format 1 had guards on sentence order and filler."""
+    return "guards/sentence_weights" in arrays
 
 
 def held_out_scores(stored: "pd.DataFrame") -> "pd.DataFrame":

@@ -30,13 +30,17 @@ def sentences_of_each(texts: Sequence[str]) -> list[list[str]]:
     return list(map(_cut, texts, found))
 
 
-def split_sentences(tokens: tf.RaggedTensor, keep_closers: bool = True) -> tf.RaggedTensor:
-    """string [batch, (tokens)] -> [batch, (sentences), (tokens)]
-
-    Without `keep_closers`, a quote or bracket after a stop opens the next sentence, as it did for
-    the stored folds that do not mend.
-    """
-    return _with_closers(tokens) if keep_closers else _split(tokens, False)
+@traced_once(TOKENS)
+def split_sentences(tokens: tf.RaggedTensor) -> tf.RaggedTensor:
+    """string [batch, (tokens)] -> [batch, (sentences), (tokens)]"""
+    flat = tokens.flat_values
+    # A closer takes after the last token before it that is not one.
+    decides = ~_among(flat, _CLOSING_TOKENS) | _opens_essay(tokens)
+    ending = tf.gather(_among(flat, STOPS)[decides], tf.cumsum(tf.cast(decides, tf.int32)) - 1)
+    starts = tf.where(opens_sentence(tokens, ending))[:, 0]
+    sentences = tf.RaggedTensor.from_row_starts(flat, starts, validate=False)
+    owners = tf.gather(row_ids(tokens), starts)
+    return tf.RaggedTensor.from_value_rowids(sentences, owners, tokens.nrows(), validate=False)
 
 
 def lengths_of(split: tf.RaggedTensor) -> tf.RaggedTensor:
@@ -47,23 +51,6 @@ def lengths_of(split: tf.RaggedTensor) -> tf.RaggedTensor:
 def opens_sentence(tokens: tf.RaggedTensor, is_stop: tf.Tensor) -> tf.Tensor:
     """`is_stop` and the result are bool, with a value for each of `tokens.flat_values`."""
     return _opens_essay(tokens) | (tf.concat([[False], is_stop], 0)[:-1] & ~is_stop)
-
-
-@traced_once(TOKENS)
-def _with_closers(tokens: tf.RaggedTensor) -> tf.RaggedTensor:
-    return _split(tokens, True)
-
-
-def _split(tokens: tf.RaggedTensor, keep_closers: bool) -> tf.RaggedTensor:
-    flat = tokens.flat_values
-    ending = _among(flat, STOPS)
-    if keep_closers:  # A closer takes after the last token before it that is not one.
-        decides = ~_among(flat, _CLOSING_TOKENS) | _opens_essay(tokens)
-        ending = tf.gather(ending[decides], tf.cumsum(tf.cast(decides, tf.int32)) - 1)
-    starts = tf.where(opens_sentence(tokens, ending))[:, 0]
-    sentences = tf.RaggedTensor.from_row_starts(flat, starts, validate=False)
-    owners = tf.gather(row_ids(tokens), starts)
-    return tf.RaggedTensor.from_value_rowids(sentences, owners, tokens.nrows(), validate=False)
 
 
 def _opens_essay(tokens: tf.RaggedTensor) -> tf.Tensor:

@@ -13,7 +13,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.serving import advisories
 from skipflow_tf.serving.advisories import CHECKS_FILE, TextChecks
 from skipflow_tf.serving.wording import copied_share, repeated_share, tokenize, words_of
-from skipflow_tf.text.edits import double, random_letters, shuffle_words
+from studies.edits import double, random_letters, shuffle_words
 
 SPANISH = "Ayer fuimos al mercado con mi abuela y compramos frutas, pan y flores para la cena."
 ODD_TEXTS = ["\x00", "\ud800", "😀", "你好。", "word", "y" * 100_000, "a " * 50_000, "é" * 50_000]

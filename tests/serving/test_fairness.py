@@ -14,7 +14,7 @@ from skipflow_tf.models.card import TraitCard, margin_of, margins_of
 from skipflow_tf.serving.annotation import annotated
 from skipflow_tf.serving.explanation import explain
 from skipflow_tf.serving.scorer import judge
-from skipflow_tf.text import edits
+from studies import edits
 
 pytestmark = pytest.mark.slow
 

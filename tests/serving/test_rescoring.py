@@ -11,7 +11,7 @@ from skipflow_tf.data.sample import load_sample
 from skipflow_tf.models.ease.model import Ease, EaseEngine
 from skipflow_tf.models.kind import Readings
 from skipflow_tf.serving.advisories import rescore, versions_of
-from skipflow_tf.text import edits
+from studies import edits
 
 (DATASET,) = load_sample([1])
 HELD_OUT = DATASET.essays.texts_at(DATASET.folds[0].test)

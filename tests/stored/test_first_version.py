@@ -41,9 +41,8 @@ def test_a_run_opens_whole(model, tmp_path):
     np.testing.assert_allclose(found, recorded, atol=1e-4)
 
 
-def test_a_fold_of_skipflow_plus_still_joins_its_run(tmp_path):
-    """Its weights mean nothing if a feature's definition, order or hash has changed."""
+def test_a_fold_with_retired_guards_needs_its_saved_model(tmp_path):
+    """This archive has only the fold's other files. `test_releases.py` joins whole folds."""
     unpack("format_1_plus", tmp_path)
-    recorded = json.loads((tmp_path / "scores.json").read_text())
-    found = joined(tmp_path, "skipflow_plus", ScoreScale(0, 3)).read(list(recorded)).raw_score[:, 0]
-    np.testing.assert_allclose(found, list(recorded.values()), atol=1e-3)
+    with pytest.raises(skipflow_tf.SkipFlowError, match="saved_model"):
+        joined(tmp_path, "skipflow_plus", ScoreScale(0, 3))

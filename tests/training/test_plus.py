@@ -19,9 +19,10 @@ from skipflow_tf.models.plus.engine import Blend
 from skipflow_tf.models.plus.fold import extend
 from skipflow_tf.models.plus.ridge import USUAL_SHARE, fit_mix, network_share
 from skipflow_tf.settings.config import Config, Hardware
-from skipflow_tf.text import edits
+from skipflow_tf.text.errors import add_errors
 from skipflow_tf.text.graph import TEXTS
 from skipflow_tf.training.fold import qwk_of
+from studies import edits
 from tests.graphs import repeats_in
 
 pytestmark = pytest.mark.slow
@@ -97,7 +98,7 @@ def test_padding_is_flagged_and_real_essays_pay_nothing(trained):
 
 def test_added_errors_lower_the_score(trained):
     dice = random.Random(1)
-    spoilt = [edits.add_errors(text, dice) for text in HELD_OUT]
+    spoilt = [add_errors(text, dice) for text in HELD_OUT]
     assert np.mean(raw(trained, spoilt) < raw(trained, HELD_OUT)) >= 0.9
 
 

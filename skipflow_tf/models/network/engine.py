@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import functools
 import hashlib
 import os
 import shutil
@@ -16,7 +15,7 @@ import numpy as np
 from skipflow_tf.backend import tf
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.card import BY_TRAIT, Card, Outputs, TraitCard
+from skipflow_tf.models.card import BY_TRAIT, Card, Outputs, TraitCard, judge, judge_length
 from skipflow_tf.models.kind import MAX_CHARACTERS, Readings
 from skipflow_tf.models.network import saving
 from skipflow_tf.models.network.devices import ENCODER_WEIGHT, scoring_device
@@ -52,10 +51,6 @@ class GraphEngine:
 
     def export(self, folder: Path, card: Card) -> None:
         _export(self._read_in_graph, self._arrays, self._resources(), folder, card, self._family)
-
-    def as_read(self, essay: str) -> str:
-        """What its networks are given: `_answer`, outside the graph."""
-        return essay
 
     def _read_in_graph(self, text: tf.Tensor, arrays: Tensors) -> Outputs:
         """string [batch] -> the fields of `Readings`"""
@@ -149,6 +144,26 @@ class SavedEngine:
         return readings
 
 
+class MeanOfSaved(GraphEngine):
+    """Joins folds of which only the SavedModels can still be run."""
+
+    def __init__(self, members: Sequence[SavedEngine], scales: Sequence[ScoreScale]) -> None:
+        super().__init__([], scales)
+        self._members, self.guarded = members, members[0].guarded
+        self._has_encoder = members[0]._has_encoder
+
+    def _read_in_graph(self, text: tf.Tensor, arrays: Tensors) -> Outputs:
+        each = [member._read_in_graph(text) for member in self._members]
+        of_all = {name: tf.cast([own[name] for own in each], tf.float32) for name in each[0]}
+        means = {name: tf.reduce_mean(values, 0) for name, values in of_all.items()}
+        means |= {name: means[name] > 0.5 for name in means if each[0][name].dtype == tf.bool}
+        spread = tf.math.reduce_std(of_all["raw_score"], 0)
+        return means | {"spread": spread, "words": each[0]["words"]}
+
+    def _resources(self) -> list:
+        return [member._module for member in self._members]
+
+
 def _export(
     read: saving.Serve,
     arrays: Tensors,
@@ -158,8 +173,14 @@ def _export(
     family: Hashable | None = None,
 ) -> None:
     def serve(text: tf.Tensor, arrays: Tensors) -> Outputs:
-        judge = functools.partial(_judge, oversized=_oversized(text), limits=arrays)
-        return card.signature(read(text, arrays), judge) | {"needs_cleaning": _needs_cleaning(text)}
+        def judged(raw: tf.Tensor, trait: TraitCard) -> Outputs:
+            found = judge(raw, trait, arrays[f"{trait.name}/margins"], tf.experimental.numpy)
+            return {name: tf.cast(values, tf.float32) for name, values in found.items()}
+
+        readings, limits = read(text, arrays), tf.unstack(arrays["word_limits"], 2)
+        of_length = judge_length(readings["words"], _oversized(text), *limits)
+        outputs = card.signature(readings, judged) | of_length
+        return outputs | {"needs_cleaning": _needs_cleaning(text)}
 
     limits = {"word_limits": tf.constant([card.fewest_words, card.most_words])}
     for trait in card.traits:
@@ -201,30 +222,6 @@ def _needs_cleaning(text: tf.Tensor) -> tf.Tensor:
     """A graph cannot parse HTML. It can say which texts a `Scorer` might have cleaned first."""
     single_spaced = tf.strings.regex_replace(text, r"[\pZ\t\r\v\f]{2,}|[^\PZ ]|[\t\r\v\f]", " ")
     return tf.strings.regex_full_match(single_spaced, MAY_NEED_CLEANING)
-
-
-def _judge(readings: Outputs, trait: TraitCard, oversized: tf.Tensor, limits: Tensors) -> Outputs:
-    """`judge` and `judge_length` of `serving.scorer`, in the graph."""
-    scale, words = trait.scale, readings["words"]
-    fewest_words, most_words = tf.unstack(limits["word_limits"], 2)
-    steps = (tf.cast(readings["raw_score"], tf.float64) - scale.minimum) / scale.step
-    nearest, margins = tf.round(steps), limits[f"{trait.name}/margins"] / scale.step
-    last = tf.cast(tf.size(margins) - 1, tf.float64)
-    place = tf.round(tf.where(words > 0, nearest, 0) * (last / (scale.size - 1)))
-    margin = tf.gather(margins, tf.cast(tf.clip_by_value(place, 0, last), tf.int32))
-
-    def point(rank: tf.Tensor) -> tf.Tensor:
-        score = scale.minimum + scale.step * tf.clip_by_value(rank, 0, scale.size - 1)
-        return tf.where(words > 0, tf.cast(score, tf.float32), np.nan)
-
-    return {
-        "score": point(nearest),
-        "low": point(tf.minimum(nearest, tf.math.ceil(steps - margin))),
-        "high": point(tf.maximum(nearest, tf.floor(steps + margin))),
-        "blank": tf.equal(words, 0) & ~oversized,
-        "too_short": (words > 0) & (words < fewest_words),
-        "too_long": oversized | (words > most_words),
-    }
 
 
 @contextlib.contextmanager

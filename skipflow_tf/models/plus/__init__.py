@@ -10,16 +10,16 @@ from skipflow_tf.data.dataset import Dataset, Fold, ScoreScale
 from skipflow_tf.models.kind import Engine, OnEpoch, ScorerKind, Trained
 from skipflow_tf.models.network import prepare_networks
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
-from skipflow_tf.storage import migrate
 from skipflow_tf.text.mending import mended, task_of
 
 if TYPE_CHECKING:
+    from skipflow_tf.models.network.engine import SavedEngine
     from skipflow_tf.models.plus.engine import Blend
 
 logger = logging.getLogger(__name__)
 
 
-class PlusKind(ScorerKind["Blend"]):
+class PlusKind(ScorerKind["Blend | SavedEngine"]):
     fits_traits_together = reads_prompt_text = True
 
     def train(
@@ -29,17 +29,16 @@ class PlusKind(ScorerKind["Blend"]):
 
         return train(config, dataset, fold, hardware, on_epoch)
 
-    def load(self, folder: Path, config: Config) -> "Blend":
+    def load(self, folder: Path, config: Config) -> "Blend | SavedEngine":
         from skipflow_tf.models.plus.engine import Blend
 
         return Blend.load(folder, config.variant)
 
-    def join(self, members: Sequence["Blend"], scales: Sequence[ScoreScale]) -> Engine:
+    def join(self, members: Sequence, scales: Sequence[ScoreScale]) -> Engine:
+        from skipflow_tf.models.network.engine import MeanOfSaved, SavedEngine
         from skipflow_tf.models.plus.engine import PlusEngine
-        from skipflow_tf.models.plus.retired import RetiredEngine
 
-        is_retired = migrate.has_retired_guards(members[0].guards)
-        return (RetiredEngine if is_retired else PlusEngine)(members, scales)
+        return (MeanOfSaved if isinstance(members[0], SavedEngine) else PlusEngine)(members, scales)
 
     def prepare(self, configs: Sequence[Config], datasets: Sequence[Dataset]) -> None:
         for source, layer in {(config.encoder, config.encoder_layer) for config in configs}:

@@ -15,7 +15,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import Card, Outputs
 from skipflow_tf.models.encoder.cache import load_encoder, through_cache
 from skipflow_tf.models.encoder.transformer import Encoder
-from skipflow_tf.models.network.engine import GraphEngine
+from skipflow_tf.models.network.engine import GraphEngine, SavedEngine
 from skipflow_tf.models.network.saving import Tensors
 from skipflow_tf.models.plus import mending, reading
 from skipflow_tf.models.plus.basis import Arrays, Basis, SideBySide
@@ -27,7 +27,7 @@ from skipflow_tf.settings.variants import Variant
 from skipflow_tf.storage import files, migrate
 from skipflow_tf.storage.run_folder import FORMAT_VERSION
 from skipflow_tf.text.graph import TEXTS, traced_once
-from skipflow_tf.text.mending import NO_TASK, Task, mend
+from skipflow_tf.text.mending import NO_TASK, Task
 
 if TYPE_CHECKING:
     from skipflow_tf.models.network.network import Network
@@ -43,7 +43,7 @@ class PlusEngine(GraphEngine):
 
     def __init__(self, members: Sequence["Blend"], scales: Sequence[ScoreScale]) -> None:
         super().__init__([member.network for member in members if member.network], scales)
-        self._members, self._task = members, mending.HashedTask.of(members[0].task)
+        self._task = mending.HashedTask.of(members[0].task)
         self._encoder = encoder = members[0].encoder.load() if members[0].encoder else None
         if encoder is not None:
             self._has_encoder = True
@@ -52,19 +52,13 @@ class PlusEngine(GraphEngine):
             self._family = members[0].task
         weights = [Arrays({**each.weights, **each.lines(scales)}) for each in members]
         self._arrays = SideBySide.of([each.basis for each in members], weights)
-        self._arrays |= self._join_guards(members)
+        self._arrays |= Guards.mean_of([member.guards for member in members])
 
     def export(self, folder: Path, card: Card) -> None:
         exported = copy.copy(self)
         if self._encoder is not None:  # A SavedModel cannot ask the cache.
             exported._encode = self._encoder
         GraphEngine.export(exported, folder, card)
-
-    def as_read(self, essay: str) -> str:
-        return mend(essay, self._members[0].task)
-
-    def _join_guards(self, members: Sequence["Blend"]) -> Arrays:
-        return Guards.mean_of([member.guards for member in members])
 
     def _answer(self, text: tf.Tensor) -> tuple[tf.Tensor, Outputs]:
         text, task_words = mending.mend(text, self._task)
@@ -76,8 +70,10 @@ class PlusEngine(GraphEngine):
         features, structure = reading.read(text, tokens, self._task)
         found = Guards(arrays).inspect(structure)
         unguarded = self._unguarded(text, tokens, features, arrays)
-        scores, taken = self._points(unguarded, found["penalty"], arrays)
-        return scores, found | {"penalty": taken}
+        width = tf.ensure_shape(arrays["width"], [None, 1, len(self._scales)])
+        taken = tf.minimum(found["penalty"][:, None] * arrays["severity"], unguarded)
+        scores = (unguarded - taken) * width + arrays["lowest"]
+        return scores, found | {"penalty": tf.reduce_mean(taken * abs(width), 0)}
 
     def _unguarded(
         self, text: tf.Tensor, tokens: tf.RaggedTensor, features: Features, arrays: Tensors
@@ -93,14 +89,6 @@ class PlusEngine(GraphEngine):
         if "errors" in arrays:
             score += error_rate(features.usage)[:, None] * arrays["errors"]
         return tf.maximum(score, 0.0)
-
-    def _points(
-        self, unguarded: tf.Tensor, penalty: tf.Tensor, arrays: Tensors
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The folds' raw scores, and the mean of what `penalty` took off them."""
-        width = tf.ensure_shape(arrays["width"], [None, 1, len(self._scales)])
-        taken = tf.minimum(penalty[..., None] * arrays["severity"], unguarded)
-        return (unguarded - taken) * width + arrays["lowest"], tf.reduce_mean(taken * abs(width), 0)
 
     def _resources(self) -> list:
         return [*super()._resources(), shared_lexicon(), shared_dictionary(), self._encoder]
@@ -119,7 +107,6 @@ class Blend:
     turned: np.ndarray  # [traits]: whether 1 stands for the bottom of its scale.
     task: Task = NO_TASK
     encoder: "UsedEncoder | None" = None
-    mends: bool = True  # Whether it was fitted to mended text. Only a retired one may not be.
 
     def lines(self, scales: Sequence[ScoreScale]) -> dict[str, np.ndarray]:
         """For each trait: the point that 0 stands for, and how far from it 1 is."""
@@ -147,12 +134,16 @@ class Blend:
             )
 
     @classmethod
-    def load(cls, folder: Path, variant: Variant) -> "Blend":
-        encoder = UsedEncoder.read(path) if (path := folder / ENCODER_FILE).exists() else None
+    def load(cls, folder: Path, variant: Variant) -> "Blend | SavedEngine":
+        """A fold whose guards have since been retired lives on only in its SavedModel."""
         try:
             with np.load(folder / FILE, allow_pickle=False) as file:
-                stored = migrate.blend_arrays(dict(file))
+                stored = dict(file)
+            if migrate.has_retired_guards(stored):
+                return SavedEngine(own := folder / "saved_model", Card.read(own))
             turned, task = stored["turned"], Task(tuple(stored["task"].tolist()))
+        except SkipFlowError:
+            raise
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise SkipFlowError(f"{folder / FILE}: is missing or damaged.") from error
 
@@ -160,12 +151,13 @@ class Blend:
             return {k.removeprefix(prefix): v for k, v in stored.items() if k.startswith(prefix)}
 
         network = None
+        encoder = UsedEncoder.read(path) if (path := folder / ENCODER_FILE).exists() else None
         if variant.neural:
             from skipflow_tf.models.network.network import Network  # `ridge` does without Keras.
 
             network = Network.load(folder, variant)
         parts = Basis(part("basis/")), Arrays(part("blend/")), Guards(part("guards/"))
-        return cls(network, *parts, turned, task, encoder, bool(stored.get("mends", True)))
+        return cls(network, *parts, turned, task, encoder)
 
 
 class UsedEncoder(NamedTuple):
@@ -185,7 +177,7 @@ class UsedEncoder(NamedTuple):
 
     @classmethod
     def read(cls, path: Path) -> "UsedEncoder":
-        used = cls(**migrate.used_encoder(files.read_json(path)))
+        used = cls(**files.read_json(path))
         if load_encoder(used.name, used.layer, used.context)[1] != used.checksum:
             raise SkipFlowError(
                 f"{path}: {used.name} has changed since this fold was trained. "

@@ -27,8 +27,8 @@ from skipflow_tf.models.plus.ridge import Ridge, Stack, fit_ridge, fit_stack
 from skipflow_tf.models.plus.targets import Targets, targets_of
 from skipflow_tf.models.plus.usage import error_rate
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
-from skipflow_tf.text import edits
 from skipflow_tf.text.english import are_english
+from skipflow_tf.text.errors import add_errors
 from skipflow_tf.text.mending import Task, mended, task_of
 
 # Chosen on the dev essays of ASAP's fold 0.
@@ -154,7 +154,7 @@ def _error_costs(
     """
     clean, dice = ridge.table[-EDITED_ESSAYS:], random.Random(seed)
     texts = essays.texts_at(clean.rows)
-    spoilt = [edits.add_errors(text, dice) for text in texts]
+    spoilt = [add_errors(text, dice) for text in texts]
     edited = read_texts(spoilt, task)[0]
     if "encoded" in clean.values:  # Encoding the copies too would take minutes.
         edited = edited.with_encoded(clean.values["encoded"][clean.rows])

@@ -123,7 +123,13 @@ def test_an_edit_to_the_encoders_code_retires_its_states_and_no_other_edit_does(
     encode(TEXTS[:1])
     read = [f"models/encoder/{name}.py" for name in ("checkpoint", "pieces", "transformer")]
     read += [f"text/{name}.py" for name in ("graph", "graph_tokens", "sentences", "spelling")]
-    others = ["__init__.py", "errors.py", "models/__init__.py", "storage/files.py", "text/edits.py"]
+    others = [
+        "__init__.py",
+        "errors.py",
+        "models/__init__.py",
+        "storage/files.py",
+        "text/hub.py",
+    ]
     assert list(filter(is_retired_by, read + others)) == read
 
 

@@ -9,8 +9,8 @@ import pytest
 
 import skipflow_tf
 from skipflow_tf.models.plus.targets import falls_with_quality
-from skipflow_tf.text.edits import shuffle_words
 from skipflow_tf.text.english import listed_words
+from studies.edits import shuffle_words
 
 ESSAYS = skipflow_tf.load_asap("sample", 1).essays
 TEXTS, MERIT = list(ESSAYS.texts[:120]), ESSAYS.scores[:120]

@@ -63,3 +63,15 @@ def test_constant_features_or_scores_give_the_mean():
     y = np.array([0.0, 1, 0, 1])
     assert ridge.fit_ridge({"same": np.ones((4, 2))}, y).intercept == pytest.approx(0.5, abs=0.01)
     np.testing.assert_allclose(ridge.fit_ridge({"x": np.eye(4)}, np.full(4, 0.3)).held_out, 0.3)
+
+
+def test_an_essay_with_a_wild_score_counts_for_less(monkeypatch):
+    blocks, truth, y = problem(100)
+    y[np.argsort(truth)[:5]] += 15
+
+    def error():
+        return np.abs(ridge.fit_ridge(blocks, y).predict(blocks) - truth).mean()
+
+    robust = error()
+    monkeypatch.setattr(ridge, "OUTLIER", 1e9)  # Then every essay counts alike.
+    assert robust < 0.7 * error()

@@ -8,7 +8,7 @@ import pytest
 import skipflow_tf
 from skipflow_tf.serving.explanation import explain
 from skipflow_tf.settings.config import settings_of
-from skipflow_tf.text import edits
+from studies import edits
 
 
 def test_it_has_no_setting_of_a_network():

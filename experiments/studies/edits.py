@@ -1,19 +1,14 @@
 """Ways to spoil an essay, for finding out what a scorer notices."""
 
 import itertools
-import math
 import random
 import re
 import string
 from collections.abc import Iterator, Sequence
 
-from skipflow_tf.text.english import PLAIN_WORD
 from skipflow_tf.text.sentences import sentences, sentences_of_each
 
 _INVISIBLES = "\u00ad\u200b\u200c\u200d\u2060\u3164\ufe0f\U000e0020"
-_FORMS = {"is": "are", "was": "were", "has": "have", "does": "do", "a": "an", "this": "these"}
-_FORMS |= {"he": "him", "they": "them", "to": "too"}
-_WRONG_FORMS = _FORMS | {second: first for first, second in _FORMS.items()}
 _FILLER = (
     "There are many things that could be said about this.",
     "It is something that people have thought about for a long time.",
@@ -36,22 +31,6 @@ def repeat_sentences(text: str, dice: random.Random, count: int, inserted: bool 
     for copy in list(itertools.islice(itertools.cycle(dice.sample(parts, len(parts))), count)):
         parts.insert(dice.randint(0, len(parts)) if inserted else len(parts), copy)
     return " ".join(parts)
-
-
-def add_errors(text: str, dice: random.Random, share: float = 0.02) -> str:
-    """Misspells a `share` of the words, at least one, and writes the wrong form for as many."""
-    words, wrong = list(PLAIN_WORD.finditer(text)), {}
-
-    def some(among: list[re.Match]) -> list[re.Match]:
-        return dice.sample(among, min(len(among), math.ceil(share * len(text.split()))))
-
-    for found in some([word for word in words if len(word[0]) > 4]):
-        word, at = found[0], dice.randrange(1, len(found[0]) - 2)
-        swapped = word[:at] + word[at + 1] + word[at] + word[at + 2 :]
-        wrong[found.start()] = dice.choice([swapped, word[: at + 1] + word[at:]])
-    for found in some([word for word in words if word[0] in _WRONG_FORMS]):
-        wrong[found.start()] = _WRONG_FORMS[found[0]]
-    return PLAIN_WORD.sub(lambda found: wrong.get(found.start(), found[0]), text)
 
 
 def glue_sentences(text: str) -> str:

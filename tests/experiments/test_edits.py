@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from skipflow_tf.text import edits
 from skipflow_tf.text.sentences import sentences
+from studies import edits
 
 ESSAY = "One is first. Two comes next!  Is three third?\nFour is last."
 
