@@ -9,6 +9,7 @@ Set TF_CPP_MIN_LOG_LEVEL=0 to see them, for example to learn why a GPU is not fo
 import contextlib
 import importlib.util
 import os
+import re
 import sys
 import tempfile
 import types
@@ -21,22 +22,31 @@ if TYPE_CHECKING:
 __all__ = ["keras", "tf"]
 
 
+# The lines of C++'s log, which begin before it reads its level, and its libraries' warnings.
+_START_UP_MESSAGE = re.compile(
+    rb"^(?:(?:[IWEF]\d{4} |\d{4}-\d\d-\d\d )\d\d:\d\d:\d+\.\d+\W.*?\.(?:cc|h):\d+\]"
+    rb"|WARNING: All log messages before absl|To enable the following instructions"
+    rb"|.*\b(?:tensorflow|protobuf)\W\S*:\d+: \w*Warning: .*\n  ).*\n",
+    re.MULTILINE,
+)
+
+
 @contextlib.contextmanager
-def _standard_error_held_back() -> Iterator[None]:
-    """Some of the messages come from C++ before it reads its log level. They show on failure."""
+def _start_up_messages_dropped() -> Iterator[None]:
+    """They show on failure. Whatever else was written, as by other threads, always follows."""
     sys.stderr.flush()
-    original = os.dup(2)
+    original, has_failed = os.dup(2), True
     with tempfile.TemporaryFile() as held:
         os.dup2(held.fileno(), 2)
         try:
             yield
-        except BaseException:
-            held.seek(0)
-            os.write(original, held.read())
-            raise
+            has_failed = False
         finally:
             os.dup2(original, 2)
-            os.close(original)
+            held.seek(0)
+            with os.fdopen(original, "wb") as standard_error:
+                text = held.read()
+                standard_error.write(text if has_failed else _START_UP_MESSAGE.sub(b"", text))
 
 
 @contextlib.contextmanager
@@ -64,7 +74,7 @@ _quiet = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3"
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # Or the first op takes all its memory.
 
-with _standard_error_held_back() if _quiet else contextlib.nullcontext(), _keras_put_off():
+with _start_up_messages_dropped() if _quiet else contextlib.nullcontext(), _keras_put_off():
     import tensorflow as tf
 
 if _quiet:
