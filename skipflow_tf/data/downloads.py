@@ -1,11 +1,14 @@
 """The two small sets of files that are fetched for ASAP, each pinned to a commit and checked."""
 
+import contextlib
+import hashlib
 import http.client
 import logging
 import os
 import urllib.request
 from pathlib import Path
 
+from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.storage import files
 
 logger = logging.getLogger(__name__)
@@ -58,7 +61,7 @@ class Unavailable(Exception):
 def fetch_folds() -> Path:
     """The cache's folder of the standard folds, after fetching any that it lacks."""
     url = (os.environ.get("SKIPFLOW_FOLDS_URL") or FOLDS_URL).rstrip("/")
-    if not (files.cache_dir() / _FOLDS).exists():
+    if not os.path.exists(files.cache_dir() / _FOLDS):  # noqa: PTH110 (It never raises.)
         logger.info("Downloading ASAP's standard folds from %s", url)
     for name in FOLD_FILES:
         _fetch(_FOLDS, url, FOLD_FILES, name)
@@ -68,26 +71,40 @@ def fetch_folds() -> Path:
 def fetch_traits(name: str) -> Path:
     """One of TRAIT_FILES, in the cache."""
     url = (os.environ.get("SKIPFLOW_TRAITS_URL") or TRAITS_URL).rstrip("/")
-    if not (files.cache_dir() / _TRAITS / name).exists():
+    if not os.path.exists(files.cache_dir() / _TRAITS / name):  # noqa: PTH110
         logger.info("Downloading %s/%s (CC BY-SA 4.0, for non-commercial research)", url, name)
     return _fetch(_TRAITS, url, TRAIT_FILES, name)
 
 
 def _fetch(folder: str, url: str, checksums: dict[str, str], name: str) -> Path:
-    import pooch
-
-    pooch.get_logger().setLevel(logging.WARNING)
-    registry = pooch.Pooch(files.cache_dir() / folder, f"{url}/", checksums)
+    """A fault of the cache is an error, so that it cannot leave a run with other folds."""
+    path = files.cache_dir() / folder / name
     try:
-        return Path(registry.fetch(name, downloader=_download))
-    except (OSError, http.client.HTTPException) as error:
+        if not (path.exists() and _digest(path.read_bytes()) == checksums[name]):
+            content = _download(f"{url}/{name}", name, checksums[name])
+            with files.atomic(path) as draft:
+                draft.write_bytes(content)
+    except (OSError, SkipFlowError) as error:
+        cause = (
+            f"{path}: cannot be read: {error.strerror}." if isinstance(error, OSError) else error
+        )
+        raise SkipFlowError(f"{cause} Set $SKIPFLOW_CACHE to a folder of your own.") from error
+    with contextlib.suppress(OSError):  # Up to 0.3.0, only a file's owner could read it.
+        path.chmod(path.stat().st_mode | path.parent.stat().st_mode & 0o044)
+    return path
+
+
+def _download(url: str, name: str, checksum: str) -> bytes:
+    try:
+        with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response:
+            content = response.read(2**20)  # The largest file is under 50 kB.
+    except (OSError, ValueError, http.client.HTTPException) as error:
         reason = getattr(error, "reason", error)
         raise Unavailable(f"{name} could not be downloaded: {reason}") from error
-    except ValueError as error:
-        raise Unavailable(f"the downloaded {name} has the wrong checksum") from error
+    if _digest(content) != checksum:
+        raise Unavailable(f"the downloaded {name} has the wrong checksum")
+    return content
 
 
-def _download(url: str, draft: str, _: object) -> None:
-    """Unlike pooch's own downloader, this takes a file:// mirror, and fails in a few words."""
-    with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response:
-        Path(draft).write_bytes(response.read(2**20))  # The largest file is under 50 kB.
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -7,6 +7,7 @@ import shutil
 import socket
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -138,6 +139,34 @@ def test_a_download_is_cached_and_mended(data, served, tmp_path):
     [offline] = load_asap(data, [3])
     assert first.fold_source == offline.fold_source == "standard"
     assert first.checksum() == mended.checksum() == offline.checksum()
+
+
+def test_several_that_fetch_at_once_all_get_the_standard_folds(data, served, tmp_path, monkeypatch):
+    monkeypatch.setenv("SKIPFLOW_FOLDS_URL", served.as_uri())
+    for attempt in range(5):
+        monkeypatch.setenv("SKIPFLOW_CACHE", str(tmp_path / f"cache_{attempt}"))
+        with ThreadPoolExecutor(4) as threads:
+            (folder,) = set(threads.map(lambda _: downloads.fetch_folds(), range(4)))
+        assert len(list(folder.glob("*/*"))) == len(downloads.FOLD_FILES)
+
+
+def test_whoever_can_read_the_cache_can_read_its_files():
+    file = downloads.fetch_folds() / "fold_0/dev_ids.txt"
+    assert (mode := file.stat().st_mode & 0o044) == file.parent.stat().st_mode & 0o044
+    file.chmod(0o600)  # As an earlier release left it.
+    downloads.fetch_folds()
+    assert file.stat().st_mode & 0o044 == mode
+
+
+@pytest.mark.parametrize("cause", ["read", "written"])
+def test_a_fault_of_the_cache_stops_rather_than_gives_other_folds(data, tmp_path, cause):
+    if cause == "read":
+        (file := downloads.fetch_folds() / "fold_0/dev_ids.txt").unlink()
+        file.mkdir()
+    else:
+        (tmp_path / "cache").touch()
+    with pytest.raises(SkipFlowError, match=f"_ids.txt: cannot be {cause}.*SKIPFLOW_CACHE"):
+        load_asap(data, [3])
 
 
 def test_a_wrong_download_is_neither_used_nor_kept(data, served, tmp_path, caplog):
