@@ -113,20 +113,22 @@ def _stored(engine: SavedEngine, folder: Path, model: str) -> "Network":
     from skipflow_tf.models.network.network import Network
 
     if custom.is_custom(model):
-        _check_own_code(model, RunFolder(folder.parent))
+        model = _own_model(model, RunFolder(folder.parent))
     if not (variant := Config(model).variant).neural:
         raise _no_pairs(model)
     return Network.load(folder, variant)
 
 
-def _check_own_code(model: str, run: RunFolder) -> None:
+def _own_model(model: str, run: RunFolder) -> str:
     """A file may not have a module imported, so the user's layers must be at hand already."""
     module = model.partition(":")[0]
     if not (custom.was_handed_over(model) or module in sys.modules):
         step = "Give train its Variant" if custom.is_in_memory(model) else f"Import {module}"
         raise SkipFlowError(f"{run.path}: the pairs need the layers of {model}. {step} first.")
-    if custom.source_checksum(model) != run.config()["code_checksum"]:
+    model = custom.as_trained(model, checksum := run.config()["code_checksum"])
+    if custom.source_checksum(model) != checksum:
         raise SkipFlowError(f"{run.path}: the code of {model} has changed since it was trained.")
+    return model
 
 
 def _no_pairs(model: str) -> SkipFlowError:

@@ -22,7 +22,7 @@ from skipflow_tf.settings.variants import Variant, is_estimator
 IN_MEMORY = "python"  # Stands for the module in the name of a Variant that was handed over.
 
 _LIBRARIES = ("skipflow_tf", "keras", "functools")
-_handed_over: dict[str, Variant] = {}
+_handed_over: list["_OwnName"] = []  # A stored run has only the text of its model's name.
 
 
 def is_custom(model: str) -> bool:
@@ -48,16 +48,26 @@ def name_of(model: object) -> str:
             "model must be a name, a Variant, or a scikit-learn regressor with get_params, fit "
             f"and predict, not {found}."
         )
-    name = IN_MEMORY + ":" + ("_".join(re.findall(r"[A-Za-z0-9]+", variant.label)) or "model")
-    _handed_over[name] = variant
-    return name if variant.estimator is None else _EstimatorName(name)
+    name = _OwnName(
+        IN_MEMORY + ":" + ("_".join(re.findall(r"[A-Za-z0-9]+", variant.label)) or "model")
+    )
+    name.variant = variant
+    _handed_over[:] = [*(other for other in _handed_over if other.variant != variant), name]
+    return name
 
 
-class _EstimatorName(str):
-    """Sent to a worker, it takes its estimator along. joblib can send a notebook's classes."""
+def as_trained(model: str, checksum: str) -> str:
+    """Of the models that were handed over under this name, the one with that `source_checksum`."""
+    return next((x for x in _handed_over if x == model and source_checksum(x) == checksum), model)
+
+
+class _OwnName(str):
+    """It carries its model, since two may have one label. joblib can send a notebook's classes."""
+
+    variant: Variant
 
     def __reduce__(self) -> tuple:
-        return name_of, (_handed_over[self],)
+        return name_of, (self.variant,)
 
 
 def _as_variant(model: object) -> Variant | None:
@@ -69,8 +79,9 @@ def _as_variant(model: object) -> Variant | None:
 
 def find_variant(model: str) -> Variant:
     """This runs the module's code, so `model` has to come from the user, never from a file."""
-    if model in _handed_over:
-        return _handed_over[model]
+    for name in (model, *reversed(_handed_over)):
+        if isinstance(name, _OwnName) and name == model:
+            return name.variant
     module_name, _, name = model.partition(":")
     if not all(part.isidentifier() for part in (*module_name.split("."), name)):
         raise SkipFlowError(f"{model}: name your model as my_models:NAME, for my_models.py.")

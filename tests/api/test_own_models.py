@@ -194,3 +194,12 @@ def test_a_model_that_cannot_be_found_says_why(model, message, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SkipFlowError, match=message):
         Config.create(model)
+
+
+def test_two_models_with_one_label_stay_apart():
+    variants = [skipflow_tf.Variant("Twin", cell=cell) for cell in ("rnn", "gru")]
+    first, second = (Config.create(custom.name_of(variant)) for variant in variants)
+    assert [first.variant, second.variant] == variants
+    # A stored run has only the name's text, and the checksum.
+    stored = custom.as_trained("python:Twin", custom.source_checksum(first.model))
+    assert Config(stored).variant == variants[0]
