@@ -1,6 +1,7 @@
 """A user's scikit-learn regressor on raw texts. Only a pickle could store it, so nothing does."""
 
 import contextlib
+import inspect
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -21,10 +22,11 @@ class RegressorKind(ModelKind):
     ) -> Trained["Regressors"]:
         essays, fitted = dataset.essays, []
         for scores in dataset.scores.T:
-            rows = fold.train[~np.isnan(scores[fold.train])]
+            rows = (part[~np.isnan(scores[part])] for part in (fold.train, fold.dev))
+            train, dev = ((essays.texts_at(part), scores[part]) for part in rows)
             with _blaming(config.model, "be fitted to a list of texts"):
                 fitted.append(regressor := _seeded_clone(config))
-                regressor.fit(essays.texts_at(rows), scores[rows])
+                _fit(regressor, *train, *dev)
         regressors = Regressors(config.model, fitted, dataset.scales)
         dev_scores = regressors.read(essays.texts_at(fold.dev)).raw_score
         return Trained(regressors, dev_scores, count_words(essays.texts_at(fold.train)), 0)
@@ -57,6 +59,33 @@ class Regressors:
                 f"{self._model}: gave no finite score for {missing:,} of {len(essays):,} essays."
             )
         return scores
+
+
+def _fit(regressor: Any, X: Any, y: np.ndarray, X_val: Any, y_val: np.ndarray) -> None:
+    """A pipeline's last step gets the dev essays as the steps before it leave them."""
+    from sklearn.pipeline import Pipeline
+
+    if not _takes_dev_essays(regressor):
+        regressor.fit(X, y)
+    elif isinstance(regressor, Pipeline):
+        if (before := regressor[:-1]).steps:
+            X, X_val = before.fit_transform(X, y), before.transform(X_val)
+            regressor.steps[:-1] = before.steps  # With a `memory`, it has fitted clones of them.
+        _fit(regressor[-1], X, y, X_val, y_val)
+    else:
+        regressor.fit(X, y, X_val=X_val, y_val=y_val)
+
+
+def _takes_dev_essays(regressor: Any) -> bool:
+    from sklearn.pipeline import Pipeline
+
+    if isinstance(regressor, Pipeline):
+        return _takes_dev_essays(regressor[-1])
+    # scikit-learn's boosting has these parameters, but refuses them unless it stops early.
+    refuses = type(regressor).__module__.startswith("sklearn.") and (
+        getattr(regressor, "early_stopping", True) is not True
+    )
+    return {"X_val", "y_val"} <= inspect.signature(regressor.fit).parameters.keys() and not refuses
 
 
 def _seeded_clone(config: Config) -> Any:

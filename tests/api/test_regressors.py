@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, clone
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.metrics import cohen_kappa_score
@@ -181,3 +181,40 @@ def test_what_cannot_be_trained_gets_one_line(model, keywords, message):
 def test_essay_scorer_refuses_a_regressor():
     with pytest.raises(SkipFlowError, match="makes no scorer"):
         skipflow_tf.EssayScorer(tfidf()).fit(TEXTS, DATASET.essays.scores)
+
+
+class Peeking(BaseEstimator):
+    """It notes what it is given."""
+
+    given = []
+
+    def fit(self, X, y, X_val=None, y_val=None):
+        self.given.append((X, X_val, y_val))
+        self.mean_ = np.mean(y)
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.mean_)
+
+
+def upper(texts):
+    return [text.upper() for text in texts]
+
+
+@pytest.mark.parametrize("steps", [0, 1, 2])
+def test_a_regressor_that_asks_for_the_dev_essays_gets_them_and_no_test_essay(steps, monkeypatch):
+    monkeypatch.setattr(Peeking, "given", [])
+    model = make_pipeline(*[FunctionTransformer(upper)] * (steps - 1), Peeking())
+    train(model if steps else Peeking())
+    ((X, X_val, y_val),), essays, fold = Peeking.given, DATASET.essays, DATASET.folds[0]
+    change = upper if steps == 2 else list
+    assert (X, X_val) == (change(essays.texts_at(fold.train)), change(essays.texts_at(fold.dev)))
+    np.testing.assert_array_equal(y_val, essays.scores[fold.dev])
+
+
+@pytest.mark.parametrize("early_stopping", ["auto", True])
+def test_scikit_learns_boosting_still_trains(early_stopping):
+    dense = FunctionTransformer(lambda counts: counts.toarray())
+    boosting = HistGradientBoostingRegressor(max_iter=5, early_stopping=early_stopping)
+    result = train(make_pipeline(TfidfVectorizer(max_features=20), dense, boosting))
+    assert result.predictions["raw_score"].std() > 0
