@@ -64,7 +64,7 @@ def lay_out(folds: Folds, hardware: Hardware, jobs: int | None) -> Layout:
             raise SkipFlowError(f"--jobs has no effect with the {placement}: folds run in turn.")
         return Layout(1, placement)
     processes = min(cores, jobs or forecast.MOST_FOLDS_A_GPU) if placement.on_gpu else cores
-    return Layout(processes, placement)
+    return Layout(processes, placement, hides_gpus=not placement.on_gpu)
 
 
 def _most_processes(folds: Folds, hardware: Hardware, jobs: int | None) -> int:

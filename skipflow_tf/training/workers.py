@@ -1,11 +1,14 @@
 """The pool of worker processes behind runs, sweeps and studies, and how many the machine holds."""
 
 import atexit
+import collections
 import contextlib
 import gc
 import logging
 import logging.handlers
 import os
+import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +17,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 from skipflow_tf.errors import SkipFlowError
@@ -25,6 +29,17 @@ _BYTES_PER_CHARACTER = 100
 # `ridge` fits its costly parts to samples, and keeps only compact features of the other essays.
 # These are from `--parts=large`.
 _RIDGE_SAMPLE_BYTES, _RIDGE_BYTES_PER_CHARACTER = 1e9, 10
+_CGROUP = Path("/sys/fs/cgroup")
+_CGROUP_FILES = (  # Versions 2 and 1.
+    ("memory.max", "memory.current", "memory.stat"),
+    ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes", "memory/memory.stat"),
+)
+# A library that finds no room for its own handle says only that it could not start.
+_NO_GPU_MEMORY = re.compile(
+    r"(?i)resource.?exhausted|\bOOM\b|out.of.memory|alloc(ation)?.failed|failed to allocate"
+    r"|not.initialized|initialization.failed|no blas support|CUDNN_STATUS_INTERNAL_ERROR"
+)
+_PIECE_BYTES = 400  # POSIX keeps a write of 512 bytes whole.
 
 _COUNT_GPUS = "import tensorflow as tf; print(len(tf.config.list_physical_devices('GPU')))"
 NO_GPU = ""  # As CUDA_VISIBLE_DEVICES.
@@ -96,26 +111,42 @@ def worker_pool(
 
 
 def tell_parent(message: Any) -> None:
-    _to_parent.send(message)
+    """In pieces that a pipe keeps whole. A lock would be lost with a worker that is killed."""
+    data, sender = pickle.dumps(message), (os.getpid(), threading.get_ident())
+    for start in range(0, len(data), _PIECE_BYTES):
+        end = start + _PIECE_BYTES
+        _to_parent.send((sender, data[start:end], end >= len(data)))
 
 
 def default_jobs(threads: int = 1, characters: int = 0, is_ridge: bool = False) -> int:
     """The workers that the cores and the memory allow. `characters` is the largest dataset's."""
     import joblib
-    import psutil
 
     for_essays: float = _BYTES_PER_CHARACTER * characters
     if is_ridge:
         for_essays = min(for_essays, _RIDGE_SAMPLE_BYTES + _RIDGE_BYTES_PER_CHARACTER * characters)
-    fit = int(psutil.virtual_memory().available // (_BYTES_AT_LEAST + for_essays))
+    fit = int(_free_memory() // (_BYTES_AT_LEAST + for_essays))
     return max(min(joblib.cpu_count() // threads, fit), 1)
 
 
+def _free_memory() -> int:
+    """The host's, or what is left of a container's limit. Idle cached files count as free."""
+    import psutil
+
+    free = psutil.virtual_memory().available
+    for limit, used, statistics in _CGROUP_FILES:
+        with contextlib.suppress(OSError, ValueError):  # No such version, or a limit of "max".
+            most, taken = (int((_CGROUP / name).read_text()) for name in (limit, used))
+            idle = re.findall(r"inactive_file (\d+)", (_CGROUP / statistics).read_text())
+            free = min(free, most - taken + max(map(int, idle), default=0))
+    return free
+
+
 def may_lack_memory(error: BaseException | None, on_gpu: bool) -> bool:
-    """The system kills a process that takes too much. CUDA and cuDNN raise errors of many kinds."""
-    if on_gpu and error is not None:
-        return not isinstance(error, SkipFlowError)
-    return isinstance(error, BrokenExecutor)
+    """The system kills a process that takes too much. CUDA's libraries each have their words."""
+    is_gpus = on_gpu and not isinstance(error, SkipFlowError)
+    said = f"{type(error).__name__}: {error}"
+    return isinstance(error, BrokenExecutor) or bool(is_gpus and _NO_GPU_MEMORY.search(said))
 
 
 def may_have_gpu() -> bool:
@@ -148,9 +179,14 @@ def collect_garbage_less_often() -> None:
 
 def _listen(reader: Connection, on_message: Callable[[Any], None]) -> None:
     said = set()
+    begun: dict[tuple, bytearray] = collections.defaultdict(bytearray)  # By sender.
     with reader, contextlib.suppress(EOFError, OSError):
         while True:
-            message = reader.recv()
+            sender, piece, is_last = reader.recv()
+            begun[sender] += piece
+            if not is_last:
+                continue
+            message = pickle.loads(begun.pop(sender))
             if not isinstance(message, logging.LogRecord):
                 on_message(message)
             elif message.msg not in said:  # Every fold gives the same notices.

@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 
 from skipflow_tf.backend import tf
+from skipflow_tf.data.sample import load_sample
 from skipflow_tf.models.network import devices
-from skipflow_tf.settings.config import Hardware
+from skipflow_tf.settings.config import Config, Hardware
+from skipflow_tf.training.layout import lay_out
 from tests.warm_start import Program
 
 STEPS = Path(__file__).with_name("replica_steps.py")
@@ -103,12 +105,31 @@ def test_multi_worker_needs_tf_config(command, tmp_path):
 
 def test_auto_mirrors_all_gpus(monkeypatch):
     gpus, mirrored = ["gpu0", "gpu1"], []
-    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: gpus)
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: gpus)
     monkeypatch.setattr(tf.config, "list_logical_devices", {"GPU": gpus}.get)
     monkeypatch.setattr(tf.config.threading, "set_intra_op_parallelism_threads", lambda _: None)
     monkeypatch.setattr(tf.distribute, "MirroredStrategy", mirrored.extend)
     placement = devices.place.__wrapped__(Hardware())
     assert (placement.name, placement.path, mirrored) == ("mirrored", "cudnn", gpus)
+
+
+def test_a_gpu_that_the_program_has_hidden_is_left_alone(monkeypatch):
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: ["gpu0"])
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: [])
+    placement = devices.place.__wrapped__(Hardware())
+    assert (placement.name, placement.path, placement.on_gpu) == ("single", "packed", False)
+    (dataset,) = load_sample([3])
+    assert lay_out([(Config.create("rnn_mean"), dataset)] * 2, Hardware(), jobs=2).hides_gpus
+
+
+def test_tf32_is_off_only_while_an_encoder_reads(monkeypatch):
+    monkeypatch.setattr(devices, "gpu_count", lambda: 1)
+    is_on = tf.config.experimental.tensor_float_32_execution_enabled
+    with devices.scoring_device(has_encoder=True):
+        with devices.scoring_device(has_encoder=True):  # As another thread's batch.
+            pass
+        assert not is_on()
+    assert is_on()
 
 
 @pytest.mark.gpu

@@ -1,13 +1,16 @@
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import psutil
 import pytest
 
+from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.training import workers
 
 # No guard, a function of its own, and a module that only its own sys.path leads to.
@@ -68,7 +71,9 @@ def test_a_worker_that_has_grown_is_replaced_in_silence(recwarn):
 
 
 @pytest.fixture
-def machine(monkeypatch):
+def machine(monkeypatch, tmp_path):
+    monkeypatch.setattr(workers, "_CGROUP", tmp_path)
+
     def pretend(cores, gigabytes):
         memory = types.SimpleNamespace(available=gigabytes * 10**9)
         monkeypatch.setattr(joblib, "cpu_count", lambda: cores)
@@ -84,6 +89,44 @@ def machine(monkeypatch):
 def test_the_default_jobs_fit_the_memory(machine, gigabytes, threads, characters, jobs):
     machine(16, gigabytes)
     assert workers.default_jobs(threads, characters) == jobs
+
+
+@pytest.mark.parametrize("version", [0, 1])
+@pytest.mark.parametrize(("limit", "jobs"), [(8 * 10**9, 4), (2**63, 16), ("max", 16)])
+def test_the_default_jobs_fit_a_containers_memory(machine, tmp_path, version, limit, jobs):
+    machine(16, 100)
+    (tmp_path / "memory").mkdir()
+    texts = limit, 5 * 10**9, f"active_file 7\ninactive_file {3 * 10**9}"
+    for name, text in zip(workers._CGROUP_FILES[version], texts, strict=True):
+        (tmp_path / name).write_text(f"{text}\n")
+    assert workers.default_jobs() == jobs
+
+
+@pytest.mark.parametrize(
+    ("error", "lacks"),
+    [
+        (type("ResourceExhaustedError", (Exception,), {})("Graph execution error"), True),
+        (RuntimeError("CUDA_ERROR_OUT_OF_MEMORY"), True),
+        (RuntimeError("Could not create cudnn handle: CUDNN_STATUS_NOT_INITIALIZED"), True),
+        (ValueError("Shapes (2, 3) and (2, 4) have no room"), False),
+        (SkipFlowError("mine.py: cannot be fitted. Out of memory"), False),
+        (None, False),
+    ],
+)
+def test_only_some_errors_on_a_gpu_mean_a_lack_of_memory(error, lacks):
+    assert workers.may_lack_memory(error, on_gpu=True) == lacks
+    assert not workers.may_lack_memory(error, on_gpu=False)
+
+
+def test_long_messages_that_are_sent_at_once_arrive_whole(monkeypatch):
+    (reader, writer), heard = multiprocessing.Pipe(duplex=False), []
+    monkeypatch.setattr(workers, "_to_parent", writer, raising=False)
+    messages = [letter * 300_000 for letter in "abcd"]
+    with ThreadPoolExecutor(5) as threads:
+        threads.submit(workers._listen, reader, heard.append)
+        with writer:
+            list(threads.map(workers.tell_parent, messages))
+    assert sorted(heard) == messages
 
 
 def test_ridge_fits_more_folds_of_a_large_set_at_once_than_a_network(machine):

@@ -5,6 +5,8 @@ import dataclasses
 import functools
 import json
 import os
+import threading
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,6 +21,8 @@ if TYPE_CHECKING:  # It imports Keras, which `ridge` does without.
 
 # The name of an encoder's weights, by which a SavedModel shows that it has one.
 ENCODER_WEIGHT = "pretrained_encoder"
+_TF32_LOCK = threading.Lock()
+_tf32_before: list[bool] = []
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,17 +61,30 @@ def _from_first_replica(strategy: tf.distribute.Strategy, values: tf.Tensor) -> 
 
 
 def gpu_count() -> int:
-    return len(tf.config.list_physical_devices("GPU"))
+    """Without those that the program has hidden from TensorFlow."""
+    return len(tf.config.get_visible_devices("GPU"))
 
 
 def scoring_device(has_encoder: bool) -> contextlib.AbstractContextManager:
     """Only a pretrained encoder has products large enough to repay the copies to a GPU."""
-    if not (has_encoder and gpu_count()):
-        return tf.device("CPU:0")
-    # By default a GPU rounds its factors to TF32, and would give other scores than a CPU. Training
-    # keeps that default, with which cuDNN's kernels take less of the GPU.
-    tf.config.experimental.enable_tensor_float_32_execution(False)
-    return tf.device(None)  # TensorFlow then gives the GPU every op that it can run.
+    return _on_gpu_in_float32() if has_encoder and gpu_count() else tf.device("CPU:0")
+
+
+@contextlib.contextmanager
+def _on_gpu_in_float32() -> Iterator[None]:
+    """By default a GPU rounds its factors to TF32, and would give other scores than a CPU.
+
+    Training keeps that default, with which cuDNN's kernels take less of the GPU.
+    """
+    with _TF32_LOCK:  # Of several threads, the last to leave restores what the first found.
+        _tf32_before.append(tf.config.experimental.tensor_float_32_execution_enabled())
+        tf.config.experimental.enable_tensor_float_32_execution(False)
+    try:
+        with tf.device(None):  # TensorFlow then gives the GPU every op that it can run.
+            yield
+    finally:
+        with _TF32_LOCK:
+            tf.config.experimental.enable_tensor_float_32_execution(_tf32_before.pop())
 
 
 @functools.cache
