@@ -112,6 +112,7 @@ def train(
     encoding: str | None = None,
     prompt_text: str | os.PathLike | None = None,
     hide_text: bool = False,
+    keep_rare_words: bool = False,
     tensorboard: bool = False,
     strategy: str = "auto",
     recurrent: str = "auto",
@@ -146,7 +147,7 @@ def train(
         "scale": scale,
         "unscored": unscored,
     }
-    request = DataRequest(data, prompt, prompt_text, encoding, columns, traits)
+    request = DataRequest(data, prompt, prompt_text, encoding, columns, traits, keep_rare_words)
     hardware = Hardware(strategy, replicas, recurrent, threads or 1)
     for_networks = {"recipe": recipe != Choices.recipe, "tensorboard": tensorboard}
     for flag in ("strategy", "recurrent", "replicas"):
@@ -156,6 +157,7 @@ def train(
         unused |= {"settings": settings, "prompt_text": prompt_text}
         unused |= {"writer_column": writer_column, "split_column": split_column}
         chosen = {name: value is not None for name, value in unused.items()}
+        chosen["keep_rare_words"] = keep_rare_words
         _refuse_idle(chosen | for_networks, "with --across_prompts")
         with showing_progress(verbose):
             return _train_across(request, user_path(output_dir) / across.NAME, overwrite, hide_text)
@@ -246,8 +248,8 @@ def build_model(
     It maps token ids [batch, time], padded on the right with 0, to scores in [0, 1]. `max_length`
     is the paper's L, and `settings` are those of `train` that shape the network, such as `delta`.
     """
-    from skipflow_tf.backend import tf
     from skipflow_tf.models import skipflow
+    from skipflow_tf.models.network.devices import gpu_count
 
     config = Config.create(custom.name_of(model), **settings)
     if config.variant.kind != "neural":
@@ -259,8 +261,7 @@ def build_model(
         raise SkipFlowError(
             f"{idle[0]} is a setting of training, not of the network; leave it out."
         )
-    on_gpu = tf.config.list_physical_devices("GPU")
-    path: skipflow.RecurrentPath = "keras" if on_gpu else "packed"
+    path: skipflow.RecurrentPath = "keras" if gpu_count() else "packed"
     return skipflow.build_model(config, vocabulary_size, max_length, mean_score, path)
 
 

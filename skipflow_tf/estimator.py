@@ -43,11 +43,13 @@ class EssayScorer(RegressorMixin, BaseEstimator):
         *,
         scale: ScaleLike | None = None,
         recipe: str = "tuned",
+        keep_rare_words: bool = False,
         **settings: Any,
     ) -> None:
         if unknown := [name for name in settings if name not in SETTINGS]:
             raise TypeError(f"EssayScorer has no setting {unknown[0]!r}.")
         self.model, self.scale, self.recipe = model, scale, recipe
+        self.keep_rare_words = keep_rare_words
         for name in SETTINGS:
             setattr(self, name, settings.get(name))
 
@@ -96,7 +98,9 @@ class EssayScorer(RegressorMixin, BaseEstimator):
     def _dataset(self, texts: list[str], scores: np.ndarray, seed: int) -> Dataset:
         if len(texts) != len(scores):
             raise SkipFlowError(f"There are {len(texts):,} essays, but {len(scores):,} scores.")
-        options = OwnData("essay", ("score",), scale=self.scale, seed=seed)
+        options = OwnData(
+            "essay", ("score",), scale=self.scale, seed=seed, keep_rare_words=self.keep_rare_words
+        )
         (dataset,) = load_own(pd.DataFrame({"essay": texts, "score": scores}), options)
         fold = dataset.folds[0]
         whole = Fold(np.union1d(fold.train, fold.test), fold.dev, fold.test[:0])
@@ -114,7 +118,7 @@ class EssayScorer(RegressorMixin, BaseEstimator):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        super().__setstate__({"keep_rare_words": False} | state)  # An older pickle lacks it.
         if "scorer_" in state:
             # The folder lasts as long as this estimator, since `save` copies from it.
             self._scratch = tempfile.TemporaryDirectory(dir=scratch.root())

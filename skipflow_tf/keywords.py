@@ -18,6 +18,7 @@ _FLAG = re.compile(r"(?<![\w'/-])--([a-z_]{4,})(?:=(\S*[^\s.,;:)]))?")
 _SWITCHES = (
     "overwrite",
     "hide_text",
+    "keep_rare_words",
     "tensorboard",
     "explain",
     "accept",

@@ -91,6 +91,8 @@ for name, text in {
     "prompt with a model that never saw it.",
     "overwrite": "Replaces the run in the output folder.",
     "hide_text": "Leaves out report_essays.html, which quotes essays and gives their ids.",
+    "keep_rare_words": "Keeps words that fewer than three of your essays have, as the paper's "
+    "vocabulary does. The scorer may then hold names, so use it only on essays that are public.",
     "tensorboard": "Writes TensorBoard logs into the run's folder.",
 }.items():
     flags.DEFINE_bool(name, False, text, flag_values=FLAGS)

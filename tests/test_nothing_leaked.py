@@ -1,6 +1,7 @@
 """Students' words reach neither a scorer's files, nor the cache, nor the temporary folder."""
 
 import gzip
+import json
 import os
 import signal
 import stat
@@ -49,6 +50,21 @@ def test_a_scorer_stores_only_words_that_three_essays_have(model, tmp_path, cach
     stored = bytes_in(skipflow_tf.train(with_details(), model, **keywords).folder)
     assert b"qjqjqj" in stored
     assert b"07700900123" not in stored and b"zyxw" not in stored
+    assert not bytes_in(cache)
+
+
+def test_a_run_records_the_vocabulary_that_it_had_and_keeps_rare_words_if_told(tmp_path, cache):
+    keywords = {"split_column": "split", "hide_text": True, "verbose": False, **TINY}
+    for keeps in (False, True):
+        keywords |= {"output_dir": tmp_path / str(keeps), "keep_rare_words": keeps}
+        result = skipflow_tf.train(with_details(), "cnn", **keywords)
+        words = json.loads((result.folder / "fold_0/vocabulary.json").read_text())
+        assert ("07700900123" in words) == keeps
+        assert result.metrics["folds"][0]["vocabulary_size"] == len(words) < 4000
+        assert f"Vocabulary: {len(words):,} of at most 4,000 tokens" in repr(result)
+        assert ("keep_rare_words" in repr(result)) != keeps
+    with pytest.raises(skipflow_tf.SkipFlowError, match="made with keep_rare_words=True"):
+        skipflow_tf.train(with_details(), "cnn", **keywords | {"keep_rare_words": False})
     assert not bytes_in(cache)
 
 

@@ -1,4 +1,7 @@
-"""A user's own essays in place of ASAP, read by `run`'s flags and exactly as `run` reads them."""
+"""A user's own essays in place of ASAP, read by `run`'s flags and dealt into the same folds.
+
+A sweep keeps no model, so they get the paper's vocabulary and text, where `run` protects students.
+"""
 
 import dataclasses
 import logging
@@ -13,6 +16,7 @@ from skipflow_tf.commands import paths_in
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.data.sources import DataRequest
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers import essay_text
 from skipflow_tf.readers.cells import quoted
 from skipflow_tf.settings.config import whole_numbers
 from skipflow_tf.storage.files import user_path
@@ -45,7 +49,9 @@ def request_from(given: flags.FlagValues) -> DataRequest:
     if "score_column" not in given:
         return request
     columns = {name: given[name].value for name in _column_flags()}
-    return dataclasses.replace(request, encoding=given.encoding, columns=columns)
+    return dataclasses.replace(
+        request, encoding=given.encoding, columns=columns, keep_rare_words=True, whole_text=True
+    )
 
 
 def is_named(given: flags.FlagValues) -> bool:
@@ -69,7 +75,11 @@ def load(given: flags.FlagValues, seed: int) -> tuple[dict[Prompt, Dataset], dic
     """The prompts that were asked for, and all of them, by which the corpus is recognised."""
     folder_of(given)  # It refuses several score columns.
     request = request_from(given)
-    chosen = _by_prompt(request.load(seed))
+    logging.getLogger(essay_text.__name__).setLevel(logging.WARNING)  # No heading is left out.
+    try:
+        chosen = _by_prompt(request.load(seed))
+    finally:
+        logging.getLogger(essay_text.__name__).setLevel(logging.NOTSET)
     if not given.prompts or given.prompts == ["all"]:
         return chosen, chosen
     logging.disable(logging.WARNING)  # All that concerns the chosen prompts has been said.

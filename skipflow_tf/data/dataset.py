@@ -87,11 +87,12 @@ class Essays:
     # The table's unused columns with few distinct values: any of them may name the essays' tasks.
     other_columns: dict[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
     is_public: bool = False  # ASAP and the sample are. Any other essays may hold personal details.
+    keeps_rare_words: bool = False  # As the paper's vocabulary does, though they are not public.
 
     @property
     def fewest_sharing(self) -> int:
         """A scorer may store a word only if this many essays have it."""
-        return 1 if self.is_public else FEWEST_SHARING
+        return 1 if self.is_public or self.keeps_rare_words else FEWEST_SHARING
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -192,7 +193,8 @@ class Dataset:
             ids[trait.rows] = np.array(trait.essays.ids, object)
             texts[trait.rows] = np.array(trait.essays.texts, object)
         means = np.nanmean(self.unit_scores(), axis=1)
-        return Essays(tuple(ids), tuple(texts), means, MEAN_SCALE, is_public=first.is_public)
+        privacy = {"is_public": first.is_public, "keeps_rare_words": first.keeps_rare_words}
+        return Essays(tuple(ids), tuple(texts), means, MEAN_SCALE, None, {}, {}, **privacy)
 
     @property
     def trait(self) -> str | None:

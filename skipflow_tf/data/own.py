@@ -6,7 +6,7 @@ import itertools
 import logging
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,8 @@ from skipflow_tf.data.scores import (
 )
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import CellValue, Row, Source, Table, cell_text, sources_of
-from skipflow_tf.readers.cells import quoted
+from skipflow_tf.readers.cells import as_written, quoted
+from skipflow_tf.readers.essay_text import seen_in
 from skipflow_tf.readers.opening import Sheets, as_one_table, open_parts
 from skipflow_tf.readers.table import INPUT_COLUMN, SHEET_COLUMN, list_rows
 
@@ -61,17 +62,13 @@ class OwnData:
     prompts: tuple[str, ...] = ()  # The values of `prompt_column` to train on. Empty for all.
     encoding: str | None = None
     file_column: str | None = None
+    keep_rare_words: bool = False
+    whole_text: bool = False  # With any heading, references and word count, as the paper has it.
 
     def __post_init__(self) -> None:
         lists = "score_columns", "second_rater_column", "group_columns", "unscored", "prompts"
         for field in lists:
             object.__setattr__(self, field, _as_texts(getattr(self, field)))
-        seconds, firsts = len(self.second_rater_column), len(self.score_columns) or 1
-        if seconds not in (0, firsts):
-            raise SkipFlowError(
-                f"--second_rater_column needs one name for each score column: {firsts}, "
-                f"not {seconds}."
-            )
         for field in ("text", "id", "prompt", "writer", "split"):
             name = getattr(self, f"{field}_column")  # A DataFrame's may be a number.
             object.__setattr__(self, f"{field}_column", cell_text(name) or None)
@@ -86,6 +83,7 @@ class OwnData:
 def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]:
     """A prompt or trait that cannot be trained is left out with a warning, unless all are."""
     parts = open_parts(path, options.encoding, options.file_column, Sheets.APART)
+    options = _with_lists_split(options, [column for part in parts for column in part.columns])
     if any(part.is_sheet for part in parts):
         parts, options = _with_peoples_scores(parts, options)
     table = as_one_table(parts)
@@ -93,6 +91,7 @@ def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]
         raise SkipFlowError(f"{table.name}: has a header but no essays.")
     options = _with_real_columns(table, options)
     by_prompt = _by_prompt(_rows_with_text(table, options), options.prompt_column, table.name)
+    options = dataclasses.replace(options, prompts=_split(options.prompts, by_prompt))
     if unknown := [prompt for prompt in options.prompts if prompt not in by_prompt]:
         known = ", ".join(map(str, list(by_prompt)[:20]))
         raise SkipFlowError(f"{table.name}: has no prompt {unknown[0]!r}, only {known}.")
@@ -133,6 +132,30 @@ def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]
     for fault in faults:
         logger.warning("warning: %s It gets no model; the rest go on.", fault)
     return datasets
+
+
+def _with_lists_split(given: OwnData, columns: Collection[str]) -> OwnData:
+    scores = _split(given.score_columns, columns)
+    seconds = _split(given.second_rater_column, columns)
+    if len(seconds) not in (0, firsts := len(scores) or 1):
+        raise SkipFlowError(
+            f"--second_rater_column needs one name for each score column: {firsts}, "
+            f"not {len(seconds)}."
+        )
+    return dataclasses.replace(
+        given,
+        score_columns=scores,
+        second_rater_column=seconds,
+        group_columns=_split(given.group_columns, columns),
+        unscored=given.unscored + _split(given.unscored, ()),
+    )
+
+
+def _split(names: tuple[str, ...], known: Collection[str | None]) -> tuple[str, ...]:
+    """From Python, "a,b" is a list as it is in a flag, unless something has that very name."""
+    if len(names) != 1 or names[0].strip().casefold() in (str(k).strip().casefold() for k in known):
+        return names
+    return tuple(name.strip() for name in names[0].split(","))
 
 
 def _with_peoples_scores(parts: list[Table], given: OwnData) -> tuple[list[Table], OwnData]:
@@ -249,14 +272,19 @@ def _essays(
     logger.info("%s: %s essays, scored %s%s.", where, f"{len(rows):,}", scale, inferred)
     essays = Essays(
         ids=ids,
-        texts=tuple(cell_text(row.cells[str(options.text_column)]) for row in rows),
+        texts=tuple(_essay(row.cells[str(options.text_column)], options) for row in rows),
         scores=scores,
         scale=scale,
         second_scores=None if second is None else second[kept],
         groups={group: _texts(rows, group) for group in options.group_columns},
         other_columns=_other_columns(rows, options),
+        keeps_rare_words=options.keep_rare_words,
     )
     return essays, rows
+
+
+def _essay(cell: CellValue, options: OwnData) -> str:
+    return cell_text(seen_in(cell_text(as_written(cell))) if options.whole_text else cell)
 
 
 def _both_raters(

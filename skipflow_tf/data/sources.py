@@ -41,6 +41,8 @@ class DataRequest:
     encoding: str | None = None
     columns: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # By their flags' names.
     traits: str | Sequence[str] | None = None  # Of ASAP: some by name, or "all".
+    keep_rare_words: bool = False  # These two give a user's essays what ASAP always has.
+    whole_text: bool = False
 
     def is_sample(self) -> bool:
         return [each if isinstance(each, str) else None for each in self._sources()] == [SAMPLE]
@@ -83,6 +85,7 @@ class DataRequest:
         if self.is_own() and not isinstance(self.data, Dataset):
             columns = {**self.columns, "prompts": prompts}
             columns["score_columns"] = columns.pop("score_column", None)
+            columns |= {"keep_rare_words": self.keep_rare_words, "whole_text": self.whole_text}
             options = OwnData(**columns, seed=seed, encoding=self.encoding)
             return load_own(self._sources(), options)
         if given := self._columns_given():

@@ -85,6 +85,7 @@ class Trained(Generic[EngineType]):
     coverage: float | None = None
     save: Callable[[Path], None] = lambda folder: None  # Writes what `ScorerKind.load` reads.
     embedding_parameters: int = 0  # The part of `parameters` that is word vectors.
+    vocabulary_size: int | None = None  # A network's. The setting of that name is only a limit.
 
 
 class ModelKind(abc.ABC):

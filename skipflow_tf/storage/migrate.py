@@ -56,6 +56,12 @@ def config_from_1(stored: dict[str, Any]) -> dict[str, Any]:
     return checksums | config | changed
 
 
+def run_with_additions(stored: dict[str, Any], used: Collection[str]) -> dict[str, Any]:
+    """A run's config, with what was added within its format. `used` are the model's settings."""
+    settings = with_added_settings(stored["model"], stored["settings"], used)
+    return stored | {"settings": settings, "data": {"keep_rare_words": False} | stored["data"]}
+
+
 def card_from_1(stored: dict[str, Any], files_beside: Collection[str]) -> dict[str, Any]:
     """A scorer.json. 0.2.0 began to store norms, to clean essays and to give their penalties."""
     is_second = any(name.startswith("norms") for name in files_beside)

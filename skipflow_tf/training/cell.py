@@ -85,6 +85,7 @@ def train_cell(config: Config, dataset: Dataset, fold: int, score_test: bool) ->
         "epoch_seconds": None if result.epoch_seconds is None else round(result.epoch_seconds, 4),
         "parameters": int(result.parameters),
         "embedding_parameters": int(finished.trained.embedding_parameters),
+        "vocabulary_size": result.vocabulary_size,
         "device": "gpu" if placement and placement.on_gpu else "cpu",
         # Each trait's test QWK, in a column of its own.
         "notes": {trait: f"{each.test_qwk:.6f}" for trait, each in finished.traits.items()},

@@ -39,6 +39,7 @@ class FoldResult:
     seconds: float
     parameters: int
     coverage: float | None  # The share of the vocabulary that had pretrained vectors.
+    vocabulary_size: int | None  # That a network really had.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -88,6 +89,7 @@ def fit_fold(
         seconds=time.perf_counter() - started,
         parameters=trained.parameters,
         coverage=trained.coverage,
+        vocabulary_size=trained.vocabulary_size,
     )
     traits = {
         str(trait.name): dataclasses.replace(result, dev_qwk=dev_qwk, test_qwk=test_qwk)

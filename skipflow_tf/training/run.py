@@ -19,9 +19,9 @@ from skipflow_tf.models import has_scorer, kind_of
 from skipflow_tf.models.kind import placement_of
 from skipflow_tf.readers import TEXT_RULES
 from skipflow_tf.settings import custom
-from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
+from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware, settings_of
 from skipflow_tf.settings.variants import SHARED
-from skipflow_tf.storage import files
+from skipflow_tf.storage import files, migrate
 from skipflow_tf.storage.run_folder import FORMAT_VERSION, RunFolder
 from skipflow_tf.text.vectors import inputs_checksum, revision_of
 from skipflow_tf.training.choices import Choices
@@ -120,6 +120,7 @@ class Run:
             return
         wanted = self.describe()
         with self.files.reading_config() as stored:
+            stored = migrate.run_with_additions(stored, used=wanted["settings"])
             obstacle = self._obstacle(stored, wanted, set(folds))
         if obstacle:
             raise SkipFlowError(
@@ -163,6 +164,8 @@ class Run:
         if changed[:1] == ["traits"]:
             what = f"the traits {', '.join(before['traits'])}" if before["traits"] else None
             return f"holds a run made with {what or 'a single score'}."
+        if changed[:1] == ["keep_rare_words"]:
+            return f"holds a run made with{'' if before[changed[0]] else 'out'} --keep_rare_words."
         if changed:
             return f"holds a run made with other {changed[0]}."
         behind_scorer = self.files.summarised_folds() or finished or range(len(self.configs))
@@ -212,6 +215,7 @@ class Run:
                 "essays": len(dataset.essays),
                 "groups": list(dataset.essays.groups),
                 "fold_source": dataset.fold_source,
+                "keep_rare_words": dataset.essays.keeps_rare_words,
                 "checksum": dataset.checksum(),
                 "prompt_text_checksum": prompt_text
                 and hashlib.sha256(prompt_text.encode()).hexdigest(),
@@ -269,7 +273,8 @@ def _as_begun(
     run, resumed = RunFolder(folder), choices
     if run.holds_work() and run.exists() and not run.is_being_replaced:
         with run.reading_config() as stored:
-            unnamed = {k: v for k, v in stored["settings"].items() if k not in stored["named"]}
+            had = migrate.run_with_additions(stored, used=settings_of(model))["settings"]
+            unnamed = {name: value for name, value in had.items() if name not in stored["named"]}
         folds = [((model, dataset.prompt, fold), unnamed) for fold in range(len(dataset.folds))]
         resumed = choices.resuming(folds, folder, "add --overwrite")
     if hardware.strategy != "multi_worker":
@@ -290,5 +295,6 @@ def _deciding(description: dict[str, Any]) -> dict[str, Any]:
         "code for the model, or other parameters": description["code_checksum"],
         **description["settings"],
         "settings for some folds": description["fold_settings"],
+        "keep_rare_words": data["keep_rare_words"],
         "prompt text": data["prompt_text_checksum"],
     }

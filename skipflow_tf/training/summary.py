@@ -70,6 +70,8 @@ def describe(run: Run) -> str:
         *(_by_trait if run.traits else _by_fold)(run, metrics),
     ]
     lines += _why_not_comparable(run, len(folds))
+    if vocabulary := _vocabulary(run):
+        lines.append(f"Vocabulary: {vocabulary}.")
     if coverages := [fold["coverage"] for fold in folds if fold["coverage"] is not None]:
         share = sum(coverages) / len(coverages)
         lines.append(f"Pretrained vectors cover {share:.1%} of the vocabulary.")
@@ -211,6 +213,7 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame) -> ReportDa
             "Settings": ", ".join(
                 f"{k}={_without_folder(v)}" for k, v in config.settings().items()
             ),
+            **({"Vocabulary": vocabulary} if (vocabulary := _vocabulary(run)) else {}),
             "Folds": f"{len(folds)} of {len(dataset.folds)}, {dataset.fold_source}",
             "Data checksum": dataset.checksum()[:16],
             "Trained with": ", ".join(f"{name} {number}" for name, number in versions().items()),
@@ -221,6 +224,18 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame) -> ReportDa
         part=dataset.trait or "",
         **_review(held_out, essays.scale),
     )
+
+
+def _vocabulary(run: Run) -> str:
+    """The sizes that its networks really had, if those fell short of the setting."""
+    results = (run.files.fold(fold).result() for fold in run.finished_folds())
+    sizes = sorted({size for result in results if (size := result.get("vocabulary_size"))})
+    if not sizes or sizes[0] >= (limit := run.configs[0].vocabulary_size):
+        return ""
+    text = f"{sizes[0]:,}{f' to {sizes[-1]:,}' * (len(sizes) > 1)} of at most {limit:,} tokens"
+    if (fewest := run.dataset.essays.fewest_sharing) > 1:
+        text += f", without those that under {fewest} essays have (see `keep_rare_words`)"
+    return text
 
 
 def _without_folder(setting: object) -> object:

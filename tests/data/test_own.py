@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -200,3 +202,16 @@ def test_a_dataframes_values_become_plain_cells():
     assert list(map(type, first.cells.values())) == [float, bool, str, int]
     with pytest.raises(SkipFlowError, match="not a dict"):
         open_table({"essay": []})
+
+
+def test_from_python_a_list_may_be_written_as_in_a_flag():
+    table = pd.DataFrame({"essay": [f"Essay number {n}." for n in range(80)]})
+    for name in ("a", "b", "c", "d", "task", "school", "year", "year, term"):
+        table[name] = [row % 2 + 1 if name == "task" else row // 2 % 4 for row in range(80)]
+    table["a"] = ["TD", "X", *table["a"][2:]]
+    lists = {"score_columns": "a,b", "second_rater_column": "c, d", "unscored": "TD,X"}
+    options = OwnData("essay", **lists, prompt_column="task", prompts="1,2", scale="0:3")
+    for given, groups in [("school,year", ["school", "year"]), ("year, term", ["year, term"])]:
+        first, second = load_own(table, dataclasses.replace(options, group_columns=given))
+        assert [trait.name for trait in first.traits] == ["a", "b"]
+        assert list(second.traits[0].essays.groups) == groups

@@ -11,6 +11,7 @@ import pytest
 
 import skipflow_tf
 from reproduce.sweep.records import read_records
+from skipflow_tf.data.sources import DataRequest
 from skipflow_tf.training.cell import train_cell
 
 ESSAYS = "--data=essays.csv"
@@ -199,5 +200,25 @@ def test_a_cell_has_the_figure_that_run_gives(command, datasets):
     flags = [f"--{name}={value}" for name, value in named.items()]
     assert command("table2", ESSAYS, "--models=ease_blrr", *flags, train=train_cell).status == 0
     (cell,) = read_records(RESULTS.parent / "b/table2.csv")
-    result = skipflow_tf.train("essays.csv", "ease_blrr", jobs=1, verbose=False, **named)
+    named |= {"keep_rare_words": True, "jobs": 1, "verbose": False}
+    result = skipflow_tf.train("essays.csv", "ease_blrr", **named)
     assert cell.test_qwk == pytest.approx(result.qwk, abs=1e-6)
+
+
+def test_a_sweep_has_the_papers_vocabulary_and_text(command, write, stand_ins, datasets):
+    essays = datasets[3].essays.texts[:80]
+    texts = [f"Name: Ada Doe\nDate: 3 May 2024\n\n{text}\n\nWord count: 150" for text in essays]
+    write(essay=[f"<p>{essays[0]}</p>", *texts[1:]])
+    seen = []
+
+    def measure(config, dataset, *rest):
+        seen.append(dataset)
+        return stand_ins.measure(config, datasets[1], *rest) | {"vocabulary_size": 321}
+
+    run = command("table2", ESSAYS, "--models=cnn", "--folds=0", train=measure)
+    (of_a_run,) = DataRequest("essays.csv").read(0)
+    assert seen[0].essays.texts == (essays[0], *texts[1:]) != of_a_run.essays.texts
+    assert (seen[0].essays.fewest_sharing, seen[0].essays.is_public) == (1, False)
+    assert seen[0].folds[0].test.tolist() == of_a_run.folds[0].test.tolist()
+    assert "which is left out" not in run.err
+    assert read_records(RESULTS)[0].vocabulary_size == 321

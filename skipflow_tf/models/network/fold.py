@@ -52,6 +52,7 @@ def train(
         coverage=coverage,
         save=network.save,
         embedding_parameters=len(fits) * task.embeddings.size,
+        vocabulary_size=len(vocabulary),
     )
 
 
