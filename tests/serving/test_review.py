@@ -26,7 +26,7 @@ ESSAYS, FOLD = DATASET.essays, DATASET.folds[0]
 TEXTS = ESSAYS.texts_at(FOLD.test)
 RUBRIC = (
     "Write a letter, and give three reasons for your view. Remember to check your spelling, "
-    "to use paragraphs, and to hand it in before the end of the week."
+    "to use paragraphs, to sign your name, and to hand it in before the end of the week."
 )
 
 
