@@ -84,7 +84,8 @@ def seen_in(
     elif "&" in text and " " in text and _ENTITY.search(text) and not _ABOUT_MARKUP.search(text):
         text = advised(text, text=html.unescape(text).replace("\xa0", " "))
         notice("holds HTML, of which the visible text is read")
-    if ("here" in text or "<" in text) and _PLACEHOLDER.search(text):
+    may_have = "<" in text or "here to" in text or ("here" in text and ("(" in text or "[" in text))
+    if may_have and _PLACEHOLDER.search(text):
         text = advised(text, "placeholder", text=_PLACEHOLDER.sub("", text).strip())
     return text
 

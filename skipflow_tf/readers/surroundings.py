@@ -92,7 +92,7 @@ def surroundings(text: str, rules: int) -> list[Surrounding]:
     """In their order. Something of the text is always left."""
     text = text.replace("\xa0", " ") if rules > 2 else text
     start, stop = _heading_end(text) if rules and "\n" in text else 0, len(text)
-    if rules > 1:
+    if rules == 2 or (rules > 2 and "\n" in text):  # Rules 3 need only its heading.
         stop = _count_start(text, start, stop)
         stop = _count_start(text, start, _references_start(text, start, stop))
         start += _captions_end(text[start:stop]) if "\n" in text else 0

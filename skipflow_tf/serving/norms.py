@@ -21,7 +21,7 @@ from skipflow_tf.models.card import EXTRAS
 from skipflow_tf.models.kind import Engine
 from skipflow_tf.serving.wording import words_of
 from skipflow_tf.storage import files
-from skipflow_tf.text.english import are_english, misspellings
+from skipflow_tf.text.english import are_english, count_misspellings
 from skipflow_tf.text.errors import misspell
 from skipflow_tf.text.mending import NO_TASK, mended, task_of
 from skipflow_tf.text.spelling import STOPS, visible
@@ -164,7 +164,7 @@ def measure(texts: Sequence[str], also_right: Collection[str] = ()) -> np.ndarra
 
 
 def _measure(text: str, also_right: Collection[str]) -> list[float]:
-    words, misspelt = words_of(text) or [""], misspellings(text, also_right)
+    words, misspelt = words_of(text) or [""], count_misspellings(text, also_right)
     last = max(len(words) - _WINDOW, 0)
     windows = [words[start : start + _WINDOW] for start in (*range(0, last, _WINDOW), last)]
     long_words = sum(len(word) >= _LONG_WORD for word in words)  # Misspelt or not.
@@ -172,7 +172,7 @@ def _measure(text: str, also_right: Collection[str]) -> list[float]:
         len(words),
         sum(len(set(window)) for window in windows) / len(windows) * _WINDOW / len(windows[0]),
         100 * long_words / len(words),
-        100 * len(misspelt) / len(words),
+        100 * misspelt / len(words),
         len(words) / max(len(_SENTENCE.findall(text)), 1),
         100 * text.count(",") / len(words),
     ]

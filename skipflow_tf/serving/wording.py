@@ -53,6 +53,8 @@ def repeated_share(tokens: Tokens) -> np.ndarray:
 
 def copied_share(tokens: Tokens, source: Tokens) -> np.ndarray:
     """The share of each essay's words that lie in a 5-gram of `source`."""
+    if not len(source.ids):
+        return np.zeros(tokens.essays)
     starts, hashes = _hashed_ngrams(tokens, COPY_SIZE)
     shared = pd.Index(hashes).isin(_hashed_ngrams(source, COPY_SIZE)[1])
     copied = np.zeros(len(tokens.ids), bool)

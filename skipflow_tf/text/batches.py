@@ -66,7 +66,9 @@ class Tokens:
     def select(self, wanted: np.ndarray) -> "Tokens":
         """The essays that the mask `wanted` picks."""
         kept, renumbered = wanted[self.owners], np.cumsum(wanted) - 1
-        return Tokens(self.words, self.ids[kept], renumbered[self.owners[kept]], int(wanted.sum()))
+        is_used = np.bincount(ids := self.ids[kept], minlength=len(self.words)) > 0
+        ids, owners = (np.cumsum(is_used) - 1)[ids], renumbered[self.owners[kept]]
+        return Tokens(self.words[is_used], ids, owners, int(wanted.sum()))
 
     def total(self, measure: Callable[[str], float]) -> np.ndarray:
         """For each essay, the sum of `measure` over its tokens."""

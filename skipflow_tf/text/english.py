@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 import re
 import string
 from collections.abc import Collection, Sequence
@@ -11,7 +12,8 @@ from skipflow_tf.storage.files import read_packaged, read_word_list
 
 # Not a name, a tag such as @CAPS1, or a part of a contraction: the word list cannot judge those.
 PLAIN_WORD = re.compile(r"(?<![\w@'’])[a-z]+(?![\w'’])")
-_JUDGED_WORD = re.compile(f"{PLAIN_WORD.pattern}(?!@)")  # Nor is the start of an address.
+IN_A_WORD = "_@'’"  # Besides letters and digits, where spelling is judged, here and in the graph.
+_JUDGED_WORD = re.compile(rf"(?<![\w{IN_A_WORD}])[a-z]+(?![\w{IN_A_WORD}])")
 SINGULAR = ("^([a-z]{4,}[^fhosxyz])s$", r"\1")  # The lists lack the plurals of rare words.
 _LONGER_WORD = re.compile(r"(?<![\w@])[^\W\d_]{3,}")  # Many languages share the shorter ones.
 _FEWEST_WORDS, _COMMON_COUNT = 8, 10
@@ -73,6 +75,12 @@ def misspellings(text: str, also_right: Collection[str] = ()) -> list[re.Match[s
     right = frequencies()
     unlisted = (m for m in _JUDGED_WORD.finditer(text) if m[0] not in right)
     return [m for m in unlisted if m[0] not in also_right and re.sub(*SINGULAR, m[0]) not in right]
+
+
+def count_misspellings(text: str, also_right: Collection[str] = ()) -> int:
+    """Far quicker, since the pattern sees only the few words that are not listed."""
+    unlisted = itertools.filterfalse(frequencies().__contains__, text.split())
+    return len(misspellings(" ".join(unlisted), also_right))
 
 
 def correction(word: str) -> str | None:

@@ -79,8 +79,10 @@ def row_ids(rows: tf.RaggedTensor) -> tf.Tensor:
 
 @traced_once(tf.TensorSpec([None], tf.int64))  # A scorer calls it twenty times.
 def _row_ids(splits: tf.Tensor) -> tf.Tensor:
-    rows_ending = tf.math.unsorted_segment_sum(tf.ones_like(splits[1:]), splits[1:], splits[-1] + 1)
-    return tf.cumsum(rows_ending)[:-1]
+    # Each row counts up from its number times 2³², which is far quicker than a cumulative sum.
+    starts = tf.range(tf.size(splits, tf.int64) - 1) * 2**32
+    counted = tf.ragged.range(starts, starts + splits[1:] - splits[:-1]).values
+    return tf.bitwise.right_shift(counted, 32)
 
 
 def row_sums(rows: tf.RaggedTensor) -> tf.Tensor:

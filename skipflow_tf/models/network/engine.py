@@ -24,7 +24,7 @@ from skipflow_tf.readers.essay_text import MAY_NEED_CLEANING
 from skipflow_tf.storage import scratch
 from skipflow_tf.text import graph_tokens
 from skipflow_tf.text.batches import in_batches
-from skipflow_tf.text.graph import as_traced
+from skipflow_tf.text.graph import TEXTS, as_traced
 from skipflow_tf.text.graph_tokens import as_tensor
 
 if TYPE_CHECKING:  # It imports Keras, which neither `ridge` nor a `SavedEngine` needs.
@@ -100,11 +100,18 @@ class SavedEngine:
             self._digest = _digest_of(folder)
             with saving.no_absl_messages(), _at_a_plain_path(folder) as path, tf.device("CPU:0"):
                 self._module = tf.saved_model.load(path)
-            self._serve = self._module.signatures["serving_default"]
+            serve = self._module.signatures["serving_default"]
         except Exception as error:  # TensorFlow and protobuf raise a dozen kinds.
             cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
             raise SkipFlowError(f"{folder}: the SavedModel is damaged: {cause}") from error
-        self._has_encoder = any(ENCODER_WEIGHT in each.name for each in self._serve.variables)
+        self._has_encoder = any(ENCODER_WEIGHT in each.name for each in serve.variables)
+
+        @tf.function(input_signature=[TEXTS], autograph=False)
+        def read(text: tf.Tensor) -> Outputs:
+            """TensorFlow skips the work for the other outputs, which is a tenth of it all."""
+            return {name: x for name, x in serve(text=text).items() if name in Readings._fields}
+
+        self._read = read.get_concrete_function()
 
     def only(self, column: int) -> "SavedEngine":
         narrowed = copy.copy(self)
@@ -133,9 +140,7 @@ class SavedEngine:
 
     def _read_in_graph(self, text: tf.Tensor) -> Outputs:
         """Undoes `Card.signature`."""
-        readings = {
-            name: x for name, x in self._serve(text=text).items() if name in Readings._fields
-        }
+        readings = self._read(text)
         for name in readings.keys() & BY_TRAIT:
             if self._column is not None:
                 readings[name] = readings[name][:, self._column, None]

@@ -15,6 +15,7 @@ from scipy import sparse
 from skipflow_tf.backend import tf
 from skipflow_tf.text import english
 from skipflow_tf.text.graph import (
+    HASHES,
     SENTENCES,
     TEXTS,
     TOKENS,
@@ -31,6 +32,7 @@ _BITS = 18
 BUCKETS = 2**_BITS
 MOST_LETTERS = 24  # The rest of a longer token gives no character n-grams.
 ESSAYS_A_READING = 128  # The hash tables that count more essays' n-grams outgrow the CPU's cache.
+_PARTS = 8
 
 # The columns that rest on a list of English words, or on the word "I".
 ENGLISH_COLUMNS = {"size": [4, 5, 6, 7], "style": [5, 6, 21], "usage": [0, 1, 2, 3, 4]}
@@ -72,10 +74,9 @@ class Counts(NamedTuple):
     def of_pairs(
         cls, rows: tf.Tensor, buckets: tf.Tensor, height: tf.Tensor, times: tf.Tensor | None = None
     ) -> "Counts":
-        """Each pair of a row and a bucket counts once, or so many `times`."""
-        keys, which = tf.unique(rows * BUCKETS + buckets)
-        times = tf.ones_like(which, tf.float32) if times is None else times
-        counts = tf.math.unsorted_segment_sum(times, which, tf.size(keys))
+        """Each pair of a row and a bucket counts once, or so many `times`. The rows ascend."""
+        times = tf.ones_like(rows, tf.float32) if times is None else times
+        keys, counts = _counted(rows * BUCKETS + buckets, times, height)
         bits = tf.bitwise  # Dividing integers is slow.
         return cls(
             bits.right_shift(keys, _BITS), bits.bitwise_and(keys, BUCKETS - 1), counts, height
@@ -92,6 +93,19 @@ class Counts(NamedTuple):
     def to_scipy(self) -> sparse.csr_array:
         where = (np.asarray(self.rows, np.int32), np.asarray(self.buckets, np.int32))
         return sparse.csr_array((np.asarray(self.counts), where), (int(self.height), BUCKETS))
+
+
+@traced_once(HASHES, tf.TensorSpec([None]), tf.TensorSpec([], tf.int64))
+def _counted(keys: tf.Tensor, times: tf.Tensor, height: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """A few rows at a time, which is three times as quick: their hash table stays in the cache."""
+    first_rows = tf.range(_PARTS + 1, dtype=tf.int64) * height // _PARTS
+    edges = tf.searchsorted(keys, first_rows * BUCKETS)
+    distinct, counts, sizes = [], [], edges[1:] - edges[:-1]
+    for some, own in zip(*(tf.split(x, sizes, num=_PARTS) for x in (keys, times)), strict=True):
+        found, which = tf.unique(some)
+        distinct.append(found)
+        counts.append(tf.math.unsorted_segment_sum(own, which, tf.size(found)))
+    return tf.concat(distinct, 0), tf.concat(counts, 0)
 
 
 def dot(matrix: tf.SparseTensor, weights: tf.Tensor) -> tf.Tensor:

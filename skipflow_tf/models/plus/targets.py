@@ -17,7 +17,7 @@ import pandas as pd
 
 from skipflow_tf.ahead import may_run_ahead
 from skipflow_tf.data.dataset import Dataset, Essays, Fold
-from skipflow_tf.text.english import PLAIN_WORD, are_english, listed_words
+from skipflow_tf.text.english import are_english, count_misspellings
 from skipflow_tf.text.mending import mended
 
 logger = logging.getLogger(__name__)
@@ -85,17 +85,11 @@ def falls_with_quality(
 
 
 def _length_and_misspelt_share(texts: Sequence[str]) -> tuple[pd.Series, pd.Series]:
-    misspelt = list(map(_misspelt_share, texts))
+    misspelt = [count_misspellings(text) / (text.count(" ") + 1) for text in texts]
     table = pd.DataFrame({"length": np.log1p(list(map(len, texts))), "misspelt": misspelt})
     table["misspelt"] *= are_english(texts)
     table = _standardised(table)
     return table["length"], table["misspelt"]
-
-
-@functools.lru_cache(maxsize=2 * _SAMPLE_ESSAYS)  # The folds share most of their essays.
-def _misspelt_share(text: str) -> float:
-    words, listed = PLAIN_WORD.findall(text), listed_words()
-    return sum(word not in listed for word in words) / (len(words) + 1)
 
 
 def _standardised(table: pd.DataFrame) -> pd.DataFrame:

@@ -83,7 +83,9 @@ def shared_dictionary() -> tf.lookup.StaticHashTable:
 
 def _misspelt(text: tf.Tensor, task_words: tf.Tensor) -> tf.Tensor:
     """[batch]: how many `english.misspellings` each essay has."""
-    words = tf.strings.split(tf.strings.regex_replace(text, r"[^\pL\pN_@'’ ]+", " "))
+    words = tf.strings.split(
+        tf.strings.regex_replace(text, rf"[^\pL\pN{english.IN_A_WORD} ]+", " ")
+    )
     spellings, which = tf.unique(words.flat_values)
     is_wrong = tf.strings.regex_full_match(spellings, "[a-z]+")
     for form in (spellings, tf.strings.regex_replace(spellings, *english.SINGULAR)):
