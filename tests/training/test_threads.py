@@ -44,7 +44,7 @@ def test_threads_give_what_one_fold_after_another_gives(tmp_path, caplog):
         assert ours["advisories.json"] == plain["advisories.json"]
         scorer = skipflow_tf.load(together.folder / below)
         each.append(scored := scorer.score(texts))
-        served = scorer.routes[0].model().engine._serve(text=tf.constant(texts))
+        served = scorer.routes[0].model().engine._module.serve(tf.constant(texts))
         for name in ("low", "high"):  # Python reads these from the card, and the graph its own.
             np.testing.assert_array_equal(served[name], scored[name])
     *folds, whole = (scored["raw_score"].to_numpy() for scored in each)
