@@ -1,7 +1,8 @@
 """The answer in an essay: with ordinary spacing, and without the task's text or any repeats.
 
 `models/plus/mending.py` does the same in the graph, so the patterns keep to the syntax that
-Python's `re` and TensorFlow's RE2 share.
+Python's `re` and TensorFlow's RE2 share. This one spares EASE the loading of TensorFlow, and lets
+a run mend its essays before it has set up its devices.
 """
 
 import collections

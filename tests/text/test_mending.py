@@ -77,6 +77,28 @@ def test_the_task_is_left_out_and_a_quotation_is_not(text, expected):
     assert mend(text, TASK) == in_graph([text], TASK)[0] == (text if expected is None else expected)
 
 
+STORY = " ".join(SOURCE).split()
+
+
+@pytest.mark.parametrize(
+    ("before", "copied", "places"),
+    [
+        ("So it says", QUESTION.split(), range(15)),  # A label of three words goes with it,
+        ("And so it says", QUESTION.split(), range(4, 16)),  # and a fourth word keeps them all.
+        ("And so it says", QUESTION.split()[1:], []),
+        ("And so it says", STORY[11:111], range(4, 104)),
+        ("And so it says", STORY[11:110], []),
+        ("So it says", f'"{QUESTION}"'.split(), range(15)),
+        ("And so it says", f'"{" ".join(STORY[11:111])}"'.split(), range(4, 104)),
+        ("And so it says", f'"{" ".join(STORY[11:110])}"'.split(), []),
+    ],
+)
+def test_each_limit_holds_to_the_word(before, copied, places):
+    texts = [ANSWER, " ".join([before, *copied, "Yes indeed."])]
+    kept = " ".join(word for at, word in enumerate(texts[1].split()) if at not in places)
+    assert in_graph(texts, TASK) == [mend(text, TASK) for text in texts] == [ANSWER, kept]
+
+
 PIECES = [QUESTION, QUESTION[:25], QUESTION[25:], " ".join(SOURCE[:6]), " ".join(SOURCE[6:])]
 
 

@@ -111,7 +111,7 @@ class SavedEngine:
             """TensorFlow skips the work for the other outputs, which is a tenth of it all."""
             return {name: x for name, x in serve(text=text).items() if name in Readings._fields}
 
-        self._read = read.get_concrete_function()
+        self._serve = read.get_concrete_function()
 
     def only(self, column: int) -> "SavedEngine":
         narrowed = copy.copy(self)
@@ -140,7 +140,7 @@ class SavedEngine:
 
     def _read_in_graph(self, text: tf.Tensor) -> Outputs:
         """Undoes `Card.signature`."""
-        readings = self._read(text)
+        readings = self._serve(text)
         for name in readings.keys() & BY_TRAIT:
             if self._column is not None:
                 readings[name] = readings[name][:, self._column, None]
