@@ -3,6 +3,7 @@
 python experiments/benchmark.py [--parts=epoch,folds,...] [--results=FOLDER]
 
 epoch    a training epoch of skipflow_tensor. PyTorch needs: pip install ".[benchmark]"
+bare     the same with its dev pass, against a plain LSTM under Keras's own `fit`
 folds    five folds, from starting the processes to the last dev pass
 models   training steps of every recurrent model
 runs     a whole run of ridge, against a scikit-learn pipeline
@@ -20,7 +21,7 @@ from reproduce.study_tables import show
 from skipflow_tf.commands import define_asap_or_sample, launch, load_asap_or_sample
 from skipflow_tf.errors import SkipFlowError
 
-PARTS = "epoch folds models runs scoring networks stream large memory long".split()  # noqa: SIM905
+PARTS = "epoch bare folds models runs scoring networks stream large memory long".split()  # noqa: SIM905
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("parts", PARTS, "What to time.", flag_values=FLAGS)
@@ -42,6 +43,7 @@ def main() -> None:
 
     parts = {
         "epoch": lambda: {"epoch": training.epoch(dataset)},
+        "bare": lambda: {"bare": training.bare(dataset)},
         "folds": lambda: {"folds": training.folds(dataset, FLAGS.epochs)},
         "models": lambda: {"models": training.models(dataset)},
         "runs": lambda: {"runs": runs.table(dataset)},

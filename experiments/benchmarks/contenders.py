@@ -5,7 +5,7 @@ import math
 import resource
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.training.workers import worker_pool
 
 OURS, STOCK = "skipflow_tf", "Stock Keras, padded to L"
+BARE = "A bare Keras LSTM, padded to L"
 TORCH_PADDED, TORCH_PACKED = "PyTorch, padded to the batch's longest", "PyTorch, packed"
 
 
@@ -80,6 +81,39 @@ def time_epoch(
     seconds = time.perf_counter() - started
     assert all(map(math.isfinite, losses))
     return seconds * _loaded["essays"] / sum(len(targets) for _, targets in batches)
+
+
+def time_whole_epoch(contender: str, threads: int, model: str, dataset: Dataset, _: None) -> float:
+    """The seconds of an epoch and its dev pass."""
+    if "epochs" not in _loaded:
+        from skipflow_tf.models.network.fit import train_epochs
+
+        config = config_of(model)
+        task, _vocabulary, placement = set_up(
+            STOCK if contender == BARE else contender, threads, config, dataset
+        )
+        own = contender == OURS
+        _loaded["epochs"] = train_epochs(config, task, placement) if own else _bare(config, task)
+        next(_loaded["epochs"])  # Tracing is not timed.
+    started = time.perf_counter()
+    next(_loaded["epochs"])
+    return time.perf_counter() - started
+
+
+def _bare(config: Config, task: Any) -> Iterator[object]:
+    """The epochs of what a user would write first: no pairs, no hidden layer and no dropout."""
+    from skipflow_tf.backend import keras
+
+    layers = [
+        keras.layers.Embedding(*task.embeddings.shape),
+        keras.layers.LSTM(config.units, return_sequences=True),
+        keras.layers.GlobalAveragePooling1D(),
+        keras.layers.Dense(1, "sigmoid"),
+    ]
+    (model := keras.Sequential(layers)).compile("adam", "mse")
+    train, dev = ((x.padded(np.arange(len(x))), x.targets) for x in (task.train, task.dev))
+    while True:
+        yield model.fit(*train, config.batch_size, validation_data=dev, verbose=0)
 
 
 def train_fold(contender: str, threads: int, dataset: Dataset, fold: int, epochs: int) -> float:

@@ -7,13 +7,13 @@ import itertools
 import math
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import joblib
 import pandas as pd
 
 from benchmarks import contenders
-from benchmarks.contenders import OURS, STOCK, TORCH_PACKED, TORCH_PADDED
+from benchmarks.contenders import BARE, OURS, STOCK, TORCH_PACKED, TORCH_PADDED
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.settings.variants import VARIANTS
 from skipflow_tf.training.workers import worker_pool
@@ -26,7 +26,12 @@ ROUNDS = 3
 Timings = dict[str, list[float]]  # A contender's seconds an epoch, for each of `THREADS`.
 
 
-def _race(steps: dict[str, int | None], models: list[str], dataset: Dataset) -> Iterator[Timings]:
+def _race(
+    steps: dict[str, int | None],
+    models: list[str],
+    dataset: Dataset,
+    timer: Callable[..., float] = contenders.time_epoch,
+) -> Iterator[Timings]:
     """For each model, medians over rounds. Contenders take turns, so a slow spell hits them all."""
     with contextlib.ExitStack() as stack:
         entrants = itertools.product(steps, THREADS)
@@ -36,9 +41,7 @@ def _race(steps: dict[str, int | None], models: list[str], dataset: Dataset) -> 
         for model in models:
             seconds = collections.defaultdict(list)
             for _, ((name, threads), pool) in itertools.product(range(ROUNDS), pools.items()):
-                timing = pool.submit(
-                    contenders.time_epoch, name, threads, model, dataset, steps[name]
-                )
+                timing = pool.submit(timer, name, threads, model, dataset, steps[name])
                 seconds[name, threads].append(timing.result())
             yield {name: [statistics.median(seconds[name, t]) for t in THREADS] for name in steps}
 
@@ -47,12 +50,21 @@ def epoch(dataset: Dataset) -> pd.DataFrame:
     steps: dict[str, int | None] = {OURS: None, STOCK: None}
     if importlib.util.find_spec("torch"):
         steps |= {TORCH_PADDED: None, TORCH_PACKED: FEW_STEPS}
-    (timings,) = _race(steps, [contenders.config_of().model], dataset)
+    return _table("One epoch", *_race(steps, [contenders.config_of().model], dataset))
+
+
+def bare(dataset: Dataset) -> pd.DataFrame:
+    models, timer = [contenders.config_of().model], contenders.time_whole_epoch
+    (timings,) = _race({OURS: None, BARE: None}, models, dataset, timer)
+    return _table("One epoch and its dev pass", timings)
+
+
+def _table(title: str, timings: Timings) -> pd.DataFrame:
     rows = [
         [name, *seconds, min(seconds) / min(timings[OURS])] for name, seconds in timings.items()
     ]
     columns = [f"Seconds, {threads} thread{'s' * (threads > 1)}" for threads in THREADS]
-    return pd.DataFrame(rows, columns=["One epoch", *columns, "Best, against ours"])
+    return pd.DataFrame(rows, columns=[title, *columns, "Best, against ours"])
 
 
 def folds(dataset: Dataset, epochs: int) -> pd.DataFrame:

@@ -19,6 +19,7 @@ from .sheet import MISSING, Sheet, store_figures
 
 # For each table the format of its numbers, and of the columns that start with certain words.
 FORMATS: dict[str, tuple[str, dict[str, str]]] = {
+    "benchmark_bare": (".2f", {}),
     "benchmark_epoch": (".2f", {}),
     "benchmark_folds": (".0f", {"Against": ".2f"}),
     "benchmark_large": (",.0f", {"Minutes": ".1f"}),
