@@ -9,6 +9,7 @@ import pytest
 import skipflow_tf
 from reproduce import experiment
 from reproduce.sweep.records import read_records, write_records
+from skipflow_tf.settings.config import Config
 from skipflow_tf.training.cell import train_cell
 
 FLAGS = "--data=sample", "--folds=0,1"
@@ -158,3 +159,18 @@ def test_a_scikit_learn_regressor_gets_a_row_with_the_figure_of_its_run(command,
     result = skipflow_tf.train("sample", sys.modules["my_models"].WORDS, prompt=1, folds="0,1")
     own = [fold["test_qwk"] for fold in result.metrics["folds"]]
     assert [cell.test_qwk for cell in read_records(RESULTS)] == pytest.approx(own, abs=1e-6)
+
+
+def test_a_regressor_meets_each_row_with_its_default_recipe(command, module, committed):
+    module.write_text(
+        "from sklearn.dummy import DummyRegressor\nMEAN = DummyRegressor()",
+    )
+    flags = *FLAGS, "--epochs=50", f"--embeddings={Config.embeddings}"
+    command("table2", *flags, "--models=cnn,my_models:MEAN")
+    assert labels(command("table2", *FLAGS, "--models=my_models:MEAN"))[0] == "CNN"
+
+
+@pytest.mark.slow
+def test_the_example_of_a_transformer_learns(datasets):
+    cell = train_cell(Config.create("experiments.own_transformer:TINY"), datasets[3], 0, True)
+    assert cell["test_qwk"] > 0.4
