@@ -15,7 +15,7 @@ from absl import flags
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.settings.config import SETTINGS, Config
-from skipflow_tf.settings.variants import CANDIDATES, RECIPES, TUNED
+from skipflow_tf.settings.variants import RECIPE_SETTINGS, RECIPES, TUNED
 from skipflow_tf.storage import files, scratch
 from skipflow_tf.storage.files import user_path
 from skipflow_tf.training.choices import Choices, read_settings
@@ -132,9 +132,9 @@ def define_settings(flag_values: flags.FlagValues) -> None:
         "recipe",
         TUNED,
         list(RECIPES),
-        "A named set of training settings. `tuned` gives each model whichever of the last four "
-        "suited it best on ASAP. `shared` is the same for every model, and `paper` keeps to the "
-        "values that the paper tried.",
+        "A named set of training settings. `paper` keeps to the values that the paper tried, and "
+        "`shared` trains sooner. `tuned` gives the paper's model `paper`, and each baseline "
+        "whichever of the last four suited it best on ASAP.",
         flag_values=flag_values,
     )
     flags.DEFINE_string(
@@ -146,7 +146,7 @@ def define_settings(flag_values: flags.FlagValues) -> None:
     define = {int: flags.DEFINE_integer, float: flags.DEFINE_float, str: flags.DEFINE_string}
     for name in SETTINGS:
         default = getattr(Config, name)
-        shown = "set by --recipe" if name in CANDIDATES["slow"] else default
+        shown = "set by --recipe" if name in RECIPE_SETTINGS else default
         text = f"{SETTINGS[name].metadata['help']} [{shown}]"
         define[type(default)](name, None, text, flag_values=flag_values)  # type: ignore[operator]
 

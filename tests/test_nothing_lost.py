@@ -155,9 +155,9 @@ def test_a_trial_does_not_stick(trial, named):
 
 def test_a_run_keeps_a_default_that_a_later_release_changes(monkeypatch, caplog):
     first = skipflow_tf.train("sample", epochs=1, **TINY)
-    monkeypatch.setattr("skipflow_tf.settings.variants.WINNERS", {"skipflow_tensor": "fast"})
+    monkeypatch.setattr("skipflow_tf.settings.variants.own_recipe", lambda *_: "fast")
     assert skipflow_tf.train("sample", epochs=1, verbose=False, **TINY).metrics == first.metrics
-    assert "learning_rate=0.003, and goes on that way" in caplog.text
+    assert "learning_rate=0.001" in caplog.text and "goes on that way" in caplog.text
 
 
 def test_a_run_does_not_resume_after_its_vectors_are_edited():

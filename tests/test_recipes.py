@@ -10,7 +10,7 @@ from reproduce.search import searched_recipes, winner
 from skipflow_tf.settings import variants
 from skipflow_tf.settings.config import Config
 from skipflow_tf.settings.variants import CONTROL, VARIANTS, Variant
-from skipflow_tf.storage.migrate import unnamed_settings, with_added_settings
+from skipflow_tf.storage.migrate import run_with_additions, unnamed_settings, with_added_settings
 from skipflow_tf.training.choices import Choices
 
 NETWORKS = [name for name, variant in VARIANTS.items() if variant.neural]
@@ -53,8 +53,16 @@ def test_a_model_takes_its_winner_and_a_named_recipe_takes_none_of_it(winners):
     assert Config.create("skipflow_plus") == Config.create("skipflow_plus", "shared")
 
 
+def test_the_papers_model_and_its_control_take_the_papers_recipe():
+    own = {model: variants.own_recipe(model, VARIANTS[model]) for model in NETWORKS}
+    takers = [model for model, recipe in own.items() if recipe == "paper"]
+    assert takers == ["skipflow_bilinear", "skipflow_tensor", CONTROL]
+    assert all(Config.create(model) == Config.create(model, "paper") for model in takers)
+    assert (own["skipflow_cnn_tensor"], own[variants.SEARCHED]) == ("fast", "slow")
+
+
 def test_a_users_model_takes_the_recipe_of_its_nearest_row(winners):
-    assert variants.own_recipe("mine:A", Variant("A", cell="gru", similarity="tensor")) == "slow"
+    assert variants.own_recipe("mine:A", Variant("A", cell="gru", similarity="tensor")) == "paper"
     assert variants.own_recipe("mine:B", Variant("B", cell="gru")) == "middle"
 
 
@@ -96,6 +104,27 @@ def test_a_trial_in_format_1_is_not_taken_for_that_releases_defaults(winners):
     assert unnamed_settings("cnn", settings) == {}
     del settings["stopping"]
     assert unnamed_settings("cnn", settings).keys().isdisjoint({"epochs", "learning_rate"})
+
+
+def test_cells_from_before_the_papers_recipe_was_the_default_go_on_as_they_began(caplog):
+    former = {"skipflow_tensor": "slow", "skipflow_bilinear": "fast", CONTROL: "middle"}
+    cells = [stored(model, recipe) for model, recipe in former.items()]
+    choices = resumed([(key, unnamed_settings(key[0], had)) for key, had in cells])
+    for model, recipe in former.items():
+        assert choices.config(model) == Config.create(model, recipe)
+    assert choices.config("cnn") == Config.create("cnn") and "was begun with" in caplog.text
+    assert unnamed_settings("mine:A", cells[0][1]) == unnamed_settings(
+        *cells[0][0][:1], cells[0][1]
+    )
+    assert unnamed_settings(CONTROL, stored(CONTROL, "paper")[1]) == {}
+
+
+@pytest.mark.parametrize("model", ["lstm_attention", "mine:ATTENTION"])
+def test_stored_attention_never_took_in_the_padding(model):
+    today = Config.create("lstm_attention").settings()
+    had = {name: value for name, value in today.items() if name != "pooling"}
+    run = run_with_additions({"model": model, "settings": had, "data": {}}, used=today)
+    assert (today["pooling"], run["settings"]["pooling"]) == ("padded", "tokens")
 
 
 def test_work_under_todays_defaults_resumes_in_silence(winners, caplog):

@@ -5,15 +5,26 @@ import math
 import statistics
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from skipflow_tf import paper
-from skipflow_tf.settings.variants import CONTROL, SEARCHED, TABLE_2, VARIANTS, own_recipe
+from skipflow_tf.settings.variants import CONTROL, SEARCHED, TABLE_2, VARIANTS
 
 from . import beyond_paper
 from .beyond_paper import MOOSE, PUBLISHED_ON_NEW_PROMPTS, PUBLISHED_ON_TRAITS, SAMRL
 from .experiment import BASELINE, FOLDS, PROMPTS
-from .scores import CellScores, gain, label_of, mean_of, recipes_note, with_spread
+from .scores import (
+    CellScores,
+    Score,
+    between_seeds,
+    closest_recipe,
+    gain,
+    label_of,
+    mean_of,
+    recipes_note,
+    with_spread,
+)
 from .sheet import MISSING, Sheet, fixed, signed
 from .significance import paired_test
 from .study_tables import read_sheet
@@ -52,7 +63,8 @@ _ADDED_BY = {
 def headline(scores: CellScores) -> Sheet:
     rows = [[label_of(model), *_beside_paper(scores, model)] for model in HEADLINE]
     notes = [f"Test QWK on ASAP, averaged over the eight prompts: {scores.fold_text}."]
-    notes += filter(None, [recipes_note(scores.records)])
+    shown = scores.only(*HEADLINE)
+    notes += [*shown.seed_notes(), *filter(None, [recipes_note(shown.records)])]
     notes.append("The row with a hidden layer is our control: SkipFlow without its pairs.")
     notes.append(f"Training all of Table 2 takes about {_hours(scores):.0f} hours of one CPU core.")
     return Sheet(["Model", "Ours", "Paper", "Difference"], rows, notes, warning=scores.warning)
@@ -136,6 +148,7 @@ def claims(scores: CellScores) -> Sheet:
     notes = [
         "Differences in test QWK, averaged over the eight prompts, on the folds that both models",
         "have. An interval is the corrected resampled t-test's, and needs two folds.",
+        *scores.seed_notes(),
     ]
     header = ["Claim", "Difference", "Paper", "Ours", "95% interval", "Folds"]
     return Sheet(header, rows, notes, 2, scores.warning)
@@ -148,7 +161,10 @@ def _measured(scores: CellScores, model: str, other: str) -> list[str]:
     interval = ""
     if len(scores.folds) > 1 and not math.isnan((test := paired_test(ours, theirs)).t):
         interval = f"{signed(test.low)} to {signed(test.high)}"
-    return [signed(ours.mean - theirs.mean), interval, scores.fold_list]
+    difference = signed(ours.mean - theirs.mean)
+    if scores.seeds_of(model) == scores.seeds_of(other):
+        difference += between_seeds(Score(np.subtract(ours.figures, theirs.figures).tolist()))
+    return [difference, interval, scores.fold_list]
 
 
 def every_model(tuned: CellScores, shared: CellScores) -> Sheet:
@@ -156,7 +172,8 @@ def every_model(tuned: CellScores, shared: CellScores) -> Sheet:
     rows = []
     for model in ROWS:
         variant, before = VARIANTS[model], shared.test_qwk(model)
-        recipe = own_recipe(model, variant) if variant.neural else ""
+        cells = tuned.only(model).records
+        recipe = closest_recipe(cells[0])[0] if cells and variant.neural else ""
         recipe = "searched" if model == SEARCHED else recipe
         with_shared = fixed(before.mean) if before and variant.neural else ""
         figures = [*_means(tuned, model)[:-1], *_beside_paper(tuned, model)]
@@ -171,12 +188,12 @@ def every_model(tuned: CellScores, shared: CellScores) -> Sheet:
 def recipes(shared: CellScores, paper_recipe: CellScores) -> Sheet:
     """Defaults are chosen on fold 0's dev essays, which are fold 4's test essays."""
     model, rows = "skipflow_tensor", []
-    for label, scores in {"`--recipe=shared`": shared, "`--recipe=paper`": paper_recipe}.items():
+    for label, scores in {"`--recipe=shared`": shared, "The default": paper_recipe}.items():
         without_fold_4 = scores.on_folds(FOLDS[:4]).test_qwk(model)
         rows.append([label, *_means(scores, model), fixed(mean_of(without_fold_4))])
     rows.append(["The paper", *_published(model), ""])
     header = ["Prompt", *map(str, PROMPTS), "Mean", "Without fold 4"]
-    notes = [f"Test QWK of {label_of(model)}, mean over the five folds."]
+    notes = [f"Test QWK of {label_of(model)}, mean over the five folds and its seeds."]
     return Sheet(header, rows, notes, warning=shared.warning or paper_recipe.warning)
 
 
@@ -184,7 +201,7 @@ def hidden_length(padded: CellScores, own_length: CellScores, attention: CellSco
     rows = [
         ["Mean over the padded length", *_means(padded, "lstm_mean")],
         ["Mean over the essay's own length", *_means(own_length, "lstm_mean")],
-        ["Attention", *_means(attention, "lstm_attention")],
+        ["Attention over the essay's own tokens", *_means(attention, "lstm_attention")],
         ["The paper's LSTM (Mean)", *_published("lstm_mean")],
     ]
     notes = ["Test QWK of an LSTM by prompt, mean over the five folds."]

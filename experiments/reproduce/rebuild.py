@@ -43,9 +43,7 @@ BLOCKS: dict[str, Callable[[Path], Sheet]] = {
     "headline": lambda folder: doc_tables.headline(_scores(folder)),
     "systems": doc_tables.systems,
     "claims": lambda folder: doc_tables.claims(_scores(folder)),
-    "recipes": lambda folder: doc_tables.recipes(
-        _scores(folder, SHARED_TABLE2), _scores(folder, "table2_paper_recipe")
-    ),
+    "recipes": lambda folder: doc_tables.recipes(_scores(folder, SHARED_TABLE2), _scores(folder)),
     "hidden_length": lambda folder: doc_tables.hidden_length(
         _scores(folder, SHARED_TABLE2),
         _scores(folder, "table2_own_length"),

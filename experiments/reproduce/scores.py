@@ -190,7 +190,7 @@ class CellScores:
             expected |= {*RECIPE_SETTINGS}
         rules = _grouped((_stopping(r), r.model) for r in self.records if "epochs" in r.settings)
         notes += [f"Networks train for {rule}." for rule, _ in rules[:1]]
-        notes += [f"It is {rule} for {', '.join(models)}." for rule, models in rules[1:]]
+        notes += [f"Training of {', '.join(names)} lasts {rule}." for rule, names in rules[1:]]
         if exceptions := self._exceptions(expected):
             notes.append(f"Settings that differ from the other cells': {'; '.join(exceptions)}.")
         if failed := collections.Counter(r.model for r in self.records if r.overflowed):
@@ -315,13 +315,13 @@ def recipes_note(records: Iterable[Record]) -> str | None:
     if not by_model or any(len(found) > 1 or None in found for found in by_model.values()):
         return None
     recipes = {model: found.pop() for model, found in by_model.items()}
-    if all(
-        Config.create(model) == Config.create(model, str(name)) for model, name in recipes.items()
-    ):
+    unusual = {m: r for m, r in recipes.items() if Config.create(m) != Config.create(m, str(r))}
+    if not unusual:
         return "Each network has its default recipe."
     if len(names := set(recipes.values())) == 1:
         return f"Every network has `--recipe={names.pop()}`."
-    return f"Recipes: {', '.join(f'{name} for {model}' for model, name in recipes.items())}."
+    listed = ", ".join(f"{name} for {model}" for model, name in unusual.items())
+    return f"Recipes that are not the default: {listed}."
 
 
 def closest_recipe(record: Record) -> tuple[str, dict[str, Any]]:

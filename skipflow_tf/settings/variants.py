@@ -169,7 +169,7 @@ CANDIDATES = {
 
 # What each recipe changes in the defaults of `Config`.
 RECIPES: dict[str, dict[str, Any]] = {
-    TUNED: {},  # Stands for the model's entry in WINNERS.
+    TUNED: {},  # Stands for `own_recipe`.
     SHARED: {},
     PAPER: {
         "learning_rate": 0.001,
@@ -181,6 +181,9 @@ RECIPES: dict[str, dict[str, Any]] = {
     **CANDIDATES,
 }
 RECIPE_SETTINGS = tuple(dict.fromkeys(name for recipe in RECIPES.values() for name in recipe))
+
+# The paper's own model, and its control, keep to the paper's recipe whichever candidate won.
+PAPER_MODELS = ("skipflow_tensor", "skipflow_bilinear", CONTROL)
 
 # The best candidate on dev essays. A test holds these to experiments/results/recipes.csv.
 WINNERS = {
@@ -210,11 +213,14 @@ WINNERS = {
 
 
 def own_recipe(model: str, variant: Variant) -> str:
-    """A network that has had no search takes the recipe of SkipFlow, or of the plain LSTM."""
+    """A user's network takes the recipe of SkipFlow, or of the plain LSTM."""
     if variant.blended or not variant.neural:
         return SHARED  # The blend and the guards were designed around a network with this one.
-    nearest = "skipflow_tensor" if variant.similarity else "lstm_mean"
-    return WINNERS.get(model, WINNERS[nearest])
+    if model == SEARCHED:
+        return WINNERS["skipflow_tensor"]  # Its search started from there.
+    if model in PAPER_MODELS or (variant.similarity and model not in WINNERS):
+        return PAPER
+    return WINNERS.get(model, WINNERS["lstm_mean"])
 
 
 def changes_of(recipe: str, model: str, variant: Variant) -> dict[str, Any]:

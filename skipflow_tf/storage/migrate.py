@@ -13,7 +13,7 @@ import numpy as np
 
 from skipflow_tf.settings import custom
 from skipflow_tf.settings.config import NO_ENCODER, Config, settings_of
-from skipflow_tf.settings.variants import VARIANTS
+from skipflow_tf.settings.variants import PAPER_MODELS, RECIPE_SETTINGS, VARIANTS, WINNERS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -109,7 +109,15 @@ def unnamed_settings(model: str, stored: Mapping[str, Any]) -> dict[str, Any]:
     Format 1 does not say which settings the user named, so any other may have been.
     """
     if model not in VARIANTS:
-        return {}
+        return _of_former_recipe("skipflow_tensor", stored) if "delta" in stored else {}
     added = {k: v for k, v in with_added_settings(model, stored).items() if k not in stored}
     was_first = "stopping" in added
+    added |= _of_former_recipe(model, stored) if model in PAPER_MODELS else {}
     return added | {k: v for k, v in _FIRST_RECIPE.items() if was_first and stored.get(k) == v}
+
+
+def _of_former_recipe(model: str, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Up to 0.3.0, the paper's model took its best candidate, as did a user's with pairs."""
+    former = Config.create(model, WINNERS[model]).settings()
+    same = {k: v for k, v in stored.items() if k in RECIPE_SETTINGS and v == former.get(k)}
+    return same if "stopping" in same else {}

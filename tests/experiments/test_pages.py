@@ -11,6 +11,7 @@ from reproduce.sheet import FORMATS
 from reproduce.study_tables import show
 from reproduce.sweep.records import write_records
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.settings.config import Config
 
 
 def test_the_docs_agree_with_the_committed_cells():
@@ -102,7 +103,7 @@ def test_attention_has_the_recipe_of_the_rows_beside_it(tmp_path, made_up, name,
     ("name", "shown"),
     [
         *((name, "0.720") for name in ("headline", "table3")),
-        *((name, "0.610") for name in ("recipes", "hidden_length")),
+        ("hidden_length", "0.610"),
     ],
 )
 def test_a_table_takes_the_cells_of_one_kind_of_recipe(tmp_path, made_up, name, shown):
@@ -122,7 +123,8 @@ def test_the_headline_counts_the_hours_of_five_folds_of_the_papers_rows(tmp_path
 def test_each_row_stands_beside_the_paper_and_the_shared_recipe(tmp_path, made_up):
     ease = made_up("ease_svr", lambda *_: 0.7)
     write_records(tmp_path / "table2_shared.csv", made_up("lstm_mean", lambda *_: 0.7) + ease)
-    own = made_up("lstm_mean", lambda *_: 0.72) + made_up("lstm_hidden", lambda *_: 0.75)
+    middle = Config.create("lstm_mean").settings()
+    own = made_up("lstm_mean", lambda *_: 0.72, **middle) + made_up("lstm_hidden", lambda *_: 0.75)
     write_records(tmp_path / "table2.csv", own + ease + made_up("cnn", lambda *_: 0.9, [0]))
     sheet = BLOCKS["table2"](tmp_path)
     rows = {row[0]: row[10:] for row in sheet.rows}
