@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PAGE := skipflow_tf/server/static/*.js tests/server/*.js
+export DENO_NO_UPDATE_CHECK := 1
 
 .PHONY: install demo test test-quick lint
 
@@ -23,6 +25,8 @@ test-quick: $(VENV)/.installed-test
 lint: $(VENV)/.installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/deno lint --quiet $(PAGE)
+	$(BIN)/deno fmt --quiet --check --line-width=120 $(PAGE)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 

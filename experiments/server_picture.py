@@ -82,7 +82,7 @@ def mark_offered(page: Page, marks: Mapping[str, object], count: int) -> list[st
 
 
 def main() -> None:
-    sample, names = skipflow_tf.load_asap("sample", prompt=2).essays, made_up_names(150)
+    sample, names = skipflow_tf.load_asap("sample", prompt=3).essays, made_up_names(150)
     texts = [
         re.sub(r"@([A-Z]+)\d", lambda found: _FOR_PLACEHOLDER.get(found[1], "Ms Lee"), text)
         for text in sample.texts
@@ -92,7 +92,7 @@ def main() -> None:
         page.set_viewport_size({"width": 1200, "height": 670})
         page.goto(url)
         choose_files(page, moodle_download(dict(zip(names, texts, strict=False))))
-        page.get_by_label("The lowest and the highest mark").fill("1 to 6", timeout=120_000)
+        page.get_by_label("The lowest and the highest mark").fill("0 to 3", timeout=120_000)
         page.keyboard.press("Enter")
         mark_offered(page, marks, 30)
         with files.atomic(Path(FLAGS.output)) as draft:

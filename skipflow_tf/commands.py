@@ -30,6 +30,10 @@ SCALE_HELP = (
     "The possible scores, as lowest:highest (0:60), with a step (1:6:0.5), or as labels from the "
     "lowest up (A1,A2,B1). Inferred if not given."
 )
+CLASS_ENCODER_HELP = (
+    "A pretrained model, such as distilbert/distilroberta-base, with which the built-in scorer "
+    "reads the essays' language too. It is downloaded once, and is slower."
+)
 FILE_COLUMN_HELP = (
     "Where a table is joined to documents: its column that names each row's file or student. "
     "Found without a flag if there is no doubt."

@@ -22,6 +22,7 @@ _SWITCHES = (
     "tensorboard",
     "explain",
     "accept",
+    "replace_grades",
     "across_prompts",
     "guess_level",
 )

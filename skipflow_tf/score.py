@@ -8,7 +8,13 @@ import logging
 from absl import flags
 
 import skipflow_tf
-from skipflow_tf.commands import FILE_COLUMN_HELP, define_encoding, define_paths, launch
+from skipflow_tf.commands import (
+    CLASS_ENCODER_HELP,
+    FILE_COLUMN_HELP,
+    define_encoding,
+    define_paths,
+    launch,
+)
 
 logger = logging.getLogger("skipflow_tf.score")
 
@@ -73,6 +79,7 @@ for name, meaning in {
         "The column with a person's marks, from which the other essays' scores are learnt. For "
         "traits, list a column for each. [teacher_score]"
     ),
+    "encoder": CLASS_ENCODER_HELP,
     "save_scorer": "A new folder, in which to keep the result as an ordinary scorer.",
 }.items():
     parser = (
@@ -98,9 +105,11 @@ for name, meaning in {
     ),
 }.items():
     flags.DEFINE_string(name, None, meaning, flag_values=FLAGS)
-flags.DEFINE_bool(
-    "accept", False, "Accepts every predicted score that needs no review.", flag_values=FLAGS
-)
+for name, meaning in {
+    "accept": "Accepts the predictions that need no review, if they have earned that.",
+    "replace_grades": "Sends your marks and comments even where the platform has someone else's.",
+}.items():
+    flags.DEFINE_bool(name, False, meaning, flag_values=FLAGS)
 
 _HEADINGS = {
     "scale": "For marking a class, with the built-in scorer or one across prompts",

@@ -14,7 +14,7 @@ import sys
 from absl import flags
 
 import skipflow_tf
-from skipflow_tf.commands import launch
+from skipflow_tf.commands import CLASS_ENCODER_HELP, launch
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.server.settings import DEFAULT_NAME, Limits, check_token
 from skipflow_tf.storage.files import user_path
@@ -26,6 +26,7 @@ for name, default, meaning in [
     ("model_dir", None, "The folder that `run` wrote, as for `score`. [the built-in scorer]"),
     ("host", "127.0.0.1", "The address to listen on. Any but loopback needs SKIPFLOW_TOKEN."),
     ("model_name", DEFAULT_NAME, "The NAME in /v1/models/NAME:predict."),
+    ("encoder", None, CLASS_ENCODER_HELP),
     ("export", None, "Writes the scorer to this folder for TensorFlow Serving, and exits."),
 ]:
     flags.DEFINE_string(name, default, meaning, flag_values=FLAGS)
@@ -67,10 +68,12 @@ def _serve() -> None:
 
     with bound_socket(FLAGS.host, FLAGS.port) as listener:  # First, so that it fails quickly.
         scorer = skipflow_tf.load(FLAGS.model_dir)
+        if FLAGS.encoder and not scorer.needs_batch:
+            raise SkipFlowError("--encoder is for the built-in scorer, or one across prompts.")
         if scorer.synthetic:
             logger.warning("warning: this model learnt from the synthetic sample, not real essays.")
         limits = Limits(FLAGS.max_essays, FLAGS.max_megabytes, FLAGS.max_queue)
-        server = server_for(create_app(scorer, FLAGS.model_name, token, limits))
+        server = server_for(create_app(scorer, FLAGS.model_name, token, limits, FLAGS.encoder))
         gc.freeze()  # Or each full collection stops every request, to look through TensorFlow.
         sys.setswitchinterval(0.001)  # A small request takes the lock from a large one sooner.
         logger.info(f"Open {url_of(listener)} in a browser. Ctrl+C stops the server.")

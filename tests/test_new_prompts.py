@@ -140,8 +140,8 @@ def test_from_a_file_to_anchors_to_a_saved_scorer(result, new, tmp_path, caplog)
     assert np.polyfit(new["truth"][60:160], later, 1)[0] == pytest.approx(slope, rel=0.2)
     doubled = scorer.score([f"{text} {text}" for text in new["essay"][60:80]])["raw_score"]
     assert doubled.mean() <= later[:20].mean() + 1e-3
-    with pytest.raises(SkipFlowError, match="scale is for a scorer from across_prompts"):
-        score(batch, saved, scale="1:6")
+    with pytest.raises(SkipFlowError, match="pick_anchors is for the built-in scorer"):
+        score(batch, saved, pick_anchors=3)
     with pytest.raises(SkipFlowError, match="saved: is in use"):
         score(batch, scale="1:6", save_scorer=saved)
 
@@ -149,12 +149,12 @@ def test_from_a_file_to_anchors_to_a_saved_scorer(result, new, tmp_path, caplog)
 @pytest.mark.parametrize(
     ("rows", "keywords", "message"),
     [
-        (30, {"anchor_column": "odd"}, "'odd': has marks. Give their scale"),
+        (30, {"anchor_column": "odd"}, "row 2: '9' needs a scale"),
         (30, {"guess_level": True}, "Give the scale"),
         (30, {"scale": "1:6", "explain": True}, "no scores yet"),
         (19, {"scale": "1:6"}, "in.csv: There are too few essays.* 20 different essays.* 19"),
         (30, {"scale": "1:6", "anchor_column": "empty"}, "'empty': has no scores"),
-        (30, {"scale": "1:6", "anchor_column": "odd"}, "'odd', row 2: '9' is off the scale"),
+        (30, {"scale": "1:6", "anchor_column": "odd"}, "row 2: '9' is off the scale"),
         (30, {"scale": "1:6", "pick_anchors": 31}, "from 1 to 30"),
     ],
 )
@@ -168,8 +168,6 @@ def test_scoring_refuses(result, new, tmp_path, rows, keywords, message):
 
 def test_it_scores_only_a_whole_class_with_marks(result, new):
     texts = new["essay"][:30]
-    with pytest.raises(SkipFlowError, match="for_batch"):
-        result.scorer.score(texts)
     with pytest.raises(SkipFlowError, match="no essay 30"):
         result.scorer.for_batch(texts, SCALE, {30: 2})
     with pytest.raises(SkipFlowError, match="no scores yet.*at least 5 marks"):

@@ -10,6 +10,7 @@ import pytest
 import skipflow_tf
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.reporting import evaluate_table
+from skipflow_tf.reporting.score_columns import Columns
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +28,7 @@ def train(request, tmp_path_factory):
     """Trains when first called, and keeps that run. Its scores follow from the essays' lengths."""
     table = pd.read_csv(TABLES / "score_is_length.csv")[:100]
     table["id"] = [f"kid{row}@school.example" for row in table.index]
-    table = table.assign(style=table["score"], task=table.index % 2)
+    table = table.assign(style=table["score"], task=table.index % 2, half=table.index // 50)
     keywords = {"output_dir": tmp_path_factory.mktemp("runs"), **KINDS[request.param]}
     return lambda **more: skipflow_tf.train(table, verbose=False, **keywords, **more)
 
@@ -58,6 +59,20 @@ def test_that_length_alone_does_as_well_is_said_wherever_the_verdict_is(train):
         assert BY_LENGTH in json.loads(metrics.read_bytes())["cautions"][0]
         assert BY_LENGTH in metrics.with_name("report.html").read_text(encoding="utf-8")
     assert BY_LENGTH in evaluate_table(result.folder).to_dict()["cautions"][0]
+
+
+def test_the_report_names_the_scorer_that_the_run_left(train):
+    folder = train().folder
+    (scorer,) = {name for x in evaluate_table(folder).to_dict()["parts"] for name in x["scorers"]}
+    for report in folder.rglob("report.html"):
+        assert f"Scorer: {scorer}" in report.read_text(encoding="utf-8")
+
+
+def test_each_group_has_its_share_inside_the_intervals_as_its_predictions_do(train):
+    folder = train(group_columns=["half"]).folder
+    assert "Inside the interval" in (folder / "report.html").read_text(encoding="utf-8")
+    shown = evaluate_table(folder, Columns(groups=("half",))).to_dict()["parts"][0]["groups"][0]
+    assert all(0.5 < group["inside_share"] <= 1 for group in shown["shown"])
 
 
 @pytest.mark.parametrize("hide_text", [False, True])

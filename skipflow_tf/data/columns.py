@@ -1,6 +1,5 @@
 """Finds the text, id, name and score columns of a user's table."""
 
-import collections
 import logging
 import re
 import statistics
@@ -8,8 +7,8 @@ from collections.abc import Sequence
 
 from skipflow_tf.data.scores import is_known_label
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers import Row, Table, cell_text, parse_number, parse_score
-from skipflow_tf.readers.cells import as_written, is_missing
+from skipflow_tf.readers import Table, cell_text, parse_number, parse_score
+from skipflow_tf.readers.cells import is_missing
 from skipflow_tf.readers.documents import ESSAY_SUFFIXES
 from skipflow_tf.readers.gradebook import (
     BLACKBOARD_ASSIGNMENT,
@@ -31,7 +30,6 @@ from skipflow_tf.readers.names import (
     word_set,
 )
 from skipflow_tf.readers.sheet import is_scored_output
-from skipflow_tf.readers.table import INPUT_COLUMN, quietly
 
 _SAMPLE_ROWS = 200
 _SHORTEST_PROSE = 30  # Characters in a column's median cell.
@@ -50,6 +48,11 @@ _NOT_A_SCORE = word_set(
 )
 # Names that settle it when several columns hold scores.
 _THE_SCORE = word_set("score finalscore humanscore resolvedscore domain1score overall holistic")
+_TASK_NAMES = frozenset(
+    word + ending
+    for word in word_set("prompt task question topic assignment essayset essayprompt essaytopic")
+    for ending in ("", "id", "name", "number", "text")
+)
 _NOT_A_QUESTION = word_set("timestamp score name surname email username id class input sheet")
 # A column of names is headed by some of these words, such as `Your name`, `Pupil` or `Nom complet`.
 _NAME_WORDS = word_set(
@@ -61,7 +64,6 @@ _BESIDE_NAME_WORDS = word_set(
     "what is your please enter write type the s of and full whole first last surname",
     "vollstandiger complet completo volledige in dein ihr votre ton tu su de del l",
 )
-_LONGEST_NAME = 120
 
 logger = logging.getLogger(__name__)
 
@@ -120,8 +122,7 @@ def find_id_column(table: Table, given: str | None) -> str | None:
     if given:
         return require_column(table, given, "id_column")
     words = {column: set(name_words(column)) for column in table.columns}
-    ids = [c for c in table.columns if is_id_name(c) and not is_called(c, _NOT_AN_ESSAY_ID)]
-    ids = [column for column in ids if not _parent(table, column)]
+    ids = id_like_columns(table)
     of_essays = [column for column in ids if words[column] <= ID_WORDS | TEXT_WORDS]
     candidates = [column for column in ids if words[column] <= ID_WORDS] or of_essays or ids
     if len(candidates) > 1:
@@ -137,38 +138,9 @@ def find_id_column(table: Table, given: str | None) -> str | None:
     return _only(table, candidates, "the ids", "id_column") if candidates else None
 
 
-def student_names(
-    table: Table, name_column: str | None = None, id_column: str | None = None
-) -> list[str]:
-    """What a teacher knows each row by: the student's name, or else its id, or else its number.
-
-    Namesakes have their id or address in brackets, or their row if that too is shared.
-    """
-    with quietly(__name__):
-        ids = find_id_column(table, id_column)
-    columns = [] if id_column and not name_column else find_name_columns(table, name_column)
-    contacts = [c for c in table.columns if is_called(c, {"email", "mail", "username"})]
-    others = [column for column in (ids, *contacts) if column and column not in columns]
-
-    def shown(row: Row, columns: list[str]) -> str:
-        words = " ".join(cell_text(as_written(row.cells[c]))[:_LONGEST_NAME] for c in columns)
-        return " ".join(words.split())
-
-    rows = []
-    for row in table:
-        other = next(filter(None, (shown(row, [column]) for column in others)), "")
-        name = shown(row, columns) or shown(row, ["student"] if "student" in row.cells else [])
-        rows.append((name, other, row.number) if name and columns else (other, "", row.number))
-    names = collections.Counter(name.casefold() for name, _, _ in rows)
-    pairs = collections.Counter((name.casefold(), other) for name, other, _ in rows)
-
-    def told_apart(name: str, other: str, number: int) -> str:
-        if not name or names[name.casefold()] == 1:
-            return name or f"Row {number}"
-        is_own = other and pairs[name.casefold(), other] == 1
-        return f"{name} ({other if is_own else f'row {number}'})"
-
-    return [told_apart(*row) for row in rows]
+def id_like_columns(table: Table) -> list[str]:
+    ids = [c for c in table.columns if is_id_name(c) and not is_called(c, _NOT_AN_ESSAY_ID)]
+    return [column for column in ids if not _parent(table, column)]
 
 
 def find_name_columns(table: Table, given: str | None = None) -> list[str]:
@@ -194,10 +166,14 @@ def find_name_columns(table: Table, given: str | None = None) -> list[str]:
     return whole[:1] or list(filter(None, parts))
 
 
-def submission_of(row: Row) -> str | None:
-    """The file that the row's essay is from, which the members of a group share."""
-    file = cell_text(row.cells.get("file"))
-    return f"{cell_text(row.cells.get(INPUT_COLUMN))}/{file}" if _is_file(file) else None
+def find_task_column(table: Table, likely: str | None) -> str | None:
+    """The column that puts the essays under a few tasks. Titles of students' own are too many."""
+    named = [c for c in table.columns if c == likely or column_key(c) in _TASK_NAMES]
+    for column in named:
+        cells = [cell_text(row.cells[column]).strip() for row in table]
+        if 1 < len(set(cells) - {""}) <= (len(cells) if column == likely else len(cells) / 4):
+            return column
+    return None
 
 
 def find_score_column(table: Table, given: str | None, taken: Sequence[str | None] = ()) -> str:

@@ -75,13 +75,6 @@ def copies_of(
     }
 
 
-def copy_of(
-    texts: Sequence[str], owners: Sequence[Hashable] = (), tasks: Sequence[str] = ()
-) -> dict[int, int]:
-    """One of each essay's `copies_of`."""
-    return {row: others[0] for row, others in copies_of(texts, owners, tasks).items()}
-
-
 class Spooled(Sequence[str]):
     """Texts that wait in a file, since they need not fit in memory. Only their letters are kept."""
 

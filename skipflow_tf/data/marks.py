@@ -1,88 +1,41 @@
-"""Opens a class's sheet beside other inputs: to score it again, or to learn from its marks."""
+"""People's marks in a sheet that `score` or the page wrote, for a run to learn from."""
 
-import collections
 import dataclasses
 import logging
 import re
 from collections.abc import Iterator, Sequence
 
-from skipflow_tf.data.columns import find_score_column, find_text_column, student_names
-from skipflow_tf.data.copies import fingerprint
+from skipflow_tf.data.columns import find_score_column, find_text_column
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.data.scores import label_key, parse_scale
+from skipflow_tf.data.scores import parse_scale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers import CellValue, Row, Source, Table, cell_text, is_blank, parse_number
+from skipflow_tf.readers import CellValue, Row, Table, cell_text, parse_number
 from skipflow_tf.readers.cells import is_missing, quoted
 from skipflow_tf.readers.names import SCORE_WORDS, columns_called, is_called
-from skipflow_tf.readers.opening import Sheets, as_one_table, open_parts
 from skipflow_tf.readers.sheet import (
+    ACCEPTED_SCORE,
     TEACHER_SCALE,
     TEACHER_SCORE,
+    column_name,
     is_decision,
+    traits_with,
 )
 from skipflow_tf.readers.table import quietly
 
 logger = logging.getLogger(__name__)
 
 
-def open_class(
-    inputs: Source | Sequence[Source],
-    encoding: str | None = None,
-    file_column: str | None = None,
-    text_column: str | None = None,
-) -> Table:
-    """As `open_table`, for essays to be scored, some of them perhaps in an earlier sheet."""
-    parts = open_parts(inputs, encoding, file_column, Sheets.UPDATED)
-    sheet, *others = with_one_text_column(parts, text_column)
-    if sheet.is_sheet and others:
-        for place, other in enumerate(others):
-            sheet, others[place] = _without_repeats(sheet, other)
-        others = [other for other in others if other.head(1)]
-    return as_one_table([sheet, *others])
+def as_sheet_if_marked(table: Table, named: Sequence[str]) -> Table:
+    """A sheet that was cut down to a few columns still has people's marks beside predictions.
 
-
-def _without_repeats(sheet: Table, later: Table) -> tuple[Table, Table]:
-    """A later row with the student and essay of a sheet's row is that row. Its marks are kept."""
-    rows, text = list(sheet), str(sheet.text_column)
-    places: dict[tuple[str, str], list[int]] = collections.defaultdict(list)
-    for place, key in enumerate(known := list(_students_and_essays(sheet))):
-        places[key].append(place)
-    students = collections.Counter(name for name, _ in known)
-    columns = [*sheet.columns, *(c for c in later.columns if c not in sheet.columns)]
-    new = []
-    for row, (name, essay) in zip(later, _students_and_essays(later), strict=True):
-        waiting = places[name, essay]
-        if not waiting and name and students[name] == 1:
-            waiting = places[name, ""]
-        if not waiting:
-            new.append(row)
-            continue
-        number, cells = rows[place := waiting.pop(0)]
-        given = {column: cell for column, cell in row.cells.items() if not is_blank(cell)}
-        if essay and is_blank(cells[text]):  # A 0 for no submission is not the late essay's mark.
-            cells = {column: cell for column, cell in cells.items() if not is_decision(column)}
-        for column in filter(is_decision, given):
-            if not is_blank(old := cells.get(column)) and label_key(old) != label_key(
-                given[column]
-            ):
-                raise SkipFlowError(
-                    f"{sheet.name}, row {number}: {column!r} is {quoted(old)}, but {later.name} "
-                    f"has {quoted(given[column])}. Keep one of them."
-                )
-        rows[place] = Row(number, cells | given)
-    rows = [Row(number, {c: cells.get(c) for c in columns}) for number, cells in rows]
-    return (
-        dataclasses.replace(sheet, columns=columns, read_rows=rows.__iter__),
-        dataclasses.replace(later, read_rows=new.__iter__),
-    )
-
-
-def _students_and_essays(table: Table) -> Iterator[tuple[str, str]]:
-    """Each is "" where a row has none."""
-    for row, name in zip(table, student_names(table), strict=True):
-        essay = cell_text(row.cells[str(table.text_column)])
-        name = re.sub(r"^Row \d+$| \(.*\)$", "", name)  # What tells namesakes apart may change.
-        yield name, "" if is_blank(essay) else fingerprint(essay)
+    `named` are the columns that the user says are people's, which settles any doubt.
+    """
+    is_ours = traits_with(ACCEPTED_SCORE, table.columns) or TEACHER_SCALE in table.columns
+    traits = traits_with(TEACHER_SCORE, table.columns)
+    if table.is_sheet or not traits or (named and not is_ours):
+        return table
+    predictions = (column_name(t, name) for t in traits for name in ("score", "final_score"))
+    return dataclasses.replace(table.renamed(dict.fromkeys(predictions)), is_sheet=True)
 
 
 def with_one_text_column(parts: list[Table], given: str | None) -> list[Table]:
@@ -102,8 +55,20 @@ def stated_scale(table: Table) -> ScoreScale | None:
     """The scale that a person stated when the sheet was made."""
     if TEACHER_SCALE not in table.columns:
         return None
-    stated = {cell_text(row.cells[TEACHER_SCALE]).strip() for row in table} - {""}
-    return parse_scale(stated.pop()) if len(stated) == 1 else None
+    scales: dict[ScoreScale, int] = {}
+    for text, number in {
+        cell_text(r.cells[TEACHER_SCALE]).strip(): r.number for r in table
+    }.items():
+        where = f"{table.name}, row {number}: {TEACHER_SCALE!r} is {quoted(text)}"
+        try:
+            scales |= {parse_scale(text): number} if text else {}
+        except SkipFlowError as error:
+            raise SkipFlowError(f"{where}, which is no scale. Write it as 1 to 6.") from error
+        if len(scales) > 1:
+            raise SkipFlowError(
+                f"{where}, unlike row {min(scales.values())}. A class has one scale."
+            )
+    return next(iter(scales), None)
 
 
 def for_training(parts: list[Table], named: Sequence[str]) -> tuple[list[Table], tuple[str, ...]]:
@@ -113,7 +78,7 @@ def for_training(parts: list[Table], named: Sequence[str]) -> tuple[list[Table],
         column: None
         for sheet in sheets
         for column in sheet.columns
-        if f"_{column}".endswith(f"_{TEACHER_SCORE}")
+        if traits_with(TEACHER_SCORE, [column])
         and any(not is_missing(row.cells[column]) for row in sheet)
     }
     if not (marked or others or _has_own_scores(sheets[0], named)):

@@ -20,7 +20,12 @@ from skipflow_tf.data.columns import (
 )
 from skipflow_tf.data.dataset import MEAN_SCALE, Dataset, Essays, Fold, ScoreScale
 from skipflow_tf.data.folds import given_folds, linked_groups, seeded_folds
-from skipflow_tf.data.marks import for_training, stated_scale, with_one_text_column
+from skipflow_tf.data.marks import (
+    as_sheet_if_marked,
+    for_training,
+    stated_scale,
+    with_one_text_column,
+)
 from skipflow_tf.data.scores import (
     ScaleLike,
     as_scale,
@@ -33,7 +38,7 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import CellValue, Row, Source, Table, cell_text, sources_of
 from skipflow_tf.readers.cells import as_written, quoted
 from skipflow_tf.readers.essay_text import seen_in
-from skipflow_tf.readers.opening import Sheets, as_one_table, open_parts
+from skipflow_tf.readers.opening import as_one_table, open_parts
 from skipflow_tf.readers.table import INPUT_COLUMN, SHEET_COLUMN, list_rows
 
 logger = logging.getLogger(__name__)
@@ -82,8 +87,10 @@ class OwnData:
 
 def load_own(path: Source | Sequence[Source], options: OwnData) -> list[Dataset]:
     """A prompt or trait that cannot be trained is left out with a warning, unless all are."""
-    parts = open_parts(path, options.encoding, options.file_column, Sheets.APART)
+    parts = open_parts(path, options.encoding, options.file_column, brings_back=True)
     options = _with_lists_split(options, [column for part in parts for column in part.columns])
+    named = (*options.score_columns, *options.second_rater_column)
+    parts = [as_sheet_if_marked(part, named) for part in parts]
     if any(part.is_sheet for part in parts):
         parts, options = _with_peoples_scores(parts, options)
     table = as_one_table(parts)

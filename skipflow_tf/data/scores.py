@@ -7,14 +7,14 @@ import math
 import numbers
 import re
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import Question, SkipFlowError
 from skipflow_tf.readers import CellValue, cell_text, parse_number, parse_numbers, parse_score
-from skipflow_tf.readers.cells import is_missing, quoted, refuse_dates, stated_maximum
+from skipflow_tf.readers.cells import is_missing, label_key, quoted, refuse_dates
 from skipflow_tf.readers.table import list_rows
 
 MOST_POINTS = 2001  # Agreement is counted in a table of points x points.
@@ -22,6 +22,7 @@ _GRAIN = 10**6  # Steps are found in whole millionths, where division is exact.
 _EXAMPLES = "--scale=0:60, --scale=1:6:0.5 or, lowest first, --scale=A1,A2,B1,B2"
 _FEWEST_ZEROS = 5
 _RANGE = re.compile(r"(?i)(.*?[^,\s])(?: to | ?[-–] ?)([^,].*?)(?: in steps of (.+))?")
+_HALVES = re.compile(r"(?i),? \(?(?:in |with )?(?:half (?:marks|points|steps)|halves)\)?$")
 _BELOW = re.compile(r" < |(?<=[\w+*-])<")
 _EITHER_WAY = (["a", "b"], ["a", "b", "c"])  # Grades, or the levels of a language, where C is best.
 _BEST = re.compile(r"(?P<scale>.+?)(?: ?\(|, )(?P<best>[^(,]+) is (?:the )?best\)?", re.IGNORECASE)
@@ -72,35 +73,6 @@ def read_scores(
     return scale.nearest(scores), scale
 
 
-class Mark(NamedTuple):
-    written: float | str  # The number or the label.
-    point: float  # On the scale, where a label has its rank. NaN for a 0 that is not on it.
-
-
-def read_marks(
-    cells: Sequence[CellValue], rows: Sequence[int], where: str, scale: ScoreScale
-) -> list[Mark]:
-    """A person may give any mark within the scale, and 0 for work that was not handed in."""
-    ranks = {label_key(label): rank for rank, label in enumerate(scale.labels)}
-    values = map(parse_number, cells) if ranks else parse_numbers(cells, rows, where)
-    marks = []
-    for cell, row, value in zip(cells, rows, values, strict=True):
-        if (rank := ranks.get(label_key(cell))) is not None:
-            marks.append(Mark(scale.labels[rank], rank))
-        elif (most := stated_maximum(cell)) is not None and most != scale.maximum:
-            raise SkipFlowError(f"{where}, row {row}: {quoted(cell)} is off the scale of {scale}.")
-        elif not ranks and value is not None and scale.minimum <= value <= scale.maximum:
-            marks.append(Mark(value, value))
-        elif value == 0:
-            marks.append(Mark(0, np.nan))
-        else:
-            raise SkipFlowError(
-                f"{where}, row {row}: {quoted(cell)} is off the scale of {scale}. Correct it, "
-                "clear it or change the scale."
-            )
-    return marks
-
-
 def as_scale(value: ScaleLike) -> ScoreScale:
     """From "1:6", "A1,A2", (1, 6), (1, 6, 0.5), or every score or label, lowest first."""
     if isinstance(value, ScoreScale):
@@ -127,13 +99,13 @@ def parse_scale(text: str) -> ScoreScale:
         body, best = said["scale"], said["best"]
     if len(labels := _BELOW.split(body)) > 1:
         return _listed_scale(labels, text)
+    body = _HALVES.sub(" in steps of 0.5", re.sub(r"(?i)^(?:out of |/ ?)(?=\d)", "0 to ", body))
+    body = re.sub(r"(?<=\d) ?%(?= ?[-–]| to |$)", "", "0 to 100" if body == "%" else body)
     scale, labels = _points_of(body, text)
+    if best is None and (choices := _readings(body, labels)):
+        cause = 'Which is your scale? Give --scale as "{}" or "{}".'
+        raise Question(cause.format(*choices), "scale", choices)
     keys = list(map(label_key, labels))
-    are_falling = all(a > b for a, b in itertools.pairwise(map(_fraction, labels)))
-    if best is None and labels[1:] and (are_falling or keys in _EITHER_WAY):
-        choices = [f"{body} ({end} is best)" for end in (labels[0], labels[-1])]
-        cause = 'Which end of the scale is best? Give --scale as "{}" or "{}".'.format(*choices)
-        raise Question(cause, "scale", choices)
     if best is None:
         labels = _lowest_first(labels)
     elif label_key(best) in keys[:1]:
@@ -142,6 +114,33 @@ def parse_scale(text: str) -> ScoreScale:
         raise SkipFlowError(f"--scale={text}: {quoted(best)} is at neither end of the scale.")
     is_rising = scale and _fraction(labels[0]) < _fraction(labels[-1])
     return scale if scale and is_rising else _listed_scale(labels, text)
+
+
+def readings_of(text: str) -> list[str]:
+    """What someone who has not read the manual may mean, if that could be either of two scales."""
+    labels = list(parse_scale(text).labels)
+    if not labels or _BELOW.search(text) or _BEST.fullmatch(text):
+        return []
+    if labels[:2] == ["F", "D"] and _RANGE.fullmatch(text.strip()):
+        return [", ".join(own[::-1]) for own in (labels, ["F", "E", *labels[1:]])]
+    return [] if order_labels(set(map(label_key, labels))) else _either_end(text.strip(), labels)
+
+
+def _readings(body: str, labels: list[str]) -> list[str]:
+    """The two, if it would be wrong to take the labels as they stand, from the lowest up."""
+    keys, points = list(map(label_key, labels)), list(map(_fraction, labels))
+    if len(points) == 2 and "," in body and points[1] - points[0] > 1:
+        return [" to ".join(labels), " < ".join(labels)]
+    words = [key for key in keys if key[3:] and is_known_label(key)]
+    known = [key for key in map(label_key, order_labels(set(words))) if key in words]
+    starts_high = keys[:1] in (["excellent"], ["outstanding"]) or known[1:] and words == known[::-1]
+    are_falling = all(a > b for a, b in itertools.pairwise(points))
+    is_doubtful = are_falling or keys in _EITHER_WAY or starts_high and not order_labels(set(keys))
+    return _either_end(body, labels) if labels[1:] and is_doubtful else []
+
+
+def _either_end(body: str, labels: list[str]) -> list[str]:
+    return [f"{body} ({end} is best)" for end in (labels[0], labels[-1])]
 
 
 def clear_codes(cells: Iterable[CellValue], codes: Iterable[CellValue]) -> list[CellValue]:
@@ -183,13 +182,6 @@ def unrated_zeros(
     )
 
 
-def label_key(cell: CellValue) -> str:
-    """Equal for `b1` and ` B1`, and for the labels `2` and `2.0`."""
-    number = parse_number(cell)
-    text = cell_text(cell if number is None else number)
-    return " ".join(text.replace("−", "-").replace("–", "-").casefold().split())
-
-
 def is_known_label(cell: CellValue) -> bool:
     return bool(order_labels({label_key(cell)}))
 
@@ -215,18 +207,19 @@ def _points_of(body: str, text: str) -> tuple[ScoreScale | None, list[str]]:
     bounds = list(map(_fraction, parts))
     if len(bounds) in (2, 3) and all(map(math.isfinite, bounds)):
         first, last, step = (*bounds, 1.0)[:3]
-        if ends and step > 0 and math.isclose(1 / step, round(1 / step), rel_tol=1e-5):
+        if step > 0 and abs(last - first) > (MOST_POINTS - 0.5) * step:
+            raise SkipFlowError(f"--scale={text} has more than {MOST_POINTS:,} points.")
+        if ends and step > 1e-9 and math.isclose(1 / step, round(1 / step), rel_tol=1e-5):
             step = 1 / round(1 / step)  # `str` writes a third as 0.333333.
         scale = ScoreScale(min(first, last), max(first, last), step)
-        if scale.size > MOST_POINTS:
-            raise SkipFlowError(f"--scale={text} has more than {MOST_POINTS:,} points.")
         return scale, list(map(cell_text, scale.points.tolist()))[:: 1 if first < last else -1]
     keys = set(map(label_key, parts))
     if keys & {"g", "u"}:  # E is skipped only where F is the lowest grade.
         keys.add("e")
     if ends and (levels := order_labels(keys))[1:]:
         return None, list(levels)
-    return None, [] if ":" in body else [label.strip() for label in body.split(",")]
+    separator = "," if "," in body or re.search(r"\d/\d", body) else "/"  # As in pass/fail.
+    return None, [] if ":" in body else [label.strip() for label in body.split(separator)]
 
 
 def _lowest_first(labels: list[str]) -> list[str]:

@@ -8,7 +8,7 @@
     a folder or zip   archives, submissions, folders, and matching to join it to a worksheet
 
 Each gives a `table.Table`, from whose cells `essay_text` takes out what is not the essay.
-`sheet` brings back what `score` wrote. `writing` writes a table, and `gradebook` a platform's.
+`sheet` brings back what `score` wrote, `gradebook` knows a platform's, and `writing` writes one.
 Libraries are imported only for a file that needs them: the server starts a process for each upload.
 """
 

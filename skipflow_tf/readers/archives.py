@@ -98,6 +98,15 @@ def check_unpacked_size(
 
 
 @contextlib.contextmanager
+def opened_zip(path: Path, name: str) -> Iterator[zipfile.ZipFile]:
+    with reporting_damage(name), zipfile.ZipFile(path) as archive:
+        # zipfile looks from the end, so in half a download it finds the last student's document.
+        if min((entry.header_offset for entry in archive.infolist()), default=0):
+            raise zipfile.BadZipFile("it is cut short")
+        yield archive
+
+
+@contextlib.contextmanager
 def reporting_damage(name: str) -> Iterator[None]:
     try:
         with reporting_failure(name):
@@ -124,7 +133,7 @@ class _Unpacker:
         name = archive.name
         if depth > MOST_NESTING:
             raise SkipFlowError(f"{name}: lies within {MOST_NESTING} other zips, the limit.")
-        with reporting_damage(name), zipfile.ZipFile(archive.on_disk()) as opened:
+        with opened_zip(archive.on_disk(), name) as opened:
             entries = [entry for entry in opened.infolist() if not entry.is_dir()]
             count = self._members + len(entries)
             size = self._bytes + sum(entry.file_size for entry in entries)

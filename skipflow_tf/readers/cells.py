@@ -18,6 +18,7 @@ READING_ADVISORIES = {
     "no_submission": "has no submission",
     "same_name": "has a name that more than one student or file has, so no essay is joined",
     "several_files": "has several files or attempts, of which one is read",
+    "draft": "is a draft that was not handed in",
     "content_lost": "has content that could not be read as text",
     "hidden_text": "has hidden text, which is left out",
     "placeholder": "has a template's placeholder, which is left out",
@@ -142,6 +143,13 @@ def parse_score(cell: CellValue) -> float | None:
     return float(written["score"].replace(",", ".")) + fraction
 
 
+def label_key(cell: CellValue) -> str:
+    """Equal for `b1` and ` B1`, and for the labels `2` and `2.0`."""
+    number = parse_number(cell)
+    text = cell_text(cell if number is None else number)
+    return " ".join(text.replace("−", "-").replace("–", "-").casefold().split())
+
+
 def stated_maximum(cell: CellValue) -> float | None:
     """What a score says that it is out of: 5 for "2 / 5", and 100 for "80%"."""
     written = _written_score(cell)
@@ -182,9 +190,13 @@ def parse_numbers(
     return numbers
 
 
+def is_date(cell: CellValue) -> bool:
+    return bool(_DATE.fullmatch(_tidy(cell)))
+
+
 def refuse_dates(cells: Sequence[CellValue], row_numbers: Sequence[int], where: str) -> None:
     for cell, row in zip(cells, row_numbers, strict=True):
-        if _DATE.fullmatch(_tidy(cell)):
+        if is_date(cell):
             raise SkipFlowError(
                 f"{where}, row {row}: {quoted(cell)} is a date. A spreadsheet makes a date of a "
                 "score such as 2/5 or 2.5. Type the scores again as plain numbers, or give the "

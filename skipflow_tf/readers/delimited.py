@@ -69,7 +69,7 @@ def read_delimited(file: TextFile, name: str, layout: Layout) -> Table:
 
     def restore(cells: Sequence[CellValue]) -> Sequence[CellValue]:
         """In a file with bare formula signs, an apostrophe before one is the writer's own."""
-        return [_unguard(str(cell)) for cell in cells] if guarded else cells
+        return [unguard(str(cell)) for cell in cells] if guarded else cells
 
     def read_records() -> Iterator[Record]:
         for number, cells in _Splitter(_lines(file), layout.separator, layout.width, notices.warn):
@@ -90,7 +90,7 @@ def _is_unguarded(text: str) -> bool:
     return not text.startswith("'") and guard(text) != text
 
 
-def _unguard(text: str) -> str:
+def unguard(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 

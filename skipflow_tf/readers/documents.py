@@ -4,11 +4,10 @@ import email
 import email.policy
 import functools
 import re
-import zipfile
 from pathlib import Path
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers.archives import UNREADABLE, part_names, reporting_damage
+from skipflow_tf.readers.archives import UNREADABLE, opened_zip, part_names, reporting_damage
 from skipflow_tf.readers.cells import advised
 from skipflow_tf.readers.encoding import read_text
 from skipflow_tf.readers.names import word_set
@@ -106,7 +105,7 @@ def read_page(html: str) -> str:
 
 def _archive_kind(path: Path, name: str) -> str:
     """What a zip file is: "docx", "odt", "workbook", "other" document, or a plain "zip"."""
-    with reporting_damage(name), zipfile.ZipFile(path) as archive:
+    with opened_zip(path, name) as archive:
         parts = set(part_names(archive))
         if "mimetype" in archive.namelist():
             with archive.open("mimetype") as part:

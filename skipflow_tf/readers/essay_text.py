@@ -16,6 +16,7 @@ from skipflow_tf.readers.cells import (
     cell_text,
     text_in,
 )
+from skipflow_tf.readers.sheet import is_decision
 from skipflow_tf.readers.surroundings import MAYBE_SURROUNDED, surroundings
 from skipflow_tf.readers.table import Notices, Row, Table
 
@@ -108,7 +109,7 @@ def with_essays_read(table: Table) -> Table:
                 where = f"{table.name}, column {column[:60]!r}"
                 logger.info("%s: row %d %s; likewise any later row.", where, row.number, cause)
 
-        if not isinstance(cell, str):
+        if not isinstance(cell, str) or is_decision(column):
             return cell
         text = cell if hash(cell) in unchanged else essay_in(cell, notice)
         if text is cell:

@@ -17,6 +17,7 @@ from skipflow_tf.readers.submissions import (
     Submission,
     file_submissions,
     is_receipt,
+    named_submissions,
     platform_submissions,
 )
 from skipflow_tf.readers.table import Row, Table, list_files
@@ -35,7 +36,7 @@ class Folder:
         self.members = [member for member in members if not _is_our_page(member.file)]
         self._sorted = sorted(self.members, key=_order)
         self.students, self._others = platform_submissions(self._sorted)
-        self._submissions = self.students + file_submissions(_essays(self._others))
+        self._submissions = self.students + named_submissions(_essays(self._others))
         self._matches: dict[Table, list[Match]] = {}
 
     @property
@@ -57,10 +58,8 @@ class Folder:
     def matches(self, table: Table) -> list[Match]:
         """A table may name the students or, whatever their names suggest, the files one by one."""
         if table not in self._matches:
-            # A sheet's files are those of an earlier download, which may since have been replaced.
-            named = table.renamed({"file": None}) if table.is_sheet else table
-            self._matches[table] = column_matches(named, self._submissions)
-            if self.students and not table.is_sheet:
+            self._matches[table] = column_matches(table, self._submissions)
+            if self.students:
                 by_file = column_matches(table, file_submissions(_essays(self._sorted)))
                 self._matches[table] += [match for match in by_file if match.by is not By.NUMBER]
         return self._matches[table]
@@ -75,12 +74,14 @@ class Folder:
         if table := self._listing(tables, file_column):
             return self.joined_to(table, read, file_column)
         self._warn_of_unread(self._submissions)
-        columns = ["id", "student", "file", "text"] if self.students else ["id", "file", "text"]
+        has_names = any(each.student or each.owner for each in self._submissions)
+        columns = ["id", "student", "file", "text"] if has_names else ["id", "file", "text"]
 
         def read_rows() -> Iterator[Row]:
             for number, each in enumerate(self._submissions, 1):
                 file, text = read(each)
-                cells = {"id": each.id, "student": each.student, "file": file, "text": text}
+                name = each.student or each.owner or None
+                cells = {"id": each.id, "student": name, "file": file, "text": text}
                 yield Row(number, {column: cells[column] for column in columns})
 
         return Table(self.name, columns, read_rows, text_column="text")

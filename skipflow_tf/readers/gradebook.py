@@ -1,31 +1,36 @@
-"""A learning platform's gradebook: recognises its download, and writes the file that it imports.
+"""Recognises a learning platform's gradebook, by its columns' names.
 
-The download may have other columns after its own, as in a sheet that `score` made from it.
+They may stand in any order and among others, as in a sheet that a teacher has rearranged.
 """
 
-import csv
 import dataclasses
-import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 
-from skipflow_tf.errors import Question, SkipFlowError
-from skipflow_tf.readers.cells import as_written, cell_text, is_blank, parse_number
-from skipflow_tf.readers.delimited import guard
+from skipflow_tf.readers.cells import as_written, cell_text, is_blank, label_key, parse_number
 from skipflow_tf.readers.grid import POINTS_COLUMN
-from skipflow_tf.readers.names import column_key, list_columns, require_column
-from skipflow_tf.readers.sheet import is_added
+from skipflow_tf.readers.names import column_key, is_called, is_group_name, word_set
 from skipflow_tf.readers.table import Row, Table
 
 # The header of an assignment's marks, on each platform whose download may hold several.
 CANVAS_ASSIGNMENT = re.compile(r".+ (?P<id>\(\d+\))")
 BLACKBOARD_ASSIGNMENT = re.compile(r".+ \[Total Pts: (?!up to)(?P<points>.*)\] ?\|\d+")
 BRIGHTSPACE_ASSIGNMENT = re.compile(r".+ Points Grade(?P<about> <.*>)?")
+PARTICIPANT = re.compile(r"\D+(?P<number>\d+)")  # Moodle's id, after a word in the user's language.
 
-_PARTICIPANT = re.compile(r"\D+\d+")
-_LAST_MODIFIED = re.compile(r"(?P<stem>.+?) ?[(（](?P<what>.+)[)）]")
-_BLACKBOARD_NOTES = ("Grading Notes", "Notes Format", "Feedback to Learner", "Feedback Format")
+_CANVAS_WHO = "Student,LastName,FirstName,ID,SIS User ID,SIS Login ID,Integration ID,Root Account"
+_BLACKBOARD_NOTES = "Grading Notes,Notes Format,Feedback to Learner,Feedback Format"
 _BRIGHTSPACE_END = "End-of-Line Indicator"
+_NO_GRADE = ("-", "N/A", "Needs Grading", "In Progress")
+
+# Moodle's headers are in the user's language.
+_LAST_MODIFIED = re.compile(r"(?P<stem>.+?) ?[(（](?P<what>.+)[)）]")
+_MAXIMUM = word_set("maximum maximale maxima bestwertung scale skala bareme escala")
+_ABOUT_STUDENT = word_set("name nom nombre nome naam email mail courriel correo status statut")
+_COMMENTS = re.compile(
+    "feedback|comment|komment|retroalim|opmerk|palaute|отзыв|коммент|フィードバック|评语|評語", re.I
+)
+_NO = word_set("no nein non não nee nie nej nei ei ne nem hayır όχι нет ні 否 いいえ 아니요 لا")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,13 +38,14 @@ class Gradebook:
     """One assignment's part of a download."""
 
     platform: str
-    columns: list[str]  # Those of the upload.
+    columns: list[str]  # Those of the upload, in the importer's order.
     key: str  # The column by which the importer knows a student.
     witness: str  # A column that is blank only in a row that the download did not have.
     grade: str
     most: str = ""  # The maximum as the download writes it, which also shows its decimal mark.
-    labels: tuple[str, ...] = ()  # The only grades that it takes, where they are not numbers.
+    labels: tuple[str, ...] = ()  # The only grades that it takes, from the worst.
     comment: str | None = None
+    changeable: str | None = None  # Moodle's `Grade can be changed`.
 
     @property
     def maximum(self) -> float | None:
@@ -48,141 +54,118 @@ class Gradebook:
     def has_student(self, row: Row) -> bool:
         return not is_blank(row.cells[self.key]) and not is_blank(row.cells[self.witness])
 
-    def has_grade(self, row: Row) -> bool:
-        cell = row.cells[self.grade]
-        return not is_blank(cell) and cell_text(cell) not in ("-", "Needs Grading", "In Progress")
+    def grade_in(self, row: Row) -> str:
+        grade = cell_text(row.cells[self.grade]).strip()
+        return "" if grade in _NO_GRADE else grade
+
+    def comment_in(self, row: Row) -> str:
+        return cell_text(as_written(row.cells[self.comment])).strip() if self.comment else ""
+
+    def why_ignored(self, row: Row) -> str | None:
+        """Why the importer would take no grade for this row, and say nothing."""
+        if self.changeable and cell_text(row.cells[self.changeable]).strip().lower() in _NO:
+            return "the grade is locked in Moodle"
+        if self.platform == "Canvas" and row.cells[self.grade] == "N/A":
+            return (
+                "Canvas takes no grade where it shows N/A, as for work that was not set or while "
+                "anonymous grades are unposted"
+            )
+        return None
 
     def number(self, grade: float) -> str:
         text = f"{grade:.2f}".rstrip("0").rstrip(".")
         return text.replace(".", ",") if re.search(r",\d+$", self.most) else text
 
-    def upload(self, marked: Iterable[tuple[Row, str, str]]) -> bytes:
-        """A CSV file of these rows, each with its grade and any new comment."""
-        file, quotes_all = io.StringIO(), self.platform == "Blackboard"
-        writer = csv.writer(file, quoting=csv.QUOTE_ALL if quotes_all else csv.QUOTE_MINIMAL)
-        writer.writerow(self.columns)
-        for row, grade, comment in marked:
-            cells = {column: cell_text(as_written(row.cells[column])) for column in self.columns}
-            if comment and self.comment:  # A blank would erase the comment that is there.
-                # The platforms show a comment as HTML, in which "<b" would hide what follows.
-                cells[self.comment] = re.sub(r"<(?=[A-Za-z/!?])", "< ", comment)
-                cells["Feedback Format"] = "SMART_TEXT"
-            cells = {c: text if c == self.key else self._safe(text) for c, text in cells.items()}
-            writer.writerow([grade if c == self.grade else cells[c] for c in self.columns])
-        return file.getvalue().encode("utf-8-sig", "replace")
 
-    def _safe(self, text: str) -> str:
-        """Spaces do the work of escapes, which a student would see."""
-        if self.platform == "Moodle":  # PHP takes a backslash before a quote for an escape.
-            text = re.sub(r'\\(?="|\Z)', r"\\ ", text)
-        if self.platform == "Blackboard":  # It reads one record from each line.
-            text = re.sub(r"\s*[\r\n]\s*", " ", text)
-        return text if guard(text) == text else f" {text}"
+def gradebooks(table: Table) -> list[Gradebook]:
+    """One for each assignment that the table has, if it is a platform's."""
+    found = (list(each(table)) for each in (_canvas, _blackboard, _brightspace, _moodle))
+    return next(filter(None, found), [])
 
 
-def find_gradebook(table: Table, column: str | None = None) -> Gradebook:
-    """`column` chooses among the assignments, where the download has several."""
-    column = column and require_column(table, column, "gradebook_column")
-    for recognise in (_canvas, _blackboard, _brightspace, _moodle):
-        if book := recognise(table, column):
-            return book
-    raise SkipFlowError(
-        f"{table.name}: has no gradebook to put marks in. Download Moodle's grading worksheet, or "
-        "the grades from Canvas, Blackboard or Brightspace, and give that file with the essays. "
-        "Leave its own columns as they are."
-    )
+def _canvas(table: Table) -> Iterator[Gradebook]:
+    who = [*_those(table, _CANVAS_WHO), "Section"]
+    if not {"ID", "Section"} <= set(table.columns) or who[0] == "ID":
+        return
+    points = next(filter(None, (row.cells.get(POINTS_COLUMN) for row in table.head(200))), "")
+    for found in _assignments(table, CANVAS_ASSIGNMENT):
+        most = re.search(rf"{re.escape(found['id'])} ([^;]+)", cell_text(points))
+        # Other assignments are left out, or their old marks would replace any newer ones.
+        columns = [*who, found[0]]
+        yield Gradebook("Canvas", columns, "ID", "Section", found[0], most[1] if most else "")
 
 
-def is_gradebook(table: Table) -> bool:
-    try:
-        return bool(find_gradebook(table))
-    except SkipFlowError as error:
-        return isinstance(error, Question)
-
-
-def _canvas(table: Table, chosen: str | None) -> Gradebook | None:
-    if not {"ID", "Section"} <= set(table.columns):
-        return None
-    if not (found := _assignment(table, CANVAS_ASSIGNMENT, chosen)):
-        return None
-    # Other assignments are left out, or their old marks would replace any newer ones.
-    who = table.columns[: table.columns.index("Section") + 1]
-    witness = next(column for column in who if column != "ID")
-    points = cell_text(next((row.cells.get(POINTS_COLUMN) for row in table.head(1)), None))
-    most = re.search(rf"{re.escape(found['id'])} ([^;]+)", points)
-    return Gradebook("Canvas", [*who, found[0]], "ID", witness, found[0], most[1] if most else "")
-
-
-def _blackboard(table: Table, chosen: str | None) -> Gradebook | None:
-    if "Username" not in table.columns:
-        return None
-    if not (found := _assignment(table, BLACKBOARD_ASSIGNMENT, chosen)):
-        return None
-    who = [c for c in table.columns if c in ("Last Name", "First Name", "Username", "Student ID")]
-    notes = [column for column in table.columns if column in _BLACKBOARD_NOTES]
+def _blackboard(table: Table) -> Iterator[Gradebook]:
+    who = _those(table, "Last Name,First Name,Username,Student ID")
+    notes = _those(table, _BLACKBOARD_NOTES)
     comment = "Feedback to Learner" if "Feedback to Learner" in notes else None
-    # A column that is shown as a letter or a percentage does not take points.
-    most, _, shown_as = found["points"].rpartition(" ")
-    most = most if shown_as == "Score" else ""
-    columns = [*who, found[0], *notes]
-    return Gradebook("Blackboard", columns, "Username", "Username", found[0], most, (), comment)
+    for found in _assignments(table, BLACKBOARD_ASSIGNMENT) if "Username" in who else ():
+        # A column that is shown as a letter or a percentage does not take points.
+        most, _, shown_as = found["points"].rpartition(" ")
+        most, columns = most if shown_as == "Score" else "", [*who, found[0], *notes]
+        yield Gradebook("Blackboard", columns, "Username", who[0], found[0], most, (), comment)
 
 
-def _brightspace(table: Table, chosen: str | None) -> Gradebook | None:
-    ids = [column for column in table.columns if column in ("OrgDefinedId", "Username")]
+def _brightspace(table: Table) -> Iterator[Gradebook]:
+    ids = _those(table, "OrgDefinedId,Username")
     if not ids or _BRIGHTSPACE_END not in table.columns:
-        return None
-    if not (found := _assignment(table, BRIGHTSPACE_ASSIGNMENT, chosen)):
-        return None
-    names = [column for column in table.columns if column in ("Last Name", "First Name", "Email")]
-    most = re.search(r"MaxPoints:([\d.,]+)", found["about"] or "")
-    columns = [*ids, *names, found[0], _BRIGHTSPACE_END]
+        return
     # Either id will do, and a school may leave one of them empty.
     key = next((c for c in ids if all(row.cells[c] != "#" for row in table)), ids[0])
-    return Gradebook(
-        "Brightspace", columns, key, _BRIGHTSPACE_END, found[0], most[1] if most else ""
+    for found in _assignments(table, BRIGHTSPACE_ASSIGNMENT):
+        most = re.search(r"MaxPoints:([\d.,]+)", found["about"] or "")
+        columns = [*ids, *_those(table, "Last Name,First Name,Email"), found[0], _BRIGHTSPACE_END]
+        yield Gradebook(
+            "Brightspace", columns, key, _BRIGHTSPACE_END, found[0], most[1] if most else ""
+        )
+
+
+def _those(table: Table, names: str) -> list[str]:
+    return [name for name in names.split(",") if name in table.columns]
+
+
+def _assignments(table: Table, header: re.Pattern[str]) -> list[re.Match[str]]:
+    return list(filter(None, map(header.fullmatch, table.columns)))
+
+
+def _moodle(table: Table) -> Iterator[Gradebook]:
+    """In any language, `Last modified (grade)` names the column of grades, or else stands last."""
+    columns = table.columns
+    times = [found for found in map(_LAST_MODIFIED.fullmatch, columns) if found]
+    key = next(iter(_those(table, "Identifier,ID")), columns[0])
+    rows = [r for r in table if PARTICIPANT.fullmatch(cell_text(r.cells[key]))] if times else []
+    limits = {column: limit for column in columns if (limit := _limit_in(rows, column))}
+    if not limits:
+        return
+    by_key = {column_key(column): column for column in columns}
+    named = [time for time in times if column_key(time["what"]) in by_key]
+    modified = named[-1] if named else [t for t in times if t["stem"] == times[0]["stem"]][-1]
+    most = next((column for column in limits if is_called(column, _MAXIMUM)), next(iter(limits)))
+    grade = by_key[column_key(modified["what"])] if named else columns[columns.index(most) - 1]
+    if most == grade:  # Every student has the same grade so far.
+        most = next((column for column in limits if column != grade), grade)
+    if most == grade or grade == key:
+        return
+
+    others = [c for c in columns if c not in (key, grade, most) and "_" not in c]
+    dated = [time[0] for time in times if time["stem"] == modified["stem"]]
+    changeable = [c for c in others if c not in dated and column_key(grade) in column_key(c)]
+    comments = [column for column in others if _COMMENTS.search(column)]
+    comment = max(comments, key=lambda c: len(_COMMENTS.findall(c)), default=None)
+    who = [c for c in others if is_called(c, _ABOUT_STUDENT) or is_group_name(c)]
+    own = dict.fromkeys([key, *who, grade, most, *changeable[:1], *dated, comment])
+    labels = tuple(re.split(r"\s*[\n\t]\s*| {2,}", limits[most]))
+    yield Gradebook(
+        *("Moodle", list(filter(None, own)), key, most, grade),
+        most="" if labels[1:] else limits[most],
+        labels=labels if labels[1:] else (),
+        comment=comment,
+        changeable=next(iter(changeable), None),
     )
 
 
-def _assignment(table: Table, header: re.Pattern[str], chosen: str | None) -> re.Match[str] | None:
-    columns = list(filter(header.fullmatch, table.columns))
-    if columns and (chosen or columns[1:]) and chosen not in columns:
-        raise Question(
-            f"{table.name}: the marks could go in {list_columns(columns)}. Choose with "
-            "--gradebook_column.",
-            "gradebook_column",
-            columns,
-        )
-    return header.fullmatch(chosen or columns[0]) if columns else None
-
-
-def _moodle(table: Table, _: str | None) -> Gradebook | None:
-    """Its headers are in the user's language, so the columns are known by their order and cells.
-
-    Identifier, ..., Grade, Maximum Grade or Scale, ..., Last modified (grade), Feedback comments
-    """
-    columns = table.columns
-    rows = [row for row in table if _PARTICIPANT.fullmatch(cell_text(row.cells[columns[0]]))]
-    books = []
-    for place, (grade, following) in enumerate(zip(columns[1:], columns[2:], strict=False), 1):
-        stated = {cell_text(row.cells[following]).strip() for row in rows} - {""}
-        if len(stated) != 1 or not (modified := _last_modified(columns[place + 2 :])):
-            continue
-        most = stated.pop()
-        labels = tuple(re.split(r"\s*[\n\t]\s*| {2,}", most))
-        end = columns.index(modified[0]) + 1
-        comment = next((column for column in columns[end : end + 1] if not is_added(column)), None)
-        own = columns[: end + bool(comment)]
-        most, labels = ("", labels) if labels[1:] else (most, ())
-        book = Gradebook("Moodle", own, columns[0], following, grade, most, labels, comment)
-        grades = [row.cells[grade] for row in rows if book.has_grade(row)]
-        fit = all(cell_text(g) in labels or parse_number(g) is not None for g in grades)
-        if fit and (labels or book.maximum):
-            books.append((column_key(modified["what"]) == column_key(grade), place, book))
-    return max(books)[2] if books else None
-
-
-def _last_modified(columns: Sequence[str]) -> re.Match[str] | None:
-    """The grade's time, which follows the submission's if there is one."""
-    times = list(filter(None, map(_LAST_MODIFIED.fullmatch, columns)))
-    return next((time for time in reversed(times) if time["stem"] == times[0]["stem"]), None)
+def _limit_in(rows: Sequence[Row], column: str) -> str | None:
+    """The maximum, or the scale's labels, if that is what every row has in this column."""
+    stated = {cell_text(row.cells[column]).strip() for row in rows} - {""}
+    first = max(stated, key=len) if len(set(map(label_key, stated))) == 1 else ""
+    return first if parse_number(first) or re.search(r"[\n\t]|  ", first) else None

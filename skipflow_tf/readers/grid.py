@@ -20,7 +20,7 @@ from skipflow_tf.readers.cells import (
     plain_cell,
     quoted,
 )
-from skipflow_tf.readers.names import is_id_name, is_usual_name, name_words, word_set
+from skipflow_tf.readers.names import is_id_name, is_usual_name, name_parts, name_words, word_set
 from skipflow_tf.readers.table import Row, Table
 
 if TYPE_CHECKING:
@@ -29,10 +29,10 @@ if TYPE_CHECKING:
 
 Record = tuple[int, Sequence[CellValue]]  # A row's number and cells. An empty line has no cells.
 
-# How the rows begin that are added by Canvas's gradebook, Moodle's quiz reports and Qualtrics.
 # What Canvas says that each assignment is out of, as in "(9001) 5.00; (9002) 20.00".
 POINTS_COLUMN = "points_possible"
 
+# How the rows begin that are added by Canvas's gradebook, Moodle's quiz reports and Qualtrics.
 _ADDED_ROW = re.compile(
     r'points possible|manual posting( \(.*)?|muted|(overall|group) average|\{"importid".*'
 )
@@ -119,6 +119,8 @@ def without_export_rows(table: Table) -> Table:
     if len(table.columns) == 1:
         return table
 
+    has_names = all(name_parts(table.columns[:3]))
+
     @functools.cache  # A table is read several times over.
     def skip(number: int) -> None:
         logger.info("%s, row %d: is not a student's, so is skipped.", table.name, number)
@@ -131,6 +133,8 @@ def without_export_rows(table: Table) -> Table:
             is_summary = _is_summary(label, cells)
             if (
                 _ADDED_ROW.fullmatch(label)
+                # Google Classroom's, where a student would have a first name and an address.
+                or (label in ("date", "points") and has_names and not _filled(cells[1:3]))
                 or _restates(cells, table.columns)
                 or is_summary
                 and any(is_missing(c) or (parse_score(c) or 0) % 1 for c in cells)

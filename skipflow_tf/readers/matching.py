@@ -28,11 +28,16 @@ from skipflow_tf.readers.names import (
     name_parts,
     name_words,
 )
-from skipflow_tf.readers.sheet import with_late_essay
-from skipflow_tf.readers.submissions import Submission, letters
-from skipflow_tf.readers.table import Notices, Row, Table, list_files, list_rows
+from skipflow_tf.readers.submissions import Submission, is_name, is_note, is_typed, letters
+from skipflow_tf.readers.table import Row, Table, list_files, list_rows
 
 _NAMING_WORDS = ID_WORDS | TEXT_WORDS | {"file", "filename", "username"}
+# Moodle's status, as in "Draft (not submitted)".
+_DRAFT = re.compile(
+    r"(draft|entwurf|brouillon|borrador|rascunho|bozza|concept|utkast|szkic|черновик|草稿|下書き)"
+    r" ?[(（]",
+    re.IGNORECASE,
+)
 _SMALL_NUMBER = re.compile(r"\d\d?|100")  # As rows, ranks and marks have.
 
 Files = frozenset[Member]  # Those of every submission that a cell could mean.
@@ -165,8 +170,7 @@ def joined(table: Table, match: Match, read: Reader) -> Table:
             "is joined. Tell them apart by an id or, if they are groups, call the column Group.",
             *(table.name, list_rows(namesakes), column),
         )
-    earlier = table.text_column if table.is_sheet else None  # Its essays may have been marked.
-    lacks_text = {number: is_blank(cells.get(earlier or typed)) for number, cells in table}
+    lacks_text = {number: is_blank(cells.get(typed)) for number, cells in table}
     if unmatched := [n for n, lacks in lacks_text.items() if lacks and n not in match.rows]:
         logger.warning("warning: %s, %s: no such essay file.", table.name, list_rows(unmatched))
     listed = {member for each in submission_of.values() for member in each.members}
@@ -178,13 +182,14 @@ def joined(table: Table, match: Match, read: Reader) -> Table:
             *(table.name, len(unlisted), following, paths),
         )
     added = [name for name in ("id", "file") if name not in map(str.lower, table.columns)]
-    if earlier or match.is_of_groups or (is_export and is_id_name(column)):
+    if match.is_of_groups or (is_export and is_id_name(column)):
         added = [name for name in added if name != "id"]
-    text_column = earlier or "text"
-    while text_column in table.columns and not earlier:
+    if any(each.student or each.owner for each in unlisted) and "student" not in table.columns:
+        added.append("student")
+    text_column = "text"
+    while text_column in table.columns:
         text_column = f"file_{text_column}"
     columns = list(dict.fromkeys([*table.columns, *added, text_column]))
-    notices = Notices(table.name)
 
     def row_for(number: int, cells: dict[str, CellValue], each: Submission | None) -> Row:
         about: dict[str, CellValue] = {}
@@ -192,15 +197,17 @@ def joined(table: Table, match: Match, read: Reader) -> Table:
             about["file"], about["text"] = _with_typed(each, *read(each), cells.get(typed))
             stem = str(each.members[0].path.with_suffix(""))
             about["id"] = stem if each.student is None else each.id
-            about["student"] = each.student
+            about["student"] = (each.student or each.owner) if number >= following else None
         elif number in match.rows:
             about["text"] = advised("", "same_name")
         elif not is_blank(cells.get(typed)):
             about["text"] = cells[typed]
         elif is_export:
             about["text"] = advised("", "no_submission")
-        if earlier:
-            return with_late_essay(Row(number, cells), earlier, about if each else {}, notices)
+        if is_export and any(
+            _DRAFT.match(cell_text(cells[c])) for c in table.columns if c != typed
+        ):
+            about["text"] = advised(about["text"], "draft")
         new = {**{key: about.get(key) for key in added}, text_column: about.get("text")}
         return Row(number, cells | new)
 
@@ -208,11 +215,17 @@ def joined(table: Table, match: Match, read: Reader) -> Table:
         for number, cells in table:
             yield row_for(number, cells, submission_of.get(number))
         for number, each in enumerate(unlisted, following):
-            key = each.student if match.by is By.NAME else each.id
-            key = str(each.members[0].path) if each.student is None else key
-            yield row_for(number, {**dict.fromkeys(table.columns), column: key}, each)
+            key: str | None = each.student if match.by is By.NAME else each.id
+            if each.student is None:
+                path = each.members[0].path
+                name = each.owner or (path.stem if is_name(path.stem) else None)
+                key = name if match.by is By.NAME else str(path)
+            cells = dict.fromkeys(table.columns) | {column: key}
+            if "student" in cells:
+                cells["student"] = each.student or each.owner or cells["student"]
+            yield row_for(number, cells, each)
 
-    return Table(table.name, columns, read_rows, text_column, is_sheet=table.is_sheet)
+    return Table(table.name, columns, read_rows, text_column)
 
 
 def _are_ids(column: str, hits: list[_Hit], submissions: int) -> bool:
@@ -263,6 +276,8 @@ def _index(submissions: list[Submission]) -> dict[tuple[str, str], Files]:
         if each.student is None:
             keys = [("file", _key(name)) for name in (str(path), path.name)]
             keys += [("stem", _key(name)) for name in (str(path.with_suffix("")), path.stem)]
+            keys += [("person", _person(_key(each.owner)))]
+            keys += [("login", _key(login)) for login in each.logins]
         else:
             kind = "participant" if each.may_be_group else "login"
             keys = [("person", _person(_key(each.student)))]
@@ -309,8 +324,7 @@ def _submissions_by_row(table: Table, match: Match) -> dict[int, Submission]:
 def _with_typed(each: Submission, file: str, text: str, cell: CellValue) -> tuple[str | None, str]:
     """The longer of a file's text and the one that Moodle's worksheet says was typed."""
     typed = letters(essay_in(cell_text(cell)))
-    is_among_files = any("_assignsubmission_onlinetext" in m.name for m in each.members)
-    if is_among_files or typed in ("", letters(text)):
+    if any(map(is_typed, each.members)) or typed in ("", letters(text)) or is_note(typed, text):
         return file, text
     if len(typed) <= len(letters(text)):
         return file, advised(text, "several_files")

@@ -1,7 +1,6 @@
 """Opens whatever the user has as a table, by its contents first and its suffix second."""
 
 import dataclasses
-import enum
 import logging
 import os
 import sys
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Union, cast
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers.archives import Member, folder_members, zip_members
-from skipflow_tf.readers.cells import advised, cell_text, is_blank, text_in
+from skipflow_tf.readers.cells import advised, cell_text
 from skipflow_tf.readers.documents import (
     ESSAY_SUFFIXES,
     PAGE_SUFFIXES,
@@ -23,11 +22,9 @@ from skipflow_tf.readers.documents import (
 from skipflow_tf.readers.encoding import check_encoding, open_text
 from skipflow_tf.readers.essay_text import with_essays_read
 from skipflow_tf.readers.folders import TABLE_SUFFIXES, Folder
-from skipflow_tf.readers.gradebook import is_gradebook
 from skipflow_tf.readers.grid import read_frame, without_export_rows
 from skipflow_tf.readers.names import TEXT_WORDS, columns_called, is_called, name_words
-from skipflow_tf.readers.sheet import brought_back, with_decisions_of
-from skipflow_tf.readers.submissions import Submission
+from skipflow_tf.readers.sheet import brought_back
 from skipflow_tf.readers.table import Table, join_tables
 from skipflow_tf.readers.text_files import read_text_file
 from skipflow_tf.storage import scratch
@@ -49,14 +46,6 @@ _NEVER_TABLES = ESSAY_SUFFIXES - {*PLAIN_SUFFIXES, *PAGE_SUFFIXES}
 logger = logging.getLogger(__name__)
 
 
-class Sheets(enum.Enum):
-    """How to open a sheet that `score` or the page wrote."""
-
-    AS_SAVED = enum.auto()
-    APART = enum.auto()  # Without its predictions. The other inputs hold other essays.
-    UPDATED = enum.auto()  # Likewise, but the other inputs are later downloads of its class.
-
-
 def open_table(
     path: Source | Sequence[Source], encoding: str | None = None, file_column: str | None = None
 ) -> Table:
@@ -73,14 +62,15 @@ def open_parts(
     path: Source | Sequence[Source],
     encoding: str | None,
     file_column: str | None,
-    sheets: Sheets = Sheets.AS_SAVED,
+    brings_back: bool = False,
 ) -> list[Table]:
     """The tables that follow each other."""
-    check_encoding(encoding)
-    sources, opener = sources_of(path), Opener(encoding, file_column, sheets)
-    if not sources:
-        raise SkipFlowError("The list of files to read is empty.")
-    return opener.several(sources) if sources[1:] else [opener.source(sources[0])]
+    sources, opener = sources_of(path), Opener(encoding, file_column, brings_back)
+    return (
+        opener.several(sources, *opener.sorted_out(sources))
+        if sources[1:]
+        else [opener.source(sources[0])]
+    )
 
 
 def as_one_table(parts: list[Table]) -> Table:
@@ -88,7 +78,9 @@ def as_one_table(parts: list[Table]) -> Table:
 
 
 def sources_of(given: Source | Sequence[Source]) -> list[Source]:
-    return list(given) if isinstance(given, list | tuple) else [cast(Source, given)]
+    if not (sources := list(given) if isinstance(given, list | tuple) else [cast(Source, given)]):
+        raise SkipFlowError("The list of files to read is empty.")
+    return sources
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,11 +89,14 @@ class Opener:
 
     encoding: str | None
     file_column: str | None = None
-    sheets: Sheets = Sheets.AS_SAVED
+    brings_back: bool = False  # Whether a sheet that was scored loses its predictions.
+
+    def __post_init__(self) -> None:
+        check_encoding(self.encoding)
 
     def source(self, source: Source) -> Table:
         table = self._as_saved(source)
-        return table if self.sheets is Sheets.AS_SAVED else brought_back(table)
+        return brought_back(table) if self.brings_back else table
 
     def _as_saved(self, source: Source) -> Table:
         if not isinstance(source, str | os.PathLike):
@@ -138,59 +133,34 @@ class Opener:
     def folder(self, folder: Folder, worksheets: Sequence[Table] = ()) -> Table:
         """`worksheets` are tables from elsewhere that may list the folder's submissions."""
         if folder.is_zip_of_tables:  # Qualtrics and Google Forms zip their one table.
-            tables = list(map(self._member, folder.members))
+            tables = list(map(self.member, folder.members))
             return join_tables(tables) if tables[1:] else tables[0]
-        own = folder.tables(self._member)
+        own = folder.tables(self.member)
         return folder.read([*worksheets, *own], self.encoding, self.file_column)
 
-    def several(self, sources: list[Source]) -> list[Table]:
-        """Submissions are joined to a worksheet beside them. Other inputs follow each other."""
+    def sorted_out(self, sources: list[Source]) -> tuple[dict[int, list[Member]], dict[int, Table]]:
+        """By each input's position: the files of those that are documents, and the others."""
         members = {i: own for i, each in enumerate(sources) if (own := _members(each)) is not None}
-        tables = {i: self.source(each) for i, each in enumerate(sources) if i not in members}
+        return members, {i: self.source(s) for i, s in enumerate(sources) if i not in members}
+
+    def several(
+        self, sources: list[Source], members: dict[int, list[Member]], tables: dict[int, Table]
+    ) -> list[Table]:
+        """Submissions are joined to a worksheet beside them. Other inputs follow each other."""
         if any(members.values()):
             collections = sum(not _is_essay_file(sources[i]) for i in members)
-            folder = _as_one_folder(list(members.values()), keep_apart=collections > 1)
+            folder = as_one_folder(list(members.values()), keep_apart=collections > 1)
             worksheets = [table for table in tables.values() if self._is_worksheet(table, folder)]
-            worksheets = [table for table in worksheets if table.is_sheet][:1] or worksheets
             if folder.students or worksheets:
                 rest = [table for table in tables.values() if table not in worksheets]
-                return self._sheet_first([self.folder(folder, worksheets), *rest])
-        parts = [tables.get(i) or self._essays(each) for i, each in enumerate(sources)]
-        return self._sheet_first(parts)
-
-    def _sheet_first(self, parts: list[Table]) -> list[Table]:
-        """A sheet keeps the order of its columns, and takes in a worksheet that lists its files."""
-        if self.sheets is not Sheets.UPDATED:
-            return parts
-        sheet, *others = sorted(parts, key=lambda table: not table.is_sheet)
-        for other in others if sheet.is_sheet and sheet.text_column else ():
-            if not (other.is_sheet or other.text_column) and (both := self._listed(sheet, other)):
-                return [both, *(table for table in others if table is not other)]
-        return [sheet, *others]
-
-    def _listed(self, sheet: Table, worksheet: Table) -> Table | None:
-        """The worksheet, joined to the sheet's essays as it would be to their files."""
-        by_file = {
-            cell_text(cells["file"]): cells for _, cells in sheet if not is_blank(cells["file"])
-        }
-        folder = Folder(sheet.name, [Member(PurePosixPath(file), file, None) for file in by_file])
-        has_own_essays = _has_essays(worksheet) and not is_gradebook(worksheet)
-        if not by_file or has_own_essays or not self._is_worksheet(worksheet, folder):
-            return None
-
-        def read(submission: Submission) -> tuple[str, str]:
-            file = submission.members[0].name
-            return file, text_in(by_file[file][str(sheet.text_column)])
-
-        joined = folder.joined_to(worksheet, read, self.file_column)
-        return with_decisions_of(sheet, joined)
+                return [self.folder(folder, worksheets), *rest]
+        return [tables.get(i) or self._essays(each) for i, each in enumerate(sources)]
 
     def _is_worksheet(self, table: Table, folder: Folder) -> bool:
         """Whether a table lists the folder's submissions. If not, it must have its own essays."""
-        has_essays = _has_essays(table)
-        if table.is_sheet:  # Late essays fill the rows that wait for them.
-            is_of_files = self.sheets is Sheets.UPDATED and table.text_column
-            return bool(is_of_files and folder.students and folder.matches(table))
+        has_essays = holds_essays(table)
+        if table.is_sheet:
+            return False
         if self.file_column:
             return not has_essays or bool(columns_called(table, self.file_column))
         if (folder.students or not has_essays) and folder.matches(table):
@@ -210,7 +180,7 @@ class Opener:
             logger.warning("warning: %s", error)
             return essay_table(str(source), Path(str(source)), advised("", "unreadable"))
 
-    def _member(self, member: Member) -> Table:
+    def member(self, member: Member) -> Table:
         table = Opener(self.encoding).file(member.on_disk(), member.name)
         if member.scratch:  # Read now, since its scratch file may soon be gone.
             table = dataclasses.replace(table, read_rows=list(table).__iter__)
@@ -235,7 +205,7 @@ def _members(source: Source) -> list[Member] | None:
     return [Member(PurePosixPath(*parts), name, path)]
 
 
-def _as_one_folder(inputs: list[list[Member]], keep_apart: bool) -> Folder:
+def as_one_folder(inputs: list[list[Member]], keep_apart: bool = False) -> Folder:
     """Two folders may be two assignments, for which the same students have a file each."""
     members = [member for own in inputs for member in own]
     if keep_apart:
@@ -248,7 +218,7 @@ def _is_essay_file(source: Source) -> bool:
     return path.suffix.lower() in ESSAY_SUFFIXES and path.is_file()
 
 
-def _has_essays(table: Table) -> bool:
+def holds_essays(table: Table) -> bool:
     columns = [c for c in table.columns if not is_called(c, {"feedback", "comments"})]
     cells = (row.cells[column] for row in table.head(50) for column in columns or table.columns)
     is_named = any(name_words(column)[-1:] in (["text"], ["essay"]) for column in columns)

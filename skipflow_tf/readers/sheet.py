@@ -5,75 +5,113 @@ With traits, each score's columns start with its trait, as in `style_teacher_sco
 
 import collections
 import dataclasses
-import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.readers import check
 from skipflow_tf.readers.cells import (
     READING_ADVISORIES,
     CellValue,
     advised,
     cell_text,
     is_blank,
+    label_key,
     parse_number,
+    quoted,
 )
-from skipflow_tf.readers.names import is_id_name, name_words
-from skipflow_tf.readers.submissions import letters
-from skipflow_tf.readers.table import INPUT_COLUMN, Notices, Row, Table, list_rows
+from skipflow_tf.readers.delimited import unguard
+from skipflow_tf.readers.gradebook import gradebooks
+from skipflow_tf.readers.names import name_words
+from skipflow_tf.readers.table import Row, Table, list_rows
 
 TEACHER_SCORE = "teacher_score"  # A person gave it.
 ACCEPTED_SCORE = "accepted_score"  # A prediction, as it was when a person accepted it.
-FINAL_SCORE = "final_score"  # The first there is of those two and `score`.
+FINAL_SCORE = "final_score"
 TEACHER_COMMENT = "teacher_comment"
 TEACHER_SCALE = "teacher_scale"  # Only one that a person stated.
-COPY_OF = "copy_of"
+MARKED_AT, SECOND_LOOK, COPY_OF = "marked_at", "second_look", "copy_of"
+HISTORY, CHECK = "sheet_history", "sheet_check"
+CUT_MARK = " [cut short]"  # It ends an essay that was too long for a workbook's cell.
 
-_OF_EACH_SCORE = ("score", "raw_score", "low", "high", "label", "penalty", "rank", FINAL_SCORE)
-_OF_EACH_ESSAY = ("advisories", "needs_review", "review_priority", "in_training", "anchor", COPY_OF)
+_LIKE_A_MARK = ("score", "low", "high", "label", FINAL_SCORE)
+_OF_EACH_SCORE = (*_LIKE_A_MARK, "raw_score", "penalty", "rank")
+_OF_EACH_ESSAY = (
+    *("advisories", "needs_review", "review_priority", "in_training", "scorer", "anchor"),
+    *(COPY_OF, MARKED_AT, SECOND_LOOK, CHECK),
+)
 _DECISION = re.compile(
-    rf"(.+_)?({TEACHER_SCORE}|{ACCEPTED_SCORE}|{TEACHER_COMMENT}|{TEACHER_SCALE})"
+    rf"(.+_)?({TEACHER_SCORE}|{ACCEPTED_SCORE}|{TEACHER_COMMENT}|{TEACHER_SCALE})|{HISTORY}"
 )
 _CARRIED = "input_"  # Before the name of an input's column, where the scorer has one of that name.
-_ROUNDING = 0.002  # Of a raw score that was saved with three decimals.
+
+Cells = dict[str, CellValue]
 
 
 def is_scored_output(table: Table) -> bool:
     """Whether `score` or the page wrote the table."""
-    columns = set(table.columns)
-    return {"advisories", "needs_review"} <= columns or {"file", "text", "raw_score"} <= columns
+    signs = {"advisories", "needs_review"}, {"file", "text", "raw_score"}, {CHECK}
+    return any(sign <= set(table.columns) for sign in signs)
 
 
 def is_decision(column: str) -> bool:
     return bool(_DECISION.fullmatch(column))
 
 
-def is_added(column: str) -> bool:
-    """Whether the readers or the scorer may have put this column after those of a download."""
-    ours = ("id", "file", "text", "file_text", INPUT_COLUMN, *_OF_EACH_SCORE)
-    return column in ours or column.endswith("_score") or is_decision(column)
+def column_name(trait: str | None, name: str) -> str:
+    """`style_low`, or for a single score `low`."""
+    return f"{trait}_{name}" if trait else name
+
+
+def traits_with(name: str, columns: Sequence[str]) -> list[str]:
+    """The traits that have a column such as `style_teacher_score`. A single score's is ""."""
+    own = (column for column in columns if f"_{column}".endswith(f"_{name}"))
+    return [column.removesuffix(name).removesuffix("_") for column in own]
+
+
+def carried_names(columns: Sequence[str], added: Sequence[str]) -> list[str]:
+    """An input column that has the name of an added one gets the prefix `input_`."""
+    taken, names = {*columns, *added}, []
+    for name in columns:
+        if name in added:
+            while name in taken:
+                name = _CARRIED + name
+            taken.add(name)
+        names.append(name)
+    return names
+
+
+def guarded_columns(table: Table) -> list[str]:
+    """Those in which a mark or a comment might be typed, and would then be lost."""
+    starts, kept = _starts(table.columns), _names_before_scoring(table.columns)
+    ours = {start + name for start in starts for name in _LIKE_A_MARK} - kept.keys()
+    ours |= {HISTORY, *(start + ACCEPTED_SCORE for start in starts)}
+    theirs = {column for book in gradebooks(table) for column in (book.grade, book.comment)}
+    return [column for column in table.columns if column in ours | theirs]
 
 
 def brought_back(table: Table) -> Table:
     """A sheet as it was before it was scored, with what people decided. Other tables are kept."""
     if not is_scored_output(table):
         return table
-    traits = traits_of(table.columns)
-    for trait in traits:
-        _refuse_marks_in_predictions(table, trait)
-    names = _names_before_scoring(table.columns, traits)
+    if has_checks := CHECK in table.columns:
+        table = _with_students_found(table)
+    _refuse_marks_in_wrong_cells(table)
+    names = _names_before_scoring(table.columns)
     is_of_files = "file" in names.values()
     text = next((c for c in reversed(names) if is_of_files and c in ("text", "file_text")), None)
 
     def read_rows() -> Iterator[Row]:
         for number, written in table:
-            cells: dict[str, CellValue] = {}
+            cells: Cells = {}
             for column, name in names.items():
                 if name not in cells or not is_blank(written[column]):
                     cells[name] = written[column]
             raised = READING_ADVISORIES.keys() & cell_text(written.get("advisories")).split(";")
             if text and raised:  # Only the sheet still knows what happened when its file was read.
                 cells[text] = advised(cells[text], *raised)
+            if isinstance(comment := cells.get(TEACHER_COMMENT), str):
+                cells[TEACHER_COMMENT] = unguard(comment)  # A CSV file may have become a workbook.
             yield Row(number, cells)
 
     columns = list(dict.fromkeys(names.values()))
@@ -81,70 +119,30 @@ def brought_back(table: Table) -> Table:
         table, columns=columns, read_rows=read_rows, text_column=text, is_sheet=True
     )
     # A stored sheet may hold the columns of each time that it was scored.
-    return brought_back(earlier)
+    return earlier if has_checks else brought_back(earlier)
 
 
-def with_late_essay(row: Row, column: str, read: dict[str, CellValue], notices: Notices) -> Row:
-    """The sheet's row with the submission that was `read` for it. An old essay's marks go."""
-    old, new = (letters(cell_text(text)) for text in (row.cells[column], read.get("text")))
-    if not read or (old and new in ("", old)):
-        return row
-    cells = row.cells | {column: read["text"], "file": read["file"]}
-    cells |= {key: read.get(key) for key in ("id", "student") if cells.get(key, "") is None}
-    decided = [c for c in cells if is_decision(c) and c != TEACHER_SCALE and not is_blank(cells[c])]
-    if decided and new:
-        notices.warn(row.number, "has a new essay, so its mark and comment are cleared.")
-        cells |= dict.fromkeys(decided)
-    return Row(row.number, cells)
-
-
-def with_decisions_of(sheet: Table, fresh: Table) -> Table:
-    """`fresh` lists the sheet's essays anew. Each gets back the columns that only the sheet has."""
-    text = str(fresh.text_column)
-    sheet = sheet.renamed({str(sheet.text_column): text})
-    carried = [c for c in sheet.columns if c not in (*fresh.columns, "id", "student")]
-    columns = [*fresh.columns, *carried]
-    # A group shares a file, and a student who handed in nothing has none, so an id comes first.
-    shared = [c for c in fresh.columns if c in sheet.columns and c not in ("id", "file", text)]
-    ids = [c for c in shared if _tells_apart(sheet, c) and _tells_apart(fresh, c)]
-    keys, earlier = [*sorted(ids, key=is_id_name, reverse=True)[:1], "file"], list(sheet)
-    index = {(c, cell_text(row.cells[c])): row for row in earlier for c in keys if row.cells[c]}
-
-    rows, used, notices = [], set(), Notices(sheet.name)
-    for number, cells in fresh:
-        found = (index.get((column, cell_text(cells.get(column)))) for column in keys)
-        if old := next(filter(None, found), None):
-            used.add(old.number)
-            as_it_was = Row(old.number, cells | {c: old.cells[c] for c in (*carried, text)})
-            read = {"text": cells[text], "file": cells.get("file")}
-            cells = with_late_essay(as_it_was, text, read, notices).cells
-        rows.append(Row(number, {column: cells.get(column) for column in columns}))
-    for number, cells in earlier:  # Those with a file are among the fresh ones, listed or not.
-        if number not in used and is_blank(cells["file"]):
-            rows.append(Row(rows[-1].number + 1, {column: cells.get(column) for column in columns}))
-    return dataclasses.replace(fresh, columns=columns, read_rows=rows.__iter__, is_sheet=True)
-
-
-def _tells_apart(table: Table, column: str) -> bool:
-    filled = [cell_text(cells[column]) for _, cells in table if not is_blank(cells[column])]
-    return 0 < len(filled) == len(set(filled))
-
-
-def traits_of(columns: list[str]) -> list[str]:
+def _starts(columns: Sequence[str]) -> list[str]:
     """The start of each score's columns: "" for a single score, or such as "style_"."""
-    found = [column.removesuffix("raw_score") for column in columns if column.endswith("raw_score")]
-    carried = {_CARRIED * times + trait for trait in found for times in range(1, len(found))}
-    return [trait for trait in found if trait not in carried] or [""]
+    found = [
+        column_name(trait, "")
+        for name in ("raw_score", ACCEPTED_SCORE)
+        for trait in traits_with(name, columns)
+    ]
+    carried = {_CARRIED * times + start for start in found for times in range(1, len(found))}
+    return [start for start in dict.fromkeys(found) if start not in carried] or [""]
 
 
-def _names_before_scoring(columns: list[str], traits: list[str]) -> dict[str, str]:
+def _names_before_scoring(columns: Sequence[str]) -> dict[str, str]:
     """The columns to keep, each with the name that it had. Of two with one name, the later wins."""
-    ours = {*_OF_EACH_ESSAY, *(trait + name for trait in traits for name in _OF_EACH_SCORE)}
+    starts = _starts(columns)
+    ours = {*_OF_EACH_ESSAY, *(start + name for start in starts for name in _OF_EACH_SCORE)}
     # The user's own `label` or `final_score` stands before the first of these.
-    firsts = {"advisories", *(trait + name for trait in traits for name in ("score", "raw_score"))}
-    start = min(place for place, column in enumerate(columns) if column in firsts)
-    names = {c: c for place, c in enumerate(columns) if place < start or c not in ours}
-    for added in columns[start:]:
+    firsts = {"advisories", CHECK, *(s + name for s in starts for name in ("score", "raw_score"))}
+    first = min(place for place, column in enumerate(columns) if column in firsts)
+    finals = {start + FINAL_SCORE for start in starts if start + ACCEPTED_SCORE in columns}
+    names = {c: c for at, c in enumerate(columns) if c not in (finals if at < first else ours)}
+    for added in columns[first:]:
         displaced = [c for c in names if re.fullmatch(f"({_CARRIED})+{re.escape(added)}", c)]
         if is_decision(added):
             names |= dict.fromkeys(displaced, added)
@@ -156,62 +154,90 @@ def _names_before_scoring(columns: list[str], traits: list[str]) -> dict[str, st
     return names
 
 
-def _refuse_marks_in_predictions(table: Table, trait: str) -> None:
-    """A mark that was typed over a prediction would be lost, and the prediction used instead."""
-
-    def numbers(cells: dict[str, CellValue]) -> list[float | None]:
-        return [
-            parse_number(cells.get(trait + name)) for name in ("score", "raw_score", "low", "high")
-        ]
-
-    # Rows may be on different scales, but hardly those that have the same interval.
-    scores_within = collections.defaultdict(set)
-    for _, cells in table:
-        score, _, low, high = numbers(cells)
-        scores_within[low, high].add(score)
-    place = {column: number for number, column in enumerate(table.columns)}
-    has_final = place.get(trait + FINAL_SCORE, -1) > place.get(trait + "score", len(place))
-
-    def changed(cells: dict[str, CellValue]) -> str | None:
-        score, raw, low, high = numbers(cells)
-        points = {low, high, *scores_within[low, high]}
-        has_interval = trait + "low" in cells and trait + "raw_score" in cells
-        if score is not None and has_interval and not _is_nearest(score, raw, low, high, points):
-            return "score"
-        if has_final and not is_blank(final := cells[trait + FINAL_SCORE]):
-            sources = (cells.get(trait + name) for name in (ACCEPTED_SCORE, "label", "score"))
-            if not any(_is_same(final, cell) for cell in sources):
-                return FINAL_SCORE
-        return None
-
-    unmarked = (row for row in table if is_blank(row.cells.get(trait + TEACHER_SCORE)))
-    if rows := {number: column for number, cells in unmarked if (column := changed(cells))}:
+def _with_students_found(table: Table) -> Table:
+    """Each row is still its own student's. A row without a check has no history either."""
+    rows, lost = list(table), []
+    for row in rows:
+        own = cell_text(row.cells[CHECK]).strip()
+        if own and (restored := check.student_in(own, row.cells)) is None:
+            lost.append(row)
+        elif own:
+            row.cells.update(restored or {})
+    checks = [cell_text(row.cells[CHECK]) for row in rows]
+    if lost and check.are_of_others(checks, (row.cells for row in rows)):
         raise SkipFlowError(
-            f"{table.name}, {list_rows(list(rows))}: {trait + next(iter(rows.values()))!r} is not "
-            f"what the scorer gave. Put your own marks in a column {trait + TEACHER_SCORE!r}, or "
-            "clear the changed cells."
+            f"{table.name}, {list_rows([row.number for row in lost])}: is not the student whom the "
+            "row was written for, so its mark may be another's. If only some columns were sorted, "
+            f"undo that. If the change is right, clear the row's {CHECK!r}."
+        )
+    for _, cells in rows:
+        if lost or is_blank(cells[CHECK]):  # The column of students has been deleted, or spoilt.
+            cells.update(dict.fromkeys(cells.keys() & {CHECK, HISTORY}))
+    return dataclasses.replace(table, read_rows=rows.__iter__)
+
+
+def _refuse_marks_in_wrong_cells(table: Table) -> None:
+    """A mark that was typed over a prediction would be lost, and another used in its place."""
+    guarded, starts = guarded_columns(table), _starts(table.columns)
+    comparisons = [_comparison(table, start, guarded) for start in starts]
+
+    def is_harmless(column: str, cells: Cells) -> bool:
+        """It repeats the teacher's own cell, or accepts the prediction."""
+        start = max((each for each in starts if column.startswith(each)), key=len, default="")
+        predicted = "label" if start + "label" in guarded else "score"
+        mark = TEACHER_SCORE if not is_blank(cells.get(start + TEACHER_SCORE)) else ACCEPTED_SCORE
+        sources = {FINAL_SCORE: [mark], ACCEPTED_SCORE: [TEACHER_SCORE, predicted]}
+        names = sources.get(column.removeprefix(start), [TEACHER_SCORE])
+        return any(check.is_same(cells[column], cells.get(start + name)) for name in names)
+
+    faults = {}
+    for row in table:
+        if own := cell_text(row.cells.get(CHECK)).strip():
+            changed = list(check.changed(own, row.cells, guarded))
+        else:
+            changed = [column for compare in comparisons for column in compare(row.cells)]
+        if columns := [column for column in changed if not is_harmless(column, row.cells)]:
+            faults[row.number] = columns[0], row.cells[columns[0]]
+    if faults:
+        (number, (column, cell)), *others = faults.items()
+        more = f" Check {list_rows([number for number, _ in others])} too." if others else ""
+        raise SkipFlowError(
+            f"{table.name}, row {number}: {column!r} is {quoted(cell)}, which would not count. Put "
+            f"your own marks in {TEACHER_SCORE!r} and comments in {TEACHER_COMMENT!r}, and clear "
+            f"that cell.{more}"
         )
 
 
-def _is_nearest(
-    score: float,
-    raw: float | None,
-    low: float | None,
-    high: float | None,
-    points: set[float | None],
-) -> bool:
-    """Whether the score can be the point of its scale that is nearest to the raw score."""
-    if raw is None or low is None or high is None:
-        return False
-    gap = abs(score - min(max(raw, low), high)) - _ROUNDING
-    steps = (score - low, high - score)  # Each is a whole number of the scale's steps.
-    if all(step % 1 == 0 for step in steps) and gap > math.gcd(*map(round, steps)) / 2:
-        return False
-    return all(gap <= abs(point - raw) for point in points if point is not None)
+def _comparison(table: Table, start: str, guarded: list[str]) -> Callable[[Cells], Iterator[str]]:
+    """For rows that have no check: it gives the columns that go against the row's others."""
+    score, label, final = (start + name for name in ("score", "label", FINAL_SCORE))
+    has_interval = {score, start + "low"} <= set(guarded) and start + "raw_score" in table.columns
 
+    def numbers(cells: Cells) -> list[float | None]:
+        return [parse_number(cells.get(start + n)) for n in ("score", "raw_score", "low", "high")]
 
-def _is_same(first: CellValue, second: CellValue) -> bool:
-    one, other = parse_number(first), parse_number(second)
-    if one is None or other is None:
-        return cell_text(first) == cell_text(second)
-    return abs(one - other) <= _ROUNDING
+    # Rows may be on different scales, but hardly those that have the same interval.
+    scores_within = collections.defaultdict[tuple, set](set)
+    labelled: collections.Counter[tuple[float | None, str]] = collections.Counter()
+    for _, cells in table:
+        point, _, low, high = numbers(cells)
+        scores_within[low, high] |= {point, low, high} - {None}
+        labelled[point, label_key(cells.get(label))] += not is_blank(cells.get(label))
+
+    def compare(cells: Cells) -> Iterator[str]:
+        point, raw, low, high = numbers(cells)
+        is_nearest = check.can_be_nearest(point, raw, low, high, scores_within[low, high])
+        if has_interval and not is_blank(cells[score]) and not is_nearest:
+            yield score
+        if label in guarded and score in guarded and not is_blank(cells[label]):
+            own = point, label_key(cells[label])
+            # A label has one score. A score has one label too, unless the tasks' scales differ.
+            rivals = (p for p in labelled if p[1] == own[1] or p[0] == point and labelled[own] == 1)
+            if point is None or any(labelled[pair] > labelled[own] for pair in rivals):
+                yield label
+        if final in guarded and not is_blank(cells[final]):
+            sources = (cells.get(name) for name in (start + ACCEPTED_SCORE, label, score))
+            if not any(check.is_same(cells[final], cell) for cell in sources):
+                yield final
+
+    return compare

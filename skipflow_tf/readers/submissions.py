@@ -4,15 +4,18 @@ import collections
 import contextlib
 import dataclasses
 import datetime
+import itertools
 import logging
 import os
 import re
+import statistics
 from collections.abc import Callable, Sequence
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers.archives import Member
 from skipflow_tf.readers.cells import advised, advisories_of
 from skipflow_tf.readers.documents import read_document
+from skipflow_tf.readers.names import TEXT_WORDS, name_words, word_set
 
 # Ana Diaz_4101_assignsubmission_file_/Essay.pdf, or with no folder. The default group has no id.
 _MOODLE = re.compile(r"(?:^|/)(?P<name>[^/]*?)(?:_(?P<id>\d+))?_assignsubmission_")
@@ -29,6 +32,17 @@ _BLACKBOARD = re.compile(
 _BRIGHTSPACE = re.compile(
     r"(?:^|/)(?P<id>\d+)-(?P<task>\d+) - (?P<name>[^/]+?) - (?P<attempt>[^/]*?\d{4}[^/]*?)(?: - |/)"
 )
+# Ana Diaz, or Diaz, Ana(adiaz): the name of a folder, or what starts a file's before " - ".
+_PERSON = re.compile(r"(?P<name>[^\W\d_][^\d_()]*[ ,][^\d_()]*?) ?(?:\((?P<login>[^()]+)\))?")
+_NO_NAME = word_set(
+    *TEXT_WORDS,
+    "essays submissions submitted files documents document untitled pasted assignment task work",
+    "class period group set year term block section room late draft final copy new my",
+)
+_VERSION = re.compile(r"(?i)/(?:version|attempt) (\d+)/")
+_PLATFORMS_NOTE = re.compile(r"(?i)/(timestamp|comments)\.txt$|/feedback( attachment|text\.)")
+_MOST_FILES = 5  # In one student's folder.
+_LONGEST_NOTE = 200  # In letters: "Please see the file" beside a file.
 _TYPED_IN_RECEIPT = re.compile(r"^Submission Field:\s*(.*?)\s*^Comments:", re.S | re.M)
 
 logger = logging.getLogger(__name__)
@@ -44,6 +58,7 @@ class Submission:
     has_earlier_attempts: bool = False
     logins: tuple[str, ...] = ()  # What the platform's gradebook may have for the student's id.
     may_be_group: bool = False  # Moodle writes a group's name and id just as a student's.
+    owner: str = ""  # For any other file, the person whom it or its folder is named for.
 
     def read(self, encoding: str | None, warn: Callable[[str], object]) -> tuple[str, str]:
         """The file that holds the longest text, and that text. Each fault goes to `warn`."""
@@ -58,7 +73,11 @@ class Submission:
         if failed and not any(texts.values()):
             return str(failed[0].path), advised("", "unreadable")
         chosen = max(texts, key=lambda member: (len(letters(texts[member])), -len(member.name)))
-        versions = {letters(text) for text in texts.values() if text}
+        versions = {
+            letters(text)
+            for member, text in texts.items()
+            if text and not (is_typed(member) and is_note(text, beside=texts[chosen]))
+        }
         has_several = len(versions) > 1 or self.has_earlier_attempts
         is_lost = failed or any("content_lost" in advisories_of(t) for t in texts.values())
         text = advised(texts[chosen], several_files=has_several, content_lost=is_lost)
@@ -94,7 +113,7 @@ def platform_submissions(members: Sequence[Member]) -> tuple[list[Submission], l
             Submission(
                 key if counts[label] == 1 or not task else f"{task}/{key}",
                 latest,
-                student=named[own[0]].groupdict().get("name", key),
+                student=named[own[0]].groupdict().get("name", key).replace("amp;", "&"),
                 has_earlier_attempts=len(latest) < len(own),
                 logins=() if pattern is _BRIGHTSPACE else tuple(label[at:] for at in starts),
                 may_be_group=pattern is _MOODLE,
@@ -110,6 +129,50 @@ def file_submissions(members: Sequence[Member]) -> list[Submission]:
         Submission(str(m.path if stems[stem := m.path.with_suffix("")] > 1 else stem), [m])
         for m in members
     ]
+
+
+def named_submissions(members: Sequence[Member]) -> list[Submission]:
+    """A file or a folder that is named for a student is that student's. Others stand alone.
+
+    Names are sought where the paths part ways. Folders that mostly hold several essays are classes.
+    """
+    parts = {m: (*m.path.parent.parts, m.path.stem.partition(" - ")[0]) for m in members}
+    level = len(os.path.commonprefix(list(parts.values())))
+    if len(members) == 1:  # A late essay, whose path parts from no other.
+        level = next((at for at, part in enumerate(parts[members[0]]) if is_name(part)), 0)
+    held = collections.defaultdict(list)
+    for member, path in parts.items():
+        is_bare = path[level:] == (member.path.stem,)  # Such a file is known by that name anyway.
+        person = _PERSON.fullmatch("".join(path[level : level + 1]))
+        if person and is_name(person["name"]) and not is_bare:
+            held[person["name"], person["login"]].append(member)
+    found = []
+    for (name, login), own in held.items():
+        work = [member for member in own if not _PLATFORMS_NOTE.search(f"/{member.path}")]
+        versions = {m: max(map(int, _VERSION.findall(f"/{m.path}")), default=0) for m in work}
+        if latest := [member for member in work if versions[member] == max(versions.values())]:
+            key, logins = login or name, (login,) if login else ()
+            found.append(Submission(key, latest, None, latest != work, logins, owner=name))
+    counts = [len(each.members) for each in found]
+    are_few = 2 * sum(map(len, held.values())) <= len(members)
+    if are_few or not counts or statistics.median(counts) > 1 or max(counts) > _MOST_FILES:
+        return file_submissions(members)
+    taken = {member for own in held.values() for member in own}
+    return found + file_submissions([member for member in members if member not in taken])
+
+
+def is_name(text: str) -> bool:
+    """Whether it tells whose a file is, as `Essay 2` and `7` do not, and `4101` does."""
+    words = [word for word in name_words(text) if word[2:] or not word.isdigit()]
+    return bool(words) and (_NO_NAME.isdisjoint(words) or words[-1].isdigit())
+
+
+def is_typed(member: Member) -> bool:
+    return "_assignsubmission_onlinetext" in member.name
+
+
+def is_note(text: str, beside: str) -> bool:
+    return len(letters(text)) < min(_LONGEST_NOTE, len(letters(beside)) / 4)
 
 
 def is_receipt(member: Member) -> bool:
@@ -155,9 +218,10 @@ def _username_starts(labels: list[str], receipts: list[Member]) -> list[int]:
 
 def _time(attempt: str) -> str:
     """Text that sorts by time. Attempts whose dates cannot be read count as one."""
-    with contextlib.suppress(ValueError):
-        padded = re.sub(r" (\d{3} [AP]M)", r" 0\1", attempt)
-        return str(datetime.datetime.strptime(padded, "%b %d, %Y %I%M %p"))
+    padded = re.sub(r" (\d{3}( [AP]M)?)$", r" 0\1", attempt.replace(",", "").upper())
+    for parts in itertools.product(("%b %d", "%B %d", "%d %b", "%d %B"), ("%I%M %p", "%H%M")):
+        with contextlib.suppress(ValueError):
+            return str(datetime.datetime.strptime(padded, " %Y ".join(parts)))
     return attempt if re.fullmatch(r"\d{4}(-\d\d){5}", attempt) else ""
 
 

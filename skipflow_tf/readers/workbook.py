@@ -8,6 +8,7 @@ import contextlib
 import dataclasses
 import functools
 import io
+import itertools
 import logging
 import posixpath
 import re
@@ -40,6 +41,7 @@ from skipflow_tf.readers.table import SHEET_COLUMN, Table, join_tables
 
 MOST_WORKBOOK_BYTES = 500 * 2**20
 _LONGEST_SHARED_CELL = 200  # A merged essay is still one essay.
+_PERCENT_FORMAT = re.compile(r"[#0.,\\ \xa0]+%(;.*)?")
 _NO_SHEETS = "its sheets cannot be read. Save it as a plain .xlsx or CSV."
 
 # The limit on how far the sheets spread.
@@ -62,6 +64,8 @@ class _Survey:
     repeated_characters: int = 0
     unsaved: str = ""  # The first cell whose formula has no saved result.
     merged: list[tuple[int, int, int]] = dataclasses.field(default_factory=list)
+    # In an .ods file, the rows and columns of cells that are shown as percentages.
+    percentages: list[tuple[range, range]] = dataclasses.field(default_factory=list)
 
     def add(self, row: int, column: int, is_unsaved: bool) -> None:
         self.rows, self.columns = max(self.rows, row), max(self.columns, column)
@@ -213,7 +217,12 @@ def _openpyxl_value(cell: Any) -> CellValue:
         return whole_characters(unescape(value))
     if value is not None and cell.data_type == "n" and re.fullmatch("00+", cell.number_format):
         return cell_text(value).zfill(len(cell.number_format))  # The id 7, shown as 007.
-    return value
+    return _as_percent(value) if _PERCENT_FORMAT.fullmatch(cell.number_format) else value
+
+
+def _as_percent(value: CellValue) -> CellValue:
+    """A spreadsheet stores the 60% that was typed as 0.6."""
+    return f"{cell_text(round(100.0 * value, 10))}%" if isinstance(value, int | float) else value
 
 
 def _calamine_sheets(path: Path, name: str, surveys: dict[str, _Survey]) -> dict[str, _Sheet]:
@@ -226,6 +235,9 @@ def _calamine_sheets(path: Path, name: str, surveys: dict[str, _Survey]) -> dict
             surveys[about.name] = _Survey(height + 1, width + 1, stored, merged=merged)
             _check_spread(surveys, name)
         rows = [[None if c == "" else plain_cell(c) for c in r] for r in sheet.to_python(False)]
+        for down, across in surveys[about.name].percentages:
+            for row, column in itertools.product(down, across):
+                rows[row][column] = _as_percent(rows[row][column])
         is_visible = about.visible == python_calamine.SheetVisibleEnum.Visible
         return _Sheet(is_visible, lambda: enumerate(rows, 1), surveys[about.name])
 
@@ -300,7 +312,7 @@ def _survey_xlsx(part: IO[bytes]) -> _Survey:
 
 
 def _survey_ods(part: IO[bytes]) -> Iterator[tuple[str, _Survey]]:
-    survey, row, column, length, lengths = _Survey(), 0, 0, 0, []
+    survey, row, column, length, lengths, percentages = _Survey(), 0, 0, 0, [], []
     for tag, about, element in _ended(part):
         if tag == "s":  # A run of spaces.
             length += (spaces := abs(int(about.get("c", 1))))
@@ -312,12 +324,15 @@ def _survey_ods(part: IO[bytes]) -> Iterator[tuple[str, _Survey]]:
             if has_value or "formula" in about:
                 survey.add(row + 1, column, not has_value and not len(element))
                 lengths.append((length, copies))
+            if about.get("value-type") == "percentage" and "value" in about:
+                percentages.append(range(column - copies, column))
             length = 0
         elif tag == "table-row":
             row += (repeats := abs(int(about.get("number-rows-repeated", 1))))
             survey.rows = row if lengths else survey.rows
             survey.repeated_characters += sum(n * (copies * repeats - 1) for n, copies in lengths)
-            column, lengths = 0, []
+            survey.percentages += [(range(row - repeats, row), each) for each in percentages]
+            column, lengths, percentages = 0, [], []
         elif tag == "table":
             yield about["name"], survey
             survey, row = _Survey(), 0

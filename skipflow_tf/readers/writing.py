@@ -19,7 +19,7 @@ from skipflow_tf.readers.delimited import guard
 from skipflow_tf.readers.folders import readable_files
 from skipflow_tf.readers.names import is_id_name
 from skipflow_tf.readers.opening import Source, open_table
-from skipflow_tf.readers.sheet import is_scored_output
+from skipflow_tf.readers.sheet import CUT_MARK, TEACHER_COMMENT, is_scored_output
 from skipflow_tf.readers.table import Notices, quietly
 from skipflow_tf.storage import scratch
 from skipflow_tf.storage.files import atomic, split_sheet, user_path
@@ -28,7 +28,6 @@ XLSX_ROWS = 1_048_576
 XLSX_COLUMNS = 16_384
 XLSX_CHARACTERS = 32_767
 _XLSX_DIGITS = 15
-_CUT_MARK = " [cut short]"
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")  # Not 007, 1E5 or +44.
 
 _WriteRow = Callable[[list[CellValue]], object]
@@ -47,7 +46,9 @@ class TableWriter:
 
 
 @contextlib.contextmanager
-def table_writer(path: str | Path, columns: Sequence[str]) -> Iterator[TableWriter]:
+def table_writer(
+    path: str | Path, columns: Sequence[str], overwrite: bool = True
+) -> Iterator[TableWriter]:
     """The file appears only if the block succeeds. "-" is CSV on standard output."""
     if str(path) == "-":
         sys.stdout.flush()
@@ -62,7 +63,7 @@ def table_writer(path: str | Path, columns: Sequence[str]) -> Iterator[TableWrit
         raise SkipFlowError(
             f"{path}: name a .csv, .tsv, .xlsx or .jsonl file, or - for the screen."
         )
-    with atomic(path) as draft:
+    with atomic(path, overwrite) as draft:
         if suffix == ".xlsx":
             with _workbook_rows(draft, str(path), columns) as write_row:
                 yield TableWriter(len(columns), write_row)
@@ -136,13 +137,13 @@ def _workbook_rows(draft: Path, name: str, columns: Sequence[str]) -> Iterator[_
     if len(columns) > XLSX_COLUMNS:
         raise SkipFlowError(f"{name}: a sheet holds {XLSX_COLUMNS:,} columns. Write .csv instead.")
     notices = Notices(name)
-    holds_ids = [is_id_name(column) for column in columns]
+    holds_text = [is_id_name(name) or name in ("Username", TEACHER_COMMENT) for name in columns]
     row = 0
 
     def write_text(column: int, text: str) -> None:
         units = text[: XLSX_CHARACTERS + 1].encode("utf-16-le", "replace")  # An emoji counts twice.
         if len(units) > 2 * XLSX_CHARACTERS:
-            units = units[: 2 * (XLSX_CHARACTERS - len(_CUT_MARK))] + _CUT_MARK.encode("utf-16-le")
+            units = units[: 2 * (XLSX_CHARACTERS - len(CUT_MARK))] + CUT_MARK.encode("utf-16-le")
             cause = f"is cut to a cell's {XLSX_CHARACTERS:,} characters; .csv keeps all of it."
             notices.warn(row + 1, f"{columns[column]!r} {cause}")
         text = units.decode("utf-16-le", "ignore")
@@ -158,7 +159,7 @@ def _workbook_rows(draft: Path, name: str, columns: Sequence[str]) -> Iterator[_
         for column, cell in enumerate(cells):
             if isinstance(cell, bool):
                 sheet.write_boolean(row, column, cell)
-            elif row > 0 and (number := _sheet_number(cell, holds_ids[column])) is not None:
+            elif row > 0 and (number := _sheet_number(cell, holds_text[column])) is not None:
                 sheet.write_number(row, column, number)
             elif text := cell_text(cell):
                 write_text(column, text)
@@ -172,6 +173,9 @@ def _workbook_rows(draft: Path, name: str, columns: Sequence[str]) -> Iterator[_
             with xlsxwriter.Workbook(packed, options) as workbook:
                 sheet = workbook.add_worksheet()
                 sheet.freeze_panes(1, 0)
+                if TEACHER_COMMENT in columns:  # So that a 4/5 that is typed there is no date.
+                    place = columns.index(TEACHER_COMMENT)
+                    sheet.set_column(place, place, 30, workbook.add_format({"num_format": "@"}))
                 write_row(columns)
                 yield write_row
         except xlsxwriter.exceptions.FileCreateError as error:
@@ -181,12 +185,12 @@ def _workbook_rows(draft: Path, name: str, columns: Sequence[str]) -> Iterator[_
     draft.write_bytes(packed.getbuffer())
 
 
-def _sheet_number(cell: CellValue, is_id: bool) -> float | None:
+def _sheet_number(cell: CellValue, is_text: bool) -> float | None:
     """The cell as a number, if it is one and a spreadsheet would keep its digits."""
     if isinstance(cell, float) or cell is None:
         return cell
     text = str(cell)
-    if (is_id and isinstance(cell, str)) or not _PLAIN_NUMBER.fullmatch(text):
+    if (is_text and isinstance(cell, str)) or not _PLAIN_NUMBER.fullmatch(text):
         return None
     return float(text) if len(text.lstrip("-").partition(".")[0]) <= _XLSX_DIGITS else None
 

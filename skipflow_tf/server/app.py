@@ -1,10 +1,11 @@
 """The server's routes, and the page. `Service` does the scoring."""
 
+import functools
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import anyio
-from fastapi import FastAPI, Form, Request, UploadFile
+from fastapi import FastAPI, File, Form, Request, UploadFile
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
@@ -12,18 +13,19 @@ from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, Response
 
 import skipflow_tf
-from skipflow_tf.data.scores import parse_scale
-from skipflow_tf.errors import Question, SkipFlowError
+from skipflow_tf.data.scores import parse_scale, readings_of
+from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.keywords import as_keywords
 from skipflow_tf.server import messages, uploads
 from skipflow_tf.server.classes import class_routes
 from skipflow_tf.server.examples import add_examples
 from skipflow_tf.server.guard import Admission, Guard
+from skipflow_tf.server.markbook import Reopening, markbook_routes
 from skipflow_tf.server.messages import StrictJson, refusal
 from skipflow_tf.server.predict import predict_routes
-from skipflow_tf.server.service import Service
+from skipflow_tf.server.service import Service, described
 from skipflow_tf.server.settings import DEFAULT_NAME, Limits
-from skipflow_tf.server.wording import stated, without_flags
+from skipflow_tf.server.wording import refused
 from skipflow_tf.serving.scorer import Scorer
 
 if TYPE_CHECKING:
@@ -41,6 +43,7 @@ def create_app(
     model_name: str = DEFAULT_NAME,
     token: str | None = None,
     limits: Limits = _USUAL_LIMITS,
+    encoder: str | None = None,
 ) -> FastAPI:
     app = FastAPIOffline(
         title="SkipFlow",
@@ -56,7 +59,7 @@ def create_app(
     app.add_middleware(Guard, token=token)  # The last to be added is the first to see a request.
     for kind in (SkipFlowError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _refuse)
-    service = Service(scorer, limits)
+    service = Service(scorer, limits, encoder)
     service.warm_up()
     file_work = anyio.CapacityLimiter(2)
 
@@ -81,12 +84,18 @@ def create_app(
         text_column: OptionalField = None,
         file_column: OptionalField = None,
         encoding: OptionalField = None,
+        name_column: OptionalField = None,
+        page: Annotated[UploadFile | None, File(include_in_schema=False)] = None,
     ) -> Response:
         """The essays in spreadsheets, documents or a platform's zip, ready for /score."""
-        options = {"text_column": text_column, "prompt_column": scorer.prompt_column}
-        options |= {"file_column": file_column, "encoding": encoding}
+        columns = {"text": text_column, "name": name_column, "prompt": scorer.prompt_column}
+        options = {"file_column": file_column, "encoding": encoding, "ranks": scorer.needs_batch}
+        try:
+            own = Reopening.model_validate_json(await page.read()).model_dump() if page else {}
+        except ValueError:
+            raise SkipFlowError("`page` is the page's own field. Leave it out.") from None
         return await anyio.to_thread.run_sync(
-            lambda: uploads.read_files(files, limits, tasks=scorer.tasks, **options),
+            lambda: uploads.read_files(files, limits, columns=columns, **options, **own),
             limiter=file_work,
         )
 
@@ -94,7 +103,8 @@ def create_app(
     async def sheet(body: messages.Sheet) -> Response:
         """The rows and their scores as a spreadsheet."""
         service.check_count(len(body.rows))
-        return await anyio.to_thread.run_sync(uploads.write_sheet, body, limiter=file_work)
+        write = functools.partial(uploads.write_sheet, body.table(), body.format)
+        return await anyio.to_thread.run_sync(write, limiter=file_work)
 
     @app.post("/gradebook")
     async def gradebook(body: messages.Gradebook) -> Response:
@@ -105,8 +115,9 @@ def create_app(
 
     @app.post("/scale")
     async def scale(body: messages.Scale) -> Response:
-        """The points and labels of a scale."""
-        return StrictJson(stated(parse_scale(body.scale)))
+        """The points and labels of a scale, and its `choices` if a person may mean either."""
+        own = parse_scale(body.scale)
+        return StrictJson(described(own) | {"text": str(own), "choices": readings_of(body.scale)})
 
     @app.get("/scorer")
     async def describe() -> Response:
@@ -122,6 +133,7 @@ def create_app(
         return FileResponse(_STATIC / "index.html")
 
     app.include_router(class_routes(service))
+    app.include_router(markbook_routes(service))
     app.include_router(predict_routes(service, model_name))
     app.mount("/static", StaticFiles(directory=_STATIC))
     add_examples(app.openapi(), service, model_name)
@@ -137,11 +149,10 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return refusal(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
         return refusal(400, messages.cause_of(error.errors()))
-    is_for_teachers = request.url.path in ("/scale", "/gradebook")
-    cause = without_flags(error) if is_for_teachers else as_keywords(str(error))
-    if isinstance(error, Question):
-        return StrictJson({"error": cause, "field": error.field, "choices": error.choices}, 400)
-    return refusal(400, cause)
+    assert isinstance(error, SkipFlowError)
+    is_for_teachers = request.url.path.startswith(("/scale", "/gradebook", "/markbook"))
+    cause = {} if is_for_teachers else {"error": as_keywords(str(error))}
+    return StrictJson(refused(error) | cause, 400)
 
 
 def _offer_authorization(schema: dict[str, Any]) -> None:

@@ -1,7 +1,6 @@
 """The routes for marking a class. Each request holds the whole class, and all its marks so far."""
 
 import contextlib
-import dataclasses
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,7 @@ from starlette.responses import Response
 
 from skipflow_tf.server.messages import Essays, StrictJson, records
 from skipflow_tf.server.service import Service, described
-from skipflow_tf.serving.marks import NO_SCORES, Progress
+from skipflow_tf.serving.classes import ReadClass
 
 if TYPE_CHECKING:
     from skipflow_tf.serving.marking import Marking
@@ -27,9 +26,7 @@ def class_routes(service: Service) -> APIRouter:
     @router.post("/class")
     async def mark(body: Essays) -> Response:
         """The ranking, the scores that follow from the marks so far, and the next essay to mark."""
-        reply = await service.mark(body, _reply)
-        scores = await service.with_copies(reply["scores"], body.essays())
-        return StrictJson(reply | {"scores": scores})
+        return StrictJson(await service.mark(body, _reply))
 
     @router.post("/class/scorer", response_class=Response)
     async def save(body: Essays) -> Response:
@@ -37,33 +34,29 @@ def class_routes(service: Service) -> APIRouter:
         headers = {"Content-Disposition": 'attachment; filename="scorer.zip"'}
         return Response(await service.zipped(body), headers=headers, media_type="application/zip")
 
-    @router.post("/anchors")
-    async def anchors(body: Essays) -> Response:
-        """Ten essays for a person to mark, in the class's order."""
-        return StrictJson(await service.mark(body, _anchors))
-
     return router
 
 
-def _reply(marking: "Marking") -> dict[str, Any]:
+def _reply(read: ReadClass, marking: "Marking") -> dict[str, Any]:
+    from skipflow_tf.serving.marking import NO_SCORES
+
+    predictions = read.predict(marking.book, marking.guesses_level)
+    expected = {own.trait: own._asdict() | {"message": str(own)} for own in predictions.expected}
+    traits = [
+        {
+            "trait": trait.name or None,
+            "marks": len(trait.learnt),
+            "no_scores": (why := trait.no_scores) and {"reason": why, "message": NO_SCORES[why]},
+            "left_out": [{"row": row, "message": cause} for row, cause in trait.left_out.items()],
+            "expected": expected.get(trait.name),
+        }
+        for trait in marking.traits
+    ]
     return {
         "scale": marking.scale and described(marking.scale),
-        "scores": records(marking.scores),
+        "scores": records(read.with_copies(marking.scores)),
         "next": marking.next,
-        "traits": [{"trait": trait} | _progress(own) for trait, own in marking.progress.items()],
-    }
-
-
-def _anchors(marking: "Marking") -> dict[str, Any]:
-    return {"rows": sorted(marking.next), "scale": marking.scale and described(marking.scale)}
-
-
-def _progress(own: Progress) -> dict[str, Any]:
-    reason, recent = own.no_scores, own.recent
-    foretold = [each._asdict() for each in recent.marks] if recent else []
-    return {
-        "marks": own.marks,
-        "no_scores": reason and {"reason": reason, "message": NO_SCORES[reason]},
-        "left_out": [{"row": row, "message": cause} for row, cause in own.left_out.items()],
-        "recent": recent and dataclasses.asdict(recent) | {"marks": foretold},
+        "traits": traits,
+        "acceptable": predictions.acceptable(),
+        "refusal": predictions.refusal or None,
     }

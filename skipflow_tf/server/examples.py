@@ -7,7 +7,7 @@ from skipflow_tf.server.service import Service
 
 _ESSAY = "Libraries should stay open late, because many students have nowhere else to study."
 _PREDICT = "/v1/models/{name}:predict"
-_FOR_A_CLASS = ("/class", "/class/scorer", "/anchors")
+_FOR_A_CLASS = ("/class", "/class/scorer")
 _WORKSHEET = {
     "Identifier": "Participant 4101",
     "Full name": "Ana Diaz",

@@ -5,14 +5,16 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StrictInt, model_validator
 from starlette.responses import JSONResponse
 
-from skipflow_tf.data.grades import Grades
-from skipflow_tf.readers import CellValue, cell_text
+from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.marking.conversion import Grades
+from skipflow_tf.marking.markbook import MOST_TRAITS
+from skipflow_tf.readers import CellValue, Row, Table, cell_text
+from skipflow_tf.readers.sheet import carried_names
 from skipflow_tf.server.batching import Essay
 
-_MOST_TRAITS = 20
 NOT_UTF8 = "The body is not UTF-8."
 
 
@@ -58,6 +60,17 @@ def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
+def table_of(columns: list[str], cells: Sequence[Sequence[CellValue]]) -> Table:
+    if not columns or any(len(row) != len(columns) for row in cells):
+        raise SkipFlowError("Each of `rows` needs one cell for each of `columns`.")
+    if len(set(columns)) < len(columns):
+        raise SkipFlowError("`columns` has a name twice.")
+    rows = [
+        Row(number, dict(zip(columns, own, strict=True))) for number, own in enumerate(cells, 2)
+    ]
+    return Table("The class", columns, rows.__iter__)
+
+
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -70,6 +83,7 @@ class Mark(Body):
 
 class Essays(Body):
     texts: list[str | None] = Field(fail_fast=True, description="null is a blank essay.")
+    ids: list[StrictInt | str] | None = Field(None, description="Yours, to be handed back.")
     prompts: list[str | None] | None = Field(
         None, description="Each essay's prompt, if there is a model for each."
     )
@@ -79,10 +93,10 @@ class Essays(Body):
     scale: str | None = Field(
         None, description="This and the rest are for marking a class. Its scale, such as 1:6."
     )
-    traits: list[str] = Field([], max_length=_MOST_TRAITS, description="If each essay has several.")
+    traits: list[str] = Field([], max_length=MOST_TRAITS, description="If each essay has several.")
     marks: list[Mark] = Field([], fail_fast=True, description="In the order they were given.")
-    anchors: dict[int, FiniteFloat | str] = Field({}, description="Or the marks by position.")
     guess_level: bool = Field(False, description="Gives scores even with no marks.")
+    encoder: bool | None = Field(None, description="Whether to use one. Else, as `--encoder` says.")
 
     @model_validator(mode="before")
     @classmethod
@@ -93,26 +107,26 @@ class Essays(Body):
 
     @model_validator(mode="after")
     def _one_for_each_text(self) -> Self:
-        for name, given in (("prompts", self.prompts), ("reading", self.reading)):
-            if given is not None and len(given) != len(self.texts):
+        for name in ("ids", "prompts", "reading"):
+            if (given := getattr(self, name)) is not None and len(given) != len(self.texts):
                 raise ValueError(f"`{name}` has {len(given)} items and `texts` {len(self.texts)}")
         return self
 
     @model_validator(mode="after")
     def _marks_have_traits(self) -> Self:
-        marked = {mark.trait for mark in self.marks} | ({None} if self.anchors else set())
+        marked = {mark.trait for mark in self.marks}
         if marked - set(self.traits) if self.traits else marked - {None}:
             raise ValueError("Each mark's `trait` must be one of `traits`, if there are any")
         return self
 
     @property
     def is_for_a_class(self) -> bool:
-        return any((self.scale, self.traits, self.marks, self.anchors, self.guess_level))
+        return any((self.scale, self.traits, self.marks, self.guess_level))
 
     def marks_by_trait(self) -> dict[str | None, dict[int, float | str]]:
         """Of two marks for one essay, the later counts."""
         traits: list[str | None] = [*self.traits] or [None]
-        given = {trait: dict(self.anchors) for trait in traits}
+        given: dict[str | None, dict[int, float | str]] = {trait: {} for trait in traits}
         for each in self.marks:
             given[each.trait][each.row] = each.mark
         return given
@@ -132,6 +146,7 @@ class Score(BaseModel):
 
     model_config = ConfigDict(extra="allow")
 
+    id: int | str | None = Field(None, description="If the request has `ids`.")
     score: float | None
     raw_score: float | None
     low: float | None
@@ -139,12 +154,13 @@ class Score(BaseModel):
     advisories: str = Field(description="Reasons for a person to read the essay, joined by ;")
     needs_review: bool
     review_priority: float
+    scorer: str | None = Field(description="The scorer's checksum.")
     copy_of: int | None = Field(description="The position of an essay that is nearly the same.")
 
 
 class Scores(BaseModel):
     scores: list[Score]
-    notices: list[str] = Field([], description="Any doubts about the anchors.")
+    notices: list[str] = Field([], description="Any doubts about the marks.")
 
 
 class Scale(Body):
@@ -160,13 +176,17 @@ class Rows(Body):
     def _is_a_table(self) -> Self:
         if len(self.scores) != len(self.rows):
             raise ValueError("`scores` needs one item for each of `rows`")
-        if any(len(row) != len(self.columns) for row in self.rows):
-            raise ValueError("Each of `rows` needs one cell for each of `columns`")
-        if len(set(self.columns)) < len(self.columns):
-            raise ValueError("`columns` has a name twice")
         if any(each.keys() != self.scores[0].keys() for each in self.scores):
             raise ValueError("Each of `scores` needs the same fields")
         return self
+
+    def table(self) -> Table:
+        added = list(self.scores[0]) if self.scores else []
+        rows = [
+            [*cells, *map(own.get, added)]
+            for cells, own in zip(self.rows, self.scores, strict=True)
+        ]
+        return table_of([*carried_names(self.columns, added), *added], rows)
 
 
 class Sheet(Rows):
@@ -180,3 +200,4 @@ class Gradebook(Rows):
     gradebook_column: str | None = None
     gradebook_score: str | None = None
     grades: Grades | None = None
+    replace_grades: bool = False

@@ -4,8 +4,7 @@ Each upload gets a process of its own. So parsing never holds the server's inter
 that takes too long can be stopped, and what the readers say about it reaches no log.
 """
 
-import collections
-import hashlib
+import dataclasses
 import itertools
 import json
 import logging
@@ -13,28 +12,26 @@ import logging.handlers
 import os
 import statistics
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from skipflow_tf.data.columns import (
-    find_id_column,
-    find_name_columns,
-    find_text_column,
-    require_column,
-    student_names,
-    submission_of,
-)
-from skipflow_tf.data.copies import copy_of
-from skipflow_tf.data.marks import open_class, stated_scale
+from skipflow_tf.data.columns import find_task_column
 from skipflow_tf.errors import Question, SkipFlowError
-from skipflow_tf.readers import CellValue, Row, Table, advisories_of, cell_text, parse_number
-from skipflow_tf.readers.cells import as_written, is_missing, plain_cell, text_in
+from skipflow_tf.marking import memory
+from skipflow_tf.marking.doubts import Asking
+from skipflow_tf.marking.markbook import Kind, Markbook
+from skipflow_tf.marking.merging import FEWEST_TO_DOUBT
+from skipflow_tf.marking.opening import ClassFiles
+from skipflow_tf.marking.students import Columns, Student
+from skipflow_tf.readers import CellValue, Table, advisories_of, cell_text, parse_number
+from skipflow_tf.readers.cells import as_written, plain_cell
 from skipflow_tf.readers.essay_text import seen_in
-from skipflow_tf.readers.sheet import ACCEPTED_SCORE, TEACHER_COMMENT, TEACHER_SCORE, is_decision
-from skipflow_tf.readers.submissions import letters
-from skipflow_tf.readers.table import quietly
-from skipflow_tf.server.wording import stated, without_flags
+from skipflow_tf.readers.gradebook import gradebooks
+from skipflow_tf.readers.names import columns_called
+from skipflow_tf.server.wording import refused, without_flags
+
+OPEN_CLASS = "(this class).csv"  # The page's own sheet, when files are added to it.
 
 _MOST_NOTICES = 50
 _MOST_EXACT = 2**53  # JavaScript would round a larger id.
@@ -52,13 +49,17 @@ def main() -> None:
     try:
         status, reply = read_upload(folder, **options)
     except Question as error:
-        status, reply = 400, _asking(error, error.field, error.choices)
+        status, reply = 400, refused(error) | {"columns": error.choices}
     except SkipFlowError as error:
-        status, reply = 400, {"error": without_flags(error)}
+        status, reply = 400, refused(error)
     ours = (record for record in said.buffer if record.name.startswith("skipflow_tf"))
     notices = dict.fromkeys(without_flags(r.getMessage().removeprefix("warning: ")) for r in ours)
     body = json.dumps({**reply, "notices": list(notices)[:_MOST_NOTICES]}, allow_nan=False)
-    for scratch, shown in ((f"{folder}{os.sep}", ""), (str(folder), "The upload")):
+    for scratch, shown in (
+        (f"{folder}{os.sep}", ""),
+        (str(folder), "The upload"),
+        (OPEN_CLASS, "this class"),
+    ):
         body = body.replace(json.dumps(scratch)[1:-1], shown)
     print(status, body, end="")
 
@@ -67,107 +68,93 @@ def read_upload(
     folder: Path,
     most_essays: int,
     most_megabytes: int,
-    text_column: str | None = None,
-    prompt_column: str | None = None,
+    columns: Mapping[str, str | None],
     file_column: str | None = None,
     encoding: str | None = None,
-    tasks: Sequence[str] = (),
+    ranks: bool = False,
+    stored: Mapping[str, Any] | None = None,
+    answers: Mapping[str, int] | None = None,
 ) -> tuple[int, dict[str, Any]]:
-    """An HTTP status, and the reply. A doubt names the `field` to send, with one of `columns`."""
-    table = open_class(sorted(folder.iterdir()), encoding, file_column, text_column)
-    try:
-        text_column = find_text_column(table, text_column)
-    except SkipFlowError as error:
-        return 400, _asking(error, "text_column", table.columns) | _likeliest_essays(table)
-    rows: list[Row] = []
-    size = 0
-    for row in itertools.islice(table, most_essays + 1):
-        size += sum(len(cell_text(as_written(cell))) for cell in row.cells.values())
-        if len(rows) == most_essays or size > most_megabytes << 20:
-            limit = f"{most_essays:,} essays or {most_megabytes} MB of text"
-            return 413, {"error": f"The upload holds over {limit}, the limit."}
-        rows.append(row)
-    table = Table(table.name, table.columns, rows.__iter__, questions=table.questions)
-    return 200, _class_of(table, text_column, _column_if_there(table, prompt_column), tasks)
+    """An HTTP status, and the reply. A doubt names the `field` to send, with one of `columns`.
 
-
-def _class_of(
-    table: Table, text_column: str, prompt_column: str | None, tasks: Sequence[str]
-) -> dict[str, Any]:
-    """What a saved sheet says that the teacher decided is in `decided`, and not among `cells`."""
-    columns = [column for column in table.columns if not is_decision(column)]
-    marked = [c for c in table.columns if is_decision(c) and c.endswith(TEACHER_SCORE)]
-    starts = [column.removesuffix(TEACHER_SCORE) for column in marked]  # "" or "style_".
-    texts, names = [cell_text(row.cells[text_column]) for row in table], student_names(table)
-    files = list(map(submission_of, table))
-    groups = {file: place for place, file in enumerate(files) if file}
-    copies, keys = copy_of(texts, files, tasks), _keys(table, names, texts)
-    holders = collections.Counter(itertools.chain(*keys))
-
-    essays = []
-    for place, (_, cells) in enumerate(table):
-        written = text_in(as_written(cells[text_column]))  # Each scorer cleans it by its own rules.
-        shown = seen_in(str(written))
-        essays.append(
-            {
-                "name": names[place],
-                "keys": [key for key in keys[place] if holders[key] == 1],
-                "shared_keys": [key for key in keys[place] if holders[key] > 1],
-                "text": written,
-                **({"shown": shown} if shown != written else {}),
-                "reading": ";".join(advisories_of(written)),
-                "prompt": cell_text(cells[prompt_column]).strip() if prompt_column else None,
-                "group": groups.get(files[place] or "", place),
-                "copy_of": copies.get(place),
-                "decided": _decided(cells, starts) if columns != table.columns else None,
-                "cells": [_carried(cells[column]) for column in columns],
-            }
-        )
-    return {
-        "columns": columns,
-        "essays": essays,
-        "prompt_column": prompt_column,
-        "traits": [start.removesuffix("_") for start in starts if start],
-        "scale": (scale := stated_scale(table)) and stated(scale),
-    }
-
-
-def _keys(table: Table, names: list[str], texts: list[str]) -> list[list[str]]:
-    """For each essay, a hash of it with each thing that its student is known by.
-
-    Which of those a table has depends on whether a zip came with its gradebook. The page cannot
-    make these itself: browsers offer no hash on plain HTTP, which is how a phone gets there.
+    `stored` is all that the browser keeps. If the scorer `ranks` a class, that must have one task.
     """
-    with quietly("skipflow_tf.data"):
-        columns = [c for c in (find_id_column(table, None), "file") if c in table.columns]
-    is_anonymous = not columns and not find_name_columns(table)  # A row's number may change.
-    found = []
-    for row, name, text in zip(table, names, texts, strict=True):
-        owners = filter(None, [*(cell_text(row.cells[c]) for c in columns if c), name])
-        essay = letters(text)  # A spreadsheet may change the ends of lines.
-        pairs = [[owner, essay] for owner in dict.fromkeys(owners)] + [[essay]] * is_anonymous
-        found.append([hashlib.sha256(json.dumps(pair).encode()).hexdigest()[:16] for pair in pairs])
-    return found
+    paths = sorted(folder.iterdir(), key=lambda path: (path.name != OPEN_CLASS, path))
+    files, named, asking = (
+        ClassFiles(paths, encoding, file_column),
+        Columns(**columns),
+        Asking(answers, str(folder)),
+    )
+    table, size = files.table, 0
+    if not columns_called(table, named.prompt or ""):
+        named = dataclasses.replace(named, prompt=None)
+    try:
+        named = dataclasses.replace(files.resolved(named), text=named.text)
+    except SkipFlowError as error:
+        asked = {"field": "text_column", "columns": table.columns}
+        return 400, refused(error) | asked | _likeliest_essays(table)
+    too_much = f"The upload holds over {most_essays:,} essays or {most_megabytes} MB of text"
+    for count, row in enumerate(itertools.islice(table, most_essays + 1), 1):
+        size += sum(len(cell_text(as_written(cell))) for cell in row.cells.values())
+        if count > most_essays or size > most_megabytes << 20:
+            return 413, {"error": f"{too_much}, the limit."}
+    book = files.markbook(named, asking)
+    if len(book.students) > most_essays:
+        return 413, {"error": f"{too_much}, the limit."}
+
+    if paths[0].name == OPEN_CLASS:
+        _ask_if_another_class(len(list(table)), len(book.students), asking)
+    book, used = memory.recalled(book, stored or {}, asking)
+    tasks = find_task_column(book.table, None) if ranks else None
+    return 200, _class_of(book, tasks) | {"stored": used, "absent": memory.absent(book)}
 
 
-def _decided(cells: dict[str, CellValue], starts: list[str]) -> dict[str, Any]:
-    def of_each_trait(name: str) -> dict[str, float | str]:
-        found = {start.removesuffix("_"): cells.get(start + name) for start in starts}
-        return {trait: _mark(cell) for trait, cell in found.items() if not is_missing(cell)}
+def _ask_if_another_class(before: int, after: int, asking: Asking) -> None:
+    if after - before >= max(FEWEST_TO_DOUBT, before / 2):
+        about = f"These files add {after - before:,} students to the {before:,} of this class."
+        asking.choose(about, ["They did the same task, and are marked on the same scale"])
+        asking.settle()
+
+
+def _class_of(book: Markbook, task_column: str | None) -> dict[str, Any]:
+    """What a saved sheet says that the teacher decided is in `decided`, and not among `cells`."""
+    platform = found[0] if len(found := gradebooks(book.table)) == 1 else None
+
+    def described(student: Student, name: str) -> dict[str, Any]:
+        row, shown = student.row, seen_in(str(student.essay))
+        return {
+            "name": name,
+            "text": student.essay,  # Each scorer cleans it by its own rules.
+            **({"shown": shown} if shown != student.essay else {}),
+            "reading": ";".join(advisories_of(student.essay)),
+            "decided": _decided(book, student),
+            "cells": [_carried(row.cells[column]) for column in book.table.columns],
+            "work": student.work,
+            "group": student.group,
+            "prompt": cell_text(row.cells[task_column]) if task_column else student.prompt,
+            "platform": platform
+            and [platform.platform, platform.grade_in(row), platform.comment_in(row)],
+        }
 
     return {
-        "marks": of_each_trait(TEACHER_SCORE),
-        "accepted": of_each_trait(ACCEPTED_SCORE),
-        "comment": cell_text(as_written(cells.get(TEACHER_COMMENT))),
+        "columns": book.table.columns,
+        "essays": list(map(described, book.students, book.names)),
+        "text_column": book.columns.text,
+        "prompt_column": book.columns.prompt,
+        "markbook": memory.kept(book),
     }
 
 
-def _mark(cell: CellValue) -> float | str:
-    return cell_text(cell).strip() if (number := parse_number(cell)) is None else number
+def _decided(book: Markbook, student: Student) -> dict[str, Any] | None:
+    entry = book.entry(student)
 
+    def of_each_trait(kind: Kind) -> dict[str, CellValue]:
+        own = {t: cell for t in book.traits if (cell := entry.value(kind, t)) is not None}
+        return {t: cell if (n := parse_number(cell)) is None else n for t, cell in own.items()}
 
-def _asking(error: SkipFlowError, field: str, columns: list[str]) -> dict[str, Any]:
-    return {"error": without_flags(error), "field": field, "columns": columns}
+    marks = {"marks": of_each_trait("given"), "accepted": of_each_trait("accepted")}
+    is_sheet = book.table.is_sheet or entry.decisions
+    return marks | {"comment": entry.value("comment") or ""} if is_sheet else None
 
 
 def _likeliest_essays(table: Table) -> dict[str, Any]:
@@ -182,13 +169,6 @@ def _likeliest_essays(table: Table) -> dict[str, Any]:
     likeliest = max(words, key=words.__getitem__)
     is_writing = words[likeliest] >= _FEWEST_WORDS
     return {"likeliest": likeliest if is_writing else None, "examples": examples}
-
-
-def _column_if_there(table: Table, name: str | None) -> str | None:
-    try:
-        return name and require_column(table, name, "prompt_column")
-    except SkipFlowError:
-        return None
 
 
 def _carried(cell: CellValue) -> CellValue:

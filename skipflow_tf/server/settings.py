@@ -21,7 +21,7 @@ class Limits:
     reading_seconds: float = 300
 
     def megabytes_for(self, path: str) -> int:
-        holds_files = path in ("/read", "/sheet", "/gradebook")
+        holds_files = path.startswith(("/read", "/sheet", "/gradebook", "/markbook"))
         return self.megabytes if holds_files else min(self.megabytes, _JSON_MEGABYTES)
 
 

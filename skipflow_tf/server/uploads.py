@@ -15,13 +15,17 @@ from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from skipflow_tf.data.grades import hand_back
 from skipflow_tf.data.scores import parse_scale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.readers import Row, Table, table_writer
-from skipflow_tf.server.messages import Gradebook, Rows, Sheet
+from skipflow_tf.marking.conversion import as_text
+from skipflow_tf.marking.doubts import Asking
+from skipflow_tf.marking.gradebook import Upload, hand_back
+from skipflow_tf.marking.markbook import Choices
+from skipflow_tf.marking.sheet import from_sheet
+from skipflow_tf.marking.students import Columns
+from skipflow_tf.readers import Table, table_writer
+from skipflow_tf.server.messages import Gradebook
 from skipflow_tf.server.settings import Limits
-from skipflow_tf.serving.score_file import carried_names
 from skipflow_tf.storage import scratch
 
 _MOST_FOLDERS = 8
@@ -55,38 +59,32 @@ def read_files(uploads: Sequence[UploadFile], limits: Limits, **options: object)
     return Response(body, int(status), media_type="application/json")
 
 
-def write_sheet(sheet: Sheet) -> Response:
-    table = _table_of(sheet)
+def write_sheet(table: Table, suffix: str) -> Response:
     with scratch.folder() as own:
-        path = Path(own, f"scores.{sheet.format}")
+        path = Path(own, f"scores.{suffix}")
         with table_writer(path, table.columns) as writer:
             for row in table:
                 writer.write(list(row.cells.values()))
         headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
-        return Response(path.read_bytes(), headers=headers, media_type=_MEDIA_TYPES[sheet.format])
+        return Response(path.read_bytes(), headers=headers, media_type=_MEDIA_TYPES[suffix])
 
 
 def write_gradebook(body: Gradebook) -> dict[str, Any]:
-    upload = hand_back(
-        _table_of(body),
-        parse_scale(body.scale) if body.scale else None,
-        trait=body.gradebook_score,
-        column=body.gradebook_column,
-        grades=body.grades,
-    )
+    book = from_sheet(body.table(), Columns())
+    if body.scale:
+        book.set_scale(parse_scale(body.scale), Asking())
+    grades = None if body.grades is None else as_text(body.grades)
+    choices = Choices(body.gradebook_column, body.gradebook_score, grades)
+    upload = hand_back(book, choices, body.replace_grades)
+    book.require_marks()
+    return described(upload)
+
+
+def described(upload: Upload) -> dict[str, Any]:
     overview, _, *remarks = upload.summary  # The second sentence says what `conversion` does.
-    content = base64.b64encode(upload.content).decode()
-    return vars(upload) | {"summary": [overview, *remarks], "content": content}
-
-
-def _table_of(body: Rows) -> Table:
-    added = list(body.scores[0]) if body.scores else []
-    columns = [*carried_names(body.columns, added), *added]
-    rows = [
-        Row(number, dict(zip(columns, [*cells, *map(scores.get, added)], strict=True)))
-        for number, (cells, scores) in enumerate(zip(body.rows, body.scores, strict=True), 2)
-    ]
-    return Table("The class", columns, rows.__iter__)
+    first, second, *_ = [*(base64.b64encode(file).decode() for file in upload.files), None, None]
+    own = {name: getattr(upload, name) for name in ("platform", "conversion", "count", "withheld")}
+    return own | {"summary": [overview, *remarks], "content": first, "second_content": second}
 
 
 def _store(upload: UploadFile, number: int, folder: Path) -> None:

@@ -1,9 +1,10 @@
-"""Messages and scales as the page shows them. The process that reads uploads uses these too."""
+"""Messages as the page shows them. The process that reads uploads uses these too."""
 
 import re
 from typing import Any
 
-from skipflow_tf.data.dataset import ScoreScale
+from skipflow_tf.errors import Question, SkipFlowError
+from skipflow_tf.marking.doubts import Doubts
 
 _FLAG = re.compile(r"(?<![\w'/-])--(?=[a-z_]{4,})|`")  # Notices put a setting in backticks.
 
@@ -15,6 +16,11 @@ def without_flags(message: object) -> str:
     return " ".join(kept) or _FLAG.sub("", sentences[0])
 
 
-def stated(scale: ScoreScale) -> dict[str, Any]:
-    """`parse_scale` reads its `text` back."""
-    return {"points": scale.points.tolist(), "labels": scale.labels, "text": str(scale)}
+def refused(error: SkipFlowError) -> dict[str, Any]:
+    """With what would settle it."""
+    reply: dict[str, Any] = {"error": without_flags(error)}
+    if isinstance(error, Doubts):
+        reply["doubts"] = [doubt._asdict() for doubt in error.doubts]
+    if isinstance(error, Question):
+        reply |= {"field": error.field, "choices": error.choices}
+    return reply

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from skipflow_tf.data.scores import ScaleLike
 from skipflow_tf.errors import SkipFlowError
@@ -11,11 +11,10 @@ from skipflow_tf.keywords import from_python
 from skipflow_tf.models.across import ANCHORS, BUILT_IN, FEWEST_ESSAYS, AcrossFolder
 from skipflow_tf.models.across.model import AcrossModel
 from skipflow_tf.serving.scorer import Scorer, as_texts
-from skipflow_tf.storage import files
+from skipflow_tf.storage import checksum, files
 
 if TYPE_CHECKING:
-    from skipflow_tf.serving.marking import RankedClass
-    from skipflow_tf.serving.marks import Given
+    from skipflow_tf.serving.marking import Given, RankedClass
 
 MODEL_KEY = "fitted"  # In the folder's config.
 
@@ -28,6 +27,7 @@ class AcrossScorer:
     synthetic: bool
     prompt_name: str | None  # The column that named the training essays' prompts.
     text_rules: int
+    checksum: str
     is_built_in: bool = False  # That one knows only English.
 
     # What a caller of `load` may ask, before it knows which of the two it has.
@@ -52,15 +52,24 @@ class AcrossScorer:
         try:
             model, data = AcrossModel.from_json(config[MODEL_KEY]), config["data"]
             is_synthetic = data["source"] == "sample"
-            return cls(model, is_synthetic, data["prompt_column"], config["text_rules"])
+            return cls(
+                model,
+                is_synthetic,
+                data["prompt_column"],
+                config["text_rules"],
+                checksum.of_across(config),
+            )
         except (KeyError, TypeError, ValueError) as error:
             raise SkipFlowError(f"{file}: is damaged: {error}.") from error
 
-    def read(self, texts: Iterable[str | None]) -> "RankedClass":
-        """Ranks the essays on one task. This takes seconds; the result's `mark` does not."""
+    def read(self, texts: Iterable[str | None], encoder: str | None = None) -> "RankedClass":
+        """Ranks the essays on one task. This takes seconds; the result's `mark` does not.
+
+        An `encoder` is a pretrained model's name or folder. With one, this may take minutes.
+        """
         from skipflow_tf.serving.marking import RankedClass  # It imports TensorFlow.
 
-        return RankedClass(self, as_texts(texts))
+        return RankedClass(self, as_texts(texts), encoder)
 
     def pick_anchors(self, texts: Iterable[str | None], count: int = ANCHORS) -> list[int]:
         """The positions, from 0, of the essays that a person should score, in order."""
@@ -71,7 +80,7 @@ class AcrossScorer:
         self,
         texts: Iterable[str | None],
         scale: ScaleLike,
-        anchors: "Given | None" = None,
+        marks: "Given | None" = None,
         guess_level: bool = False,
     ) -> Scorer:
         """An ordinary scorer for the prompt that `texts` answer, which can be saved.
@@ -79,23 +88,10 @@ class AcrossScorer:
         The other arguments are those of `RankedClass.mark`.
         """
         essays = as_texts(texts)
-        marking = self.read(essays).mark(scale, anchors, guess_level)
+        marking = self.read(essays).mark(scale, marks, guess_level)
         scorer = marking.scorer(essays)
         marking.warn()
         return scorer
-
-    def score(self, *_: Any, **__: Any) -> NoReturn:
-        """Like `save`, it shows the way forward to a program that takes this for a `Scorer`."""
-        raise SkipFlowError(
-            "This scorer was trained across prompts, and needs a whole class, its scale and some "
-            'marks, as in scorer.for_batch(texts, "1:6", marks).score(texts).'
-        )
-
-    def save(self, *_: Any, **__: Any) -> NoReturn:
-        raise SkipFlowError(
-            "A scorer trained across prompts cannot be saved again. Copy its folder, or save the "
-            "scorer that for_batch returns."
-        )
 
     def __repr__(self) -> str:
         what = "built in" if self.is_built_in else f"across {len(self.model.prompts)} prompts"

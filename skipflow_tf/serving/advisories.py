@@ -1,6 +1,5 @@
 """Advisories about an essay's wording. See docs/scoring.md."""
 
-import contextlib
 import dataclasses
 import functools
 import itertools
@@ -80,6 +79,7 @@ PLAIN_WORDS = {
     "no_submission": "Nothing was handed in.",
     "same_name": "More than one student or file has this name, so a person must match the essay.",
     "several_files": "There are several files or attempts, and only one was scored.",
+    "draft": "The student has not handed this in yet. It is still a draft.",
     "content_lost": "Some of the work, such as a picture, could not be read and was not scored.",
     "hidden_text": "The file has text that a reader would not see, which was left out.",
     "placeholder": "The file still has a template's placeholder text, which was left out.",
@@ -339,19 +339,3 @@ def _without(dropped: set[int], words: Sequence[str], text: str) -> str:
     return "".join(
         text[a:b] for row, (a, b) in enumerate(itertools.pairwise(ends)) if row not in dropped
     )
-
-
-@contextlib.contextmanager
-def told_once() -> Iterator[None]:
-    """For a file's many batches, if they are not scored `among` the whole file."""
-    told = []
-
-    def is_first(record: logging.LogRecord) -> bool:
-        told.append(record)
-        return len(told) == 1
-
-    logger.addFilter(is_first)
-    try:
-        yield
-    finally:
-        logger.removeFilter(is_first)

@@ -23,6 +23,7 @@ SAMPLE_ESSAYS = 100
 # Of the usual use of the task's keywords. Padded essays can be off topic too, but on the dev essays
 # of ASAP's fold 0 they keep 0.8 or more, where other prompts' have 0.6 or less.
 _MOST_KEYWORDS = 0.7
+_NEARLY_ALL = 0.75  # If so many are off topic, the scorer is at fault whatever their keywords.
 # These compare an essay with the training essays, so they say nothing about one for another task.
 _BESIDE_THE_POINT = ("off_topic", "too_short", "too_long", "filler", "low_confidence")
 _FOR_A_MAJORITY = 24  # Essays.
@@ -96,4 +97,7 @@ def _are_for_another_task(answers: Sequence[str], checks: TextChecks) -> bool:
     if len(strays) <= len(answers) / 2:
         return False
     keywords = checks.topic.signals(tokenize(strays))[:, 0]
-    return bool(np.median(keywords) <= _MOST_KEYWORDS * checks.topic_norms.means[0])
+    are_nearly_all = len(strays) > _NEARLY_ALL * len(answers)
+    return are_nearly_all or bool(
+        np.median(keywords) <= _MOST_KEYWORDS * checks.topic_norms.means[0]
+    )

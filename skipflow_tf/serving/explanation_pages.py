@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from skipflow_tf.data.dataset import ScoreScale
+from skipflow_tf.data.scores import parse_scale
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.marking.markbook import written
 from skipflow_tf.models.card import column_name
 from skipflow_tf.readers import CellValue, cell_text
-from skipflow_tf.readers.sheet import FINAL_SCORE, TEACHER_COMMENT, TEACHER_SCORE
+from skipflow_tf.readers.sheet import FINAL_SCORE, TEACHER_COMMENT, TEACHER_SCALE
 from skipflow_tf.reporting.page import write_page
 from skipflow_tf.serving.advisories import PLAIN_WORDS
 from skipflow_tf.serving.explanation import explain
@@ -77,8 +79,8 @@ class ExplanationPages:
 
 
 def _mark(scored: dict[str, Any], trait: str | None, scale: ScoreScale) -> dict[str, Any]:
-    given = scored.get(column_name(trait, TEACHER_SCORE))  # A plain table has no final marks.
-    mark = cell_text(scored.get(column_name(trait, FINAL_SCORE), given)).strip().removesuffix(".0")
+    mark, stated = written(scored.get(column_name(trait, FINAL_SCORE))), scored.get(TEACHER_SCALE)
+    scale = parse_scale(stated) if stated else scale
     out_of = "" if scale.labels else f" out of {scale.maximum:g}"
     return {"trait": trait, "text": mark and mark + out_of}
 

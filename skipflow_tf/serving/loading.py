@@ -13,6 +13,7 @@ from skipflow_tf.serving.across import AcrossScorer
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.norms import read_norms
 from skipflow_tf.serving.scorer import Route, RunModel, Scorer
+from skipflow_tf.storage import checksum
 from skipflow_tf.storage.run_folder import ENGINES, FoldFolder, RunFolder
 
 
@@ -41,10 +42,10 @@ def load_one(folder: Path) -> Scorer:
     source, trait = _source(RunFolder(folder))
     card = Card.read(source)
     if trait is None:
-        return Scorer.of(_open(source, card))
+        return Scorer.of(_open(source, card), checksum.of_export(source))
     if trait not in (names := [each.name for each in card.traits]):
         raise SkipFlowError(f"{folder}: belongs to another run: {source} has no trait {trait!r}.")
-    return Scorer.of(_open(source, card).only(names.index(trait)))
+    return Scorer.of(_open(source, card).only(names.index(trait)), checksum.of_export(source))
 
 
 def route_between(runs: Sequence[RunFolder], parent: Path) -> Scorer:
@@ -68,15 +69,16 @@ def route_between(runs: Sequence[RunFolder], parent: Path) -> Scorer:
     if tasks == [(None, None)]:
         return load_one(runs[0].path)
 
-    routes = []
+    routes, checksums = [], {}
     for run, (prompt, trait) in zip(runs, tasks, strict=True):
         card = Card.read(source := _source(run)[0])
         traits = tuple(each.name or trait for each in card.traits)
-        routes.append(Route(prompt, traits, card, _opener(source.absolute(), card)))
+        checksums[prompt, trait] = own = checksum.of_export(source)
+        routes.append(Route(prompt, traits, card, _opener(source.absolute(), card, own)))
     scored = [(route.prompt, trait) for route in routes for trait in route.traits]
     if len(set(scored)) < len(scored):
         raise unrelated
-    return Scorer(routes, data[0]["prompt_column"])
+    return Scorer(routes, data[0]["prompt_column"], checksum.combined(checksums))
 
 
 def _source(run: RunFolder) -> tuple[Path, str | None]:
@@ -118,12 +120,12 @@ def _open(folder: Path, card: Card) -> RunModel:
     raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: there is no engine {card.engine!r}.")
 
 
-def _opener(folder: Path, card: Card) -> Callable[[], RunModel]:
-    """Opens the model when it is first needed, provided that it still has this card."""
+def _opener(folder: Path, card: Card, as_loaded: str) -> Callable[[], RunModel]:
+    """Opens the model when it is first needed, provided that it is still the same."""
 
     @functools.cache
     def open_it() -> RunModel:
-        if Card.read(folder) != card:
+        if checksum.of_export(folder) != as_loaded:
             raise SkipFlowError(f"{folder}: has been replaced since it was loaded. Load it again.")
         return _open(folder, card)
 

@@ -3,7 +3,8 @@
 import dataclasses
 import functools
 import logging
-from collections.abc import Callable, Sequence
+import numbers
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,22 +12,30 @@ import pandas as pd
 
 from skipflow_tf.data.copies import fingerprint
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.data.scores import Mark, ScaleLike, as_scale, read_marks
+from skipflow_tf.data.scores import ScaleLike, as_scale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.measures import doubt
-from skipflow_tf.models.across import ANCHORS, NAME, UNANCHORED
+from skipflow_tf.marking.markbook import MOST_TRAITS, Mark, Markbook, shown
+from skipflow_tf.marking.outlook import Prior
+from skipflow_tf.marking.predictions import Predictions, Track
+from skipflow_tf.marking.second_look import second_looks
+from skipflow_tf.marking.sheet import decided_columns
+from skipflow_tf.marking.students import Student
+from skipflow_tf.models.across import ANCHORS, FEWEST_MARKS, NAME, UNANCHORED
 from skipflow_tf.models.across.batch import read_batch
 from skipflow_tf.models.across.learning import Fit, Learner, robust_deviation, to_mark
+from skipflow_tf.models.across.level import usual_deviation
 from skipflow_tf.models.card import Card, TraitCard, column_name, length_limits
 from skipflow_tf.models.kind import Readings
-from skipflow_tf.models.plus.engine import PlusEngine
-from skipflow_tf.readers import CellValue, essay_to_score
-from skipflow_tf.serving import marks as told
+from skipflow_tf.models.plus.engine import PlusEngine, UsedEncoder
+from skipflow_tf.readers import Row, essay_to_score
+from skipflow_tf.readers.cells import plain_cell
 from skipflow_tf.serving.advisories import PARTS, SAMPLE_ESSAYS, TextChecks, urgency
-from skipflow_tf.serving.marks import Foretold, Given, Progress, Recent
 from skipflow_tf.serving.norms import norms_of_batch
 from skipflow_tf.serving.scorer import RunModel, Scorer, all_advisories, judge
 from skipflow_tf.serving.wording import MIN_ESSAYS, Language, TopicNorms, TopicWords, tokenize
+from skipflow_tf.settings.config import Config
+from skipflow_tf.storage import checksum
 from skipflow_tf.text.english import is_another_language
 
 if TYPE_CHECKING:
@@ -34,25 +43,45 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-RECENT_MARKS = 10
 FAR = 3.5  # Deviations below the median, for an essay that is unlike the rest.
 _ANY_SCALE = ScoreScale(1, 6)  # For the ranking and the advisories, which need no marks.
-_FITS_KEPT = 128
+# What other prompts leave in doubt about a new one. Its level is the marks' alone.
+UNLIKE, ERROR_SCATTER, SLOPE_SCATTER = 0.1, 0.3, 0.12
+SHORT = 1.5  # Answers that are so many times shorter than any that it learnt from get no credit.
+
+# An essay's position from 0 -> its mark, in the order given. Or a trait's name -> those.
+Given = Mapping[Any, Any]
+
+NO_SCORES = {
+    "too_few_marks": f"The essays are ranked, but only a person's marks can place them on the "
+    f"scale. That takes at least {FEWEST_MARKS} marks, and {ANCHORS} are better.",
+    "equal_marks": "The marks so far are all the same, so they cannot show how far apart the "
+    "essays are. Mark more, with some of the best and some of the weakest.",
+    "marks_disagree": "The marks so far do not rise with the ranking. Check that each is on the "
+    "right essay and that the scale runs the right way, and mark some more.",
+}
+_NOT_LEARNT = "The scorer did not learn from this mark, because {}."
+NO_ESSAY, ZERO = map(_NOT_LEARNT.format, ["the essay cannot be scored", "0 is not on the scale"])
+STRAY = _NOT_LEARNT.format("it is far from those of similar essays. Check that it is not a slip")
 
 
 class RankedClass:
     """All that marks do not change. It holds counts and measures, and no essay."""
 
-    def __init__(self, source: "AcrossScorer", texts: Sequence[str]) -> None:
+    def __init__(self, source: "AcrossScorer", texts: Sequence[str], encoder: str | None) -> None:
+        used = UsedEncoder.of(Config.create("ridge", encoder=encoder)) if encoder else None
         essays = [essay_to_score(text, source.text_rules) for text in texts]
         foreign = _not_english(essays) if source.is_built_in else set()
         self.source = source
+        self.checksum = checksum.of_values(
+            [source.checksum, used and used.checksum, sorted(set(map(fingerprint, essays)))]
+        )
         self.batch, self.yardstick = read_batch(
-            ["" if row in foreign else essay for row, essay in enumerate(essays)]
+            ["" if row in foreign else essay for row, essay in enumerate(essays)], used
         )
         self.learner, self.penalties = Learner(source.model, self.batch), self.batch.penalties()
-        # To tell how the latest marks were predicted takes a fit for each, and those recur.
-        self.fit = functools.lru_cache(_FITS_KEPT)(self.learner.fit)
+        # A comment, or an acceptance, changes no fit.
+        self.fit = functools.lru_cache(MOST_TRAITS)(self.learner.fit)
         self.checks = _fit_checks([essays[row] for row in self.batch.first_essays])
 
         found = self._assessed(essays)
@@ -69,15 +98,32 @@ class RankedClass:
         order given. For traits, map each trait's name to its marks. With `guess_level` there are
         scores even if the marks cannot set the scale.
         """
-        given = told.by_trait(marks, len(self.advisories))
-        if scale is None and (guess_level or any(given.values())):
-            raise SkipFlowError("Give the scale of the marks, as in --scale=1:6.")
+        students = [Student(str(n), row=Row(n, {})) for n in range(len(self.advisories))]
+        given = _by_trait(marks, len(students))
         stated = None if scale is None else as_scale(scale)
-        traits = [
-            _Trait(name, stated or _ANY_SCALE, cells, self, guess_level)
-            for name, cells in given.items()
-        ]
-        return Marking(self, stated, traits)
+        book = Markbook(students, scale=stated, traits=list(given))
+        for trait, cells in given.items():
+            for row, cell in cells.items():
+                try:
+                    book.give(students[row], trait, plain_cell(cell))
+                except SkipFlowError as error:
+                    raise SkipFlowError(f"{trait or 'The marks'}, row {row}: {error}") from None
+        return self.marking(book, guess_level)
+
+    def marking(self, book: Markbook, guess_level: bool = False) -> "Marking":
+        if guess_level and not book.scale:
+            raise SkipFlowError("Give the scale of the marks, as in --scale=1:6.")
+        scale = book.scale or _ANY_SCALE
+        traits = [_Trait(name, scale, book.marks(name), self, guess_level) for name in book.traits]
+        return Marking(self, book, traits, guess_level)
+
+    def prior(self, scale: ScoreScale) -> Prior:
+        model, length = self.source.model, self.batch.log_length
+        deviation, slope = usual_deviation(model.prompts, scale.size - 1, length), model.correlation
+        if length < min(prompt.log_length for prompt in model.prompts) - np.log(SHORT):
+            return Prior(deviation, 0.5, 0, 0.3, 1, UNLIKE)
+        error = deviation * (1 - slope**2) ** 0.5
+        return Prior(error, ERROR_SCATTER, slope, SLOPE_SCATTER, 1, UNLIKE)
 
     def model(self, traits: Sequence["_Trait"]) -> RunModel:
         """The traits' fits, as a model that reads one essay at a time. It has no norms."""
@@ -104,7 +150,7 @@ class RankedClass:
 
     def _assessed(self, essays: Sequence[str]) -> list[list[str]]:
         """Each essay's advisories. The batch has all that they need, so none is read again."""
-        guessed = _Trait(None, _ANY_SCALE, {}, self, guess_level=True)
+        guessed = _Trait("", _ANY_SCALE, {}, self, guess_level=True)
         raw, of_essays = guessed.columns["raw_score"][:, None], self.batch.of_essays
         words, repeats = np.nan_to_num(of_essays(self.batch.words)), of_essays(self.penalties) > 0
         readings = Readings(raw, 0 * raw, words, repeated_text=repeats)
@@ -116,81 +162,64 @@ class _Trait:
 
     def __init__(
         self,
-        name: str | None,
+        name: str,
         scale: ScoreScale,
-        cells: dict[int, CellValue],
+        marks: Mapping[int, Mark],
         ranked: RankedClass,
         guess_level: bool = False,
     ) -> None:
-        self.name, self.scale, self._ranked = name, scale, ranked
-        rows, places = list(cells), ranked.batch.places
-        read = read_marks(list(cells.values()), rows, name or "The marks", scale)
-        self.marks: dict[int, Mark] = dict(zip(rows, read, strict=True))
-
-        self._left_out = {row: told.ZERO for row in rows if np.isnan(self.marks[row].point)}
-        self._left_out |= {row: told.NO_ESSAY for row in rows if places[row] < 0}
-        self._usable = [row for row in rows if row not in self._left_out]
-        self.fit = self._fit_of(self._usable)
-        self._left_out |= {self._usable[k]: told.STRAY for k in np.flatnonzero(self.fit.strays)}
-        self.learnt = [row for row in rows if row not in self._left_out]
+        self.name, self.scale, self.marks, self._ranked = name, scale, marks, ranked
+        places = ranked.batch.places
+        self.left_out = {row: ZERO for row, mark in marks.items() if mark.point is None}
+        self.left_out |= {row: NO_ESSAY for row in marks if places[row] < 0}
+        points = {row: float(m.point or 0) for row, m in marks.items() if row not in self.left_out}
+        # An essay that several share teaches once, or each of its marks would vouch for the others.
+        self._points = {row: points[row] for row in {places[r]: r for r in points}.values()}
+        self.fit = ranked.fit(scale, tuple((places[r], p) for r, p in self._points.items()))
+        self._strays = frozenset(np.compress(self.fit.strays, list(self._points)).tolist())
+        self.left_out |= dict.fromkeys(self._strays, STRAY)
+        self.learnt = [row for row in marks if row not in self.left_out]
         self.no_scores = None if guess_level else self.fit.obstacle
 
-    def progress(self) -> Progress:
-        foretold = []
-        for row in self.learnt[-RECENT_MARKS:]:
-            if not (before := self._fit_of(self._usable[: self._usable.index(row)])).obstacle:
-                scored = judge(self._raw_scores(before)[[row]], trait_card(self.scale, before))
-                ends = (float(scored[name][0]) for name in ("score", "low", "high"))
-                foretold.append(Foretold(row, self.marks[row].point, *ends))
-        recent = Recent.of(foretold, self.scale) if foretold else None
-        return Progress(len(self.learnt), self.no_scores, self._left_out, recent)
+    def track(self) -> Track:
+        fractions = self.fit.fractions(self._ranked.penalties, held_out=True)
+        raw = self._ranked.batch.of_essays(self.scale.from_unit(fractions))
+        prior, score = self._ranked.prior(self.scale), self.scale.nearest(raw)
+        return Track(self.name, self.scale, raw, score, prior, self._points, self._strays)
 
     @functools.cached_property
     def columns(self) -> dict[str, Any]:
-        """Those of `Scorer.score`, the essay's `doubt`, and the three that marking adds."""
+        """Those of `Scorer.score`, and the essay's `doubt` and `rank`."""
         batch, fit, card = self._ranked.batch, self.fit, trait_card(self.scale, self.fit)
         withheld = np.nan if self.no_scores else 0
-        raw = self._raw_scores(fit) + withheld
+        raw = (
+            batch.of_essays(self.scale.from_unit(fit.fractions(self._ranked.penalties))) + withheld
+        )
         columns = judge(raw, card)
         columns["penalty"] = self.scale.from_unit(batch.of_essays(fit.fractions(0))) - raw
         columns["doubt"] = doubt(raw, raw, card.margin, self.scale)
         columns["doubt"][list(self.marks)] = 0
-        predicted = list(columns["score"])
         if self.scale.labels:
-            predicted = columns["label"] = self.scale.labels_of(columns["score"])
+            columns["label"] = self.scale.labels_of(columns["score"])
 
         # Not by the scores, which are level at the ends of the scale.
         merit = fit.level.spread * fit.standing - fit.severity * self._ranked.penalties
         ranks = pd.Series(batch.of_essays(merit)).rank(method="min", ascending=False)
-        given = {row: mark.written for row, mark in self.marks.items()}
-        blank = None if self.scale.labels else np.nan
-        return columns | {
-            "rank": ranks.to_numpy(),
-            "teacher_score": [given.get(row, blank) for row in range(len(raw))],
-            "final_score": [given.get(row, score) for row, score in enumerate(predicted)],
-        }
-
-    def _fit_of(self, rows: Sequence[int]) -> Fit:
-        places = self._ranked.batch.places
-        return self._ranked.fit(self.scale, tuple((places[r], self.marks[r].point) for r in rows))
-
-    def _raw_scores(self, fit: Fit) -> np.ndarray:
-        fractions = fit.fractions(self._ranked.penalties)
-        return self._ranked.batch.of_essays(self.scale.from_unit(fractions))
+        return columns | {"rank": ranks.to_numpy()}
 
 
 class Marking:
     """A class's scores after some marks. For another mark, call `RankedClass.mark` again."""
 
     def __init__(
-        self, ranked: RankedClass, scale: ScoreScale | None, traits: Sequence[_Trait]
+        self, ranked: RankedClass, book: Markbook, traits: Sequence[_Trait], guesses_level: bool
     ) -> None:
-        self._ranked, self.scale, self._traits = ranked, scale, traits
+        self._ranked, self.book, self.scale, self.traits = ranked, book, book.scale, traits
+        self.guesses_level = guesses_level
 
     @functools.cached_property
-    def scores(self) -> pd.DataFrame:
-        """The columns of `Scorer.score`; and each score's rank, teacher_score and final_score."""
-        own = {trait.name: trait.columns for trait in self._traits}
+    def predictions(self) -> Predictions:
+        own = {trait.name: trait.columns for trait in self.traits}
 
         def of_each_trait(*names: str) -> dict[str, Any]:
             return {column_name(t, n): c[n] for t, c in own.items() for n in names if n in c}
@@ -202,12 +231,42 @@ class Marking:
         table["review_priority"] += [urgency(each.split(";")) for each in self._ranked.advisories]
         table |= of_each_trait("penalty")
         table["in_training"] = np.isin(places, places[self._learnt()])
-        return pd.DataFrame(table | of_each_trait("rank", "teacher_score", "final_score"))
+        table["scorer"] = self.checksum
+        obstacles = {NO_SCORES[t.fit.obstacle]: t.name for t in self.traits if t.fit.obstacle}
+        is_of_all = len(obstacles) == 1 and all(trait.fit.obstacle for trait in self.traits)
+        return Predictions(
+            self.book,
+            pd.DataFrame(table | of_each_trait("rank")),
+            [trait.track() for trait in self.traits if not trait.fit.obstacle],
+            " ".join(_about("" if is_of_all else name) + why for why, name in obstacles.items()),
+            self.next,
+            {trait.name: trait.left_out for trait in self.traits},
+        )
 
     @functools.cached_property
-    def progress(self) -> dict[str | None, Progress]:
-        """For each trait, or under None for a single score."""
-        return {trait.name: trait.progress() for trait in self._traits}
+    def checksum(self) -> str:
+        """Of all that the scores follow from. A scorer that is saved gets one of its own."""
+        places = self._ranked.batch.places
+        marks = [
+            sorted((int(places[row]), t.marks[row].point) for row in t.learnt) for t in self.traits
+        ]
+        return checksum.of_values([self._ranked.checksum, str(self.scale), marks])
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The columns of `Scorer.score`, each score's `rank`, and people's marks."""
+        decided = decided_columns(self.book)
+        marks = pd.DataFrame(
+            {name: own for name, own in decided.items() if name.endswith("_score")}
+        )
+        marks = marks if self.scale and self.scale.labels else marks.astype(float)
+        looks = marks.index.isin(second_looks(self.predictions))
+        return self.predictions.scores.join(marks).assign(second_look=looks)
+
+    def accept(self) -> list[int]:
+        """Accepts the predictions that have earned it, and gives their positions."""
+        self.predictions.accept_together(places := self.predictions.acceptable())
+        return places
 
     @property
     def next(self) -> list[int]:
@@ -225,47 +284,52 @@ class Marking:
 
     def scorer(self, texts: Sequence[str]) -> Scorer:
         """An ordinary scorer that gives these scores. `texts` are those that were read."""
-        for trait in self._traits:
+        for trait in self.traits:
             if trait.no_scores:
                 raise SkipFlowError(_about(trait.name) + _why_none(trait.no_scores))
-        model = self._ranked.model(self._traits)
+        model = self._ranked.model(self.traits)
         essays = [model.cleaned(texts[row]) for row in self._ranked.batch.first_essays]
         learnt = frozenset(fingerprint(model.cleaned(texts[row])) for row in self._learnt())
         card = dataclasses.replace(model.card, learnt=learnt)
-        norms = norms_of_batch(model.engine, essays, [trait.scale for trait in self._traits])
-        return Scorer.of(dataclasses.replace(model, card=card, norms=norms))
+        norms = norms_of_batch(model.engine, essays, [trait.scale for trait in self.traits])
+        return Scorer.of(dataclasses.replace(model, card=card, norms=norms), self.checksum)
 
-    def warn(self, name_of: Callable[[int], str] = "essay {}".format) -> None:
+    def warn(self, names: Sequence[str] = ()) -> None:
         """Logs what a person should know before using the scores."""
-        for trait in self._traits:
+        for trait in self.traits:
             about = _about(trait.name)
-            for row, cause in self.progress[trait.name].left_out.items():
-                logger.warning(f"warning: {about}{name_of(row)}: {cause}")
+            for row, cause in trait.left_out.items():
+                logger.warning(
+                    f"warning: {about}{names[row] if names else f'essay {row}'}: {cause}"
+                )
             if trait.fit.obstacle and not trait.no_scores:
                 logger.warning(
                     f"warning: {about}the level and spread of these scores are a guess, so the "
-                    f"whole class may be too high or too low. {told.NO_SCORES[trait.fit.obstacle]}"
+                    f"whole class may be too high or too low. {NO_SCORES[trait.fit.obstacle]}"
                 )
 
+    def progress(self) -> list[str]:
+        lines = [
+            f"{_about(trait.name)}The scorer learnt from {len(trait.learnt):,} of your marks."
+            for trait in self.traits
+            if not trait.no_scores
+        ]
+        return lines or ["There are no scores yet."]
+
     def __str__(self) -> str:
-        lines = []
-        for name, own in self.progress.items():
-            learnt = f"The scorer learnt from {own.marks:,} of your marks."
-            said = _why_none(own.no_scores) if own.no_scores else learnt
-            lines.append(f"{_about(name)}{said} {own.recent.message if own.recent else ''}".strip())
-        return "\n".join(lines)
+        return "\n".join([*self.progress(), *self.predictions.advice()])
 
     def _learnt(self) -> list[int]:
-        return [row for trait in self._traits for row in trait.learnt]
+        return [row for trait in self.traits for row in trait.learnt]
 
     def _marked(self) -> list[int]:
         """Rows of the batch."""
         places = self._ranked.batch.places
-        return list({places[row] for trait in self._traits for row in trait.marks} - {-1})
+        return list({places[row] for trait in self.traits for row in trait.marks} - {-1})
 
     def _to_mark(self, count: int) -> list[int]:
         essays = self._ranked.batch.first_essays
-        scored = [trait.columns["doubt"][essays] for trait in self._traits if not trait.no_scores]
+        scored = [trait.columns["doubt"][essays] for trait in self.traits if not trait.no_scores]
         doubts = np.mean(scored, axis=0) if scored else None
         rows = to_mark(self._ranked.learner.standing, self._marked(), count, doubts)
         return essays[rows].tolist()
@@ -275,12 +339,28 @@ def trait_card(scale: ScoreScale, fit: Fit, name: str | None = None) -> TraitCar
     return TraitCard(name, scale, fit.level.margin * (scale.maximum - scale.minimum), None)
 
 
-def _about(trait: str | None) -> str:
-    return f"{trait}: " if trait else ""
+def _by_trait(given: Given | None, count: int) -> dict[str, dict[int, Any]]:
+    if given is not None and not hasattr(given, "items"):
+        raise SkipFlowError("The marks must map positions to scores, as in {3: 4, 17: 2}.")
+    items = {} if given is None else dict(given.items())
+    has_traits = items and all(hasattr(own, "items") for own in items.values())
+    traits = (
+        {str(t or ""): dict(own.items()) for t, own in items.items()} if has_traits else {"": items}
+    )
+    for row in (row for own in traits.values() for row in own):
+        if not (isinstance(row, numbers.Integral) and 0 <= int(row) < count):
+            raise SkipFlowError(
+                f"There is no essay {row!r} to mark. The positions run from 0 to {count - 1}."
+            )
+    return traits
+
+
+def _about(trait: str) -> str:
+    return f"{shown(trait)}: " if trait else ""
 
 
 def _why_none(obstacle: str) -> str:
-    return f"There are no scores yet. {told.NO_SCORES[obstacle]}"
+    return f"There are no scores yet. {NO_SCORES[obstacle]}"
 
 
 def _not_english(essays: Sequence[str]) -> set[int]:

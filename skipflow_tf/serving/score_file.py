@@ -3,48 +3,35 @@
 import collections
 import contextlib
 import dataclasses
-import functools
+import itertools
 import logging
 import os
 import pickle
 import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from skipflow_tf.data.columns import find_text_column, require_column, student_names
-from skipflow_tf.data.grades import Grades
-from skipflow_tf.data.marks import open_class, stated_scale
-from skipflow_tf.data.scores import ScaleLike, as_scale
+from skipflow_tf.data.scores import ScaleLike
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.evaluation import measures
 from skipflow_tf.keywords import from_python
+from skipflow_tf.marking.conversion import Grades, as_text
+from skipflow_tf.marking.markbook import Choices
+from skipflow_tf.marking.opening import ClassFiles
+from skipflow_tf.marking.sheet import marked_columns
+from skipflow_tf.marking.students import Columns, names_of, students_in
 from skipflow_tf.models.across import UNANCHORED
-from skipflow_tf.readers import (
-    Row,
-    Table,
-    cell_text,
-    check_output,
-    table_writer,
-    text_in,
-)
-from skipflow_tf.readers.sheet import is_decision
+from skipflow_tf.readers import Row, Table, cell_text, check_output, table_writer, text_in
+from skipflow_tf.readers.sheet import carried_names
 from skipflow_tf.serving import loading
-from skipflow_tf.serving.advisories import told_once
-from skipflow_tf.serving.class_table import ClassOptions, score_class
-from skipflow_tf.serving.decisions import (
-    Batches,
-    Decisions,
-    check_gradebook_path,
-    flag_copies,
-    with_copies,
-)
+from skipflow_tf.serving.copied import Batches, flag_copies, with_copies
+from skipflow_tf.serving.marked_file import MarkedFile, MarkingOptions, for_review
 from skipflow_tf.serving.scorer import Scorer
 from skipflow_tf.storage.files import user_path
 from skipflow_tf.text.batches import batched
@@ -86,6 +73,8 @@ def score_file(
     gradebook_column: str | None = None,
     gradebook_score: str | None = None,
     grades: Grades | None = None,
+    replace_grades: bool = False,
+    encoder: str | None = None,
 ) -> Tally:
     """What `skipflow score` does, a batch at a time. Returns how many essays need review.
 
@@ -104,20 +93,21 @@ def score_file(
     earlier_pages = _pages_at(stem) if explain else []
     for path in (output, *earlier_pages):
         check_output(str(path), [*inputs, *filter(None, [model_dir])], overwrite)
-    if gradebook:
-        check_gradebook_path(gradebook, output, inputs, overwrite)
-
-    table = open_class(inputs, encoding, file_column, text_column)
-    for flag, column in {"id_column": id_column, "name_column": name_column}.items():
-        if column:
-            require_column(table, column, flag)
-    stated = stated_scale(table) if scale is None else as_scale(scale)
-    decisions = Decisions(
-        table, stated, accept, gradebook, gradebook_column, gradebook_score, grades
+    choices = Choices(
+        gradebook_column, gradebook_score, None if grades is None else as_text(grades)
     )
-    needs_scores = model_dir or accept or explain or anchor_column or pick_anchors or save_scorer
+    for_classes = encoder, pick_anchors, guess_level, save_scorer
+    options = MarkingOptions(
+        scale, accept, gradebook, choices, replace_grades, overwrite, *for_classes
+    )
+    options.check_paths(output, inputs)
+
+    files = ClassFiles(inputs, encoding, file_column)
+    columns = Columns(text_column, id_column, name_column, prompt_column, anchor_column)
+    needs_scores = model_dir or accept or explain or any(for_classes)
     if gradebook and output == "-" and not needs_scores:
-        decisions.write_gradebook()
+        marked = MarkedFile(files, columns, options)
+        marked.write_upload(marked.upload(), is_recorded=False)
         return Tally()
 
     loaded = loading.load(None if model_dir is None else user_path(model_dir))
@@ -125,76 +115,68 @@ def score_file(
         raise SkipFlowError("--prompt_column has no effect: this scorer has one model.")
     if loaded.synthetic:
         logger.warning("warning: this model learnt from the synthetic sample, not real essays.")
-    if loaded.prompt_column:
-        prompt_column = require_column(
-            table, prompt_column or loaded.prompt_column, "prompt_column"
-        )
-    options, advice = ClassOptions(stated, anchor_column, pick_anchors, guess_level), ""
-    if isinstance(loaded, Scorer):
-        unused = {"scale": None if gradebook else scale, "save_scorer": save_scorer}
-        _check_ordinary(loaded, model_dir, vars(options) | unused)
-        decisions.check_scorer(loaded, prompt_column)
-        scorer, text_column = loaded, find_text_column(table, text_column)
-        batches = _scored(scorer, table, text_column, prompt_column)
-        no_scores = scorer.score([])
-    else:
-        _check_unused(save_scorer)
-        text_column = find_text_column(table, text_column)
-        marked = score_class(loaded, table, text_column, options, bool(explain or save_scorer))
-        batches, no_scores = [(marked.rows, marked.scores)], marked.scores[:0]
-        scorer, advice = cast(Scorer, marked.scorer), marked.advice
-
-    added = list(decisions.added_to([], flag_copies(no_scores, [])))
-    decisions.ask(added)
-    names = functools.cache(lambda: student_names(table, name_column, id_column))
-    batches = with_copies(batches, table, text_column, names, loaded.tasks)
-    if review_share is not None:
-        batches = _within_share(batches, review_share)
-    batches = ((rows, decisions.added_to(rows, scored)) for rows, scored in batches)
-    if explain:
-        from skipflow_tf.serving.explanation_pages import ExplanationPages
-
-        pages, next_names = ExplanationPages(scorer, stem), iter(names())
-
-    def add_page(row: Row, scored: dict[str, Any]) -> None:
-        prompt = row.cells[prompt_column] if prompt_column else None
-        pages.add(next(next_names), text_in(row.cells[text_column]), row.cells | scored, prompt)
-
+    columns = dataclasses.replace(columns, prompt=prompt_column or loaded.prompt_column)
     target = "-" if output == "-" else Path(output)
-    tally = _write(batches, target, table.columns, added, add_page if explain else None)
-    if explain:
-        pages.finish(earlier_pages)
-    if advice:
-        logger.info(advice)
-    if save_scorer:
+    if isinstance(loaded, Scorer):
+        options.check_ordinary(model_dir)
+        if loaded.routes[0].card.model == UNANCHORED:
+            logger.warning(
+                "warning: this scorer was saved with no anchors, so the level and spread of its "
+                "scores are a guess."
+            )
+    if isinstance(loaded, Scorer) and not (files.is_marked or anchor_column or options.is_marking):
+        columns = files.resolved(columns)
+        batches = _scored(loaded, files.table, str(columns.text), columns.prompt)
+        batches = with_copies(batches, files.table, columns, loaded.tasks)
+        batches = batches if review_share is None else _within_share(batches, review_share)
+        names = names_of(students_in(files.table, columns)) if explain else []
+        added = list(flag_copies(loaded.score([]), []))
+        with _pages(loaded, stem, earlier_pages, names, columns) as add_page:
+            return _write(batches, target, overwrite, files.table.columns, added, add_page)
+
+    marked = MarkedFile(files, columns, options, loaded)
+    predictions, book = marked.predict(review_share), marked.book
+    scorer = marked.scorer() if explain or save_scorer else None
+    upload = marked.upload() if gradebook else None
+    added = pd.DataFrame(marked_columns(predictions), dtype=object)
+    batches = [([student.row for student in book.students], added)]
+    with _pages(scorer, stem, earlier_pages, book.names * explain, book.columns) as add_page:
+        tally = _write(batches, target, overwrite, book.table.columns, list(added), add_page)
+    if scorer and save_scorer:
         scorer.save(user_path(save_scorer))
         logger.info(f"Saved this prompt's scorer in {save_scorer}.")
-    if gradebook:
-        decisions.write_gradebook()
+    if upload:
+        marked.write_upload(upload, is_recorded=True)
     return tally
 
 
-def _check_ordinary(scorer: Scorer, folder: object, for_new_prompts: dict[str, object]) -> None:
-    if given := [name for name, value in for_new_prompts.items() if value not in (None, False)]:
-        raise SkipFlowError(
-            f"--{given[0]} is for a scorer from --across_prompts, and {folder} is an ordinary one, "
-            "with a scale of its own."
-        )
-    if scorer.routes[0].card.model == UNANCHORED:
-        logger.warning(
-            "warning: this scorer was saved with no anchors, so the level and spread of its "
-            "scores are a guess."
-        )
+@contextlib.contextmanager
+def _pages(
+    scorer: Scorer | None, stem: Path, earlier: list[Path], names: list[str], columns: Columns
+) -> Iterator[Callable[[Row, dict[str, Any]], None] | None]:
+    """What adds an essay's explanation, if there are `names` to head them with."""
+    if not (scorer and names):
+        yield None
+        return
+    from skipflow_tf.serving.explanation_pages import ExplanationPages
 
+    pages, next_names = ExplanationPages(scorer, stem), iter(names)
 
-def _check_unused(save_scorer: str | os.PathLike | None) -> None:
-    folder = user_path(save_scorer) if save_scorer else None
-    if folder and folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise SkipFlowError(f"{folder}: is in use. Give --save_scorer a new or empty folder.")
+    def add(row: Row, scored: dict[str, Any]) -> None:
+        prompt = row.cells[str(columns.prompt)] if scorer.prompt_column else None
+        pages.add(next(next_names), text_in(row.cells[str(columns.text)]), scored, prompt)
+
+    yield add
+    pages.finish(earlier)
 
 
 def _scored(scorer: Scorer, table: Table, text_column: str, prompt_column: str | None) -> Batches:
     """Another thread scores a few batches ahead, while this one reads and writes."""
+    texts, asked = itertools.tee(row.cells for row in table)
+    scorer = scorer.among(
+        (text_in(cells[text_column]) for cells in texts),
+        (cells.get(prompt_column or "") for cells in asked),
+    )
     pool, started = ThreadPoolExecutor(1), collections.deque[tuple[list[Row], Future]]()
 
     def oldest() -> tuple[list[Row], pd.DataFrame]:
@@ -207,9 +189,9 @@ def _scored(scorer: Scorer, table: Table, text_column: str, prompt_column: str |
         stack.callback(pool.shutdown, cancel_futures=True)
         progress = stack.enter_context(tqdm(unit=" essays", delay=5, leave=False, disable=None))
         for rows in batched(table, lambda row: cell_text(row.cells[text_column])):
-            texts = [text_in(row.cells[text_column]) for row in rows]
+            essays = [text_in(row.cells[text_column]) for row in rows]
             prompts = [row.cells[prompt_column] for row in rows] if prompt_column else None
-            started.append((rows, pool.submit(scorer.score, texts, prompts)))
+            started.append((rows, pool.submit(scorer.score, essays, prompts)))
             if len(started) > BATCHES_AHEAD:
                 yield oldest()
         while started:
@@ -227,12 +209,7 @@ def _within_share(batches: Batches, share: float) -> Batches:
             pickle.dump((rows, scored), waiting)
             priorities.append(scored["review_priority"].to_numpy(float))
             flagged += int(scored["needs_review"].sum())
-        chosen = measures.first(np.concatenate([[], *priorities]), share)
-        if flagged > chosen.sum():
-            logger.warning(
-                f"warning: {flagged:,} of {len(chosen):,} essays have advisories, which is more "
-                f"than a `review_share` of {share:g}. All of them need review."
-            )
+        chosen = for_review(np.concatenate([[], *priorities]), flagged, share)
         waiting.seek(0)
         for priority in priorities:
             rows, scored = pickle.load(waiting)
@@ -244,14 +221,14 @@ def _within_share(batches: Batches, share: float) -> Batches:
 def _write(
     batches: Batches,
     output: str | Path,
+    overwrite: bool,
     columns: list[str],
     added: list[str],
     on_essay: Callable[[Row, dict[str, Any]], None] | None,
 ) -> Tally:
-    """The input's `columns`, and then the `added` ones, among which are any marks of the input."""
-    columns = [column for column in columns if not (is_decision(column) and column in added)]
-    tally = Tally()
-    with table_writer(output, [*carried_names(columns, added), *added]) as writer, told_once():
+    """The input's `columns`, and then the `added` ones."""
+    tally, header = Tally(), [*carried_names(columns, added), *added]
+    with table_writer(output, header, overwrite) as writer:
         for rows, scored in batches:
             results = zip(*(scored[name].tolist() for name in added), strict=True)
             for row, result in zip(rows, results, strict=True):
@@ -262,18 +239,6 @@ def _write(
             tally.for_review += int(scored["needs_review"].sum())
             tally.advisories.update(filter(None, ";".join(scored["advisories"]).split(";")))
     return tally
-
-
-def carried_names(columns: list[str], added: list[str]) -> list[str]:
-    """An input column that has the name of an added one gets the prefix `input_`."""
-    taken, names = {*columns, *added}, []
-    for name in columns:
-        if name in added:
-            while name in taken:
-                name = f"input_{name}"
-            taken.add(name)
-        names.append(name)
-    return names
 
 
 def _tidy(value: object) -> object:

@@ -54,9 +54,12 @@ class Scorer:
 
     needs_batch = False  # Only what was trained across prompts does.
 
-    def __init__(self, routes: Sequence[Route], prompt_column: str | None = None) -> None:
+    def __init__(
+        self, routes: Sequence[Route], prompt_column: str | None = None, checksum: str | None = None
+    ) -> None:
         """`prompt_column` chose each essay's model in training, if each prompt has its own."""
         self.routes, self.prompt_column = routes, prompt_column
+        self.checksum = checksum  # One that was fitted in memory has none until it is saved.
         # [None] for a single score.
         self.traits = list(dict.fromkeys(trait for route in routes for trait in route.traits))
         self.synthetic = any(route.card.synthetic for route in routes)
@@ -64,9 +67,9 @@ class Scorer:
         self._findings: ByRoute | None = None  # See `among`.
 
     @classmethod
-    def of(cls, model: "RunModel") -> "Scorer":
+    def of(cls, model: "RunModel", checksum: str | None = None) -> "Scorer":
         traits = tuple(trait.name for trait in model.card.traits)
-        return cls([Route(None, traits, model.card, lambda: model)])
+        return cls([Route(None, traits, model.card, lambda: model)], None, checksum)
 
     def score(
         self, texts: Iterable[str | None], prompts: Iterable[CellValue] | None = None
@@ -74,8 +77,9 @@ class Scorer:
         """One row for each essay: score, raw_score, low, high, advisories, needs_review.
 
         With ordered labels the numbers are ranks, and there is a `label` too. Then come
-        `review_priority`, `penalty` from a model with guards, and `in_training`. With traits, each
-        has its own numbers (`style_score`, ...), and the other columns cover them all.
+        `review_priority`, `penalty` from a model with guards, `in_training` and the `scorer`'s
+        checksum. With traits, each has its own numbers (`style_score`, ...), and the other columns
+        cover them all.
 
         `prompts` chooses each essay's model, if there is a `prompt_column`. An essay that is blank
         or oversized, or whose prompt has no model, has NaN scores. A Series keeps its index.
@@ -93,6 +97,7 @@ class Scorer:
         table["review_priority"] += [urgency(each.split(";")) for each in table["advisories"]]
         if None not in table["in_training"]:
             table["in_training"] = table["in_training"].astype(bool)
+        table["scorer"] = np.full(len(essays), self.checksum, object)
         return pd.DataFrame(table, index=texts.index if isinstance(texts, pd.Series) else None)
 
     def among(

@@ -16,10 +16,11 @@ from skipflow_tf.storage import scratch
 
 
 @contextlib.contextmanager
-def atomic(path: Path) -> Iterator[Path]:
+def atomic(path: Path, overwrite: bool = True) -> Iterator[Path]:
     """Yields a draft path for a file or folder, which becomes `path` if the block succeeds.
 
-    A file that is replaced keeps its mode and its group, and a link still leads to it.
+    A file that is replaced keeps its mode and its group, and a link still leads to it. Without
+    `overwrite`, a file that another command has written in the meantime stays.
     """
     target = path.resolve() if os.path.islink(path) else path  # noqa: PTH114 (It never raises.)
     draft = target.with_name(f"{scratch.DRAFT}{uuid.uuid4().hex[:8]}-{target.name}")
@@ -30,7 +31,9 @@ def atomic(path: Path) -> Iterator[Path]:
             if replaces_file := target.is_file():
                 draft.touch(mode=0o600)  # Nobody may read the draft who could not read the file.
             yield draft
-            if replaces_file:
+            if not overwrite:
+                target.touch(exist_ok=False)  # Only one of two commands can.
+            elif replaces_file:
                 _copy_access(target, draft)
             elif draft.is_dir() and target.is_dir():
                 target.rename(old)  # Deleting it first could leave half of it, and no new one.

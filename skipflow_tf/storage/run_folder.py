@@ -32,7 +32,7 @@ from skipflow_tf.storage.scratch import DRAFT
 FORMAT_VERSION = 2  # Of a run's folder and everything in it.
 ENGINES = ("saved_model", "ease")  # The folders that a scorer is exported to.
 TEST_COLUMNS = ["row", "raw_score", "words", "needs_review", "review_priority"]
-_REPORT_VERSION = 2  # A finished run whose report has another is given a new report.
+_REPORT_VERSION = 3  # A finished run whose report has another is given a new report.
 
 
 @dataclasses.dataclass(frozen=True)

@@ -19,7 +19,7 @@ BYTES_A_CALL = 2_000_000
 
 
 def batched(
-    items: Iterable[Item], text_of: Callable[[Item], str], most: int = ESSAYS_A_CALL
+    items: Iterable[Item], text_of: Callable[[Item], str], most: int | None = None
 ) -> Iterator[list[Item]]:
     """It reads no further ahead than one batch."""
     batch: list[Item] = []
@@ -27,14 +27,14 @@ def batched(
     for item in items:
         batch.append(item)
         size += len(text_of(item).encode(errors="replace"))
-        if len(batch) == most or size > BYTES_A_CALL:
+        if len(batch) == (most or ESSAYS_A_CALL) or size > BYTES_A_CALL:
             yield batch
             batch, size = [], 0
     if batch:
         yield batch
 
 
-def in_batches(texts: Sequence[str], most: int = ESSAYS_A_CALL) -> list[Sequence[str]]:
+def in_batches(texts: Sequence[str], most: int | None = None) -> list[Sequence[str]]:
     """At least one, even if it is empty."""
     return [*batched(texts, str, most)] or [texts]
 

@@ -25,6 +25,7 @@ from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.serving.across import MODEL_KEY
 from skipflow_tf.serving.marking import trait_card
 from skipflow_tf.serving.scorer import SCORES, judge
+from skipflow_tf.storage import checksum
 from skipflow_tf.storage.run_folder import FORMAT_VERSION, report_inputs
 from skipflow_tf.training.fold import defined, qwk_of
 from skipflow_tf.training.run import refuse_nested, versions
@@ -249,7 +250,7 @@ def _as_finished(folder: AcrossFolder, tasks: Sequence[Task]) -> _Trained:
 
 def _write(folder: AcrossFolder, trained: _Trained, inputs: dict[str, Any], is_new: bool) -> None:
     """All is worked out before an old run is touched."""
-    parts = [_report_data(*each) for each in trained.scores]
+    parts = [_report_data(*each, checksum.of_across(trained.config)) for each in trained.scores]
     report = Report("Each prompt as a new one, with no anchors", parts, inputs["hide_text"])
     predictions = pd.concat(_predictions(*each) for each in trained.scores)
 
@@ -289,7 +290,7 @@ def _predictions(task: Task, scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(with_groups(columns, essays.groups))
 
 
-def _report_data(task: Task, scores: pd.DataFrame) -> ReportData:
+def _report_data(task: Task, scores: pd.DataFrame, scorer: str) -> ReportData:
     dataset, essays = task.dataset, task.dataset.essays
     return ReportData(
         title=f"Prompt {dataset.prompt}",
@@ -301,6 +302,8 @@ def _report_data(task: Task, scores: pd.DataFrame) -> ReportData:
         groups=essays.groups,
         words=_words(task),
         texts=essays.texts,
+        scorers=[scorer] * len(essays),
+        inside=((scores["low"] <= essays.scores) & (essays.scores <= scores["high"])).to_numpy(),
         facts={"Model": "Learnt from the other prompts alone, with no anchors"},
         synthetic=dataset.source == "sample",
     )

@@ -16,14 +16,15 @@ from skipflow_tf.data.asap_traits import OVERALL
 from skipflow_tf.data.dataset import Essays, ScoreScale
 from skipflow_tf.evaluation.measures import doubt
 from skipflow_tf.models import has_scorer, scorer_kind_of
+from skipflow_tf.models.card import TraitCard, margin_of, margins_of
 from skipflow_tf.readers import table_writer
 from skipflow_tf.reporting.report import Report
 from skipflow_tf.reporting.report_data import ReportData
 from skipflow_tf.reporting.score_columns import TRAINING_MARK
 from skipflow_tf.reporting.score_scales import doubt_zeros
 from skipflow_tf.serving.norms import fit_norms
-from skipflow_tf.serving.scorer import RunModel
-from skipflow_tf.storage import files
+from skipflow_tf.serving.scorer import RunModel, judge
+from skipflow_tf.storage import checksum, files
 from skipflow_tf.storage.run_folder import RunFolder, report_inputs
 from skipflow_tf.training.fold import card_of, checks_of, trait_cards
 from skipflow_tf.training.run import Run, versions
@@ -36,8 +37,8 @@ ORIGINS = {"asap": "ASAP ", "sample": "SYNTHETIC sample ", "own": ""}
 def summarise(run: Run, hide_text: bool) -> None:
     """Writes what is out of date: all after a new fold, the report after new groups or raters."""
     folds, parts = run.finished_folds(), run.traits or [run]
-    checksum = "".join(_raters_and_groups_checksum(part.dataset.essays) for part in parts)
-    inputs = report_inputs(hide_text, checksum)
+    raters = "".join(_raters_and_groups_checksum(part.dataset.essays) for part in parts)
+    inputs = report_inputs(hide_text, raters)
     if run.is_summarised() and all(each.files.is_reported(inputs) for each in (run, *run.traits)):
         return
     for trait in run.traits:
@@ -138,7 +139,11 @@ def _test_scores(run: Run, folds: list[int]) -> pd.DataFrame:
     tables = (
         run.files.fold(k).test_scores(run.dataset.folds[k].test).assign(fold=k) for k in folds
     )
-    return pd.concat(tables).sort_values("row")
+    table, essays = pd.concat(tables).sort_values("row"), run.dataset.essays
+    human, raw = essays.scores[table["row"]], table["raw_score"].to_numpy()
+    margins = margin_of(human, raw), None, margins_of(human, raw, essays.scale)
+    ends = judge(raw, TraitCard(None, essays.scale, *margins))  # As the run's scorer sets them.
+    return table.assign(low=ends["low"], high=ends["high"])
 
 
 def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> None:
@@ -174,7 +179,7 @@ def _predictions(run: Run, held_out: pd.DataFrame) -> dict[str, Any]:
         "human_score": essays.scores[rows].tolist(),
         "score": scores.tolist(),
         "raw_score": held_out["raw_score"].tolist(),
-        "words": held_out["words"].tolist(),
+        **{name: held_out[name].tolist() for name in ("words", "low", "high")},
     }
     if essays.scale.labels:
         columns["label"] = essays.scale.labels_of(scores)
@@ -222,6 +227,8 @@ def _report_data(run: Run, folds: list[int], held_out: pd.DataFrame) -> ReportDa
         other_columns=held_out_of(others),
         doubts=() if second is None else doubt_zeros(human, second, essays.scale, raters),
         part=dataset.trait or "",
+        scorers=[checksum.of_run(run.files)] * len(rows),
+        inside=((held_out["low"] <= human) & (human <= held_out["high"])).to_numpy(),
         **_review(held_out, essays.scale),
     )
 

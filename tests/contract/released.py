@@ -91,7 +91,7 @@ CHOICES = """
     --recipe=fast
     --recipe=fast_masked
 """
-EXTRAS = "gpu serve dask tensorboard benchmark test"
+EXTRAS = "gpu dask tensorboard benchmark test"
 
 # Python. Arguments before a * keep their order, all keep their names, and defaults their values.
 
@@ -136,7 +136,6 @@ CALLS = """
 ROUTES = """
     POST /score
     POST /explain
-    POST /anchors
     POST /read
     POST /sheet
     POST /v1/models/skipflow:predict

@@ -144,8 +144,8 @@ def test_a_model_for_each_prompt_behind_a_token_and_limits(prompt_runs):
 def test_a_new_prompt(across_run, texts):
     marks, body = stand_ins.next_term()["score"].tolist(), {"texts": texts, "scale": "1:6"}
     with serving(f"--model_dir={across_run}") as address, client_of(address) as client:
-        rows = reply(client.post("/anchors", json=body))["rows"]
-        body["anchors"] = {str(row): marks[row] for row in rows}
+        rows = reply(client.post("/class", json=body))["next"]
+        body["marks"] = [{"row": row, "mark": marks[row]} for row in rows]
         scores = reply(client.post("/score", json=body))["scores"]
         (explained,) = reply(client.post("/explain", json=body | {"row": 3}))["traits"]
     assert len(set(rows)) == 10 and explained["score"] == scores[3]["score"]

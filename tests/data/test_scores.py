@@ -4,7 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skipflow_tf.data.dataset import ScoreScale
-from skipflow_tf.data.scores import as_scale, parse_scale, read_scores, warn_of_unrated_zeros
+from skipflow_tf.data.scores import (
+    as_scale,
+    parse_scale,
+    read_scores,
+    readings_of,
+    warn_of_unrated_zeros,
+)
 from skipflow_tf.errors import Question, SkipFlowError
 
 ONE_TO_SIX = list("123456") * 5
@@ -30,6 +36,31 @@ def test_parse_scale(text, scale):
 
 
 @pytest.mark.parametrize(
+    ("text", "scales"),
+    [
+        ("A to F", ["F < D < C < B < A", "F < E < D < C < B < A"]),
+        ("gold, silver", ["silver < gold", "gold < silver"]),
+        ("1 to 6", []),
+        ("A1,A2,B1", []),
+    ],
+)
+def test_what_a_person_may_mean(text, scales):
+    assert [str(parse_scale(each)) for each in readings_of(text)] == scales
+
+
+def test_two_numbers_may_be_a_range():
+    with pytest.raises(Question) as asked:
+        parse_scale("1,6")
+    assert [parse_scale(each).size for each in asked.value.choices] == [6, 2]
+
+
+@pytest.mark.parametrize("text", ["1:6:1e-320", "1 to 6 in steps of 1e-320", "0:1e308", "0:2001"])
+def test_too_many_points_are_refused(text):
+    with pytest.raises(SkipFlowError, match="more than 2,001 points"):
+        parse_scale(text)
+
+
+@pytest.mark.parametrize(
     ("texts", "scale"),
     [
         (["1 to 6", "1-6", " 1 – 6", "6,5,4,3,2,1 (6 is best)"], "1 to 6"),
@@ -39,6 +70,13 @@ def test_parse_scale(text, scale):
         (["A+,A,A-,B+", "B+ to A+"], "B+ < A- < A < A+"),
         (["excellent, good, poor"], "poor < good < excellent"),
         (["1-3 (1 is best)", "3:1, 1 is the best", "3<2<1"], "3 < 2 < 1"),
+        (
+            ["1 to 6, half marks", "1-6 with half points", "1-6 (in halves)"],
+            "1 to 6 in steps of 0.5",
+        ),
+        (["out of 20", "/20"], "0 to 20"),
+        (["0-100%", "0% to 100%", "%"], "0 to 100"),
+        (["pass/fail", "fail / pass"], "fail < pass"),
         (["B1,A2,A1"], "B1 < A2 < A1"),
         (["<50,50-70,>70"], "<50 < 50-70 < >70"),
     ],
@@ -47,9 +85,12 @@ def test_scales_as_teachers_type_them(texts, scale):
     assert {str(parse_scale(text)) for text in [*texts, scale]} == {scale}
 
 
-@pytest.mark.parametrize("text", ["6,5,4,3,2,1", "6-1", "6:1", "6 to 1", "100,80,50", "A,B,C"])
+@pytest.mark.parametrize(
+    "text",
+    ["6,5,4,3,2,1", "6-1", "6:1", "6 to 1", "100,80,50", "A,B,C", "excellent, good, needs work"],
+)
 def test_a_scale_that_could_run_either_way_is_asked_about(text):
-    with pytest.raises(Question, match="Which end") as asked:
+    with pytest.raises(Question, match="Which is your scale") as asked:
         parse_scale(text)
     scales = map(parse_scale, asked.value.choices)
     one, other = (list(s.labels) or [f"{point:g}" for point in s.points] for s in scales)

@@ -38,7 +38,7 @@ def moodle(make):
         ({"Essay.rtf": rf"{{\rtf1 {essay(2)}}}"}, ()),
         ({typed: f"<!DOCTYPE html><html><body><p>{essay(3)}</p></body></html>"}, ()),
         ({"Essay.docx": make.docx(essay(4)), "Essay.pdf": make.pdf(essay(4)), typed: ""}, ()),
-        ({"Essay.txt": essay(5), typed: "<p>See my file.</p>"}, ("several_files",)),
+        ({"Essay.txt": essay(5), typed: "<p>See my file.</p>"}, ()),
         ({"Essay.txt": essay(6), "page 2.jpg": b"\xff\xd8"}, ("content_lost",)),
         ({"work.zip": make.zip({"a/Essay.txt": essay(7)})}, ()),
         ({"Essay.pdf": make.scan()}, None),

@@ -232,7 +232,8 @@ def test_brightspaces_attempts_go_by_the_clock(folder):
 @pytest.mark.parametrize(
     ("file", "typed", "expected"),
     [
-        (E1, "<p>See my file.</p>", (E1, "several_files")),
+        (E1, "<p>See my file.</p>", E1),
+        (E1, f"<p>{E1[:50]}</p>", (E1, "several_files")),
         (E1, f"<p>{E1}</p>", E1),
         ("See the text.", "図書館は夜も開けるべきだと私は思います。", None),
     ],

@@ -6,11 +6,12 @@ import resource
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import example, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import cell_text, open_table, table_writer, writing
+from skipflow_tf.readers.names import is_usual_name
 
 SUFFIXES = ["csv", "tsv", "xlsx", "jsonl"]
 CELLS = ["=1+1", "@x", "-a1", "+44", "-3.5", "007", "1E5", np.float32(0.1), np.nan, np.True_]
@@ -53,6 +54,7 @@ def test_standard_output(capsysbinary):
 @example(texts=["-a1", "'@x", "<r>&</r>", "_x0041_", " padded ", "\uffff", "a\n\ufeffb"])
 def test_what_is_written_reads_back(tmp_path_factory, suffix, texts):
     path = tmp_path_factory.getbasetemp() / f"round_trip.{suffix}"
+    assume(not any(map(is_usual_name, texts)))  # Such a row could be the header below a title.
     table = open_table(write(path, ["id", "=n"], [[text, "x"] for text in texts]))
     assert table.columns == ["id", "=n"]
     assert [cell_text(row.cells["id"]) for row in table] == texts

@@ -48,7 +48,9 @@ class Teacher:
         expect(self.page.locator("body")).not_to_have_attribute("aria-busy", "true")
 
     def choose(self, question, answer):
-        self.page.get_by_role("combobox", name=question).select_option(answer)
+        self.page.get_by_role("combobox", name=question).select_option(
+            **answer if isinstance(answer, dict) else {"value": answer}
+        )
         self.dialog.get_by_role("button", name="Continue").click()
 
     def state_scale(self, scale, traits=None):
@@ -70,6 +72,30 @@ class Teacher:
         self.page.keyboard.press("Tab")
         if comment:
             self.page.get_by_label("A comment for the student").fill(comment)
+        self.page.locator("#essay-title").focus()
+        self.wait()
+
+    def double_click(self, name, within="body"):
+        self.page.locator(within).get_by_role("button", name=name, exact=True).first.dblclick()
+        self.wait()
+
+    def listed(self):
+        """The final marks in the class's list."""
+        self.press("2 Review")
+        self.wait()
+        rows = self.page.locator("#class tbody tr", has=self.page.locator(".mark:not(.predicted)"))
+        shown = "all => all.map(r => [r.cells[0].innerText, +r.querySelector('.mark').innerText])"
+        return dict(rows.evaluate_all(shown))
+
+    def printed(self):
+        self.press("3 Hand back")
+        self.page.evaluate("void (window.print = () => {})")
+        self.press("Print ")
+        self.wait()
+        shown = "all => all.map(t => ['th', 'strong'].map(tag => t.querySelector(tag).textContent))"
+        marks = self.page.locator("#sheets table").evaluate_all(shown)
+        self.page.evaluate("dispatchEvent(new Event('afterprint'))")
+        return {name: float(mark) for name, mark in marks}
 
     def row(self, name):
         return self.page.locator("#class tbody tr", has=self.page.get_by_text(name, exact=True))

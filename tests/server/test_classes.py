@@ -49,7 +49,7 @@ def test_a_class_is_read_once_and_learns_from_each_mark(client, sample, monkeypa
         assert (reply["scores"][row]["score"] is None) == bool(trait["no_scores"])
         assert count >= 5 or trait["no_scores"]["reason"] == "too_few_marks"
         body["marks"].append({"row": row, "mark": sample.scores[row]})
-    assert trait["marks"] == 11 and trait["recent"]["marks"][-1]["row"] == body["marks"][-2]["row"]
+    assert trait["marks"] == 11 and trait["expected"]["essays"] == len(reply["acceptable"]) > 20
 
     body["marks"] += [{"row": 40, "mark": 0}, {"row": row, "mark": 1.5}]
     reply = client.post("/class", json=body).json()
@@ -66,6 +66,14 @@ def test_a_class_is_read_once_and_learns_from_each_mark(client, sample, monkeypa
     assert len(readings) == 1
 
 
+def test_many_classes_are_each_read_once(client, sample, monkeypatch):
+    readings, read = [], AcrossScorer.read
+    monkeypatch.setattr(AcrossScorer, "read", lambda *given: readings.append(1) or read(*given))
+    for first in [*range(6), *range(6)]:
+        assert client.post("/class", json={"texts": sample.texts[first:][:20]}).status_code == 200
+    assert len(readings) == 6
+
+
 def test_the_server_keeps_no_essay(client, sample):
     secret = "My own words {}".format
     body = {"texts": [f"{text} {secret(7)}" for text in sample.texts[:20]]}
@@ -80,10 +88,11 @@ def test_the_server_keeps_no_essay(client, sample):
     ("route", "fields", "cause"),
     [
         ("/class", {"texts": ["One essay."]}, "at least 20 different essays"),
-        ("/class", {"marks": [{"row": 0, "mark": 4}]}, "Give the scale"),
+        ("/class", {"marks": [{"row": 0, "mark": 4}]}, "needs a scale"),
         ("/class", {"scale": "1:6", "marks": [{"row": 2, "mark": 7}]}, "off the scale of 1 to 6"),
         ("/class", {"scale": "1:6", "marks": [{"row": -1, "mark": 2}]}, "no essay -1"),
         ("/class", {"traits": ["a"], "marks": [{"row": 0, "mark": 2}]}, "one of `traits`"),
+        ("/class", {"scale": "1:6:1e-320"}, "more than 2,001 points"),
         ("/score", {"scale": "1:6"}, "no scores yet"),
         ("/class/scorer", {"scale": "1:6"}, "no scores yet"),
     ],

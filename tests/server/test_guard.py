@@ -29,7 +29,7 @@ def test_a_token_guards_all_but_the_pages(client_of, scorer):
         "/read",
         "/sheet",
         "/explain",
-        "/anchors",
+        "/markbook",
         "/class",
         "/v1/models/skipflow:predict",
     ):

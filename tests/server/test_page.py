@@ -67,14 +67,14 @@ def test_a_teacher_reviews_a_class_by_keyboard_on_a_phone(visit, url, scorer, te
     pd.testing.assert_series_equal(sheet["score"], scores)
     assert sheet["teacher_score"].dropna().to_dict() == {1: other}
     assert sheet["accepted_score"].dropna().to_dict() == {3: scores[3]}
-    assert list(sheet["final_score"].dropna()) == [scores[0], other, scores[3]]
+    assert list(sheet["final_score"].dropna()) == [other, scores[3]]
 
 
 def test_a_sheets_prompts_overrule_an_earlier_choice(visit, router_url, router, texts):
     teacher = visit(router_url)
     teacher.page.locator("#pasted").fill(texts[0])
     teacher.press("Score this essay")
-    teacher.choose("Which prompt does this essay answer?", "1")
+    teacher.choose("Which prompt does this essay answer?", {"label": "1"})
     expect(teacher.page.locator("#essay .score").last).to_contain_text("on the scale D to A")
     teacher.page.get_by_text("What the prediction rests on").click()
     teacher.page.get_by_label("Explain").select_option(label="Style")
@@ -88,11 +88,19 @@ def test_a_sheets_prompts_overrule_an_earlier_choice(visit, router_url, router, 
     names, prompts = ["Ana", "Bo", "Cy"], ["b", "1", ""]
     teacher.drop({"class.csv": as_csv(name=names, task=prompts, essay=texts[1:4])})
     teacher.press("Open another class")
-    teacher.choose("Which prompt does this essay answer?", "b")
+    teacher.choose("Which prompt does this essay answer?", {"label": "b"})
     expect(teacher.row("Ana")).to_contain_text("out of 13")
     expect(teacher.row("Bo")).to_contain_text("out of 3")
     expected = router.score(texts[1:4], ["b", "1", "b"])["ideas_score"]
     assert list(teacher.sheet()["ideas_score"]) == list(expected)
+
+
+def test_it_asks_which_column_names_the_prompts(visit, router_url, texts):
+    teacher = visit(router_url)
+    teacher.drop({"class.csv": as_csv(name=["Ana", "Bo"], Set=["b", "1"], essay=texts[:2])})
+    teacher.choose("Which prompt", {"label": "Each essay’s own, from the column “Set”"})
+    expect(teacher.row("Ana")).to_contain_text("out of 13")
+    expect(teacher.row("Bo")).to_contain_text("out of 3")
 
 
 def test_it_asks_about_columns_in_plain_words(visit, url, texts):
@@ -104,8 +112,9 @@ def test_it_asks_about_columns_in_plain_words(visit, url, texts):
     teacher.press("Continue")
     teacher.press("Choose the names")
     teacher.choose("Which column holds the students’ names?", "Wer")
+    teacher.wait()
     teacher.press("Student", within="#class")
-    told_apart = ["Ana Diaz (Row 2)", "Ana Diaz (Row 3)", "Bo Li"]
+    told_apart = ["Ana Diaz (row 2)", "Ana Diaz (row 3)", "Bo Li"]
     expect(teacher.page.locator("#class tbody th")).to_have_text(told_apart)
 
     files = {f"{row}.txt": texts[row].encode() for row in range(2)}
@@ -116,24 +125,42 @@ def test_it_asks_about_columns_in_plain_words(visit, url, texts):
     assert teacher.sheet("name")["text"].to_dict() == {"Ana": texts[1], "Bo": texts[0]}
 
 
-def test_a_sheet_of_the_last_release_comes_back_as_it_was(visit, url):
+def test_a_sheet_of_the_last_release_comes_back_and_the_later_change_wins(visit, url):
     teacher, old = visit(url), pd.read_csv(INPUTS / "corrected_sheet.csv")
     teacher.drop(["corrected_sheet.csv"])
-    expect(teacher.page.locator("#summary")).to_contain_text("20 marked by you")
+    teacher.press("Scale: 0 to 3")
+    teacher.state_scale("0 to 5")
     first = teacher.sheet()
     pd.testing.assert_series_equal(first["teacher_score"], old["teacher_score"])
     assert not [column for column in first if column.startswith("input_")]
 
-    # The sheet is now older than the browser's marks, but it might as well have been newer.
-    saved = teacher.saved
     teacher.mark("40", 1)
-    for answer, mark in (("Keep this browser’s", 1), ("Use the sheet’s", 7)):
-        teacher.page.reload()
-        teacher.drop({"scores.xlsx": saved})
-        expect(teacher.dialog.locator("tbody tr > *")).to_have_text(["40", "7", "1"])
-        teacher.press(answer)
-        expect(teacher.row("40")).to_contain_text(f"{mark} yours")
-    pd.testing.assert_frame_equal(teacher.sheet(), first)
+    teacher.page.reload()
+    teacher.drop({"scores.xlsx": teacher.saved})
+    expect(teacher.row("40")).to_contain_text("1 yours")
+
+    first.loc[first["id"] == 40, "teacher_score"] = 2
+    first["teacher_score"] = first["teacher_score"].astype("Int64")
+    teacher.page.reload()
+    teacher.drop({"edited.csv": first.to_csv(index=False).encode()})
+    expect(teacher.dialog).to_contain_text("The mark of 40 is '2' in edited.csv but '1' in this")
+    teacher.press("'2' in edited.csv")
+    expect(teacher.row("40")).to_contain_text("2 yours")
+
+
+def test_an_essay_that_tells_of_danger_comes_first_and_is_printed_like_any(visit, url, texts):
+    teacher, essays = visit(url), [texts[0], f"{texts[1]} I am going to kill myself."]
+    teacher.drop({"class.csv": as_csv(name=["Ana", "Bo"], essay=essays)})
+    expect(teacher.page.locator("#urgent")).to_contain_text("Please read first: Bo")
+    teacher.press("1 Mark")
+    expect(teacher.page.locator("#essay-title")).to_have_text("Bo")
+    teacher.mark("Bo", 2)
+    teacher.page.emulate_media(media="print")
+    teacher.page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert (
+        teacher.page.locator("body").inner_text().split()
+        == f"Bo Mark: 2 out of 3 {essays[1]}".split()
+    )
 
 
 def test_a_zip_and_then_its_worksheet_give_moodles_file(visit, url):
@@ -141,7 +168,10 @@ def test_a_zip_and_then_its_worksheet_give_moodles_file(visit, url):
     page = teacher.page
     teacher.drop(["moodle.zip"])
     expect(teacher.row("Ben Ode")).to_contain_text("Like Ana Diaz")
-    teacher.mark("Ana Diaz", 4, "Well argued.")  # The scorer learnt from 0 to 3.
+    teacher.open("Ana Diaz")
+    page.keyboard.type("4\n")  # The scorer learnt from 0 to 3.
+    expect(page.locator(".refusal")).to_contain_text("state its scale")
+    teacher.mark("Ana Diaz", 3, "Well argued.")
     teacher.press("3 Hand back")
     teacher.press("Make the gradebook file")
     expect(page.locator("#error")).to_contain_text("grading worksheet")
@@ -150,15 +180,20 @@ def test_a_zip_and_then_its_worksheet_give_moodles_file(visit, url):
     teacher.mark("Flo Tan", 0)
     teacher.press("3 Hand back")
     teacher.press("Make the gradebook file")
-    for unfit in ("1 to 3", "0 to 100"):
+    for unfit in ("1 to 3", "0 to 100", "0 to 4 in steps of 2"):
         teacher.state_scale(unfit)
         expect(teacher.dialog).to_contain_text(f"not marks on the scale {unfit}.")
     teacher.state_scale("0 to 5")
     expect(teacher.dialog.locator("tbody td")).to_have_text(["100", "80", "60", "40", "20", "0"])
     teacher.press("Convert differently")
-    page.get_by_label("The grade for 4").fill("85")
-    page.keyboard.press("Enter")
-    expect(teacher.dialog.locator("tbody td").nth(1)).to_have_text("85")
+    page.get_by_label("The grade for 3").fill("85")
+    for grade in ("101", "100"):
+        page.get_by_label("The grade for 5").fill(grade)
+        page.keyboard.press("Enter")
+        expect(page.locator("dialog").last).to_contain_text(
+            "no grade" if grade == "101" else "in Moodle"
+        )
+    expect(teacher.dialog.locator("tbody td").nth(2)).to_have_text("85")
     upload = pd.read_csv(teacher.download("Download the file"))
     assert list(upload) == list(pd.read_csv(INPUTS / "moodle_worksheet.csv"))
     found = upload[["Full name", "Grade", "Feedback comments"]].fillna("").to_numpy().tolist()
@@ -176,6 +211,12 @@ def test_what_is_left_out_and_misspelt_is_shown_in_the_whole_essay(visit, url):
     expect(text).to_have_text(essay)
     teacher.press("1 Mark")
     expect(text).to_have_text(essay)
+    teacher.mark("Ana", 1)
+    teacher.press("3 Hand back")
+    teacher.page.get_by_label("Show misspellings").check()
+    teacher.page.evaluate("void (window.print = () => {})")
+    teacher.press("Print 1 sheet")
+    expect(teacher.page.locator("#sheets")).to_contain_text("I beleive [believe] that")
 
 
 def test_a_groups_mark_reaches_its_members(visit, url):
@@ -183,11 +224,13 @@ def test_a_groups_mark_reaches_its_members(visit, url):
     teacher.drop(["../joins/moodle_groups/submissions.zip"])
     teacher.mark("Red team", 3, "Well argued.")
     teacher.add(["../joins/moodle_groups/worksheet.csv"])
-    sheet = teacher.sheet()
-    assert list(sheet["teacher_comment"].fillna("")) == ["Well argued."] * 2 + [""] * 2
-    teacher.mark(sheet["Full name"][1], 2)
-    teacher.mark(sheet["Full name"][2], 1)
-    assert list(teacher.sheet()["teacher_score"]) == [3, 2, 1, 1]
+    sheet = teacher.sheet("Full name")
+    red, blue = (sheet.index[sheet["Group"] == team] for team in ("Red team", "Blue team"))
+    assert sheet["teacher_comment"].dropna().to_dict() == dict.fromkeys(red, "Well argued.")
+    teacher.mark(red[1], 2)
+    teacher.mark(blue[0], 1)
+    assert teacher.listed() == {red[0]: 3, red[1]: 2, blue[0]: 1, blue[1]: 1}
+    assert teacher.sheet()["teacher_score"].count() == 3
 
 
 def test_no_mark_is_lost_to_a_slow_request_another_tab_or_a_new_token(visit, scorer, texts):
@@ -198,6 +241,8 @@ def test_no_mark_is_lost_to_a_slow_request_another_tab_or_a_new_token(visit, sco
     files = {"class.csv": as_csv(name=["Ana", "Bo", "Cy"], essay=texts[:3])}
     with served(create_app(scorer, token=TOKEN)) as url:
         teacher = visit(url)
+        teacher.press("Cancel")
+        teacher.press("Connect to the server")
         sign_in(teacher, "a-wrong-one")
         expect(teacher.dialog).to_contain_text("That is not the token.")
         sign_in(teacher, TOKEN)
@@ -209,7 +254,8 @@ def test_no_mark_is_lost_to_a_slow_request_another_tab_or_a_new_token(visit, sco
         teacher.drop({"late.csv": as_csv(name=["Di"], essay=texts[3:4])})
         with teacher.page.expect_request("**/read"):
             teacher.press("Add to this class")
-        teacher.mark("Ana", 2)
+        teacher.open("Ana")
+        teacher.page.keyboard.type("2")
         held[0].continue_()
         expect(teacher.row("Di")).to_be_visible()
 

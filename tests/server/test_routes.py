@@ -3,7 +3,6 @@ import json
 import re
 import tempfile
 import zipfile
-from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -75,6 +74,8 @@ def test_it_serves_prompts_traits_and_labels(client_of, router, parts, texts):
         ("/score", '{"texts": ["Private"], "scale": "1:6"}', "trained across prompts"),
         ("/explain", '{"texts": ["Private"], "row": 1}', "no essay at position 1"),
         ("/sheet", '{"columns": ["a"], "rows": [[]], "scores": [{}]}', "one cell for each"),
+        ("/gradebook", '{"columns": [], "rows": [[]], "scores": [{}]}', "one cell for each"),
+        ("/gradebook", '{"columns": ["a"], "rows": [], "scores": []}', "has no gradebook"),
         ("/read", "", "files: Field required"),
         ("/score", '{"texts": ["Private é"]}'.encode("latin-1"), "not UTF-8"),
         ("/v1/models/other:predict", '{"instances": ["a"]}', "['skipflow']"),
@@ -168,30 +169,6 @@ def test_text_stays_text_in_the_sheet(client):
     assert sheet["A1"].data_type == sheet["A2"].data_type == "s"
     csv = client.post("/sheet", json=body | {"format": "csv"}).content.decode("utf-8-sig")
     assert csv == "'=A1,input_score,score\n'=1+1,'@x,2\n"
-
-
-def read(client, **files):
-    named = [("files", (name.replace("_", "."), content)) for name, content in files.items()]
-    return strictly(client.post("/read", files=named))
-
-
-def test_a_group_is_no_copy_and_its_members_have_keys_of_their_own(client):
-    folder = Path(__file__).parents[1] / "inputs/joins/moodle_groups"
-    zipped, listed = ((folder / name).read_bytes() for name in ("submissions.zip", "worksheet.csv"))
-    essays = pd.DataFrame(read(client, a_zip=zipped, b_csv=listed)["essays"])
-    assert essays["group"].factorize()[0].tolist() == [0, 0, 1, 1]
-    assert essays["copy_of"].isna().all()
-    assert essays["keys"].map(len).all() and essays["keys"].explode().is_unique
-
-
-def test_a_key_follows_the_student_and_the_essay(client, texts):
-    def keys(**columns):
-        table = read(client, class_csv=pd.DataFrame(columns).to_csv(index=False))
-        return [set(essay["keys"]) for essay in table["essays"]]
-
-    ana, bo, cy = keys(name=["Ana", "Bo", "Cy"], essay=[f"{texts[0]}\nEnd.", *texts[1:3]])
-    later = keys(id=[7, 8, 9], name=["Cy", "Bo", "Ana"], essay=[*texts[1:3], f"{texts[0]}\r\nEnd."])
-    assert ana & later[2] and not (bo | cy) & set.union(*later)
 
 
 @pytest.mark.slow

@@ -73,7 +73,7 @@ def test_with_no_marks_it_ranks_and_gives_no_scores(ranked, truth):
 )
 def test_marks_that_cannot_set_a_scale_give_no_scores(ranked, ten, change, reason):
     marking = ranked.mark("1:6", marks := change(ten))
-    assert marking.progress[None].no_scores == reason
+    assert marking.traits[0].no_scores == reason
     assert marking.scores[SCORES].isna().all(axis=None)
     assert marking.scores["final_score"].dropna().to_dict() == marks
 
@@ -102,10 +102,10 @@ def test_a_slip_is_left_out_and_its_correction_counts(ranked, ten):
     best = max(marks, key=marks.get)
     slipped, corrected = (ranked.mark("0:100", marks | {best: mark}) for mark in (9, 96))
     without = ranked.mark("0:100", {row: mark for row, mark in marks.items() if row != best})
-    assert list(slipped.progress[None].left_out) == [best]
+    assert list(slipped.traits[0].left_out) == [best]
     assert slipped.scores["final_score"][best] == 9
     np.testing.assert_allclose(slipped.scores["raw_score"], without.scores["raw_score"], atol=0.5)
-    assert not corrected.progress[None].left_out
+    assert not corrected.traits[0].left_out
     assert (corrected.scores["raw_score"] - slipped.scores["raw_score"]).abs().max() > 0.1
 
 
@@ -115,21 +115,57 @@ def test_zeros_for_work_that_was_not_done_leave_the_scale_alone(ranked, ten, sca
     copied = next(row for row in ranked.mark().scores["rank"].nsmallest(20).index if row not in ten)
     zeros = dict.fromkeys([BLANK, STUB, copied], 0)
     plain, marking = ranked.mark(scale, marks), ranked.mark(scale, marks | zeros)
-    assert marking.progress[None].left_out.keys() == zeros.keys()
+    assert marking.traits[0].left_out.keys() == zeros.keys()
     assert (marking.scores["final_score"][list(zeros)] == 0).all()
     assert (marking.scores["raw_score"] - plain.scores["raw_score"])[:90].abs().mean() < step / 5
 
 
-def test_the_latest_marks_are_set_beside_what_was_predicted_before_each(ranked, truth):
-    marks, before = {}, []
-    for _ in range(17):
-        marking = ranked.mark("1:6", marks)
-        row = next(row for row in marking.next if row < 90)
-        before.append((row, truth[row], *marking.scores.loc[row, ["score", "low", "high"]]))
-        marks[row] = truth[row]
-    recent = ranked.mark("1:6", marks).progress[None].recent
-    assert len(marks) == 17 and recent.marks == before[-10:]
-    assert recent.exact == sum(mark == score for _, mark, score, *_ in before[-10:])
+@pytest.fixture(scope="module")
+def coarse():
+    """A class on the scale 0 to 3, on which predictions are seldom far off."""
+    essays = skipflow_tf.load_asap("sample", prompt=3).essays
+    return skipflow_tf.load().read(essays.texts[:80]), essays.scores[:80]
+
+
+def test_only_predictions_that_have_earned_it_are_accepted(coarse):
+    ranked, truth = coarse
+    marking = ranked.mark("0:3", dict(enumerate(truth[:25])))
+    assert marking.scores["final_score"].count() == 25 and "nobody will have read" in str(marking)
+    accepted, scores = marking.accept(), marking.scores
+    assert accepted == [row for row in range(25, 80) if not scores["needs_review"][row]]
+    assert scores["final_score"][accepted].equals(scores["score"][accepted])
+
+    careless = ranked.mark(
+        "0:3", dict(enumerate(np.where(np.arange(25) % 3, truth[:25], 3 - truth[:25])))
+    )
+    assert not careless.accept() and careless.scores["final_score"].count() == 25
+
+
+def test_short_answers_start_with_no_credit(coarse, sample):
+    stubs = skipflow_tf.load().read([" ".join(text.split()[:25]) for text in sample.texts[:30]])
+    assert stubs.prior(sample.scale).slope == 0 and coarse[0].prior(sample.scale).slope > 0.6
+
+
+def test_a_slip_is_worth_a_second_look(coarse):
+    ranked, truth = coarse
+    best = int(ranked.mark().scores["rank"][truth == 3].idxmin())
+    looks = ranked.mark("0:3", dict(enumerate(truth)) | {best: 1}).scores["second_look"]
+    assert looks[best] and looks.sum() <= 8
+
+
+def test_an_encoder_is_one_more_block_and_is_saved_with_the_scorer(
+    texts, truth, tiny_bert, tmp_path
+):
+    essays, marks = texts[:30], dict(enumerate(truth[:15]))
+    plain, read = (
+        skipflow_tf.load().read(essays, encoder).mark("1:6", marks)
+        for encoder in (None, str(tiny_bert))
+    )
+    assert (plain.scores["raw_score"] - read.scores["raw_score"]).abs().max() > 0.02
+    assert plain.checksum != read.checksum
+    read.scorer(essays).save(tmp_path / "saved")
+    saved = skipflow_tf.load(tmp_path / "saved").score(essays)
+    np.testing.assert_allclose(saved["raw_score"], read.scores["raw_score"], atol=1e-3)
 
 
 def test_the_next_essays_cover_the_ranking_and_run_out():
@@ -177,7 +213,7 @@ def test_traits_from_a_sheet_to_a_saved_scorer(texts, truth, tmp_path):
     paths = {"input": tmp_path / "in.csv", "output": tmp_path / "out.csv"}
     skipflow_tf.score_file(**paths, **options, save_scorer=tmp_path / "saved")
     sheet = pd.read_csv(tmp_path / "out.csv")
-    assert sheet["style_final_score"].equals(table["style"].fillna(sheet["style_label"]))
+    assert sheet["style_final_score"].equals(table["style"])
     assert (sheet["ideas_raw_score"] - sheet["style_raw_score"]).mean() > 0.5
 
     saved = skipflow_tf.load(tmp_path / "saved").score(table["essay"])

@@ -105,11 +105,12 @@ def test_another_tasks_batch_is_told_once_but_a_stray_essay_is_off_topic(score, 
     strays = list(OTHER.essays.texts[:24])
     assert "off_topic" in score([*TEXTS[:11], strays[0]])["advisories"][11]
     padded = [f"{text} {stray} {stray}" for text, stray in zip(TEXTS, strays[:12], strict=False)]
-    assert score(padded)["advisories"].str.contains("off_topic").mean() > 0.5
+    assert score(padded[:8] + TEXTS[20:24])["advisories"].str.contains("off_topic").mean() > 0.5
     assert "another task" not in caplog.text
     scored = score(strays, by=by_trait(scorer))
     assert set(scored["advisories"]) == {"other_task"} and scored["needs_review"].all()
     assert caplog.text.count("another task") == 1
+    assert "off_topic" not in score(padded)["advisories"].str.cat()
 
 
 @pytest.mark.parametrize("size", [1, 7, 23])
@@ -164,7 +165,7 @@ def test_a_concern_comes_first_even_if_the_essay_gets_no_score(scorer, model):
 def test_each_trait_has_its_penalty_after_the_other_columns(scorer):
     texts = [TEXTS[0], f"{TEXTS[0]} Blah."]
     scored = by_trait(scorer).score(texts)
-    assert list(scored)[-5:] == [
+    assert list(scored)[-6:-1] == [
         "needs_review",
         "review_priority",
         "style_penalty",

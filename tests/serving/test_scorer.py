@@ -68,7 +68,7 @@ def test_odd_essays_are_flagged_and_the_batch_goes_on(fold_0):
 
 def test_no_essays_give_an_empty_table_and_a_series_keeps_its_index(fold_0):
     columns = ["score", "raw_score", "low", "high", "advisories", "needs_review"]
-    assert list(fold_0.score([]).columns) == [*columns, "review_priority", "in_training"]
+    assert list(fold_0.score([]).columns) == [*columns, "review_priority", "in_training", "scorer"]
     assert list(fold_0.score(pd.Series(HELD_OUT[:2], index=["a", "b"])).index) == ["a", "b"]
     with pytest.raises(skipflow_tf.SkipFlowError, match="Essay 1 is int"):
         fold_0.score(["Text.", 3])

@@ -13,6 +13,7 @@ FEATURES = 44  # 11 of size, 27 of style, and 3 likenesses for each of words and
 FEWEST_ESSAYS = 20
 FEWEST_MARKS = 5
 ANCHORS = 10  # How many marks a person is asked for at first.
+USUAL_ENCODER = "distilbert/distilroberta-base"
 BUILT_IN = Path(__file__).with_name("english.json")  # `experiments/cross_prompt.sh` writes it.
 
 

@@ -10,9 +10,10 @@ from sklearn.utils.extmath import randomized_svd
 from skipflow_tf.backend import tf
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.across import FEWEST_ESSAYS
+from skipflow_tf.models.encoder.cache import encode_all
 from skipflow_tf.models.kind import MAX_CHARACTERS
 from skipflow_tf.models.plus.basis import Arrays, Basis, FeatureTable
-from skipflow_tf.models.plus.engine import Blend
+from skipflow_tf.models.plus.engine import Blend, UsedEncoder
 from skipflow_tf.models.plus.features import BUCKETS, Features, read_features
 from skipflow_tf.models.plus.guards import Guards, Ramp, against_repetition, repeated_share
 from skipflow_tf.text.batches import in_batches
@@ -24,6 +25,7 @@ LIKENESS_WEIGHT = 0.3  # Of each likeness, where all of size has 1, and all of s
 THEMES = 100
 
 _DENSE, _SPARSE = ("size", "style"), ("words", "characters")
+_AS_IN_PLUS = ("surface", "encoded")
 _LENGTH, _SENTENCE_LENGTH = 0, 7  # Columns of size and of style.
 _UNREPEATED = 0.9  # At least this share of a batch pays nothing for repeating itself.
 
@@ -82,7 +84,7 @@ class _LinearBasis(Basis):
 class Yardstick:
     """What is usual in a batch. It puts any essay, a later one too, on the batch's footing.
 
-    It gives three blocks, all linear in what `plus` reads:
+    It gives these blocks, all linear in what `plus` reads:
 
     table    Size, style and six likenesses. With an essay's tf-idf vector x, a likeness is
              x · Σᵢ qᵢ xᵢ over the batch's essays i. For q = 1 that is how typical its wording is.
@@ -91,9 +93,11 @@ class Yardstick:
     surface  `plus`'s radial kernel on size and style.
     themes   x along the directions in which the batch's wording varies most, each weighted by its
              singular value. What many essays share is then learnt from few marks.
+    encoded  An encoder's mean state, standardised, if one was asked for.
     """
 
-    def __init__(self, parts: Sequence[Features]) -> None:
+    def __init__(self, parts: Sequence[Features], encoder: UsedEncoder | None) -> None:
+        self._encoder = encoder
         self._basis = _LinearBasis.fit(FeatureTable.of(parts))
         blocks = self._basis.matrices(parts)
         dense, sizes = np.hstack([blocks[name] for name in _DENSE]), blocks["size"].shape[1]
@@ -134,7 +138,8 @@ class Yardstick:
         The last axis of the weights, the intercept and the severity is for traits.
         """
         intercept = intercept - sum(self._means[name] @ own for name, own in weights.items())
-        arrays = {"intercept": intercept, "severity": severity, "surface": weights["surface"]}
+        arrays = {"intercept": intercept, "severity": severity}
+        arrays |= {name: weights[name] for name in _AS_IN_PLUS if name in weights}
         on_wording = np.zeros((len(_SPARSE) * BUCKETS, len(intercept)))
         on_wording[self._shared] = self._on_themes @ weights["themes"]
         dense, *likenesses = np.split(weights["table"], [-6, -3])
@@ -143,14 +148,15 @@ class Yardstick:
             dense = dense + self._on_dense[name] @ own
         arrays["size"], arrays["style"] = np.split(dense, [self._basis["size_mean"].shape[0]])
         guards = Guards.of(repeated_text=ramp)
-        return Blend(None, self._basis, Arrays(arrays), guards, np.zeros(len(intercept), bool))
+        turned = np.zeros(len(intercept), bool)
+        return Blend(None, self._basis, Arrays(arrays), guards, turned, encoder=self._encoder)
 
     def _uncentred(self, blocks: dict) -> dict[str, np.ndarray]:
         dense = np.hstack([blocks[name] for name in _DENSE])
         alike = (blocks[n] @ self._on_ngrams[n] + dense @ self._on_dense[n] for n in _SPARSE)
         return {
             "table": np.hstack([dense, *alike]),
-            "surface": blocks["surface"].astype(float),
+            **{name: blocks[name].astype(float) for name in _AS_IN_PLUS if name in blocks},
             "themes": (self._wording(blocks) @ self._on_themes).astype(float),
         }
 
@@ -166,7 +172,7 @@ def _themes(wording: sparse.csr_array) -> np.ndarray:
     return directions.T * np.minimum(values, values[:2].min())
 
 
-def read_batch(texts: Sequence[str]) -> tuple[Batch, Yardstick]:
+def read_batch(texts: Sequence[str], encoder: UsedEncoder | None = None) -> tuple[Batch, Yardstick]:
     # In an order of their own, so that the order in which they came changes nothing.
     distinct = sorted({text for text in texts if _has_words(text)})
     if len(distinct) < FEWEST_ESSAYS:
@@ -176,11 +182,16 @@ def read_batch(texts: Sequence[str]) -> tuple[Batch, Yardstick]:
         )
     distinct = [distinct[row] for row in np.random.default_rng(0).permutation(len(distinct))]
     as_read = list(map(mend, distinct))
-    sample = list(map(read_features, in_batches(as_read[:MOST_ESSAYS])))
-    yardstick = Yardstick(sample)
+
+    def features_of(essays: Sequence[str]) -> Features:
+        encoded = encoder and encode_all(encoder.name, essays, encoder.layer, encoder.context)
+        return read_features(essays)._replace(encoded=encoded)
+
+    sample = list(map(features_of, in_batches(as_read[:MOST_ESSAYS])))
+    yardstick = Yardstick(sample, encoder)
     parts = list(map(yardstick.blocks, sample))
     if rest := as_read[MOST_ESSAYS:]:
-        parts += [yardstick.blocks(read_features(some)) for some in in_batches(rest)]
+        parts += [yardstick.blocks(features_of(some)) for some in in_batches(rest)]
 
     repeated, words = [], []
     for tokens in map(tokenize, map(as_tensor, in_batches(as_read))):

@@ -32,6 +32,7 @@ FAR, FAR_FOR_ZERO = 5.0, 3.5
 LEAST_DEVIATION, LEAST_STEPS = 0.07, 0.6  # Of marks around what is expected, however few they are.
 MARKS_TO_OVERRULE = 30  # Fewer that go against the ranking are more likely a mistake.
 MOST_STRETCH = 1.5
+ENCODED = 0.15  # The variance of an encoder's block. No other prompt tells of its weights.
 TO_DEVIATION = 1.4826  # From the median absolute deviation of a normal distribution.
 _TENTHS = (4, 8, 1, 6, 2, 9, 0, 5, 7, 3)  # Of the ranking. Any first few are spread over it.
 
@@ -46,14 +47,16 @@ class Fit:
     weights: dict[str, np.ndarray]
     offset: float
     standing: np.ndarray  # [rows]
+    held_out: np.ndarray  # [rows]: the same, but each marked essay's without its own mark.
     level: Level
     severity: float  # The unit of the penalties. It is 0 if low scores are the better ones.
     strays: np.ndarray  # [marks]: those that it did not learn from.
     obstacle: Obstacle | None  # Why the marks cannot set the scale, which is then a guess.
 
-    def fractions(self, penalties: np.ndarray | float) -> np.ndarray:
+    def fractions(self, penalties: np.ndarray | float, held_out: bool = False) -> np.ndarray:
         """[rows]: the raw scores, as fractions of the scale."""
-        unguarded = np.minimum(self.level.mean + self.level.spread * self.standing, 1)
+        standing = self.held_out if held_out else self.standing
+        unguarded = np.minimum(self.level.mean + self.level.spread * standing, 1)
         return np.maximum(unguarded - self.severity * penalties, 0)
 
 
@@ -64,9 +67,10 @@ class Learner:
         self.model, self.batch, self.standing = model, batch, model.standing(batch)
         self._on_table = batch.scaled(model.weights)
         blocks = {"standing": self.standing[:, None], **batch.blocks}
+        variances = {**model.variances._asdict(), "encoded": ENCODED} if model.variances else {}
         # Scaled so that every weight's prior has the variance 1.
         self._scales = {
-            name: (getattr(model.variances, name, 0) / max(block.var(0).sum(), 1e-9)) ** 0.5
+            name: (variances.get(name, 0) / max(block.var(0).sum(), 1e-9)) ** 0.5
             for name, block in blocks.items()
         }
         self._x = np.hstack([block * self._scales[name] for name, block in blocks.items()])
@@ -98,7 +102,8 @@ class Learner:
         weights = self._weights(slope / deviation, learnt / deviation)
         severity = level.spread if standing @ np.log1p(self.batch.words) >= 0 else 0.0
         obstacle = _obstacle(y, held_out[rows], self.standing[rows])
-        return Fit(weights, -centre / deviation, standing, level, severity, strays, obstacle)
+        offset = -centre / deviation
+        return Fit(weights, offset, standing, held_out, level, severity, strays, obstacle)
 
     def _level(self, scale: ScoreScale, z: np.ndarray, y: np.ndarray) -> Level:
         prompts, correlation = self.model.prompts, self.model.correlation

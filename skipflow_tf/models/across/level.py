@@ -75,6 +75,10 @@ def level_of(
     return Level(mean, spread, expected(rho), margin)
 
 
+def usual_deviation(prompts: Sequence[Prompt], steps: int, log_length: float) -> float:
+    return float(np.exp(_usual_log_deviation(prompts, [np.log(steps), log_length])[0]))
+
+
 def _usual_mean(prompts: Sequence[Prompt]) -> tuple[float, float]:
     """A new prompt's mean, and its variance. A few prompts that disagree give way to the middle."""
     means = np.array([prompt.mean for prompt in prompts])

@@ -11,7 +11,7 @@ let signingIn = null; // Shared by the calls that were refused together.
 async function send(path, body, given = token) {
   const options = { headers: given ? { Authorization: `Bearer ${given}` } : {} };
   if (body) Object.assign(options, { method: "POST", body: body instanceof FormData ? body : JSON.stringify(body) });
-  for (let tries = 1; ; tries++) {
+  for (let tries = 1;; tries++) {
     const response = await fetch(path, options).catch(() => {
       throw new Error("The server does not answer. Check that it is still running, and try again.");
     });
@@ -41,7 +41,9 @@ async function signedIn(path, body) {
     return await send(path, body);
   } catch (error) {
     if (error.status !== 401) throw error;
-    await (signingIn ??= signIn().finally(() => (signingIn = null)));
+    await (signingIn ??= signIn().finally(() => (signingIn = null))).catch(() => {
+      throw new Error("This server needs its token.");
+    });
     return send(path, body);
   }
 }

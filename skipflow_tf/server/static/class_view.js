@@ -1,10 +1,10 @@
 // Step 2: how the class's marks spread, and a table that sorts.
 
 import { $, button, capitalized, counted, fill, make, rowHeading } from "./dom.js";
-import { written } from "./scale.js";
 
 const ROWS_AT_A_TIME = 200;
 const MOST_BARS = 16;
+const WHOSE = { given: "yours", group: "the group’s" };
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 export class ClassView {
@@ -14,29 +14,32 @@ export class ClassView {
     Object.assign(this, { marking, go });
     const by = (value) => (a, b) => value(b) - value(a);
     const byText = (field) => (a, b) => collator.compare(a[field] ?? "", b[field] ?? "");
-    const doubt = (essay) => (marking.isSettled(essay) ? -1 : Math.sign(marking.advisories(essay).length) + (essay.scores.review_priority ?? 0));
+    const doubt = (essay) => {
+      const { is_settled, second_look, priority } = marking.about(essay);
+      return second_look ? 1 : is_settled ? -1 : priority;
+    };
     this.columns = [
       { title: "Student", compare: byText("name") },
       marking.scorer.prompt_column && { title: "Prompt", compare: byText("prompt") },
-      ...marking.traits.map((trait) => ({ title: capitalized(trait || "mark"), compare: by((essay) => this.standing(essay, trait)) })),
+      ...marking.view.traits.map((trait) => ({
+        title: capitalized(trait || "mark"),
+        compare: by((essay) => this.standing(essay, trait)),
+      })),
       { title: "To check", compare: by(doubt) },
     ].filter(Boolean);
     for (const column of this.columns) {
       column.heading = make("th", { scope: "col" }, button(column.title, () => this.sortBy(column)));
     }
-    $("#charts").open = marking.traits.length < 3;
+    $("#charts").open = marking.view.traits.length < 3;
     fill($("#class thead tr"), this.columns.map((column) => column.heading));
     $("#more").onclick = () => this.focusRow(this.order[this.shown]);
     this.sortBy(this.columns.at(-1));
   }
 
-  mark = (essay, trait) => this.marking.final(essay, trait) ?? this.marking.predicted(essay, trait);
-
   // Before there are predictions, the scorer's ranking still puts the class in order.
   standing(essay, trait) {
-    const mark = this.mark(essay, trait);
-    const rank = essay.scores[trait ? `${trait}_rank` : "rank"] ?? this.marking.essays.length;
-    return (mark === undefined ? -1e6 : (this.marking.scale(essay, trait)?.place(mark) ?? mark)) - rank / 1e7;
+    const { point, rank } = this.marking.about(essay).marks[trait] ?? {};
+    return (point ?? -1e6) - (rank || this.marking.essays.length) / 1e7;
   }
 
   // The order then holds while marks change, so that no row jumps away from the teacher.
@@ -60,17 +63,17 @@ export class ClassView {
   draw(selected) {
     const { marking } = this;
     const { essays } = marking;
-    const count = (test) => essays.filter(test).length.toLocaleString("en");
+    const count = (test) => marking.those(test).length.toLocaleString("en");
     const focused = document.activeElement.closest("#class tbody tr")?.sectionRowIndex;
     this.selected = selected;
     fill(
       $("#summary"),
-      make("span", { className: "key given" }, `${count(marking.isMarked)} marked by you`),
-      make("span", { className: "key accepted" }, `${count((essay) => marking.isSettled(essay) && !marking.isMarked(essay))} accepted`),
-      make("span", { className: "key predicted" }, `${count((essay) => !marking.isSettled(essay))} still open`),
+      make("span", { className: "key given" }, `${count((each) => each.is_marked)} marked by you`),
+      make("span", { className: "key accepted" }, `${count((each) => each.is_settled && !each.is_marked)} accepted`),
+      make("span", { className: "key predicted" }, `${count((each) => !each.is_settled)} still open`),
     );
     fill($("#class-title"), `The class: ${counted(essays.length, "essay")}`);
-    fill($("#spreads"), essays.length > 1 && marking.traits.map((trait) => this.spreads(trait)));
+    fill($("#spreads"), essays.length > 1 && marking.view.traits.map((trait) => this.spreads(trait)));
     $("#charts").hidden = !$("#spreads").children.length;
     fill($("#class tbody"), this.order.slice(0, this.shown).map((essay) => this.row(essay)));
     $("#class tbody").rows[focused]?.querySelector("button").focus({ preventScroll: true });
@@ -79,56 +82,68 @@ export class ClassView {
 
   row(essay) {
     const { marking } = this;
-    const marks = marking.traits.map((trait) => {
-      const [mark, scale, rank] = [this.mark(essay, trait), marking.scale(essay, trait), essay.scores[trait ? `${trait}_rank` : "rank"]];
-      if (mark === undefined) return make("td", {}, make("small", {}, rank ? `rank ${rank}` : "–"));
-      const source = sourceOf(marking, essay, trait);
-      const outOf = marking.scorer.prompt_column && scale?.outOf(mark);
-      const whose = make("span", { className: marking.traits.length > 1 ? "unseen" : "" }, source === "given" ? "yours" : source);
-      return make("td", {}, make("b", { className: `mark ${source}` }, written(mark)), " ", make("small", {}, outOf, " ", whose));
+    const { marks, advisories, copies, second_look, is_settled } = marking.about(essay);
+    const cells = marking.view.traits.map((trait) => {
+      const { final, predicted, source, rank } = marks[trait] ?? {};
+      if (!final && !predicted) return make("td", {}, make("small", {}, rank ? `rank ${rank}` : "–"));
+      const outOf = marking.scorer.prompt_column && marking.scaleOf(marks[trait])?.out_of;
+      const whose = make(
+        "span",
+        { className: marking.view.traits.length > 1 ? "unseen" : "" },
+        WHOSE[source] ?? source,
+      );
+      return make(
+        "td",
+        {},
+        make("b", { className: `mark ${source}` }, final || predicted),
+        " ",
+        make("small", {}, outOf, " ", whose),
+      );
     });
-    const label = (name) => (name === "copy" ? `Like ${marking.copyOf(essay).name}` : capitalized(name));
-    const badges = marking.advisories(essay).map((name) => make("span", { className: "badge" }, label(name)));
+    const like = `Like ${marking.essays[copies[0]]?.name}${copies.length > 1 ? ` and ${copies.length - 1} more` : ""}`;
+    const labels = advisories.map((name) => (name === "copy" ? like : capitalized(name)));
+    const badges = [...labels, second_look && "Second look"].filter(Boolean).map((label) =>
+      make("span", { className: "badge" }, label)
+    );
     return make(
       "tr",
       { onclick: () => this.go("class", essay), "aria-current": essay === this.selected },
       rowHeading(make("button", { className: "link" }, essay.name)),
       marking.scorer.prompt_column && make("td", {}, essay.prompt),
-      marks,
-      make("td", { className: marking.isSettled(essay) ? "checked" : "" }, badges),
+      cells,
+      make("td", { className: is_settled && !second_look ? "checked" : "" }, badges),
     );
   }
 
   // One chart for each prompt, since their scales differ.
   spreads(trait) {
     const { marking } = this;
-    const scored = marking.essays.filter((essay) => marking.scale(essay, trait)?.marks.includes(this.mark(essay, trait)));
-    return [...Map.groupBy(scored, (essay) => marking.modelScale(essay, trait)).values()].map((own) => {
-      const title = [trait && capitalized(trait), marking.scorer.prompt_column && `Prompt ${own[0].prompt}`].filter(Boolean).join(", ");
-      const marks = own.map((essay) => ({ mark: this.mark(essay, trait), source: sourceOf(marking, essay, trait) }));
-      return histogram(title, marking.scale(own[0], trait), marks);
+    const scored = marking.those(({ marks }) => (marks[trait]?.point ?? -1) >= 0);
+    return [...Map.groupBy(scored, (essay) => marking.scorer.prompt_column && essay.prompt)].map(([prompt, own]) => {
+      const title = [trait && capitalized(trait), prompt && `Prompt ${prompt}`].filter(Boolean).join(", ");
+      const marks = own.map((essay) => marking.about(essay).marks[trait]);
+      return histogram(title, marking.scaleOf(marks[0]), marks);
     });
   }
-}
-
-export function sourceOf(marking, essay, trait) {
-  if (marking.given(essay, trait) !== undefined) return "given";
-  return marking.final(essay, trait) === undefined ? "predicted" : "accepted";
 }
 
 function histogram(title, scale, marks) {
   const width = Math.ceil(scale.marks.length / MOST_BARS);
   const bars = Array.from({ length: Math.ceil(scale.marks.length / width) }, () => []);
-  for (const { mark, source } of marks) bars[Math.floor(scale.marks.indexOf(mark) / width)].push(source);
+  for (const { point, source } of marks) {
+    bars[Math.floor(Math.round(point) / width)].push(source === "group" ? "given" : source);
+  }
   const tallest = Math.max(...bars.map((bar) => bar.length));
   const drawn = bars.map((bar, place) => {
-    const name = written(scale.marks[place * width]) + (width > 1 ? "+" : "");
+    const name = scale.marks[place * width] + (width > 1 ? "+" : "");
     const height = (source) => `${(64 * bar.filter((each) => each === source).length) / tallest}px`;
     return make(
       "div",
       { role: "img", "aria-label": `${counted(bar.length, "essay")} at ${name}` },
       make("small", {}, bar.length || ""),
-      ["predicted", "accepted", "given"].map((source) => make("i", { className: source, style: { height: height(source) } })),
+      ["predicted", "accepted", "given"].map((source) =>
+        make("i", { className: source, style: { height: height(source) } })
+      ),
       make("span", {}, name),
     );
   });

@@ -28,7 +28,7 @@ async function filesIn(entry) {
   const reader = entry.createReader();
   const files = [];
   // A folder gives its entries a hundred at a time.
-  for (let part; (part = await new Promise(reader.readEntries.bind(reader))).length; ) {
+  for (let part; (part = await new Promise(reader.readEntries.bind(reader))).length;) {
     for (const inner of part) files.push(...(await filesIn(inner)));
   }
   return files;

@@ -1,13 +1,14 @@
 // One essay, with the teacher's marks and comment. While the teacher marks, its prediction is hidden.
 
 import { call } from "./api.js";
-import { sourceOf } from "./class_view.js";
-import { $, button, capitalized, fill, make, onSubmit, quiet } from "./dom.js";
+import { $, button, capitalized, fill, link, listed, make, quiet } from "./dom.js";
 import { annotated, explanationOf } from "./explanation.js";
-import { isBlank } from "./memory.js";
-import { written } from "./scale.js";
+import { MarkForm } from "./mark_form.js";
+import { isBlank } from "./marking.js";
 
-const MOST_BUTTONS = 13;
+const WHOSE = { given: "your mark", group: "the group’s mark", accepted: "accepted", predicted: "predicted" };
+
+export const textOf = (essay) => make("p", { className: "text", dir: "auto" }, essay.shown ?? essay.text);
 
 export class EssayView {
   // `moves` are the buttons beside the name, and `proceed` opens the essay after this one.
@@ -15,163 +16,126 @@ export class EssayView {
     Object.assign(this, { marking, essay, isBlind, go });
     this.cautions = make("ul", { className: "caution" });
     this.predictions = make("div", { className: "standing" });
-    this.text = make("div", {}, !isBlank(essay) && make("p", { className: "text", dir: "auto" }, essay.shown ?? essay.text));
-    this.explanation = make("details", { id: "explanation", ontoggle: () => this.explain() });
-    this.fields = marking.traitsOf(essay).map((trait) => this.markField(trait));
-    this.comment = make("textarea", {
-      rows: 2, dir: "auto", placeholder: "A comment for the student", "aria-label": "A comment for the student",
-      oninput: () => marking.comment(essay, this.comment.value),
-    });
-    this.next = make("button", { className: "primary" }, "Next essay");
-    const form = make("form", { id: "marks" }, this.fields.map(({ row }) => row), make("div", { className: "last" }, this.comment, this.next));
-    onSubmit(form, proceed);
+    this.comparison = make("div", { className: "comparison" });
+    this.text = make("div", {}, !isBlank(essay) && textOf(essay));
+    this.explained = make("div");
+    const summary = make("summary", {}, "What the prediction rests on");
+    this.explanation = make("details", { id: "explanation", ontoggle: () => this.explain() }, summary, this.explained);
+    this.form = new MarkForm(marking, essay, proceed);
 
     const prompt = marking.scorer.prompt_column && make("small", {}, ` Prompt ${essay.prompt || "unknown"}`);
-    const title = make("h2", { id: "essay-title", tabIndex: -1, dir: "auto", onkeydown: (event) => this.typeAhead(event) }, essay.name);
-    const heading = make("div", { className: "bar heading" }, make("div", {}, title, prompt), make("nav", { "aria-label": "Essays" }, moves));
-    fill($("#essay"), heading, this.predictions, this.cautions, this.explanation, this.text, form);
+    const title = make("h2", { id: "essay-title", tabIndex: -1, dir: "auto" }, essay.name);
+    const nav = make("nav", { "aria-label": "Essays" }, moves);
+    const heading = make("div", { className: "bar heading" }, make("div", {}, title, prompt), nav);
+    const parts = [this.predictions, this.cautions, this.explanation, this.text, this.comparison, this.form.element];
+    fill($("#essay"), heading, parts);
     this.refresh();
     if (!isBlind && !isBlank(essay)) this.annotate();
   }
 
-  // A mark can be typed as soon as the essay opens.
-  typeAhead({ key, ctrlKey, metaKey, altKey }) {
-    if (!/^[\p{L}\p{N}]$/u.test(key) || ctrlKey || metaKey || altKey) return;
-    this.fields[0].input.focus();
-    this.fields[0].input.select();
-  }
-
-  markField(trait) {
-    const { marking, essay } = this;
-    const scale = marking.scale(essay, trait);
-    const input = make("input", { autocomplete: "off", inputMode: scale?.labels.length ? "text" : "decimal", enterKeyHint: "next" });
-    const give = (mark) => {
-      input.setCustomValidity("");
-      input.value = mark === undefined ? "" : written(mark);
-      marking.give(essay, trait, mark);
-    };
-    input.oninput = () => input.setCustomValidity("");
-    input.onchange = () => {
-      const mark = marking.markFor(essay, trait, input.value);
-      if (mark !== undefined || !input.value.trim()) return give(mark);
-      input.setCustomValidity(scale ? `“${input.value}” is not a mark on the scale ${scale}.` : "Write the mark as a number.");
-      input.reportValidity();
-    };
-    input.onkeydown = (event) => {
-      const following = this.fields[this.fields.findIndex((each) => each.input === input) + 1];
-      if (event.key !== "Enter" || !following) return;
-      event.preventDefault();
-      following.input.focus();
-    };
-    // The buttons are for a finger or a mouse. By keyboard, the mark is typed.
-    const marks = scale && scale.marks.length <= MOST_BUTTONS ? scale.marks : [];
-    const choices = (scale && !scale.marks.includes(0) && isBlank(essay) ? [0, ...marks] : marks).map((mark) => {
-      const onclick = () => give(mark === marking.given(essay, trait) ? undefined : mark);
-      return { mark, element: make("button", { type: "button", tabIndex: -1, onclick }, written(mark)) };
-    });
-    const label = make("label", {}, make("b", {}, trait ? capitalized(trait) : "Your mark"), input);
-    input.ariaLabel = trait ? `Your mark for ${trait.replaceAll("_", " ")}` : "Your mark";
-    const hint = scale && !marks.length && make("small", {}, String(scale));
-    const row = make("div", { className: "marking" }, label, make("span", { className: "points" }, choices.map(({ element }) => element), hint));
-    return { trait, input, choices, row };
-  }
-
-  // Leaves alone whatever is being typed.
   refresh() {
     const { marking, essay } = this;
-    for (const { trait, input, choices } of this.fields) {
-      const given = marking.given(essay, trait);
-      if (input !== document.activeElement && input.validity.valid) input.value = given === undefined ? "" : written(given);
-      for (const { mark, element } of choices) element.ariaPressed = mark === given;
-    }
-    if (this.comment !== document.activeElement) this.comment.value = essay.record.comment;
-    fill(this.cautions, this.reasonsToCheck().map((reason) => make("li", {}, reason))).hidden = !this.cautions.children.length;
-    this.explanation.hidden = this.isBlind || marking.traitsOf(essay).some((trait) => marking.predicted(essay, trait) === undefined);
+    const about = marking.about(essay);
+    this.form.refresh();
+    const reasons = this.reasonsToCheck(about).map((reason) => make("li", {}, reason));
+    fill(this.cautions, reasons).hidden = !reasons.length;
+    this.explanation.hidden = this.isBlind || Object.values(about.marks).some(({ predicted }) => !predicted);
     if (this.isBlind) return;
     const hadFocus = this.predictions.contains(document.activeElement);
-    fill(this.predictions, marking.traitsOf(essay).map((trait) => this.standing(trait)), this.acceptance());
-    if (hadFocus) (this.predictions.querySelector("button") ?? this.next).focus({ preventScroll: true });
+    fill(this.predictions, Object.entries(about.marks).map((each) => this.standing(...each)), this.acceptance(about));
+    if (hadFocus) this.form.next.focus({ preventScroll: true });
+    if (about.second_look) fill(this.comparison, this.neighbours(about.second_look));
     this.explain();
   }
 
-  reasonsToCheck() {
+  reasonsToCheck({ advisories, copies, marks, second_look }) {
     const { marking, essay } = this;
-    const other = marking.copyOf(essay);
+    const others = listed(marking.at(copies).map((other) => link(other, this.go)));
     const words = (name) =>
       name === "copy"
-        ? ["This is nearly the same as the essay of ", button(other.name, () => this.go("class", other), "link"), "."]
-        : (marking.scorer.advisories[name] ?? capitalized(name));
-    const offScale = marking.traits.filter((trait) => trait in essay.record.marks && marking.given(essay, trait) === undefined);
+        ? ["This is nearly the same as the essay of ", others, "."]
+        : marking.scorer.advisories[name] ?? capitalized(name);
+    const [platform, grade, comment] = essay.platform ?? [];
+    const look = !this.isBlind && second_look;
     return [
-      ...marking.advisories(essay).map(words),
-      ...offScale.map((trait) => `Your earlier mark, ${written(essay.record.marks[trait])}, is not on this scale.`),
-    ];
+      ...advisories.map(words),
+      ...Object.values(marks).map(({ caution }) => caution),
+      look &&
+      `This mark${look.trait && ` for ${capitalized(look.trait)}`} is ${
+        look.is_high ? "higher" : "lower"
+      } than your others suggest. Compare it with the essays below. You may well be right.`,
+      grade && `${platform} already has the grade ${grade}.`,
+      comment && `${platform} already has the comment “${comment}”`,
+    ].filter(Boolean);
   }
 
-  standing(trait) {
-    const { marking, essay } = this;
-    const [predicted, low, high] = ["score", "low", "high"].map((name) => marking.predicted(essay, trait, name));
-    const [mark, source] = [marking.final(essay, trait) ?? predicted, sourceOf(marking, essay, trait)];
-    if (mark === undefined) return null;
-    const whose = { given: "your mark", accepted: "accepted", predicted: "predicted" }[source];
-    const range = low === high ? written(low) : `${written(low)} to ${written(high)}`;
-    const likely = trait ? `Probably ${range}.` : `About nine times in ten, the mark would be ${range}.`;
-    const other = predicted !== undefined && predicted !== mark && `The scorer ${marking.learns ? "now " : ""}predicts ${written(predicted)}.`;
+  neighbours({ trait, beside }) {
+    return this.marking.at(beside).map((other) => {
+      const mark = this.marking.about(other).marks[trait].final;
+      return make("section", {}, make("h3", {}, `You gave ${mark} to `, link(other, this.go)), textOf(other));
+    });
+  }
+
+  standing(trait, mark) {
+    const { final, source, predicted, range: [low, high], chance } = mark;
+    if (!final && !predicted) return null;
+    const times = Math.min(Math.round(10 * chance), 9);
+    const range = low === high ? low : `${low} to ${high}`;
+    const likely = chance !== null && `About ${times} time${times === 1 ? "" : "s"} in 10, you would give ${range}.`;
+    const other = predicted && predicted !== final &&
+      `The scorer ${this.marking.learns ? "now " : ""}predicts ${predicted}.`;
+    const heading = [make("b", {}, capitalized(trait || WHOSE[source])), " ", this.marking.scaleOf(mark)?.out_of];
+    const note = [trait && `${capitalized(WHOSE[source])}. `, final ? other : likely];
     return make(
       "div",
       { className: "score" },
-      make("strong", { className: `mark ${source}` }, written(mark)),
-      make(
-        "p",
-        {},
-        make("span", {}, make("b", {}, capitalized(trait || whose)), " ", marking.scale(essay, trait)?.outOf(mark)),
-        make("small", {}, trait && `${capitalized(whose)}. `, source === "predicted" ? likely : other),
-      ),
+      make("strong", { className: `mark ${source}` }, final || predicted),
+      make("p", {}, make("span", {}, heading), make("small", {}, note)),
     );
   }
 
-  acceptance() {
-    const { marking, essay } = this;
+  acceptance({ offer, marks }) {
+    const accept = (marks) => () => this.marking.act({ do: "accept", student: this.essay.work, marks });
+    const isAccepted = Object.values(marks).some(({ source }) => source === "accepted");
     const buttons = [
-      marking.canAccept(essay) && button("Accept the prediction", () => marking.accept([essay])),
-      marking.isSettled(essay) && !marking.isMarked(essay) && button("Take back", () => marking.unaccept([essay])),
+      offer && button("Accept the prediction", accept(offer)),
+      isAccepted && button("Take back", accept({})),
     ];
     return make("div", { className: "buttons" }, buttons);
   }
 
   // Until this arrives, or if it never does, the essay is there to read as plain text.
   async annotate() {
-    const { marking, essay } = this;
-    const body = { texts: [essay.text], prompts: marking.scorer.prompt_column && [essay.prompt] };
-    essay.annotation ??= await call("annotate", body).catch(() => undefined);
-    if (essay.annotation && !this.isShaded) fill(this.text, annotated(essay.annotation));
+    const annotation = await annotationOf(this.marking, this.essay).catch(() => null);
+    if (annotation) fill(this.text, annotated(annotation));
   }
 
   // This takes seconds after each change of the marks, so it waits to be opened.
   async explain() {
-    const { marking, essay, explanation } = this;
-    const summary = explanation.querySelector("summary") ?? explanation.appendChild(make("summary", {}, "What the prediction rests on"));
-    const { state } = marking;
-    if (!explanation.open || this.explainedFor === state) return;
-    const show = (...children) => {
-      while (summary.nextSibling) summary.nextSibling.remove();
-      explanation.append(make("div", {}, children));
-    };
-    this.explainedFor = state;
-    show(quiet("Working it out…"));
-    const body = marking.learns ? { ...marking.request(), row: essay.row } : marking.request([essay]);
-    const { traits, failure, ...annotation } = await call("explain", body).catch((failure) => ({ failure }));
-    if (this.explainedFor !== state) return;
-    if (failure) return show(quiet(`There is no explanation. ${failure.message}`));
+    const { marking, essay, explained } = this;
+    const state = () => JSON.stringify([marking.view.scorer, marking.learns && marking.view.marks, marking.encoder]);
+    if (!this.explanation.open || this.isExplaining || this.explainedFor === state()) return;
+    this.isExplaining = true;
+    fill(explained, quiet("Working it out…"));
+    await marking.sync(); // The server may have been restarted with another scorer.
+    this.explainedFor = state();
+    const { traits, failure } = await call("explain", marking.request(essay)).catch((failure) => ({ failure }));
+    this.isExplaining = false;
+    if (failure) {
+      const again = button("Try again", () => ((this.explainedFor = null), this.explain()), "link");
+      return fill(explained, quiet(`There is no explanation. ${failure.message} `, again));
+    }
     const shown = make("div");
-    const draw = (index) => {
-      fill(shown, explanationOf(traits[index], marking.scale(essay, traits[index].trait ?? "")));
-      fill(this.text, annotated(annotation, traits[index].passages));
-      this.isShaded = true;
-    };
+    const draw = (own) => fill(shown, explanationOf(own, marking.labelsOf(essay, own.trait)));
     const options = traits.map((each, index) => new Option(capitalized(each.trait ?? "score"), index));
-    const choice = make("select", { onchange: () => draw(choice.value) }, options);
-    show(traits.length > 1 && make("p", {}, make("label", {}, "Explain ", choice)), shown);
-    draw(0);
+    const choice = make("select", { onchange: () => draw(traits[choice.value]) }, options);
+    fill(explained, traits.length > 1 && make("p", {}, make("label", {}, "Explain ", choice)), shown);
+    if (traits.length) draw(traits[0]);
+    this.explain();
   }
+}
+
+export async function annotationOf({ scorer }, essay) {
+  const body = { texts: [essay.text], prompts: scorer.prompt_column && [essay.prompt] };
+  return (essay.annotation ??= await call("annotate", body));
 }

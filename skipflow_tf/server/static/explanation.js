@@ -4,10 +4,11 @@ import { capitalized, counted, make, rowHeading } from "./dom.js";
 
 function figure(value, digits, signed = false) {
   const signDisplay = signed ? "exceptZero" : "negative";
-  return value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay }).replace("-", "−");
+  return value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay })
+    .replace("-", "−");
 }
 
-export function explanationOf(explained, { labels }) {
+export function explanationOf(explained, labels) {
   return [
     explained.parts.length ? parts(explained, labels) : "",
     make(
@@ -23,11 +24,18 @@ export function explanationOf(explained, { labels }) {
 // The first part is the average essay's score, and the others move away from it.
 // On a scale of labels, a point is one grade.
 function parts({ parts, raw_score }, labels) {
-  const level = (score) => (labels.length ? `about ${labels[Math.min(Math.max(Math.round(score), 0), labels.length - 1)]}` : figure(score, 2));
+  const level = (
+    score,
+  ) => (labels.length
+    ? `about ${labels[Math.min(Math.max(Math.round(score), 0), labels.length - 1)]}`
+    : figure(score, 2));
   const move = (points) => figure(points, 2, true) + (labels.length ? " grades" : "");
   const reach = Math.max(...parts.slice(1).map((part) => Math.abs(part.points)), Math.abs(raw_score) / 20) || 1;
   const rows = parts.map(({ name, meaning, points }, index) => {
-    const bar = make("i", { className: points > 0 ? "up" : "down", style: { width: `${(50 * Math.abs(points)) / reach}%` } });
+    const bar = make("i", {
+      className: points > 0 ? "up" : "down",
+      style: { width: `${(50 * Math.abs(points)) / reach}%` },
+    });
     return make(
       "tr",
       {},
@@ -36,7 +44,13 @@ function parts({ parts, raw_score }, labels) {
       make("td", { className: "reach" }, index > 0 && bar),
     );
   });
-  const total = make("tr", { className: "total" }, rowHeading(labels.length ? "Together" : "Score before rounding"), make("td", {}, level(raw_score)), make("td"));
+  const total = make(
+    "tr",
+    { className: "total" },
+    rowHeading(labels.length ? "Together" : "Score before rounding"),
+    make("td", {}, level(raw_score)),
+    make("td"),
+  );
   return make("table", {}, rows, total);
 }
 
@@ -52,25 +66,32 @@ function measures({ measures, bands, own_band }) {
   return make("div", { className: "wide", tabIndex: 0 }, make("table", {}, head, rows));
 }
 
-// With `passages`, each sentence is shaded by what it does for that score.
-export function annotated({ essay, left_out: reasons }, passages = []) {
-  const span = (className, text, properties) => make("span", { className, ...properties }, text);
-  const shade = (strength) => ({ background: `rgb(var(${strength > 0 ? "--up" : "--down"}) / ${0.35 * Math.abs(strength)})` });
-  const strongest = Math.max(...passages.map(({ merit }) => Math.abs(merit))) || 1;
-  const spans = essay.map(({ text, left_out, misspelt, advisory, passage }) => {
+const span = (className, text, properties) => make("span", { className, ...properties }, text);
+
+export function annotated({ essay, left_out: reasons }) {
+  const spans = essay.map(({ text, left_out, misspelt, correction, advisory }) => {
     if (left_out) return span("left-out", text, { title: reasons[left_out] });
-    const style = passages[passage] && shade(passages[passage].merit / strongest);
-    return span(`${misspelt ? "misspelt" : ""} ${advisory ? "flagged" : ""}`, text, { style });
+    return span(
+      `${misspelt ? "misspelt" : ""} ${advisory ? "flagged" : ""}`,
+      text,
+      correction && { title: correction },
+    );
   });
   const misspelt = essay.filter((piece) => piece.misspelt).length;
   const notes = [
     Object.keys(reasons).length > 0 && [span("left-out", "Grey"), `: ${Object.values(reasons).join(" ")} `],
     misspelt > 0 && [`The scorer counted ${counted(misspelt, "word")} as `, span("misspelt", "misspelt"), ". "],
     essay.some((piece) => piece.advisory) && ["The note above is about the ", span("flagged", "boxed"), " words. "],
-    passages.length > 0 && [
-      ["A ", span("", "blue", { style: shade(1) }), " sentence does more for the score than the essay’s others of its length, and an "],
-      [span("", "orange", { style: shade(-1) }), " one less. This is not a judgement of the ideas."],
-    ],
   ];
   return [make("p", { className: "text", dir: "auto" }, spans), make("p", { className: "note" }, notes)];
+}
+
+// For the student, who sees nothing of the advisories.
+export function corrected({ essay }) {
+  const pieces = essay.map((
+    { text, correction },
+  ) => (correction ? [span("misspelt", text), make("ins", {}, ` [${correction}]`)] : text));
+  const note = essay.some(({ correction }) => correction) &&
+    "A computer suggested the spellings in brackets, so check them.";
+  return [make("p", { className: "text", dir: "auto" }, pieces), make("p", { className: "note" }, note)];
 }

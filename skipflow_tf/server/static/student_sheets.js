@@ -1,31 +1,39 @@
 // What a student is handed: their name, final mark, comment and essay. They show only in print.
 
 import { $, capitalized, fill, make } from "./dom.js";
-import { written } from "./scale.js";
+import { annotationOf, textOf } from "./essay_view.js";
+import { corrected } from "./explanation.js";
+import { isBlank } from "./marking.js";
 
-export function drawSheets(marking, essays) {
-  fill($("#sheets"), essays.map((essay) => sheetOf(marking, essay)));
+export function drawSheets(marking, essays, withSpelling) {
+  fill($("#sheets"), essays.map((essay) => sheetOf(marking, essay, withSpelling)));
 }
 
-export function printSheets(marking, essays) {
-  drawSheets(marking, essays);
+export async function printSheets(marking, essays, withSpelling) {
+  await marking.sync();
+  if (marking.pending.length) throw marking.failure;
+  for (const essay of withSpelling ? essays : []) if (!isBlank(essay)) await annotationOf(marking, essay);
+  drawSheets(marking, essays, withSpelling);
   print();
 }
 
 // A table, because browsers repeat its head, and so the name, on every page.
-function sheetOf(marking, essay) {
-  const marks = marking.traitsOf(essay).map((trait) => {
-    const mark = marking.final(essay, trait);
-    const shown = mark === undefined ? "not marked yet" : [make("strong", {}, written(mark)), " ", marking.scale(essay, trait)?.outOf(mark)];
+function sheetOf(marking, essay, withSpelling) {
+  const { marks, comment } = marking.about(essay);
+  const finals = Object.entries(marks).map(([trait, mark]) => {
+    const shown = mark.final ? [make("strong", {}, mark.final), " ", marking.scaleOf(mark)?.out_of] : "not marked yet";
     return make("p", {}, `${capitalized(trait || "mark")}: `, shown);
   });
-  const comment = essay.record.comment.trim() && make("p", { className: "comment", dir: "auto" }, essay.record.comment);
-  const text = make("p", { className: "text", dir: "auto" }, essay.shown ?? essay.text);
+  const parts = [
+    make("div", { className: "finals" }, finals),
+    comment && make("p", { className: "comment", dir: "auto" }, comment),
+    withSpelling && essay.annotation ? corrected(essay.annotation) : textOf(essay),
+  ];
   const part = (tag, cell) => make(tag, {}, make("tr", {}, cell));
   return make(
     "table",
     {},
     part("thead", make("th", { dir: "auto" }, essay.name)),
-    part("tbody", make("td", {}, make("div", { className: "finals" }, marks), comment, text)),
+    part("tbody", make("td", {}, parts)),
   );
 }

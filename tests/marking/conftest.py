@@ -1,0 +1,1 @@
+from tests.readers.conftest import make, save  # noqa: F401
