@@ -21,6 +21,7 @@ from reproduce.experiment import COMMITTED_TABLE2
 from reproduce.sweep.records import read_records
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.serving.loading import load_one
 from skipflow_tf.settings.config import SAMPLE, Hardware
 from skipflow_tf.training.workers import NO_GPU
 
@@ -100,7 +101,7 @@ def _test_qwk(run: Path) -> float:
 
 def _score(run: Path, texts: Sequence[str]) -> tuple[np.ndarray, float]:
     """The raw scores, and the essays scored in a second once the scorer is warm."""
-    scorer = skipflow_tf.load(run)
+    scorer = load_one(run)
     scorer.score(texts[:2])
     started = time.perf_counter()
     scores = scorer.score(texts)["raw_score"].to_numpy(float)

@@ -10,13 +10,13 @@ import joblib
 import numpy as np
 import pandas as pd
 
-import skipflow_tf
 from benchmarks import contenders, peer, runs
 from benchmarks.commands import Cost, command, python, scratch_folder
 from benchmarks.contenders import STOCK, in_new_process
 from benchmarks.large import recombined
 from benchmarks.runs import OURS, PEER, TURNS
 from skipflow_tf.data.dataset import Dataset
+from skipflow_tf.serving.loading import load_one
 from skipflow_tf.settings.config import Config
 from skipflow_tf.storage.files import user_path
 from skipflow_tf.training.workers import worker_pool
@@ -97,7 +97,7 @@ def train_briefly(config: Config, dataset: Dataset, folder: Path) -> None:
 
 
 def _our_rate(folder: Path, texts: Sequence[str]) -> float:
-    return _rate(skipflow_tf.load(folder).score, texts)
+    return _rate(load_one(folder).score, texts)
 
 
 def _stock_rate(dataset: Dataset) -> float:

@@ -329,6 +329,7 @@ def _explain(scorer: Scorer, essay: Essay) -> dict[str, Any]:
 
 
 def _score(scorer: Scorer | AcrossScorer, essays: Sequence[Essay]) -> Results:
+    assert isinstance(scorer, Scorer)  # The other kind makes one for each class.
     return records(scorer.score(map(_text_of, essays), [essay.prompt for essay in essays]))
 
 

@@ -43,27 +43,19 @@ def test_far_off_is_over_a_step_and_over_a_fifth_of_the_scale(scale, steps):
     assert steps_to_far(parse_scale(scale)) == steps
 
 
-@pytest.mark.parametrize("error", [0.3, 0.55, 0.8])
-def test_the_expected_counts_come_true(error):
+def test_the_expected_counts_come_true_for_good_classes_and_poor_ones():
     dice, said, true = np.random.default_rng(0), [], []
-    for _ in range(40):
+    for error in dice.lognormal(np.log(0.55), 0.35, 180):
         raw, marks = made_up(dice, error)
         predictions = predicted(raw, marks[:30])
         (expected,), misses = predictions.expected, (marks - np.rint(raw))[30:]
         inside = list(predictions.chances("").values())[30:]
         said.append([expected.exact, expected.near, expected.far_off, sum(inside)])
-        true.append(
-            [
-                sum(own)
-                for own in (
-                    misses == 0,
-                    abs(misses) == 1,
-                    abs(misses) > 1,
-                    np.isin(misses, [-1, 0]),
-                )
-            ]
-        )
-    np.testing.assert_allclose(np.mean(said, axis=0), np.mean(true, axis=0), atol=1.8)
+        outcomes = misses == 0, abs(misses) == 1, abs(misses) > 1, np.isin(misses, [-1, 0])
+        true.append(np.sum(outcomes, axis=1))
+    said, true = np.array(said), np.array(true)
+    for third in np.split(np.argsort(said[:, 0]), 3):
+        np.testing.assert_allclose(said[third].mean(axis=0), true[third].mean(axis=0), atol=1.2)
 
 
 @pytest.mark.parametrize(("error", "fewest", "most"), [(0.35, 19, 20), (1.1, 0, 0)])
