@@ -160,9 +160,8 @@ class _Draft:
         is_anothers = differs and there not in sent and not self.replace
         if is_anothers and (is_accepted or sent or self.has_many_clashes):
             self.withheld += 1
-            self.noted["Left out, since another grade is there"].append(
-                f"{name} ({there}, not {grade})"
-            )
+            cause = "Left out, since another grade is there"
+            self.noted[cause].append(f"{name} ({there}, not {grade})")
             return
 
         comment, comments_sent = self._comment(row, name, entry)
@@ -178,9 +177,8 @@ class _Draft:
         self.sent.grades[student.work] = _followed_by(sent, there, ours)
         self.sent.comments[student.work] = comments_sent
         if differs or is_corrected:
-            self.noted["The grade changes"].append(
-                f"{name} ({there if differs else sent[-1]} to {grade})"
-            )
+            before = there if differs else sent[-1]
+            self.noted["The grade changes"].append(f"{name} ({before} to {grade})")
         is_update = there or is_corrected or sent and comments_sent != entry.comments_sent
         if is_update and platform.platform == "Moodle":
             self.noted[_MOODLES_BOX].append(name)
@@ -228,10 +226,9 @@ def _platform(book: Markbook, column: str | None) -> Gradebook:
         )
     column = column and require_column(table, column, "gradebook_column")
     if column not in found and (column or len(found) > 1):
-        cause = (
-            f"the marks could go in {list_columns(list(found))}. Choose with --gradebook_column."
-        )
-        raise Question(f"{table.name}: {cause}", "gradebook_column", list(found))
+        options = list(found)
+        cause = f"the marks could go in {list_columns(options)}. Choose with --gradebook_column."
+        raise Question(f"{table.name}: {cause}", "gradebook_column", options)
     return found[column or next(iter(found))]
 
 

@@ -60,6 +60,11 @@ class Entry:
     def value(self, kind: Kind, trait: str = "") -> Value | None:
         return decision.value if (decision := self.decision(kind, trait)) else None
 
+    def has(self, kind: Kind, trait: str | None = None) -> bool:
+        """For that trait, or for any."""
+        own = (d for d in self.decisions if d.kind == kind and trait in (None, d.trait))
+        return any(decision.value is not None for decision in own)
+
     def put(self, new: Decision) -> None:
         kept = [d for d in self.decisions if (d.kind, d.trait) != (new.kind, new.trait)]
         self.decisions = [*kept, new]
@@ -201,22 +206,20 @@ class Markbook:
 
     def give(self, student: Student, trait: str, typed: CellValue) -> None:
         """A blank clears the mark."""
-        typed = None if is_missing(typed) else typed
-        if cause := self.off_scale(student, trait, typed):
-            raise SkipFlowError(cause)
-        mark = mark_on(self.scale_of(student, trait), typed)
-        self.decide(student, Decision("given", trait, mark.value if mark else None))
+        value = self._checked(student, trait, None if is_missing(typed) else typed)
+        self.decide(student, Decision("given", trait, value))
 
     def accept(
         self, student: Student, trait: str, prediction: Value | None, together: bool = False
     ) -> None:
         """None takes it back."""
-        if cause := self.off_scale(student, trait, prediction):
+        value = self._checked(student, trait, prediction)
+        self.decide(student, Decision("accepted", trait, value, together=together))
+
+    def _checked(self, student: Student, trait: str, typed: CellValue) -> Value | None:
+        if cause := self.off_scale(student, trait, typed):
             raise SkipFlowError(cause)
-        mark = mark_on(self.scale_of(student, trait), prediction)
-        self.decide(
-            student, Decision("accepted", trait, mark.value if mark else None, together=together)
-        )
+        return mark.value if (mark := mark_on(self.scale_of(student, trait), typed)) else None
 
     def take_back_together(self) -> None:
         """What was accepted one by one stays."""
@@ -250,12 +253,7 @@ class Markbook:
         return max((d.time for entry in self.entries.values() for d in entry.decisions), default=0)
 
     def count(self, kind: Kind, trait: str | None = None) -> int:
-        """How many students have such a decision, for that trait or for any."""
-        own = (self.entry(student).decisions for student in self.students)
-        return sum(
-            any(d.kind == kind and trait in (None, d.trait) and d.value is not None for d in each)
-            for each in own
-        )
+        return sum(self.entry(student).has(kind, trait) for student in self.students)
 
     def clear(self, kind: Kind, trait: str | None = None) -> None:
         for student in self.students:

@@ -38,20 +38,13 @@ class Kept:
     encoder: bool = False
 
     def counts(self) -> dict[str, int]:
-        given = (
-            any(d.kind == "given" and d.value is not None for d in e.decisions)
-            for e in self.entries.values()
-        )
-        return {
-            "essays": len({work.partition(".")[0] for work in self.entries}),
-            "marked": sum(given),
-        }
+        keys = {work.partition(".")[0] for work in self.entries}
+        marked = sum(entry.has("given") for entry in self.entries.values())
+        return {"essays": len(keys), "marked": marked}
 
     def markbook(self, students: Sequence[Student]) -> Markbook:
-        scale, table = (
-            parse_scale(self.scale) if self.scale else None,
-            Table(_BROWSER, [], list[Any]().__iter__),
-        )
+        scale = parse_scale(self.scale) if self.scale else None
+        table = Table(_BROWSER, [], lambda: iter(()))
         columns, traits = Columns(name=self.names), self.traits or ("",)
         return Markbook(
             students, table, columns, self.entries, scale, traits, self.choices, self.encoder
@@ -62,16 +55,8 @@ _KEPT = pydantic.TypeAdapter(Kept)
 
 
 def kept(book: Markbook) -> dict[str, Any]:
-    scale = str(book.scale) if book.scale else None
-    own = Kept(
-        3,
-        book.entries,
-        scale,
-        tuple(book.traits),
-        book.choices,
-        book.columns.name,
-        book.uses_encoder,
-    )
+    scale, traits = str(book.scale) if book.scale else None, tuple(book.traits)
+    own = Kept(3, book.entries, scale, traits, book.choices, book.columns.name, book.uses_encoder)
     return _KEPT.dump_python(own, mode="json", exclude_defaults=True)
 
 

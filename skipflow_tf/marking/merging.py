@@ -67,10 +67,8 @@ def agree_on_setup(ours: Markbook, theirs: Markbook, asking: Asking) -> None:
             remedy="Mark them on one scale.",
         )
         asking.settle()
-        ours.scale, other = (
-            marked[choice or 0].scale,
-            ours if marked[choice or 0] is theirs else theirs,
-        )
+        kept = marked[choice or 0]
+        ours.scale, other = kept.scale, ours if kept is theirs else theirs
         other.choices = dataclasses.replace(other.choices, grades=None)
         for entry in other.entries.values():
             entry.decisions = [each for each in entry.decisions if each.kind == "comment"]
@@ -80,13 +78,10 @@ def agree_on_setup(ours: Markbook, theirs: Markbook, asking: Asking) -> None:
     chosen = {}
     for name, own in vars(ours.choices).items():
         if own and (other := vars(theirs.choices)[name]) and own != other:
-            about = f"{ours.table.name} and {where} were handed back with a different `{name}`."
-            options = [
-                f"{each}, as in {side.table.name}"
-                for each, side in zip((own, other), sides, strict=True)
-            ]
+            about = f"{ours.table.name} and {where} were handed back with a different {name}."
+            options = [f"{own}, as in {ours.table.name}", f"{other}, as in {where}"]
             remedy = f"Give each of them the same --{name} first."
-            own = (own, other)[asking.choose(about.replace("`", ""), options, remedy=remedy)]
+            own = (own, other)[asking.choose(about, options, remedy=remedy)]
         chosen[name] = own or vars(theirs.choices)[name]
     ours.choices = Choices(**chosen)
 
@@ -116,12 +111,8 @@ def _later(
         return ours.after(theirs) if is_ours else theirs.after(ours)
     has_words = is_comment and any(map(str.isalpha, "".join(texts)))
     if letters(texts[0]) == letters(texts[1]) or not has_words and is_same_mark(*texts):
-        # A spreadsheet shortens a comment of 3.50.
-        return (
-            theirs.after(ours)
-            if is_comment and len(texts[1]) > len(texts[0])
-            else ours.after(theirs)
-        )
+        was_shortened = is_comment and len(texts[0]) < len(texts[1])  # As a spreadsheet does 3.50.
+        return theirs.after(ours) if was_shortened else ours.after(theirs)
     if ours.kind == "accepted":  # It is to be made again.
         dropped = Decision("accepted", ours.trait, lineage=(digest(ours, theirs)[:6],))
         return dropped.after(ours, theirs)
@@ -158,10 +149,11 @@ def _agree_on_traits(ours: Markbook, theirs: Markbook, asking: Asking) -> None:
     ours_alone = {trait: ids(ours, trait) for trait in ours.traits if trait not in theirs.traits}
     for trait in [trait for trait in theirs.traits if trait not in ours.traits]:
         own = ids(theirs, trait)  # A trait that was renamed has the same decisions.
-        for other in [t for t in ours_alone if t.lower() == trait.lower() or own & ours_alone[t]][
-            :1
-        ]:
-            (theirs if other else ours).rename({trait: other} if other else {other: trait})
+        same = [t for t in ours_alone if t.lower() == trait.lower() or own & ours_alone[t]]
+        if same and same[0]:
+            theirs.rename({trait: same[0]})
+        elif same:
+            ours.rename({"": trait})
     for single, several in ((ours, theirs), (theirs, ours)):
         if "" in single.traits and "" not in several.traits:
             has_marks = single.count("given") or single.count("accepted")
@@ -210,17 +202,10 @@ class _Merger:
                 )
             elif gone.stamp and not takes_essay:
                 logger.info(f"{gone.place}: {name} has a later essay than this, which is kept.")
-        cells = (
-            self._platforms_cells(old, new, entry, name)
-            | (essay if takes_essay else {})
-            | {
-                column: cell
-                for column, cell in cells.items()
-                if not is_blank(cell)
-                and (column not in self._naming or is_blank(old.row.cells[column]))
-            }
-        )
-        cells = old.row.cells | cells
+        named = {column for column in self._naming if not is_blank(old.row.cells[column])}
+        filled = {c: cell for c, cell in cells.items() if not is_blank(cell) and c not in named}
+        cleared = self._platforms_cells(old, new, entry, name)
+        cells = old.row.cells | cleared | (essay if takes_essay else {}) | filled
         # Each side's own column has had its say.
         entry.own_marks = {c: cell_text(cells.get(c)) for c in ours.own_marks | theirs.own_marks}
         entry.may_lack_zeros = not has_zeros

@@ -87,15 +87,12 @@ class ClassFiles:
         if book.columns.text in table.columns and (table.is_sheet or not table.text_column):
             text = book.columns.text
         elif table.text_column or holds_essays(table) and not gradebooks(table):
+            named = text_column if text_column in table.columns else None
             with quietly("skipflow_tf.data"):
-                text = find_text_column(
-                    table, text_column if text_column in table.columns else None
-                )
+                text = find_text_column(table, named)
         elif listed := self._listed(book, table):
             table, text = listed, listed.text_column
-            places = {
-                s.row.cells["file"]: place for place, s in enumerate(book.students) if s.stamp
-            }
+            places = {s.row.cells["file"]: n for n, s in enumerate(book.students) if s.stamp}
             files = enumerate(row.cells.get("file") for row in table)
             known = {new: places[file] for new, file in files if file in places}
         later = from_sheet(with_essays_read(table), dataclasses.replace(book.columns, text=text))

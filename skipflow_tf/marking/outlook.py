@@ -121,12 +121,10 @@ def _posterior(
     pull = x.T @ misses / variances
     moves = np.einsum("lij,lj->li", doubts, pull)
     squares = misses @ misses / variances[:, 0] - np.sum(pull * moves, axis=1)
-    log_likelihood = (np.linalg.slogdet(doubts @ precision)[1] - squares) / 2 - len(y) * np.log(
-        errors
-    )
-    log_prior = special.log_softmax(
-        -((np.log(errors / prior.error) / prior.error_scatter) ** 2) / 2
-    )
+    narrowing = np.linalg.slogdet(doubts @ precision)[1]
+    log_likelihood = (narrowing - squares) / 2 - len(y) * np.log(errors)
+    surprise = np.log(errors / prior.error) / prior.error_scatter
+    log_prior = special.log_softmax(-(surprise**2) / 2)
     return log_chance + log_prior + log_likelihood, mean + moves, doubts
 
 

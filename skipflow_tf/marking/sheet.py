@@ -143,8 +143,7 @@ def _as_they_were(
 ) -> tuple[list[Student], dict[str, Entry]]:
     """Each with the key and the entry that their row was written with."""
     entries, keys = {}, set()
-    ids = [next(iter(student.ids.values()), "") for student in students]
-    may_lack_zeros = table.is_sheet and not any(own.startswith("0") for own in ids)
+    may_lack_zeros = table.is_sheet and not any(s.id.startswith("0") for s in students)
     for place, (student, history) in enumerate(zip(students, histories, strict=True)):
         key, stamp = student.key, student.stamp
         if history and history.key not in keys:  # A row that was copied is another student's.
@@ -153,8 +152,8 @@ def _as_they_were(
             entry.earlier_essays += (history.stamp,) * (history.stamp not in ("", stamp))
         else:
             key = digest(key, place) if key in keys else key
-            is_in_file = f"_{ids[place]}_" in cell_text(student.row.cells.get("file"))
-            is_number = parse_number(ids[place]) is not None
+            is_in_file = f"_{student.id}_" in cell_text(student.row.cells.get("file"))
+            is_number = parse_number(student.id) is not None
             entry = Entry(may_lack_zeros=may_lack_zeros and is_number and not is_in_file)
         keys.add(key)
         students[place] = dataclasses.replace(student, key=key, stamp=stamp)
@@ -219,9 +218,7 @@ def _sources_of_marks(
 def _columns_like_marks(table: Table, rows: list[Row], traits: list[str]) -> dict[str, str]:
     """A sheet without a history does not say where its marks came from, but it shows."""
     platforms, found = {book.grade for book in gradebooks(table)}, dict[str, str]()
-    own = [
-        column for column in table.columns if not is_decision(column) and column not in platforms
-    ]
+    own = [c for c in table.columns if not is_decision(c) and c not in platforms]
     for trait, column in itertools.product(traits, own):
         marks = column_name(trait, TEACHER_SCORE)
         filled = [cells for _, cells in rows if not is_missing(cells[column])]

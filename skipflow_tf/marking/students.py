@@ -48,6 +48,10 @@ class Student:
     row: Row = Row(0, {})
 
     @property
+    def id(self) -> str:
+        return next(iter(self.ids.values()), "")
+
+    @property
     def work(self) -> str:
         """What decisions are filed under, so that a rewritten essay is marked afresh."""
         return f"{self.key}.{self.stamp}"
@@ -127,7 +131,7 @@ def groups_in(table: Table, text_column: str | None) -> list[str]:
 
 def names_of(students: Iterable[Student]) -> list[str]:
     """Namesakes have their id in brackets, or their row if that too is shared."""
-    rows = [(s.called, next(iter(s.ids.values()), ""), s.row.number) for s in students]
+    rows = [(s.called, s.id, s.row.number) for s in students]
     names = collections.Counter(name.casefold() for name, _, _ in rows)
     pairs = collections.Counter((name.casefold(), other) for name, other, _ in rows)
 
@@ -179,11 +183,8 @@ def paired(
 
     for new, places in left.items():
         student, choice = theirs[new], 0
-        if (
-            places[1:]
-            or places
-            and (claims[places[0]] > 1 or not is_certain(ours[places[0]], student))
-        ):
+        is_only_claim = len(places) == 1 and claims[places[0]] == 1
+        if places and not (is_only_claim and is_certain(ours[places[0]], student)):
             own, listed = _described(student), [_described(ours[p], names[p]) for p in places[:20]]
             choice = asking.choose(
                 f"Is {own} the same student as {' or '.join(listed)}?",
@@ -223,16 +224,13 @@ def _differ(old: Student, new: Student) -> bool:
 
 def _are_numbered(students: Sequence[Student]) -> bool:
     """Whether their ids only count the rows, as the next file's will too."""
-    ids = {_id_key(next(iter(student.ids.values()), "")) for student in students}
+    ids = {_id_key(student.id) for student in students}
     return any(ids == set(map(str, range(first, first + len(ids)))) for first in (0, 1))
 
 
 def _described(student: Student, name: str = "") -> str:
-    name, own = (
-        name or student.called or f"row {student.row.number}",
-        [*student.ids.values(), ""][0],
-    )
-    return name if own in name else f"{name} ({own})"
+    name = name or student.called or f"row {student.row.number}"
+    return name if student.id in name else f"{name} ({student.id})"
 
 
 def _id_key(text: str) -> str:

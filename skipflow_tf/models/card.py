@@ -12,6 +12,7 @@ import numpy as np
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.readers import TEXT_RULES
+from skipflow_tf.readers.sheet import column_name
 from skipflow_tf.storage import files, migrate
 from skipflow_tf.storage.run_folder import FORMAT_VERSION, read_versioned
 from skipflow_tf.text.vocabulary import without_outliers
@@ -106,11 +107,6 @@ class Card:
         except (AttributeError, KeyError, TypeError, ValueError, SkipFlowError) as error:
             raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: {error}") from error
         return card
-
-
-def column_name(trait: str | None, name: str) -> str:
-    """`style_low`, or for a single score `low`."""
-    return f"{trait}_{name}" if trait else name
 
 
 def judge(raw_score: Any, trait: TraitCard, margins: Any = None, xp: Any = np) -> Outputs:

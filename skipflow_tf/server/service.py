@@ -63,10 +63,8 @@ class Service:
         self.batcher = Batcher()
         self.scoring = functools.partial(_score, scorer)
         self.routes = scorer.routes if isinstance(scorer, Scorer) else []
-        self._classes, self._scorers = (
-            _Recent[ReadClass](_MOST_KEPT),
-            _Recent[ForClass](_MOST_SCORERS),
-        )
+        self._classes = _Recent[ReadClass](_MOST_KEPT)
+        self._scorers = _Recent[ForClass](_MOST_SCORERS)
         self._slow_work = ThreadPoolExecutor(1, "explaining")
         self._marking = ThreadPoolExecutor(1, "marking")  # A mark waits for no slow work.
         self._encoding = ThreadPoolExecutor(1, "encoding")  # Nor does a class wait for minutes.

@@ -7,8 +7,8 @@ import numpy as np
 
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models.card import column_name
 from skipflow_tf.readers import CellValue
+from skipflow_tf.readers.sheet import column_name
 from skipflow_tf.reporting.page import score_name
 from skipflow_tf.serving.advisories import PLAIN_WORDS
 from skipflow_tf.serving.annotation import LEFT_OUT, Annotation

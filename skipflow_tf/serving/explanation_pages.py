@@ -14,9 +14,8 @@ from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.data.scores import parse_scale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.marking.markbook import written
-from skipflow_tf.models.card import column_name
 from skipflow_tf.readers import CellValue, cell_text
-from skipflow_tf.readers.sheet import FINAL_SCORE, TEACHER_COMMENT, TEACHER_SCALE
+from skipflow_tf.readers.sheet import FINAL_SCORE, TEACHER_COMMENT, TEACHER_SCALE, column_name
 from skipflow_tf.reporting.page import write_page
 from skipflow_tf.serving.advisories import PLAIN_WORDS
 from skipflow_tf.serving.explanation import explain

@@ -25,11 +25,12 @@ from skipflow_tf.models.across import ANCHORS, FEWEST_MARKS, NAME, UNANCHORED
 from skipflow_tf.models.across.batch import read_batch
 from skipflow_tf.models.across.learning import Fit, Learner, robust_deviation, to_mark
 from skipflow_tf.models.across.level import usual_deviation
-from skipflow_tf.models.card import Card, TraitCard, column_name, length_limits
+from skipflow_tf.models.card import Card, TraitCard, length_limits
 from skipflow_tf.models.kind import Readings
 from skipflow_tf.models.plus.engine import PlusEngine, UsedEncoder
 from skipflow_tf.readers import Row, essay_to_score
 from skipflow_tf.readers.cells import plain_cell
+from skipflow_tf.readers.sheet import column_name
 from skipflow_tf.serving.advisories import PARTS, SAMPLE_ESSAYS, TextChecks, urgency
 from skipflow_tf.serving.norms import norms_of_batch
 from skipflow_tf.serving.scorer import RunModel, Scorer, all_advisories, judge

@@ -21,10 +21,11 @@ import pandas as pd
 from skipflow_tf.data.copies import fingerprint
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.measures import doubt
-from skipflow_tf.models.card import CARD_FILE, Card, Outputs, column_name, judge, judge_length
+from skipflow_tf.models.card import CARD_FILE, Card, Outputs, judge, judge_length
 from skipflow_tf.models.kind import MAX_CHARACTERS, Engine, Readings
 from skipflow_tf.readers import CellValue, cell_text, essay_to_score
 from skipflow_tf.readers.cells import NO_ESSAY, advisories_of
+from skipflow_tf.readers.sheet import column_name
 from skipflow_tf.serving.advisories import TextChecks, is_concerning, rescore, urgency, versions_of
 from skipflow_tf.serving.class_findings import Findings, Sample, warn_of_another_task
 from skipflow_tf.serving.norms import Norms, write_norms
