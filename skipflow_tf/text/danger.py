@@ -180,7 +180,7 @@ _SHORT_FORMS = (
 )
 _OFTEN_MISSPELT = "myself suicide suicidal overdose anymore everyone abusive molested"
 _OTHER_SUBJECTS = "he|she|they|people|you|who|someone|kids|teens|students"
-_REACH = 120  # Characters before the word that is looked for.
+_REACH = 121  # Characters before the word that is looked for.
 _TO_WORDS = bytes(
     ord("." if c in ".!?;" else c.lower() if c.isalnum() and c.isascii() else " ")
     for c in map(chr, range(256))
@@ -198,7 +198,7 @@ def states_danger(text: str) -> bool:
         present.add(spellings[written])
     line = line.replace(" my self ", " myself ")
     return any(
-        _compiled(before).search(line, max(found.start() - _REACH, 0), found.start() + 1)
+        _compiled(before).search(line, max(found.start() - _REACH, 0), found.start())
         for word in rules.keys() & present
         for before, after in rules[word]
         for found in _compiled(after).finditer(line)
@@ -214,7 +214,8 @@ def _rules() -> dict[str, list[tuple[str, str]]]:
             before, wanted, after = re.split(r"[][]", rule)
             before, after = f" {_pattern(before)}$", _pattern(after)
             for word in _phrases(wanted):
-                rules[word].append((before, f" {word}(?= {after})"))
+                # A pattern that starts with a space would be tried at every word.
+                rules[word].append((before, f"{word}(?<= {word})(?= {after})"))
     return dict(rules)
 
 
