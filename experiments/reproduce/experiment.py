@@ -1,8 +1,10 @@
 """The paper's experiments, as plain data."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from skipflow_tf import paper
@@ -93,8 +95,14 @@ TRAIT_SWEEP = Experiment("traits", ("ridge", "skipflow_plus"), defaults={"ridge_
 
 def committed_cells() -> list[Record]:
     """Table 2's, with each model's own recipe and with the shared one."""
-    shared = COMMITTED_TABLE2.with_stem(SHARED_TABLE2)
-    return read_records(COMMITTED_TABLE2) + read_records(shared)
+    paths = filter(Path.exists, (COMMITTED_TABLE2, COMMITTED_TABLE2.with_stem(SHARED_TABLE2)))
+    return [record for path in paths for record in _read_once(path, path.read_bytes())]
+
+
+@functools.lru_cache(maxsize=4)
+def _read_once(path: Path, content: bytes) -> list[Record]:
+    """`content` tells one version of the file from the next."""
+    return read_records(path)
 
 
 def arms_of(models: Sequence[str], grid: Grid) -> list[Arm]:

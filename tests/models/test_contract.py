@@ -21,6 +21,9 @@ from skipflow_tf.settings.variants import VARIANTS
 from skipflow_tf.text.vocabulary import RESERVED, Vocabulary
 
 NEURAL = [name for name, variant in VARIANTS.items() if variant.neural and not variant.blended]
+# Each has only parts that another row has too, in another size, number or pairing.
+ALIKE = {"rnn_300", "gru_300", "lstm_300", "ml_lstm_3", "ml_lstm_4", "rnn_last", "gru_last"}
+ALIKE |= {"skipflow_tensor_searched", "skipflow_cnn_bilinear", "lstm_hidden", "lstm_mean"}
 VOCABULARY = Vocabulary((*RESERVED, *"abcdefghij"))
 MAX_LENGTH = 30
 SCALE = ScoreScale(0, 1)
@@ -74,6 +77,12 @@ def parameter_formula(name):
 
 
 @pytest.mark.parametrize("name", NEURAL)
+def test_the_number_of_weights(name):
+    sizes = (np.prod(weight.shape) for weight in weights_of(new_model(name)))
+    assert sum(sizes) == parameter_formula(name)
+
+
+@pytest.mark.parametrize("name", [name for name in NEURAL if name not in ALIKE])
 @pytest.mark.slow
 def test_contract(name, tmp_path):
     """One test a model, since tracing it is most of the cost."""
@@ -81,7 +90,6 @@ def test_contract(name, tmp_path):
     predict = tf.function(model, [TOKENS], autograph=False)
     scores = predict(BATCH).numpy()
     assert np.ptp(scores) > 1e-3
-    assert sum(weight.numpy().size for weight in weights_of(model)) == parameter_formula(name)
 
     # Batch-mates, order and padding change nothing.
     close([predict(essay[None]) for essay in ESSAYS], scores)
