@@ -48,7 +48,7 @@ FAR = 3.5  # Deviations below the median, for an essay that is unlike the rest.
 _ANY_SCALE = ScoreScale(1, 6)  # For the ranking and the advisories, which need no marks.
 # What other prompts leave in doubt about a new one. Its level is the marks' alone.
 UNLIKE, ERROR_SCATTER, SLOPE_SCATTER = 0.1, 0.3, 0.12
-SHORT = 1.5  # Answers that are so many times shorter than any that it learnt from get no credit.
+SHORT = 1.5  # Its credit falls to none for answers so many times shorter than any that it learnt.
 
 # An essay's position from 0 -> its mark, in the order given. Or a trait's name -> those.
 Given = Mapping[Any, Any]
@@ -121,10 +121,11 @@ class RankedClass:
     def prior(self, scale: ScoreScale) -> Prior:
         model, length = self.source.model, self.batch.log_length
         deviation, slope = usual_deviation(model.prompts, scale.size - 1, length), model.correlation
-        if length < min(prompt.log_length for prompt in model.prompts) - np.log(SHORT):
+        shortness = (min(prompt.log_length for prompt in model.prompts) - length) / np.log(SHORT)
+        if shortness >= 1:
             return Prior(deviation, 0.5, 0, 0.3, 1, UNLIKE)
-        error = deviation * (1 - slope**2) ** 0.5
-        return Prior(error, ERROR_SCATTER, slope, SLOPE_SCATTER, 1, UNLIKE)
+        error, unlike = deviation * (1 - slope**2) ** 0.5, np.interp(shortness, [0, 1], [UNLIKE, 1])
+        return Prior(error, ERROR_SCATTER, slope, SLOPE_SCATTER, 1, float(unlike))
 
     def model(self, traits: Sequence["_Trait"]) -> RunModel:
         """The traits' fits, as a model that reads one essay at a time. It has no norms."""
