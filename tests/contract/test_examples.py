@@ -50,6 +50,7 @@ NOT_RUN = {
     r"^dask | --scheduler=": "It is for several machines. tests/sweep has a local cluster.",
     r"/(server_)?benchmark\.py": "A benchmark takes ten minutes or more.",
     r"/encoders\.py": "It takes an hour, and measures real encoders.",
+    r"/acceptance\.py": "It takes ten minutes. tests/experiments runs it small.",
     r"/fairness\.py": "It needs Feedback Prize 3 and an hour. tests/experiments runs it small.",
 }
 

@@ -146,6 +146,11 @@ def test_short_answers_start_with_no_credit(coarse, sample):
     assert stubs.prior(sample.scale).slope == 0 and coarse[0].prior(sample.scale).slope > 0.6
 
 
+def test_credit_fades_as_answers_get_shorter(coarse, sample):
+    stubs = skipflow_tf.load().read([" ".join(text.split()[:66]) for text in sample.texts[:30]])
+    assert coarse[0].prior(sample.scale).unlike < 0.2 < stubs.prior(sample.scale).unlike < 1
+
+
 def test_a_slip_is_worth_a_second_look(coarse):
     ranked, truth = coarse
     best = int(ranked.mark().scores["rank"][truth == 3].idxmin())
