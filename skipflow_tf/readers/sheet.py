@@ -93,6 +93,11 @@ def guarded_columns(table: Table) -> list[str]:
 def brought_back(table: Table) -> Table:
     """A sheet as it was before it was scored, with what people decided. Other tables are kept."""
     if not is_scored_output(table):
+        if restyled := [c for c in table.columns if name_words(c) == name_words(CHECK)]:
+            raise SkipFlowError(
+                f"{table.name}: its headers have been respelt, as {CHECK!r} is {restyled[0]!r}, so "
+                "its marks cannot be read. Put the headers back as they were."
+            )
         return table
     if has_checks := CHECK in table.columns:
         table = _with_students_found(table)

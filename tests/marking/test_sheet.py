@@ -40,6 +40,12 @@ def test_only_a_persons_decision_is_a_final_mark(sheet):
     assert written["marked_at"].notna().equals(written["final_score"].notna())
 
 
+def test_a_sheet_with_restyled_headers_does_not_pass_for_unmarked_essays(sheet):
+    pd.read_csv(sheet, dtype=str).rename(columns=str.upper).to_csv(sheet, index=False)
+    with pytest.raises(SkipFlowError, match="s.csv: its headers have been respelt"):
+        opened(sheet)
+
+
 def test_the_scale_the_order_and_the_readers_advisories_come_back(tmp_path):
     book = marked(MOODLE)
     for place in (4, 0, 2):
