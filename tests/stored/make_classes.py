@@ -58,7 +58,7 @@ def moodle(folder, teacher):
 def traits(folder, teacher):
     """Letters for two traits, in a table with names and no ids."""
     teacher.drop(keep(folder, {"class.csv": as_csv(pupil=NAMES, essay=list(ESSAYS.values()))}))
-    teacher.state_scale("A-F", "Content, Use of English")
+    teacher.state_scale("F, D, C, B, A", "content, use of english")
     letters = {name: ("FFDCBA"[mark - 1], "FDDCBB"[mark - 1]) for name, mark in MARKS.items()}
     order = teacher.mark_offered({name: "\n".join(own) for name, own in letters.items()}, 9)
     teacher.open(next(name for name in NAMES if name not in order))
