@@ -303,6 +303,11 @@ def test_traits_give_the_one_that_is_chosen_or_their_total():
     assert importers.moodle(sent(book, gradebook_score="b")) == {"4101": (40, None)}
 
 
+def test_a_total_needs_every_trait():
+    book = marked(MOODLE, {"a": [5, 4], "b": [2, 3], "c": [2]})
+    assert importers.moodle(sent(book, gradebook_score="total")) == {"4101": (60, None)}
+
+
 def test_canvas_gets_one_assignment_with_its_own_maximum(save):
     header = "Student,ID,Section,Quiz (7),Essay (8),Final Score,text\n"
     essay = "An essay that is long enough to be prose."

@@ -103,6 +103,8 @@ def test_accepting_together_spares_advisories_groups_and_what_was_read():
         book, predictions.scores.assign(score=np.r_[raw[:31], 4]), predictions.tracks
     )
     assert later.outdated() == [31]
+    later.accept_together([26, 31])
+    assert [book.finals("")[row] for row in (26, 31)] == [(1, "accepted"), (4, "accepted")]
     book.take_back_together()
     assert [final and final.value for final in book.finals("")[26:28]] == [1, None]
 

@@ -279,6 +279,14 @@ def test_a_groups_mark_is_only_for_members_who_have_none():
     assert finals(book) == [4, 2, 0, None]
 
 
+@pytest.mark.parametrize(
+    ("given", "third"), [([4, 4], 4), ([4, 2], None), ([0, 0], None), ([0, 4], 4)]
+)
+def test_only_one_mark_that_is_not_zero_spreads_in_a_group(save, given, third):
+    group = save("a.csv", "name,group,essay\nAl,Owls,Same.\nBo,Owls,Same.\nCy,Owls,Same.")
+    assert finals(marked(group, given)) == [*given, third]
+
+
 def test_only_a_stated_group_with_one_essay_is_a_group(save):
     book = opened(SHEETS / "shared_file_name.csv")
     assert len(list(filter(None, finals(book)))) == book.count("given") == 9

@@ -130,6 +130,27 @@ def test_it_asks_where_a_student_may_be_another(save, tmp_path, first, later, ab
     assert (column(other, "essay"), finals(other)) == (["One.", "Two.", "New."], [4, 2, None])
 
 
+def test_a_name_that_two_late_essays_share_is_asked_about(save, tmp_path):
+    sheet = saved(marked(save("a.csv", "name,essay\nAl,One.\nBo,Two."), [4]), tmp_path / "s.csv")
+    with pytest.raises(Doubts, match="row 2: Is Al the same"):
+        opened([sheet, save("b.csv", "name,essay\nAl,New.\nAl,Newer.")])
+
+
+def test_a_new_essay_is_not_given_to_whichever_namesake_is_left(save, tmp_path):
+    sheet = saved(marked(save("a.csv", "name,essay\nAl,One.\nAl,Two."), [4, 2]), tmp_path / "s.csv")
+    unique = save("c.csv", "name,essay\nAl,One.")
+    with pytest.raises(Doubts, match="row 3: Is Al the same"):
+        opened([sheet, save("b.csv", "name,essay\nAl,One.\nAl,New.")])
+    assert finals(opened([sheet, unique])) == [4, 2]
+
+
+def test_a_namesake_with_an_id_is_asked_about_if_one_side_has_two(save, tmp_path):
+    first = save("a.csv", "id,name,essay\nS1,Al,One.\n,Al,Two.\nS3,Bo,Three.")
+    sheet = saved(marked(first, [4, 2]), tmp_path / "s.csv")
+    with pytest.raises(Doubts, match="Is Al .S9. the same"):
+        opened([sheet, save("b.csv", "id,name,essay\nS9,Al,New.")])
+
+
 def test_names_and_keys_outlast_a_file_of_another_kind(save, tmp_path):
     before = marked(MOODLE, [1, 2])
     late = [save("Zoe Gum.txt", "A late one."), save("Flo Tan.txt", "Another.")]

@@ -141,6 +141,14 @@ def test_only_predictions_that_have_earned_it_are_accepted(coarse):
     assert not careless.accept() and careless.scores["final_score"].count() == 25
 
 
+def test_a_mark_does_not_vouch_for_itself(coarse):
+    ranked, truth = coarse
+    markings = [ranked.mark("0:3", dict(enumerate(truth[:40])) | {0: own}) for own in (1, 2)]
+    held_out = np.diff([each.predictions.tracks[0].raw[0] for each in markings]).item()
+    fitted = np.diff([each.scores["raw_score"][0] for each in markings]).item()
+    assert abs(held_out) < 0.05 < 0.1 < fitted
+
+
 def test_short_answers_start_with_no_credit(coarse, sample):
     stubs = skipflow_tf.load().read([" ".join(text.split()[:25]) for text in sample.texts[:30]])
     assert stubs.prior(sample.scale).slope == 0 and coarse[0].prior(sample.scale).slope > 0.6
