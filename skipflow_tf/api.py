@@ -249,7 +249,7 @@ def build_model(
     is the paper's L, and `settings` are those of `train` that shape the network, such as `delta`.
     """
     from skipflow_tf.models import skipflow
-    from skipflow_tf.models.network.devices import gpu_count
+    from skipflow_tf.models.devices import gpu_count
 
     config = Config.create(custom.name_of(model), **settings)
     if config.variant.kind != "neural":

@@ -25,6 +25,7 @@ from skipflow_tf.settings.config import OWN_ESSAYS_MODEL, SETTINGS, Config
 from skipflow_tf.settings.variants import Variant
 from skipflow_tf.storage import files, scratch
 from skipflow_tf.storage.files import user_path
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.training.cross_validation import check_inputs
 from skipflow_tf.training.fold import model_of, run_fold
 
@@ -61,8 +62,8 @@ class EssayScorer(RegressorMixin, BaseEstimator):
         scorer_kind_of(config)  # It refuses a user's regressor, before anything is fitted.
         dataset = self._dataset(_texts(X), np.ravel(np.asarray(y, object)), config.seed)
         check_inputs([(config, dataset)])
-        trained = run_fold(config, dataset, 0, score_test=False).trained
-        self.scorer_ = Scorer.of(model_of(trained, config, dataset, dataset.folds[0]))
+        trained = run_fold(config, reading := Reading(dataset), 0, score_test=False).trained
+        self.scorer_ = Scorer.of(model_of(trained, config, reading, dataset.folds[0]))
         self.scale_ = dataset.essays.scale
         self.history_ = pd.DataFrame(trained.history)
         return self

@@ -37,7 +37,7 @@ def peak_megabytes(usage: resource.struct_rusage | None = None) -> float:
 
 def set_up(contender: str, threads: int, config: Config, dataset: Dataset, fold: int = 0) -> tuple:
     """The task, with its batches padded as the contender takes them; its words; the devices."""
-    from skipflow_tf.models.network.devices import place
+    from skipflow_tf.models.devices import place
     from skipflow_tf.models.network.fold import prepare
 
     placement = place(Hardware("single", None, "keras" if contender == STOCK else "auto", threads))

@@ -139,7 +139,7 @@ def agreement(dataset: Dataset) -> list[Row]:
 def _after_an_epoch(models: Sequence[str], dataset: Dataset, replicas: int | None) -> np.ndarray:
     """[models, dev essays]: scores in [0, 1]. With no dropout, only rounding can change them."""
     from skipflow_tf.backend import tf
-    from skipflow_tf.models.network.devices import place
+    from skipflow_tf.models.devices import place
     from skipflow_tf.models.network.fit import train_epochs
     from skipflow_tf.models.network.fold import prepare
 

@@ -19,6 +19,7 @@ from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.serving.loading import load_one
 from skipflow_tf.settings.config import Config
 from skipflow_tf.storage.files import user_path
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.training.workers import worker_pool
 
 COUNTS = (30, 8000)  # A class, and a district's essays.
@@ -93,7 +94,8 @@ def _trained_fold(dataset: Dataset) -> Path:
 def train_briefly(config: Config, dataset: Dataset, folder: Path) -> None:
     from skipflow_tf.training.fold import run_fold, write_fold
 
-    write_fold(folder, run_fold(config, dataset, 0), config, dataset, 0)
+    reading = Reading(dataset)
+    write_fold(folder, run_fold(config, reading, 0), config, reading, 0)
 
 
 def _our_rate(folder: Path, texts: Sequence[str]) -> float:

@@ -23,7 +23,7 @@ def trained_for(trial: Trial) -> Trained:
     network = trial.network() if trial.config.variant.neural else None
     if network and trial.config.model == "skipflow_tensor":
         return network
-    return extend(network, trial.config, trial.dataset, trial.fold)
+    return extend(network, trial.config, trial.reading, trial.fold)
 
 
 def held_out_scores(trial: Trial) -> pd.DataFrame:

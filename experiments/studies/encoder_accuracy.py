@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from skipflow_tf.settings.config import NO_ENCODER
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.training.fold import FinishedFold, run_fold
 from studies.study import Study, Trial
 
@@ -46,7 +47,7 @@ def test_qwk_by_trait(trial: Trial) -> pd.DataFrame:
 
 
 def _run(trial: Trial, score_test: bool, **settings: Any) -> FinishedFold:
-    config, dataset = dataclasses.replace(trial.config, **settings), trial.dataset
+    reading = Reading(dataclasses.replace(trial.dataset, folds=(trial.fold,)))
     return run_fold(
-        config, dataclasses.replace(dataset, folds=(trial.fold,)), 0, score_test=score_test
+        dataclasses.replace(trial.config, **settings), reading, 0, score_test=score_test
     )

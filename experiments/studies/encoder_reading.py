@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from skipflow_tf.backend import tf
+from skipflow_tf.models.devices import place
 from skipflow_tf.models.encoder.checkpoint import folder_with, read_checkpoint
 from skipflow_tf.models.encoder.transformer import Encoder
-from skipflow_tf.models.network.devices import place
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.text.graph_tokens import as_tensor
 from skipflow_tf.text.hub import TOKENIZER, read_tokenizer
@@ -27,7 +27,7 @@ def agreement(models: Sequence[str], essays: Sequence[str], words_from: str) -> 
     stored = json.loads((folder_with(words_from, TOKENIZER) / TOKENIZER).read_bytes())
     words = [word for word in stored["model"]["vocab"] if not word.startswith(("##", "["))]
     samples = {
-        "Essays, %": [mend(essay) for essay in essays[:ESSAYS]],
+        "Essays, %": mend(essays[:ESSAYS]),
         "Words of many languages, %": random.Random(0).sample(words, min(WORDS, len(words))),
     }
     rows = []

@@ -29,7 +29,7 @@ _ROUNDING = 1e-5  # A smaller fall is not counted.
 def outcomes(trial: Trial, part: str, others: Sequence[str]) -> pd.DataFrame:
     """For each edit and outcome, the share of the essays, averaged over any traits."""
     dataset, task = trial.dataset, (trial.dataset.prompt_text or "").strip()
-    model = model_of(trained_for(trial), trial.config, dataset, trial.fold)
+    model = model_of(trained_for(trial), trial.config, trial.reading, trial.fold)
     texts = dataset.essays.texts_at(getattr(trial.fold, part))
 
     def scored(texts: Sequence[str]) -> tuple[np.ndarray, ...]:

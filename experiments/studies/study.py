@@ -32,6 +32,7 @@ from skipflow_tf.settings.config import SAMPLE, Config, Hardware, settings_of, w
 from skipflow_tf.settings.variants import SHARED
 from skipflow_tf.storage import files
 from skipflow_tf.storage.files import user_path
+from skipflow_tf.text.reading import Reading, in_worker
 from skipflow_tf.text.vectors import inputs_checksum
 from skipflow_tf.training.cell import Checksums, checksums_of
 from skipflow_tf.training.choices import Choices
@@ -51,6 +52,10 @@ class Trial:
     folder: Path
     old_cells: str | None = None
 
+    @property
+    def reading(self) -> Reading:
+        return in_worker(self.dataset)
+
     def path(self, kind: str, model: str, *more: object) -> Path:
         """Named by all that decides its contents: the data, `model`'s settings, and `more`."""
         values = [getattr(self.config, name) for name in settings_of(model)]
@@ -60,19 +65,18 @@ class Trial:
 
     def network(self) -> "Trained":
         """The config's network, which is trained once for all the studies that share a folder."""
+        from skipflow_tf.models.graph.engine import GraphEngine
         from skipflow_tf.models.kind import Trained
         from skipflow_tf.models.network import fold as neural
-        from skipflow_tf.models.network.engine import GraphEngine
         from skipflow_tf.models.network.network import Network
-        from skipflow_tf.text.mending import mended
 
         dataset = self.dataset
         if self.config.model == "skipflow_plus":
-            dataset = dataset.with_essays(mended(dataset))
+            dataset = dataset.with_essays(self.reading.mended)
         folder = dataclasses.replace(self, dataset=dataset).path("networks", "skipflow_tensor")
         _settle(folder, checksums_of("skipflow_tensor", self.config.settings()), self.old_cells)
         if not folder.exists():
-            new = neural.train(self.config, dataset, self.fold, _HARDWARE, lambda epoch: None)
+            new = neural.train(self.config, Reading(dataset), self.fold, _HARDWARE, lambda _: None)
             with files.atomic(folder) as draft:
                 new.save(draft)
                 np.savez(draft / "scores.npz", dev=new.dev_scores[:, 0], words=new.train_words)
@@ -176,7 +180,7 @@ def _measure(
     k: int,
     _: bool,
 ) -> pd.DataFrame:
-    from skipflow_tf.models.network.devices import place
+    from skipflow_tf.models.devices import place
 
     fold, arguments = calls[dataset.name, k]
     place(_HARDWARE)  # One thread.

@@ -12,9 +12,10 @@ import numpy as np
 from skipflow_tf.data.dataset import Dataset, Fold, ScoreScale
 from skipflow_tf.models.card import Card, EngineName
 from skipflow_tf.settings.config import Config, Hardware
+from skipflow_tf.text.reading import Reading
 
 if TYPE_CHECKING:
-    from skipflow_tf.models.network.devices import Placement
+    from skipflow_tf.models.devices import Placement
 
 MAX_CHARACTERS = 100_000  # About 18,000 words. A longer text is flagged and not scored.
 
@@ -96,9 +97,16 @@ class ModelKind(abc.ABC):
 
     @abc.abstractmethod
     def train(
-        self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+        self, config: Config, reading: Reading, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
     ) -> Trained:
         """Learns from the fold's training and dev essays, and writes nothing."""
+
+    def is_light(self, config: Config) -> bool:
+        """Whether reading the essays is much of the work, and a fold is fitted to bounded samples.
+
+        Then the folds run on threads, and share one `Reading`.
+        """
+        return False
 
     def prepare(self, configs: Sequence[Config], datasets: Sequence[Dataset]) -> None:
         """Fetches and checks what training needs: once, and before any worker starts."""
@@ -119,7 +127,7 @@ class ScorerKind(ModelKind, Generic[Member]):
         """An engine that gives the mean of the folds' scores. Each trait has a scale."""
 
     def open_exported(self, folder: Path, card: Card) -> Engine:
-        from skipflow_tf.models.network.engine import SavedEngine
+        from skipflow_tf.models.graph.engine import SavedEngine
 
         return SavedEngine(folder, card)
 
@@ -128,6 +136,6 @@ def placement_of(config: Config, hardware: Hardware) -> "Placement | None":
     """Sets up the devices for a model's network. Without one, it trains on this process's CPU."""
     if not config.variant.neural:
         return None
-    from skipflow_tf.models.network.devices import place
+    from skipflow_tf.models.devices import place
 
     return place(hardware)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from skipflow_tf.data.dataset import Dataset, Fold, ScoreScale
+from skipflow_tf.data.dataset import Fold, ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.kind import ModelKind, OnEpoch, Readings, Trained
 from skipflow_tf.settings.config import Config, Hardware
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.text.spelling import count_words, has_words
 
 
@@ -18,8 +19,9 @@ class RegressorKind(ModelKind):
     fits_traits_together = True  # A clone for each trait, but on the folds that they share.
 
     def train(
-        self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+        self, config: Config, reading: Reading, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
     ) -> Trained["Regressors"]:
+        dataset = reading.dataset
         essays, fitted = dataset.essays, []
         for scores in dataset.scores.T:
             rows = (part[~np.isnan(scores[part])] for part in (fold.train, fold.dev))

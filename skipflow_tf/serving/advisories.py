@@ -30,7 +30,7 @@ from skipflow_tf.serving.wording import (
 from skipflow_tf.storage import files
 from skipflow_tf.text.batches import Tokens, batch_slices
 from skipflow_tf.text.danger import states_danger
-from skipflow_tf.text.mending import repeated_words, spaced_words
+from skipflow_tf.text.mending import left_out, spaced_words
 from skipflow_tf.text.spelling import tidy, visible
 
 logger = logging.getLogger(__name__)
@@ -277,7 +277,14 @@ class Version(NamedTuple):
 
 def versions_of(texts: Sequence[str]) -> list[tuple[int, Version]]:
     """With the row of each one's essay. Most essays have none."""
-    return [(row, version) for row, text in enumerate(texts) for version in _versions(text)]
+    later = left_out(texts)
+    # A copy may stand after its original or before it.
+    earlier = iter(left_out(list(itertools.compress(texts, later)), keep_last=True))
+    return [
+        (row, version)
+        for row, (text, again) in enumerate(zip(texts, later, strict=True))
+        for version in _versions(text, again, next(earlier) if again else {})
+    ]
 
 
 def rescore(
@@ -311,7 +318,7 @@ def _has_moved(written: float, tidied: float, scale: ScoreScale, version: Versio
     return bool(points > 0 or gain > version.tolerance)
 
 
-def _versions(text: str) -> Iterator[Version]:
+def _versions(text: str, again: Collection[int], before: Collection[int]) -> Iterator[Version]:
     seen, words = visible(text), spaced_words(text)
     if seen != text:  # Only a stored scorer's graph can tell the two apart.
         yield Version("spacing", seen)
@@ -324,16 +331,15 @@ def _versions(text: str) -> Iterator[Version]:
     elif glued >= LEAST_GLUED:
         yield Version("spacing", spaced)
 
-    again = repeated_words(words)
     places = sum(row - 1 not in again for row in again)
     if places > MOST_REPEATS:
         yield Version("repeated_text", None)
-    elif places:  # A copy may stand after its original or before it.
-        for dropped in (again, repeated_words(words, keep_last=True)):
+    elif places:
+        for dropped in (again, before):
             yield Version("repeated_text", _without(dropped, words, seen))
 
 
-def _without(dropped: set[int], words: Sequence[str], text: str) -> str:
+def _without(dropped: Collection[int], words: Sequence[str], text: str) -> str:
     """The other words keep the spacing that they have in `text`."""
     ends = itertools.accumulate(words, lambda at, word: text.index(word, at) + len(word), initial=0)
     return "".join(

@@ -56,7 +56,7 @@ class Annotation:
         body = "".join([self._text[place] for place in places])
         words = mending.spaced_words(body) if len(body) <= MAX_CHARACTERS else []
         spans = [places[slice(*span)] for span in _spans(words, body)]
-        dropped = {} if task is None else mending.left_out(words, task)
+        dropped = mending.left_out([body], task)[0] if task and words else {}
         for row, kind in dropped.items():
             self._left_out[spans[row]] = kind
         # Those of the answer, and where each is.

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skipflow_tf.data.dataset import Dataset, ScoreScale
+from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import EXTRAS
 from skipflow_tf.models.kind import Engine
@@ -23,7 +23,7 @@ from skipflow_tf.serving.wording import words_of
 from skipflow_tf.storage import files
 from skipflow_tf.text.english import are_english, count_misspellings
 from skipflow_tf.text.errors import misspell
-from skipflow_tf.text.mending import NO_TASK, mended, task_of
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.text.spelling import STOPS, visible
 
 _WINDOW = 50
@@ -106,13 +106,11 @@ class Norms:
 
 
 def fit_norms(
-    engine: Engine, dataset: Dataset, held_out: np.ndarray, raw: np.ndarray, more: np.ndarray
+    engine: Engine, reading: Reading, held_out: np.ndarray, raw: np.ndarray, more: np.ndarray
 ) -> list[Norms]:
     """For each trait: from the `raw` scores of the rows `held_out`, and `more` if those are few."""
+    dataset, (essays, task) = reading.dataset, reading.as_read(engine.mends)
     # Traits that have the same essays ask about the same texts.
-    essays, task = (
-        (mended(dataset), task_of(dataset)) if engine.mends else (dataset.essays, NO_TASK)
-    )
     measured = functools.cache(functools.partial(measure, also_right=task.words))
     read, is_english, fitted = functools.cache(engine.read), are_english(essays.texts), []
     for column, (scale, human) in enumerate(zip(dataset.scales, dataset.scores.T, strict=True)):

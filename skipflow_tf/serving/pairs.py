@@ -14,8 +14,8 @@ import pandas as pd
 from skipflow_tf.backend import tf
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import Card
+from skipflow_tf.models.graph.engine import GraphEngine, SavedEngine
 from skipflow_tf.models.kind import MAX_CHARACTERS, Engine
-from skipflow_tf.models.network.engine import GraphEngine, SavedEngine
 from skipflow_tf.settings import custom
 from skipflow_tf.settings.config import Config
 from skipflow_tf.settings.variants import VARIANTS
@@ -39,7 +39,7 @@ def pairs_of(engine: Engine, card: Card, essay: str) -> Iterator[pd.DataFrame]:
         raise _no_pairs(card.model)
     if len(essay) > MAX_CHARACTERS or not has_words(essay):
         raise SkipFlowError(f"An essay needs a word, and at most {MAX_CHARACTERS:,} characters.")
-    essay = mend(essay, Task(tuple(card.task))) if card.guarded else essay
+    essay = mend([essay], Task(tuple(card.task)))[0] if card.guarded else essay
     for fold, network in _networks_behind(engine, card.model):
         with tf.device("CPU"):
             members = _read(network, essay, card.model)

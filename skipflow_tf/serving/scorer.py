@@ -33,7 +33,7 @@ from skipflow_tf.storage import files
 from skipflow_tf.text.mending import Task, mend
 
 if TYPE_CHECKING:
-    from skipflow_tf.models.network.engine import SavedEngine
+    from skipflow_tf.models.graph.engine import SavedEngine
 
 SCORES = ("score", "raw_score", "low", "high")
 
@@ -284,7 +284,7 @@ class RunModel:
     def findings(self, sample: Sample) -> Findings:
         """About the class that the `sample` is from."""
         essays = list(map(self.cleaned, sample.essays()))
-        answers = [mend(essay, self.task) for essay in essays] if self.task.texts else essays
+        answers = mend(essays, self.task) if self.task.texts else essays
         return Findings.about(answers, self.checks, self.card.shared_answers)
 
     def assess(
@@ -308,9 +308,11 @@ class RunModel:
             concerns = np.array(list(map(is_concerning, cleaned)), bool)
             read = reading.result()
         if read.task_words is not None and len(rows := np.flatnonzero(read.task_words)):
-            for row in rows:  # The advisories are about the answer alone.
-                essays[row] = mend(essays[row], self.task)
-            for name, again in self.checks.check([essays[row] for row in rows]).items():
+            # The advisories are about the answer alone.
+            answers = mend([essays[row] for row in rows], self.task)
+            for row, answer in zip(rows, answers, strict=True):
+                essays[row] = answer
+            for name, again in self.checks.check(answers).items():
                 of_wording[name][rows] = again
         of_wording["shared_text"] = findings.have_shared_text(essays)
 

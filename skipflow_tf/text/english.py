@@ -7,7 +7,6 @@ import re
 import string
 from collections.abc import Collection, Sequence
 
-from skipflow_tf.ahead import may_run_ahead
 from skipflow_tf.storage.files import read_packaged, read_word_list
 
 # Not a name, a tag such as @CAPS1, or a part of a contraction: the word list cannot judge those.
@@ -59,7 +58,6 @@ def listed_words() -> frozenset[str]:
     return frozenset({*word_counts(), *tagged})
 
 
-@may_run_ahead
 @functools.cache
 def frequencies() -> dict[str, float]:
     """Each lower-case word that is spelled right, and its share of general English, if known."""
@@ -134,7 +132,6 @@ def are_english(texts: Sequence[str]) -> bool:
     return not is_another_language(" ".join(texts[:: len(texts) // _SAMPLE_ESSAYS + 1]))
 
 
-@may_run_ahead
 def slips() -> set[str]:
     """Pairs such as "people is" and "to much": far rarer than a pair that they are mistaken for."""
     words, pairs = _modern_counts(), _symspell_counts("bigramdictionary_en_243_342")

@@ -1,8 +1,7 @@
 """The answer in an essay: with ordinary spacing, and without the task's text or any repeats.
 
-`models/plus/mending.py` does the same in the graph, so the patterns keep to the syntax that
-Python's `re` and TensorFlow's RE2 share. This one spares EASE the loading of TensorFlow, and lets
-a run mend its essays before it has set up its devices.
+`graph_mending` does the work, and is imported only then. A task is found without TensorFlow, so
+the patterns that part words keep to the syntax that Python's `re` and TensorFlow's RE2 share.
 """
 
 import collections
@@ -10,14 +9,19 @@ import dataclasses
 import functools
 import itertools
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.ahead import may_run_ahead
-from skipflow_tf.data.dataset import Dataset, Essays
+from skipflow_tf.data.copies import letters_of
+from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.text import spelling
+from skipflow_tf.text.batches import batched
+
+if TYPE_CHECKING:
+    from skipflow_tf.text.graph_mending import Mended
 
 RUN_WORDS = 12  # Shorter phrases recur in many real essays.
 REPEAT_SIZE = 4  # The share of such runs that recur measures the repetition that is left.
@@ -81,70 +85,56 @@ class Task:
         """They count as spelled right."""
         return frozenset(re.findall("[a-z]+", " ".join(self.texts).lower()))
 
-    def found_in(self, words: Sequence[str]) -> set[int]:
-        """The positions of those of an essay's `spaced_words` that are left out."""
-        found: set[int] = set()
-        fewest = list(map(self.runs.get, _runs(_keys(words), TASK_WORDS))) if self.runs else []
-        for start, stop in _stretches(fewest):
-            needed, stop = min(filter(None, fewest[start:stop])), stop + TASK_WORDS - 1
-            is_first = start <= LABEL_WORDS
-            is_quoted = not is_first and re.search(OPENS_QUOTATION, words[start])
-            if stop - start >= (LONGEST_QUOTATION if is_quoted else needed):
-                found.update(range(0 if is_first else start, stop))
-        return found
-
 
 NO_TASK = Task()
 
 
-def mend(text: str, task: Task = NO_TASK) -> str:
-    """What `skipflow_plus` reads in place of `text`."""
-    words = spaced_words(text)
-    return " ".join(_without(left_out(words, task), words))
+def mend(texts: Sequence[str], task: Task = NO_TASK) -> list[str]:
+    """What `skipflow_plus` reads in place of each."""
+    return [text.decode() for batch in _in_graph(texts, task) for text in batch.texts.numpy()]
 
 
-def left_out(words: Sequence[str], task: Task) -> dict[int, str]:
-    """By position: "task" or "repeat"."""
-    given = task.found_in(words)
-    rest = _without(given, range(len(words)))
-    repeats = (rest[row] for row in repeated_words(_without(given, words)))
-    return dict.fromkeys(given, "task") | dict.fromkeys(repeats, "repeat")
+def left_out(
+    texts: Sequence[str], task: Task = NO_TASK, keep_last: bool = False
+) -> list[dict[int, str]]:
+    """For each, by position among its `spaced_words`: "task" or "repeat"."""
+    found: list[dict[int, str]] = []
+    for batch in _in_graph(texts, task, keep_last):
+        own: list[dict[int, str]] = [{} for _ in range(len(batch.texts))]
+        for kind, words in (("task", batch.given), ("repeat", batch.repeats)):
+            for essay, place in words.numpy().tolist():
+                own[essay][place] = kind
+        found += own
+    return found
 
 
-@may_run_ahead
+def _in_graph(texts: Sequence[str], task: Task, keep_last: bool = False) -> Iterator["Mended"]:
+    for batch in batched(texts, str):
+        from skipflow_tf.backend import tf
+        from skipflow_tf.text import graph_mending, graph_tokens
+
+        with tf.device("CPU"):
+            hashed = graph_mending.HashedTask.of(task)
+            done = graph_mending.mend(graph_tokens.as_tensor(batch), hashed, keep_last)
+        yield done
+
+
 def task_of(dataset: Dataset) -> Task:
     """Its `prompt_text`, and any passages that most essays share and that earn them nothing."""
-    shared = _shared_by(tuple(dataset.essays.texts))
+    shared = shared_passages(dataset.essays.texts, 200)
     answers = tuple(passage for passage in shared if _goes_with_score(passage, dataset))
     texts = (text for text in (dataset.prompt_text, *shared) if text and text not in answers)
     return Task(tuple(texts), answers)
 
 
-@may_run_ahead
-def mended(dataset: Dataset) -> Essays:
-    texts = _mend_all(tuple(dataset.essays.texts), task_of(dataset))
-    return dataclasses.replace(dataset.essays, texts=texts)
-
-
 def _goes_with_score(passage: str, dataset: Dataset) -> bool:
     """All the folds leave out the same, so the first one's training essays decide."""
-    rows, own = np.random.default_rng(0).permutation(dataset.folds[0].train), Task((passage,))
-    texts = dataset.essays.texts_at(rows := rows[:_MOST_SCORES])
-    has = pd.Series([bool(own.found_in(spaced_words(text))) for text in texts], dtype=float)
+    rows = np.random.default_rng(0).permutation(dataset.folds[0].train)[:_MOST_SCORES]
+    wanted, essays = letters_of(passage), map(letters_of, dataset.essays.texts_at(rows))
+    has = pd.Series([wanted in letters for letters in essays], dtype=float)
     with np.errstate(all="ignore"):  # NaN if every essay has it.
         correlations = pd.DataFrame(dataset.scores[rows]).corrwith(has).abs()
     return correlations.max() > max(2 / len(rows) ** 0.5, _LEAST_CORRELATION)  # Beyond chance.
-
-
-@functools.lru_cache(maxsize=1)  # A worker's folds have the same essays.
-def _shared_by(texts: tuple[str, ...]) -> list[str]:
-    return shared_passages(texts, 200)
-
-
-@functools.lru_cache(maxsize=1)
-def _mend_all(texts: tuple[str, ...], task: Task) -> tuple[str, ...]:
-    # An essay that needs no mending is not held twice.
-    return tuple(text if (new := mend(text, task)) == text else new for text in texts)
 
 
 def shared_passages(texts: Sequence[str], sample: int) -> list[str]:
@@ -195,25 +185,10 @@ def _parted(word: str) -> tuple[str, ...]:
 _remembered = functools.lru_cache(maxsize=1 << 14)(_parted)  # "don't" and "@CAPS1" keep coming.
 
 
-def repeated_words(words: Sequence[str], keep_last: bool = False) -> set[int]:
-    """The positions of the words in repeated sentences, and then in repeated runs of the rest.
-
-    The first of the copies is not a repeat, or with `keep_last` the last.
-    """
-    keys, last = _keys(words), re.compile(LAST_WORD).search
-    ends = [row for row, word in enumerate(words[:-1], 1) if not word.isalnum() and last(word)]
-    spans = list(itertools.starmap(range, itertools.pairwise([0, *ends, len(words)])))
-    sentences = [tuple(keys[span.start : span.stop]) for span in spans]
-    again = {row for copy in _copies(sentences, keep_last) for row in spans[copy]}
-
-    rest, runs = _without(again, range(len(words))), _runs(_without(again, keys), RUN_WORDS)
-    return again.union(*(rest[copy : copy + RUN_WORDS] for copy in _copies(runs, keep_last)))
-
-
 def recurring_words(words: Sequence[str]) -> set[int]:
     """The positions of the words in short runs that repeat an earlier one."""
-    again = _copies(_runs(_keys(words), REPEAT_SIZE), keep_last=False)
-    return {row for start in again for row in range(start, start + REPEAT_SIZE)}
+    again = np.flatnonzero(pd.Series(_runs(_keys(words), REPEAT_SIZE)).duplicated())
+    return set((again[:, None] + np.arange(REPEAT_SIZE)).ravel().tolist())
 
 
 def _keys(words: Sequence[str]) -> list[str]:
@@ -229,15 +204,3 @@ def _stretches(values: Sequence) -> list[tuple[int, int]]:
     rows = set(itertools.compress(itertools.count(), values))
     starts, lasts = (sorted(row for row in rows if row + step not in rows) for step in (-1, 1))
     return [(start, last + 1) for start, last in zip(starts, lasts, strict=True)]
-
-
-def _without(rows: Collection[int], items: Sequence) -> Sequence:
-    return [item for row, item in enumerate(items) if row not in rows] if rows else items
-
-
-def _copies(passages: Sequence[tuple[str, ...]], keep_last: bool) -> set[int]:
-    if len(set(passages)) == len(passages):
-        return set()
-    rows = range(len(passages))
-    kept = {passages[row]: row for row in (rows if keep_last else reversed(rows))}
-    return set(rows) - set(kept.values())

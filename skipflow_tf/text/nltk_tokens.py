@@ -1,7 +1,6 @@
 """NLTK's tokens, lower-cased, as the paper trains on. Nothing is downloaded."""
 
 import contextlib
-import functools
 import gzip
 import hashlib
 import json
@@ -33,7 +32,7 @@ def tokenize_all(texts: Iterable[str], is_public: bool = False) -> list[list[str
     """The tokens of each text. Only a public corpus's are cached on disk."""
     texts = tuple(texts)
     if not is_public:
-        return _remembered(texts)
+        return _tokenize_each(texts)
     path = _cache_path(texts)
     token_lists = _read_cache(path)
     if token_lists is None or len(token_lists) != len(texts):
@@ -44,9 +43,6 @@ def tokenize_all(texts: Iterable[str], is_public: bool = False) -> list[list[str
 def _tokenize_each(texts: tuple[str, ...]) -> list[list[str]]:
     progress = tqdm(texts, "Tokenizing", unit=" essays", delay=5, leave=False, disable=None)
     return [tokenize(text) for text in progress]
-
-
-_remembered = functools.lru_cache(maxsize=1)(_tokenize_each)  # A worker's folds share their essays.
 
 
 def _split(line: str) -> list[str]:

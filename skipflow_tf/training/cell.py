@@ -20,6 +20,7 @@ from skipflow_tf.models import kind_of
 from skipflow_tf.models.kind import placement_of
 from skipflow_tf.settings import custom
 from skipflow_tf.settings.config import Config, Hardware, variant_of
+from skipflow_tf.text.reading import in_worker
 from skipflow_tf.text.vectors import inputs_checksum
 from skipflow_tf.training.fold import FinishedFold, qwk_of, run_fold
 
@@ -74,7 +75,7 @@ def if_unedited(since: Checksums, train: Callable, config: Config, *arguments: A
 
 def train_cell(config: Config, dataset: Dataset, fold: int, score_test: bool) -> dict[str, Any]:
     """The columns of a record that are measured."""
-    finished = run_fold(config, dataset, fold, _HARDWARE, score_test=score_test)
+    finished = run_fold(config, in_worker(dataset), fold, _HARDWARE, score_test=score_test)
     result, placement = finished.result, placement_of(config, _HARDWARE)
     return {
         "dev_qwk": round(float(result.dev_qwk), 6),

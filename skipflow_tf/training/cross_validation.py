@@ -5,29 +5,24 @@ import concurrent.futures
 import contextlib
 import dataclasses
 import functools
-import itertools
 import logging
 import sys
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from skipflow_tf.ahead import Call, running_ahead
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
-from skipflow_tf.models.kind import MAX_CHARACTERS, Epoch
-from skipflow_tf.models.plus.targets import targets_of
+from skipflow_tf.models.kind import MAX_CHARACTERS, Epoch, OnEpoch
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
 from skipflow_tf.storage import files
-from skipflow_tf.text import english
-from skipflow_tf.text.mending import mended, task_of
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.training import forecast, workers
 from skipflow_tf.training.fold import (
     FinishedFold,
-    FoldResult,
-    checks_of,
     fit_fold,
     run_fold,
     write_fold,
@@ -41,6 +36,8 @@ logger = logging.getLogger(__name__)
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} so far, at most {remaining} left"
 _LINE = "{desc} {percentage:3.0f}%, {elapsed} so far, at most {remaining} left"
 _LONG_SECONDS = 1800
+
+_OnEpoch = Callable[[Hashable], None]  # It is given the job's name.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,6 +57,7 @@ class _Job:
     run: Run
     fold: int
     options: RunOptions
+    reading: Reading
     writes: bool = True
 
     @property
@@ -73,7 +71,7 @@ class _Job:
 
 def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
     """Brings each run's folder up to date. Returns False on a worker that is not the chief."""
-    wanted = [_Job(run, fold, options) for run in runs for fold in _folds_of(run, options)]
+    wanted = _jobs_of(runs, options)
     if not options.overwrite and options.hardware.strategy != "multi_worker":
         for run in runs:
             run.check(_folds_of(run, options))
@@ -87,7 +85,7 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
         if is_chief:
             claimed = (run.claimed(options.overwrite, _folds_of(run, options)) for run in runs)
             runs = list(map(claims.enter_context, claimed))
-            wanted = [_Job(run, fold, options) for run in runs for fold in _folds_of(run, options)]
+            wanted = _jobs_of(runs, options)
         missing = [_is_missing(job) for job in wanted]
         if placement is not None:
             missing = list(placement.from_chief(missing))
@@ -100,14 +98,9 @@ def cross_validate(runs: Sequence[Run], options: RunOptions) -> bool:
             logger.info(f"Keeping {len(wanted) - len(jobs)} of {len(wanted)} folds, already done.")
         if jobs:
             _say_how(jobs, layout)
-        summaries = [functools.partial(summarise, run, options.hide_text) for run in runs]
+        finishing = list({job.run: job for job in wanted if is_chief}.values())
         try:
-            if jobs and layout.in_workers:
-                _carry_out_in_workers(jobs, summaries, layout)
-            elif jobs and layout.threads > 1:
-                _carry_out_on_threads(jobs, summaries, layout.threads)
-            else:
-                _carry_out(jobs, summaries if is_chief else [])
+            _carry_out(jobs, finishing, layout if jobs else Layout(1))
         except concurrent.futures.BrokenExecutor:
             raise SkipFlowError(
                 "A training process was killed, perhaps for lack of memory. Finished folds are "
@@ -180,6 +173,15 @@ class _LoggedLines:
         pass
 
 
+def _jobs_of(runs: Sequence[Run], options: RunOptions) -> list[_Job]:
+    return [
+        _Job(run, fold, options, reading)
+        for run in runs
+        for reading in [Reading(run.dataset)]
+        for fold in _folds_of(run, options)
+    ]
+
+
 def _folds_of(run: Run, options: RunOptions) -> Sequence[int]:
     available = range(len(run.dataset.folds))
     for fold in options.folds or ():
@@ -212,85 +214,48 @@ def _say_how(jobs: Sequence[_Job], layout: Layout) -> None:
     logger.info(message)
 
 
-def _carry_out(jobs: Sequence[_Job], summaries: Sequence[Callable[[], None]]) -> None:
-    with _progress_of(jobs) as progress:
-        for job in jobs:
-            _announce(job, _train(job, progress.epoch_done), progress)
-    for summary in summaries:
-        summary()
-
-
-def _carry_out_on_threads(
-    jobs: Sequence[_Job], summaries: Sequence[Callable[[], None]], threads: int
-) -> None:
-    """For `ridge`, whose folds then share one start of TensorFlow and one reading of the essays.
-
-    While this process starts TensorFlow, another does the work in Python that would hold the GIL.
-    Only this thread writes, so that nothing is written after an interruption.
-    """
-    with contextlib.ExitStack() as stack:
-        helper = stack.enter_context(workers.worker_pool(1))
-        stack.enter_context(running_ahead(_calls_in_python(jobs), helper.submit))
-
-        from skipflow_tf.models.network.devices import place
-        from skipflow_tf.models.plus.fold import read_essays
-
-        place(Hardware("single", threads=threads))  # Each op keeps to one, as it does in a worker.
-        stack.enter_context(threadpool_limits(jobs[0].options.hardware.threads))
-        progress = stack.enter_context(_progress_of(jobs))
-        pool = concurrent.futures.ThreadPoolExecutor(threads)
-        stack.callback(pool.shutdown, cancel_futures=True)
-        for run, own in _by_run(jobs).items():
-            read_essays(run.dataset)
-            for job, finished in zip(own, pool.map(_fit, own), strict=True):
-                write_fold(run.fold_folder(job.fold), finished, job.config, run.dataset, job.fold)
-                progress.epoch_done(job.name)
-                _announce(job, finished.result, progress)
-        progress.close()
-        for summary in summaries:
-            summary()
-
-
-def _calls_in_python(jobs: Sequence[_Job]) -> Iterator[Call]:
-    """In the order in which they are needed."""
-    yield from [(english.frequencies,), (english.slips,)]
-    for run, own in _by_run(jobs).items():
-        dataset, folds = run.dataset, [run.dataset.folds[job.fold] for job in own]
-        yield from [(task_of, dataset), (mended, dataset)]
-        yield from ((targets_of, dataset, fold) for fold in folds)
-        yield from ((checks_of, dataset, fold, True) for fold in (*folds, None))
-
-
-def _by_run(jobs: Sequence[_Job]) -> dict[Run, list[_Job]]:
-    return {run: list(own) for run, own in itertools.groupby(jobs, lambda job: job.run)}
-
-
-def _fit(job: _Job) -> FinishedFold:
-    with _blaming(job):
-        return fit_fold(job.config, job.run.dataset, job.fold, job.options.hardware)
-
-
-def _carry_out_in_workers(
-    jobs: Sequence[_Job], summaries: Sequence[Callable[[], None]], layout: Layout
-) -> None:
-    """They write the summaries too, since they have TensorFlow loaded and the graphs traced."""
-    gpu = workers.NO_GPU if layout.hides_gpus else None
+def _carry_out(jobs: Sequence[_Job], finishing: Sequence[_Job], layout: Layout) -> None:
+    """`finishing` has a job of each run. Whoever trained sums up, with the graphs traced."""
+    fit = fit_fold if layout.threads > 1 else run_fold
     try:
-        with (
-            _progress_of(jobs) as progress,
-            workers.worker_pool(layout.processes, progress.epoch_done, gpu) as pool,
-        ):
-            futures = {pool.submit(_train, job, workers.tell_parent): job for job in jobs}
-            for future in concurrent.futures.as_completed(futures):
-                _announce(futures[future], future.result(), progress)
+        with _progress_of(jobs) as progress, _hands(jobs, layout, progress) as (each, on_epoch):
+            for name, message in each(functools.partial(_train, fit, on_epoch), jobs):
+                progress.fold_done(name, message)
             progress.close()
-            for summary in list(map(pool.submit, summaries)):
-                summary.result()
+            list(each(_summarise, finishing))
     except Exception as error:
-        if not (layout.on_gpu and workers.may_lack_memory(error, on_gpu=True)):
+        if not (layout.in_workers and layout.on_gpu and workers.may_lack_memory(error, True)):
             raise
         logger.warning("warning: the GPU may lack memory for several folds. Trying one at a time.")
-        _carry_out(list(filter(_is_missing, jobs)), summaries)
+        _carry_out(list(filter(_is_missing, jobs)), finishing, Layout(1))
+
+
+@contextlib.contextmanager
+def _hands(
+    jobs: Sequence[_Job], layout: Layout, progress: Progress
+) -> Iterator[tuple[Callable[..., Iterable], _OnEpoch]]:
+    """A `map` that works where the layout says, and how a job there reports an epoch."""
+    if layout.in_workers:
+        gpu = workers.NO_GPU if layout.hides_gpus else None
+        with workers.worker_pool(layout.processes, progress.epoch_done, gpu) as pool:
+            yield functools.partial(_as_they_finish, pool.submit), workers.tell_parent
+    elif layout.threads > 1:
+        from skipflow_tf.models.devices import place
+
+        place(Hardware("single", threads=layout.threads))  # Each op keeps to one, as in a worker.
+        threads = concurrent.futures.ThreadPoolExecutor(layout.threads)
+        with threadpool_limits(jobs[0].options.hardware.threads):
+            try:
+                yield functools.partial(_as_they_finish, threads.submit), progress.epoch_done
+            finally:
+                threads.shutdown(cancel_futures=True)
+    else:
+        yield map, progress.epoch_done
+
+
+def _as_they_finish(submit: Callable, work: Callable, jobs: Sequence[_Job]) -> Iterator[Any]:
+    started = [submit(work, job) for job in jobs]
+    return (future.result() for future in concurrent.futures.as_completed(started))
 
 
 def _progress_of(jobs: Sequence[_Job]) -> contextlib.closing[Progress]:
@@ -301,36 +266,29 @@ def _progress_of(jobs: Sequence[_Job]) -> contextlib.closing[Progress]:
     return contextlib.closing(Progress(epochs))
 
 
-def _announce(job: _Job, result: FoldResult, progress: Progress) -> None:
-    label = " (synthetic data)" if job.run.dataset.source == "sample" else ""
-    message = f"{job.name}: dev QWK {result.dev_qwk:z.3f}, {result.seconds:.0f} s{label}"
-    progress.fold_done(job.name, message)
-
-
-def _train(job: _Job, on_epoch: Callable[[Hashable], None]) -> FoldResult:
-    run, config = job.run, job.config
-    listeners: list[Callable[[Epoch], None]] = [lambda epoch: on_epoch(job.name)]
+def _train(fit: Callable[..., FinishedFold], on_epoch: _OnEpoch, job: _Job) -> tuple[str, str]:
+    """Gives the job's name, and a line about its result."""
+    run, listeners = job.run, list[OnEpoch]([lambda epoch: on_epoch(job.name)])
     if job.options.tensorboard and job.writes:
         from skipflow_tf.training.tensorboard_log import TensorBoardLog
 
         listeners.append(TensorBoardLog(run.files.tensorboard / run.fold_folder(job.fold).name).add)
 
-    tell_all = functools.partial(_tell, listeners)
-    with _blaming(job):
-        finished = run_fold(config, run.dataset, job.fold, job.options.hardware, tell_all)
-    if job.writes:
-        write_fold(run.fold_folder(job.fold), finished, config, run.dataset, job.fold)
-    return finished.result
+    def tell_all(epoch: Epoch) -> None:
+        for listener in listeners:
+            listener(epoch)
 
-
-@contextlib.contextmanager
-def _blaming(job: _Job) -> Iterator[None]:
     try:
-        yield
+        finished = fit(job.config, job.reading, job.fold, job.options.hardware, tell_all)
     except SkipFlowError as error:
         raise SkipFlowError(f"{job.name}: {error}") from error
+    if job.writes:
+        write_fold(run.fold_folder(job.fold), finished, job.config, job.reading, job.fold)
+    if not job.config.variant.neural:
+        on_epoch(job.name)
+    result, label = finished.result, " (synthetic data)" * (run.dataset.source == "sample")
+    return job.name, f"{job.name}: dev QWK {result.dev_qwk:z.3f}, {result.seconds:.0f} s{label}"
 
 
-def _tell(listeners: Sequence[Callable[[Epoch], None]], epoch: Epoch) -> None:
-    for listener in listeners:
-        listener(epoch)
+def _summarise(job: _Job) -> None:
+    summarise(job.run, job.reading, job.options.hide_text)

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from skipflow_tf.ahead import may_run_ahead
 from skipflow_tf.data.copies import fingerprint
 from skipflow_tf.data.dataset import Dataset, Essays, Fold
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
@@ -26,7 +25,8 @@ from skipflow_tf.serving.scorer import RunModel
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.storage import files
 from skipflow_tf.storage.run_folder import TEST_COLUMNS, FoldFolder
-from skipflow_tf.text.mending import NO_TASK, mended, task_of
+from skipflow_tf.text.mending import NO_TASK
+from skipflow_tf.text.reading import Reading
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,7 +52,7 @@ class FinishedFold:
 
 def run_fold(
     config: Config,
-    dataset: Dataset,
+    reading: Reading,
     fold: int,
     hardware: Hardware | None = None,
     on_epoch: OnEpoch = lambda epoch: None,
@@ -61,20 +61,21 @@ def run_fold(
     """Trains in this process, and writes nothing."""
     hardware = hardware or Hardware()
     with threadpool_limits(hardware.threads):
-        return fit_fold(config, dataset, fold, hardware, on_epoch, score_test)
+        return fit_fold(config, reading, fold, hardware, on_epoch, score_test)
 
 
 def fit_fold(
     config: Config,
-    dataset: Dataset,
+    reading: Reading,
     fold: int,
     hardware: Hardware,
     on_epoch: OnEpoch = lambda epoch: None,
     score_test: bool = True,
 ) -> FinishedFold:
     """`run_fold` for one of several threads, which must leave the process's limits alone."""
-    started, essays, rows = time.perf_counter(), dataset.essays, dataset.folds[fold]
-    trained = kind_of(config).train(config, dataset, rows, hardware, on_epoch)
+    started, dataset = time.perf_counter(), reading.dataset
+    essays, rows = dataset.essays, dataset.folds[fold]
+    trained = kind_of(config).train(config, reading, rows, hardware, on_epoch)
     test = trained.engine.read(essays.texts_at(rows.test)) if score_test else None
 
     seconds = [epoch.seconds for epoch in trained.history]
@@ -99,11 +100,12 @@ def fit_fold(
 
 
 def write_fold(
-    folder: Path, finished: FinishedFold, config: Config, dataset: Dataset, fold: int
+    folder: Path, finished: FinishedFold, config: Config, reading: Reading, fold: int
 ) -> None:
+    dataset = reading.dataset
     trained, test, rows = finished.trained, finished.test, dataset.folds[fold].test
     assert test is not None
-    model = model_of(trained, config, dataset, dataset.folds[fold]) if has_scorer(config) else None
+    model = model_of(trained, config, reading, dataset.folds[fold]) if has_scorer(config) else None
     if model:
         assessed = model.assess(dataset.essays.texts_at(rows), test).traits
     else:  # Only a scorer asks for review.
@@ -127,25 +129,24 @@ def write_fold(
             model.save(path / model.card.engine)
 
 
-def model_of(trained: Trained, config: Config, dataset: Dataset, fold: Fold) -> RunModel:
+def model_of(trained: Trained, config: Config, reading: Reading, fold: Fold) -> RunModel:
     """The fold's model, with intervals, advisories and norms that are set on its dev essays."""
     engine, raw = trained.engine, trained.dev_scores
-    checks = checks_of(dataset, fold, engine.mends)
-    traits = trait_cards(dataset, fold.dev, raw)
-    card = card_of(config, dataset, [fold], engine, traits, trained.train_words)
-    return RunModel(engine, card, checks, fit_norms(engine, dataset, fold.dev, raw, fold.train))
+    checks = checks_of(reading, fold, engine.mends)
+    traits = trait_cards(reading.dataset, fold.dev, raw)
+    card = card_of(config, reading, [fold], engine, traits, trained.train_words)
+    return RunModel(engine, card, checks, fit_norms(engine, reading, fold.dev, raw, fold.train))
 
 
-@may_run_ahead
-def checks_of(dataset: Dataset, fold: Fold | None, mends: bool) -> TextChecks:
-    """For a fold's scorer, or the run's. They need neither the model nor TensorFlow."""
-    essays = mended(dataset) if mends else dataset.essays
+def checks_of(reading: Reading, fold: Fold | None, mends: bool) -> TextChecks:
+    """For a fold's scorer, or the run's."""
+    essays, _ = reading.as_read(mends)
     if fold is None:
         dev, train = np.split(np.random.default_rng(0).permutation(len(essays)), [len(essays) // 4])
     else:
         dev, train = fold.dev, fold.train
     texts = essays.texts_at(train), essays.texts_at(dev)
-    return TextChecks.fit(*texts, dataset.prompt_text, essays.fewest_sharing)
+    return TextChecks.fit(*texts, reading.dataset.prompt_text, essays.fewest_sharing)
 
 
 def trait_cards(
@@ -166,15 +167,15 @@ def trait_cards(
 
 def card_of(
     config: Config,
-    dataset: Dataset,
+    reading: Reading,
     folds: Sequence[Fold],
     engine: Engine,
     traits: tuple[TraitCard, ...],
     words: np.ndarray,
 ) -> Card:
     """For an engine that learnt from `folds`. `words` are the lengths of ordinary essays."""
+    dataset, task = reading.dataset, reading.task if engine.mends else NO_TASK
     learnt = np.unique(np.concatenate([rows for fold in folds for rows in (fold.train, fold.dev)]))
-    task = task_of(dataset) if engine.mends else NO_TASK
     return Card(
         config.model,
         scorer_kind_of(config).exported_as,

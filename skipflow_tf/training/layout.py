@@ -5,19 +5,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.errors import SkipFlowError
+from skipflow_tf.models import kind_of
 from skipflow_tf.models.kind import placement_of
 from skipflow_tf.settings import custom
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.training import forecast, workers
 
 if TYPE_CHECKING:
-    from skipflow_tf.models.network.devices import Placement
+    from skipflow_tf.models.devices import Placement
 
 Folds = Sequence[tuple[Config, Dataset]]
-
-# With fewer, starting TensorFlow and reading the essays is most of the work of `ridge`, and each
-# worker would do both again.
-_MOST_CHARACTERS_ON_THREADS = 10_000_000
 
 
 class Layout(NamedTuple):
@@ -54,9 +51,8 @@ def lay_out(folds: Folds, hardware: Hardware, jobs: int | None) -> Layout:
         return Layout(cores, leaves_gpus=True, hides_gpus=True)
     if (placement := placement_of(config, hardware)) is None:
         may_use_gpu = forecast.needs_gpu(config) or config.variant.estimator is not None
-        is_small = sum(_characters(folds)) < _MOST_CHARACTERS_ON_THREADS
         # In this process, TensorFlow would open any GPU for nothing.
-        if config.model == "ridge" and is_small and not (may_use_gpu or workers.may_have_gpu()):
+        if kind_of(config).is_light(config) and not (may_use_gpu or workers.may_have_gpu()):
             return Layout(1, threads=cores)
         return Layout(cores, hides_gpus=not may_use_gpu)
     if placement.takes_turns:
@@ -73,12 +69,10 @@ def _most_processes(folds: Folds, hardware: Hardware, jobs: int | None) -> int:
         return jobs or 1  # It may be a transformer that fills the memory by itself.
     if custom.is_in_memory(config.model):
         return 1
-    characters = max(_characters(folds))
-    return jobs or workers.default_jobs(hardware.threads, characters, config.model == "ridge")
-
-
-def _characters(folds: Folds) -> list[int]:
-    return [sum(map(len, dataset.essays.texts)) for dataset in {dataset for _, dataset in folds}]
+    characters = max(sum(map(len, each.essays.texts)) for each in {own for _, own in folds})
+    return jobs or workers.default_jobs(
+        hardware.threads, characters, kind_of(config).is_light(config)
+    )
 
 
 def _cores_are_quicker(folds: Folds, hardware: Hardware, cores: int) -> bool:
@@ -86,6 +80,6 @@ def _cores_are_quicker(folds: Folds, hardware: Hardware, cores: int) -> bool:
     config, has_chosen = folds[0][0], hardware != Hardware(threads=hardware.threads)
     if has_chosen or not config.variant.neural or custom.is_in_memory(config.model):
         return False
-    from skipflow_tf.models.network.devices import gpu_count
+    from skipflow_tf.models.devices import gpu_count
 
     return bool(gpus := gpu_count()) and forecast.cores_beat_gpus(folds, cores, gpus)

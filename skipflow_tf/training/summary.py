@@ -26,6 +26,7 @@ from skipflow_tf.serving.norms import fit_norms
 from skipflow_tf.serving.scorer import RunModel, judge
 from skipflow_tf.storage import checksum, files
 from skipflow_tf.storage.run_folder import RunFolder, report_inputs
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.training.fold import card_of, checks_of, trait_cards
 from skipflow_tf.training.run import Run, versions
 
@@ -34,7 +35,7 @@ SPREAD_PERCENTILE = 99.5
 ORIGINS = {"asap": "ASAP ", "sample": "SYNTHETIC sample ", "own": ""}
 
 
-def summarise(run: Run, hide_text: bool) -> None:
+def summarise(run: Run, reading: Reading, hide_text: bool) -> None:
     """Writes what is out of date: all after a new fold, the report after new groups or raters."""
     folds, parts = run.finished_folds(), run.traits or [run]
     raters = "".join(_raters_and_groups_checksum(part.dataset.essays) for part in parts)
@@ -45,7 +46,7 @@ def summarise(run: Run, hide_text: bool) -> None:
         _lay_out(trait, run, folds)
     held_out = [_test_scores(part, folds) for part in parts]
     if has_scorer(run.configs[0]) and not run.files.is_summarised():
-        _export_mean(run, folds, held_out)
+        _export_mean(run, reading, folds, held_out)
     pairs = list(zip(parts, held_out, strict=True))
     data = [_report_data(part, folds, scores) for part, scores in pairs]
     report = Report(_title(run), data, hide_text)
@@ -146,7 +147,9 @@ def _test_scores(run: Run, folds: list[int]) -> pd.DataFrame:
     return table.assign(low=ends["low"], high=ends["high"])
 
 
-def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> None:
+def _export_mean(
+    run: Run, reading: Reading, folds: list[int], held_out: list[pd.DataFrame]
+) -> None:
     """The run's scorer. `held_out` has each trait's test scores."""
     dataset, essays, config = run.dataset, run.dataset.essays, run.configs[0]
     kind = scorer_kind_of(config)
@@ -157,15 +160,15 @@ def _export_mean(run: Run, folds: list[int], held_out: list[pd.DataFrame]) -> No
     for column, (trait, own) in enumerate(zip(dataset.traits, held_out, strict=True)):
         raw[np.isin(rows, trait.rows), column] = own["raw_score"]
     with ThreadPoolExecutor(1) as pool:  # TensorFlow releases the GIL.
-        reading = pool.submit(engine.read, essays.texts_at(shuffled[:SPREAD_SAMPLE]))
-        checks = checks_of(dataset, None, engine.mends)
-        norms = fit_norms(engine, dataset, rows, raw, np.setdiff1d(shuffled, rows))
-        sample = reading.result()
+        scoring = pool.submit(engine.read, essays.texts_at(shuffled[:SPREAD_SAMPLE]))
+        checks = checks_of(reading, None, engine.mends)
+        norms = fit_norms(engine, reading, rows, raw, np.setdiff1d(shuffled, rows))
+        sample = scoring.result()
     spread = np.nanpercentile(sample.spread, SPREAD_PERCENTILE, axis=0) if folds[1:] else None
     traits, rules = trait_cards(dataset, rows, raw, spread), run.files.config()["text_rules"]
     if rules < 2:  # Such a run had one margin for all its scores, and keeps its intervals.
         traits = tuple(dataclasses.replace(trait, margins=()) for trait in traits)
-    card = card_of(config, dataset, [dataset.folds[k] for k in folds], engine, traits, sample.words)
+    card = card_of(config, reading, [dataset.folds[k] for k in folds], engine, traits, sample.words)
     card = dataclasses.replace(card, text_rules=rules)
     RunModel(engine, card, checks, norms).save(run.folder / card.engine, overwrite=True)
 

@@ -26,9 +26,9 @@ from skipflow_tf.storage import scratch
 # A worker's memory: the peaks of `experiments/benchmark.py --parts=memory`, with room to grow.
 _BYTES_AT_LEAST = 1.5e9
 _BYTES_PER_CHARACTER = 100
-# `ridge` fits its costly parts to samples, and keeps only compact features of the other essays.
+# A light model fits its costly parts to samples, and keeps compact features of the other essays.
 # These are from `--parts=large`.
-_RIDGE_SAMPLE_BYTES, _RIDGE_BYTES_PER_CHARACTER = 1e9, 10
+_LIGHT_SAMPLE_BYTES, _LIGHT_BYTES_PER_CHARACTER = 1e9, 10
 _CGROUP = Path("/sys/fs/cgroup")
 _CGROUP_FILES = (  # Versions 2 and 1.
     ("memory.max", "memory.current", "memory.stat"),
@@ -118,13 +118,13 @@ def tell_parent(message: Any) -> None:
         _to_parent.send((sender, data[start:end], end >= len(data)))
 
 
-def default_jobs(threads: int = 1, characters: int = 0, is_ridge: bool = False) -> int:
+def default_jobs(threads: int = 1, characters: int = 0, is_light: bool = False) -> int:
     """The workers that the cores and the memory allow. `characters` is the largest dataset's."""
     import joblib
 
     for_essays: float = _BYTES_PER_CHARACTER * characters
-    if is_ridge:
-        for_essays = min(for_essays, _RIDGE_SAMPLE_BYTES + _RIDGE_BYTES_PER_CHARACTER * characters)
+    if is_light:
+        for_essays = min(for_essays, _LIGHT_SAMPLE_BYTES + _LIGHT_BYTES_PER_CHARACTER * characters)
     fit = int(_free_memory() // (_BYTES_AT_LEAST + for_essays))
     return max(min(joblib.cpu_count() // threads, fit), 1)
 

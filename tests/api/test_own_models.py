@@ -12,6 +12,7 @@ from skipflow_tf import SkipFlowError
 from skipflow_tf.backend import keras, tf
 from skipflow_tf.settings import custom
 from skipflow_tf.settings.config import Config
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.training.cross_validation import check_inputs
 from skipflow_tf.training.fold import run_fold
 
@@ -83,7 +84,7 @@ class Normalised(keras.layers.Layer):
 def test_statistics_and_regularizers_reach_the_kept_model(decay):
     variant = skipflow_tf.Variant("Normalised", encoder=lambda: Normalised(decay))
     config = Config.create(custom.name_of(variant), embeddings="random", epochs=1)
-    trained = run_fold(config, DATASET, 0, score_test=False).trained
+    trained = run_fold(config, Reading(DATASET), 0, score_test=False).trained
     layer = trained.engine.networks[0].model.get_layer("encoder")
     assert np.all(layer.norm.moving_variance.numpy() < 0.5)
     assert (layer.idle.numpy()[0] < 0.999) == bool(decay)

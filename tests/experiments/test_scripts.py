@@ -9,6 +9,7 @@ import pytest
 from reproduce.experiment import CHECKOUT
 from reproduce.sweep.records import read_records
 from skipflow_tf.settings.config import Config
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.training.fold import run_fold
 
 SCRIPTS = CHECKOUT / "experiments"
@@ -51,7 +52,7 @@ def test_a_model_from_the_working_directory_killed_and_resumed(start, results, d
     assert "1 of 2 cells to train" in err
     assert results.read_text().startswith(before)
     records = read_records(results)
-    direct = run_fold(Config.create("ease_blrr"), datasets[1], 1).result
+    direct = run_fold(Config.create("ease_blrr"), Reading(datasets[1]), 1).result
     assert records[1].test_qwk == pytest.approx(direct.test_qwk, abs=1e-6)
     assert f"{(records[0].test_qwk + records[1].test_qwk) / 2:.3f} ± " in out
 

@@ -11,7 +11,7 @@ from skipflow_tf.backend import keras, tf
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.layers import SkipFlowPairs
 from skipflow_tf.models.card import Card, TraitCard
-from skipflow_tf.models.network.engine import GraphEngine, SavedEngine
+from skipflow_tf.models.graph.engine import GraphEngine, SavedEngine
 from skipflow_tf.models.network.fit import Examples
 from skipflow_tf.models.network.network import Network, assign_weights, mean_of, weights_of
 from skipflow_tf.models.network.step import TOKENS, Trainer

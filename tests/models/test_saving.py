@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from skipflow_tf.backend import tf
-from skipflow_tf.models.network import saving
+from skipflow_tf.models.graph import saving
 from skipflow_tf.text.graph import word_table
 
 WORDS = ["café", "one", "other"]

@@ -20,6 +20,7 @@ from skipflow_tf.serving.explanation import explain
 from skipflow_tf.serving.explanation_pages import ExplanationPages
 from skipflow_tf.serving.norms import fit_norms, measure, norms_of_batch, read_norms, write_norms
 from skipflow_tf.serving.scorer import Route, RunModel, Scorer
+from skipflow_tf.text.reading import Reading
 
 DATASET, OTHER = load_sample([1, 3])
 ESSAYS, FOLD = DATASET.essays, DATASET.folds[0]
@@ -47,7 +48,7 @@ class KnownRule:
 @pytest.fixture(scope="module")
 def model():
     engine, dev = KnownRule(), ESSAYS.texts_at(FOLD.dev)
-    norms = fit_norms(engine, DATASET, FOLD.dev, engine.read(dev).raw_score, FOLD.train)
+    norms = fit_norms(engine, Reading(DATASET), FOLD.dev, engine.read(dev).raw_score, FOLD.train)
     trait = TraitCard(None, ESSAYS.scale, 1.0, None)
     card = Card("ridge", "saved_model", (trait,), False, 5, 2000, guarded=True)
     return RunModel(engine, card, TextChecks.fit(ESSAYS.texts_at(FOLD.train), dev, None), norms)

@@ -1,4 +1,4 @@
-"""Python and the graph mend an essay in the same, stated way."""
+"""The graph mends an essay in the stated way, and as a plain reference does."""
 
 import pandas as pd
 import pytest
@@ -6,18 +6,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skipflow_tf.data.own import OwnData, load_own
-from skipflow_tf.models.plus import PlusKind, mending
-from skipflow_tf.text.graph_tokens import as_tensor
-from skipflow_tf.text.mending import NO_TASK, Task, mend, repeated_words, shared_passages, task_of
+from skipflow_tf.models.plus import PlusKind
+from skipflow_tf.text.mending import NO_TASK, Task, left_out, mend, shared_passages, task_of
+from tests import plain_mending
 
 RUN = "one two three four five six seven eight nine ten eleven twelve"
 SHORTER_RUN = RUN.removeprefix("one ")
 FRAGMENTS = [*"aA1 .,?。\"”)(@'\n\u200bİ我", "no", ". ", " ", f" {RUN} ", "a " * 7]
 
 
-def in_graph(texts, task=NO_TASK):
-    mended, _ = mending.mend(as_tensor(texts), mending.HashedTask.of(task))
-    return [text.decode() for text in mended.numpy()]
+def assert_as_the_reference(texts, task):
+    assert mend(texts, task) == [plain_mending.mend(text, task) for text in texts]
+    for keep_last in (False, True):
+        expected = [plain_mending.left_out(text, task, keep_last) for text in texts]
+        assert left_out(texts, task, keep_last) == expected
 
 
 @pytest.mark.parametrize(
@@ -37,19 +39,19 @@ def in_graph(texts, task=NO_TASK):
         ("यह है। वह है। यह है।", "यह है। वह है।"),
     ],
 )
-def test_both_menders(text, expected):
-    assert mend(text) == in_graph([text])[0] == (text if expected is None else expected)
+def test_spacing_and_repeats(text, expected):
+    assert mend([text])[0] == (text if expected is None else expected)
 
 
 @settings(max_examples=200)
 @given(st.lists(st.lists(st.sampled_from(FRAGMENTS), max_size=30).map("".join), max_size=3))
-def test_the_graph_equals_python_whatever_the_batch_mates(texts):
-    assert in_graph(texts * 2) == list(map(mend, texts * 2))
+def test_the_graph_equals_the_reference_whatever_the_batch_mates(texts):
+    assert_as_the_reference(texts * 2, NO_TASK)
 
 
 def test_either_copy_can_be_the_repeat():
-    words = ["It", "is.", "Why?", "It", "is."]
-    assert (repeated_words(words), repeated_words(words, keep_last=True)) == ({3, 4}, {0, 1})
+    found = (left_out(["It is. Why? It is."], keep_last=last)[0] for last in (False, True))
+    assert list(map(set, found)) == [{3, 4}, {0, 1}]
 
 
 SOURCE = [f"Line {n} of the story says w{n} and no more." for n in range(15)]
@@ -74,7 +76,7 @@ ANSWER = "I think that it ends so because she is tired."
     ],
 )
 def test_the_task_is_left_out_and_a_quotation_is_not(text, expected):
-    assert mend(text, TASK) == in_graph([text], TASK)[0] == (text if expected is None else expected)
+    assert mend([text], TASK)[0] == (text if expected is None else expected)
 
 
 STORY = " ".join(SOURCE).split()
@@ -95,8 +97,7 @@ STORY = " ".join(SOURCE).split()
 )
 def test_each_limit_holds_to_the_word(before, copied, places):
     texts = [ANSWER, " ".join([before, *copied, "Yes indeed."])]
-    kept = " ".join(word for at, word in enumerate(texts[1].split()) if at not in places)
-    assert in_graph(texts, TASK) == [mend(text, TASK) for text in texts] == [ANSWER, kept]
+    assert left_out(texts, TASK) == [{}, dict.fromkeys(places, "task")]
 
 
 PIECES = [QUESTION, QUESTION[:25], QUESTION[25:], " ".join(SOURCE[:6]), " ".join(SOURCE[6:])]
@@ -105,8 +106,8 @@ PIECES = [QUESTION, QUESTION[:25], QUESTION[25:], " ".join(SOURCE[:6]), " ".join
 @given(
     st.lists(st.lists(st.sampled_from([*PIECES, '"', "so ", " ", "-"])).map("".join), max_size=3)
 )
-def test_both_leave_out_the_same_task_whatever_the_batch_mates(texts):
-    assert in_graph(texts * 2, TASK) == [mend(text, TASK) for text in texts * 2]
+def test_it_leaves_out_the_same_task_as_the_reference_whatever_the_batch_mates(texts):
+    assert_as_the_reference(texts * 2, TASK)
 
 
 def test_a_passage_is_shared_if_most_essays_have_it_beside_an_answer():

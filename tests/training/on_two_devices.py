@@ -8,7 +8,7 @@ import numpy as np
 
 import skipflow_tf
 from skipflow_tf.backend import tf
-from skipflow_tf.models.network.devices import place
+from skipflow_tf.models.devices import place
 from skipflow_tf.models.network.step import Trainer
 from skipflow_tf.models.skipflow import build_model
 from skipflow_tf.settings.config import Config, Hardware

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 
 from skipflow_tf.backend import keras
-from skipflow_tf.models.network.devices import place
+from skipflow_tf.models.devices import place
 from skipflow_tf.models.network.network import assign_weights, weights_of
 from skipflow_tf.models.network.step import Trainer
 from skipflow_tf.models.skipflow import build_model

@@ -9,7 +9,7 @@ from skipflow_tf.data.sample import load_sample
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.layers import MeanOverTime
 from skipflow_tf.models.card import length_limits
-from skipflow_tf.models.network.devices import Placement
+from skipflow_tf.models.devices import Placement
 from skipflow_tf.models.network.fit import fit
 from skipflow_tf.models.network.fold import prepare
 from skipflow_tf.models.network.network import FEWEST_IN_BULK, weights_of
@@ -17,6 +17,7 @@ from skipflow_tf.models.network.step import Trainer, squared_error
 from skipflow_tf.models.skipflow import build_model
 from skipflow_tf.settings.config import Config
 from skipflow_tf.text.nltk_tokens import tokenize_all
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.text.vocabulary import without_outliers
 from skipflow_tf.training.fold import run_fold
 
@@ -116,7 +117,7 @@ def test_test_essays_have_no_part_in_training():
     changed = DATASET.with_essays(essays)
 
     first, second = (
-        run_fold(config_with(epochs=2), d, 0, score_test=False) for d in (DATASET, changed)
+        run_fold(config_with(epochs=2), Reading(d), 0, score_test=False) for d in (DATASET, changed)
     )
     np.testing.assert_array_equal(first.trained.dev_scores, second.trained.dev_scores)
     assert first.result.test_qwk is None
@@ -125,7 +126,7 @@ def test_test_essays_have_no_part_in_training():
 @pytest.mark.slow
 def test_an_ensemble_is_the_mean_of_its_seeds():
     def raw(**settings):
-        return run_fold(config_with(epochs=2, **settings), DATASET, 0).test.raw_score
+        return run_fold(config_with(epochs=2, **settings), Reading(DATASET), 0).test.raw_score
 
     first, second = raw(seed=5), raw(seed=6)
     assert np.abs(first - second).max() > 1e-3
@@ -171,7 +172,7 @@ def test_asaps_longest_essays_are_not_outliers(asap_dir, prompt):
 
 
 def test_a_network_that_learnt_nothing_is_reported(caplog):
-    run_fold(config_with(epochs=1, learning_rate=1e-9), DATASET, 0, score_test=False)
+    run_fold(config_with(epochs=1, learning_rate=1e-9), Reading(DATASET), 0, score_test=False)
     assert "prompt_1: a fold's network learnt next to nothing" in caplog.text
 
 

@@ -6,7 +6,7 @@ import types
 import pytest
 
 from skipflow_tf.data.sources import DataRequest
-from skipflow_tf.models.network import devices
+from skipflow_tf.models import devices
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.training import forecast, layout, workers
 

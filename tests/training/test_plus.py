@@ -21,6 +21,7 @@ from skipflow_tf.models.plus.ridge import USUAL_SHARE, fit_mix, network_share
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.text.errors import add_errors
 from skipflow_tf.text.graph import TEXTS
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.training.fold import qwk_of
 from studies import edits
 from tests.graphs import repeats_in
@@ -35,17 +36,19 @@ CONFIG = Config.create("skipflow_plus", embeddings="random", epochs=4)
 
 @pytest.fixture(scope="module")
 def skipflow():
-    return neural.train(CONFIG, DATASET, FOLD, Hardware(), lambda epoch: None)
+    return neural.train(CONFIG, Reading(DATASET), FOLD, Hardware(), lambda epoch: None)
 
 
 @pytest.fixture(scope="module")
 def trained(skipflow):
-    return extend(skipflow, CONFIG, DATASET, FOLD)
+    return extend(skipflow, CONFIG, Reading(DATASET), FOLD)
 
 
 @pytest.fixture(scope="module")
 def without_dev(skipflow):
-    return extend(skipflow, dataclasses.replace(CONFIG, ridge_essays="train"), DATASET, FOLD)
+    return extend(
+        skipflow, dataclasses.replace(CONFIG, ridge_essays="train"), Reading(DATASET), FOLD
+    )
 
 
 def raw(trained, texts):
@@ -75,14 +78,16 @@ def test_test_essays_change_nothing(skipflow, trained):
     for row in FOLD.test:
         texts[row], scores[row] = "Something else.", 2
     changed = dataclasses.replace(ESSAYS, texts=tuple(texts), scores=scores)
-    again = extend(skipflow, CONFIG, DATASET.with_essays(changed), FOLD)
+    again = extend(skipflow, CONFIG, Reading(DATASET.with_essays(changed)), FOLD)
     np.testing.assert_array_equal(raw(again, HELD_OUT), raw(trained, HELD_OUT))
 
 
 def test_shuffled_words_are_flagged_and_pay_unless_the_guards_are_off(skipflow, trained):
     dice = random.Random(0)
     shuffled = [edits.shuffle_words(text, dice) for text in HELD_OUT]
-    unguarded = extend(skipflow, dataclasses.replace(CONFIG, guard_strength=0.0), DATASET, FOLD)
+    unguarded = extend(
+        skipflow, dataclasses.replace(CONFIG, guard_strength=0.0), Reading(DATASET), FOLD
+    )
     paying, free = trained.engine.read(shuffled), unguarded.engine.read(shuffled)
     assert paying.word_order.all() and free.word_order.all()
     assert (paying.penalty > 0).mean() > 0.95 and not free.penalty.any()

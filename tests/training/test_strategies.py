@@ -8,7 +8,7 @@ import pytest
 
 from skipflow_tf.backend import tf
 from skipflow_tf.data.sample import load_sample
-from skipflow_tf.models.network import devices
+from skipflow_tf.models import devices
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.training.layout import lay_out
 from tests.warm_start import Program

@@ -1,17 +1,18 @@
-"""A small run of `ridge` fits its folds on threads, and shares one graph between its scorers."""
+"""A run of `ridge` fits its folds on threads, and shares one graph between its scorers."""
 
 import json
 import logging
+import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import skipflow_tf
-from skipflow_tf import ahead
 from skipflow_tf.backend import tf
 from skipflow_tf.data.sample import load_sample
 from skipflow_tf.settings.config import Config, Hardware
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.training import layout
 
 (SAMPLE,) = load_sample([1])
@@ -34,7 +35,6 @@ def test_threads_give_what_one_fold_after_another_gives(tmp_path, caplog):
     together = skipflow_tf.train(ESSAYS, "ridge", folds="0,1", jobs=2, output_dir=tmp_path / "a")
     assert "2 folds at a time" in caplog.text
     assert caplog.text.count("seems to be the better one") == 1
-    assert not ahead._started
     in_turn = skipflow_tf.train(ESSAYS, "ridge", folds="0,1", jobs=1, output_dir=tmp_path / "b")
     pd.testing.assert_frame_equal(together.predictions, in_turn.predictions, check_exact=True)
 
@@ -54,8 +54,17 @@ def test_threads_give_what_one_fold_after_another_gives(tmp_path, caplog):
         np.testing.assert_allclose(folds[fold][rows], held_out["raw_score"], atol=1e-4)
 
 
-def test_a_large_run_keeps_its_workers(monkeypatch):
-    folds = [(Config.create("ridge"), SAMPLE)] * 5
-    assert not layout.lay_out(folds, Hardware(), 2).in_workers
-    monkeypatch.setattr(layout, "_MOST_CHARACTERS_ON_THREADS", 100)
-    assert layout.lay_out(folds, Hardware(), 2).processes == 2
+def test_only_a_light_model_runs_on_threads():
+    ridge, ease = ([(Config.create(name), SAMPLE)] * 5 for name in ("ridge", "ease_svr"))
+    assert layout.lay_out(ridge, Hardware(), 2) == layout.Layout(1, threads=2)
+    assert layout.lay_out(ease, Hardware(), 2).processes == 2
+
+
+def test_a_worker_keeps_what_it_read_of_the_latest_dataset_alone():
+    def sent(dataset):
+        return pickle.loads(pickle.dumps(Reading(dataset)))
+
+    made = sent(SAMPLE).once(list)
+    assert sent(SAMPLE).once(list) is made and Reading(SAMPLE).once(list) is not made
+    sent(load_sample([2])[0])
+    assert sent(SAMPLE).once(list) is not made

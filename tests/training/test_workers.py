@@ -132,8 +132,8 @@ def test_long_messages_that_are_sent_at_once_arrive_whole(monkeypatch):
 def test_ridge_fits_more_folds_of_a_large_set_at_once_than_a_network(machine):
     machine(8, 16)
     assert workers.default_jobs(1, 200_000_000) == 1
-    assert workers.default_jobs(1, 200_000_000, is_ridge=True) == 3
-    assert workers.default_jobs(1, 1_000_000, is_ridge=True) == workers.default_jobs(1, 1_000_000)
+    assert workers.default_jobs(1, 200_000_000, is_light=True) == 3
+    assert workers.default_jobs(1, 1_000_000, is_light=True) == workers.default_jobs(1, 1_000_000)
 
 
 @pytest.mark.parametrize(

@@ -181,7 +181,7 @@ def read_batch(texts: Sequence[str], encoder: UsedEncoder | None = None) -> tupl
             f"at least {FEWEST_ESSAYS} different essays, and there are {len(distinct)}."
         )
     distinct = [distinct[row] for row in np.random.default_rng(0).permutation(len(distinct))]
-    as_read = list(map(mend, distinct))
+    as_read = mend(distinct)
 
     def features_of(essays: Sequence[str]) -> Features:
         encoded = encoder and encode_all(encoder.name, essays, encoder.layer, encoder.context)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skipflow_tf.data.dataset import Dataset, Fold, ScoreScale
+from skipflow_tf.data.dataset import Fold, ScoreScale
 from skipflow_tf.models.card import Card
 from skipflow_tf.models.kind import Engine, OnEpoch, ScorerKind, Trained
 from skipflow_tf.settings.config import Config, Hardware
+from skipflow_tf.text.reading import Reading
 
 if TYPE_CHECKING:
     from skipflow_tf.models.ease.model import Ease
@@ -18,11 +19,11 @@ class EaseKind(ScorerKind["Ease"]):
     reads_prompt_text = True
 
     def train(
-        self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+        self, config: Config, reading: Reading, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
     ) -> Trained[Engine]:
         from skipflow_tf.models.ease.model import train
 
-        return train(config, dataset, fold)
+        return train(config, reading.dataset, fold)
 
     def open_exported(self, folder: Path, card: Card) -> Engine:
         from skipflow_tf.models.ease.model import EaseEngine

@@ -20,9 +20,9 @@ import numpy as np
 from tqdm import tqdm
 
 from skipflow_tf.backend import tf
+from skipflow_tf.models.devices import scoring_device
 from skipflow_tf.models.encoder.checkpoint import read_checkpoint
 from skipflow_tf.models.encoder.transformer import Encoder
-from skipflow_tf.models.network.devices import scoring_device
 from skipflow_tf.settings import custom
 from skipflow_tf.storage import files, scratch
 from skipflow_tf.text.graph import TEXTS

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from skipflow_tf.backend import tf
+from skipflow_tf.models.devices import ENCODER_WEIGHT
 from skipflow_tf.models.encoder.checkpoint import PIECES, POSITIONS, Checkpoint
 from skipflow_tf.models.encoder.pieces import pieces_of
-from skipflow_tf.models.network.devices import ENCODER_WEIGHT
 from skipflow_tf.text.graph import row_ids
 from skipflow_tf.text.sentences import opens_sentence
 

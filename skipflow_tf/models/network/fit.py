@@ -14,9 +14,9 @@ from skipflow_tf.backend import keras, tf
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
+from skipflow_tf.models.devices import Placement
 from skipflow_tf.models.kind import Epoch
 from skipflow_tf.models.network.bulk import BulkSkipFlow
-from skipflow_tf.models.network.devices import Placement
 from skipflow_tf.models.network.encoders import RecurrentPath
 from skipflow_tf.models.network.network import (
     FEWEST_IN_BULK,

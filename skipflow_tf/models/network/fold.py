@@ -7,14 +7,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from skipflow_tf.backend import keras
-from skipflow_tf.data.dataset import Dataset, Essays, Fold
+from skipflow_tf.data.dataset import Essays, Fold
+from skipflow_tf.models.devices import place
+from skipflow_tf.models.graph.engine import GraphEngine
 from skipflow_tf.models.kind import OnEpoch, Trained
-from skipflow_tf.models.network.devices import place
-from skipflow_tf.models.network.engine import GraphEngine
 from skipflow_tf.models.network.fit import Examples, Task, fit
 from skipflow_tf.models.network.network import Network, mean_of, weights_of
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.text.nltk_tokens import tokenize_all
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.text.vectors import initial_embeddings
 from skipflow_tf.text.vocabulary import Vocabulary, without_outliers
 
@@ -25,21 +26,29 @@ LEAST_USEFUL_QWK = 0.1
 
 
 def train(
-    config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+    config: Config,
+    reading: Reading,
+    fold: Fold,
+    hardware: Hardware,
+    on_epoch: OnEpoch,
+    essays: Essays | None = None,
 ) -> Trained[GraphEngine]:
-    placement, scale = place(hardware), dataset.essays.scale
+    """`essays` take the place of the dataset's own texts and scores."""
+    essays = essays or reading.dataset.essays
+    placement, scale = place(hardware), essays.scale
+    tokens = reading.once(tokenize_all, essays.texts, essays.is_public)
     keras.backend.clear_session()  # A worker trains many folds.
     fits = []
     for seed in range(config.seed, config.seed + config.ensemble):
         member = dataclasses.replace(config, seed=seed % 2**31)
-        task, vocabulary, coverage = prepare(member, dataset.essays, fold)
+        task, vocabulary, coverage = prepare(member, essays, fold, tokens)
         fits.append(fit(member, task, placement, on_epoch))
 
     if not all(each.best.dev_qwk >= LEAST_USEFUL_QWK for each in fits):
         logger.warning(
-            f"warning: {dataset.name}: a fold's network learnt next to nothing: its dev QWK never "
-            f"reached {LEAST_USEFUL_QWK}. Check the scores, or try more `epochs` or another "
-            "`learning_rate`."
+            f"warning: {reading.dataset.name}: a fold's network learnt next to nothing: its dev "
+            f"QWK never reached {LEAST_USEFUL_QWK}. Check the scores, or try more `epochs` or "
+            "another `learning_rate`."
         )
     network = Network(mean_of([each.model for each in fits]), vocabulary)
     return Trained(

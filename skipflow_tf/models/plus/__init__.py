@@ -10,10 +10,11 @@ from skipflow_tf.data.dataset import Dataset, Fold, ScoreScale
 from skipflow_tf.models.kind import Engine, OnEpoch, ScorerKind, Trained
 from skipflow_tf.models.network import prepare_networks
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
-from skipflow_tf.text.mending import mended, task_of
+from skipflow_tf.text.mending import task_of
+from skipflow_tf.text.reading import Reading
 
 if TYPE_CHECKING:
-    from skipflow_tf.models.network.engine import SavedEngine
+    from skipflow_tf.models.graph.engine import SavedEngine
     from skipflow_tf.models.plus.engine import Blend
 
 logger = logging.getLogger(__name__)
@@ -23,11 +24,14 @@ class PlusKind(ScorerKind["Blend | SavedEngine"]):
     fits_traits_together = reads_prompt_text = True
 
     def train(
-        self, config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+        self, config: Config, reading: Reading, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
     ) -> Trained[Engine]:
         from skipflow_tf.models.plus.fold import train
 
-        return train(config, dataset, fold, hardware, on_epoch)
+        return train(config, reading, fold, hardware, on_epoch)
+
+    def is_light(self, config: Config) -> bool:
+        return not config.variant.neural
 
     def load(self, folder: Path, config: Config) -> "Blend | SavedEngine":
         from skipflow_tf.models.plus.engine import Blend
@@ -35,7 +39,7 @@ class PlusKind(ScorerKind["Blend | SavedEngine"]):
         return Blend.load(folder, config.variant)
 
     def join(self, members: Sequence, scales: Sequence[ScoreScale]) -> Engine:
-        from skipflow_tf.models.network.engine import MeanOfSaved, SavedEngine
+        from skipflow_tf.models.graph.engine import MeanOfSaved, SavedEngine
         from skipflow_tf.models.plus.engine import PlusEngine
 
         return (MeanOfSaved if isinstance(members[0], SavedEngine) else PlusEngine)(members, scales)
@@ -49,8 +53,7 @@ class PlusKind(ScorerKind["Blend | SavedEngine"]):
         for dataset in dict.fromkeys(datasets):
             _tell_of_shared_passages(dataset)
         if networks := [config for config in configs if config.variant.neural]:
-            public = (each for each in datasets if each.essays.is_public)
-            prepare_networks(networks, map(mended, public))
+            prepare_networks(networks)
 
 
 def _tell_of_shared_passages(dataset: Dataset) -> None:

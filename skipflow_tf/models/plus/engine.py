@@ -15,9 +15,9 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import Card, Outputs
 from skipflow_tf.models.encoder.cache import load_encoder, through_cache
 from skipflow_tf.models.encoder.transformer import Encoder
-from skipflow_tf.models.network.engine import GraphEngine, SavedEngine
-from skipflow_tf.models.network.saving import Tensors
-from skipflow_tf.models.plus import mending, reading
+from skipflow_tf.models.graph.engine import GraphEngine, SavedEngine
+from skipflow_tf.models.graph.saving import Tensors
+from skipflow_tf.models.plus import reading
 from skipflow_tf.models.plus.basis import Arrays, Basis, SideBySide
 from skipflow_tf.models.plus.features import Features, shared_lexicon
 from skipflow_tf.models.plus.guards import Guards
@@ -27,6 +27,7 @@ from skipflow_tf.settings.variants import Variant
 from skipflow_tf.storage import files, migrate
 from skipflow_tf.storage.run_folder import FORMAT_VERSION
 from skipflow_tf.text.graph import TEXTS, traced_once
+from skipflow_tf.text.graph_mending import HashedTask, mend
 from skipflow_tf.text.mending import NO_TASK, Task
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class PlusEngine(GraphEngine):
 
     def __init__(self, members: Sequence["Blend"], scales: Sequence[ScoreScale]) -> None:
         super().__init__([member.network for member in members if member.network], scales)
-        self._task = mending.HashedTask.of(members[0].task)
+        self._task = HashedTask.of(members[0].task)
         self._encoder = encoder = members[0].encoder.load() if members[0].encoder else None
         if encoder is not None:
             self._has_encoder = True
@@ -61,8 +62,8 @@ class PlusEngine(GraphEngine):
         GraphEngine.export(exported, folder, card)
 
     def _answer(self, text: tf.Tensor) -> tuple[tf.Tensor, Outputs]:
-        text, task_words = mending.mend(text, self._task)
-        return text, {"task_words": task_words}
+        mended = mend(text, self._task)
+        return mended.texts, {"task_words": mended.task_words}
 
     def _score(
         self, text: tf.Tensor, tokens: tf.RaggedTensor, arrays: Tensors

@@ -14,22 +14,23 @@ from typing import NamedTuple
 import numpy as np
 
 from skipflow_tf.backend import tf
-from skipflow_tf.data.dataset import Dataset, Essays, Fold
+from skipflow_tf.data.dataset import Essays, Fold
+from skipflow_tf.models.devices import place
 from skipflow_tf.models.encoder.cache import encode_all
+from skipflow_tf.models.graph.engine import GraphEngine
 from skipflow_tf.models.kind import OnEpoch, Trained
-from skipflow_tf.models.network.devices import place
-from skipflow_tf.models.network.engine import GraphEngine
 from skipflow_tf.models.plus.basis import Arrays, Basis, FeatureTable
 from skipflow_tf.models.plus.engine import Blend, PlusEngine, UsedEncoder
-from skipflow_tf.models.plus.guards import Structure, fit_guards
-from skipflow_tf.models.plus.reading import read_once, read_texts
+from skipflow_tf.models.plus.guards import fit_guards
+from skipflow_tf.models.plus.reading import read_texts
 from skipflow_tf.models.plus.ridge import Ridge, Stack, fit_ridge, fit_stack
 from skipflow_tf.models.plus.targets import Targets, targets_of
 from skipflow_tf.models.plus.usage import error_rate
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
 from skipflow_tf.text.english import are_english
 from skipflow_tf.text.errors import add_errors
-from skipflow_tf.text.mending import Task, mended, task_of
+from skipflow_tf.text.mending import Task
+from skipflow_tf.text.reading import Reading
 
 # Chosen on the dev essays of ASAP's fold 0.
 EDITED_ESSAYS = 100
@@ -46,33 +47,29 @@ class RidgeModel(NamedTuple):
 
 
 def train(
-    config: Config, dataset: Dataset, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
+    config: Config, reading: Reading, fold: Fold, hardware: Hardware, on_epoch: OnEpoch
 ) -> Trained[GraphEngine]:
     network = None
     if config.variant.neural:
         from skipflow_tf.models.network import fold as neural  # `ridge` does without Keras.
 
-        as_read = dataset.with_essays(targets_of(dataset, fold).overall)
-        network = neural.train(config, as_read, fold, hardware, on_epoch)
+        place(hardware)  # Before the graph mends the essays.
+        overall = targets_of(reading, fold).overall
+        network = neural.train(config, reading, fold, hardware, on_epoch, overall)
     else:
         place(Hardware("single", threads=hardware.threads))  # So that workers do not share cores.
     with tf.device("CPU"):
-        return extend(network, config, dataset, fold)
-
-
-def read_essays(dataset: Dataset) -> tuple[FeatureTable, Structure]:
-    """Once for all the folds that this process fits."""
-    with tf.device("CPU"):
-        return read_once(mended(dataset).texts, task_of(dataset))
+        return extend(network, config, reading, fold)
 
 
 def extend(
-    network: Trained[GraphEngine] | None, config: Config, dataset: Dataset, fold: Fold
+    network: Trained[GraphEngine] | None, config: Config, reading: Reading, fold: Fold
 ) -> Trained[GraphEngine]:
     """All that follows the network's training."""
-    targets, rows = targets_of(dataset, fold), np.concatenate([fold.train, fold.dev])
-    essays, task, dev = targets.overall, task_of(dataset), slice(len(fold.train), None)
-    table, structure = read_essays(dataset)
+    dataset = reading.dataset
+    targets, rows = targets_of(reading, fold), np.concatenate([fold.train, fold.dev])
+    essays, task, dev = targets.overall, reading.task, slice(len(fold.train), None)
+    table, structure = reading.once(read_texts, essays.texts, task)
     is_english = are_english(essays.texts_at(fold.train))
 
     ridge = _fit_ridge_model(config, targets, fold, table, is_english)

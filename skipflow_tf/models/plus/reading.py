@@ -1,15 +1,14 @@
 """One reading of mended essays, for the ridge model and the guards, in scoring and in training."""
 
-import functools
 from collections.abc import Sequence
 
 from skipflow_tf.backend import tf
 from skipflow_tf.models.plus.basis import FeatureTable
 from skipflow_tf.models.plus.features import ESSAYS_A_READING, Features, features_of, uses_of
 from skipflow_tf.models.plus.guards import Structure, repeated_share
-from skipflow_tf.models.plus.mending import HashedTask
 from skipflow_tf.models.plus.usage import usage_of
 from skipflow_tf.text.batches import in_batches
+from skipflow_tf.text.graph_mending import HashedTask
 from skipflow_tf.text.graph_tokens import as_tensor, tokenize
 from skipflow_tf.text.mending import Task
 from skipflow_tf.text.sentences import lengths_of, split_sentences
@@ -34,6 +33,3 @@ def read_texts(texts: Sequence[str], task: Task) -> tuple[FeatureTable, Structur
 
     table = FeatureTable.of(map(features_in, in_batches(texts, ESSAYS_A_READING)))
     return table, Structure(*(tf.concat(field, 0) for field in zip(*structures, strict=True)))
-
-
-read_once = functools.lru_cache(maxsize=1)(read_texts)  # A worker's folds have the same essays.

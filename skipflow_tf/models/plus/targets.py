@@ -6,7 +6,6 @@ direction is misjudged.
 """
 
 import dataclasses
-import functools
 import itertools
 import logging
 from collections.abc import Sequence
@@ -15,10 +14,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.ahead import may_run_ahead
-from skipflow_tf.data.dataset import Dataset, Essays, Fold
+from skipflow_tf.data.dataset import Essays, Fold
 from skipflow_tf.text.english import are_english, count_misspellings
-from skipflow_tf.text.mending import mended
+from skipflow_tf.text.reading import Reading
 
 logger = logging.getLogger(__name__)
 
@@ -34,14 +32,14 @@ class Targets(NamedTuple):
     severity: np.ndarray  # [traits]: what it pays for each unit of the guards' penalty.
 
 
-@may_run_ahead
-@functools.lru_cache(maxsize=1)  # A network's fit asks for them, and then the rest of the fold's.
-def targets_of(dataset: Dataset, fold: Fold) -> Targets:
-    essays, human = mended(dataset), dataset.unit_scores()
-    names = [trait.name for trait in dataset.traits]
-    is_single = len(names) == 1
-    texts = essays.texts_at(fold.train)
-    falls = falls_with_quality(texts, human[fold.train], [None] if is_single else names)
+def targets_of(reading: Reading, fold: Fold) -> Targets:
+    essays, human = reading.mended, reading.dataset.unit_scores()
+    falls = falls_with_quality(essays.texts_at(fold.train), human[fold.train])
+    is_single = len(falls) == 1
+    for trait in itertools.compress(reading.dataset.traits, falls):
+        what = "score" if is_single else f"score of {trait.name!r}"
+        notice = f"A lower {what} seems to be the better one, so it gets no penalties."
+        reading.once(logger.info, notice)
     # Among several, a trait that falls is turned over, so that it does not cancel the others.
     turned = falls & (not is_single)
     human = np.where(turned, 1 - human, human)
@@ -64,9 +62,7 @@ def completed(scores: np.ndarray, train: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(scores), np.clip(mean + deviation * usual[:, None], 0, 1), scores)
 
 
-def falls_with_quality(
-    texts: Sequence[str], scores: np.ndarray, names: Sequence[str | None]
-) -> np.ndarray:
+def falls_with_quality(texts: Sequence[str], scores: np.ndarray) -> np.ndarray:
     """bool [traits], from the training essays' `scores`, [essays, traits], which may hold NaN."""
     step = len(texts) // _SAMPLE_ESSAYS + 1
     length, misspelt = _length_and_misspelt_share(texts[::step])
@@ -77,11 +73,7 @@ def falls_with_quality(
         # Errors mount up with length, but among essays of one length they go against merit.
         beyond_length = traits - np.outer(length, traits.corrwith(length).fillna(0))
         with_best = beyond_length.corrwith(beyond_length[with_quality.idxmax()])
-    falls = ((with_quality < 0) | (with_best < -_WEAK)).to_numpy()
-    for name in itertools.compress(names, falls):
-        what = f"score of {name!r}" if name else "score"
-        logger.info(f"A lower {what} seems to be the better one, so it gets no penalties.")
-    return falls
+    return ((with_quality < 0) | (with_best < -_WEAK)).to_numpy()
 
 
 def _length_and_misspelt_share(texts: Sequence[str]) -> tuple[pd.Series, pd.Series]:

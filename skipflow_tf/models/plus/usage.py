@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from skipflow_tf.backend import tf
-from skipflow_tf.models.plus import mending
 from skipflow_tf.models.plus.features import USES, Uses
-from skipflow_tf.text import english
+from skipflow_tf.text import english, graph_mending
 from skipflow_tf.text.graph import (
     HASHES,
     TEXTS,
@@ -90,7 +89,7 @@ def _misspelt(text: tf.Tensor, task_words: tf.Tensor) -> tf.Tensor:
     is_wrong = tf.strings.regex_full_match(spellings, "[a-z]+")
     for form in (spellings, tf.strings.regex_replace(spellings, *english.SINGULAR)):
         is_wrong &= tf.equal(shared_dictionary().lookup(form), _NO_WORD)
-    is_wrong &= ~find(mending.hashed(spellings), task_words)[1]
+    is_wrong &= ~find(graph_mending.hashed(spellings), task_words)[1]
     return row_sums(words.with_flat_values(tf.gather(tf.cast(is_wrong, tf.float32), which)))
 
 

@@ -16,10 +16,11 @@ from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models import kind_of
 from skipflow_tf.models.card import TraitCard
 from skipflow_tf.models.encoder import cache
-from skipflow_tf.models.network.engine import SavedEngine
+from skipflow_tf.models.graph.engine import SavedEngine
 from skipflow_tf.settings import custom
 from skipflow_tf.settings.config import Config
 from skipflow_tf.storage.migrate import with_added_settings
+from skipflow_tf.text.reading import Reading
 from skipflow_tf.training.fold import card_of, run_fold
 from tests.encoders import WIDTH, write_model
 
@@ -160,14 +161,16 @@ def test_a_lower_layer_costs_nothing_and_another_context_is_not_mixed_up(
 def test_a_fold_encodes_each_essay_once_and_its_saved_model_needs_no_cache(encoded, tmp_path):
     (dataset,), folder = load_sample([3]), write_model("roberta", tmp_path)
     config = Config.create("ridge", encoder=str(folder), encoder_layer=2)
-    fold = run_fold(config, dataset, 0)
+    fold = run_fold(config, Reading(dataset), 0)
     assert encoded() == len(set(dataset.essays.texts))
 
     fold.trained.save(tmp_path / "fold")
     kind, texts = kind_of(config), dataset.essays.texts_at(dataset.folds[0].test)
     engine = kind.join([kind.load(tmp_path / "fold", config)], [dataset.essays.scale])
     traits = (TraitCard(None, dataset.essays.scale, margin=1.0, most_spread=None),)
-    card = card_of(config, dataset, dataset.folds[:1], engine, traits, fold.trained.train_words)
+    card = card_of(
+        config, Reading(dataset), dataset.folds[:1], engine, traits, fold.trained.train_words
+    )
     engine.export(tmp_path / "model", card)
     assert b"PyFunc" not in (tmp_path / "model/saved_model.pb").read_bytes()
     served = SavedEngine(tmp_path / "model", card).read(texts)

@@ -26,7 +26,7 @@ def test_errors_that_mount_up_with_length_are_known_by_the_other_traits(caplog):
     assert np.corrcoef(slips, MERIT)[0, 1] > 0
     scores = np.column_stack([slips, MERIT, MERIT // 2, np.ones(120)])
     scores[::3, 2] = np.nan
-    assert falls_with_quality(TEXTS, scores, ["a", "b", "c", "d"]).tolist() == [1, 0, 0, 0]
+    assert falls_with_quality(TEXTS, scores).tolist() == [1, 0, 0, 0]
     assert "A lower score of 'a' seems" in caplog.text
 
 

@@ -16,10 +16,10 @@ from skipflow_tf.backend import tf
 from skipflow_tf.data.dataset import ScoreScale
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.models.card import BY_TRAIT, Card, Outputs, TraitCard, judge, judge_length
+from skipflow_tf.models.devices import ENCODER_WEIGHT, scoring_device
+from skipflow_tf.models.graph import saving
+from skipflow_tf.models.graph.saving import Tensors
 from skipflow_tf.models.kind import MAX_CHARACTERS, Readings
-from skipflow_tf.models.network import saving
-from skipflow_tf.models.network.devices import ENCODER_WEIGHT, scoring_device
-from skipflow_tf.models.network.saving import Tensors
 from skipflow_tf.readers.essay_text import MAY_NEED_CLEANING
 from skipflow_tf.storage import scratch
 from skipflow_tf.text import graph_tokens

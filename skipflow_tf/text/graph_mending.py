@@ -1,5 +1,6 @@
-"""`text.mending.mend` in core TensorFlow ops, so that a SavedModel holds it."""
+"""Mending, in core TensorFlow ops so that a SavedModel holds it. Python asks through `mending`."""
 
+import functools
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class HashedTask(NamedTuple):
     words: tf.Tensor
 
     @classmethod
+    @functools.lru_cache(maxsize=32)
     def of(cls, task: Task) -> "HashedTask":
         keys = as_tensor([key for run in task.runs for key in run])
         runs = np.append(_hashed_runs(hashed(keys), TASK_WORDS)[::TASK_WORDS], _PRIME)
@@ -39,9 +41,17 @@ class HashedTask(NamedTuple):
         return cls(tf.constant(runs[order]), tf.constant(fewest[order]), _hashed_set(task.words))
 
 
-def mend(texts: tf.Tensor, task: HashedTask) -> tuple[tf.Tensor, tf.Tensor]:
-    """string [batch] -> the same, and how many of each one's words were the task's."""
-    return _mend(texts, task.runs, task.fewest)
+class Mended(NamedTuple):
+    texts: tf.Tensor  # [batch]
+    task_words: tf.Tensor  # [batch]: how many of each one's words were the task's.
+    # [words left out, 2]: each one's essay, and its place among that essay's `spaced_words`.
+    given: tf.Tensor
+    repeats: tf.Tensor
+
+
+def mend(texts: tf.Tensor, task: HashedTask, keep_last: bool = False) -> Mended:
+    """Of several copies of a passage it keeps the first, or else the last."""
+    return _mend(texts, task.runs, task.fewest, tf.constant(-1 if keep_last else 1))
 
 
 def hashed(strings: tf.Tensor) -> tf.Tensor:
@@ -52,11 +62,12 @@ class _Words(NamedTuple):
     """A batch's words, in order. Each distinct one is worked on once."""
 
     essays: tf.Tensor  # [words]: whose each is,
-    which: tf.Tensor  # and its place among the distinct ones.
+    which: tf.Tensor  # its place among the distinct ones,
+    places: tf.Tensor  # and where it stood before any was left out.
 
     def without(self, dropped: tf.Tensor) -> "_Words":
         kept = tf.squeeze(tf.where(~dropped), 1)
-        return _Words(tf.gather(self.essays, kept), tf.gather(self.which, kept))
+        return _Words(*(tf.gather(field, kept) for field in self))
 
     def take(self, of_distinct: tf.Tensor) -> tf.Tensor:
         return tf.gather(of_distinct, self.which)
@@ -67,20 +78,32 @@ class _Words(NamedTuple):
         return starts, tf.gather(_hashed_runs(self.take(hashes), length), starts)
 
 
-@traced_once(TEXTS, HASHES, HASHES)
-def _mend(texts: tf.Tensor, runs: tf.Tensor, fewest: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+@traced_once(TEXTS, HASHES, HASHES, tf.TensorSpec([], tf.int32))
+def _mend(texts: tf.Tensor, runs: tf.Tensor, fewest: tf.Tensor, order: tf.Tensor) -> Mended:
     split = tf.strings.split(rewrite(visible(texts), [SPACES_REWRITE, *PARTING_REWRITES]))
     spellings, which = tf.unique(split.values)
     keys = lower(tf.strings.regex_replace(spellings, IGNORED, ""))
-    words, hashes, count = _Words(row_ids(split), which), hashed(keys), split.nrows()
+    hashes, count, tops = hashed(keys), split.nrows(), split.row_starts()
+    written = _Words(row_ids(split), which, tf.range(tf.size(which, tf.int64)))
 
-    given = _in_task(words, spellings, hashes, split.row_starts(), runs, fewest)
-    task_words = tf.math.unsorted_segment_sum(tf.cast(given, tf.int32), words.essays, count)
-    words = words.without(given)
-    words = words.without(_in_repeated_sentence(words, spellings, keys))
-    words = words.without(_in_repeated_run(words, hashes))
-    mended = tf.strings.unsorted_segment_join(words.take(spellings), words.essays, count, " ")
-    return tf.ensure_shape(mended, [None]), task_words
+    given = _in_task(written, spellings, hashes, tops, runs, fewest)
+    answer = written.without(given)
+    again = _in_repeated_sentence(answer, spellings, keys, order)
+    rest = answer.without(again)
+    in_run = _in_repeated_run(rest, hashes, order)
+    kept = rest.without(in_run)
+
+    def located(places: tf.Tensor) -> tf.Tensor:
+        essays = tf.gather(written.essays, places)
+        return tf.stack([essays, places - tf.gather(tops, essays)], 1)
+
+    mended = tf.strings.unsorted_segment_join(kept.take(spellings), kept.essays, count, " ")
+    return Mended(
+        tf.ensure_shape(mended, [None]),
+        tf.math.unsorted_segment_sum(tf.cast(given, tf.int32), written.essays, count),
+        located(written.places[given]),
+        located(tf.concat([answer.places[again], rest.places[in_run]], 0)),
+    )
 
 
 def _in_task(
@@ -115,7 +138,9 @@ def _in_task(
     return tf.cumsum(opened - closed)[:-1] > 0
 
 
-def _in_repeated_sentence(words: _Words, spellings: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+def _in_repeated_sentence(
+    words: _Words, spellings: tf.Tensor, keys: tf.Tensor, order: tf.Tensor
+) -> tf.Tensor:
     """bool [words]"""
     essays = words.essays
     ends = words.take(tf.strings.regex_full_match(spellings, rf"\C*{LAST_WORD}"))
@@ -124,13 +149,14 @@ def _in_repeated_sentence(words: _Words, spellings: tf.Tensor, keys: tf.Tensor) 
     sentences = tf.strings.unsorted_segment_join(
         words.take(keys), sentence_of, tf.size(owners), " "
     )
-    return tf.gather(_seen_before(hashed(sentences), owners), sentence_of)
+    return tf.gather(_seen_before(hashed(sentences), owners, order), sentence_of)
 
 
-def _in_repeated_run(words: _Words, hashes: tf.Tensor) -> tf.Tensor:
+def _in_repeated_run(words: _Words, hashes: tf.Tensor, order: tf.Tensor) -> tf.Tensor:
     """bool [words]"""
     starts, own = words.runs(hashes, RUN_WORDS)
-    again = tf.gather(starts, tf.where(_seen_before(own, tf.gather(words.essays, starts))))
+    is_again = _seen_before(own, tf.gather(words.essays, starts), order)
+    again = tf.gather(starts, tf.where(is_again))
     again += tf.range(RUN_WORDS, dtype=tf.int64)
     return tf.math.unsorted_segment_sum(tf.ones_like(again), again, tf.size(words.which)) > 0
 
@@ -144,9 +170,9 @@ def _hashed_set(words: Collection[str]) -> tf.Tensor:
     return tf.constant(np.sort(np.append(hashed(as_tensor(list(words))), _PRIME)))
 
 
-def _seen_before(hashes: tf.Tensor, essays: tf.Tensor) -> tf.Tensor:
-    """Whether each passage has the hash of an earlier one of the same essay."""
+def _seen_before(hashes: tf.Tensor, essays: tf.Tensor, order: tf.Tensor) -> tf.Tensor:
+    """Whether each has the hash of an earlier one of its essay, in the `order` 1 or -1."""
     distinct, which = tf.unique(essays * _PRIME + hashes)
-    positions = tf.range(tf.size(which))
+    positions = order * tf.range(tf.size(which))
     first = tf.math.unsorted_segment_min(positions, which, tf.size(distinct))
     return positions > tf.gather(first, which)
