@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Collection, Sequence
 
-from skipflow_tf.text.mending import (
+from skipflow_tf.text.task import (
     LABEL_WORDS,
     LAST_WORD,
     LONGEST_QUOTATION,

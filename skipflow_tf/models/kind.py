@@ -44,7 +44,7 @@ class Engine(Reader, Protocol):
     """The mean of one or more folds' models, its members, which can be kept as a scorer."""
 
     def export(self, folder: Path, card: Card) -> None:
-        """Writes what its kind's `open_exported` reads."""
+        """Writes what `serving.loading` opens."""
 
     @property
     def guarded(self) -> bool:
@@ -125,11 +125,6 @@ class ScorerKind(ModelKind, Generic[Member]):
     @abc.abstractmethod
     def join(self, members: Sequence[Member], scales: Sequence[ScoreScale]) -> Engine:
         """An engine that gives the mean of the folds' scores. Each trait has a scale."""
-
-    def open_exported(self, folder: Path, card: Card) -> Engine:
-        from skipflow_tf.models.graph.engine import SavedEngine
-
-        return SavedEngine(folder, card)
 
 
 def placement_of(config: Config, hardware: Hardware) -> "Placement | None":

@@ -321,7 +321,7 @@ def _with_notices(make: Callable[[], Scorer]) -> ForClass:
 
 
 def _explain(scorer: Scorer, essay: Essay) -> dict[str, Any]:
-    from skipflow_tf.serving.explanation import explain  # It needs TensorFlow, as EASE does not.
+    from skipflow_tf.serving.explanation import explain  # It imports TensorFlow.
 
     return explain(scorer, _text_of(essay), essay.prompt)
 

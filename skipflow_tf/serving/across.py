@@ -9,7 +9,7 @@ from skipflow_tf.data.scores import ScaleLike
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.keywords import from_python
 from skipflow_tf.models.across import ANCHORS, BUILT_IN, FEWEST_ESSAYS, AcrossFolder
-from skipflow_tf.models.across.model import AcrossModel
+from skipflow_tf.models.across.model import AcrossModel, StoredModel
 from skipflow_tf.serving.scorer import Scorer, as_texts
 from skipflow_tf.storage import checksum, files
 
@@ -19,16 +19,8 @@ if TYPE_CHECKING:
 MODEL_KEY = "fitted"  # In the folder's config.
 
 
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class AcrossScorer:
+class AcrossScorer(StoredModel):
     """It scores nothing itself. `read` ranks a class, and `for_batch` gives a `Scorer` for one."""
-
-    model: AcrossModel
-    synthetic: bool
-    prompt_name: str | None  # The column that named the training essays' prompts.
-    text_rules: int
-    checksum: str
-    is_built_in: bool = False  # That one knows only English.
 
     # What a caller of `load` may ask, before it knows which of the two it has.
     needs_batch = True

@@ -30,8 +30,9 @@ from skipflow_tf.serving.wording import (
 from skipflow_tf.storage import files
 from skipflow_tf.text.batches import Tokens, batch_slices
 from skipflow_tf.text.danger import states_danger
-from skipflow_tf.text.mending import left_out, spaced_words
+from skipflow_tf.text.mending import left_out
 from skipflow_tf.text.spelling import tidy, visible
+from skipflow_tf.text.task import spaced_words
 
 logger = logging.getLogger(__name__)
 

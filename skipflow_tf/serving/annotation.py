@@ -15,6 +15,7 @@ from skipflow_tf.readers.surroundings import surroundings
 from skipflow_tf.text import english, mending
 from skipflow_tf.text.danger import states_danger
 from skipflow_tf.text.spelling import visible
+from skipflow_tf.text.task import NO_TASK, Task, spaced_words
 
 if TYPE_CHECKING:
     from skipflow_tf.serving.scorer import RunModel
@@ -41,11 +42,11 @@ def annotated(model: "RunModel | None", text: str) -> list[dict[str, Any]]:
 class Annotation:
     """Its arrays have a value for each character of the visible text."""
 
-    def __init__(self, text: str, rules: int, task: mending.Task | None, spelling: bool) -> None:
+    def __init__(self, text: str, rules: int, task: Task | None, spelling: bool) -> None:
         """`task` is None for a scorer that does not mend."""
         text = text_in(as_written(text))
         seen = seen_in(text, rules=rules) if rules else text
-        self.task, self._text, kinds, at = task or mending.NO_TASK, "", list[str | None](), 0
+        self.task, self._text, kinds, at = task or NO_TASK, "", list[str | None](), 0
         for start, stop, kind in (*surroundings(seen, rules), (len(seen), len(seen), None)):
             own, around = visible(seen[at:start]), visible(seen[start:stop])
             self._text, at = self._text + own + around, stop
@@ -54,7 +55,7 @@ class Annotation:
 
         places = np.flatnonzero(~self._left_out.astype(bool))
         body = "".join([self._text[place] for place in places])
-        words = mending.spaced_words(body) if len(body) <= MAX_CHARACTERS else []
+        words = spaced_words(body) if len(body) <= MAX_CHARACTERS else []
         spans = [places[slice(*span)] for span in _spans(words, body)]
         dropped = mending.left_out([body], task)[0] if task and words else {}
         for row, kind in dropped.items():
@@ -71,7 +72,7 @@ class Annotation:
     @classmethod
     def by(cls, model: "RunModel | None", text: str) -> "Annotation":
         if model is None:
-            return cls(text, TEXT_RULES, mending.NO_TASK, spelling=True)
+            return cls(text, TEXT_RULES, NO_TASK, spelling=True)
         spelling = all("spelling" in norms.qualities for norms in model.norms if norms)
         return cls(text, model.card.text_rules, model.task if model.card.mends else None, spelling)
 

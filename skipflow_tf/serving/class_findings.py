@@ -17,7 +17,7 @@ from skipflow_tf.models.kind import MAX_CHARACTERS
 from skipflow_tf.readers.cells import as_written, text_in
 from skipflow_tf.serving.advisories import FEWEST_ESSAYS, TextChecks, logger
 from skipflow_tf.serving.wording import tokenize
-from skipflow_tf.text.mending import shared_passages
+from skipflow_tf.text.task import shared_passages
 
 SAMPLE_ESSAYS = 100
 # Of the usual use of the task's keywords. Padded essays can be off topic too, but on the dev essays

@@ -14,8 +14,8 @@ from skipflow_tf.serving.advisories import PLAIN_WORDS
 from skipflow_tf.serving.annotation import LEFT_OUT, Annotation
 from skipflow_tf.serving.norms import MEASURES, Norms, measure
 from skipflow_tf.serving.scorer import SCORES, RunModel, Scorer, as_texts
-from skipflow_tf.text.mending import recurring_words
 from skipflow_tf.text.sentences import sentences
+from skipflow_tf.text.task import recurring_words
 
 _MEANINGS = {
     "average": "What the average essay gets.",

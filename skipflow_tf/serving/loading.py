@@ -5,10 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from skipflow_tf.errors import SkipFlowError
-from skipflow_tf.models import KINDS
 from skipflow_tf.models.across import AcrossFolder
 from skipflow_tf.models.card import CARD_FILE, Card
-from skipflow_tf.models.kind import ScorerKind
 from skipflow_tf.serving.across import AcrossScorer
 from skipflow_tf.serving.advisories import TextChecks
 from skipflow_tf.serving.norms import read_norms
@@ -114,9 +112,14 @@ def _scorer_folder(run: RunFolder) -> Path:
 
 def _open(folder: Path, card: Card) -> RunModel:
     checks, norms = TextChecks.read(folder), read_norms(folder, len(card.traits))
-    for kind in KINDS.values():
-        if isinstance(kind, ScorerKind) and kind.exported_as == card.engine:
-            return RunModel(kind.open_exported(folder, card), card, checks, norms)
+    if card.engine == "saved_model":
+        from skipflow_tf.models.graph.engine import SavedEngine
+
+        return RunModel(SavedEngine(folder, card), card, checks, norms)
+    if card.engine == "ease":
+        from skipflow_tf.models.ease.model import EaseEngine
+
+        return RunModel(EaseEngine.load(folder), card, checks, norms)
     raise SkipFlowError(f"{folder / CARD_FILE}: is damaged: there is no engine {card.engine!r}.")
 
 

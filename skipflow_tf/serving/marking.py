@@ -5,7 +5,7 @@ import functools
 import logging
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ from skipflow_tf.models.across import ANCHORS, FEWEST_MARKS, NAME, UNANCHORED
 from skipflow_tf.models.across.batch import read_batch
 from skipflow_tf.models.across.learning import Fit, Learner, robust_deviation, to_mark
 from skipflow_tf.models.across.level import usual_deviation
+from skipflow_tf.models.across.model import StoredModel
 from skipflow_tf.models.card import Card, TraitCard, length_limits
 from skipflow_tf.models.kind import Readings
 from skipflow_tf.models.plus.engine import PlusEngine, UsedEncoder
@@ -38,9 +39,6 @@ from skipflow_tf.serving.wording import MIN_ESSAYS, Language, TopicNorms, TopicW
 from skipflow_tf.settings.config import Config
 from skipflow_tf.storage import checksum
 from skipflow_tf.text.english import is_another_language
-
-if TYPE_CHECKING:
-    from skipflow_tf.serving.across import AcrossScorer
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +67,7 @@ STRAY = _NOT_LEARNT.format("it is far from those of similar essays. Check that i
 class RankedClass:
     """All that marks do not change. It holds counts and measures, and no essay."""
 
-    def __init__(self, source: "AcrossScorer", texts: Sequence[str], encoder: str | None) -> None:
+    def __init__(self, source: StoredModel, texts: Sequence[str], encoder: str | None) -> None:
         used = UsedEncoder.of(Config.create("ridge", encoder=encoder)) if encoder else None
         essays = [essay_to_score(text, source.text_rules) for text in texts]
         foreign = _not_english(essays) if source.is_built_in else set()

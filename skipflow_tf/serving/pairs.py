@@ -21,8 +21,9 @@ from skipflow_tf.settings.config import Config
 from skipflow_tf.settings.variants import VARIANTS
 from skipflow_tf.storage.run_folder import ENGINES, FoldFolder, RunFolder
 from skipflow_tf.text import graph_tokens
-from skipflow_tf.text.mending import Task, mend
+from skipflow_tf.text.mending import mend
 from skipflow_tf.text.spelling import has_words
+from skipflow_tf.text.task import Task
 
 if TYPE_CHECKING:  # They import Keras, which a scorer without pairs does not need.
     from skipflow_tf.layers import SkipFlowPairs

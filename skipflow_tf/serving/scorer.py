@@ -30,7 +30,8 @@ from skipflow_tf.serving.advisories import TextChecks, is_concerning, rescore, u
 from skipflow_tf.serving.class_findings import Findings, Sample, warn_of_another_task
 from skipflow_tf.serving.norms import Norms, write_norms
 from skipflow_tf.storage import files
-from skipflow_tf.text.mending import Task, mend
+from skipflow_tf.text.mending import mend
+from skipflow_tf.text.task import Task
 
 if TYPE_CHECKING:
     from skipflow_tf.models.graph.engine import SavedEngine

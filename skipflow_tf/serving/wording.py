@@ -11,8 +11,8 @@ import pandas as pd
 
 from skipflow_tf.text.batches import Tokens
 from skipflow_tf.text.english import word_counts
-from skipflow_tf.text.mending import REPEAT_SIZE
 from skipflow_tf.text.spelling import tidy, visible
+from skipflow_tf.text.task import REPEAT_SIZE
 
 COPY_SIZE = 5
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # Any large odd number.

@@ -9,7 +9,7 @@ import numpy as np
 from skipflow_tf.backend import tf
 from skipflow_tf.text.graph import HASHES, TEXTS, find, row_ids, traced_once
 from skipflow_tf.text.graph_tokens import as_tensor, lower, rewrite, visible
-from skipflow_tf.text.mending import (
+from skipflow_tf.text.task import (
     IGNORED,
     LABEL_WORDS,
     LAST_WORD,
@@ -146,8 +146,9 @@ def _in_repeated_sentence(
     ends = words.take(tf.strings.regex_full_match(spellings, rf"\C*{LAST_WORD}"))
     ends |= tf.not_equal(essays, tf.concat([essays[1:], essays[-1:] + 1], 0))
     sentence_of, owners = tf.cumsum(tf.cast(ends, tf.int32), exclusive=True), essays[ends]
+    # The op's own separator would leave out an empty key at the start.
     sentences = tf.strings.unsorted_segment_join(
-        words.take(keys), sentence_of, tf.size(owners), " "
+        words.take(keys + " "), sentence_of, tf.size(owners)
     )
     return tf.gather(_seen_before(hashed(sentences), owners, order), sentence_of)
 

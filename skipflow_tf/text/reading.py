@@ -7,7 +7,8 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from skipflow_tf.data.dataset import Dataset, Essays
-from skipflow_tf.text.mending import NO_TASK, Task, mend, task_of
+from skipflow_tf.text.mending import mend
+from skipflow_tf.text.task import NO_TASK, Task, task_of
 
 Result = TypeVar("Result")
 

@@ -25,8 +25,8 @@ from skipflow_tf.serving.scorer import RunModel
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.storage import files
 from skipflow_tf.storage.run_folder import TEST_COLUMNS, FoldFolder
-from skipflow_tf.text.mending import NO_TASK
 from skipflow_tf.text.reading import Reading
+from skipflow_tf.text.task import NO_TASK
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from skipflow_tf.data.own import OwnData, load_own
 from skipflow_tf.models.plus import PlusKind
-from skipflow_tf.text.mending import NO_TASK, Task, left_out, mend, shared_passages, task_of
+from skipflow_tf.text.mending import left_out, mend
+from skipflow_tf.text.task import NO_TASK, Task, shared_passages, task_of
 from tests import plain_mending
 
 RUN = "one two three four five six seven eight nine ten eleven twelve"
@@ -36,6 +37,7 @@ def assert_as_the_reference(texts, task):
         (f"{RUN} and {RUN}, again", f"{RUN} and again"),
         (f"{SHORTER_RUN} and {SHORTER_RUN}", None),
         ("我喜欢。很好！我喜欢。", "我喜欢。 很好！"),
+        ('It is. " It is.', None),
         ("यह है। वह है। यह है।", "यह है। वह है।"),
     ],
 )

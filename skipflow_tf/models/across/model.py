@@ -99,3 +99,15 @@ def _ridge(lessons: Sequence[Lesson]) -> np.ndarray:
     xx = np.average([lesson.xx for lesson in lessons], axis=0, weights=shares)
     xy = np.average([lesson.xy for lesson in lessons], axis=0, weights=shares)
     return np.linalg.solve(xx + (PENALTY + PRIOR_ESSAYS / essays.sum()) * np.eye(len(xy)), xy)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class StoredModel:
+    """A model, with what its folder says of it."""
+
+    model: AcrossModel
+    synthetic: bool
+    prompt_name: str | None  # The column that named the training essays' prompts.
+    text_rules: int
+    checksum: str
+    is_built_in: bool = False  # That one knows only English.

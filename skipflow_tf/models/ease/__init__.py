@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skipflow_tf.data.dataset import Fold, ScoreScale
-from skipflow_tf.models.card import Card
 from skipflow_tf.models.kind import Engine, OnEpoch, ScorerKind, Trained
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.text.reading import Reading
@@ -24,11 +23,6 @@ class EaseKind(ScorerKind["Ease"]):
         from skipflow_tf.models.ease.model import train
 
         return train(config, reading.dataset, fold)
-
-    def open_exported(self, folder: Path, card: Card) -> Engine:
-        from skipflow_tf.models.ease.model import EaseEngine
-
-        return EaseEngine.load(folder)
 
     def load(self, folder: Path, config: Config) -> "Ease":
         from skipflow_tf.models.ease.model import EaseEngine

@@ -10,8 +10,8 @@ from skipflow_tf.data.dataset import Dataset, Fold, ScoreScale
 from skipflow_tf.models.kind import Engine, OnEpoch, ScorerKind, Trained
 from skipflow_tf.models.network import prepare_networks
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
-from skipflow_tf.text.mending import task_of
 from skipflow_tf.text.reading import Reading
+from skipflow_tf.text.task import task_of
 
 if TYPE_CHECKING:
     from skipflow_tf.models.graph.engine import SavedEngine

@@ -28,7 +28,7 @@ from skipflow_tf.storage import files, migrate
 from skipflow_tf.storage.run_folder import FORMAT_VERSION
 from skipflow_tf.text.graph import TEXTS, traced_once
 from skipflow_tf.text.graph_mending import HashedTask, mend
-from skipflow_tf.text.mending import NO_TASK, Task
+from skipflow_tf.text.task import NO_TASK, Task
 
 if TYPE_CHECKING:
     from skipflow_tf.models.network.network import Network

@@ -29,8 +29,8 @@ from skipflow_tf.models.plus.usage import error_rate
 from skipflow_tf.settings.config import NO_ENCODER, Config, Hardware
 from skipflow_tf.text.english import are_english
 from skipflow_tf.text.errors import add_errors
-from skipflow_tf.text.mending import Task
 from skipflow_tf.text.reading import Reading
+from skipflow_tf.text.task import Task
 
 # Chosen on the dev essays of ASAP's fold 0.
 EDITED_ESSAYS = 100

@@ -17,7 +17,7 @@ from skipflow_tf.models.plus.basis import Arrays
 from skipflow_tf.models.plus.features import BUCKETS, word_ngrams
 from skipflow_tf.models.plus.usage import FEW_TOKENS, pair_hashes
 from skipflow_tf.text.graph import TOKENS, row_ids, row_sums, traced_once
-from skipflow_tf.text.mending import REPEAT_SIZE
+from skipflow_tf.text.task import REPEAT_SIZE
 
 GUARDS = ("word_order", "filler", "repeated_text")  # Each is named for its advisory.
 

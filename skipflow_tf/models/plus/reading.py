@@ -10,8 +10,8 @@ from skipflow_tf.models.plus.usage import usage_of
 from skipflow_tf.text.batches import in_batches
 from skipflow_tf.text.graph_mending import HashedTask
 from skipflow_tf.text.graph_tokens import as_tensor, tokenize
-from skipflow_tf.text.mending import Task
 from skipflow_tf.text.sentences import lengths_of, split_sentences
+from skipflow_tf.text.task import Task
 
 
 def read(text: tf.Tensor, tokens: tf.RaggedTensor, task: HashedTask) -> tuple[Features, Structure]:

@@ -12,8 +12,8 @@ from skipflow_tf.models.plus.basis import GAMMA, Basis
 from skipflow_tf.models.plus.features import BUCKETS, read_features
 from skipflow_tf.models.plus.reading import read_texts
 from skipflow_tf.text import english
-from skipflow_tf.text.mending import NO_TASK, Task
 from skipflow_tf.text.sentences import split_sentences
+from skipflow_tf.text.task import NO_TASK, Task
 
 WORDS = st.sampled_from(["the", "cat", "a", "extraordinary", "xqzt", "ещё", ".", "?", ","])
 ESSAYS = st.lists(st.lists(WORDS, max_size=25), min_size=1, max_size=4)

@@ -8,7 +8,7 @@ from skipflow_tf.models.plus import basis as table
 from skipflow_tf.models.plus import reading
 from skipflow_tf.models.plus.basis import Arrays, Basis, SideBySide
 from skipflow_tf.models.plus.features import BUCKETS, read_features
-from skipflow_tf.text.mending import NO_TASK
+from skipflow_tf.text.task import NO_TASK
 
 TEXTS = ("", "zzz " * 300, "One.", *load_sample([1])[0].essays.texts[:9])
 RNG = np.random.default_rng(0)
