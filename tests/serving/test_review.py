@@ -280,3 +280,13 @@ def test_each_sheet_prints_alone(scorer, tmp_path):
     for teachers in ("Length", "How much is written", "estimate", "danger", "shorter than"):
         assert teachers in on_screen and teachers not in " ".join(printed)
     assert "becuase [because]" in printed[-1] and "not marked yet" in printed[-1]
+
+
+def test_folds_that_disagree_on_one_trait_flag_that_trait_alone(model):
+    traits = tuple(TraitCard(name, ESSAYS.scale, 1.0, 0.5) for name in ("style", "content"))
+    card = dataclasses.replace(model.card, traits=traits)
+    both = dataclasses.replace(model, card=card, norms=[None, None])
+    read = Readings(np.full((2, 2), 8.0), np.array([[0.1, 0.9], [0.1, 0.1]]), np.full(2, 300))
+    found = both.assess(ESSAYS.texts_at(FOLD.train[:2]), read)
+    assert [own["flagged"].tolist() for own in found.traits] == [[False, False], [True, False]]
+    assert found.advisories == [["low_confidence"], []]
