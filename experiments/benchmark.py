@@ -6,7 +6,7 @@ epoch    a training epoch of skipflow_tensor. PyTorch needs: pip install ".[benc
 bare     the same with its dev pass, against a plain LSTM under Keras's own `fit`
 folds    five folds, from starting the processes to the last dev pass
 models   training steps of every recurrent model
-runs     a whole run of ridge, against a scikit-learn pipeline
+runs     a whole run of ridge on 1,000 and 10,000 essays, against a scikit-learn pipeline
 scoring  the `score` command on 30 and 8,000 essays, against the same pipeline
 networks a whole run of skipflow_plus, and how fast networks score, against stock Keras
 stream   time and memory of the `score` command on 10,000 and 100,000 essays

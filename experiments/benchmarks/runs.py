@@ -1,8 +1,11 @@
 """Whole runs of `ridge`, against the scikit-learn pipeline in `peer.py`."""
 
+import collections
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+import random
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +14,12 @@ import pandas as pd
 
 from benchmarks import peer
 from benchmarks.commands import Cost, command, python, scratch_folder
-from skipflow_tf.data.dataset import Dataset
+from skipflow_tf.data.dataset import Dataset, Essays
 from skipflow_tf.evaluation.kappa import quadratic_weighted_kappa
 from skipflow_tf.readers import table_writer
 
 OURS, PEER = "`ridge`", "scikit-learn"
-ESSAYS = 1000
+ESSAYS, MANY_ESSAYS = 1000, 10_000
 TURNS = 3
 
 
@@ -25,25 +28,29 @@ class Finished(NamedTuple):
     cost: Cost
 
 
-def table(dataset: Dataset, turns: int = TURNS) -> pd.DataFrame:
-    runs, rows = finished(dataset, turns), []
-    for label, (folder, cost) in runs.items():
-        scores = pd.read_csv(folder / "predictions.csv")[["human_score", "raw_score"]].to_numpy()
-        row = {
-            f"Five folds of {len(scores):,} essays": label,
-            "Test QWK": quadratic_weighted_kappa(scores[:, 0], scores[:, 1], dataset.essays.scale),
-            "Seconds": cost.seconds,
-            "Speed against scikit-learn": runs[PEER].cost.seconds / cost.seconds,
-            "Folder, MB": sum(file.stat().st_size for file in folder.rglob("*")) / 1e6,
-        }
-        rows.append(row)
+def table(dataset: Dataset, turns: int = TURNS, counts: Sequence[int] = ()) -> pd.DataFrame:
+    rows = []
+    for count in counts or (ESSAYS, MANY_ESSAYS):
+        for label, (folder, cost) in (runs := finished(dataset, turns, count)).items():
+            scores = pd.read_csv(folder / "predictions.csv")[["human_score", "raw_score"]]
+            qwk = quadratic_weighted_kappa(*scores.to_numpy().T, dataset.essays.scale)
+            row = {
+                "Five folds": f"{label}, {len(scores):,} essays",
+                "Test QWK": qwk if count <= ESSAYS else np.nan,
+                "Seconds": cost.seconds,
+                "Speed against scikit-learn": runs[PEER].cost.seconds / cost.seconds,
+                "Folder, MB": sum(file.stat().st_size for file in folder.rglob("*")) / 1e6,
+            }
+            rows.append(row)
     return pd.DataFrame(rows)
 
 
 @functools.cache
-def finished(dataset: Dataset, turns: int) -> dict[str, Finished]:
+def finished(dataset: Dataset, turns: int, count: int) -> dict[str, Finished]:
+    """Up to `ESSAYS` are real ones. More are `recombined`, so their QWK means nothing."""
     essays, scratch = dataset.essays, scratch_folder()
-    write_essays(scratch / "essays.csv", zip(essays.texts, essays.scores, strict=True), ESSAYS)
+    real = zip(essays.texts, essays.scores, strict=True)
+    write_essays(scratch / "essays.csv", real if count <= ESSAYS else recombined(essays), count)
 
     def ours(turn: int) -> Cost:
         flags = "--model=ridge", "--data=essays.csv", f"--output_dir=ours_{turn}"
@@ -67,3 +74,29 @@ def write_essays(path: Path, essays: Iterable[tuple[str, float]], most: int) -> 
     with table_writer(path, ["id", "essay", "score"]) as writer:
         for number, (text, score) in enumerate(itertools.islice(essays, most)):
             writer.write([number, text, score])
+
+
+def recombined(essays: Essays) -> Iterator[tuple[str, float]]:
+    """Endless essays, no two alike, with the scores and about the lengths of `essays`.
+
+    Each takes a real essay's score and number of sentences. Its sentences are drawn from all the
+    essays with that score, and each gets a typing error, so that new words keep coming.
+    """
+    dice = random.Random(0)
+    pools: dict[float, list[str]] = collections.defaultdict(list)
+    real = [re.split(r"(?<=[.?!])\s+", text) for text in essays.texts]
+    for sentences, score in zip(real, essays.scores, strict=True):
+        pools[score] += sentences
+
+    def mistyped(sentence: str) -> str:
+        at = dice.randrange(len(sentence) or 1)
+        return sentence[:at] + dice.choice("abcdefghijklmnopqrstuvwxyz") + sentence[at:]
+
+    made: set[int] = set()
+    while True:
+        row = dice.randrange(len(real))
+        score = essays.scores[row]
+        text = " ".join(map(mistyped, dice.sample(pools[score], len(real[row]))))
+        if hash(text) not in made:
+            made.add(hash(text))
+            yield text, float(score)

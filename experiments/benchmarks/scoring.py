@@ -13,7 +13,6 @@ import pandas as pd
 from benchmarks import contenders, peer, runs
 from benchmarks.commands import Cost, command, python, scratch_folder
 from benchmarks.contenders import STOCK, in_new_process
-from benchmarks.large import recombined
 from benchmarks.runs import OURS, PEER, TURNS
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.serving.loading import load_one
@@ -28,7 +27,7 @@ STOCK_BATCH = WARM_UP = 256
 
 def table(dataset: Dataset, turns: int = TURNS, counts: Sequence[int] = COUNTS) -> pd.DataFrame:
     """Whole commands with the scorers that `runs` made, on essays of which no two are alike."""
-    trained, rows = runs.finished(dataset, turns), []
+    trained, rows = runs.finished(dataset, turns, runs.ESSAYS), []
     for count in counts:
         scratch = _folder_with_essays(dataset, count)
         ours = functools.partial(_score, trained[OURS].folder, scratch)
@@ -70,7 +69,7 @@ def stream(dataset: Dataset) -> pd.DataFrame:
 
 def _folder_with_essays(dataset: Dataset, count: int) -> Path:
     scratch = scratch_folder()
-    runs.write_essays(scratch / "essays.csv", recombined(dataset.essays), count)
+    runs.write_essays(scratch / "essays.csv", runs.recombined(dataset.essays), count)
     return scratch
 
 

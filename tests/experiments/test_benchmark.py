@@ -18,8 +18,8 @@ def test_ridge_and_its_peer_both_learn_and_score(monkeypatch, tmp_path):
     monkeypatch.setattr(runs, "ESSAYS", 80)
     monkeypatch.setattr(scoring, "scratch_folder", lambda: tmp_path)
 
-    trained = runs.table(dataset, turns=1).set_index("Five folds of 80 essays")
-    assert list(trained.index) == [runs.OURS, runs.PEER]
+    trained = runs.table(dataset, turns=1, counts=[80]).set_index("Five folds")
+    assert list(trained.index) == [f"{name}, 80 essays" for name in (runs.OURS, runs.PEER)]
     assert (trained["Test QWK"] > 0.2).all()
 
     assert scoring.table(dataset, turns=1, counts=[30])["Essays, CSV to CSV"].tolist() == [30]
