@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from skipflow_tf.serving.scorer import Scorer
     from skipflow_tf.settings.variants import Variant
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "EssayScorer",
     "Scorer",
