@@ -80,7 +80,7 @@ class RankedClass:
         )
         self.learner, self.penalties = Learner(source.model, self.batch), self.batch.penalties()
         # A comment, or an acceptance, changes no fit.
-        self.fit = functools.lru_cache(MOST_TRAITS)(self.learner.fit)
+        self.fit = functools.lru_cache(2 * MOST_TRAITS)(self.learner.fit)
         self.checks = _fit_checks([essays[row] for row in self.batch.first_essays])
 
         found = self._assessed(essays)
@@ -172,20 +172,26 @@ class _Trait:
         places = ranked.batch.places
         self.left_out = {row: ZERO for row, mark in marks.items() if mark.point is None}
         self.left_out |= {row: NO_ESSAY for row in marks if places[row] < 0}
-        points = {row: float(m.point or 0) for row, m in marks.items() if row not in self.left_out}
-        # An essay that several share teaches once, or each of its marks would vouch for the others.
-        self._points = {row: points[row] for row in {places[r]: r for r in points}.values()}
-        self.fit = ranked.fit(scale, tuple((places[r], p) for r, p in self._points.items()))
+        self._points = {r: float(m.point or 0) for r, m in marks.items() if r not in self.left_out}
+        self.fit = self._fit_of(self._points)
         self._strays = frozenset(np.compress(self.fit.strays, list(self._points)).tolist())
         self.left_out |= dict.fromkeys(self._strays, STRAY)
         self.learnt = [row for row in marks if row not in self.left_out]
         self.no_scores = None if guess_level else self.fit.obstacle
 
     def track(self) -> Track:
-        fractions = self.fit.fractions(self._ranked.penalties, held_out=True)
-        raw = self._ranked.batch.of_essays(self.scale.from_unit(fractions))
+        # An essay that several share counts once, or each of its marks would vouch for the others.
+        batch = self._ranked.batch
+        distinct = {batch.places[row]: row for row in self._points}.values()
+        points = {row: self._points[row] for row in distinct}
+        fractions = self._fit_of(points).fractions(self._ranked.penalties, held_out=True)
+        raw = batch.of_essays(self.scale.from_unit(fractions))
         prior, score = self._ranked.prior(self.scale), self.scale.nearest(raw)
-        return Track(self.name, self.scale, raw, score, prior, self._points, self._strays)
+        return Track(self.name, self.scale, raw, score, prior, points, self._strays)
+
+    def _fit_of(self, points: Mapping[int, float]) -> Fit:
+        places = self._ranked.batch.places
+        return self._ranked.fit(self.scale, tuple((places[r], p) for r, p in points.items()))
 
     @functools.cached_property
     def columns(self) -> dict[str, Any]:

@@ -159,7 +159,9 @@ def test_a_hurried_teachers_week(visit, tmp_path):
 
 def teacher_listed(older, sheet):
     """What was accepted before the first upload, under the marks that are given now."""
-    accepted = pd.read_excel(io.BytesIO(older), index_col="Full name")["accepted_score"]
+    accepted = pd.read_excel(io.BytesIO(older), engine="openpyxl", index_col="Full name")[
+        "accepted_score"
+    ]
     return sheet["teacher_score"].fillna(accepted).dropna().to_dict()
 
 

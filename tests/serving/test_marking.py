@@ -149,6 +149,12 @@ def test_a_mark_does_not_vouch_for_itself(coarse):
     assert abs(held_out) < 0.05 < 0.1 < fitted
 
 
+def test_nor_do_the_marks_of_a_shared_essay_vouch_for_each_other(texts, truth):
+    ranked, marks = skipflow_tf.load().read([*texts[:30], texts[0]]), dict(enumerate(truth[:20]))
+    once, twice = (ranked.mark("1:6", marks | more).predictions for more in ({}, {30: truth[0]}))
+    assert twice.tracks[0].raw == pytest.approx(once.tracks[0].raw)
+
+
 def test_short_answers_start_with_no_credit(coarse, sample):
     stubs = skipflow_tf.load().read([" ".join(text.split()[:25]) for text in sample.texts[:30]])
     assert stubs.prior(sample.scale).slope == 0 and coarse[0].prior(sample.scale).slope > 0.6

@@ -133,7 +133,7 @@ def test_a_few_one_word_answers_still_train():
     essays = dataclasses.replace(ESSAYS, ids=ESSAYS.ids[:20], texts=texts, scores=np.array(scores))
     fold = Fold(np.arange(12), np.arange(12, 16), np.arange(16, 20))
     dataset = DATASET.with_essays(essays)
-    trained = KINDS["plus"].train(CONFIG, dataset, fold, Hardware(), lambda epoch: None)
+    trained = KINDS["plus"].train(CONFIG, Reading(dataset), fold, Hardware(), lambda epoch: None)
     assert raw(trained, ["yes", "no"]) == pytest.approx([12, 2], abs=1)
 
 

@@ -18,8 +18,7 @@ ERRORS = np.array([len(set(re.findall(r"\b[a-z]+\b", t)) - listed_words()) for t
 SHUFFLED = [shuffle_words(text, random.Random(0)) for text in ESSAYS.texts[120:150]]
 
 
-def test_errors_that_mount_up_with_length_are_known_by_the_other_traits(caplog):
-    caplog.set_level("INFO", "skipflow_tf")
+def test_errors_that_mount_up_with_length_are_known_by_the_other_traits():
     length = np.log(list(map(len, TEXTS)))
     beyond_length = MERIT - np.polyval(np.polyfit(length, MERIT, 1), length)
     slips = 3 * length / length.std() - beyond_length / beyond_length.std()
@@ -27,15 +26,16 @@ def test_errors_that_mount_up_with_length_are_known_by_the_other_traits(caplog):
     scores = np.column_stack([slips, MERIT, MERIT // 2, np.ones(120)])
     scores[::3, 2] = np.nan
     assert falls_with_quality(TEXTS, scores).tolist() == [1, 0, 0, 0]
-    assert "A lower score of 'a' seems" in caplog.text
 
 
 @pytest.mark.slow
-def test_a_count_of_errors_is_learnt_and_pays_no_penalty(tmp_path):
+def test_a_count_of_errors_is_learnt_and_pays_no_penalty(tmp_path, caplog):
+    caplog.set_level("INFO", "skipflow_tf")
     table = pd.DataFrame({"essay": TEXTS, "merit": MERIT, "errors": ERRORS})
     keywords = {"score_column": ["merit", "errors"], "folds": 0, "output_dir": tmp_path}
     result = skipflow_tf.train(table, "ridge", **keywords)
     assert all(run["qwk"] > 0.5 for run in result.metrics["runs"].values())
+    assert "A lower score of 'errors' seems" in caplog.text
     scored = result.scorer.score(SHUFFLED)
     assert (scored["merit_penalty"] > 0).mean() > 0.9 and (scored["errors_penalty"] == 0).all()
 

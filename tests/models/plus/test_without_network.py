@@ -31,7 +31,7 @@ def test_it_needs_no_download_and_is_calibrated_guarded_and_served(tmp_path, mon
     scored = result.scorer.score(texts)
     np.testing.assert_allclose(scored["raw_score"], held_out["raw_score"], atol=1e-4)
     assert held_out["human_score"].between(scored["low"], scored["high"]).mean() > 0.75
-    padded = result.scorer.score([edits.add_filler(text, dice) for text in texts])
+    padded = result.scorer.among(texts).score([edits.add_filler(text, dice) for text in texts])
     assert padded["advisories"].str.contains("filler").mean() > 0.9
     assert not scored["penalty"].any()
 
