@@ -1,5 +1,6 @@
 """Flags the essays that are nearly the same as others. No scorer can, as it reads one at a time."""
 
+import dataclasses
 import itertools
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,12 +18,7 @@ Batches = Iterable[tuple[list[Row], pd.DataFrame]]  # Some rows, and their score
 _BYTES_IN_MEMORY = 2**24
 
 
-def with_copies(
-    batches: Batches,
-    table: Table,
-    columns: Columns,
-    tasks: Sequence[str],
-) -> Batches:
+def with_copies(batches: Batches, table: Table, columns: Columns, tasks: Sequence[str]) -> Batches:
     """An essay's copy may be anywhere in the table, so the whole of it is read first."""
     batches = iter(batches)
     first = list(itertools.islice(batches, 1))  # The next ones are scored in the meantime.
@@ -31,8 +27,8 @@ def with_copies(
         for row in table:
             texts.append(cell_text(row.cells[str(columns.text)]))
         found = copies_of(texts, [group or None for group in groups_in(table, columns.text)], tasks)
-    names = names_of(students_in(table, columns)) if found else []
-    others = named(found, names)
+    students = students_in(table, dataclasses.replace(columns, text=None))  # For their names alone.
+    others = named(found, names_of(students)) if found else {}
     places = itertools.count()
     for rows, scored in itertools.chain(first, batches):
         yield rows, flag_copies(scored, [others.get(next(places)) for _ in rows])
