@@ -32,8 +32,9 @@ def table(dataset: Dataset, turns: int = TURNS, counts: Sequence[int] = ()) -> p
     rows = []
     for count in counts or (ESSAYS, MANY_ESSAYS):
         for label, (folder, cost) in (runs := finished(dataset, turns, count)).items():
-            scores = pd.read_csv(folder / "predictions.csv")[["human_score", "raw_score"]]
-            qwk = quadratic_weighted_kappa(*scores.to_numpy().T, dataset.essays.scale)
+            scores = pd.read_csv(folder / "predictions.csv")
+            human, system = scores["human_score"], scores["raw_score"]
+            qwk = quadratic_weighted_kappa(human, system, dataset.essays.scale)
             row = {
                 "Five folds": f"{label}, {len(scores):,} essays",
                 "Test QWK": qwk if count <= ESSAYS else np.nan,
