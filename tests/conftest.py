@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from hypothesis import settings
+from joblib.externals.loky.backend.process import LokyProcess
 
 from skipflow_tf.training.workers import collect_garbage_less_often
 from tests.encoders import write_model
-from tests.warm_start import Program
+from tests.warm_start import finish, start_worker
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -38,6 +39,12 @@ def pytest_runtest_setup(item):
         pytest.skip("set ASAP_DIR to run the tests on real ASAP")
 
 
+@pytest.fixture(autouse=True)
+def warm_workers(request, monkeypatch):
+    if not request.node.get_closest_marker("cold_workers"):
+        monkeypatch.setattr(LokyProcess, "_Popen", staticmethod(start_worker))
+
+
 @pytest.fixture(scope="session")
 def asap_dir():
     return Path(os.environ["ASAP_DIR"])
@@ -58,8 +65,7 @@ def command():
                 [sys.executable, *arguments], env=os.environ | (env or {}), **options
             )
         else:
-            with Program(*arguments, env=env, **options) as program:
-                done = program.wait()
+            done = finish(*arguments, env=env, **options)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         return done

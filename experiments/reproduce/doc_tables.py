@@ -185,18 +185,6 @@ def every_model(tuned: CellScores, shared: CellScores) -> Sheet:
     return Sheet([*header, "Shared", "Cells at the limit"], rows, notes, 2, warning)
 
 
-def recipes(shared: CellScores, paper_recipe: CellScores) -> Sheet:
-    """Defaults are chosen on fold 0's dev essays, which are fold 4's test essays."""
-    model, rows = "skipflow_tensor", []
-    for label, scores in {"`--recipe=shared`": shared, "The default": paper_recipe}.items():
-        without_fold_4 = scores.on_folds(FOLDS[:4]).test_qwk(model)
-        rows.append([label, *_means(scores, model), fixed(mean_of(without_fold_4))])
-    rows.append(["The paper", *_published(model), ""])
-    header = ["Prompt", *map(str, PROMPTS), "Mean", "Without fold 4"]
-    notes = [f"Test QWK of {label_of(model)}, mean over the five folds and its seeds."]
-    return Sheet(header, rows, notes, warning=shared.warning or paper_recipe.warning)
-
-
 def hidden_length(padded: CellScores, own_length: CellScores, attention: CellScores) -> Sheet:
     rows = [
         ["Mean over the padded length", *_means(padded, "lstm_mean")],

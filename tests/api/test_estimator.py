@@ -78,5 +78,6 @@ def test_a_network_survives_pickling_and_then_saving(tmp_path):
     scorer = EssayScorer("cnn", embeddings="random", epochs=3).fit(TEXTS, SCORES)
     assert scorer.history_["epoch"].tolist() == [1, 2, 3]
     pickle.loads(pickle.dumps(scorer)).save(tmp_path)
-    scored = skipflow_tf.load(tmp_path).score(NEW)
-    pd.testing.assert_frame_equal(scored, scorer.scorer_.score(NEW), atol=1e-5)
+    saved, in_memory = skipflow_tf.load(tmp_path).score(NEW), scorer.scorer_.score(NEW)
+    assert saved.pop("scorer").notna().all() and in_memory.pop("scorer").isna().all()
+    pd.testing.assert_frame_equal(saved, in_memory, atol=1e-5)

@@ -54,6 +54,7 @@ def test_several_runs_give_one_result_and_one_scorer(tmp_path):
         assert isinstance(scorer, skipflow_tf.Scorer) and scorer.traits == [None]
     assert (result.scorer.prompt_column, alone.prompt_column) == ("task", None)
     routed, direct = (each.score(FRAME["essay"][:2], ["b", "b"]) for each in (result.scorer, alone))
+    assert routed.pop("scorer")[0] != direct.pop("scorer")[0]  # One names both prompts' models.
     pd.testing.assert_frame_equal(routed, direct)
 
 

@@ -5,15 +5,13 @@ import functools
 import os
 import re
 import shlex
-import signal
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 from tests.contract.pages import ROOT
-from tests.warm_start import Program
+from tests.warm_start import Program, finish
 
 COMMAND = re.compile(
     r"(?:skipflow |python -m skipflow_tf\.)(?P<name>\w+)"
@@ -29,6 +27,7 @@ OFFLINE = {
     "no_proxy": "*",
 }
 _SECONDS = 600
+_OPENED = re.compile(r"Open (http://127\.0\.0\.1:\d+)/")
 
 
 def command_in(line):
@@ -51,13 +50,10 @@ def in_bash(line, folder=None, env=None):
 
 
 def start(command, flags, folder=None, env=None):
-    """Python programs are forked warm. A script is the checkout's, wherever it is run."""
-    if command.endswith(".sh"):
-        return in_bash(f"{shlex.quote(str(ROOT / command))} {flags}", folder, env)
-    module = command.replace(" ", "_tf.")
-    program = [ROOT / command] if command.endswith(".py") else ["-m", module]
-    with Program(*program, *shlex.split(flags), env=OFFLINE | (env or {}), cwd=folder) as running:
-        return running.wait(_SECONDS)
+    """It is forked warm. A script is the checkout's, wherever it is run."""
+    is_script = command.startswith("experiments/")
+    program = [ROOT / command] if is_script else ["-m", command.replace(" ", "_tf.")]
+    return finish(*program, *shlex.split(flags), env=OFFLINE | (env or {}), cwd=folder)
 
 
 def succeed(line, folder=None, env=None):
@@ -82,19 +78,14 @@ def assert_flags_parse(command, flags):
 @contextlib.contextmanager
 def serving(flags, folder=None, env=None):
     """Gives the address of `skipflow serve`, which is on loopback and a free port in any case."""
-    arguments = ["skipflow", "serve", *shlex.split(flags), "--host=127.0.0.1", "--port=0"]
-    with tempfile.NamedTemporaryFile() as log:
-        env = os.environ | OFFLINE | (env or {})
-        with subprocess.Popen(arguments, cwd=folder, env=env, stdout=log, stderr=log) as server:
-            try:
-                yield _address(server, Path(log.name))
-            finally:
-                server.send_signal(signal.SIGTERM)
-
-
-def _address(server, log):
-    give_up = time.monotonic() + _SECONDS
-    while not (opened := re.search(r"Open (http://127\.0\.0\.1:\d+)/", log.read_text())):
-        assert server.poll() is None and time.monotonic() < give_up, log.read_text()
-        time.sleep(0.1)
-    return opened[1]
+    flags = [*shlex.split(flags), "--host=127.0.0.1", "--port=0"]
+    with Program(
+        "-m", "skipflow_tf.serve", *flags, env=OFFLINE | (env or {}), cwd=folder
+    ) as server:
+        give_up = time.monotonic() + _SECONDS
+        while not (opened := _OPENED.search(said := "".join(server.printed()))):
+            assert server.process.is_alive() and time.monotonic() < give_up, said
+            time.sleep(0.05)
+        yield opened[1]
+        server.process.terminate()
+        assert "Traceback" not in server.wait().stderr

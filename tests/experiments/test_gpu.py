@@ -1,14 +1,12 @@
 """experiments/gpu.sh, small and with logical CPUs in the GPU's place."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from tests.encoders import write_model
+from tests.warm_start import finish
 
 SCRIPT = Path(__file__).parents[2] / "experiments/gpu.sh"
 
@@ -18,10 +16,7 @@ def test_every_part_runs_and_the_result_says_that_no_gpu_did(tmp_path):
     (tmp_path / "encoder").mkdir()
     write_model("uncased", tmp_path / "encoder")
     flags = ["--data=sample", "--models=cnn", "--encoder=encoder", "--results=results"]
-    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "SKIPFLOW_PYTHON": sys.executable}
-    done = subprocess.run(
-        [SCRIPT, *flags], cwd=tmp_path, env=environment, capture_output=True, text=True
-    )
+    done = finish(SCRIPT, *flags, cwd=tmp_path, env={"CUDA_VISIBLE_DEVICES": ""})
     assert done.returncode == 0, done.stderr
     measures = pd.read_csv(tmp_path / "results/gpu.csv", index_col="Measure")["With the GPU"]
     assert measures["Hardware"] == "No GPU was found"

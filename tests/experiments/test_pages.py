@@ -38,7 +38,7 @@ def test_every_block_copes_without_cells(tmp_path, name):
     assert "missing" in BLOCKS[name](tmp_path).render()
 
 
-@pytest.mark.parametrize("name", ["table2", "claims", "headline", "recipes", "table3"])
+@pytest.mark.parametrize("name", ["table2", "claims", "headline", "table3"])
 def test_every_comparison_says_when_the_folds_are_not_the_standard_ones(tmp_path, made_up, name):
     cells = made_up("skipflow_tensor", lambda *_: 0.7)
     for source in ("standard", "seeded", "given"):

@@ -4,7 +4,7 @@ import dataclasses
 import pandas as pd
 import pytest
 
-from reproduce.doc_tables import claims, recipes
+from reproduce.doc_tables import claims
 from reproduce.experiment import CHECKOUT, COMMITTED
 from reproduce.figures import averages_so_far
 from reproduce.other_tables import measure, read_figures, table1, table3, write_figures
@@ -56,17 +56,6 @@ def test_unlike_cells_are_pointed_out_or_refused(made_up):
     assert "epochs=3 in bilstm" in table2(CellScores(records)).render()
     with pytest.raises(SkipFlowError, match="cnn, prompt 1, fold 0 .* has other essays or folds"):
         CellScores([records[0], dataclasses.replace(records[40], data_checksum="d")])
-
-
-def test_recipes_with_and_without_fold_4(made_up):
-    sheet = recipes(
-        CellScores(made_up(MODEL, qwk)), CellScores(made_up(MODEL, qwk, folds=range(4)))
-    )
-    assert [row[-2:] for row in sheet.rows] == [
-        ["0.765", "0.760"],
-        ["missing", "0.760"],
-        ["0.764", ""],
-    ]
 
 
 def test_table3_tells_an_ensemble_from_one_model(made_up):

@@ -31,7 +31,9 @@ class Teacher:
         page.set_default_timeout(PATIENCE)
 
     def press(self, name, within="body"):
-        self.page.locator(within).get_by_role("button", name=name).first.press("Enter")
+        button = self.page.locator(within).get_by_role("button", name=name).first
+        button.click(trial=True)  # Waits until no dialog is in the way.
+        button.press("Enter")
 
     def drop(self, files):
         """Bytes by name, or the names of files in `INPUTS`."""

@@ -5,8 +5,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +13,7 @@ import pytest
 
 import skipflow_tf
 from skipflow_tf.reporting import evaluate_table
+from tests.warm_start import finish
 
 pytestmark = pytest.mark.slow
 
@@ -117,8 +116,7 @@ def test_its_report_can_be_made_again(commands):
 
 
 @kinds("sweep")
-def test_a_sweep_goes_on_from_its_recorded_cells(commands, monkeypatch):
-    monkeypatch.setenv("SKIPFLOW_PYTHON", sys.executable)
+def test_a_sweep_goes_on_from_its_recorded_cells(commands):
     results = Path("runs/experiments_synthetic/table2.csv")
     before = pd.read_csv(results).drop(columns="code_checksum", errors="ignore")
     script, *flags = commands[0]
@@ -127,9 +125,9 @@ def test_a_sweep_goes_on_from_its_recorded_cells(commands, monkeypatch):
     for added, left in (([], "All 2 cells are already"), (more, "1 of 2 cells to train")):
         own = [flag for flag in flags if not added or flag.startswith(("--data", "--prompts"))]
         own.append("--old_cells=keep")  # The training code has been edited since any release.
-        done = subprocess.run([script, *own, *added], capture_output=True, text=True, check=True)
-        assert left in done.stderr
-    trial = subprocess.run([script, *flags[:-2]], capture_output=True, text=True)
+        done = finish(script, *own, *added)
+        assert done.returncode == 0 and left in done.stderr
+    trial = finish(script, *flags[:-2])
     assert trial.returncode == 1 and "was made with" in trial.stderr and "units" in trial.stderr
     after = pd.read_csv(results)
     pd.testing.assert_frame_equal(after[: len(before)][before.columns], before, check_dtype=False)

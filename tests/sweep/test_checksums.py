@@ -1,13 +1,12 @@
 """The training code, whose checksum a cell records, is what decides the cell's figures."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import skipflow_tf
 from skipflow_tf.training.cell import code_files
+from tests.warm_start import finish
 
 PACKAGE = Path(skipflow_tf.__file__).parent
 
@@ -21,7 +20,7 @@ from skipflow_tf.training.cell import train_cell
 model, brief = sys.argv[1], {"embeddings": "random", "epochs": 1, "units": 4}
 config = Config.create(model, **{k: v for k, v in brief.items() if k in settings_of(model)})
 (dataset,) = load_sample([3])
-with cProfile.Profile() as profile:
+with cProfile.Profile(subcalls=False, builtins=False) as profile:
     train_cell(config, dataset, 0, True)
 functions = pstats.Stats(profile).stats
 # What is called on import only defines things.
@@ -39,8 +38,9 @@ def names_of(files):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("model", ["skipflow_tensor", "skipflow_plus", "ease_svr"])
-def test_all_that_runs_in_a_cell_is_training_code(model):
-    done = subprocess.run([sys.executable, "-c", TRACE, model], capture_output=True, text=True)
+def test_all_that_runs_in_a_cell_is_training_code(model, tmp_path):
+    (tmp_path / "trace.py").write_text(TRACE)
+    done = finish(tmp_path / "trace.py", model)
     called = names_of(done.stdout.splitlines())
     assert "evaluation/kappa.py" in called, done.stderr
     uncovered = called - names_of(code_files(model))

@@ -7,7 +7,7 @@ import pytest
 from skipflow_tf.backend import tf
 from skipflow_tf.models.encoder.pieces import WordPieces
 from skipflow_tf.text import graph_tokens, nltk_tokens
-from tests.warm_start import Program
+from tests.warm_start import finish
 
 TEXT = "I think IT is İyi, ÌÍĨ J\u0301 Į\u0301 I\u0307\u0301 ΟΔΟΣ ΆΪ"
 SCRIPT = """
@@ -37,8 +37,8 @@ def folder(tmp_path_factory):
 @pytest.mark.slow
 def test_a_saved_model_reads_alike_in_every_locale(folder, locale):
     env = {"LC_ALL": f"{locale}.UTF-8"}
-    with Program(folder / "read.py", folder / "model", TEXT, env=env) as program:
-        tokens, pieces, by_icu = json.loads(program.wait().stdout)
+    done = finish(folder / "read.py", folder / "model", TEXT, env=env)
+    tokens, pieces, by_icu = json.loads(done.stdout)
     if by_icu == TEXT.lower() and locale != "el_GR":  # Greek's own rules are for upper case.
         pytest.skip("ICU did not take its locale from the environment")
     assert tokens == nltk_tokens.tokenize(TEXT)

@@ -11,7 +11,7 @@ from skipflow_tf.data.sample import load_sample
 from skipflow_tf.models import devices
 from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.training.layout import lay_out
-from tests.warm_start import Program
+from tests.warm_start import Program, finish
 
 STEPS = Path(__file__).with_name("replica_steps.py")
 NO_GPU = {"CUDA_VISIBLE_DEVICES": "-1"}
@@ -20,8 +20,7 @@ NO_DROPOUT = ["--embedding_dropout=0", "--pooled_dropout=0", "--word_dropout=0"]
 
 
 def steps(output, strategy, replicas=0, recurrent="packed", env=NO_GPU):
-    with Program(STEPS, strategy, replicas, recurrent, output, env=env) as program:
-        done = program.wait()
+    done = finish(STEPS, strategy, replicas, recurrent, output, env=env)
     assert done.returncode == 0, done.stderr
     return np.load(output)
 
@@ -87,8 +86,7 @@ def test_a_run_is_the_same_mirrored_or_on_two_workers_and_only_the_chief_writes(
 
 
 def test_replicas_drop_different_values_and_scoring_keeps_to_the_first_cpu(sample_run):
-    with Program(STEPS.with_name("on_two_devices.py"), sample_run, env=NO_GPU) as program:
-        done = program.wait()
+    done = finish(STEPS.with_name("on_two_devices.py"), sample_run, env=NO_GPU)
     assert done.returncode == 0, done.stderr
     seen = json.loads(done.stdout)
     for scores in seen["dropout"].values():  # [steps, replicas], all of one essay.

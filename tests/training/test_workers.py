@@ -13,6 +13,8 @@ import pytest
 from skipflow_tf.errors import SkipFlowError
 from skipflow_tf.training import workers
 
+pytestmark = pytest.mark.cold_workers
+
 # No guard, a function of its own, and a module that only its own sys.path leads to.
 SCRIPT = """
 import os, sys, time

@@ -129,7 +129,7 @@ def test_an_edit_to_the_encoders_code_retires_its_states_and_no_other_edit_does(
         "errors.py",
         "models/__init__.py",
         "storage/files.py",
-        "text/hub.py",
+        "text/danger.py",
     ]
     assert list(filter(is_retired_by, read + others)) == read
 
