@@ -104,7 +104,7 @@ class ModelKind(abc.ABC):
     def is_light(self, config: Config) -> bool:
         """Whether reading the essays is much of the work, and a fold is fitted to bounded samples.
 
-        Then the folds run on threads, and share one `Reading`.
+        Then the folds of a small dataset run on threads, and share one `Reading`.
         """
         return False
 

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 Folds = Sequence[tuple[Config, Dataset]]
 
+# With more, most of the work is in SciPy's solvers, which hold the GIL.
+_MOST_ESSAYS_ON_THREADS = 2500
+
 
 class Layout(NamedTuple):
     processes: int
@@ -51,8 +54,10 @@ def lay_out(folds: Folds, hardware: Hardware, jobs: int | None) -> Layout:
         return Layout(cores, leaves_gpus=True, hides_gpus=True)
     if (placement := placement_of(config, hardware)) is None:
         may_use_gpu = forecast.needs_gpu(config) or config.variant.estimator is not None
+        essays = max(len(dataset.essays.texts) for _, dataset in folds)
+        suits_threads = kind_of(config).is_light(config) and essays <= _MOST_ESSAYS_ON_THREADS
         # In this process, TensorFlow would open any GPU for nothing.
-        if kind_of(config).is_light(config) and not (may_use_gpu or workers.may_have_gpu()):
+        if suits_threads and not (may_use_gpu or workers.may_have_gpu()):
             return Layout(1, threads=cores)
         return Layout(cores, hides_gpus=not may_use_gpu)
     if placement.takes_turns:

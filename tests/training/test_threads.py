@@ -54,10 +54,12 @@ def test_threads_give_what_one_fold_after_another_gives(tmp_path, caplog):
         np.testing.assert_allclose(folds[fold][rows], held_out["raw_score"], atol=1e-4)
 
 
-def test_only_a_light_model_runs_on_threads():
+def test_only_a_light_model_on_few_essays_runs_on_threads(monkeypatch):
     ridge, ease = ([(Config.create(name), SAMPLE)] * 5 for name in ("ridge", "ease_svr"))
     assert layout.lay_out(ridge, Hardware(), 2) == layout.Layout(1, threads=2)
     assert layout.lay_out(ease, Hardware(), 2).processes == 2
+    monkeypatch.setattr(layout, "_MOST_ESSAYS_ON_THREADS", len(SAMPLE.essays.texts) - 1)
+    assert layout.lay_out(ridge, Hardware(), 2).processes == 2
 
 
 def test_a_worker_keeps_what_it_read_of_the_latest_dataset_alone():
