@@ -3,7 +3,7 @@
 import gc
 import importlib
 
-from skipflow_tf.text import english
+from skipflow_tf.text import danger, english
 
 MODULES = """
 skipflow_tf.api skipflow_tf.models.plus.fold skipflow_tf.models.ease.features keras nltk fastapi
@@ -13,6 +13,6 @@ uvicorn openpyxl matplotlib.figure sklearn.linear_model sklearn.svm sklearn.feat
 gc.disable()
 for name in MODULES.split():
     importlib.import_module(name)
-english.frequencies(), english.listed_words()
+english.frequencies(), danger.states_danger("Its rules are compiled at first use.")
 gc.freeze()  # Or each process's first collection would copy every page.
 gc.enable()

@@ -17,6 +17,7 @@ ESSAYS = skipflow_tf.load_asap("sample", 3).essays
 TABLE = pd.DataFrame({"essay": ESSAYS.texts, "score": ESSAYS.scores})
 RUN = Path("runs/ease_blrr/essays")
 TINY = {"embeddings": "random", "units": 4, "embedding_dim": 4, "folds": 0, "prompt": 3}
+TINY["model"] = "cnn"  # The quickest network to trace.
 
 
 def train(rows=slice(60), **keywords):
@@ -155,9 +156,9 @@ def test_a_trial_does_not_stick(trial, named):
 
 def test_a_run_keeps_a_default_that_a_later_release_changes(monkeypatch, caplog):
     first = skipflow_tf.train("sample", epochs=1, **TINY)
-    monkeypatch.setattr("skipflow_tf.settings.variants.own_recipe", lambda *_: "fast")
+    monkeypatch.setattr("skipflow_tf.settings.variants.own_recipe", lambda *_: "slow")
     assert skipflow_tf.train("sample", epochs=1, verbose=False, **TINY).metrics == first.metrics
-    assert "learning_rate=0.001" in caplog.text and "goes on that way" in caplog.text
+    assert "learning_rate=0.01" in caplog.text and "goes on that way" in caplog.text
 
 
 def test_a_run_does_not_resume_after_its_vectors_are_edited():

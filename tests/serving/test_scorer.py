@@ -74,6 +74,12 @@ def test_no_essays_give_an_empty_table_and_a_series_keeps_its_index(fold_0):
         fold_0.score(["Text.", 3])
 
 
+def test_it_knows_the_essays_that_it_learnt_from_however_they_are_typed(fold_0):
+    (learnt,) = DATASET.essays.texts_at(DATASET.folds[0].train[:1])
+    scored = fold_0.score([learnt, learnt.upper().replace(" ", "  "), HELD_OUT[0]])
+    assert scored["in_training"].tolist() == [True, True, False]
+
+
 def test_a_run_is_the_mean_of_its_folds_and_doubts_where_they_differ(sample_run, fold_0):
     texts = DATASET.essays.texts
     first = fold_0.score(texts)["raw_score"]
