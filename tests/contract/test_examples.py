@@ -29,6 +29,7 @@ ONE_POINT = "--learning_rate=0.003 --batch_size=32 --slices=4 --delta=20"
 ADDED_FLAGS = {
     r"skipflow run .*--across_prompts": "--jobs=1",
     r"skipflow run .*--prompt=(all|\d,)": "--prompt=1 --folds=0 --jobs=1",
+    r"skipflow run .*--encoder=": "--folds=0 --jobs=1 --encoder_layer=1",
     r"skipflow run": "--folds=0 --jobs=1",
     r"rebuild\.sh": "--check",  # Or it would write to the checkout.
     r"table1\.sh|--dry_run|--recorded_only": "",

@@ -34,7 +34,7 @@ def stored(archive, scorer):
 
 def with_an_encoder(fixture):
     flags = f"--data=essays.xlsx --model=ridge --folds=0 --encoder={stand_ins.HUB_MODELS[1]}"
-    return fixture("trained")(flags) / "ridge/essays"
+    return fixture("trained")(f"{flags} --encoder_layer=1") / "ridge/essays"
 
 
 def for_a_new_prompt(fixture):

@@ -175,7 +175,7 @@ def test_the_networks_share_follows_the_evidence():
 
 def test_a_run_with_an_encoder_serves_with_tensorflow_alone(command, tiny_bert, tmp_path):
     flags = ["--model=skipflow_plus", "--data=sample", "--prompt=3", "--folds=0", "--epochs=2"]
-    command("run", *flags, f"--encoder={tiny_bert}", cwd=tmp_path)
+    command("run", *flags, f"--encoder={tiny_bert}", "--encoder_layer=1", cwd=tmp_path)
     run, (dataset,) = tmp_path / "runs/skipflow_plus/prompt_3", load_sample([3])
     texts = dataset.essays.texts_at(dataset.folds[0].test[:5])
     recorded = pd.read_csv(run / "fold_0/test_scores.csv")["raw_score"][:5]
