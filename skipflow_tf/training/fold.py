@@ -26,7 +26,6 @@ from skipflow_tf.settings.config import Config, Hardware
 from skipflow_tf.storage import files
 from skipflow_tf.storage.run_folder import TEST_COLUMNS, FoldFolder
 from skipflow_tf.text.reading import Reading
-from skipflow_tf.text.task import NO_TASK
 
 
 @dataclasses.dataclass(frozen=True)
@@ -174,7 +173,7 @@ def card_of(
     words: np.ndarray,
 ) -> Card:
     """For an engine that learnt from `folds`. `words` are the lengths of ordinary essays."""
-    dataset, task = reading.dataset, reading.task if engine.mends else NO_TASK
+    dataset, (_, task) = reading.dataset, reading.as_read(engine.mends)
     learnt = np.unique(np.concatenate([rows for fold in folds for rows in (fold.train, fold.dev)]))
     return Card(
         config.model,
