@@ -18,8 +18,8 @@ from pathlib import Path
 from joblib.externals.loky.backend.process import LokyProcess
 
 from skipflow_tf.storage import scratch
+from tests.contract.pages import ROOT
 
-ROOT = Path(__file__).parents[1]
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["tests.preloaded"])
 _start_cold = LokyProcess._Popen

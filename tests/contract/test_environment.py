@@ -1,6 +1,7 @@
 """The environment variables. SKIPFLOW_TOKEN is in test_routes.py."""
 
 import http.server
+import shlex
 import shutil
 import sys
 import threading
@@ -10,7 +11,7 @@ import pytest
 import skipflow_tf
 from tests.contract import stand_ins
 from tests.contract.pages import ROOT
-from tests.contract.terminal import OFFLINE, in_bash, start
+from tests.contract.terminal import OFFLINE, start, succeed
 
 pytestmark = pytest.mark.slow
 
@@ -66,8 +67,9 @@ def test_a_script_runs_skipflow_python(tmp_path):
     python = tmp_path / "python"
     python.write_text(f'#!/bin/sh\necho chosen >&2\nexec "{sys.executable}" "$@"\n')
     python.chmod(0o755)
-    done = in_bash(f"{ROOT}/experiments/table1.sh --help", env={"SKIPFLOW_PYTHON": str(python)})
-    assert done.returncode == 0 and "chosen" in done.stderr
+    script = shlex.quote(str(ROOT / "experiments/table1.sh"))  # By its path, so bash runs it.
+    done = succeed(f"{script} --help", tmp_path, {"SKIPFLOW_PYTHON": str(python)})
+    assert "chosen" in done.stderr
 
 
 def test_a_model_is_read_from_hf_home_and_its_states_kept_in_skipflow_cache(
