@@ -13,7 +13,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from skipflow_tf.data.copies import letters_of
 from skipflow_tf.data.dataset import Dataset
 from skipflow_tf.text import spelling
 
@@ -94,8 +93,10 @@ def task_of(dataset: Dataset) -> Task:
 def _goes_with_score(passage: str, dataset: Dataset) -> bool:
     """All the folds leave out the same, so the first one's training essays decide."""
     rows = np.random.default_rng(0).permutation(dataset.folds[0].train)[:_MOST_SCORES]
-    wanted, essays = letters_of(passage), map(letters_of, dataset.essays.texts_at(rows))
-    has = pd.Series([wanted in letters for letters in essays], dtype=float)
+    wanted = set(_runs(_keys(passage.split()), TASK_WORDS))
+    essays = (_runs(_keys(spaced_words(t)), TASK_WORDS) for t in dataset.essays.texts_at(rows))
+    shares = pd.Series([len(wanted.intersection(own)) / len(wanted) for own in essays])
+    has = (shares > 0.5).astype(float)  # Not all of it, since students mistype it.
     with np.errstate(all="ignore"):  # NaN if every essay has it.
         correlations = pd.DataFrame(dataset.scores[rows]).corrwith(has).abs()
     return correlations.max() > max(2 / len(rows) ** 0.5, _LEAST_CORRELATION)  # Beyond chance.

@@ -132,3 +132,14 @@ def test_a_shared_opening_is_kept_if_it_goes_with_the_score(points, said, caplog
     with caplog.at_level("INFO", "skipflow_tf"):
         PlusKind().prepare([], [dataset])
     assert QUESTION in caplog.text and said in caplog.text
+
+
+def test_a_long_passage_goes_with_the_score_though_each_student_mistypes_it():
+    passage = [f"p{k}" for k in range(200)]
+    texts, has = [], [n % 6 > 0 for n in range(60)]
+    for n in range(60):
+        typed = [*passage[: 130 + n], "oops", *passage[131 + n :]] if n > 1 else passage
+        texts.append(" ".join([*typed * has[n], *(f"w{n}x{k}" for k in range(20))]))
+    table = pd.DataFrame({"essay": texts, "score": [1 + n % 2 + has[n] for n in range(60)]})
+    (dataset,) = load_own(table, OwnData())
+    assert task_of(dataset) == Task((), (" ".join(passage),))
