@@ -31,6 +31,14 @@ def test_resuming_adds_rows_and_changes_none(plan_of, fill, results):
     assert results.read_text().startswith(before)
 
 
+def test_a_qwk_that_rounds_to_zero_is_said_without_a_sign(plan_of, results, stand_ins):
+    plan = plan_of("cnn", folds=[0])
+    (cell,) = plan.cells
+    measured = stand_ins.measure(cell.config, plan.datasets[1], 0, True)
+    said = Ledger(results, plan).enter(cell, measured | {"dev_qwk": -2e-16, "test_qwk": -0.0})
+    assert said.startswith("dev QWK 0.000, test 0.000")
+
+
 def test_failed_and_killed_cells_do_not_stop_the_rest(plan_of, results, stand_ins, fill):
     plan = plan_of("cnn")
     with worker_pool(2) as workers:

@@ -133,7 +133,7 @@ class Ledger(BaseLedger):
 
 
 def _summary(record: Record) -> str:
-    test = "" if record.test_qwk is None else f", test {record.test_qwk:.3f}"
+    test = "" if record.test_qwk is None else f", test {record.test_qwk:z.3f}"
     epochs = f"{record.epochs} epochs, " if record.epochs else ""
     synthetic = " (synthetic)" if record.data_source == "sample" else ""
-    return f"dev QWK {record.dev_qwk:.3f}{test}{synthetic}; {epochs}{record.seconds:.0f} s"
+    return f"dev QWK {record.dev_qwk:z.3f}{test}{synthetic}; {epochs}{record.seconds:.0f} s"
